@@ -37,7 +37,7 @@ const (
 
 // State is an accumulator's partial results: always the same number of flat
 // vectors, with a row for each group. It is all that travels between workers and
-// to disk. After the first vector, nil may stand for one of zeros.
+// machines, and to disk. After the first vector, nil may stand for one of int64 zeros.
 type State []*vector.Vector
 
 // Accumulator folds values into arrays that are indexed by group id, for one

@@ -62,7 +62,10 @@ func grouped(input vector.Stream, spec agg.Spec) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rows []string
+	return lines(result)
+}
+
+func lines(result vector.Stream) (rows []string, err error) {
 	err = vector.Drain(context.Background(), result, func(b *vector.Batch) error {
 		for row := range b.Len {
 			var cells []string

@@ -16,9 +16,16 @@ type feedPlan struct {
 	width  int   // in all of them
 }
 
+// A source is what batches hold: one of these, or else the rows of a set of distinct
+// ones, by its number from 1. All but the input have the keys first.
+const (
+	inputRows   = 0
+	partialRows = -1
+)
+
 // An intake is which rows of which batches a feed takes.
 type intake struct {
-	source int // 0 for the input, or the number from 1 of a set of distinct rows
+	source int
 	filter int // a column that must be true, or -1
 	rows   rowChoice
 	args   []int

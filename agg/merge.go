@@ -99,6 +99,7 @@ type cursor struct {
 	rows            []uint32
 	parts           []State
 	buffers         []vector.Buffer
+	zeros           vector.Buffer
 	out             vector.Batch
 }
 
@@ -187,15 +188,7 @@ func (c *cursor) mergePiece(r *run, piece []*vector.Vector, n int) error {
 		}
 		piece = piece[r.layout.Width():]
 	}
-	to := c.target()
-	for i := range c.feeds {
-		f := &c.feeds[i]
-		if err := f.merge(to, piece[:f.width]); err != nil {
-			return err
-		}
-		piece = piece[f.width:]
-	}
-	return nil
+	return c.merge(c.target(), piece)
 }
 
 func (c *cursor) Next(context.Context) (*vector.Batch, error) {
@@ -209,6 +202,9 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		c.out.Columns = append(c.out.Columns, c.decoder.Decode(&c.piece)...)
 	}
 	states := c.sliced.slice(c.merged, c.row, n)
+	if c.row += n; c.unfinished {
+		return c.appendStates(states)
+	}
 	for i := range c.results {
 		v, err := c.finish(i, states)
 		if err != nil {
@@ -216,7 +212,19 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		}
 		c.out.Columns = append(c.out.Columns, v)
 	}
-	c.row += n
+	return &c.out, nil
+}
+
+func (c *cursor) appendStates(states []*vector.Vector) (*vector.Batch, error) {
+	zeros := c.zeros.Flat(arrow.PrimitiveTypes.Int64, c.out.Len)
+	clear(zeros.Data)
+	for _, v := range states {
+		v = cmp.Or(v, zeros)
+		if field := c.schema.Field(len(c.out.Columns)); !arrow.TypeEqual(v.Type, field.Type) {
+			return nil, fmt.Errorf("the state %s was %s without groups, and is now %s", field.Name, field.Type, v.Type)
+		}
+		c.out.Columns = append(c.out.Columns, v)
+	}
 	return &c.out, nil
 }
 

@@ -237,11 +237,19 @@ func TestEveryWayAgreesWithTheOracle(t *testing.T) {
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			for i := range max(len(got), len(want)) {
-				if len(got) != len(want) || !slices.EqualFunc(strings.Fields(got[i]), strings.Fields(want[i]), alike) {
-					t.Fatalf("seed %d, way %d: got %d rows, want %d:\n%s\n%s", seed, spec.Way, len(got), len(want), got[i], want[i])
-				}
-			}
+			compare(t, seed, got, want)
+		}
+	}
+}
+
+func compare(t *testing.T, seed uint64, got, want []string) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("seed %d: got %d rows, want %d", seed, len(got), len(want))
+	}
+	for i := range got {
+		if !slices.EqualFunc(strings.Fields(got[i]), strings.Fields(want[i]), alike) {
+			t.Fatalf("seed %d:\ngot  %s\nwant %s", seed, got[i], want[i])
 		}
 	}
 }

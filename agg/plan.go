@@ -9,17 +9,19 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
 
 // A plan is a Spec checked against a schema, with what its calls share worked out.
 type plan struct {
 	Spec
-	schema    *arrow.Schema
-	layout    *group.Layout // nil without keys
-	feedPlans []feedPlan
-	sets      []*plan // group by the keys and the arguments of DISTINCT calls
-	results   []resultPlan
+	schema     *arrow.Schema
+	layout     *group.Layout // nil without keys
+	feedPlans  []feedPlan
+	sets       []*plan // group by the keys and the arguments of DISTINCT calls
+	results    []resultPlan
+	unfinished bool // whether the result has the states in place of the calls
 }
 
 // A resultPlan finishes one call from the accumulators at the given places.
@@ -34,6 +36,7 @@ func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
 	if len(spec.Keys)+len(spec.Calls) == 0 {
 		return nil, errors.New("an aggregation needs a key or a call")
 	}
+	spec.Workers = work.Threads(spec.Workers)
 	p := &plan{Spec: spec}
 	keyTypes, err := typesOf(input, spec.Keys)
 	if err != nil {
@@ -67,7 +70,7 @@ func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
 // readsInput reports whether the groups need the input itself. Each set has all
 // their keys too.
 func (p *plan) readsInput() bool {
-	return len(p.sets) == 0 || slices.ContainsFunc(p.feedPlans, func(f feedPlan) bool { return f.source == 0 })
+	return len(p.sets) == 0 || slices.ContainsFunc(p.feedPlans, func(f feedPlan) bool { return f.source == inputRows })
 }
 
 func (p *plan) addCall(input *arrow.Schema, call Call) error {

@@ -40,6 +40,18 @@ func (s *states) target() target {
 	return target{ids: s.ids, before: before, groups: s.groups}
 }
 
+// merge folds in other groups' states, those of each feed in turn.
+func (s *states) merge(to target, columns []*vector.Vector) error {
+	for i := range s.feeds {
+		f := &s.feeds[i]
+		if err := f.merge(to, columns[:f.width]); err != nil {
+			return err
+		}
+		columns = columns[f.width:]
+	}
+	return nil
+}
+
 // size returns about the bytes that the groups take.
 func (s *states) size() (size int) {
 	if s.keys.Len() > 0 {
@@ -64,6 +76,7 @@ type table struct {
 	wider   *group.Layout // what the last keys need, if the table cannot hold them
 	err     error
 	sorter  partitioner
+	flat    mover
 }
 
 func newTable(p *plan, b *budget) *table {
@@ -75,7 +88,7 @@ func newTable(p *plan, b *budget) *table {
 func (t *table) add(batch *vector.Batch, source int) error {
 	t.ids = mem.Resize(t.ids, batch.Len)
 	for i, key := range t.Keys {
-		if source > 0 { // a set has the keys first
+		if source != inputRows {
 			key = i
 		}
 		t.columns[i] = batch.Columns[key]
@@ -84,13 +97,23 @@ func (t *table) add(batch *vector.Batch, source int) error {
 		return err
 	}
 	to := t.target()
+	if err := t.accumulate(to, batch, source); err != nil {
+		return err
+	}
+	if t.pace.full(to, to.groups == 1 || t.size() < t.budget.tableSize) {
+		return t.flush()
+	}
+	return nil
+}
+
+func (t *table) accumulate(to target, batch *vector.Batch, source int) error {
+	if source == partialRows {
+		return t.merge(to, t.flat.each(batch.Columns[len(t.Keys):], (*vector.Buffer).Flatten))
+	}
 	for i := range t.feeds {
 		if err := t.feeds[i].update(to, batch, source); err != nil {
 			return err
 		}
-	}
-	if t.pace.full(to, to.groups == 1 || t.size() < t.budget.tableSize) {
-		return t.flush()
 	}
 	return nil
 }

@@ -42,7 +42,9 @@ func (c *carried[T]) mergeCarries(ids []uint32, other State) {
 		return
 	}
 	for i, by := range vector.Values[int64](other[1]) {
-		c.carry(ids[i], by)
+		if by != 0 {
+			c.carry(ids[i], by)
+		}
 	}
 }
 

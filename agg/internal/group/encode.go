@@ -132,11 +132,11 @@ func (c *columnEncoder) encodeFlat(low, high []uint64, v *vector.Vector, f *fiel
 		}
 	case v.Kind == vector.Float32:
 		for row, x := range vector.Values[float32](v) {
-			low[row] = uint64(math.Float32bits(Canonical(x)))
+			low[row] = uint64(math.Float32bits(canonical(x)))
 		}
 	case v.Kind == vector.Float64:
 		for row, x := range vector.Values[float64](v) {
-			low[row] = math.Float64bits(Canonical(x))
+			low[row] = math.Float64bits(canonical(x))
 		}
 	case f.bits == 8:
 		kernel.Convert(low, vector.Values[uint8](v))
@@ -153,9 +153,9 @@ func (c *columnEncoder) encodeFlat(low, high []uint64, v *vector.Vector, f *fiel
 	}
 }
 
-// Canonical gives floats that are equal as keys the same bits: there is one NaN
+// canonical gives floats that are equal as keys the same bits: there is one NaN
 // and one zero.
-func Canonical[T kernel.Float](x T) T {
+func canonical[T kernel.Float](x T) T {
 	if x != x {
 		return T(math.NaN())
 	}

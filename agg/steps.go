@@ -1,0 +1,114 @@
+package agg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/spill"
+	"github.com/sluice/sluice/vector"
+)
+
+// Partial is an aggregation before its last step, as tables of ordinary columns that
+// all start with the keys. The first has the groups' states. Each further one has the
+// distinct arguments of some DISTINCT calls, which those states do not yet include.
+//
+// The partial results of any rows combine by putting like tables one after another,
+// and they divide by sending equal keys the same way. A nil stream has no rows.
+type Partial []vector.Stream
+
+// Steps is an aggregation in steps that may run at different times or on different
+// machines. It is safe for concurrent use.
+type Steps struct{ whole, unfinished *plan }
+
+// NewSteps checks a spec against the columns of its input.
+func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
+	whole, err := newPlan(input, spec)
+	if err != nil {
+		return nil, err
+	}
+	fields := whole.schema.Fields()[:len(spec.Keys)]
+	for _, feed := range whole.feedPlans {
+		for _, part := range feed.parts {
+			for i, v := range part.New().State() {
+				field := arrow.Field{Name: feed.describe(part, i), Type: arrow.PrimitiveTypes.Int64, Nullable: true}
+				if v != nil {
+					field.Type = v.Type
+				}
+				fields = append(fields, field)
+			}
+		}
+	}
+	unfinished := *whole
+	unfinished.schema, unfinished.unfinished = arrow.NewSchema(fields, nil), true
+	return &Steps{whole, &unfinished}, nil
+}
+
+// describe names a column of a part's state by all that gives it its meaning.
+func (in intake) describe(part Part, column int) string {
+	rows := [...]string{presentRows: "present", nullRows: "null", allRows: "all"}[in.rows]
+	return fmt.Sprintf("%s.%d of %v, %s rows of source %d if %d", cmp.Or(part.name, "state"), column, in.args, rows, in.source, in.filter)
+}
+
+// Tables returns the columns of each table of a [Partial]. Stored partial results suit
+// the same spec for as long as these names and types are the same.
+func (s *Steps) Tables() []*arrow.Schema {
+	schemas := []*arrow.Schema{s.unfinished.schema}
+	for _, set := range s.whole.sets {
+		schemas = append(schemas, set.schema)
+	}
+	return schemas
+}
+
+// Reduce reads rows, and calls use with their partial result, in which no row repeats.
+// Its streams are valid only during that call.
+func (s *Steps) Reduce(ctx context.Context, rows vector.Stream, use func(Partial) error) error {
+	file := &spill.File{Folder: s.whole.TempDir}
+	defer file.Close()
+	w := newWorkspace(s.unfinished, file)
+	if err := w.read(ctx, rows); err != nil {
+		return err
+	}
+	var partial Partial
+	for _, t := range append([]tables{w.groups}, w.sets...) {
+		table, err := t.finish(ctx)
+		if err != nil {
+			return err
+		}
+		partial = append(partial, table)
+	}
+	return use(partial)
+}
+
+// Finish returns the result of the aggregation, as [Group] would for all the rows.
+func (s *Steps) Finish(p Partial) (vector.Stream, error) { return s.combine(s.whole, p) }
+
+// Fold is Finish but for the last step. It returns a first table that has each group
+// once, and whose states include the rows of the other tables. A later Partial that
+// starts with these states must leave out those rows, or they would count twice.
+func (s *Steps) Fold(p Partial) (vector.Stream, error) { return s.combine(s.unfinished, p) }
+
+func (s *Steps) combine(result *plan, p Partial) (vector.Stream, error) {
+	schemas := s.Tables()
+	if len(p) > len(schemas) {
+		return nil, fmt.Errorf("the partial result has %d tables, not %d", len(p), len(schemas))
+	}
+	for i, table := range p {
+		if table != nil && !table.Schema().Equal(schemas[i]) {
+			return nil, fmt.Errorf("table %d of the partial result is of another aggregation", i)
+		}
+	}
+	return newAggregation(result, func(ctx context.Context, w *workspace) error {
+		for i, t := range append([]tables{w.groups}, w.sets...)[:len(p)] {
+			if p[i] == nil {
+				continue
+			}
+			if err := fill(ctx, p[i], partialRows, t); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
