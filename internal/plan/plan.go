@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// Options say how a query runs. None of them changes its rows.
+// Options say how a query runs.
 type Options struct {
 	Workers   int
 	Memory    int64 // bytes for all steps and workers; 0 means no limit
@@ -22,7 +22,13 @@ type Options struct {
 	NoPruning bool
 	Way       agg.Way
 	Load      *Load // nil for a query
+	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
+	// aggregation, or else DISTINCT. It is for runs that are part of a larger one.
+	Grouper func(input vector.Stream, spec agg.Spec) (vector.Stream, error)
 }
+
+// Shape says which steps a query has after its filter.
+type Shape struct{ Aggregates, Having, Distinct, Sorts, Limits bool }
 
 // Plan is one run of a query. Nothing is read until its Result is.
 type Plan struct {
@@ -30,6 +36,7 @@ type Plan struct {
 	Scan    *scan.Scan
 	Limits  bridge.Limits  // for converting the result
 	Reading bridge.Reading // of the result, for a load
+	Shape   Shape
 
 	options Options
 	memory  shares
@@ -51,6 +58,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	}
 	p := &Plan{options: options, memory: divide(options.Memory, q, options.Load != nil)}
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}
+	p.Shape = Shape{q.aggregates(), q.having != nil, q.distinct, len(q.order) > 0, q.window != everyRow}
 	p.prepareLoad(q)
 	if err := p.scan(table, q); err != nil {
 		return nil, err
@@ -98,7 +106,11 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	for key := range keys {
 		spec.Keys = append(spec.Keys, key)
 	}
-	if p.Result, err = agg.Group(p.Result, spec); err != nil {
+	group := agg.Group
+	if o.Grouper != nil {
+		group, p.options.Grouper = o.Grouper, nil
+	}
+	if p.Result, err = group(p.Result, spec); err != nil {
 		return &expr.Error{Message: err.Error()}
 	}
 	return nil
