@@ -40,8 +40,10 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	if _, err := await(ctx, p.before.started); err != nil {
 		return err
 	}
-	if err := l.throttle.wait(ctx, &p.packet); err != nil {
-		return err
+	if l.held == nil {
+		if err := l.throttle.wait(ctx, p.packet.Rows, p.packet.Size()); err != nil {
+			return err
+		}
 	}
 	k, err := await(ctx, l.idle)
 	if err != nil {
@@ -49,7 +51,7 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	}
 	close(p.started)
 	d := delivery{loader: l, parcel: p, paid: true}
-	setback := encodeErr == nil && d.sendEarly(ctx, k)
+	setback := encodeErr == nil && l.direct == nil && d.sendEarly(ctx, k)
 	if _, err := await(ctx, p.before.committed); err != nil {
 		return err
 	}
@@ -60,21 +62,30 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	} else if d.sent {
 		l.setbacks = max(l.setbacks-1, 0)
 	}
-	if err := cmp.Or(l.checkRejects(p), encodeErr); err != nil {
+	if err := cmp.Or(l.checkRejects(p, l.progress), encodeErr); err != nil {
 		return err
 	}
-	if err := l.retry(ctx, k, func(s Session) error { return d.commit(ctx, s) }); err != nil {
-		return err
+	if l.direct != nil && !l.DryRun {
+		err = l.sendDirectly(ctx, k, p)
+	} else if err = l.retry(ctx, k, func(s Session) error { return d.commit(ctx, s) }); err == nil {
+		l.reach(d.next)
 	}
-	l.tally.RowsLoaded += d.next.Loaded - l.progress.Loaded
-	l.tally.RowsRejected += p.rejected()
-	if l.progress = d.next; p.end.Row > p.first {
+	if err != nil {
+		return err
+	} else if p.end.Row > p.first {
 		l.tally.addPacket(p.sentBytes, p.latency)
 	}
 	l.notify(nil)
 	l.idle <- k
 	close(p.committed)
 	return nil
+}
+
+// reach moves the job on, and counts the rows on the way.
+func (l *loader) reach(next progress) {
+	l.tally.RowsLoaded += next.Loaded - l.progress.Loaded
+	l.tally.RowsRejected += next.Rejected - l.progress.Rejected
+	l.progress = next
 }
 
 // A delivery is the tries to commit one parcel.
@@ -124,12 +135,9 @@ func (d *delivery) send(ctx context.Context, s Session, from, to int) error {
 		return err
 	}
 	if !d.DryRun {
-		if !d.paid {
-			if err := d.throttle.wait(ctx, &p.packet); err != nil {
-				return err
-			}
+		if err := d.pay(ctx); err != nil {
+			return err
 		}
-		d.paid = false
 		d.tally.sent.Add(int64(p.packet.Rows))
 		start := time.Now()
 		rows, err := s.Send(ctx, &p.packet)
@@ -142,6 +150,15 @@ func (d *delivery) send(ctx context.Context, s Session, from, to int) error {
 	}
 	p.sentBytes += p.packet.Size()
 	return nil
+}
+
+// pay waits until the throttle lets the packet pass.
+func (d *delivery) pay(ctx context.Context) error {
+	if d.paid {
+		d.paid = false
+		return nil
+	}
+	return d.throttle.wait(ctx, d.parcel.packet.Rows, d.parcel.packet.Size())
 }
 
 // commit is one try, in the parcel's turn.
@@ -157,7 +174,7 @@ func (d *delivery) commit(ctx context.Context, s Session) error {
 		p.sentBytes = 0
 		allowed := d.MaxRejects - d.progress.Rejected - int64(len(p.unread))
 		err := p.sift(0, p.rows.Len, allowed, func(from, to int) error { return d.send(ctx, s, from, to) })
-		if err = cmp.Or(d.checkRejects(p), err); err != nil {
+		if err = cmp.Or(d.checkRejects(p, d.progress), err); err != nil {
 			return err
 		}
 	}
@@ -197,15 +214,15 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 			return fmt.Errorf("replacing the old rows: %w", err)
 		}
 	}
-	if err := d.rejects.write(d.parcel); err != nil {
+	if err := d.rejects.write(d.parcel, d.parcel.first, d.parcel.end.Row); err != nil {
 		return permanent{err}
 	}
 	return ctx.Err()
 }
 
 // checkRejects returns the first of a parcel's bad rows that is one too many.
-func (l *loader) checkRejects(p *parcel) error {
-	allowed := max(l.MaxRejects-l.progress.Rejected, 0)
+func (l *loader) checkRejects(p *parcel, before progress) error {
+	allowed := max(l.MaxRejects-before.Rejected, 0)
 	if p.rejected() <= allowed {
 		return nil
 	}

@@ -27,7 +27,7 @@ const (
 
 // Destination says where and how to load. Only Target and Table are required.
 type Destination struct {
-	Target Target // from package bridge/postgres, bridge/mysql, bridge/sqlite or bridge/sqldb
+	Target Target // from a package below this one, such as bridge/postgres
 	Table  string
 	Create bool // makes the table if it is missing
 	Mode   Mode
@@ -40,8 +40,13 @@ type Destination struct {
 	Again bool
 	// ProgressTable is the table of jobs; the default is sluice_progress, beside Table.
 	ProgressTable string
-	// NoProgress does without it. A load then goes on only from a token.
+	// ProgressDir takes its place for targets that have no transactions. The default is
+	// sluice in $XDG_STATE_HOME, or else in ~/.local/state.
+	ProgressDir string
+	// NoProgress does without either. A load then goes on only from a token.
 	NoProgress bool
+	// Arrived answers [ErrInDoubt]: so many of the doubtful rows are in the table.
+	Arrived *int64
 
 	Limit int64  // the most rows to load or reject in this run; 0 means all
 	Token string // from an earlier run's [Report]
@@ -52,12 +57,14 @@ type Destination struct {
 	Rejects    string // the file that takes them, as JSON Lines
 
 	Connections int           // 0 means 1 for one worker, 3 for two, and else 4
-	PacketBytes int           // the rows of one transaction, as vectors; 0 means 4 MiB
+	PacketBytes int           // the rows of one transaction, as vectors; 0 means 4 MiB for most targets
 	RetryFor    time.Duration // how long one fault may last; 0 means 5 minutes
 
 	// Progress, if not nil, is called after each commit and before each retry, by
 	// one goroutine at a time. The load waits for it.
 	Progress func(Report)
+	// Notify, if not nil, gets each of [Report.Notices] when it arises.
+	Notify func(notice string)
 }
 
 // Check reports settings that are wrong whatever the rows. [Load] calls it too.
@@ -67,10 +74,10 @@ func (d *Destination) Check() error {
 		return errors.New("a load needs a target and the name of a table")
 	case !slices.Contains([]Mode{"", Append, Replace, Upsert}, d.Mode):
 		return fmt.Errorf("there is no mode %q", d.Mode)
-	case (d.Mode == Upsert) != (len(d.Key) > 0):
+	case (d.Mode == Upsert) != (len(d.Key) > 0) && !d.Target.Promise().Keyed:
 		return errors.New("--mode upsert and --key go together")
 	case min(d.Limit, d.RowsPerSecond, d.BytesPerSecond, d.MaxRejects, int64(d.RetryFor)) < 0,
-		min(d.Connections, d.PacketBytes) < 0:
+		min(d.Connections, d.PacketBytes) < 0, d.Arrived != nil && *d.Arrived < 0:
 		return errors.New("a load's limits, rates and sizes cannot be negative")
 	case d.MaxRejects > 0 && d.Rejects == "" && !d.DryRun:
 		return errors.New("--max-rejects needs --rejects, a file for the bad rows")
@@ -84,7 +91,7 @@ func (d *Destination) Check() error {
 func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 	r := Request{
 		Schema: schema, Table: d.Table, Create: d.Create, Mode: cmp.Or(d.Mode, Append), DryRun: d.DryRun,
-		ProgressTable: d.ProgressTable,
+		ProgressTable: d.ProgressTable, Chunked: d.Limit > 0 || d.Token != "",
 	}
 	if schema.NumFields() == 0 {
 		return r, errors.New("a load needs at least one column")
@@ -101,6 +108,9 @@ func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 		if !slices.Contains(r.Key, column) {
 			r.Key = append(r.Key, column)
 		}
+	}
+	if r.Key == nil && d.Target.Promise().Keyed {
+		r.Key = []int{0}
 	}
 	return r, cmp.Or(checkTypes(schema), value.CheckDistinct(schema))
 }

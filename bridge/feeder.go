@@ -40,11 +40,12 @@ type feeder struct {
 	empty, full       chan *parcel
 	maxRows, maxBytes int
 
-	at     position // of the next row
-	resume position // where the run's own rows start
-	skip   int64    // the rows still before that
-	part   int
-	taken  int64 // rows that were put into parcels
+	at      position // of the next row
+	resume  position // where the run's own rows start
+	skip    int64    // the rows still before that
+	doubted int64    // the rows after that which have to make up the first parcel
+	part    int
+	taken   int64 // rows that were put into parcels
 
 	parcel  *parcel // being filled
 	last    turn    // of the one before
@@ -55,19 +56,22 @@ type feeder struct {
 func newFeeder(l *loader, parcels int) *feeder {
 	f := &feeder{
 		loader: l, empty: make(chan *parcel, parcels), full: make(chan *parcel, parcels), part: -1,
-		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, defaultPacketBytes), last: newTurn(0),
+		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
 		resume: l.progress.position, skip: l.progress.Skip,
 	}
 	f.at = position{Place: f.resume.Place, Row: f.resume.Row - f.resume.Skip}
+	if doubt := l.progress.Doubt; doubt != nil {
+		f.doubted = doubt.Row - f.resume.Row
+	}
 	close(f.last.started)
 	close(f.last.committed)
 	if memory := l.reading.Limits.Memory; memory > 0 { // a parcel also has its rows encoded
 		f.maxBytes = int(min(int64(f.maxBytes), max(memory/int64(3*parcels), minPacketBytes)))
 	}
-	if l.throttle.rows != nil {
+	if l.throttle.rows != nil && l.held == nil {
 		f.maxRows = int(min(max(l.RowsPerSecond/throttledCommits, 1), math.MaxInt32))
 	}
-	if l.throttle.bytes != nil { // encoded rows tend to be larger
+	if l.throttle.bytes != nil && l.held == nil { // encoded rows tend to be larger
 		f.maxBytes = int(min(int64(f.maxBytes), l.BytesPerSecond/(2*throttledCommits)))
 	}
 	for range parcels {
@@ -150,12 +154,14 @@ func (f *feeder) room(ctx context.Context, rowBytes int) (int, error) {
 	left := cmp.Or(f.Limit, math.MaxInt64) - f.taken
 	if left == 0 {
 		return 0, errLimit
+	} else if f.taken < f.doubted {
+		return int(f.doubted - f.taken), nil
 	}
 	for {
 		p := f.parcel
 		held := int(f.at.Row - p.first)
 		n := int(min(int64(min(f.maxRows-held, (f.maxBytes-p.bytes)/rowBytes)), left))
-		if held == 0 || n > 0 && time.Since(p.begun) < maxFilling {
+		if held == 0 || n > 0 && f.taken != f.doubted && time.Since(p.begun) < maxFilling {
 			if held == 0 {
 				p.begun = time.Now()
 			}
@@ -197,7 +203,9 @@ func (f *feeder) advance(batch *vector.Batch, from, n int) {
 		for _, key := range f.reading.Keys {
 			f.scratch = appendKey(f.scratch, batch.Columns[key], row)
 		}
-		f.at.Digest += hash64(f.scratch)
+		if f.at.Digest += hash64(f.scratch); f.direct != nil && f.skip == 0 {
+			f.parcel.digests = append(f.parcel.digests, f.at.Digest)
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ func (j *job) addFiles(list []byte) (_ []byte, known []string) {
 // succeed returns the first progress and the list of files of a job that takes the
 // record of another, or of none. It refuses an append that would double rows.
 func (j *job) succeed(old progress, files []byte, appends, again bool) (_ progress, _ []byte, err error) {
-	begun := old.Done || old.Row > 0
+	begun := old.Done || old.Row > 0 || old.Doubt != nil
 	switch {
 	case !appends:
 		return progress{Job: j.id, Attempt: nonce()}, nil, nil

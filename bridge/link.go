@@ -48,6 +48,13 @@ func (l *loader) connect(ctx context.Context, k *link) (err error) {
 		return err
 	}
 	k.session = s
+	if direct, ok := s.(Direct); ok {
+		if s, err = l.adopt(direct); err != nil {
+			k.drop()
+			return err
+		}
+		k.session = s
+	}
 	if l.newEncoder == nil {
 		err = l.meet(ctx, s)
 	} else if _, err = s.Bind(ctx, l.columns); err == nil && k.locks && l.recorded {

@@ -16,7 +16,8 @@ import (
 // Rows are committed a packet at a time, in order, each with a note of how far the
 // job has come. So after any failure the same call goes on from there, and once the
 // job is finished it loads nothing. The report holds even if there is an error.
-// docs/loading.md has the rules.
+// docs/loading.md has the rules, and docs/targets.md what targets without
+// transactions can promise.
 func Load(ctx context.Context, source Source, to Destination) (Report, error) {
 	if err := to.Check(); err != nil {
 		return Report{}, err
@@ -35,7 +36,12 @@ func Load(ctx context.Context, source Source, to Destination) (Report, error) {
 	defer l.close(ctx)
 	if err = l.run(ctx); err != nil {
 		// Drivers have their own words for a context that has ended.
-		err = fmt.Errorf("loading table %q: %w", to.Table, cmp.Or(ctx.Err(), err))
+		if _, ok := errors.AsType[account](err); !ok {
+			err = cmp.Or(ctx.Err(), err)
+		} else if !errors.Is(err, ctx.Err()) {
+			err = errors.Join(ctx.Err(), err)
+		}
+		err = fmt.Errorf("loading table %q: %w", to.Table, l.explain(err))
 	}
 	return l.report(err), err
 }
@@ -55,8 +61,11 @@ type loader struct {
 	// These are set before the first row is read.
 	columns    []Column
 	newEncoder func() Encoder
-	recorded   bool // whether a ledger keeps the progress
+	recorded   bool      // whether a ledger keeps the progress
+	direct     Direct    // the session, if it is such
+	held       *progress // what the table has, while a holder keeps rows back
 	reading    Reading
+	carried    []int // the reading's columns that encoders get
 	rejects    *rejectFile
 	links      []*link    // all; the first holds the job's lock
 	idle       chan *link // those that no parcel has
@@ -83,11 +92,18 @@ func (l *loader) run(ctx context.Context) (err error) {
 	if l.reading, err = l.source.Read(l.progress.Place); err != nil {
 		return err
 	}
-	if err = l.flow(ctx); errors.Is(err, errUnlike) && l.recorded {
-		err = errors.Join(err, l.noteUnlike(ctx))
+	for column := range l.source.Schema.NumFields() {
+		l.carried = append(l.carried, column)
 	}
-	if err != nil || !l.progress.Done {
+	if err = l.join(ctx); err == nil {
+		err = l.flow(ctx)
+	}
+	if (errors.Is(err, errUnlike) || errors.Is(err, ErrInDoubt)) && l.recorded && l.held == nil {
+		return errors.Join(err, l.noteUnlike(ctx))
+	} else if err != nil || !l.progress.Done {
 		return err
+	} else if l.held != nil {
+		return l.release(ctx)
 	}
 	return l.unstage(ctx)
 }
@@ -98,6 +114,9 @@ func (l *loader) flow(ctx context.Context) error {
 	// A connection to spare keeps the server busy while another waits for its turn.
 	writers := max(min(cmp.Or(l.Connections, min(2*workers-1, 4)), l.promise.Writers), 1)
 	lanes := writers + 2 // one parcel is being filled, and one encoded
+	if l.direct != nil {
+		writers, lanes = 1, 2+min(workers, 4)
+	}
 	l.idle = make(chan *link, writers)
 	l.idle <- l.links[0]
 	f := newFeeder(l, lanes)

@@ -11,6 +11,7 @@ package bridge
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -29,6 +30,12 @@ type Packet struct {
 	// place, for an encoder to reuse when it finds Rows at 0.
 	Body      any
 	BodyBytes int
+
+	// For a [Direct] session: the packet has the job's rows from First to Last, which
+	// count from 1, but for bad ones. Doubted, if not zero, is when they were first sent
+	// without a clear answer.
+	First, Last int64
+	Doubted     time.Time
 
 	reserved bool
 	part     int // of the stream

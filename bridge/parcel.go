@@ -30,6 +30,7 @@ type parcel struct {
 	rows     vector.Batch
 	unread   []unreadRow // in order
 	bad      []badRow    // in order
+	digests  []uint64    // after each row, if the job has any and may stop within the parcel
 
 	packet    Packet
 	whole     bool // whether the packet has all rows but the bad ones
@@ -52,15 +53,15 @@ type badRow struct {
 
 func (p *parcel) reset(first int64) {
 	p.first, p.bytes, p.latency, p.rows.Len, p.unread, p.bad = first, 0, 0, 0, nil, nil
-	fields := p.loader.source.Schema.Fields()
-	if p.builders == nil {
-		p.builders, p.rows.Columns = make([]vector.Builder, len(fields)), make([]*vector.Vector, len(fields))
+	p.digests = p.digests[:0]
+	if columns := len(p.loader.carried); p.builders == nil {
+		p.builders, p.rows.Columns = make([]vector.Builder, columns), make([]*vector.Vector, columns)
 	}
 }
 
 func (p *parcel) add(batch *vector.Batch) error {
-	for i := range p.builders {
-		builder, v := &p.builders[i], batch.Columns[i]
+	for i, column := range p.loader.carried {
+		builder, v := &p.builders[i], batch.Columns[column]
 		if p.rows.Len == 0 {
 			builder.Reset(v.Type)
 		}
@@ -114,6 +115,11 @@ func (p *parcel) nthGood(from, n int) int {
 	return at
 }
 
+func (p *parcel) markBad(at int, fault *RowError) {
+	fault.Row, p.whole = p.number(at), false
+	p.bad = slices.Insert(p.bad, p.findBad(at), badRow{fault, at})
+}
+
 // errTooMany ends the search for bad rows once there are more than the job allows.
 var errTooMany = errors.New("too many bad rows")
 
@@ -131,9 +137,7 @@ func (p *parcel) sift(from, to int, allowed int64, try func(from, to int) error)
 		return err
 	}
 	if n == 1 {
-		at := p.nthGood(from, 0)
-		fault.Row, p.whole = p.number(at), false
-		if p.bad = slices.Insert(p.bad, p.findBad(at), badRow{fault, at}); int64(len(p.bad)) > allowed {
+		if p.markBad(p.nthGood(from, 0), fault); int64(len(p.bad)) > allowed {
 			return errTooMany
 		}
 		return nil

@@ -35,13 +35,28 @@ type progress struct {
 	Rejected int64  `json:"rejected,omitempty"`
 	Done     bool   `json:"done,omitempty"`
 
+	// These are for direct sessions.
+	Started int64  `json:"started,omitempty"` // the attempt's time, in Unix nanoseconds
+	Doubt   *doubt `json:"doubt,omitempty"`
+
 	// A token leaves these out.
 	Owner   string `json:"owner,omitempty"`   // new in each run, so that an older run cannot commit
 	Stamp   string `json:"stamp,omitempty"`   // of the table
 	Label   string `json:"label,omitempty"`   // of the job's rejects, however later runs spell the target
 	Earlier int    `json:"earlier,omitempty"` // how many of the record's files earlier jobs loaded
-	Unlike  bool   `json:"unlike,omitempty"`  // whether the last run had other rows, and so could not go on
+	Unlike  bool   `json:"unlike,omitempty"`  // whether the last run could not go on, as when it had other rows
 }
+
+// A doubt is about the rows after a position, which may be in the table.
+type doubt struct {
+	Row    int64  `json:"row"` // the last of them
+	Digest uint64 `json:"digest,omitempty"`
+	Since  int64  `json:"since,omitempty"` // when they were first sent, in Unix nanoseconds
+	Held   bool   `json:"held,omitempty"`  // whether a holder was sending them
+	Fault  string `json:"fault,omitempty"` // that it reported
+}
+
+func (d *doubt) held() bool { return d != nil && d.Held }
 
 func (p progress) token() string {
 	p.Owner, p.Stamp, p.Label, p.Earlier, p.Unlike = "", "", "", 0, false
@@ -60,7 +75,7 @@ func hashTexts(texts ...string) string {
 }
 
 // seal returns a value as a word with a version and a checksum.
-func seal[T progress | []byte](value T) string {
+func seal[T progress | entry | []byte](value T) string {
 	data, _ := json.Marshal(value) // which cannot fail for these types
 	data = binary.LittleEndian.AppendUint64(data, hash64(data))
 	return sealedVersion + "." + base64.RawURLEncoding.EncodeToString(data)
@@ -69,7 +84,7 @@ func seal[T progress | []byte](value T) string {
 var errDamaged = errors.New("is damaged or incomplete")
 
 // unseal undoes seal, and gives a zero value for "". Its error lacks a subject.
-func unseal[T progress | []byte](word string) (value T, err error) {
+func unseal[T progress | entry | []byte](word string) (value T, err error) {
 	if word == "" {
 		return value, nil
 	}

@@ -76,10 +76,7 @@ func (f *rejectFile) open() (err error) {
 	}
 	info, err := f.Stat()
 	if f.regular = err == nil && info.Mode().IsRegular(); f.regular {
-		if folder, err := os.Open(filepath.Dir(f.path)); err == nil {
-			_ = folder.Sync() // which not every system can
-			folder.Close()
-		}
+		syncFolder(f.path)
 	}
 	return err
 }
@@ -170,22 +167,25 @@ func (f *rejectFile) rewrite(done int64) error {
 	return cmp.Or(os.Rename(next.Name(), f.path), f.open())
 }
 
-// write puts a parcel's bad rows on disk, in place of those of an earlier try.
-func (f *rejectFile) write(p *parcel) (err error) {
+// write puts a parcel's bad rows after one row and up to another on disk, in place of
+// those of an earlier try.
+func (f *rejectFile) write(p *parcel, after, upTo int64) (err error) {
 	if f == nil || p.rejected() == 0 {
 		return nil
 	}
-	if f.written > p.first {
-		err = f.trim(p.first)
+	if f.written > after {
+		err = f.trim(after)
 	}
 	var lines []byte
 	for _, r := range p.rejections() {
-		lines = f.appendLine(lines, p, r)
+		if after < r.Row && r.Row <= upTo {
+			lines = f.appendLine(lines, p, r)
+		}
 	}
-	if f.written = p.end.Row; err == nil {
+	if f.written = upTo; err == nil {
 		_, err = f.Write(lines)
 	}
-	if err == nil && f.regular {
+	if err == nil && f.regular && lines != nil {
 		err = f.Sync()
 	}
 	if err != nil {

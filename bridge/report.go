@@ -2,6 +2,8 @@ package bridge
 
 import (
 	"math"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -18,6 +20,10 @@ type Report struct {
 	// RowsLoaded are committed. In a dry run, they would have been sent.
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
+	// RowsHeld wait for the source's end, with a target that sends all in one go.
+	RowsHeld int64 `json:"-"`
+	// RowsInDoubt come after those, and may be in a table that has no transactions.
+	RowsInDoubt int64 `json:"rows_in_doubt,omitempty"`
 
 	Packets int64 `json:"packets"` // that are committed
 	Bytes   int64 `json:"bytes"`   // of those, encoded
@@ -38,6 +44,9 @@ type Report struct {
 	// did not get as far as its first row or cannot be resumed.
 	Token string `json:"token"`
 
+	// Notices are what the target had to say, such as why it took a slower way, one a line.
+	Notices string `json:"notices,omitempty"`
+
 	// Done estimates the share of this run's work that is done, or is 0.
 	Done float64 `json:"-"`
 	// Fault is what is about to be retried, or what ended the run.
@@ -53,6 +62,8 @@ type tally struct {
 	sent         atomic.Int64
 	passed       atomic.Int64 // rows that earlier runs did
 	earlyRetries atomic.Int64 // of packets that were sent before their turn
+	mu           sync.Mutex   // for notices
+	notices      []string
 	start        time.Time
 	latencies    [700]int64 // which reach to a week
 }
@@ -81,12 +92,29 @@ func (l *loader) notify(fault error) {
 	}
 }
 
+func (l *loader) notice(text string) {
+	l.tally.mu.Lock()
+	defer l.tally.mu.Unlock()
+	if l.tally.notices = append(l.tally.notices, text); l.Notify != nil {
+		l.Notify(text)
+	}
+}
+
 func (l *loader) report(fault error) Report {
 	t, p := l.tally, l.progress
 	r := t.Report
+	if l.held != nil {
+		p, r = *l.held, Report{RowsHeld: r.RowsLoaded}
+	}
+	if p.Doubt != nil {
+		r.RowsInDoubt = p.Doubt.Row - p.Row
+	}
+	t.mu.Lock()
+	r.Notices = strings.Join(t.notices, "\n")
+	t.mu.Unlock()
 	r.Fault, r.Elapsed, r.LatencyP50, r.LatencyP99 = fault, time.Since(t.start), t.latency(0.5), t.latency(0.99)
 	r.JobLoaded, r.JobRejected, r.Complete = p.Loaded, p.Rejected, p.Done
-	if p.Job != "" && !p.Done && !l.job.nameless && !l.DryRun {
+	if p.Job != "" && !p.Done && !l.job.nameless && !l.DryRun && l.held == nil {
 		r.Token = p.token()
 	}
 	r.Retries += t.earlyRetries.Load()

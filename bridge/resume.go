@@ -25,7 +25,7 @@ func (l *loader) start(ctx context.Context) error {
 		if l.recorded {
 			return l.resume(ctx, s, token)
 		}
-		next := progress{Job: l.job.id, Attempt: hashTexts(l.Table)}
+		next := l.dated(progress{Job: l.job.id, Attempt: hashTexts(l.Table)})
 		if l.Token != "" {
 			if token.Attempt != next.Attempt {
 				return errOtherJob
@@ -38,6 +38,14 @@ func (l *loader) start(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+// dated gives a direct session's job the time of its start.
+func (l *loader) dated(first progress) progress {
+	if l.direct != nil {
+		first.Started = time.Now().UnixNano()
+	}
+	return first
 }
 
 // resume reads the job's record, and makes it this run's.
@@ -54,6 +62,8 @@ func (l *loader) resume(ctx context.Context, s Session, token progress) error {
 	if err != nil || next.Done {
 		l.progress = next
 		return err
+	} else if next.Doubt.held() {
+		return unreleased(next.Doubt)
 	}
 	if err := l.prepareStage(ctx, s, next); err != nil {
 		return err
@@ -83,7 +93,11 @@ func (l *loader) decide(ctx context.Context, s Session, record Record, token pro
 	files, filesErr := unseal[[]byte](record.Files)
 	again, appends := l.Again, l.request.Mode == Append
 	if err := errors.Join(stateErr, filesErr); err != nil && !again {
-		return progress{}, "", fmt.Errorf("the job's record in the progress table %w; --again loads all rows anew", err)
+		where := "the progress table"
+		if local, ok := s.(*journal); ok {
+			where = local.path
+		}
+		return progress{}, "", fmt.Errorf("the job's record in %s %w; --again loads all rows anew", where, err)
 	}
 	switch {
 	case l.Token != "" && (old.Job != token.Job || old.Attempt != token.Attempt || old.Row < token.Row):
@@ -106,7 +120,7 @@ func (l *loader) decide(ctx context.Context, s Session, record Record, token pro
 			return old, "", nil
 		}
 		if old.Loaded == 0 { // no row can be doubled
-			old.Row, old.Done = 0, false
+			old.Row, old.Done, old.Doubt = 0, false, nil
 		} else if appends && !again {
 			return progress{}, "", l.doubted(old, doubt)
 		}
@@ -115,7 +129,7 @@ func (l *loader) decide(ctx context.Context, s Session, record Record, token pro
 	if err != nil {
 		return progress{}, "", err
 	}
-	return next, seal(files), nil
+	return l.dated(next), seal(files), nil
 }
 
 // doubt says why the rows that a job has loaded may be gone, or else returns "".
@@ -128,7 +142,7 @@ func (l *loader) doubt(ctx context.Context, s Session, old progress) (string, er
 		}
 		return "", err
 	}
-	if old.Row == 0 && mode != Replace {
+	if old.Row == 0 && old.Doubt == nil && mode != Replace {
 		return "", nil
 	}
 	if stamp, err := ledger.Stamp(ctx); err != nil || stamp != old.Stamp {

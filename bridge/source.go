@@ -27,6 +27,10 @@ type Reading struct {
 	// yield a [*vector.BadRow] in place of a row.
 	Rows   vector.Stream
 	Limits Limits
+	// Spare is the memory in which a target may hold rows back, if not Limits.Memory,
+	// and TempDir is where it may spill them.
+	Spare   int64
+	TempDir string
 	// Place names where a claimed part starts. If it is nil, every reading starts
 	// at the first row, and a resumed load passes over the rows that are done.
 	Place func(part int) []byte

@@ -2,8 +2,12 @@ package bridge
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/vector"
 )
 
 // Target is a database that [Load] can fill.
@@ -19,16 +23,19 @@ type Request struct {
 	Table  string
 	Create bool
 	Mode   Mode
-	Key    []int // for Upsert: columns of the schema, in which no row has a NULL
+	Key    []int // for Upsert or a keyed target: columns of the schema, in which no row has a NULL
 	// DryRun means that nothing will be sent, and that nothing may be created.
 	DryRun bool
 	// ProgressTable is where a [Ledger] keeps its records, if not in the usual place.
 	ProgressTable string
+	// Chunked means that the run has a limit or a token, which a [Holder] cannot honour.
+	Chunked bool
 }
 
 // Promise is what a target can bear.
 type Promise struct {
-	// Address, if not empty, tells this database from others. It holds no secret.
+	// Address, if not empty, tells this database from others. It holds no secret, and
+	// no option: a [Direct] session's progress is filed under it.
 	Address string
 	// Writers is how many sessions may send at once. More than one needs
 	// transactions that lock what they write until they end.
@@ -36,11 +43,19 @@ type Promise struct {
 	// Transient reports whether a fault may pass, so that the packet can be sent
 	// again. If it is nil, none is ever sent twice.
 	Transient func(error) bool
+	// Idempotent means that a [Direct] session may send a job's rows twice without
+	// harm. None is then ever in doubt.
+	Idempotent bool
+	// Keyed means that rows have a key in every mode: the first column, unless the user
+	// names others.
+	Keyed bool
+	// PacketBytes, if not 0, is the default of [Destination.PacketBytes].
+	PacketBytes int
 }
 
 // Session is one connection's share of a load. One goroutine uses it at a time.
-// It may also be a [Ledger], without which a load resumes only from a token, and a
-// [Stager], without which it cannot replace.
+// It may also be a [Ledger] or [Direct], without which a load resumes only from a
+// token, and a [Stager], without which it cannot replace.
 type Session interface {
 	// Columns describes the table, which it first creates if it is missing and the
 	// request allows that. In a dry run it describes the table that it would create.
@@ -105,3 +120,101 @@ type Stager interface {
 	// Unstage drops the stage, if there is one.
 	Unstage(ctx context.Context) error
 }
+
+// Direct is a session without transactions: the rows that Send takes are in the table
+// for good. It embeds [NoTransactions]. A run has one such session, which outlives
+// faults and so reconnects by itself. Packets are encoded in parallel, some rows
+// perhaps more than once, and sent one at a time, in order. The job's progress is in
+// a local file, which tells of each packet before it goes.
+//
+// With an error, Send returns how many of the packet's first rows the table took.
+// The error tells of the others:
+//
+//   - A [*RowError]: none is in the table. If its Row is the next one, that is a bad
+//     row and the rest is sent again. Otherwise the loader narrows it down.
+//   - A [*StateError]: only the next Doubtful rows may be there.
+//   - Any other: all may be there.
+//
+// Rows that may be there come again, after a transient fault or in a later run, as one
+// packet with the same First and Last, and with Doubted set. A session that cannot
+// take them without doubling some returns [ErrInDoubt].
+type Direct interface {
+	Session
+	// Inspect tells whether the rows of earlier runs may still be there.
+	Inspect(ctx context.Context) (Standing, error)
+	// Join is called once, after Bind and before the first Send, unless the job is
+	// finished. A dry run calls it too.
+	Join(ctx context.Context, job Job) error
+}
+
+// NoTransactions is the Commit and Rollback of a [Direct] session.
+type NoTransactions struct{}
+
+// Commit does nothing.
+func (NoTransactions) Commit(context.Context) error { return nil }
+
+// Rollback does nothing.
+func (NoTransactions) Rollback(context.Context) error { return nil }
+
+// Standing is what a [Direct] session knows of its table. It may know nothing.
+type Standing struct {
+	Stamp string // changes when the table is made anew, and only then
+	Empty bool   // a job that has loaded rows then starts over
+}
+
+// Job is what a [Direct] session is told of a run.
+type Job struct {
+	// Attempt is 32 hexadecimal digits that stand for the job, its table and its start
+	// from the first row, which was at Started. Resuming and tokens keep both.
+	Attempt string
+	Started time.Time
+	Done    int64 // the rows that earlier runs have loaded or rejected
+
+	Workers     int
+	Connections int   // the most that the user allows, or 0
+	Memory      int64 // that the session may hold, or 0 for any
+	TempDir     string
+
+	// Notify tells the user something. Any goroutine may call it.
+	Notify func(notice string)
+	// Pace waits until the rates allow a [Holder] to send so much, and counts the rows
+	// as sent. Any goroutine may call it. Other sessions' packets are paced already.
+	Pace func(ctx context.Context, rows, bytes int) error
+}
+
+// Holder is a [Direct] session that may keep all rows back until the source has
+// ended. Its Send then only takes them, and may keep the packet's Data and Body if it
+// sets them to nil. Nothing is retried, no row counts as loaded before Release has
+// succeeded, and a run has neither a limit nor a token.
+type Holder interface {
+	Direct
+	// Holds reports whether this run does so. It is asked once, after Bind.
+	Holds() bool
+	// Release sends all rows. Unless the target is idempotent, or Release succeeds or
+	// gives a [*StateError] with no doubtful rows, later runs stop until the table's
+	// stamp changes. They repeat the error, so it should say what to do.
+	Release(ctx context.Context) error
+}
+
+// Surveyor is a [Direct] session that has to see all of a job's rows, in every run,
+// before it can send any.
+type Surveyor interface {
+	Direct
+	// Survey is called after Join. It returns the same rows, bad ones too, in the same
+	// order, with one more column at the end. Encoders get that after the schema's.
+	Survey(rows vector.Stream) vector.Stream
+}
+
+// StateError is a fault after which a [Direct] session knows what the table has.
+type StateError struct {
+	Doubtful int // how many rows, after those taken, may be in the table
+	Err      error
+}
+
+func (e *StateError) Error() string { return e.Err.Error() }
+
+func (e *StateError) Unwrap() error { return e.Err }
+
+// ErrInDoubt stops a job that cannot find out whether some rows have arrived.
+// [Destination.Arrived] settles it.
+var ErrInDoubt = errors.New("sending them again could double them")

@@ -29,7 +29,7 @@ func newThrottle(to *Destination) *throttle {
 	return &throttle{rows: limiter(to.RowsPerSecond), bytes: limiter(to.BytesPerSecond)}
 }
 
-func (t *throttle) wait(ctx context.Context, p *Packet) error {
+func (t *throttle) wait(ctx context.Context, rows, bytes int) error {
 	now, delay := time.Now(), time.Duration(0)
 	limiters := [...]*rate.Limiter{t.rows, t.bytes}
 	t.first.Do(func() {
@@ -39,7 +39,7 @@ func (t *throttle) wait(ctx context.Context, p *Packet) error {
 			}
 		}
 	})
-	for i, n := range [...]int{p.Rows, p.Size()} {
+	for i, n := range [...]int{rows, bytes} {
 		for limiter := limiters[i]; limiter != nil && n > 0; n -= limiter.Burst() {
 			delay = max(delay, limiter.ReserveN(now, min(n, limiter.Burst())).DelayFrom(now))
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/bridge/mysql"
 	"github.com/sluice/sluice/bridge/postgres"
 	"github.com/sluice/sluice/bridge/sqlite"
+	"github.com/sluice/sluice/internal/format"
 )
 
 // targets makes a target of a URL, by its scheme.
@@ -43,6 +44,8 @@ type loadCommand struct {
 	Token         string `group:"Resuming" help:"Go on from the token of an earlier run."`
 	Name          string `group:"Resuming" help:"A name for the job, which standard input needs in order to resume."`
 	ProgressTable string `group:"Resuming" xor:"progress" placeholder:"NAME" help:"Where to record progress (default: sluice_progress, beside the table)."`
+	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The same for Doris, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
+	Arrived       *int64 `group:"Resuming" placeholder:"ROWS" help:"How many of the rows that a stopped job has left in doubt are in the table."`
 	NoProgress    bool   `group:"Resuming" xor:"progress" help:"Record no progress: running the command again loads its rows again."`
 
 	Rate        int64         `group:"Pace" placeholder:"ROWS" help:"The most rows to send in a second."`
@@ -68,7 +71,8 @@ func (r *byteRate) UnmarshalText(text []byte) error {
 }
 
 func (*loadCommand) Help() string {
-	return `Each row is loaded exactly once. If a load stops, run the same command again.
+	return `If a load stops, run the same command again: it goes on, or says why it cannot. PostgreSQL, MySQL
+and SQLite get each row exactly once; docs/targets.md tells what the other targets guarantee.
 
 Example:
 
@@ -80,6 +84,7 @@ func (c *loadCommand) destination() (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
 		Again: c.Again, Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
+		ProgressDir: c.ProgressDir, Arrived: c.Arrived,
 		RowsPerSecond: c.Rate, BytesPerSecond: int64(c.ByteRate), Connections: c.Connections, RetryFor: c.RetryFor,
 		MaxRejects: c.MaxRejects, Rejects: c.Rejects,
 	}
@@ -113,6 +118,12 @@ func (c *loadCommand) Run(ctx context.Context) error {
 			return 0, usageError{errors.New("the path gives no name for the table; pass --table")}
 		}
 		to.Progress = m.follow
+		to.Notify = func(notice string) {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.erase()
+			fmt.Fprintln(m.out, "sluice:", format.Printable(notice))
+		}
 		report, err = result.Load(ctx, to)
 		m.stop()
 		summarize(os.Stderr, &to, report, err)

@@ -43,7 +43,7 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 		fmt.Fprintf(w, "  the rejected rows are in %s\n", format.Printable(to.Rejects))
 	}
 	switch {
-	case r.Complete || to.DryRun:
+	case r.Complete || to.DryRun || errors.Is(err, bridge.ErrInDoubt): // whose message has the advice
 	case r.Token == "":
 		fmt.Fprintln(w, "this load cannot be resumed; one with a --name can")
 	case err == nil || to.NoProgress:

@@ -1,0 +1,237 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sort"
+	"time"
+
+	"github.com/sluice/sluice/internal/work"
+)
+
+// adopt returns the session to use in place of a direct one.
+func (l *loader) adopt(s Direct) (Session, error) {
+	if l.direct = s; l.ProgressTable != "" {
+		return nil, errors.New("this target has no progress table; --progress-dir says where its progress is kept")
+	} else if l.NoProgress || l.DryRun || l.job.nameless {
+		return s, nil
+	}
+	return newJournal(s, l)
+}
+
+// join tells a direct session of the run.
+func (l *loader) join(ctx context.Context) error {
+	p := l.progress
+	switch {
+	case l.Arrived != nil && p.Doubt == nil:
+		return errors.New("--arrived settles rows that are in doubt, and this job has none")
+	case l.direct == nil:
+		return nil
+	case p.Doubt != nil && l.Limit > 0 && l.Limit < p.Doubt.Row-p.Row:
+		return fmt.Errorf("the last run left a packet of %d rows in doubt, so --limit cannot be less", p.Doubt.Row-p.Row)
+	}
+	if err := l.hold(); err != nil {
+		return err
+	}
+	limits := l.reading.Limits
+	err := l.direct.Join(ctx, Job{
+		Attempt: hashTexts(p.Job, l.Table, p.Attempt, fmt.Sprint(p.Started)), Started: time.Unix(0, p.Started), Done: p.Row,
+		Workers: work.Threads(limits.Workers), Connections: l.Connections,
+		Memory: cmp.Or(l.reading.Spare, limits.Memory), TempDir: l.reading.TempDir,
+		Notify: l.notice,
+		Pace: func(ctx context.Context, rows, bytes int) error {
+			err := l.throttle.wait(ctx, rows, bytes)
+			if err == nil {
+				l.tally.sent.Add(int64(rows))
+			}
+			return err
+		},
+	})
+	if surveyor, ok := l.direct.(Surveyor); ok && err == nil {
+		// Without places, a resumed run reads from the first row too.
+		l.reading.Rows, l.reading.Place = surveyor.Survey(l.reading.Rows), nil
+		l.carried = append(l.carried, l.reading.Rows.Schema().NumFields()-1)
+	}
+	return err
+}
+
+// note makes a progress the job's, and stores it unless a holder has the rows.
+func (l *loader) note(ctx context.Context, next progress) error {
+	if l.recorded && l.held == nil {
+		if err := l.record(ctx, l.links[0].session.(Ledger), "", next, ""); err != nil {
+			return err
+		}
+	}
+	l.reach(next)
+	return nil
+}
+
+// A handover is the sending of one parcel to a direct session, in its turn. Nothing
+// can be undone, so the progress moves with each send.
+type handover struct {
+	delivery
+	start progress // before the parcel
+	at    int      // the first row of the vectors that is not done
+	span  int      // the most rows for the next send, which is less near a bad one
+}
+
+func (l *loader) sendDirectly(ctx context.Context, k *link, p *parcel) error {
+	h := handover{delivery: delivery{loader: l, parcel: p, paid: true}, start: l.progress, span: p.rows.Len}
+	if d := l.progress.Doubt; d != nil && (d.Row != p.end.Row || d.Digest != p.end.Digest) {
+		return errUnlike
+	}
+	for p.sentBytes = 0; p.good(h.at, p.rows.Len) > 0; {
+		if err := l.retry(ctx, k, func(s Session) error { return h.step(ctx, s) }); err != nil {
+			return err
+		}
+	}
+	if l.progress.Row == p.end.Row && l.progress.Done == p.final {
+		return nil
+	}
+	return h.advance(ctx, p.rows.Len, nil)
+}
+
+// step sends some rows, and notes what became of them.
+func (h *handover) step(ctx context.Context, s Session) error {
+	p, doubt := h.parcel, h.progress.Doubt
+	to := min(p.nthGood(h.at, h.span-1)+1, p.rows.Len)
+	if doubt != nil {
+		to = sort.Search(p.rows.Len, func(at int) bool { return p.number(at) > doubt.Row })
+	}
+	if err := p.encode(h.at, to); err != nil {
+		return err
+	}
+	rows := p.packet.Rows
+	if doubt != nil && h.Arrived != nil {
+		return h.settle(ctx, rows)
+	}
+	taken, err := h.send(ctx, s, to)
+	if taken < 0 || taken > rows || err == nil && taken != rows {
+		return permanent{fmt.Errorf("the database took %d of %d rows", taken, rows)}
+	} else if err == nil {
+		h.span = min(2*h.span, p.rows.Len)
+		return h.advance(ctx, to, nil)
+	}
+	if fault, ok := errors.AsType[*RowError](err); ok && taken < rows {
+		return h.refused(ctx, fault, taken, rows-taken)
+	}
+	err = fmt.Errorf("rows %d to %d: %w", p.packet.First, p.packet.Last, err)
+	if state, ok := errors.AsType[*StateError](err); !ok {
+		doubt = h.progress.Doubt
+	} else if doubt == nil && state.Doubtful > 0 {
+		doubt = h.doubtUpTo(h.after(min(taken+state.Doubtful, rows)))
+	}
+	if taken == rows {
+		doubt = nil
+	}
+	if h.held != nil {
+		return permanent{err}
+	}
+	return cmp.Or(h.advance(ctx, h.after(taken), doubt), err)
+}
+
+// send sends the packet, which has the rows before to, once the progress tells of it.
+func (h *handover) send(ctx context.Context, s Session, to int) (int, error) {
+	p, next := h.parcel, h.progress
+	p.packet.First, p.packet.Last, p.packet.Doubted = next.Row+1, h.positionAt(to).Row, time.Time{}
+	if next.Doubt != nil {
+		p.packet.Last, p.packet.Doubted = next.Doubt.Row, time.Unix(0, next.Doubt.Since)
+	}
+	if h.held == nil {
+		err := cmp.Or(ctx.Err(), h.pay(ctx))
+		if err == nil && next.Doubt == nil && !h.promise.Idempotent {
+			next.Doubt = h.doubtUpTo(to)
+			err = h.note(ctx, next)
+		}
+		if err != nil {
+			return 0, err
+		}
+		h.tally.sent.Add(int64(p.packet.Rows))
+	}
+	start, size := time.Now(), p.packet.Size()
+	taken, err := s.Send(ctx, &p.packet)
+	p.latency += time.Since(start)
+	p.sentBytes += size * int(taken) / max(p.packet.Rows, 1)
+	return int(taken), err
+}
+
+// refused goes on after the rows that were taken, with fewer of those left.
+func (h *handover) refused(ctx context.Context, fault *RowError, taken, left int) error {
+	switch before := int(fault.Row) - 1 - taken; {
+	case before == 0 || left == 1:
+		h.parcel.markBad(h.parcel.nthGood(h.at, taken), fault)
+		h.span = 2*taken + 16
+	case 0 < before && before < left:
+		h.span = before
+	default:
+		h.span = left / 2
+	}
+	return cmp.Or(h.advance(ctx, h.after(taken), nil), h.checkRejects(h.parcel, h.start))
+}
+
+// settle takes the user's word for how many of the doubtful rows have arrived.
+func (h *handover) settle(ctx context.Context, rows int) error {
+	arrived := *h.Arrived
+	if h.Arrived = nil; arrived > int64(rows) {
+		return fmt.Errorf("--arrived is %d, but only %d rows are in doubt", arrived, rows)
+	}
+	return h.advance(ctx, h.after(int(arrived)), nil)
+}
+
+// after returns the index that follows the next n good rows.
+func (h *handover) after(n int) int {
+	if n == 0 {
+		return h.at
+	}
+	return h.parcel.nthGood(h.at, n-1) + 1
+}
+
+// positionAt returns the position after the rows of the vectors before an index.
+func (h *handover) positionAt(at int) position {
+	p, place := h.parcel, h.start.position
+	if at == p.rows.Len {
+		return p.end
+	} else if at > 0 {
+		n := p.number(at-1) - p.first
+		if place.Row, place.Skip = place.Row+n, place.Skip+n; len(p.digests) > 0 {
+			place.Digest = p.digests[n-1]
+		}
+	}
+	return place
+}
+
+func (h *handover) doubtUpTo(at int) *doubt {
+	if h.promise.Idempotent {
+		return nil
+	}
+	end := h.positionAt(at)
+	return &doubt{Row: end.Row, Digest: end.Digest, Since: time.Now().UnixNano()}
+}
+
+// advance notes that the rows before an index are done, and which may be.
+func (h *handover) advance(ctx context.Context, at int, doubt *doubt) error {
+	p, next := h.parcel, h.start
+	next.position, next.Doubt, next.Done = h.positionAt(at), doubt, p.final && at == p.rows.Len
+	loaded := int64(p.good(0, at))
+	next.Loaded, next.Rejected = next.Loaded+loaded, next.Rejected+next.Row-p.first-loaded
+	if err := h.rejects.write(p, h.progress.Row, next.Row); err != nil {
+		return permanent{err}
+	}
+	h.at = at
+	return h.note(ctx, next)
+}
+
+// explain adds to a run's error what it leaves in doubt.
+func (l *loader) explain(err error) error {
+	p := l.progress
+	switch {
+	case p.Doubt == nil || p.Doubt.Held:
+		return err
+	case errors.Is(err, ErrInDoubt):
+		return fmt.Errorf("%w; see how many of rows %d to %d the table has, and pass that number as --arrived", err, p.Row+1, p.Doubt.Row)
+	default:
+		return fmt.Errorf("%w; rows %d to %d may be in the table", err, p.Row+1, p.Doubt.Row)
+	}
+}

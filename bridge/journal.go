@@ -1,0 +1,122 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// A journal makes a [Ledger] of a direct session, by keeping the job's record in a
+// local file. Its lock ends only with the session, so no other run changes the record.
+type journal struct {
+	Direct
+	path  string
+	lock  *flock.Flock
+	entry entry
+}
+
+// An entry is what a journal's file holds, sealed.
+type entry struct {
+	State string `json:"state"`
+	Files string `json:"files"`
+}
+
+func newJournal(s Direct, l *loader) (_ *journal, err error) {
+	folder := l.ProgressDir
+	if folder == "" {
+		if folder, err = stateFolder(); err != nil {
+			return nil, journalError(err)
+		}
+	}
+	path := filepath.Join(folder, hashTexts(l.promise.Address, l.Table, l.job.key))
+	return &journal{Direct: s, path: path + ".progress", lock: flock.New(path + ".lock")}, journalError(os.MkdirAll(folder, 0o700))
+}
+
+func stateFolder() (string, error) {
+	if folder := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(folder) {
+		return filepath.Join(folder, "sluice"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "sluice"), err
+}
+
+func journalError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{fmt.Errorf("keeping the job's progress: %w; name another folder with --progress-dir, "+
+		"or do without resuming with --no-progress", err)}
+}
+
+func (j *journal) Lock(context.Context, string) (bool, error) {
+	ok, err := j.lock.TryLock()
+	return ok, journalError(err)
+}
+
+func (j *journal) Close() {
+	j.Direct.Close()
+	_ = j.lock.Close() // the end of the process also unlocks
+}
+
+func (j *journal) Prepare(ctx context.Context) error {
+	text, err := os.ReadFile(j.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return journalError(err)
+	}
+	word := cmp.Or(strings.TrimSpace(string(text)), "empty")
+	if j.entry, err = unseal[entry](word); err != nil {
+		j.entry = entry{State: word} // which the loader finds unreadable for the same reason
+		return nil
+	}
+	standing, err := j.Inspect(ctx)
+	if old, _ := unseal[progress](j.entry.State); standing.Empty && old.Loaded > 0 && !old.Doubt.held() {
+		j.entry = entry{}
+	}
+	return err
+}
+
+func (j *journal) Recall(context.Context, string) (Record, error) {
+	return Record{State: j.entry.State, Files: j.entry.Files}, nil
+}
+
+func (j *journal) Record(_ context.Context, _, _ string, record Record) (bool, error) {
+	next := entry{record.State, cmp.Or(record.Files, j.entry.Files)}
+	file, err := os.OpenFile(j.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return false, journalError(err)
+	}
+	_, err = file.WriteString(seal(next) + "\n")
+	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), j.path)
+	}
+	if err == nil {
+		j.entry = next
+		syncFolder(j.path)
+	}
+	return err == nil, journalError(err)
+}
+
+func (j *journal) Stamp(ctx context.Context) (string, error) {
+	standing, err := j.Inspect(ctx)
+	return standing.Stamp, err
+}
+
+// Count cannot count, and so never finds rows missing.
+func (*journal) Count(_ context.Context, limit int64) (int64, error) { return limit, nil }
+
+// syncFolder makes a file's name last, on the systems that can.
+func syncFolder(file string) {
+	if folder, err := os.Open(filepath.Dir(file)); err == nil {
+		_ = folder.Sync()
+		folder.Close()
+	}
+}
