@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -101,7 +100,7 @@ func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 		names = append(names, field.Name)
 	}
 	for _, name := range d.Key {
-		column, err := findName(name, names, strings.ToLower)
+		column, err := value.FindName(name, names)
 		if err != nil {
 			return r, fmt.Errorf("--key: the result %w", err)
 		}
@@ -123,7 +122,7 @@ func matchColumns(schema *arrow.Schema, table []Column) ([]Column, error) {
 	}
 	var matched []Column
 	for _, field := range schema.Fields() {
-		i, err := findName(field.Name, names, strings.ToLower)
+		i, err := value.FindName(field.Name, names)
 		if err != nil {
 			return nil, fmt.Errorf("the table %w", err)
 		}
@@ -133,19 +132,4 @@ func matchColumns(schema *arrow.Schema, table []Column) ([]Column, error) {
 		matched = append(matched, table[i])
 	}
 	return matched, nil
-}
-
-// findName returns the index of the one column that has the name, or else of the
-// one that has it once both are folded.
-func findName(name string, columns []string, fold func(string) string) (int, error) {
-	for _, key := range []func(string) string{strings.Clone, fold} {
-		matches := func(column string) bool { return key(column) == key(name) }
-		if i := slices.IndexFunc(columns, matches); i >= 0 {
-			if j := slices.IndexFunc(columns[i+1:], matches); j >= 0 {
-				return 0, fmt.Errorf("has two columns that match %q: %q and %q", name, columns[i], columns[i+1+j])
-			}
-			return i, nil
-		}
-	}
-	return 0, fmt.Errorf("has no column %q, only %q", name, columns)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 	"time"
 
@@ -23,6 +24,9 @@ func (l *loader) adopt(s Direct) (Session, error) {
 
 // join tells a direct session of the run.
 func (l *loader) join(ctx context.Context) error {
+	if l.Arrived != nil {
+		l.progress.Started++ // so that the target cannot take what follows for the rows that were in doubt
+	}
 	p := l.progress
 	switch {
 	case l.Arrived != nil && p.Doubt == nil:
@@ -38,7 +42,7 @@ func (l *loader) join(ctx context.Context) error {
 	limits := l.reading.Limits
 	err := l.direct.Join(ctx, Job{
 		Attempt: hashTexts(p.Job, l.Table, p.Attempt, fmt.Sprint(p.Started)), Started: time.Unix(0, p.Started), Done: p.Row,
-		Workers: work.Threads(limits.Workers), Connections: l.Connections,
+		MaxRejects: l.MaxRejects, Workers: work.Threads(limits.Workers), Connections: l.Connections,
 		Memory: cmp.Or(l.reading.Spare, limits.Memory), TempDir: l.reading.TempDir,
 		Notify: l.notice,
 		Pace: func(ctx context.Context, rows, bytes int) error {
@@ -52,7 +56,10 @@ func (l *loader) join(ctx context.Context) error {
 	if surveyor, ok := l.direct.(Surveyor); ok && err == nil {
 		// Without places, a resumed run reads from the first row too.
 		l.reading.Rows, l.reading.Place = surveyor.Survey(l.reading.Rows), nil
-		l.carried = append(l.carried, l.reading.Rows.Schema().NumFields()-1)
+		added := l.reading.Rows.Schema().NumFields() - 1
+		if l.carried = append(l.carried, added); len(l.reading.Keys) > 0 {
+			l.reading.Keys = append(slices.Clip(l.reading.Keys), added)
+		}
 	}
 	return err
 }
@@ -106,6 +113,8 @@ func (h *handover) step(ctx context.Context, s Session) error {
 	rows := p.packet.Rows
 	if doubt != nil && h.Arrived != nil {
 		return h.settle(ctx, rows)
+	} else if doubt != nil && doubt.Fault != "" {
+		return unsettled(doubt.Fault)
 	}
 	taken, err := h.send(ctx, s, to)
 	if taken < 0 || taken > rows || err == nil && taken != rows {
@@ -125,6 +134,9 @@ func (h *handover) step(ctx context.Context, s Session) error {
 	}
 	if taken == rows {
 		doubt = nil
+	} else if doubt != nil && errors.Is(err, ErrInDoubt) {
+		doubt = new(*doubt)
+		doubt.Fault = err.Error()
 	}
 	if h.held != nil {
 		return permanent{err}
@@ -170,6 +182,13 @@ func (h *handover) refused(ctx context.Context, fault *RowError, taken, left int
 	}
 	return cmp.Or(h.advance(ctx, h.after(taken), nil), h.checkRejects(h.parcel, h.start))
 }
+
+// unsettled repeats what a session said of rows in doubt.
+type unsettled string
+
+func (u unsettled) Error() string { return string(u) }
+
+func (unsettled) Unwrap() error { return ErrInDoubt }
 
 // settle takes the user's word for how many of the doubtful rows have arrived.
 func (h *handover) settle(ctx context.Context, rows int) error {

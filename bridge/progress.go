@@ -53,7 +53,7 @@ type doubt struct {
 	Digest uint64 `json:"digest,omitempty"`
 	Since  int64  `json:"since,omitempty"` // when they were first sent, in Unix nanoseconds
 	Held   bool   `json:"held,omitempty"`  // whether a holder was sending them
-	Fault  string `json:"fault,omitempty"` // that it reported
+	Fault  string `json:"fault,omitempty"` // that keeps the job from going on
 }
 
 func (d *doubt) held() bool { return d != nil && d.Held }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -27,7 +28,7 @@ func bindStruct(t reflect.Type, columns []arrow.Field, prefix string) ([]binding
 	fold := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 	var bindings []binding
 	for _, field := range fieldsOf(t, reflect.StructField{}) {
-		i, err := findName(cmp.Or(field.Tag.Get("sluice"), field.Name), names, fold)
+		i, err := value.FindFolded(cmp.Or(field.Tag.Get("sluice"), field.Name), names, fold)
 		if err != nil {
 			return nil, fmt.Errorf("field %s: the result %w", field.Name, err)
 		}

@@ -137,7 +137,7 @@ type Stager interface {
 //
 // Rows that may be there come again, after a transient fault or in a later run, as one
 // packet with the same First and Last, and with Doubted set. A session that cannot
-// take them without doubling some returns [ErrInDoubt].
+// take them without doubling some returns [ErrInDoubt], and is not asked again.
 type Direct interface {
 	Session
 	// Inspect tells whether the rows of earlier runs may still be there.
@@ -165,10 +165,12 @@ type Standing struct {
 // Job is what a [Direct] session is told of a run.
 type Job struct {
 	// Attempt is 32 hexadecimal digits that stand for the job, its table and its start
-	// from the first row, which was at Started. Resuming and tokens keep both.
-	Attempt string
-	Started time.Time
-	Done    int64 // the rows that earlier runs have loaded or rejected
+	// from the first row, which was at Started. Resuming and tokens keep both, unless
+	// the user has had to settle a doubt.
+	Attempt    string
+	Started    time.Time
+	Done       int64 // the rows that earlier runs have loaded or rejected
+	MaxRejects int64
 
 	Workers     int
 	Connections int   // the most that the user allows, or 0

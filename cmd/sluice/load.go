@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/mysql"
 	"github.com/sluice/sluice/bridge/postgres"
 	"github.com/sluice/sluice/bridge/sqlite"
@@ -27,15 +28,17 @@ var targets = map[string]func(url string) (bridge.Target, error){
 	"postgresql": postgres.New,
 	"mysql":      mysql.New,
 	"mariadb":    mysql.New,
+	"doris":      doris.New,
+	"starrocks":  doris.New,
 	"sqlite":     func(url string) (bridge.Target, error) { return sqlite.New(strings.TrimPrefix(url, "sqlite:")) },
 }
 
 type loadCommand struct {
-	To     string   `required:"" placeholder:"URL" help:"The database: postgres://user@host/database, mysql://user@host/database or sqlite:FILE."`
+	To     string   `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, doris, starrocks, openmldb and voldemort."`
 	Table  string   `placeholder:"NAME" help:"The table (default: the file's name, up to its first dot)."`
 	Create bool     `help:"Make the table if it is missing."`
 	Mode   string   `enum:"append,replace,upsert" default:"append" help:"What becomes of the table's rows: ${enum}."`
-	Key    []string `placeholder:"COLUMNS" help:"The columns that upsert goes by."`
+	Key    []string `placeholder:"COLUMNS" help:"The columns that upsert goes by, or that make a Voldemort key."`
 	DryRun bool     `help:"Encode every row and send none."`
 	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`
 
@@ -91,7 +94,7 @@ func (c *loadCommand) destination() (to sluice.Destination, err error) {
 	scheme, _, _ := strings.Cut(c.To, ":")
 	newTarget, ok := targets[scheme]
 	if !ok {
-		return to, errors.New("--to must start with postgres://, mysql:// or sqlite:FILE")
+		return to, errors.New("--to must start with postgres://, mysql://, doris://, starrocks://, openmldb://, voldemort:// or sqlite:FILE")
 	} else if c.Connections > maxThreads {
 		return to, fmt.Errorf("--connections must be from 1 to %d", maxThreads)
 	}

@@ -1,0 +1,102 @@
+package doris
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/sluice/sluice/bridge"
+)
+
+// A description is what a front end tells of a table.
+type description struct {
+	KeysType   string
+	Properties []property
+	Exception  string
+}
+
+// A property describes a column. Only the latest Doris gives its whole type.
+type property struct {
+	Name, Type       string
+	Precision, Scale string
+	TypeSQL          string `json:"type_sql"`
+}
+
+// Columns asks for the table's schema. Without one, it takes the rows' word for it.
+func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err error) {
+	var table description
+	if !s.unchecked {
+		if table, err = s.describe(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range table.Properties {
+		columns = append(columns, bridge.Column{Name: p.Name, Type: s.typeOf(p)})
+	}
+	switch {
+	case columns == nil:
+		if !s.unchecked {
+			s.notice = "the server gives no schema, as a front end would, so nothing checks that the table has these " +
+				"columns, or that they keep every digit"
+		}
+		return ownColumns(s.request.Schema), nil
+	case table.KeysType == "UNIQUE_KEYS" || table.KeysType == "AGG_KEYS":
+		s.notice = "the table merges rows that have the same key, so it may show fewer than are loaded"
+	}
+	return columns, nil
+}
+
+// describe returns a zero description if the server has no such service.
+func (s *session) describe(ctx context.Context) (table description, err error) {
+	a, err := s.get(ctx, s.path(s.request.Table, "_schema"))
+	if err != nil {
+		return table, err
+	}
+	var reply struct { // Doris wraps the description, and StarRocks does not
+		description
+		Code int
+		Data json.RawMessage
+	}
+	var refusal string
+	if json.Unmarshal(a.body, &reply) == nil && json.Unmarshal(reply.Data, &reply.description) != nil && reply.Code != 0 {
+		refusal = cmp.Or(strings.Trim(string(reply.Data), `"`), string(a.body))
+	}
+	refusal = s.safe(cmp.Or(reply.Exception, refusal))
+	switch denied := cmp.Or(reply.Code, a.code); {
+	case denied == http.StatusUnauthorized || denied == http.StatusForbidden:
+		return table, fmt.Errorf("user %q may not read the table's schema: %s; check the password, and grant SELECT on the "+
+			"table, or else add schema=false to the URL to load without checking values", s.user, cmp.Or(refusal, s.safe(string(a.body))))
+	case a.isBusy():
+		return table, s.unexpected(a)
+	case refusal != "" && s.request.Create:
+		return table, fmt.Errorf("%s; --create cannot choose a table's model, partitions and buckets, so make it first", refusal)
+	case refusal != "":
+		return table, errors.New(refusal)
+	default:
+		return reply.description, nil
+	}
+}
+
+// typeOf returns a column's type as [NewEncoder] takes it.
+func (s *session) typeOf(p property) string {
+	switch name := strings.ToLower(p.Type); {
+	case strings.HasPrefix(name, "decimal"):
+		return fmt.Sprintf("decimal(%s,%s)", p.Precision, p.Scale)
+	case p.TypeSQL != "":
+		return strings.ToLower(p.TypeSQL)
+	case name != "datetime" && name != "datetimev2" && name != "timestamptz":
+		return name
+	case s.datetimeScale >= 0:
+		return fmt.Sprintf("%s(%d)", name, s.datetimeScale)
+	case s.starRocks:
+		return fmt.Sprintf("%s(%d)", name, maxTimeScale)
+	case name == "datetime": // the first version, which has no fractions
+		return name
+	default:
+		return name + unknownScale
+	}
+}
