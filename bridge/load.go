@@ -19,31 +19,49 @@ import (
 // docs/loading.md has the rules, and docs/targets.md what targets without
 // transactions can promise.
 func Load(ctx context.Context, source Source, to Destination) (Report, error) {
-	if err := to.Check(); err != nil {
+	l, err := newLoader(source, to)
+	if err != nil {
 		return Report{}, err
+	}
+	return l.load(ctx)
+}
+
+func newLoader(source Source, to Destination) (*loader, error) {
+	if err := to.Check(); err != nil {
+		return nil, err
 	}
 	request, err := to.request(source.Schema)
 	if err != nil {
-		return Report{}, err
+		return nil, err
 	}
 	l := &loader{
 		Destination: to, source: source, request: request, promise: to.Target.Promise(),
 		job: newJob(source, &to, request), throttle: newThrottle(&to), tally: newTally(),
 	}
 	if l.job.nameless && (to.Token != "" || to.Limit > 0 && !to.DryRun) {
-		return Report{}, errors.New("rows that come from no files need a --name for --limit and --token")
+		return nil, errors.New("rows that come from no files need a --name for --limit and --token")
 	}
+	return l, nil
+}
+
+func (l *loader) load(ctx context.Context) (Report, error) {
 	defer l.close(ctx)
-	if err = l.run(ctx); err != nil {
+	err := l.blame(ctx, l.run(ctx))
+	return l.report(err), err
+}
+
+// blame names the table in an error, if there is one.
+func (l *loader) blame(ctx context.Context, err error) error {
+	if err != nil {
 		// Drivers have their own words for a context that has ended.
 		if _, ok := errors.AsType[account](err); !ok {
 			err = cmp.Or(ctx.Err(), err)
 		} else if !errors.Is(err, ctx.Err()) {
 			err = errors.Join(ctx.Err(), err)
 		}
-		err = fmt.Errorf("loading table %q: %w", to.Table, l.explain(err))
+		err = fmt.Errorf("loading table %q: %w", l.Table, l.explain(err))
 	}
-	return l.report(err), err
+	return err
 }
 
 // A loader is one run of a job. One goroutine cuts the rows into parcels. Each
@@ -57,6 +75,8 @@ type loader struct {
 	job      job
 	throttle *throttle
 	tally    *tally
+
+	divisions int // of the job, if this run only readies it for them
 
 	// These are set before the first row is read.
 	columns    []Column

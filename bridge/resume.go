@@ -50,7 +50,7 @@ func (l *loader) dated(first progress) progress {
 
 // resume reads the job's record, and makes it this run's.
 func (l *loader) resume(ctx context.Context, s Session, token progress) error {
-	ledger := s.(Ledger)
+	ledger := &totalling{Ledger: s.(Ledger), divisions: l.divisions}
 	if err := ledger.Prepare(ctx); err != nil {
 		return err
 	}
