@@ -20,6 +20,7 @@ type finder struct {
 	partitions *partitions
 	glob       *glob // nil if every file is wanted
 
+	top     string // the folder above any partitions
 	sources []*source
 	ignored int
 	pruned  []folder
@@ -53,7 +54,7 @@ func (f *finder) find(ctx context.Context, whole string) error {
 	if err != nil {
 		return err
 	}
-	if !entry.IsFolder {
+	if f.top = top; !entry.IsFolder {
 		f.add(entry, root.labels)
 		return nil
 	}

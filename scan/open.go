@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -39,6 +40,21 @@ type Options struct {
 	// partitions that it rules out are left out of the table, with their files unopened.
 	Filter  *expr.Expr
 	Workers int // that open files; 0 means one a core
+
+	// Outline, if not nil, is what [Table.Outline] gave for other files of the same path,
+	// or for all. The table has their columns and types too, and may have no file.
+	Outline []byte
+	// Choose, if not nil, says which of the listed files make the table, before any is opened.
+	Choose func(Listing) (wanted []bool, err error)
+	// Files, if not nil, are the table's files, and nothing is listed. They are among the
+	// [Table.Files] of the table that gave Outline.
+	Files []Entry
+}
+
+// Listing is what a path names.
+type Listing struct {
+	Files    []Entry  // in row order; a pipe has a negative size
+	RuledOut []string // the folders that [Options.Filter] has left out
 }
 
 // Open finds the files that a path names, which is a file, a folder or a glob, and
@@ -53,18 +69,35 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)
 	}
-	if path == stdinPath {
+	known, err := parseOutline(options.Outline, f.partitions)
+	switch {
+	case err != nil:
+	case options.Files != nil:
+		f.top = known.Top
+		err = f.take(options.Files)
+	case path == stdinPath:
 		f.add(Entry{Path: path, Size: -1}, nil)
-	} else if err := f.find(ctx, within); err != nil {
+	default:
+		err = f.find(ctx, within)
+	}
+	if err == nil && options.Choose != nil {
+		err = f.choose(options.Choose, options.Outline != nil)
+	}
+	if err != nil {
 		return nil, err
 	}
-	t := &Table{path: path, sources: f.sources, parallel: f.parallel}
+	t := &Table{path: path, top: f.top, sources: f.sources, parallel: f.parallel}
 	t.found = Stats{FoldersPruned: len(f.pruned), Ignored: f.ignored}
 	options.File.Columns = f.partitions.ofFiles()
+	if t.layouts, err = known.layouts(f.partitions, &options); err != nil {
+		return nil, err
+	} else if t.keys = f.partitions.keys; len(t.sources)+len(t.layouts) == 0 {
+		return nil, errorAt(path, "", errors.New("no file was chosen, and no outline gives the columns"))
+	}
 	if err = t.describe(ctx, &options); err == nil {
 		err = t.unify(options.File.Columns)
 	}
-	if err != nil || t.sources[0].ruledOut {
+	if err != nil || len(t.sources) > 0 && t.sources[0].ruledOut {
 		_ = t.Close()
 		t.sources = nil
 	}
@@ -78,15 +111,20 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 func (t *Table) describe(ctx context.Context, options *Options) error {
 	var notifying sync.Mutex
 	var kept atomic.Int64
-	known, alone := layouts{known: make(map[string]*layout)}, len(t.sources) == 1
+	known, alone := layouts{known: make(map[string]*layout)}, len(t.sources) == 1 && options.Outline == nil
 	return each(ctx, len(t.sources), t.parallel, func(ctx context.Context, i int) (err error) {
 		s, file := t.sources[i], options.File
 		if file.Notify != nil {
-			file.Notify = func(message string) {
+			var told []string // since a sequence is opened again for each run
+			s.notify = func(message string) {
 				notifying.Lock()
 				defer notifying.Unlock()
-				options.File.Notify(s.entry.Path + ": " + message)
+				if !slices.Contains(told, message) {
+					told = append(told, message)
+					options.File.Notify(s.entry.Path + ": " + message)
+				}
 			}
+			file.Notify = s.notify
 		}
 		var schema *arrow.Schema
 		var memory int64
@@ -111,8 +149,16 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 
 // unify gives the table its columns.
 func (t *Table) unify(declared *arrow.Schema) error {
-	first := t.sources[0]
+	var first *source
+	if len(t.layouts) > 0 {
+		first = t.layouts[0].first
+	} else {
+		first = t.sources[0]
+	}
 	var fields [][]arrow.Field
+	for _, l := range t.layouts { // of the outline
+		fields = append(fields, l.fields)
+	}
 	for _, s := range t.sources {
 		if s.format.GuessesTypes != first.format.GuessesTypes {
 			return errorAt(t.path, "", fmt.Errorf("%s is %s but %s is %s; pick one kind of file with a glob",

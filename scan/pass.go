@@ -22,8 +22,9 @@ type pass struct {
 // newPass opens a sequence with one user.
 func (s *source) newPass(ctx context.Context, r io.Reader, release func()) (p *pass, err error) {
 	defer context.AfterFunc(ctx, release)()
-	p = &pass{release: release}
-	if p.Sequence, err = s.format.OpenSequence(r, *s.options); err != nil {
+	options := *s.options
+	p, options.Notify = &pass{release: release}, s.notify
+	if p.Sequence, err = s.format.OpenSequence(r, options); err != nil {
 		release()
 		return nil, err
 	}

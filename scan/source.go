@@ -36,7 +36,8 @@ type source struct {
 
 	// Of a Sequence: the pass that found the schema, if a run may go on with it.
 	unread    atomic.Pointer[pass]
-	interrupt func() // ends the reading of a pipe
+	interrupt func()       // ends the reading of a pipe
+	notify    func(string) // stands for that of options; may be nil
 }
 
 func (s *source) isSequence() bool { return s.format.OpenSequence != nil }

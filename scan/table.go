@@ -25,12 +25,17 @@ import (
 // once, unless it is a pipe.
 type Table struct {
 	path     string
+	top      string // the folder above any partitions
+	keys     []*key
 	parallel int // how many files to open at once
 	found    Stats
 	sources  []*source
 	layouts  []*layout
 	columns  []*column
 	schema   *arrow.Schema
+
+	from place  // of a view of some rows
+	to   *place // nil for the end
 }
 
 // Schema lists the columns of all the files, and then the partition keys.

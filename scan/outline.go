@@ -1,0 +1,171 @@
+package scan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/ipc"
+)
+
+const outlineVersion = 1
+
+// An outline is all that a table's schema follows from. Users store it. Its lists
+// of fields are Arrow IPC streams without records.
+type outline struct {
+	Version int             `json:"version"`
+	Top     string          `json:"top"`  // the folder above any partitions
+	Keys    []byte          `json:"keys"` // of the null type while all values are NULL
+	Layouts []layoutOutline `json:"layouts"`
+}
+
+type layoutOutline struct {
+	Path   string   `json:"path"` // of the first file that had it, for messages
+	Format string   `json:"format"`
+	Fields []byte   `json:"fields"`
+	Keys   []string `json:"keys"`
+}
+
+// Outline describes the columns of the table's files, and of those in the outline
+// that it was opened with, for [Options.Outline]. It has a version but no checksum.
+func (t *Table) Outline() (_ []byte, err error) {
+	o := outline{Version: outlineVersion, Top: t.top}
+	keys := make([]arrow.Field, len(t.keys))
+	for i, k := range t.keys {
+		if keys[i] = k.field(); k.typ == nil {
+			keys[i].Type = arrow.Null
+		}
+	}
+	if o.Keys, err = encodeFields(keys); err != nil {
+		return nil, err
+	}
+	for _, l := range t.layouts {
+		next := layoutOutline{Path: l.first.entry.Path, Format: l.first.format.Name}
+		if next.Fields, err = encodeFields(l.fields[:len(l.stored)]); err != nil {
+			return nil, err
+		}
+		for _, key := range l.fields[len(l.stored):] {
+			next.Keys = append(next.Keys, key.Name)
+		}
+		if !slices.ContainsFunc(o.Layouts, func(other layoutOutline) bool {
+			return bytes.Equal(other.Fields, next.Fields) && slices.Equal(other.Keys, next.Keys)
+		}) {
+			o.Layouts = append(o.Layouts, next)
+		}
+	}
+	return json.Marshal(o)
+}
+
+// parseOutline reads an outline, if there is one, and starts the keys from it.
+func parseOutline(data []byte, p *partitions) (o outline, err error) {
+	if data == nil {
+		return o, nil
+	}
+	if err := json.Unmarshal(data, &o); err != nil {
+		return o, fmt.Errorf("the table's outline is damaged: %w", err)
+	} else if o.Version != outlineVersion || len(o.Layouts) == 0 {
+		return o, fmt.Errorf("the table's outline is damaged, or from a later release (version %d)", o.Version)
+	}
+	keys, err := decodeFields(o.Keys)
+	for _, field := range keys {
+		if k := p.key(field.Name); !k.declared && field.Type.ID() != arrow.NULL {
+			k.typ = keyType(field.Type)
+		}
+	}
+	return o, err
+}
+
+// keyType returns the value that typeOfText uses for a type, since those are compared by ==.
+func keyType(t arrow.DataType) arrow.DataType {
+	for _, known := range []arrow.DataType{arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Date32, zonelessTimestamp} {
+		if t.ID() == known.ID() {
+			return known
+		}
+	}
+	return arrow.BinaryTypes.String
+}
+
+// layouts returns the outline's layouts, which have no file to read.
+func (o outline) layouts(p *partitions, options *Options) (layouts []*layout, _ error) {
+	for i, known := range o.Layouts {
+		format := slices.IndexFunc(options.Formats, func(f Format) bool { return f.Name == known.Format })
+		if format < 0 {
+			return nil, errorAt(known.Path, "", fmt.Errorf("no reader is set for the format %q", known.Format))
+		}
+		fields, err := decodeFields(known.Fields)
+		if err != nil {
+			return nil, err
+		}
+		var labels []label
+		for _, name := range known.Keys {
+			labels = append(labels, label{key: p.key(name)})
+		}
+		l := newLayout(arrow.NewSchema(fields, nil), labels, nil)
+		l.index, l.first = i, &source{format: &options.Formats[format], options: &options.File}
+		l.first.entry.Path, layouts = known.Path, append(layouts, l)
+	}
+	return layouts, nil
+}
+
+// take adds files without listing anything. They lie below f.top.
+func (f *finder) take(files []Entry) (err error) {
+	for _, file := range files {
+		var folders []string
+		for folder := parentOf(file.Path); len(folder) > len(strings.TrimRight(f.top, "/")); folder = parentOf(folder) {
+			folders = append(folders, folder)
+		}
+		var labels []label
+		for _, folder := range slices.Backward(folders) {
+			if labels, err = f.partitions.label(labels, folder); err != nil {
+				return err
+			}
+		}
+		f.add(file, labels)
+	}
+	return nil
+}
+
+// choose keeps the files that choose wants. A file that only lends its schema is
+// not offered, and stays only if nothing else has one.
+func (f *finder) choose(choose func(Listing) ([]bool, error), hasOutline bool) error {
+	var listing Listing
+	lends := len(f.sources) > 0 && f.sources[0].ruledOut
+	for _, s := range f.sources {
+		if !lends {
+			listing.Files = append(listing.Files, s.entry)
+		}
+	}
+	for _, folder := range f.pruned {
+		listing.RuledOut = append(listing.RuledOut, folder.path)
+	}
+	wanted, err := choose(listing)
+	if err != nil || lends && !hasOutline {
+		return err
+	}
+	listed := f.sources
+	f.sources = nil
+	for i := range listing.Files {
+		if wanted[i] {
+			f.sources = append(f.sources, listed[i])
+		}
+	}
+	return nil
+}
+
+func encodeFields(fields []arrow.Field) ([]byte, error) {
+	var data bytes.Buffer
+	err := ipc.NewWriter(&data, ipc.WithSchema(arrow.NewSchema(fields, nil))).Close()
+	return data.Bytes(), err
+}
+
+func decodeFields(data []byte) ([]arrow.Field, error) {
+	reader, err := ipc.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("the table's outline is damaged: %w", err)
+	}
+	defer reader.Release()
+	return reader.Schema().Fields(), nil
+}
