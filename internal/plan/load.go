@@ -86,6 +86,9 @@ func (p *Plan) finishLoad(q *query) {
 			Read: s.RowsRead, Filtered: s.RowsRead - s.RowsKept + p.filtered.Load(), Passing: p.streams, Done: p.Scan.Done(),
 		}
 	}}
+	if p.Reading.TempDir = p.options.TempDir; p.streams {
+		p.Reading.Spare = p.memory.holder
+	}
 	switch {
 	case p.seeks:
 		p.Reading.Place = p.Scan.Place

@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
@@ -37,6 +39,14 @@ type Plan struct {
 	Limits  bridge.Limits  // for converting the result
 	Reading bridge.Reading // of the result, for a load
 	Shape   Shape
+	// Reads lists the table's columns that the query uses, in its filter or after it.
+	Reads []arrow.Field
+	// Grouped is the stream of the first grouping, or nil. KeyColumns has, for each of
+	// its keys, the first selected column that is just that key, or -1. Varying says of
+	// each selected column whether it uses an aggregate.
+	Grouped    vector.Stream
+	KeyColumns []int
+	Varying    []bool
 
 	options Options
 	memory  shares
@@ -68,6 +78,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 			return nil, err
 		}
 	}
+	p.traceKeys(q)
 	p.settleOrder(q)
 	if len(q.order) == 0 && !q.distinct { // so that no error comes of a row past the limit
 		p.limit(q)
@@ -86,6 +97,23 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	p.finishLoad(q)
 	p.note("output", func() string { return describeFields(p.Result.Schema()) })
 	return p, nil
+}
+
+// traceKeys finds the keys of the first grouping among the selected columns.
+func (p *Plan) traceKeys(q *query) {
+	selected := q.items[:q.selected]
+	for key := range p.groupKeys {
+		p.KeyColumns = append(p.KeyColumns, slices.IndexFunc(selected, func(e *expr.Expr) bool {
+			return e.Kind == expr.KindColumn && e.Index == key
+		}))
+	}
+	for column, item := range selected {
+		if q.distinct && !p.Shape.Aggregates {
+			p.KeyColumns = append(p.KeyColumns, column)
+		}
+		call := find(item, func(e *expr.Expr) bool { return e.Kind == expr.KindColumn && e.Index >= p.groupKeys })
+		p.Varying = append(p.Varying, p.Shape.Aggregates && call != nil)
+	}
 }
 
 // distinct drops repeated rows. A column that is only there to sort by takes any
@@ -112,6 +140,9 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	}
 	if p.Result, err = group(p.Result, spec); err != nil {
 		return &expr.Error{Message: err.Error()}
+	}
+	if p.Grouped == nil {
+		p.Grouped = p.Result
 	}
 	return nil
 }

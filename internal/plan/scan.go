@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/expr"
@@ -59,6 +60,13 @@ func (p *Plan) scan(table *scan.Table, q *query) (err error) {
 			return err
 		}
 		p.filter(predicate, true)
+	}
+	used := request.Columns
+	if where != nil {
+		used = slices.Concat(used, request.Filter.Columns())
+	}
+	for _, column := range used {
+		p.Reads = append(p.Reads, table.Schema().Field(column))
 	}
 	p.note("scan", func() string { return describeScan(table, p.Scan.Stats()) })
 	if q.where != nil {
