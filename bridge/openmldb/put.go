@@ -1,0 +1,188 @@
+package openmldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/vector"
+)
+
+// putGrace is how long a row may take to finish after the load is cancelled, since
+// cutting it short would leave it in doubt.
+const putGrace = 2 * time.Second
+
+// Fields of a PutRequest.
+const (
+	putTime      = 2
+	putRow       = 3
+	putTable     = 4
+	putPartition = 5
+	putDimension = 6
+	putOnlyCheck = 11
+)
+
+// A putCall is a request in a packet's Data.
+type putCall struct {
+	from, to  int
+	partition int
+	isCheck   bool // whether it only asks for the row's primary key
+}
+
+// putCalls is the Body of a packet for Put.
+type putCalls struct {
+	calls []putCall
+	ends  []int // of each row's calls
+}
+
+// A putEncoder makes a request for each partition that owns some key of a row. The time
+// is added when it is sent.
+type putEncoder struct {
+	*codec
+	clustered bool
+}
+
+func (e *putEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
+	if p.Body == nil {
+		p.Body = new(putCalls)
+	}
+	body := p.Body.(*putCalls)
+	if p.Rows == 0 {
+		body.calls, body.ends = body.calls[:0], body.ends[:0]
+	}
+	if batch.Len == 0 {
+		return nil
+	} else if err := e.load(batch); err != nil {
+		return err
+	}
+	for row := range batch.Len {
+		if e.clustered {
+			body.calls = append(body.calls, e.appendCheck(p, row))
+		}
+		first := len(body.calls)
+		for i := range e.keyers {
+			partition := int(e.keyers[i].partitions[row])
+			if !slices.ContainsFunc(body.calls[first:], func(c putCall) bool { return c.partition == partition }) {
+				body.calls = append(body.calls, e.appendCall(p, row, partition, e.keyers))
+			}
+		}
+		body.ends = append(body.ends, len(body.calls))
+	}
+	p.Rows += batch.Len
+	return nil
+}
+
+func (e *putEncoder) appendCall(p *bridge.Packet, row, partition int, keyers []keyer) putCall {
+	from := len(p.Data)
+	b := appendNumber(appendBytes(p.Data, putRow, e.row(row)), putTable, uint64(e.table.ID))
+	b = appendNumber(b, putPartition, uint64(partition))
+	for i := range keyers {
+		if k := &keyers[i]; int(k.partitions[row]) == partition {
+			b = appendDimension(b, putDimension, k.at(row), k.number)
+		}
+	}
+	p.Data = b
+	return putCall{from: from, to: len(b), partition: partition}
+}
+
+// appendCheck asks whether the clustered index has the row's key and time. Tablets leave
+// it to their clients to keep those unique.
+func (e *putEncoder) appendCheck(p *bridge.Packet, row int) putCall {
+	primary, at := &e.keyers[0], int64(0)
+	if times := e.times(primary); times != nil {
+		at = times[row]
+	}
+	call := e.appendCall(p, row, int(primary.partitions[row]), e.keyers[:1])
+	p.Data = appendNumber(appendNumber(p.Data, putTime, uint64(at)), putOnlyCheck, 1)
+	call.to, call.isCheck = len(p.Data), true
+	return call
+}
+
+// A putter is what a session remembers between packets for Put.
+type putter struct {
+	isStale bool // whether the leaders may have moved
+	// A row that some of its partitions took before another turned it away for the time
+	// being goes on from there.
+	answered int
+	took     []int // partitions
+	time     int64
+	request  []byte
+}
+
+var errPrimaryKey = errors.New("the table already has a row with its primary key")
+
+// putRows sends rows in order, each once the one before is in. So the table always has
+// the first rows, and rows with equal key and time keep their order.
+func (s *session) putRows(ctx context.Context, p *bridge.Packet) (int64, error) {
+	if !p.Doubted.IsZero() && len(s.putter.took) == 0 {
+		return 0, bridge.ErrInDoubt
+	}
+	if s.putter.isStale {
+		if err := s.refresh(ctx); err != nil {
+			return 0, &bridge.StateError{Err: err}
+		}
+		s.putter.isStale = false
+	}
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(putGrace):
+			cancel()
+		case <-lasting.Done():
+		}
+	})()
+	body, first := p.Body.(*putCalls), 0
+	for row, end := range body.ends {
+		if err := ctx.Err(); err != nil {
+			return int64(row), &bridge.StateError{Err: err}
+		}
+		if err := s.putRow(lasting, p.Data, body.calls[first:end], row); err != nil {
+			return int64(row), err
+		}
+		first = end
+	}
+	return int64(p.Rows), nil
+}
+
+func (s *session) putRow(ctx context.Context, data []byte, calls []putCall, row int) error {
+	p := &s.putter
+	if len(p.took) == 0 {
+		p.answered, p.time = 0, time.Now().UnixMilli()
+	}
+	for ; p.answered < len(calls); p.answered++ {
+		call := calls[p.answered]
+		if p.request = append(p.request[:0], data[call.from:call.to]...); !call.isCheck {
+			p.request = appendNumber(p.request, putTime, uint64(p.time))
+		}
+		switch _, err := s.client.call(ctx, s.table.leaders[call.partition], put, p.request, nil); {
+		case call.isCheck && hasCode(err, codeNoKey):
+		case call.isCheck && err == nil:
+			return &bridge.RowError{Row: int64(row) + 1, Err: errPrimaryKey}
+		case err == nil:
+			p.took = append(p.took, call.partition)
+		default:
+			return p.account(fmt.Errorf("partition %d: %w", call.partition, err), call, row)
+		}
+	}
+	p.took = p.took[:0]
+	return nil
+}
+
+// account says what a failed call leaves of its row.
+func (p *putter) account(err error, call putCall, row int) error {
+	p.isStale = mayPass(err)
+	switch {
+	case len(p.took) > 0:
+		return &bridge.StateError{Doubtful: 1, Err: fmt.Errorf("%w, when partitions %v had taken the row, so that only some indexes may list it", err, p.took)}
+	case hasCode(err, codeBadKey, codeBadRow):
+		return &bridge.RowError{Row: int64(row) + 1, Err: err}
+	case call.isCheck || didNothing(err):
+		return &bridge.StateError{Err: err}
+	default:
+		return &bridge.StateError{Doubtful: 1, Err: err}
+	}
+}

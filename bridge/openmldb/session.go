@@ -1,0 +1,123 @@
+package openmldb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/bridge"
+)
+
+func (t *target) Promise() bridge.Promise {
+	cluster := cmp.Or(t.nameServer, strings.Join(slices.Sorted(slices.Values(t.zooKeepers)), ",")+t.zooKeeperRoot)
+	return bridge.Promise{Address: "openmldb:" + cluster + "/" + t.database, Writers: 1, Transient: mayPass}
+}
+
+func (t *target) Connect(ctx context.Context, request bridge.Request) (_ bridge.Session, err error) {
+	if request.Mode != bridge.Append {
+		return nil, fmt.Errorf("OpenMLDB takes only --mode append, not %s", request.Mode)
+	}
+	s := &session{target: t, request: request, client: &client{login: t.login, timeout: t.timeout, idle: map[string][]*connection{}}}
+	if s.table, err = s.survey(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	if s.putReason = s.table.hazard; request.Chunked {
+		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
+	}
+	return s, nil
+}
+
+// A session is a [bridge.Holder], which holds its rows back if it takes BulkLoad.
+type session struct {
+	*target
+	bridge.NoTransactions
+	request   bridge.Request
+	client    *client
+	table     *survey
+	putReason string // why BulkLoad will not do, or ""
+	plan      *plan
+	job       bridge.Job
+
+	held   *Encoder
+	putter putter
+}
+
+func (s *session) Columns(context.Context) (columns []bridge.Column, _ error) {
+	for _, c := range s.table.Columns {
+		columns = append(columns, bridge.Column{Name: c.Name, Type: c.Type.String()})
+	}
+	return columns, nil
+}
+
+func (s *session) Bind(_ context.Context, columns []bridge.Column) (_ func() bridge.Encoder, err error) {
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	if s.plan, err = newPlan(s.table.Table, s.request.Schema, names, s.partBytes); err != nil {
+		return nil, err
+	} else if s.Holds() {
+		return s.plan.newDivider, s.table.checkInnerIndexes()
+	}
+	clustered := s.table.clustered
+	return func() bridge.Encoder { return &putEncoder{codec: s.plan.newCodec(), clustered: clustered} }, nil
+}
+
+func (s *session) Holds() bool { return s.putReason == "" && s.method != byPut }
+
+func (s *session) Inspect(context.Context) (bridge.Standing, error) {
+	return bridge.Standing{Stamp: fmt.Sprint(s.table.ID), Empty: s.table.isEmpty()}, nil
+}
+
+// Join refuses only now, so that a job which is finished says so instead.
+func (s *session) Join(_ context.Context, job bridge.Job) error {
+	switch s.job = job; {
+	case s.method == byBulk && s.putReason != "":
+		return fmt.Errorf("method=bulk is refused: %s", s.putReason)
+	case s.method == byChoice && s.table.wreck != "" && job.Done == 0:
+		return fmt.Errorf("%s, as after a BulkLoad that broke off, whose rows another load would double on the replicas; "+
+			"drop the table and create it again, or, if it was only truncated or its rows have expired, "+
+			"say method=bulk or method=put in the URL", s.table.wreck)
+	case s.Holds():
+		tablets := len(slices.Compact(slices.Sorted(slices.Values(s.table.leaders))))
+		s.held = s.plan.newEncoder(s.request.Schema, Options{
+			Memory: job.Memory, TempDir: job.TempDir, Workers: cmp.Or(job.Connections, max(job.Workers, tablets)),
+		})
+	case s.method == byChoice:
+		job.Notify("loading by Put, a row at a time, since " + s.putReason)
+	}
+	return nil
+}
+
+func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
+	if s.held == nil {
+		return s.putRows(ctx, p)
+	} else if err := s.held.keep(p); err != nil {
+		return 0, err
+	}
+	return int64(p.Rows), nil
+}
+
+// refresh finds the leaders anew, for a table that must not have changed.
+func (s *session) refresh(ctx context.Context) error {
+	s.client.hangUp()
+	now, err := s.survey(ctx)
+	if err != nil {
+		return err
+	} else if !reflect.DeepEqual(now.Table, s.table.Table) {
+		return errors.New("the table was altered or made anew during the load")
+	}
+	s.table = now
+	return nil
+}
+
+func (s *session) Close() {
+	if s.client.hangUp(); s.held != nil {
+		s.held.Close()
+	}
+}

@@ -1,0 +1,171 @@
+package openmldb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A survey is all that a load learns of its table before it sends a row.
+type survey struct {
+	*listing
+	// hazard is why BulkLoad is not for this table, or "".
+	hazard string
+	// wreck is what suggests that a BulkLoad broke off in it, or "".
+	wreck    string
+	statuses []status
+}
+
+// A status is a leader's count of what a partition holds.
+type status struct {
+	binlog, records, entries int64
+	expires                  bool
+}
+
+// isEmpty reports whether no row can be read. On disk the counts are only estimates.
+func (v *survey) isEmpty() bool {
+	return !slices.ContainsFunc(v.statuses, func(s status) bool { return s.records > 0 || s.entries > 0 || v.onDisk && s.binlog > 0 })
+}
+
+func (s *session) survey(ctx context.Context) (_ *survey, err error) {
+	v := new(survey)
+	if s.nameServer == "" {
+		v.listing, err = s.askZooKeeper(ctx)
+	} else if infos, failed := s.askNameServer(ctx); failed != nil {
+		err = failed
+	} else {
+		v.listing, err = findTable(infos, s.database, s.request.Table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := v.liveIndexes(); err != nil {
+		return nil, err
+	}
+	switch {
+	case v.onDisk:
+		v.hazard = "the table is on disk, where BulkLoad would crash the tablet"
+	case v.clustered:
+		v.hazard = "the table has clustered or secondary indexes, which BulkLoad cannot build"
+	case v.compressed:
+		v.hazard = "the table is compressed, and BulkLoad would store rows that readers cannot decompress"
+	case v.aggregated:
+		v.hazard = "the table feeds the pre-aggregation of a long window, which BulkLoad would not update"
+	}
+	for partition := range v.leaders {
+		if err := s.surveyPartition(ctx, v, partition); err != nil {
+			return nil, fmt.Errorf("partition %d: %w", partition, err)
+		}
+	}
+	if !v.isEmpty() {
+		v.hazard = cmp.Or(v.hazard, "the table already holds rows, and BulkLoad is only for an empty one")
+	}
+	return v, nil
+}
+
+func (s *session) surveyPartition(ctx context.Context, v *survey, partition int) error {
+	state, err := s.status(ctx, v.listing, partition)
+	if err != nil {
+		return err
+	}
+	v.statuses = append(v.statuses, state)
+	request := appendPartition(nil, v.ID, partition)
+	if v.onDisk || v.clustered { // these have no BulkLoadInfo
+		reply, err := s.client.call(ctx, v.leaders[partition], getTableSchema, request, nil)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(s.checkIndexCount(v, len(reply.child(3).all(11))), reply.err())
+	}
+	info, err := s.client.call(ctx, v.leaders[partition], getBulkLoadInfo, request, nil)
+	if err != nil {
+		return err
+	}
+	if err := s.checkIndexCount(v, len(info.all(4))); err != nil {
+		return err
+	}
+	if err := cmp.Or(v.takeInfo(info), info.err()); err != nil {
+		return err
+	}
+	switch {
+	case v.hazard != "" || v.wreck != "": // no BulkLoad can have begun, or one sign is enough
+	case !state.expires:
+		v.wreck = fmt.Sprintf("expiry is off in partition %d", partition)
+	case state.binlog > 0 && state.entries == 0 && state.records == 0:
+		v.wreck = fmt.Sprintf("partition %d has a binlog but no readable rows", partition)
+	}
+	return nil
+}
+
+func (s *session) status(ctx context.Context, l *listing, partition int) (status, error) {
+	const leading, loading = 1, 2
+	reply, err := s.client.call(ctx, l.leaders[partition], getTableStatus, appendPartition(nil, l.ID, partition), nil)
+	if err != nil {
+		return status{}, err
+	}
+	of := reply.child(1)
+	switch {
+	case reply.err() != nil:
+		return status{}, reply.err()
+	case len(of.fields) == 0:
+		return status{}, &ServerError{codeNoPartition, l.leaders[partition] + " does not have it"}
+	case of.number(4, 0) != leading:
+		return status{}, &ServerError{codeFollower, l.leaders[partition] + " is not its leader"}
+	case of.number(5, 0) == loading:
+		return status{}, &ServerError{codeLoading, l.leaders[partition] + " is still loading it"}
+	default:
+		return status{binlog: of.number(3, 0), records: of.number(9, 0), entries: of.number(10, 0), expires: of.number(7, 1) != 0}, nil
+	}
+}
+
+var errChanging = errors.New("the tablet's indexes are not those of the catalog; wait until no index is being added or dropped")
+
+func (s *session) checkIndexCount(v *survey, indexes int) error {
+	switch {
+	case indexes == len(v.Indexes):
+		return nil
+	case indexes > len(v.Indexes) && s.nameServer != "":
+		return errors.New("the name server leaves out dropped indexes, which shifts the others' numbers; " +
+			"load this table through ZooKeeper (zk= in the URL)")
+	default:
+		return errChanging
+	}
+}
+
+// takeInfo notes a partition's BulkLoadInfoResponse, which must agree with the others'.
+func (v *survey) takeInfo(info message) error {
+	var positions []int
+	inner, segments := info.children(5), info.children(6)
+	for number, f := range info.all(4) {
+		if f.number >= uint64(min(len(inner), len(segments))) {
+			return errGarbled
+		}
+		positions = append(positions, int(f.number))
+		index := v.Indexes[number]
+		if index.Deleted {
+			continue
+		}
+		time := automatic
+		if index.Time != "" {
+			time = v.column(index.Time)
+		}
+		isReady := func(def message) bool { return def.number(1, automatic) == int64(time) && def.number(2, 0) != 0 }
+		if !slices.ContainsFunc(inner[f.number].children(1), isReady) {
+			return errChanging
+		}
+		if slices.ContainsFunc(segments[f.number].children(1), func(segment message) bool { return segment.number(1, 1) > 1 }) {
+			v.hazard = cmp.Or(v.hazard, fmt.Sprintf("two indexes share the key %q, on which BulkLoad crashes the tablet", index.Key))
+		}
+	}
+	count := int(info.number(3, 0))
+	if count < 1 {
+		return errGarbled
+	}
+	if v.InnerIndexes != nil && (count != v.Segments || !slices.Equal(positions, v.InnerIndexes)) {
+		v.hazard = cmp.Or(v.hazard, "the table's partitions differ in their segments or inner indexes")
+	}
+	v.Segments, v.InnerIndexes = count, positions
+	return nil
+}
