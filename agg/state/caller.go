@@ -59,7 +59,7 @@ func (c *caller[K, S, O]) visit(ctx context.Context, p *pass[K, S, O], partition
 		return nil
 	}
 	var err error
-	p.writes[partition], err = c.stored.Apply(c.changes())
+	p.writes[partition], p.roots[partition], err = c.stored.Apply(c.changes())
 	return err
 }
 
@@ -78,7 +78,7 @@ func (c *caller[K, S, O]) load(partition int) error {
 		c.firsts = append(c.firsts, r.enlist(&p.crew.readers[i].lists[partition]))
 	}
 	if p.store != nil {
-		c.stored.Reset(p.store, partition)
+		c.stored.Reset(p.store, partition, p.roots[partition])
 		due := func(e *pages.Entry) { r.listed.add(e.Hash, e.Key) }
 		if err := c.stored.Scan(pages.Rank{Time: 1}, pages.Rank{Time: uint64(p.horizon())}, due); err != nil {
 			return err

@@ -1,24 +1,28 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
 	"sync"
 
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/ipc"
+
 	"github.com/sluice/sluice/agg/state/internal/marshal"
 	"github.com/sluice/sluice/agg/state/internal/pages"
 	"github.com/sluice/sluice/internal/block"
+	"github.com/sluice/sluice/vector"
 )
 
-// A store holds the ledger under the key 0, and pages after it. The ledger is a frame
-// of package block around a varint of the format's version and then its fields, as
+// A store holds the ledger under the key 0, and pages after it. The ledger is a frame of
+// package block around its key, a varint of the format's version, and its fields as
 // package marshal encodes them.
 //
-// The top bits of the stable hash of a key's encoding name its
-// partition. There the key has an entry at
-// time 0, which is its record, and another at its deadline if it has one.
+// A key's partition is the top bits of the stable hash of its encoding. There it has an
+// entry at time 0, which is its record, and another at its deadline if it has one.
 const (
 	ledgerKey     = "\x00"
 	formatVersion = 1
@@ -36,6 +40,8 @@ type ledger struct {
 	Position  string
 	Watermark instant // of the next trigger
 	Previous  instant // the watermark of the last trigger, which tells what is late
+	Schema    []byte  // of the last rows, as an Arrow stream
+	Roots     [partitions]pages.Root
 
 	Begun *intent // a trigger that has not committed
 }
@@ -65,12 +71,15 @@ func readLedger(store Store) (*ledger, error) {
 		return nil, err
 	}
 	data, _, err := block.CutFrame(frame)
+	data, isLedger := bytes.CutPrefix(data, []byte(ledgerKey))
 	version, size := binary.Uvarint(data)
 	switch {
-	case errors.Is(err, block.ErrLaterVersion) || version > formatVersion:
-		return nil, ErrVersion
-	case size <= 0:
-		return nil, fmt.Errorf("%w: its ledger fails its checksum", ErrDamaged)
+	case isLedger && version > formatVersion:
+		return nil, fmt.Errorf("%w: it has format %d", ErrVersion, version)
+	case errors.Is(err, block.ErrLaterVersion):
+		return nil, fmt.Errorf("%w, or is damaged", ErrVersion)
+	case !isLedger || size <= 0:
+		return nil, fmt.Errorf("%w: its ledger is missing or fails its checksum", ErrDamaged)
 	}
 	l := new(ledger)
 	if err := new(marshal.Coder).Read(data[size:], ledgerType(), reflect.ValueOf(l).Elem()); err != nil {
@@ -82,12 +91,16 @@ func readLedger(store Store) (*ledger, error) {
 // write stores the ledger and the pages in one step.
 func (l *ledger) write(store Store, lists ...[]pages.Write) error {
 	frame, err := block.AppendFrame(nil, func(dst []byte) ([]byte, error) {
-		return new(marshal.Coder).Append(binary.AppendUvarint(dst, formatVersion), ledgerType(), reflect.ValueOf(l).Elem())
+		dst = binary.AppendUvarint(append(dst, ledgerKey...), formatVersion)
+		return new(marshal.Coder).Append(dst, ledgerType(), reflect.ValueOf(l).Elem())
 	})
 	if err != nil {
 		return err
 	}
 	return store.Write(func(yield func(key, value []byte) bool) {
+		if !yield([]byte(ledgerKey), frame) {
+			return
+		}
 		for _, list := range lists {
 			for _, w := range list {
 				if !yield(w.Key, w.Value) {
@@ -95,8 +108,27 @@ func (l *ledger) write(store Store, lists ...[]pages.Write) error {
 				}
 			}
 		}
-		yield([]byte(ledgerKey), frame)
 	})
+}
+
+// columns returns those of a trigger's calls. One without rows has those of the last
+// with rows, so that a function finds its columns in every call.
+func (l *ledger) columns(rows vector.Stream) ([]arrow.Field, error) {
+	if rows != nil {
+		var stream bytes.Buffer
+		err := ipc.NewWriter(&stream, ipc.WithSchema(rows.Schema())).Close()
+		l.Schema = stream.Bytes()
+		return rows.Schema().Fields(), err
+	}
+	if l.Schema == nil {
+		return nil, nil
+	}
+	r, err := ipc.NewReader(bytes.NewReader(l.Schema))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Release()
+	return r.Schema().Fields(), nil
 }
 
 // claim returns the ledger of an open store, which it sets up if it is new.
@@ -106,12 +138,8 @@ func claim(store Store, o owner) (*ledger, error) {
 		return nil, err
 	}
 	if l == nil {
-		empty, err := pages.Empty(partitions)
-		if err != nil {
-			return nil, err
-		}
 		l = &ledger{Owner: o}
-		return l, l.write(store, empty)
+		return l, l.write(store)
 	}
 	for _, part := range [][3]string{
 		{"key type", l.Owner.Key, o.Key},

@@ -32,9 +32,10 @@ type pass[K comparable, S, O any] struct {
 	*Operator[K, S, O]
 	shape
 	moment
-	input vector.Stream         // nil in an empty trigger
-	store Store                 // nil in a batch
-	seeds *[partitions]seedList // nil after the first trigger
+	input vector.Stream           // nil in an empty trigger
+	store Store                   // nil in a batch
+	roots *[partitions]pages.Root // of the store, and then of the writes
+	seeds *[partitions]seedList   // nil after the first trigger
 
 	crew   *crew[K, S, O]
 	chunks []*chunk // in the input's order

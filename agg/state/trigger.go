@@ -80,7 +80,11 @@ func (o *Operator[K, S, O]) trigger(ctx context.Context, in Input, deliver func(
 	if err != nil {
 		return err
 	}
-	p.store, p.now, p.watermark, p.hasWatermark = o.spec.Store, l.Begun.Now, l.Watermark, o.spec.EventTime != ""
+	if p.fields, err = l.columns(in.Rows); err != nil {
+		return err
+	}
+	p.store, p.roots = o.spec.Store, &l.Roots
+	p.now, p.watermark, p.hasWatermark = l.Begun.Now, l.Watermark, o.spec.EventTime != ""
 	if p.timeouts == EventTime {
 		p.cutoff = l.Previous
 	}

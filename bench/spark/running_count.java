@@ -18,7 +18,7 @@ import scala.Tuple2;
  * <p>The whole query runs once to warm up, and then twice more. This prints the nanoseconds that
  * the triggers of the quicker run took by Spark's own clock, and a digest of their outputs.
  */
-class RunningCount implements MapGroupsWithStateFunction<Long, Long, Long, Tuple2<Long, Long>> {
+public class running_count implements MapGroupsWithStateFunction<Long, Long, Long, Tuple2<Long, Long>> {
   @Override
   public Tuple2<Long, Long> call(Long id, Iterator<Long> rows, GroupState<Long> state) {
     long count = state.exists() ? state.get() : 0;
@@ -36,7 +36,7 @@ class RunningCount implements MapGroupsWithStateFunction<Long, Long, Long, Tuple
         spark.readStream().schema("id long").option("maxFilesPerTrigger", 1).parquet(input)
             .groupBy("id").as(Encoders.LONG(), Encoders.LONG()) // spares groupByKey's pass over objects
             .mapGroupsWithState(
-                new RunningCount(), Encoders.LONG(), Encoders.tuple(Encoders.LONG(), Encoders.LONG()))
+                new running_count(), Encoders.LONG(), Encoders.tuple(Encoders.LONG(), Encoders.LONG()))
             .observe("digest", expr("count(*)"), expr("sum(_2)"), expr("sum((_1 & 65535) * _2)"))
             .writeStream().format("noop").outputMode("update")
             .option("checkpointLocation", checkpoint).trigger(Trigger.AvailableNow()).start();

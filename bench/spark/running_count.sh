@@ -8,7 +8,7 @@ jar cf "$2/running_count.jar" -C "$2/classes" .
 printf 'rootLogger.level = error\nrootLogger.appenderRef.0.ref = e\nappender.e.name = e\nappender.e.type = Console\nappender.e.target = SYSTEM_ERR\n' >"$2/log4j2.properties"
 SPARK_HOME=$(dirname "$jars")
 export SPARK_HOME SPARK_LOCAL_IP=127.0.0.1
-exec "$SPARK_HOME/bin/spark-submit" --class RunningCount --master 'local[2]' --driver-memory 4g \
+exec "$SPARK_HOME/bin/spark-submit" --class running_count --master 'local[2]' --driver-memory 4g \
 	--driver-java-options "-Dlog4j2.configurationFile=$2/log4j2.properties" \
 	--conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1 --conf spark.ui.enabled=false \
 	--conf spark.sql.shuffle.partitions=2 --conf spark.local.dir="$2" --conf spark.sql.warehouse.dir="$2/warehouse" \

@@ -1,13 +1,15 @@
 // Package pages keeps many small entries in few values of an ordered store.
 //
-// A store charges by the value, and checks none. So neighbouring entries share a
-// page, which has one checksum and says what range it covers. The pages of a
-// partition cover all ranks without a gap: a search that ends on a sound page proves
-// that an entry is absent, and not that it was lost.
+// A store charges by the value, and checks none. So neighbouring entries share a page,
+// which has one checksum and says what range of ranks it covers. The pages of a level
+// cover all ranks without a gap. The level above has an entry for each, at its highest
+// rank, whose value is its checksum, and so on up to a level of one page, whose checksum
+// the caller keeps in a [Root]. Thus a page that is changed, lost or out of date is
+// found when it is read, and no search can take a lost entry for an absent one.
 //
 // The layout is part of what users store.
 //
-//	address   1 + the partition, then the highest rank covered
+//	address   1 + the partition, the level, the highest rank covered
 //	page      a frame of package block around: address, lowest rank covered, entries
 //	rank      time and hash, 8 big-endian bytes each
 //	entry     time, hash, length of the key, length of the value, key, value
@@ -75,13 +77,17 @@ func Compare(a, b *Entry) int {
 func (e *Entry) size() int { return 11 + len(e.Key) + len(e.Value) }
 
 const (
-	addressSize = 1 + 16
+	addressSize = 2 + 16
 	headSize    = addressSize + 16
 )
 
-func address(dst []byte, partition int, r Rank) []byte {
-	return r.appendTo(append(dst, byte(1+partition)))
-}
+// A shelf is the start of the addresses of one level of one partition.
+type shelf [2]byte
+
+func (s shelf) address(dst []byte, r Rank) []byte { return r.appendTo(append(dst, s[:]...)) }
+
+// checksumOf returns the checksum that a frame starts with.
+func checksumOf(frame []byte) []byte { return frame[:8] }
 
 // A page holds all entries whose ranks are from low to high.
 type page struct {
@@ -89,9 +95,9 @@ type page struct {
 	entries   []Entry
 }
 
-func (p *page) encode(dst []byte, partition int) ([]byte, error) {
+func (p *page) encode(dst []byte, s shelf) ([]byte, error) {
 	return block.AppendFrame(dst, func(dst []byte) ([]byte, error) {
-		dst = p.low.appendTo(address(dst, partition, p.high))
+		dst = p.low.appendTo(s.address(dst, p.high))
 		for i := range p.entries {
 			e := &p.entries[i]
 			dst = binary.BigEndian.AppendUint64(binary.AppendUvarint(dst, e.Time), e.Hash)
@@ -102,18 +108,18 @@ func (p *page) encode(dst []byte, partition int) ([]byte, error) {
 	})
 }
 
-// decode reads what a store gave for rank r of a partition.
-func (p *page) decode(frame []byte, partition int, r Rank) error {
+// decode reads what a store gave for rank r of a shelf.
+func (p *page) decode(frame []byte, s shelf, r Rank) error {
 	data, _, err := block.CutFrame(frame)
 	if frame != nil && err != nil {
-		return fmt.Errorf("%w: a page of partition %d fails its checksum", ErrDamaged, partition)
+		return fmt.Errorf("%w: a page fails its checksum", ErrDamaged)
 	}
-	ok := len(data) >= headSize
+	ok := len(data) >= headSize && shelf(data) == s
 	if ok {
-		p.high, p.low, p.entries = rankAt(data[1:]), rankAt(data[addressSize:]), p.entries[:0]
+		p.high, p.low, p.entries = rankAt(data[len(s):]), rankAt(data[addressSize:]), p.entries[:0]
 	}
-	if !ok || int(data[0]) != 1+partition || !p.covers(r) {
-		return fmt.Errorf("%w: a page of partition %d is missing", ErrDamaged, partition)
+	if !ok || !p.covers(r) {
+		return fmt.Errorf("%w: a page is missing", ErrDamaged)
 	}
 	for data = data[headSize:]; len(data) > 0; {
 		time, at := varint(data, 0)

@@ -1,10 +1,9 @@
 package pages
 
-import "bytes"
-
-// pageSize weighs the store's cost for a value against that of rewriting a page for
-// one entry. Two such pages fit one of the system's.
-const pageSize = 1900
+import (
+	"bytes"
+	"fmt"
+)
 
 // Seeker is the reading side of a store.
 type Seeker interface {
@@ -12,33 +11,46 @@ type Seeker interface {
 	Seek(key []byte) ([]byte, error)
 }
 
-// Write is a change to a store. A nil value removes the key.
-type Write struct{ Key, Value []byte }
-
-// Empty returns the writes that make n partitions without entries.
-func Empty(n int) (writes []Write, err error) {
-	var p Partition
-	for ; p.number < n && err == nil; p.number++ {
-		writes, err = p.put(writes, &page{high: last})
-	}
-	return writes, err
+// Root vouches for all of a partition. The zero Root is that of one never written.
+type Root struct {
+	Levels   int
+	Checksum [8]byte // of the top level's page
 }
 
 // Partition reads and changes the entries of one partition, for one goroutine.
 type Partition struct {
-	store  Seeker
-	number int
+	store Seeker
+	shelf shelf
+	root  Root       // counts the levels from this one up
+	above *Partition // in use if there are several
 
 	page    page
 	loaded  bool
 	next    int // the entry of the page at which a search goes on
 	merged  []Entry
 	scratch []byte
+	writes  []Write
+	written []Entry // what the writes change in the level above
 }
 
 // Reset turns to a partition of a store, as that is now.
-func (p *Partition) Reset(store Seeker, number int) {
-	p.store, p.number, p.loaded = store, number, false
+func (p *Partition) Reset(store Seeker, number int, root Root) {
+	p.reset(store, shelf{byte(1 + number)}, root)
+}
+
+func (p *Partition) reset(store Seeker, s shelf, root Root) {
+	p.store, p.shelf, p.root = store, s, root
+	p.page, p.loaded, p.next = page{high: last, entries: p.page.entries[:0]}, root.Levels == 0, 0
+	if root.Levels > 1 {
+		p.resetAbove(Root{root.Levels - 1, root.Checksum})
+	}
+}
+
+func (p *Partition) resetAbove(root Root) {
+	if p.above == nil {
+		p.above = new(Partition)
+	}
+	p.above.reset(p.store, shelf{p.shelf[0], p.shelf[1] + 1}, root)
 }
 
 // load moves to the page that covers r.
@@ -46,13 +58,24 @@ func (p *Partition) load(r Rank) error {
 	if p.loaded && p.page.covers(r) {
 		return nil
 	}
-	p.scratch = address(p.scratch[:0], p.number, r)
+	p.loaded, p.next, p.scratch = false, 0, p.shelf.address(p.scratch[:0], r)
 	frame, err := p.store.Seek(p.scratch)
-	if err == nil {
-		err = p.page.decode(frame, p.number, r)
+	if err != nil {
+		return err
 	}
-	p.loaded, p.next = err == nil, 0
-	return err
+	if err := p.page.decode(frame, p.shelf, r); err != nil {
+		return err
+	}
+	expected := Entry{Rank: p.page.high, Value: p.root.Checksum[:]}
+	if p.root.Levels > 1 {
+		if err := p.above.Find(&expected); err != nil {
+			return err
+		}
+	}
+	if p.loaded = bytes.Equal(checksumOf(frame), expected.Value); !p.loaded {
+		return fmt.Errorf("%w: a page is not the one that was last written", ErrDamaged)
+	}
+	return nil
 }
 
 // Find sets the value of e to the stored one, or to nil. It is quickest for entries
@@ -94,74 +117,4 @@ func (p *Partition) Scan(from, to Rank, visit func(*Entry)) error {
 		}
 	}
 	return nil
-}
-
-// Apply returns, in the order of their keys, the writes that make the given changes,
-// which are in order too. The store stays as it is.
-func (p *Partition) Apply(changes []Entry) (writes []Write, err error) {
-	for len(changes) > 0 {
-		if err := p.load(changes[0].Rank); err != nil {
-			return nil, err
-		}
-		low := p.page.low
-		// A page that becomes empty leaves its range to the next.
-		for changes = p.merge(changes); len(p.merged) == 0 && p.page.high != last; changes = p.merge(changes) {
-			writes = append(writes, Write{Key: address(nil, p.number, p.page.high)})
-			if err := p.load(p.page.high.next()); err != nil {
-				return nil, err
-			}
-		}
-		if writes, err = p.split(writes, low); err != nil {
-			return nil, err
-		}
-	}
-	return writes, nil
-}
-
-// merge sets p.merged to the page's entries with the changes that it covers, and
-// returns the other changes.
-func (p *Partition) merge(changes []Entry) []Entry {
-	old, merged := p.page.entries, p.merged[:0]
-	for ; len(changes) > 0 && p.page.covers(changes[0].Rank); changes = changes[1:] {
-		for ; len(old) > 0; old = old[1:] {
-			order := Compare(&old[0], &changes[0])
-			if order > 0 {
-				break
-			}
-			if order < 0 {
-				merged = append(merged, old[0])
-			}
-		}
-		if len(changes[0].Value) > 0 {
-			merged = append(merged, changes[0])
-		}
-	}
-	merged = append(merged, old...)
-	p.merged = merged
-	return changes
-}
-
-// split writes p.merged as pages of about equal size.
-func (p *Partition) split(writes []Write, low Rank) (_ []Write, err error) {
-	entries, total := p.merged, 0
-	for i := range entries {
-		total += entries[i].size()
-	}
-	share, from, size := total/(total/pageSize+1), 0, 0
-	for i := 1; i < len(entries); i++ {
-		// A large entry gets a page of its own, so that its neighbours do not pay for it.
-		size += entries[i-1].size()
-		if high := entries[i-1].Rank; (size >= share || entries[i].size() > pageSize) && high != entries[i].Rank {
-			if writes, err = p.put(writes, &page{low, high, entries[from:i]}); err != nil {
-				return nil, err
-			}
-			from, low, size = i, high.next(), 0
-		}
-	}
-	return p.put(writes, &page{low, p.page.high, entries[from:]})
-}
-
-func (p *Partition) put(writes []Write, page *page) (_ []Write, err error) {
-	p.scratch, err = page.encode(p.scratch[:0], p.number)
-	return append(writes, Write{address(make([]byte, 0, addressSize), p.number, page.high), bytes.Clone(p.scratch)}), err
 }
