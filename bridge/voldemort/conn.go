@@ -1,0 +1,130 @@
+package voldemort
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// The codes with which a connection asks for a protocol. The admin port has both.
+const (
+	adminProtocol  = "ad1"
+	clientProtocol = "pb0"
+)
+
+// pieceBytes is what has to pass within each timeout.
+const pieceBytes = 256 << 10
+
+// A conn makes one call at a time. It connects when it has to, as after a fault.
+type conn struct {
+	address, protocol string
+	timeout           time.Duration
+
+	socket net.Conn
+	reply  bytes.Buffer
+}
+
+func (c *conn) close() {
+	if c.socket != nil {
+		c.socket.Close()
+		c.socket = nil
+	}
+}
+
+// call returns the reply, which is valid until the next call. Its field errorField may
+// hold an error.
+func (c *conn) call(ctx context.Context, request []byte, errorField protowire.Number) (_ message, err error) {
+	fresh := c.socket == nil
+	if fresh {
+		if c.socket, err = (&net.Dialer{Timeout: c.timeout}).DialContext(ctx, "tcp", c.address); err != nil {
+			return nil, err
+		}
+	}
+	socket := c.socket
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	if fresh {
+		err = c.greet()
+	}
+	if err == nil {
+		err = c.exchange(request)
+	}
+	if err == nil {
+		err = message(c.reply.Bytes()).failure(errorField)
+	}
+	if !stop() || err != nil {
+		c.close()
+	}
+	return c.reply.Bytes(), err
+}
+
+// greet waits for the answer, since a node drops whatever comes with the code.
+func (c *conn) greet() error {
+	err := c.write([]byte(c.protocol))
+	if err == nil {
+		err = c.read(2)
+	}
+	if err == nil && c.reply.String() != "ok" {
+		err = errNotVoldemort
+	}
+	if err != nil {
+		return fmt.Errorf("no handshake (is this a node's admin port?): %w", err)
+	}
+	return nil
+}
+
+func (c *conn) exchange(request []byte) error {
+	err := c.write(request)
+	if err == nil {
+		err = c.read(lengthBytes)
+	}
+	if err == nil {
+		size := int32(binary.BigEndian.Uint32(c.reply.Bytes()))
+		if size < 0 {
+			return errNotVoldemort
+		}
+		err = c.read(int(size))
+	}
+	if timeout, ok := errors.AsType[net.Error](err); err != nil && (!ok || !timeout.Timeout()) {
+		return fmt.Errorf("the connection was closed, and only the node's log can tell why: %w", err)
+	}
+	return err
+}
+
+func (c *conn) write(data []byte) error {
+	for piece := range slices.Chunk(data, pieceBytes) {
+		if err := c.socket.SetDeadline(time.Now().Add(c.timeout)); err != nil {
+			return err
+		} else if _, err := c.socket.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read fills the reply. It takes memory only as bytes arrive.
+func (c *conn) read(size int) error {
+	for c.reply.Reset(); c.reply.Len() < size; {
+		if err := c.socket.SetDeadline(time.Now().Add(c.timeout)); err != nil {
+			return err
+		} else if _, err := io.CopyN(&c.reply, c.socket, int64(min(size-c.reply.Len(), pieceBytes))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) metadata(ctx context.Context, key string) (string, error) {
+	reply, err := c.call(ctx, metadataRequest(key), 2)
+	if err != nil {
+		return "", err
+	}
+	return string(reply.field(1).field(1)), nil
+}

@@ -1,0 +1,213 @@
+package voldemort
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sorting"
+	"github.com/sluice/sluice/internal/spill"
+	"github.com/sluice/sluice/vector"
+)
+
+// ErrRepeatedKey is the cause of a bad row in an append: an earlier row of the job has
+// its key, so the store would drop it.
+var ErrRepeatedKey = errors.New("repeats the key")
+
+// A survey finds a job's repeated keys. It copies the rows to a temporary file, and sorts
+// the serialized keys of the good ones. Then it gives the rows again, each with a mark:
+// 0 if it is to be sent, and else the number of a row that has its key and prevails.
+// Every run does so for all rows, so nothing has to be remembered between runs.
+type survey struct {
+	*session
+	rows   vector.Stream
+	file   spill.File
+	pieces []piece
+}
+
+// A piece is a batch in the file, or else a row that the source could not make.
+type piece struct {
+	spill.Block
+	bad *vector.BadRow
+}
+
+var (
+	rowField  = arrow.Field{Name: "row", Type: arrow.PrimitiveTypes.Int64}
+	markField = arrow.Field{Name: "mark", Type: arrow.PrimitiveTypes.Int64}
+	keyField  = arrow.Field{Name: "key", Type: arrow.BinaryTypes.Binary}
+)
+
+func (s *session) Survey(rows vector.Stream) vector.Stream {
+	v := &survey{session: s, rows: rows, file: spill.File{Folder: s.job.TempDir}}
+	return generate(v.replay, append(rows.Schema().Fields(), markField)...)
+}
+
+// sorted orders a stream by its first column. Two of these share the job's memory.
+func (v *survey) sorted(s vector.Stream) vector.Stream {
+	return sorting.Sort(s, sorting.Spec{
+		Keys: []sorting.Key{{}}, Window: sorting.Window{Limit: -1}, Workers: 1,
+		Memory: (v.job.Memory + 1) / 2, Spill: &spill.Shared{File: spill.File{Folder: v.job.TempDir}},
+	})
+}
+
+// keys copies the rows to the file, and emits the key and number of each good one.
+func (v *survey) keys(ctx context.Context, emit emitter) error {
+	var (
+		entries       = v.newEntries()
+		writer        spill.Writer
+		spans         vector.Buffer
+		numbers       []int64
+		rows, badRows int64
+	)
+	keep := func(batch *vector.Batch) error {
+		block, err := writer.Write(&v.file, batch)
+		if err != nil {
+			return err
+		}
+		v.pieces = append(v.pieces, piece{Block: block})
+		if entries.serialize(batch); len(entries.keys.data) > math.MaxInt32 {
+			return vector.ErrTooLarge
+		}
+		keys := spans.Spans(keyField.Type, batch.Len, entries.keys.data)
+		keys.Starts, keys.Ends, numbers = keys.Starts[:0], keys.Ends[:0], numbers[:0]
+		for row, offsets := 0, entries.keys.offsets; row < batch.Len; row++ {
+			if rows++; !entries.bad[row] {
+				keys.Starts, keys.Ends = append(keys.Starts, uint32(offsets[row])), append(keys.Ends, uint32(offsets[row+1]))
+				numbers = append(numbers, rows)
+			}
+		}
+		keys.Len = len(numbers)
+		return emit.columns(keys, vectorOf(numbers))
+	}
+	cursor := v.rows.Open()
+	defer cursor.Close()
+	for {
+		if _, ok, err := cursor.Claim(ctx); !ok || err != nil {
+			return err
+		}
+		for err := vector.DrainPart(ctx, cursor, keep); err != nil; err = vector.DrainPart(ctx, cursor, keep) {
+			bad, ok := errors.AsType[*vector.BadRow](err)
+			if !ok {
+				return err
+			}
+			if rows, badRows = rows+1, badRows+1; badRows > v.job.MaxRejects { // so the job could never end
+				return v.tooMany(rows, bad)
+			}
+			v.pieces = append(v.pieces, piece{bad: bad})
+		}
+	}
+}
+
+func (v *survey) tooMany(row int64, bad *vector.BadRow) error {
+	if v.job.MaxRejects == 0 {
+		return &bridge.RowError{Row: row, Err: bad.Err}
+	}
+	return fmt.Errorf("the job has more than %d bad rows (--max-rejects): row %d: %w", v.job.MaxRejects, row, bad.Err)
+}
+
+// marks emits the number and mark of each row that is not to be sent.
+func (v *survey) marks(ctx context.Context, emit emitter) error {
+	var (
+		key            []byte
+		holder         int64 // the row that prevails so far among those with the key
+		numbers, marks []int64
+		lastWins       = v.request.Mode == bridge.Upsert
+	)
+	return vector.Drain(ctx, v.sorted(generate(v.keys, keyField, rowField)), func(batch *vector.Batch) error {
+		numbers, marks = numbers[:0], marks[:0]
+		for i, row := range vector.Values[int64](batch.Columns[1])[:batch.Len] {
+			switch next := batch.Columns[0].Bytes(i); {
+			case holder == 0 || !bytes.Equal(next, key):
+				key, holder = append(key[:0], next...), row
+			case lastWins:
+				numbers, marks, holder = append(numbers, holder), append(marks, row), row
+			default:
+				numbers, marks = append(numbers, row), append(marks, holder)
+			}
+		}
+		return emit.columns(vectorOf(numbers), vectorOf(marks))
+	})
+}
+
+// replay emits the rows in their first order, with their marks.
+func (v *survey) replay(ctx context.Context, emit emitter) error {
+	defer v.file.Close()
+	var (
+		types   []arrow.DataType
+		reader  spill.Reader
+		columns []*vector.Vector
+		marks   []int64 // of the rows in hand
+		done    int64   // the rows before those
+	)
+	for _, field := range v.rows.Schema().Fields() {
+		types = append(types, field.Type)
+	}
+	// reach emits the rows in hand and takes up others, until it has the given one.
+	reach := func(row int64) error {
+		for row > done+int64(len(marks)) {
+			if err := emit.columns(append(columns, vectorOf(marks))...); err != nil || len(v.pieces) == 0 {
+				return err
+			}
+			next := v.pieces[0]
+			if v.pieces, done, columns, marks = v.pieces[1:], done+int64(len(marks)), columns[:0], marks[:0]; next.bad != nil {
+				if done++; !emit(nil, next.bad) {
+					return errStopped
+				}
+				continue
+			}
+			batch, err := reader.Read(&v.file, next.Block, types)
+			if err != nil {
+				return err
+			}
+			columns, marks = append(columns, batch.Columns...), mem.Resize(marks, batch.Len)
+			clear(marks)
+		}
+		return nil
+	}
+	err := vector.Drain(ctx, v.sorted(generate(v.marks, rowField, markField)), func(batch *vector.Batch) error {
+		for i, row := range vector.Values[int64](batch.Columns[0])[:batch.Len] {
+			if err := reach(row); err != nil {
+				return err
+			}
+			marks[row-done-1] = vector.Values[int64](batch.Columns[1])[i]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return reach(math.MaxInt64)
+}
+
+func vectorOf(numbers []int64) *vector.Vector {
+	return new(vector.Buffer).View(rowField.Type, len(numbers), mem.Cast[byte](numbers))
+}
+
+// A surveyedEncoder takes batches whose last column has the marks.
+type surveyedEncoder struct {
+	*encoder
+	mode bridge.Mode
+}
+
+func (e surveyedEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
+	marks := vector.Values[int64](batch.Columns[len(batch.Columns)-1])[:batch.Len]
+	e.serialize(batch)
+	for row := 0; e.mode != bridge.Upsert && row < len(marks) && !e.bad[row]; row++ {
+		if marks[row] != 0 {
+			c := e.key.columns[0]
+			return bridge.NewRowError(c.name, batch.Columns[c.index], row,
+				fmt.Errorf("%w of row %d; with --mode upsert the last row of a key wins", ErrRepeatedKey, marks[row]))
+		}
+	}
+	if e.fault != nil {
+		return e.fault
+	}
+	e.address(p, marks)
+	return nil
+}

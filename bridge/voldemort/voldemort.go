@@ -1,0 +1,122 @@
+// Package voldemort loads a read-write store of a Voldemort cluster, by streaming each
+// row to the admin port of every node that holds its key.
+//
+// [New] makes the target for [bridge.Load]. [ParseStore] and [NewEncoder] make the same
+// streams for a program that sends them itself.
+//
+// A node acknowledges the entries that it drops, so a load does not go by its reply. It
+// finds a job's repeated keys before it sends any, gives the job a clock that wins over
+// what was written before, and reads back what it has sent. That clock is the same in
+// each run of the job, which makes it harmless to send a packet again.
+package voldemort
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
+)
+
+const defaultPort = "6667"
+
+// New returns the cluster at voldemort://host:port as a target, without connecting. The
+// port is any node's admin port, and a load's table is the store. The parameters are:
+//
+//	node     the node id in the values' vector clock (default 32767)
+//	version  the version in it (default: the job's start, in Unix milliseconds)
+//	verify   auto (the default) reads entries back if the server can; or true, or false
+//	timeout  how long a node may stall (default 1m)
+//
+// docs/voldemort.md has the rules.
+func New(url string) (bridge.Target, error) {
+	t := target{node: maxNode, verify: "auto", timeout: time.Minute}
+	if err := t.parse(url); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+type target struct {
+	address string
+	node    int
+	version int64 // 0 for the job's start
+	verify  string
+	timeout time.Duration
+}
+
+func (t *target) parse(text string) error {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "voldemort" || u.Hostname() == "" || u.Fragment != "":
+		return errors.New("a Voldemort URL is voldemort://host:port, with a node's admin port")
+	case u.User != nil:
+		return errors.New("a Voldemort URL has no user or password")
+	case strings.Trim(u.Path, "/") != "":
+		return errors.New("a Voldemort URL has no path; --table names the store")
+	}
+	t.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
+	parameters, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return fmt.Errorf("the URL's parameters: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		if len(parameters[name]) > 1 {
+			return fmt.Errorf("the URL has parameter %q twice", name)
+		} else if ok, wanted := t.set(name, parameters.Get(name)); !ok {
+			return fmt.Errorf("the URL's parameter %q must be %s", name, wanted)
+		}
+	}
+	return nil
+}
+
+func (t *target) set(name, value string) (ok bool, wanted string) {
+	var err error
+	switch name {
+	case "node":
+		t.node, err = strconv.Atoi(value)
+		return err == nil && 0 <= t.node && t.node <= maxNode, "a number from 0 to 32767"
+	case "version":
+		t.version, err = strconv.ParseInt(value, 10, 64)
+		return err == nil && t.version > 0, "a number from 1 to 2⁶³ - 1"
+	case "verify":
+		t.verify = value
+		return slices.Contains([]string{"auto", "true", "false"}, value), "auto, true or false"
+	case "timeout":
+		t.timeout, err = time.ParseDuration(value)
+		return err == nil && t.timeout > 0, "a time such as 30s"
+	default:
+		return false, "one of node, version, verify and timeout"
+	}
+}
+
+func (t target) Promise() bridge.Promise {
+	// A push with another clock is another job.
+	address := fmt.Sprintf("voldemort://%s/%d:%d", t.address, t.node, t.version)
+	return bridge.Promise{Address: address, Writers: 1, Transient: isTransient, Idempotent: true, Keyed: true}
+}
+
+func isTransient(err error) bool {
+	if fault, ok := errors.AsType[*ServerError](err); ok {
+		return fault.Code == codeQuota
+	}
+	return sqljob.IsBroken(err)
+}
+
+func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
+	s := &session{target: t, request: request}
+	if err := s.open(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
