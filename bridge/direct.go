@@ -171,16 +171,22 @@ func (h *handover) send(ctx context.Context, s Session, to int) (int, error) {
 
 // refused goes on after the rows that were taken, with fewer of those left.
 func (h *handover) refused(ctx context.Context, fault *RowError, taken, left int) error {
+	at := h.after(taken)
 	switch before := int(fault.Row) - 1 - taken; {
 	case before == 0 || left == 1:
-		h.parcel.markBad(h.parcel.nthGood(h.at, taken), fault)
-		h.span = 2*taken + 16
+		bad := h.parcel.nthGood(h.at, taken)
+		h.parcel.markBad(bad, fault)
+		if err := h.checkRejects(h.parcel, h.start); err != nil {
+			return cmp.Or(h.advance(ctx, at, nil), err)
+		}
+		// The row must be done before the next packet goes, or a later run would add it to that.
+		at, h.span = bad+1, 2*taken+16
 	case 0 < before && before < left:
 		h.span = before
 	default:
 		h.span = left / 2
 	}
-	return cmp.Or(h.advance(ctx, h.after(taken), nil), h.checkRejects(h.parcel, h.start))
+	return h.advance(ctx, at, nil)
 }
 
 // unsettled repeats what a session said of rows in doubt.

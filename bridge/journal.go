@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/sluice/sluice/internal/wholefile"
 )
 
 // A journal makes a [Ledger] of a direct session, by keeping the job's record in a
@@ -90,17 +93,12 @@ func (j *journal) Recall(context.Context, string) (Record, error) {
 
 func (j *journal) Record(_ context.Context, _, _ string, record Record) (bool, error) {
 	next := entry{record.State, cmp.Or(record.Files, j.entry.Files)}
-	file, err := os.OpenFile(j.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return false, journalError(err)
-	}
-	_, err = file.WriteString(seal(next) + "\n")
-	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), j.path)
-	}
+	err := wholefile.Write(j.path, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, seal(next))
+		return err
+	}, nil)
 	if err == nil {
 		j.entry = next
-		syncFolder(j.path)
 	}
 	return err == nil, journalError(err)
 }
@@ -112,11 +110,3 @@ func (j *journal) Stamp(ctx context.Context) (string, error) {
 
 // Count cannot count, and so never finds rows missing.
 func (*journal) Count(_ context.Context, limit int64) (int64, error) { return limit, nil }
-
-// syncFolder makes a file's name last, on the systems that can.
-func syncFolder(file string) {
-	if folder, err := os.Open(filepath.Dir(file)); err == nil {
-		_ = folder.Sync()
-		folder.Close()
-	}
-}

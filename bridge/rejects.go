@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wholefile"
 )
 
 // A rejectFile takes a job's bad rows, as JSON Lines. Each line starts with the job
@@ -76,7 +77,7 @@ func (f *rejectFile) open() (err error) {
 	}
 	info, err := f.Stat()
 	if f.regular = err == nil && info.Mode().IsRegular(); f.regular {
-		syncFolder(f.path)
+		_ = wholefile.SyncFolder(filepath.Dir(f.path)) // the folder may not be readable
 	}
 	return err
 }

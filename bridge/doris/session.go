@@ -152,7 +152,8 @@ func (s *session) checkCounts(r result, rows int) error {
 	if r.NumberLoadedRows == rows && r.NumberFilteredRows == 0 && r.NumberUnselectedRows == 0 {
 		return nil
 	}
-	return fmt.Errorf("the server committed %d of %d rows, filtered %d and left out %d%s, and %w",
+	return fmt.Errorf("the server committed %d of %d rows, filtered %d and left out %d%s; "+
+		"add the missing ones or delete the others, since %w",
 		r.NumberLoadedRows, rows, r.NumberFilteredRows, r.NumberUnselectedRows, s.details(r), bridge.ErrInDoubt)
 }
 

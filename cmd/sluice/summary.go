@@ -23,7 +23,7 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 		fmt.Fprintf(w, "loaded nothing: this job has already loaded its %s into %s; --again loads them anew\n",
 			countRows(r.JobLoaded), table)
 		return
-	case err != nil && r.JobLoaded+r.JobRejected == 0 && (r.Token == "" || !errors.Is(err, context.Canceled)):
+	case err != nil && r.JobLoaded+r.JobRejected == 0 && (r.Token == "" || r.RowsInDoubt == 0 && !errors.Is(err, context.Canceled)):
 		return
 	case to.DryRun:
 		fmt.Fprintf(w, "dry run: would load %s into %s\n", countRows(r.RowsLoaded), table)
@@ -43,7 +43,7 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 		fmt.Fprintf(w, "  the rejected rows are in %s\n", format.Printable(to.Rejects))
 	}
 	switch {
-	case r.Complete || to.DryRun || errors.Is(err, bridge.ErrInDoubt): // whose message has the advice
+	case r.Complete || to.DryRun || errors.Is(err, bridge.ErrInDoubt) && (!to.NoProgress || r.Token == ""): // whose message has the advice
 	case r.Token == "":
 		fmt.Fprintln(w, "this load cannot be resumed; one with a --name can")
 	case err == nil || to.NoProgress:

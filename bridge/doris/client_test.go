@@ -1,0 +1,81 @@
+package doris
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/bridge/internal/fixture"
+	"github.com/sluice/sluice/internal/doristest"
+)
+
+func TestURLs(t *testing.T) {
+	t.Setenv("DORIS_PASSWORD", "from the environment")
+	got := fixture.Must(New("starrocks://FE/a%2Fb?tls=true&timeout=90s")).(*target)
+	if text := fmt.Sprint(&got.frontEnd, " ", got.database, got.timeout, got.user, got.password); text != "https://fe:8030 a/b1m30srootfrom the environment" {
+		t.Errorf("got %s", text)
+	}
+	for _, address := range []string{
+		"doris://u:secret@host", "doris://u:secret@host/db/table", "doris://u:1/secret@host/db", "doris://u:1?secret@host/db",
+		"doris://u:1#secret@host/db", "doris://u:secret%zz@host/db", "http://u:secret@host/db", "doris://host/db?password=secret",
+		"doris://host/db?tls=secret", "doris://host/db?timezone=secret", "doris://host/db?timezone=Local",
+		"doris://host/db?timeout=0s", "doris://host/db?datetime_scale=7", "doris://host/db?label_life=secret",
+	} {
+		if _, err := New(address); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v", address, err)
+		}
+	}
+}
+
+func TestFollow(t *testing.T) {
+	for _, c := range [][3]string{
+		{"http://fe/x", "http://u:se/c@r#e?t%@be:8040/api/db/t/_stream_load?", "http://be:8040/api/db/t/_stream_load?"},
+		{"http://fe/x", "http://u:a/api/secret@be/api/db/t@x/_stream_load", "http://be/api/db/t@x/_stream_load"},
+		{"http://fe/x", "https://be/api/db/t@x/_stream_load", "https://be/api/db/t@x/_stream_load"},
+		{"http://fe/x", "/other", "http://fe/other"},
+		{"https://fe/x", "http://u:secret@be/api/db/t/_stream_load", "from https to http://be,"},
+		{"http://fe/x", "ftp://u:secret@be/", "no HTTP address"},
+		{"http://fe/x", "http://u:secret@[/api/", "no HTTP address"},
+	} {
+		got, err := follow(c[0], c[1])
+		if got != c[2] && (err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "secret")) {
+			t.Errorf("%s: got %q, %v", c[1], got, err)
+		}
+	}
+}
+
+func put(t *testing.T, address string) (answer, error) {
+	c := newClient(fixture.Must(New(address)).(*target))
+	return c.do(t.Context(), askTime, http.MethodPut, c.path("t", "_stream_load"), http.Header{"Expect": {"100-continue"}}, []byte("{}"))
+}
+
+func TestRedirectsAreBounded(t *testing.T) {
+	cluster := doristest.Start(t, doristest.Doris)
+	cluster.Script(func(doristest.Load) doristest.Fault { return doristest.Circle })
+	a, err := put(t, cluster.URL())
+	if fixture.WantError(t, err, "redirects more than"); a.sent || len(cluster.Loads()) != 1+maxRedirects {
+		t.Errorf("got %+v after %d requests", a, len(cluster.Loads()))
+	}
+}
+
+func TestBrokenHeaderShowsNoPassword(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 307 Moved\r\nLocation: http://u:p\x01w@be/api/\r\n\r\n")
+	}))
+	defer server.Close()
+	_, err := put(t, "doris://u:p%01w@"+server.Listener.Addr().String()+"/db")
+	fixture.WantError(t, err, "http://be/api/")
+}
+
+func TestCertificateIsChecked(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	_, err := put(t, "doris://"+server.Listener.Addr().String()+"/db?tls=true")
+	if fixture.WantError(t, err, "certificate"); new(target).Promise().Transient(err) {
+		t.Error("it would be retried")
+	}
+}

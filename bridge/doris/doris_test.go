@@ -1,0 +1,387 @@
+package doris_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/doris"
+	"github.com/sluice/sluice/bridge/internal/fixture"
+	"github.com/sluice/sluice/internal/doristest"
+	"github.com/sluice/sluice/vector"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// rows is how many a job has, in packets of 100.
+const rows = 350
+
+var flavours = map[string]doristest.Flavour{
+	"Doris": doristest.Doris, "latest Doris": doristest.LatestDoris, "StarRocks": doristest.StarRocks,
+}
+
+// A trial is runs of one job.
+type trial struct {
+	*testing.T
+	*doristest.Cluster
+	url, folder string
+}
+
+func start(t *testing.T, flavour doristest.Flavour, columns ...string) *trial {
+	if columns == nil {
+		columns = []string{"n bigint"}
+	}
+	cluster := doristest.Start(t, flavour, columns...)
+	return &trial{t, cluster, cluster.URL(), t.TempDir()}
+}
+
+func (t *trial) send(ctx context.Context, source vector.Stream, to bridge.Destination) (bridge.Report, error) {
+	t.Helper()
+	to.Target, to.Table, to.Name = fixture.Must(doris.New(t.url)), cmp.Or(to.Table, t.Table), "job"
+	to.ProgressDir, to.PacketBytes = t.folder, cmp.Or(to.PacketBytes, 805)
+	notify := to.Progress
+	to.Progress = func(r bridge.Report) {
+		if t.wantNoSecret(r.Fault); notify != nil {
+			notify(r)
+		}
+	}
+	report, err := bridge.Load(ctx, bridge.FromStream(source, bridge.Limits{}), to)
+	t.wantNoSecret(err)
+	return report, err
+}
+
+func (t *trial) wantNoSecret(err error) {
+	if err != nil && (strings.Contains(err.Error(), "s3cr") || strings.Contains(err.Error(), "\x1b")) {
+		t.Errorf("the message is not safe: %q", err)
+	}
+}
+
+func (t *trial) run(to bridge.Destination) (bridge.Report, error) {
+	t.Helper()
+	return t.send(t.Context(), fixture.Counting(rows), to)
+}
+
+// finish requires a run to leave each number in the table once.
+func (t *trial) finish(to bridge.Destination) bridge.Report {
+	t.Helper()
+	report, err := t.run(to)
+	if err != nil || !report.Complete || report.JobLoaded != rows {
+		t.Fatalf("got %+v", report)
+	}
+	t.wantNumbers(0, rows)
+	return report
+}
+
+func (t *trial) wantNumbers(from, to int) {
+	t.Helper()
+	var want []string
+	for n := from; n < to; n++ {
+		want = append(want, strconv.Itoa(n))
+	}
+	if got := t.Rows(); !slices.Equal(got, want) {
+		t.Fatalf("want the numbers from %d to %d, got %d rows: %v", from, to, len(got), got)
+	}
+}
+
+func (t *trial) faultAt(number int, fault doristest.Fault) {
+	t.Script(func(load doristest.Load) doristest.Fault {
+		if load.Number == number {
+			return fault
+		}
+		return doristest.None
+	})
+}
+
+// stopAt ends a run at a fault, before it can try again.
+func (t *trial) stopAt(number int, fault doristest.Fault, to bridge.Destination) bridge.Report {
+	t.Helper()
+	t.faultAt(number, fault)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	to.Progress = func(r bridge.Report) {
+		if r.Fault != nil {
+			cancel()
+		}
+	}
+	report, err := t.send(ctx, fixture.Counting(rows), to)
+	if fixture.WantError(t, err, "canceled", "may be in the table"); report.RowsInDoubt != 100 {
+		t.Fatalf("got %+v", report)
+	}
+	return report
+}
+
+func TestJob(t *testing.T) {
+	for name, flavour := range flavours {
+		t.Run(name, func(test *testing.T) {
+			t := start(test, flavour)
+			if r := fixture.Must(t.run(bridge.Destination{DryRun: true})); r.RowsLoaded != rows || len(t.Loads()) > 0 {
+				t.Errorf("a dry run gave %+v", r)
+			}
+			token := fixture.Must(t.run(bridge.Destination{Limit: 130})).Token
+			t.wantNumbers(0, 130)
+			if r := t.finish(bridge.Destination{Token: token, Create: true}); r.Packets != 3 || r.Notices != "" {
+				t.Errorf("got %+v", r)
+			}
+			t.Forget(0)
+			if r := t.finish(bridge.Destination{}); !r.AlreadyLoaded {
+				t.Errorf("got %+v", r)
+			}
+		})
+	}
+}
+
+func TestLoadingAnewTakesNewLabels(test *testing.T) {
+	t := start(test, doristest.Doris)
+	for i, to := range []bridge.Destination{{}, {Again: true}, {NoProgress: true}, {NoProgress: true}} {
+		if fixture.Must(t.run(to)); len(t.Rows()) != (i+1)*rows {
+			t.Fatalf("%+v: the table has %d rows", to, len(t.Rows()))
+		}
+	}
+}
+
+func TestFaultsThatPass(t *testing.T) {
+	for fault, retries := range map[doristest.Fault]int64{
+		doristest.NoBackEnd: 1, doristest.Unavailable: 1, doristest.Overloaded: 1, doristest.CutBeforeBegin: 1,
+		doristest.CutAborted: 1, doristest.CutCommitted: 1, doristest.Garbled: 1, doristest.CommitTimeout: 1,
+		doristest.PublishTimeout: 0,
+	} {
+		t.Run(fmt.Sprint(fault), func(test *testing.T) {
+			test.Parallel()
+			t := start(test, doristest.Doris)
+			t.faultAt(2, fault)
+			r := t.finish(bridge.Destination{})
+			if loads := t.Loads(); r.Retries != retries || (loads[1].Label == loads[2].Label) != (retries == 1) {
+				t.Errorf("got %+v after %v", r, loads)
+			}
+		})
+	}
+}
+
+func TestRunningLoadIsAwaited(test *testing.T) {
+	for _, commits := range []bool{true, false} {
+		t := start(test, doristest.Doris)
+		t.faultAt(2, doristest.CutRunning)
+		r := t.finish(bridge.Destination{Progress: func(r bridge.Report) {
+			if r.Fault != nil && strings.Contains(r.Fault.Error(), "still running") {
+				t.End(commits)
+			}
+		}})
+		if r.Retries != 2 {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestFaultsThatStop(test *testing.T) {
+	for _, c := range []struct {
+		fault   doristest.Fault
+		says    string
+		inDoubt int64
+	}{
+		{doristest.Failed, "exceeds quota", 0},
+		{doristest.OddStatus, "Splendid", 100},
+		{doristest.Prepared, "commit or abort", 100},
+	} {
+		t := start(test, doristest.Doris)
+		t.faultAt(2, c.fault)
+		r, err := t.run(bridge.Destination{})
+		if fixture.WantError(t, err, "rows 101 to 200", c.says); r.RowsLoaded != 100 || r.RowsInDoubt != c.inDoubt || r.Retries > 0 {
+			t.Errorf("got %+v", r)
+		}
+		t.End(false)
+		t.finish(bridge.Destination{})
+	}
+}
+
+func TestWrongCountStopsEveryRun(test *testing.T) {
+	t := start(test, doristest.Doris)
+	t.faultAt(1, doristest.DropRow)
+	for range 2 {
+		_, err := t.run(bridge.Destination{})
+		fixture.WantError(t, err, "committed 99 of 100 rows", "--arrived")
+	}
+	fixture.Must(t.run(bridge.Destination{Arrived: new(int64(100))}))
+	t.wantNumbers(1, rows)
+}
+
+func TestResumeSendsTheSamePacket(test *testing.T) {
+	for _, fault := range []doristest.Fault{doristest.CutCommitted, doristest.CutAborted} {
+		for _, next := range []bridge.Destination{{PacketBytes: 300}, {PacketBytes: 1 << 20}, {NoProgress: true}} {
+			t := start(test, doristest.Bare)
+			if r := t.stopAt(2, fault, bridge.Destination{NoProgress: next.NoProgress}); next.NoProgress {
+				next.Token = r.Token
+			}
+			if t.finish(next); t.Loads()[1].Label != t.Loads()[2].Label {
+				t.Errorf("got %v", t.Loads())
+			}
+		}
+	}
+}
+
+func TestOldDoubts(test *testing.T) {
+	test.Parallel()
+	for _, c := range []struct {
+		name    string
+		number  int
+		fault   doristest.Fault
+		kept    int   // labels
+		arrived int64 // or -1 if the server can tell
+	}{
+		{"committed", 2, doristest.CutCommitted, 1, -1},
+		{"aborted", 2, doristest.CutAborted, 1, -1},
+		{"never begun", 2, doristest.CutBeforeBegin, 1, -1},
+		{"committed and forgotten", 2, doristest.CutCommitted, 0, 100},
+		{"aborted and forgotten", 2, doristest.CutAborted, 0, 0},
+		{"the first, never begun", 1, doristest.CutBeforeBegin, 9, 0},
+	} {
+		for _, flavour := range []doristest.Flavour{doristest.Doris, doristest.StarRocks} {
+			test.Run(c.name, func(test *testing.T) {
+				t, to := start(test, flavour), bridge.Destination{}
+				t.url += "?label_life=0s"
+				t.stopAt(c.number, c.fault, to)
+				if t.Forget(c.kept); c.arrived >= 0 {
+					_, err := t.run(to)
+					if fixture.WantError(t, err, "forgotten", "--arrived"); !errors.Is(err, bridge.ErrInDoubt) || len(t.Loads()) != c.number {
+						t.Fatalf("got %v after %d loads", err, len(t.Loads()))
+					}
+					to.Arrived = &c.arrived
+				}
+				t.finish(to)
+			})
+		}
+	}
+	t := start(test, doristest.Bare)
+	t.url += "?label_life=0s"
+	t.stopAt(2, doristest.CutCommitted, bridge.Destination{})
+	_, err := t.run(bridge.Destination{})
+	fixture.WantError(t, err, "--arrived")
+}
+
+func TestRowsThatTheServerRefuses(test *testing.T) {
+	test.Parallel()
+	t := start(test, doristest.Doris)
+	bad := []string{"0", "117", "118", "199", "349"}
+	t.Partitioned = func(row []string) bool { return !slices.Contains(bad, row[0]) }
+	_, err := t.run(bridge.Destination{})
+	fixture.WantError(t, err, "row 1: ", "no partition", "_load_error_log")
+
+	rejects := filepath.Join(t.folder, "rejects")
+	_, err = t.run(bridge.Destination{MaxRejects: 2, Rejects: rejects})
+	fixture.WantError(t, err, "more than 2 bad rows", "row 119: ")
+	t.wantNumbers(1, 117)
+
+	r := fixture.Must(t.run(bridge.Destination{MaxRejects: 5, Rejects: rejects}))
+	lines := strings.Split(strings.TrimSpace(string(fixture.Must(os.ReadFile(rejects)))), "\n")
+	if r.JobLoaded != rows-5 || r.JobRejected != 5 || len(t.Rows()) != rows-5 || len(lines) != 5 {
+		t.Fatalf("got %+v, and %q", r, lines)
+	}
+	for i, line := range lines {
+		if !strings.Contains(line, `"values":{"n":`+bad[i]+"}") {
+			t.Errorf("got %s", line)
+		}
+	}
+}
+
+func TestRefusedRowStaysOutOfADoubtfulPacket(test *testing.T) {
+	t := start(test, doristest.Doris)
+	t.Partitioned = func(row []string) bool { return row[0] != "0" }
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	t.Script(func(load doristest.Load) doristest.Fault {
+		if strings.HasSuffix(load.Label, "_17") { // the one after the bad row
+			return doristest.CutCommitted
+		}
+		return doristest.None
+	})
+	to := bridge.Destination{MaxRejects: 1, Rejects: filepath.Join(t.folder, "rejects"), Progress: func(bridge.Report) { cancel() }}
+	if r, _ := t.send(ctx, fixture.Counting(rows), to); r.RowsInDoubt != 16 {
+		t.Fatalf("got %+v", r)
+	}
+	if r := fixture.Must(t.run(to)); r.JobRejected != 1 || r.JobLoaded != rows-1 {
+		t.Errorf("got %+v", r)
+	}
+	t.wantNumbers(1, rows)
+}
+
+// Runs are cancelled at random moments, amid faults and bad rows, and each cuts other packets.
+func TestInterruptions(test *testing.T) {
+	test.Parallel()
+	t, random, dice := start(test, doristest.Doris), rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, 4))
+	t.Partitioned = func(row []string) bool { return !strings.HasSuffix(row[0], "77") }
+	faults := []doristest.Fault{doristest.CutAborted, doristest.CutCommitted, doristest.CutBeforeBegin, doristest.Garbled}
+	t.Script(func(doristest.Load) doristest.Fault { return append(faults, make([]doristest.Fault, 8)...)[dice.IntN(12)] })
+	const many = 500
+	to := bridge.Destination{MaxRejects: many, Rejects: filepath.Join(t.folder, "rejects")}
+	for runs, done := 1, false; !done; runs++ {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(3*runs+random.IntN(20))*time.Millisecond)
+		to.PacketBytes = 200 + random.IntN(900)
+		r, err := t.send(ctx, fixture.Counting(many), to)
+		if cancel(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatal(err)
+		}
+		done = r.Complete
+	}
+	got, rejects := t.Rows(), string(fixture.Must(os.ReadFile(to.Rejects)))
+	if slices.Sort(got); len(got) != many-5 || len(slices.Compact(got)) != many-5 || strings.Count(rejects, "\n") != 5 {
+		t.Errorf("got %d rows, and %s", len(got), rejects)
+	}
+}
+
+func TestRefusals(test *testing.T) {
+	for name, flavour := range flavours {
+		test.Run(name, func(test *testing.T) {
+			t := start(test, flavour, "m bigint")
+			refuse := func(to bridge.Destination, phrases ...string) {
+				t.Helper()
+				_, err := t.run(to)
+				fixture.WantError(t, err, phrases...)
+			}
+			refuse(bridge.Destination{}, `no column "n"`)
+			refuse(bridge.Destination{Table: "u"}, "unknown table")
+			refuse(bridge.Destination{Table: "u", Create: true}, "make it first")
+			refuse(bridge.Destination{Table: ".."}, "cannot name")
+			refuse(bridge.Destination{Mode: bridge.Replace}, "cannot replace")
+			refuse(bridge.Destination{Mode: bridge.Upsert, Key: []string{"n"}}, "UNIQUE KEY")
+			t.url = strings.Replace(t.url, "s3cr", "s3crx", 1)
+			refuse(bridge.Destination{}, "Access denied", "check the password")
+			if len(t.Loads()) > 0 {
+				t.Errorf("got %v", t.Loads())
+			}
+			t.url += "?schema=false"
+			refuse(bridge.Destination{}, "Access denied")
+		})
+	}
+}
+
+func TestWithoutSchema(test *testing.T) {
+	t := start(test, doristest.Doris)
+	t.NoSelect = true
+	_, err := t.run(bridge.Destination{})
+	fixture.WantError(t, err, "grant SELECT", "schema=false")
+	t.url += "?schema=false"
+	t.finish(bridge.Destination{})
+
+	if r := start(test, doristest.Bare).finish(bridge.Destination{}); !strings.Contains(r.Notices, "no schema") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestMergingTableIsNoted(test *testing.T) {
+	t := start(test, doristest.Doris)
+	t.KeysType = "UNIQUE_KEYS"
+	if r := t.finish(bridge.Destination{}); !strings.Contains(r.Notices, "merges rows") {
+		t.Errorf("got %+v", r)
+	}
+}
