@@ -84,7 +84,8 @@ func events(rows string) vector.Stream {
 		}
 		keys, times = append(keys, key), append(times, at)
 	}
-	return streamOf(2, column(arrow.BinaryTypes.String, keys...), column(arrow.FixedWidthTypes.Timestamp_ms, times...))
+	size := 2 + int64(len(keys))/16 // so that there are several parts
+	return streamOf(size, column(arrow.BinaryTypes.String, keys...), column(arrow.FixedWidthTypes.Timestamp_ms, times...))
 }
 
 // input gives an empty trigger for "".

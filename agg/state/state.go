@@ -109,7 +109,8 @@ type Operator[K comparable, S, O any] struct {
 //
 // The function gets a key, its rows of this trigger, and its state. The rows have all
 // columns of the input, as flat vectors in the input's order, and are valid until it
-// returns. It runs for several keys at once. An error or a panic fails the trigger.
+// returns. A timeout has the same columns with no rows. The function runs for several
+// keys at once. An error or a panic fails the trigger.
 func Map[K comparable, S, O any](
 	spec Spec, f func(key K, rows *vector.Batch, state *Handle[S]) (O, error),
 ) (*Operator[K, S, O], error) {

@@ -100,6 +100,7 @@ func (f *file) Seek(key []byte) (value []byte, err error) {
 				return fmt.Errorf("%w, or is another program's: it holds no keyed state", state.ErrDamaged)
 			}
 			_, found := bucket.Cursor().Seek(key)
+			// An operator seeks only what it has written, and would take nil for a new store.
 			if len(found) == 0 || int64(len(found)) > tx.Size() {
 				return fmt.Errorf("%w: a value is missing", state.ErrDamaged)
 			}
