@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -50,7 +51,7 @@ func (h *hold) keep(partition int, s *share, time int64) (err error) {
 			c.times[i] = time
 		}
 	}
-	if h.room -= int64(len(s.rows) + s.size()); h.room >= 0 {
+	if h.room -= int64(len(s.rows) + s.size() + mem.SizeOf[chunk]()); h.room >= 0 {
 		c.rows = slices.Clone(s.rows)
 	} else if err := h.spill(&c, s.rows); err != nil {
 		return err
