@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"bytes"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -10,9 +12,11 @@ import (
 )
 
 // CSV is the [Format] of comma-separated values under a header. NULL is an empty
-// field, and the empty string is "".
+// field, and the empty string is "". A last row of only NULLs below other rows gets
+// no line break, by which the reader tells it from a spreadsheet's blank row.
 func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
-	output := &textOutput{w: w}
+	output := &csvOutput{textOutput: textOutput{w: w}}
+	output.nullRow = []byte("\n" + strings.Repeat(",", max(schema.NumFields()-1, 0)) + "\n")
 	var header []byte
 	for i, field := range schema.Fields() {
 		cell := Cell{Column: field.Name, Suffix: ",", Append: csvValue(format.TypeOf(field))}
@@ -24,6 +28,26 @@ func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
 	}
 	_, err := w.Write(header)
 	return output, err
+}
+
+type csvOutput struct {
+	textOutput
+	nullRow  []byte // with the line break before it
+	hasValue bool
+	owed     []byte // a line break, if more rows follow
+}
+
+func (o *csvOutput) Write(p *Packet) error {
+	if _, err := o.w.Write(o.owed); err != nil {
+		return err
+	}
+	data := p.Data
+	o.hasValue, o.owed = o.hasValue || len(data) > p.Rows*len(o.Cells), nil
+	if o.hasValue && len(o.Cells) > 1 && (bytes.HasSuffix(data, o.nullRow) || bytes.Equal(data, o.nullRow[1:])) {
+		data, o.owed = data[:len(data)-1], o.nullRow[:1]
+	}
+	_, err := o.w.Write(data)
+	return err
 }
 
 func csvValue(t arrow.DataType) func([]byte, *vector.Vector, int) ([]byte, error) {

@@ -56,12 +56,19 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		in.close()
 		return nil, err
 	}
-	if options.Notify != nil {
-		for _, notice := range s.notices {
-			options.Notify(notice)
-		}
+	notify := options.Notify
+	if notify == nil {
+		notify = func(string) {}
 	}
-	return newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block), nil
+	for _, notice := range s.notices {
+		notify(notice)
+	}
+	rows := newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
+	if err := rows.cutOff(s.blankRows(notify)); err != nil {
+		in.close()
+		return nil, err
+	}
+	return rows, nil
 }
 
 // What can be wrong with the form of a file.

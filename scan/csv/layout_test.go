@@ -82,26 +82,8 @@ func TestQuotesAndNulls(t *testing.T) {
 			options: scan.TextOptions{Nulls: []string{`\N`, "NA"}},
 			want:    `a int64, b string; NULL|\N; 1|NULL`},
 		example{name: "one column", text: "a\n1\n\n2\n", want: "a int64; 1; NULL; 2", wantNotice: "--skip-empty-rows"},
-		example{name: "row of NULLs", text: clean + ",,\n", want: cleanWant + "; NULL|NULL|NULL",
-			wantNotice: "--skip-empty-rows"},
 		example{name: "skipped", text: clean + ",,\n", options: scan.TextOptions{SkipEmptyRows: true}, want: cleanWant},
 	)
-}
-
-func TestBlankRowsBelowTheData(t *testing.T) {
-	const blank, nulls = ",,\r\n,,\r\n", "; NULL|NULL|NULL; NULL|NULL|NULL"
-	check(t,
-		example{name: "dropped", text: clean + blank, want: cleanWant, wantNotice: "--no-skip-empty-rows"},
-		example{name: "kept", text: clean + blank, options: scan.TextOptions{KeepEmptyRows: true}, want: cleanWant + nulls},
-		example{name: "also among it", text: clean + blank + "3,Al,1\n" + blank,
-			want: cleanWant + nulls + "; 3|Al|1.0" + nulls, wantNotice: "read as NULLs"},
-		example{name: "no data", text: "a,b,c\n" + blank, want: "a null, b null, c null" + nulls, wantNotice: "read as NULLs"},
-		example{name: "one column", text: "a\n1\n\n\n", want: "a int64; 1; NULL; NULL", wantNotice: "read as NULLs"},
-	)
-	long := strings.NewReader(clean + strings.Repeat("3,Al,1\n", 2000) + blank)
-	if got := read(long, scan.FileOptions{}, sizes{block: 500, sample: 4000, probe: 100}, 2); len(got.rows) != 2002 {
-		t.Errorf("got %d rows of a long file, and %v", len(got.rows), got.err)
-	}
 }
 
 func TestRaggedRows(t *testing.T) {

@@ -16,21 +16,13 @@ type sample struct {
 	lastCell      []byte     // the first of the file's last row, if that was seen
 
 	// Of rows with nothing in any field:
-	emptyAmongData bool
-	emptyAtEnd     int // how many, if the file's end was seen
+	emptyAboveData, emptyAtEnd bool
 }
 
 // countEmpty takes the rows in their order.
 func (p *sample) countEmpty(g *grid, r row) {
-	if len(g.raw(r.first)) == 0 && g.isEmpty(r) {
-		p.emptyAtEnd++
-	} else {
-		p.endEmptyRun()
-	}
-}
-
-func (p *sample) endEmptyRun() {
-	p.emptyAmongData, p.emptyAtEnd = p.emptyAmongData || p.emptyAtEnd > 0, 0
+	isEmpty := len(g.raw(r.first)) == 0 && g.isEmpty(r)
+	p.emptyAboveData, p.emptyAtEnd = p.emptyAboveData || p.emptyAtEnd && !isEmpty, isEmpty
 }
 
 // takeSample looks at the head from the table's first row on, and into a longer file.
@@ -46,9 +38,7 @@ func (s *sniffer) takeSample(first row) (*sample, error) {
 			s.observe(p, &s.top, r, s.whole)
 		}
 	}
-	if !s.whole && s.file == nil {
-		p.endEmptyRun()
-	} else if !s.whole {
+	if !s.whole && s.file != nil {
 		if err := s.probe(p); err != nil {
 			return nil, err
 		}
@@ -97,7 +87,6 @@ func (s *sniffer) probe(p *sample) error {
 			isTable = isTable && (s.ignores(&g, r) || s.fits(&g, r))
 		}
 		if !isTable {
-			p.endEmptyRun()
 			continue
 		}
 		for r := range g.rows() {
@@ -118,23 +107,12 @@ func (s *sniffer) checkOddRows(p *sample, hasHeader bool) error {
 			"if it is the header, pass --skip %d; if it holds units, --skip %d with --columns; "+
 			"if it is data, --header or --null", line, line-1, line)
 	}
-	s.settleEmptyRows(p)
+	if (p.emptyAboveData || p.emptyAtEnd && (len(s.columns) == 1 || s.top.isEmpty(p.second))) && !s.options.KeepEmptyRows {
+		s.notify(nullsNotice)
+	}
 	switch label := string(bytes.ToLower(bytes.Trim(parse.Trim(p.lastCell), `":`))); label {
 	case "total", "totals", "grand total", "sum":
 		s.notify("the last row starts with %q, and is read as data", label)
 	}
 	return nil
-}
-
-// settleEmptyRows drops the blank rows that a spreadsheet leaves below its data. Other
-// empty rows are how programs write NULLs: a grouped result has one, and a single column many.
-func (s *sniffer) settleEmptyRows(p *sample) {
-	switch {
-	case s.options.KeepEmptyRows || p.emptyAtEnd == 0 && !p.emptyAmongData:
-	case p.emptyAtEnd > 1 && !p.emptyAmongData && len(s.columns) > 1 && !s.top.isEmpty(p.second):
-		s.skipEmpty = true
-		s.notify("skipped the blank rows below the data; --no-skip-empty-rows reads them as NULLs")
-	default:
-		s.notify("rows with nothing in any field are read as NULLs; --skip-empty-rows drops them")
-	}
 }

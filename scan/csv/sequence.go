@@ -49,6 +49,18 @@ func newSequence(in *input, l *layout, start, blockSize int) *sequence {
 	return s
 }
 
+// cutOff ends the sequence before its blank rows, unless blank is nil.
+func (s *sequence) cutOff(blank *blankRows) (err error) {
+	switch {
+	case blank == nil:
+	case s.file == nil:
+		s.stream = blank.cutStream(s.stream)
+	default:
+		s.file, err = blank.cutFile(s.file, s.offset)
+	}
+	return err
+}
+
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
 
 func (s *sequence) Close() { s.close() }
