@@ -29,6 +29,13 @@ func Load(ctx context.Context, query string, to Destination, options ...Option) 
 // Load puts the rows into a table, each exactly once: after a failure the same call
 // goes on where it stopped, and after success it loads nothing. See [bridge.Load].
 func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error) {
+	if r.state != nil {
+		return r.loadWithState(ctx, to)
+	}
+	return bridge.Load(ctx, r.source(to), to)
+}
+
+func (r *Result) source(to Destination) bridge.Source {
 	source := bridge.Source{
 		Schema: r.Schema(), Recipe: recipeOf(r.text, r.params), Files: identify(r.table.Files()), Settings: describeReading(r.file),
 	}
@@ -44,7 +51,7 @@ func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error
 		r.latest, r.started = p, true
 		return p.Reading, nil
 	}
-	return bridge.Load(ctx, source, to)
+	return source
 }
 
 // The texts below are hashed into jobs that users store, so they never change.

@@ -13,6 +13,7 @@ type settings struct {
 	file   scan.FileOptions
 	params []any
 	table  scan.Options // but for its Formats and File
+	state  stateSettings
 }
 
 func settingsOf(options []Option) (s settings) {

@@ -2,6 +2,7 @@ package sluice
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"sync"
@@ -10,15 +11,17 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wholefile"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
 
 // Result is a query that is ready to run. It keeps no rows: each way of reading it
 // runs the query anew, and several may do so at once. Rows come in the file's
-// order unless the query groups them.
+// order unless the query groups them. One with a [State] runs until that has advanced.
 type Result struct {
 	query   *sql.Select
 	table   *scan.Table
@@ -28,6 +31,8 @@ type Result struct {
 	text   string
 	params []any
 	file   scan.FileOptions
+
+	state *state // nil without one
 
 	mu      sync.Mutex
 	latest  *plan.Plan
@@ -39,12 +44,18 @@ type Result struct {
 func Rows[T any](ctx context.Context, r *Result) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		p, err := r.start()
+		if err == nil {
+			for row, err := range bridge.Rows[T](ctx, p.Result, p.Limits) {
+				if !yield(row, err) || err != nil {
+					return
+				}
+			}
+			err = r.state.finish(ctx, p)
+		}
 		if err != nil {
 			var none T
 			yield(none, err)
-			return
 		}
-		bridge.Rows[T](ctx, p.Result, p.Limits)(yield)
 	}
 }
 
@@ -54,7 +65,11 @@ func (r *Result) Records(ctx context.Context) (array.RecordReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bridge.Records(ctx, p.Result, p.Limits), nil
+	records := bridge.Records(ctx, p.Result, p.Limits)
+	if r.state == nil {
+		return records, nil
+	}
+	return &finishingReader{RecordReader: records, finish: func() error { return r.state.finish(ctx, p) }}, nil
 }
 
 // Write writes the rows to w in a format such as [bridge.CSV], and counts them.
@@ -63,7 +78,36 @@ func (r *Result) Write(ctx context.Context, w io.Writer, format bridge.Format) (
 	if err != nil {
 		return 0, err
 	}
-	return bridge.Write(ctx, w, format, p.Result, p.Limits)
+	if rows, err = bridge.Write(ctx, w, format, p.Result, p.Limits); err != nil || r.state == nil {
+		return rows, err
+	}
+	if err := syncIfFile(w); err != nil {
+		return rows, err
+	}
+	return rows, r.state.finish(ctx, p)
+}
+
+// WriteFile is Write to a regular file, which appears whole or not at all.
+func (r *Result) WriteFile(ctx context.Context, path string, format bridge.Format) (rows int64, err error) {
+	if r.state != nil && r.state.folder.Rewind(path) {
+		if err := r.reopen(ctx, nil); err != nil {
+			return 0, err
+		}
+	}
+	p, err := r.start()
+	if err != nil {
+		return 0, err
+	}
+	write := func(w io.Writer) (err error) {
+		rows, err = bridge.Write(ctx, w, format, p.Result, p.Limits)
+		return err
+	}
+	if r.state == nil || r.state.manual {
+		err = wholefile.Write(path, write, nil)
+	} else {
+		err = r.state.advance(p, func(run incremental.Run) error { return r.state.folder.CommitWith(ctx, run, path, write) })
+	}
+	return rows, err
 }
 
 // Stream returns the rows as batches of vectors, with no conversion.
@@ -87,7 +131,7 @@ func (r *Result) start() (*plan.Plan, error) {
 		r.latest = next
 	}
 	r.started = true
-	return r.latest, nil
+	return r.latest, r.state.begin(r.latest)
 }
 
 // Path returns the path that the query reads.
@@ -108,5 +152,12 @@ func (r *Result) plan() *plan.Plan {
 	return r.latest
 }
 
-// Close releases the file. Runs that have not ended fail.
-func (r *Result) Close() error { return r.table.Close() }
+// Close releases the files, and any state folder. Runs that have not ended fail.
+func (r *Result) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.state == nil {
+		return r.table.Close()
+	}
+	return errors.Join(r.table.Close(), r.state.folder.Close())
+}

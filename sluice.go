@@ -38,7 +38,12 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 	if !s.plan.NoPruning {
 		s.table.Filter = parsed.Where
 	}
-	result, err := prepare(ctx, parsed, s)
+	var result *Result
+	if s.state == (stateSettings{}) {
+		result, err = prepare(ctx, parsed, s)
+	} else {
+		result, err = prepareWithState(ctx, parsed, query, s)
+	}
 	if err == nil {
 		result.text, result.params, result.file = query, s.params, s.file
 	}

@@ -36,7 +36,8 @@ type FileOptions struct {
 	// Columns, if not nil, declares the names and types of the file's columns.
 	Columns *arrow.Schema
 	Text    TextOptions
-	// Notify, if not nil, is told of what was left out on purpose, such as a title.
+	// Notify, if not nil, is told of what was left out on purpose, such as a title. A
+	// sequence may call it as it is read.
 	Notify func(message string)
 }
 

@@ -46,6 +46,7 @@ func (s *Scan) plan(ctx context.Context) error {
 		})
 		s.tasks = slices.Concat(tasks...)
 		s.seek()
+		s.clip()
 		for i, t := range s.tasks {
 			t.order = i
 			s.queue.add(t)

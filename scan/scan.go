@@ -88,6 +88,8 @@ func (t *Table) Scan(request Request) (*Scan, error) {
 	var err error
 	if s.start, err = parsePlace(request.From); err != nil {
 		return nil, err
+	} else if s.start.compare(t.from) < 0 {
+		s.start = t.from
 	}
 	s.queue.placed = request.Places
 	fields := make([]arrow.Field, len(request.Columns))

@@ -28,8 +28,9 @@ type split struct {
 // workers finish together, even on a file with one group.
 type queue struct {
 	workers int
-	ahead   int64 // the bytes to read ahead of a sequence
-	placed  bool  // whether to record places, and so to cut alike for any number of workers
+	ahead   int64  // the bytes to read ahead of a sequence
+	placed  bool   // whether to record places, and so to cut alike for any number of workers
+	end     *place // nil for that of the table
 
 	current     atomic.Pointer[task] // of the latest split
 	passedBytes atomic.Int64         // of a sequence, before the first split
@@ -48,7 +49,7 @@ type queue struct {
 
 func (q *queue) add(t *task) {
 	q.tasks = append(q.tasks, t)
-	q.left += t.Rows
+	q.left += q.rowsOf(t)
 }
 
 // next returns a split and its number, or one with no task at the end. used is as
@@ -77,7 +78,7 @@ func (q *queue) next(ctx context.Context, used Chunk) (s split, number int, err 
 }
 
 func (q *queue) cutRows(t *task) split {
-	s := split{task: t, from: q.row, to: t.Rows}
+	s := split{task: t, from: q.row, to: q.rowsOf(t)}
 	if stride := t.Stride; stride > 0 && (q.workers > 1 || q.placed) {
 		size := min(max(q.left/int64(q.workers+1), minSplitRows), maxSplitRows)
 		if q.placed {
@@ -87,7 +88,7 @@ func (q *queue) cutRows(t *task) split {
 			s.to = s.from + size
 		}
 	}
-	if q.row, q.left = s.to, q.left-(s.to-s.from); s.to == t.Rows {
+	if q.row, q.left = s.to, q.left-(s.to-s.from); s.to == q.rowsOf(t) {
 		q.tasks, q.row = q.tasks[1:], 0
 	}
 	return s
@@ -103,9 +104,12 @@ func (q *queue) cutChunk(ctx context.Context, t *task, used Chunk) (_ split, err
 		skip = q.chunks // dealt before a pause, or by an earlier scan
 	}
 	for ; skip >= 0; skip-- {
-		if used, err = q.pass.next(ctx, used); err != nil {
+		if q.isPast(t, int64(q.chunks)) {
+			used = nil
+		} else if used, err = q.pass.next(ctx, used); err != nil {
 			return split{}, err
-		} else if used == nil {
+		}
+		if used == nil {
 			q.pass.leave()
 			q.tasks, q.pass, q.chunks = q.tasks[1:], nil, 0
 			return split{}, nil

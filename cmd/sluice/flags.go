@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -58,21 +59,47 @@ func (f *queryFlags) options() []sluice.Option {
 // runFlags are a query and how to run it.
 type runFlags struct {
 	queryFlags
+	stateFlags
+	workFlags
+}
+
+// workFlags say what a run may use.
+type workFlags struct {
 	Threads int      `placeholder:"N" help:"Number of workers (default: one for each core)."`
 	Memory  byteSize `placeholder:"SIZE" help:"Memory to stay within, such as 256MB; past it, grouping and sorting spill to disk (default: half of the machine's)."`
 	TempDir string   `placeholder:"DIR" help:"Folder to spill to (default: the system's temporary folder)."`
 	Stats   bool     `help:"Report the rows read and the time taken, on standard error."`
 }
 
-// run prepares the query and has consume run it.
-func (f *runFlags) run(ctx context.Context, consume func(*sluice.Result, *meter) (rows int64, err error)) error {
+// limits also holds the process to the budget.
+func (f *workFlags) limits() ([]sluice.Option, error) {
 	if f.Threads < 0 || f.Threads > maxThreads {
-		return usageError{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
+		return nil, usageError{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
 	}
 	f.Memory.limitProcess()
+	return []sluice.Option{sluice.Threads(f.Threads), sluice.Memory(int64(f.Memory)), sluice.TempDir(f.TempDir)}, nil
+}
+
+type (
+	// A consumer writes or loads a result.
+	consumer = func(*sluice.Result, *meter) (rows int64, err error)
+	// A runner prepares a result and has a consumer run it.
+	runner = func(context.Context, consumer) error
+)
+
+func (f *runFlags) run(ctx context.Context, consume consumer) error {
+	return f.runWith(consume, func(limits []sluice.Option) (*sluice.Result, error) {
+		return sluice.Query(ctx, f.SQL, slices.Concat(f.options(), limits, f.stateOptions())...)
+	})
+}
+
+func (f *workFlags) runWith(consume consumer, prepare func(limits []sluice.Option) (*sluice.Result, error)) error {
+	limits, err := f.limits()
+	if err != nil {
+		return err
+	}
 	start := time.Now()
-	options := append(f.options(), sluice.Threads(f.Threads), sluice.Memory(int64(f.Memory)), sluice.TempDir(f.TempDir))
-	result, err := sluice.Query(ctx, f.SQL, options...)
+	result, err := prepare(limits)
 	if err != nil {
 		return err
 	}

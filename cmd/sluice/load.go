@@ -17,8 +17,10 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/mysql"
+	"github.com/sluice/sluice/bridge/openmldb"
 	"github.com/sluice/sluice/bridge/postgres"
 	"github.com/sluice/sluice/bridge/sqlite"
+	"github.com/sluice/sluice/bridge/voldemort"
 	"github.com/sluice/sluice/internal/format"
 )
 
@@ -30,11 +32,19 @@ var targets = map[string]func(url string) (bridge.Target, error){
 	"mariadb":    mysql.New,
 	"doris":      doris.New,
 	"starrocks":  doris.New,
+	"voldemort":  voldemort.New,
+	"openmldb":   openmldb.New,
 	"sqlite":     func(url string) (bridge.Target, error) { return sqlite.New(strings.TrimPrefix(url, "sqlite:")) },
 }
 
 type loadCommand struct {
-	To     string   `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, doris, starrocks, openmldb and voldemort."`
+	To string `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, doris, starrocks, openmldb and voldemort."`
+	loadFlags
+	runFlags
+}
+
+// loadFlags say which table to load, and how.
+type loadFlags struct {
 	Table  string   `placeholder:"NAME" help:"The table (default: the file's name, up to its first dot)."`
 	Create bool     `help:"Make the table if it is missing."`
 	Mode   string   `enum:"append,replace,upsert" default:"append" help:"What becomes of the table's rows: ${enum}."`
@@ -58,7 +68,6 @@ type loadCommand struct {
 
 	MaxRejects int64  `group:"Bad rows" placeholder:"N" help:"Go on past this many bad rows in the whole job."`
 	Rejects    string `group:"Bad rows" placeholder:"FILE" help:"Add the bad rows to this file, as JSON Lines."`
-	runFlags
 }
 
 // A byteRate is a flag such as 10MB.
@@ -83,7 +92,7 @@ Example:
     "SELECT region, sum(price) AS revenue FROM 'sales.orc' GROUP BY region"`
 }
 
-func (c *loadCommand) destination() (to sluice.Destination, err error) {
+func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
 		Again: c.Again, Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
@@ -91,21 +100,39 @@ func (c *loadCommand) destination() (to sluice.Destination, err error) {
 		RowsPerSecond: c.Rate, BytesPerSecond: int64(c.ByteRate), Connections: c.Connections, RetryFor: c.RetryFor,
 		MaxRejects: c.MaxRejects, Rejects: c.Rejects,
 	}
-	scheme, _, _ := strings.Cut(c.To, ":")
+	scheme, _, _ := strings.Cut(url, ":")
 	newTarget, ok := targets[scheme]
 	if !ok {
 		return to, errors.New("--to must start with postgres://, mysql://, doris://, starrocks://, openmldb://, voldemort:// or sqlite:FILE")
 	} else if c.Connections > maxThreads {
 		return to, fmt.Errorf("--connections must be from 1 to %d", maxThreads)
 	}
-	if to.Target, err = newTarget(c.To); err != nil {
+	if to.Target, err = newTarget(url); err != nil {
 		return to, err
 	}
 	return to, to.Check()
 }
 
+// tableFor returns the table that takes the rows of a path.
+func (c *loadFlags) tableFor(path string) (string, error) {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	if c.Table == "" && (name == "" || name == "-" || strings.ContainsAny(name, "*?[{")) {
+		return "", usageError{errors.New("the path gives no name for the table; pass --table")}
+	}
+	return cmp.Or(c.Table, name), nil
+}
+
 func (c *loadCommand) Run(ctx context.Context) error {
-	to, err := c.destination()
+	return c.load(ctx, c.To, c.run, func(result *sluice.Result, to sluice.Destination) (bridge.Report, error) {
+		return result.Load(ctx, to)
+	})
+}
+
+// load puts the rows of a run into a database.
+func (c *loadFlags) load(ctx context.Context, url string, run runner,
+	load func(*sluice.Result, sluice.Destination) (bridge.Report, error),
+) error {
+	to, err := c.destination(url)
 	if err != nil {
 		return usageError{err}
 	}
@@ -113,12 +140,9 @@ func (c *loadCommand) Run(ctx context.Context) error {
 		return usageError{fmt.Errorf("--report: %w", err)}
 	}
 	var report bridge.Report
-	err = c.run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
-		if c.Table == "" {
-			to.Table, _, _ = strings.Cut(filepath.Base(result.Path()), ".")
-		}
-		if to.Table == "" || c.Table == "" && (to.Table == "-" || strings.ContainsAny(to.Table, "*?[{")) {
-			return 0, usageError{errors.New("the path gives no name for the table; pass --table")}
+	err = run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
+		if to.Table, err = c.tableFor(result.Path()); err != nil {
+			return 0, err
 		}
 		to.Progress = m.follow
 		to.Notify = func(notice string) {
@@ -127,7 +151,7 @@ func (c *loadCommand) Run(ctx context.Context) error {
 			m.erase()
 			fmt.Fprintln(m.out, "sluice:", format.Printable(notice))
 		}
-		report, err = result.Load(ctx, to)
+		report, err = load(result, to)
 		m.stop()
 		summarize(os.Stderr, &to, report, err)
 		return report.RowsLoaded, err

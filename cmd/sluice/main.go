@@ -34,6 +34,10 @@ type commands struct {
 	Schema  schemaCommand  `cmd:"" help:"List a file's columns and their types."`
 	Explain explainCommand `cmd:"" help:"Show how a query would run."`
 
+	Plan    planCommand    `cmd:"" group:"On many machines" help:"Cut a query into splits and divisions."`
+	Partial partialCommand `cmd:"" group:"On many machines" help:"Turn some splits of a plan into pieces."`
+	Merge   mergeCommand   `cmd:"" group:"On many machines" help:"Finish one division from its pieces, and write or load it."`
+
 	Version kong.VersionFlag `help:"Print the version and the kernels in use."`
 }
 

@@ -33,9 +33,14 @@ var extensions = map[string]string{
 var unwritten = []string{".orc", ".avro", ".tsv", ".xls", ".xlsx", ".db", ".sqlite", ".gz", ".zst", ".bz2", ".xz", ".zip"}
 
 type queryCommand struct {
+	outputFlags
+	runFlags
+}
+
+// outputFlags say where and how to write rows.
+type outputFlags struct {
 	Format *string `enum:"table,csv,jsonl,arrow,parquet" placeholder:"FORMAT" help:"One of ${enum}. By default the output's extension decides, else table on a terminal, else csv."`
 	Output string  `short:"o" placeholder:"FILE" help:"Write to this file, which appears whole or not at all."`
-	runFlags
 }
 
 func (*queryCommand) Help() string {
@@ -44,7 +49,10 @@ func (*queryCommand) Help() string {
   sluice query "SELECT region, sum(price) FROM 'sales.parquet' GROUP BY region"`
 }
 
-func (c *queryCommand) Run(ctx context.Context) error {
+func (c *queryCommand) Run(ctx context.Context) error { return c.write(ctx, c.run) }
+
+// write writes the rows of a run.
+func (c *outputFlags) write(ctx context.Context, run runner) error {
 	if extension := c.extension(); c.Format == nil && slices.Contains(unwritten, extension) {
 		return usageError{fmt.Errorf("cannot write %s files; choose another name, or pass --format", extension)}
 	}
@@ -57,7 +65,10 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	if name == "arrow" && c.Output != "" && c.extension() != ".arrows" {
 		format = bridge.ArrowFile
 	}
-	return c.run(ctx, func(result *sluice.Result, m *meter) (rows int64, err error) {
+	return run(ctx, func(result *sluice.Result, m *meter) (rows int64, err error) {
+		if isReplaced(c.Output) {
+			return result.WriteFile(ctx, c.Output, format)
+		}
 		err = writeOutput(c.Output, func(w io.Writer) (err error) {
 			if file, ok := w.(*os.File); ok && !isFile(file) {
 				w = interruptibleWriter{w, ctx}
@@ -72,9 +83,9 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *queryCommand) extension() string { return strings.ToLower(filepath.Ext(c.Output)) }
+func (c *outputFlags) extension() string { return strings.ToLower(filepath.Ext(c.Output)) }
 
-func (c *queryCommand) formatName(toTerminal bool) string {
+func (c *outputFlags) formatName(toTerminal bool) string {
 	switch byExtension := extensions[c.extension()]; {
 	case c.Format != nil:
 		return *c.Format

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+
+	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/bridge"
+)
+
+// targetFlags are a load that a step may or may not have.
+type targetFlags struct {
+	To string `env:"SLUICE_TO" placeholder:"URL" help:"The database to load: postgres://user@host/database or mysql://user@host/database."`
+	loadFlags
+}
+
+func (f *targetFlags) check() error {
+	if f.To == "" && !reflect.DeepEqual(f.loadFlags, loadFlags{Mode: string(bridge.Append)}) {
+		return usageError{errors.New("the flags of a load need --to")}
+	}
+	return nil
+}
+
+type planCommand struct {
+	Output    string `short:"o" placeholder:"FILE" help:"Write the plan to this file, and not to standard output."`
+	SplitRows int64  `placeholder:"ROWS" help:"About how many rows make a split (default: 1048576)."`
+	Divisions int    `placeholder:"N" help:"The most divisions of the result (default: one for every four splits, up to 256)."`
+	targetFlags
+	queryFlags
+	workFlags
+}
+
+func (*planCommand) Help() string {
+	return `The plan is JSON, and holds nothing of --to. With --to, the table is made ready for the merges.
+
+Example:
+
+  sluice plan -o plan.json --divisions 2 "SELECT region, sum(price) FROM 'sales' GROUP BY region"
+  sluice partial --plan plan.json --splits 0-3 -o pieces     # and so on, for all its splits
+  sluice merge --plan plan.json --division 0 -o 0.csv pieces # and for all its divisions`
+}
+
+func (c *planCommand) Run(ctx context.Context) error {
+	if c.SplitRows < 0 || c.Divisions < 0 || c.Divisions > sluice.MaxDivisions {
+		return usageError{fmt.Errorf("--divisions must be from 1 to %d, and --split-rows at least 1", sluice.MaxDivisions)}
+	}
+	limits, err := c.limits()
+	if err = errors.Join(err, c.check()); err != nil {
+		return err
+	}
+	var to sluice.Destination
+	if c.To != "" {
+		if to, err = c.destination(c.To); err != nil {
+			return usageError{err}
+		}
+	}
+	cut := sluice.Cut{SplitRows: c.SplitRows, Divisions: c.Divisions, Mode: to.Mode, Key: to.Key}
+	plan, err := sluice.NewPlan(ctx, c.SQL, cut, append(c.options(), limits...)...)
+	if err != nil {
+		return err
+	}
+	return writeOutput(c.Output, func(w io.Writer) error {
+		if c.To != "" {
+			if err := c.prepare(ctx, plan, to); err != nil {
+				return err
+			}
+		}
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", " ")
+		return encoder.Encode(plan)
+	})
+}
+
+func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.Destination) (err error) {
+	if to.Table, err = c.tableFor(plan.Path()); err != nil {
+		return err
+	}
+	report, err := plan.Prepare(ctx, to)
+	if report.AlreadyLoaded {
+		summarize(os.Stderr, &to, report, err)
+	}
+	return errors.Join(err, writeReport(c.Report, report, err))
+}
+
+// stepFlags are what partial and merge share.
+type stepFlags struct {
+	Plan string `required:"" placeholder:"FILE" help:"What sluice plan wrote."`
+	workFlags
+}
+
+func (f *stepFlags) readPlan() (*sluice.Plan, error) {
+	data, err := os.ReadFile(f.Plan)
+	if err != nil {
+		return nil, err
+	}
+	plan := new(sluice.Plan)
+	if err := plan.UnmarshalJSON(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Plan, err)
+	}
+	return plan, nil
+}

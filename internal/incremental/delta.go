@@ -1,0 +1,107 @@
+package incremental
+
+import (
+	"context"
+	"sync"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/stable"
+	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/vector"
+)
+
+// maxRunBytes keeps the sorting of a run near the cache.
+const maxRunBytes = 4 << 20
+
+// A delta is what the new files give one table: rows with distinct keys, in runs that
+// are ordered by hash.
+type delta struct {
+	mu          sync.Mutex
+	held        []*vector.Batch
+	spilled     []*segment
+	file        *segmentFile // of those
+	rows, bytes int64
+	heldBytes   int64
+}
+
+// collect reads a stream of a table's rows.
+func (u *Update) collect(ctx context.Context, t *table, rows vector.Stream) (*delta, error) {
+	d := new(delta)
+	return d, work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
+		c := collector{Update: u, table: t, delta: d}
+		c.reset(t.types)
+		if err := vector.Drain(ctx, rows, c.add); err != nil {
+			return err
+		}
+		return c.flush()
+	})
+}
+
+// A collector makes runs, for one goroutine.
+type collector struct {
+	*Update
+	table *table
+	delta *delta
+	pool
+	hashes  vector.Buffer
+	columns []*vector.Vector
+	sorter  sorter
+	writer  writer
+}
+
+func (c *collector) add(batch *vector.Batch) error {
+	hashes := c.hashes.Flat(arrow.PrimitiveTypes.Uint64, batch.Len)
+	stable.Hash(vector.Values[uint64](hashes), batch.Columns[:c.table.keys])
+	c.columns = append(append(c.columns[:0], batch.Columns...), hashes)
+	if err := c.pool.add(c.columns); err != nil || int64(c.size()) < min(c.workerMemory, maxRunBytes) {
+		return err
+	}
+	return c.flush()
+}
+
+func (c *collector) flush() error {
+	if c.len() == 0 {
+		return nil
+	}
+	defer c.reset(c.table.types)
+	order, _ := c.sorter.sort(hashesOf(c.rows()), 0)
+	d, size := c.delta, int64(c.size())
+	fits := c.spare.Add(-size) >= 0
+	if !fits {
+		c.spare.Add(size)
+	}
+	d.mu.Lock()
+	d.rows, d.bytes = d.rows+int64(len(order)), d.bytes+size
+	if d.mu.Unlock(); fits {
+		return c.hold(order, size)
+	}
+	return c.spill(order)
+}
+
+func (c *collector) hold(order []uint32, size int64) (err error) {
+	run := new(mover).take(c.rows(), order)
+	for i, v := range run.Columns {
+		if v.Kind == vector.Bytes && err == nil { // which still lie in the pool
+			run.Columns[i], err = v.Clone()
+		}
+	}
+	d := c.delta
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.held, d.heldBytes = append(d.held, run), d.heldBytes+size
+	return err
+}
+
+func (c *collector) spill(order []uint32) (err error) {
+	d := c.delta
+	if d.mu.Lock(); d.file == nil {
+		d.file, err = c.folder.create()
+	}
+	run := &draft{segment: segment{file: d.file, types: c.table.types}}
+	d.spilled = append(d.spilled, &run.segment)
+	if d.mu.Unlock(); err != nil {
+		return err
+	}
+	return c.writer.write(run, &c.pool, order)
+}

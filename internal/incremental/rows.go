@@ -1,0 +1,146 @@
+package incremental
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/vector"
+)
+
+// The batches of this package are flat, and their last column is the hash of their keys.
+func hashesOf(b *vector.Batch) []uint64 { return vector.Values[uint64](b.Columns[len(b.Columns)-1]) }
+
+// A pool collects copies of rows.
+type pool struct {
+	builders []vector.Builder
+	view     vector.Batch
+}
+
+func (p *pool) reset(types []arrow.DataType) {
+	p.builders = mem.ExtendTo(p.builders, len(types))
+	for i, t := range types {
+		p.builders[i].Reset(t)
+	}
+}
+
+func (p *pool) add(columns []*vector.Vector) error {
+	for i, v := range columns {
+		if err := p.builders[i].Append(v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pool) len() int { return p.builders[0].Len() }
+
+func (p *pool) size() (bytes int) {
+	for i := range p.builders {
+		bytes += p.builders[i].Size()
+	}
+	return bytes
+}
+
+// rows is valid until the next add.
+func (p *pool) rows() *vector.Batch {
+	p.view.Len, p.view.Columns = p.len(), p.view.Columns[:0]
+	for i := range p.builders {
+		p.view.Columns = append(p.view.Columns, p.builders[i].Vector())
+	}
+	return &p.view
+}
+
+// A mover rearranges rows, in memory that it reuses. Strings stay where they are.
+type mover struct {
+	buffers []vector.Buffer
+	out     vector.Batch
+}
+
+func (m *mover) start(b *vector.Batch, n int) {
+	m.buffers = mem.ExtendTo(m.buffers, len(b.Columns))
+	m.out.Len, m.out.Columns = n, mem.Resize(m.out.Columns, len(b.Columns))
+}
+
+func (m *mover) take(b *vector.Batch, rows []uint32) *vector.Batch {
+	m.start(b, len(rows))
+	for i, v := range b.Columns {
+		m.out.Columns[i] = m.buffers[i].Take(v, rows)
+	}
+	return &m.out
+}
+
+func (m *mover) slice(b *vector.Batch, from, to int) *vector.Batch {
+	m.start(b, to-from)
+	for i, v := range b.Columns {
+		m.out.Columns[i] = m.buffers[i].Slice(v, from, to-from)
+	}
+	return &m.out
+}
+
+// A sorter orders rows by their hashes, in memory that it reuses.
+type sorter struct {
+	counts, order []uint32
+	sorted        []uint64
+}
+
+// sort returns the rows in the order of their hashes, and those hashes, all of which
+// start with the same shared bits. Equal ones keep their order. Since hashes spread
+// evenly, one pass by their next bits leaves each row within a few places of its own.
+func (s *sorter) sort(hashes []uint64, shared int) ([]uint32, []uint64) {
+	width := max(bits.Len(uint(len(hashes))), 1)
+	up, down := uint(shared)&63, uint(64-width)&63
+	s.counts = mem.Resize(s.counts, 1<<width)
+	s.order, s.sorted = mem.Resize(s.order, len(hashes)), mem.Resize(s.sorted, len(hashes))
+	counts, order, sorted := s.counts, s.order, s.sorted
+	clear(counts)
+	for _, hash := range hashes {
+		counts[hash<<up>>down]++
+	}
+	var start uint32
+	for i, count := range counts {
+		counts[i], start = start, start+count
+	}
+	for row, hash := range hashes {
+		at := &counts[hash<<up>>down]
+		order[*at], sorted[*at] = uint32(row), hash
+		*at++
+	}
+	for i := 1; i < len(sorted); i++ {
+		for j := i; j > 0 && sorted[j] < sorted[j-1]; j-- {
+			sorted[j], sorted[j-1], order[j], order[j-1] = sorted[j-1], sorted[j], order[j-1], order[j]
+		}
+	}
+	return order, sorted
+}
+
+// same reports whether row i of a has the bytes of row j of b. Package agg has given
+// equal floats the same bits, if they are keys.
+func same(a []*vector.Vector, i int, b []*vector.Vector, j int) bool {
+	for column, v := range a {
+		w := b[column]
+		if null := v.IsNull(i); null != w.IsNull(j) {
+			return false
+		} else if null {
+			continue
+		}
+		var equal bool
+		switch v.Kind {
+		case vector.Int64, vector.Uint64, vector.Float64:
+			equal = [8]byte(v.Data[8*i:]) == [8]byte(w.Data[8*j:])
+		case vector.Bytes:
+			equal = bytes.Equal(v.Bytes(i), w.Bytes(j))
+		case vector.Bool:
+			equal = v.Bits().Get(i) == w.Bits().Get(j)
+		default:
+			width := v.Kind.Width()
+			equal = bytes.Equal(v.Data[i*width:][:width], w.Data[j*width:][:width])
+		}
+		if !equal {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,203 @@
+package incremental
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/vector"
+)
+
+// A table is one of an [agg.Partial], as it is stored. Of rows with the same keys in
+// several segments, the newest counts.
+type table struct {
+	schema   *arrow.Schema
+	types    []arrow.DataType // of the schema's columns, and then of the hash
+	keys     int
+	segments []*segment // newest first
+}
+
+// Emit says which groups an [Update] gives.
+type Emit uint8
+
+// The choices of Emit.
+const (
+	Changed Emit = iota // those that are new or have changed
+	New
+	Touched // those that the new rows fall into
+	All
+)
+
+// Update is an aggregation that starts from a folder's states. As a stream, it gives
+// the results of some groups. It changes nothing until it is committed.
+type Update struct {
+	// Emit may be set until the stream is read.
+	Emit Emit
+
+	folder *Folder
+	input  vector.Stream
+	steps  *agg.Steps
+	tables []*table
+
+	workers      int
+	workerMemory int64        // for a run that is being made, or a part that is being merged
+	spare        atomic.Int64 // for runs that wait
+
+	once   sync.Once
+	err    error
+	groups *pass // that makes the first table, until that is done
+	result *pass
+}
+
+// NewUpdate stands in for [agg.Group].
+func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec) (*Update, error) {
+	u := &Update{folder: f, input: input, workers: work.Threads(spec.Workers)}
+	// A quarter is for runs, and a quarter for the workers, who hold each row a few times.
+	quarter := cmp.Or(spec.Memory, math.MaxInt64) / 4
+	u.spare.Store(quarter)
+	u.workerMemory = min(quarter/int64(6*u.workers)+1, 64<<20)
+	if spec.Memory = (spec.Memory + 1) / 2; slices.ContainsFunc(spec.Calls, func(c agg.Call) bool { return c.Distinct }) {
+		spec.Memory -= spec.Memory / 4 // Fold runs while Reduce still holds a third of its own
+	}
+	var err error
+	if u.steps, err = agg.NewSteps(input.Schema(), spec); err != nil {
+		return nil, err
+	}
+	for _, schema := range u.steps.Tables() {
+		t := &table{schema: schema, keys: schema.NumFields()}
+		for _, field := range schema.Fields() {
+			t.types = append(t.types, vector.ValueType(field.Type))
+		}
+		t.types, u.tables = append(t.types, arrow.PrimitiveTypes.Uint64), append(u.tables, t)
+	}
+	u.tables[0].keys = len(spec.Keys)
+	return u, nil
+}
+
+// Schema lists the keys and the calls.
+func (u *Update) Schema() *arrow.Schema { return u.steps.Schema() }
+
+// Open returns a cursor. The first Claim on any reads the whole input.
+func (u *Update) Open() vector.Cursor { return &lazyCursor{of: u} }
+
+type lazyCursor struct {
+	vector.Cursor
+	of *Update
+}
+
+func (c *lazyCursor) Claim(ctx context.Context) (part int, ok bool, err error) {
+	u := c.of
+	if u.once.Do(func() { u.err = u.start(ctx) }); u.err != nil {
+		return 0, false, u.err
+	}
+	if c.Cursor == nil {
+		c.Cursor = u.result.Open()
+	}
+	return c.Cursor.Claim(ctx)
+}
+
+func (*lazyCursor) Close() {}
+
+// start reads the input, updates the DISTINCT sets, and plans the pass over the groups.
+func (u *Update) start(ctx context.Context) error {
+	if err := u.folder.openSegments(u.tables); err != nil {
+		return err
+	}
+	var groups *delta
+	err := u.steps.Reduce(ctx, u.input, func(p agg.Partial) (err error) {
+		groups, err = u.foldSets(ctx, p)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if u.groups, err = u.newPass(u.tables[0], groups); err != nil {
+		return err
+	}
+	u.result, u.groups.repeats, u.groups.onlyNew = u.groups, u.Emit == Touched, u.Emit == New
+	if u.Emit == All {
+		if err = u.drainGroups(ctx); err == nil {
+			u.result, err = u.newPass(u.tables[0], nil)
+		}
+	}
+	u.result.finishes = true
+	return err
+}
+
+// foldSets stores the rows of DISTINCT sets that are new, and returns the delta of the
+// groups, which counts just those.
+func (u *Update) foldSets(ctx context.Context, p agg.Partial) (*delta, error) {
+	if len(p) == 1 {
+		return u.collect(ctx, u.tables[0], p[0])
+	}
+	var passes []*pass
+	for i := 1; i < len(p); i++ {
+		rows, err := u.collect(ctx, u.tables[i], p[i])
+		if err != nil {
+			return nil, err
+		}
+		fresh, err := u.newPass(u.tables[i], rows)
+		if err != nil {
+			return nil, err
+		}
+		p[i], passes = fresh, append(passes, fresh)
+	}
+	folded, err := u.steps.Fold(p)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := u.collect(ctx, u.tables[0], folded)
+	for _, done := range passes {
+		err = cmp.Or(err, u.settle(done))
+	}
+	return groups, err
+}
+
+func (u *Update) drainGroups(ctx context.Context) error {
+	p := u.groups
+	p.finishes = false
+	err := work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
+		cursor := p.Open()
+		defer cursor.Close()
+		for {
+			if _, ok, err := cursor.Claim(ctx); !ok || err != nil {
+				return err
+			}
+		}
+	})
+	if err == nil {
+		u.groups, err = nil, u.settle(p)
+	}
+	return err
+}
+
+// settle gives a table what a pass has made of it.
+func (u *Update) settle(p *pass) error {
+	if !p.finish() {
+		return errors.New("the state cannot advance, since the result was not read to its end")
+	}
+	u.spare.Add(p.delta.heldBytes)
+	p.delta.held = nil
+	return nil
+}
+
+// complete makes the new segments, if nobody has read the stream.
+func (u *Update) complete(ctx context.Context) error {
+	u.once.Do(func() {
+		if u.err = u.start(ctx); u.err == nil && u.groups != nil {
+			u.err = u.drainGroups(ctx)
+		}
+	})
+	if u.err != nil || u.groups == nil {
+		return u.err
+	}
+	return u.settle(u.groups)
+}

@@ -1,0 +1,187 @@
+//go:build unix
+
+package sluice_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/sqlite"
+	"github.com/sluice/sluice/internal/dbtest"
+)
+
+// A dividedLoad is a command that loads the numbers in a folder, in divisions.
+type dividedLoad struct {
+	*testing.T
+	db       dbtest.Database
+	query    string
+	to       sluice.Destination
+	parallel int // tasks
+}
+
+func (d dividedLoad) write(name string, from, to int) {
+	text := []byte("n\n")
+	for n := from; n < to; n++ {
+		text = fmt.Appendf(text, "%d\n", n)
+	}
+	must(0, os.WriteFile(d.to.Table+"/"+name, text, 0o644))
+}
+
+func (d dividedLoad) plan(divisions int) *sluice.Plan {
+	return shipped(d.T, d.query, sluice.Cut{SplitRows: 1, Divisions: divisions, Mode: d.to.Mode, Key: d.to.Key})
+}
+
+// run starts every division's task twice. If it fails, each stops after its first packet.
+func (d dividedLoad) run(divisions int, fails bool) error {
+	plan := d.plan(divisions)
+	if _, err := plan.Prepare(d.Context(), d.to); err != nil {
+		return err
+	}
+	pieces := shuffled(d.T, plan, 2)
+	var tasks errgroup.Group
+	tasks.SetLimit(d.parallel)
+	for task := range 2 * plan.Divisions() {
+		tasks.Go(func() error {
+			ctx, stop := context.WithCancel(d.Context())
+			defer stop()
+			to := d.to
+			if fails {
+				to.PacketBytes, to.Progress = 64, func(bridge.Report) { stop() }
+			}
+			division := must(plan.Merge(ctx, task/2, pieces[task/2]))
+			defer division.Close()
+			if _, err := division.Load(ctx, to); !fails || !errors.Is(err, context.Canceled) {
+				return err
+			}
+			return nil
+		})
+	}
+	return tasks.Wait()
+}
+
+// loads runs the command to its end, and checks the count of rows and of numbers.
+func (d dividedLoad) loads(divisions int, want string) {
+	d.Helper()
+	if err := d.run(divisions, false); err != nil {
+		d.Fatal(err)
+	}
+	d.db.Want(d.T, "SELECT count(*), count(DISTINCT n) FROM "+d.to.Table, want)
+}
+
+func (d dividedLoad) alone() error {
+	_, err := sluice.Load(d.Context(), d.query, d.to)
+	return err
+}
+
+func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, parallel int) {
+	t.Chdir(t.TempDir())
+	start := func(table, query string) dividedLoad {
+		to := sluice.Destination{Target: target, Table: table, Create: true, Connections: 1}
+		d := dividedLoad{t, db, strings.Replace(query, "$", "'"+table+"'", 1), to, parallel}
+		must(0, os.Mkdir(table, 0o777))
+		for i, name := range []string{"a", "b", "c"} {
+			d.write(name, 100*i, 100*i+100)
+		}
+		return d
+	}
+	const grouped = "SELECT n, count(*) AS c FROM $ GROUP BY n"
+	for table, query := range map[string]string{"totals": grouped, "numbers": "SELECT n FROM $"} {
+		d := start(table, query)
+		must(0, d.run(3, true))
+		db.Want(t, "SELECT sign(count(*)), sign(300 - count(*)) FROM "+table, "1|1")
+		wantFault(t, d.run(2, false), "stopped after loading")
+		wantFault(t, d.alone(), "stopped after loading")
+		d.loads(3, "300|300")
+		d.loads(3, "300|300")
+		if report := must(d.plan(3).Prepare(t.Context(), d.to)); !report.AlreadyLoaded || report.JobLoaded != 300 {
+			t.Errorf("got %+v", report)
+		}
+		wantFault(t, d.run(2, false), "already loaded 3 of these 3 files")
+		wantFault(t, d.alone(), "already loaded 3 of these 3 files")
+
+		// Each division's rows could still be there, but not those of all.
+		db.Exec(t, "DELETE FROM "+table+" WHERE n < 50")
+		wantFault(t, d.run(3, false), "is down to 250 rows")
+		db.Exec(t, "DELETE FROM "+table)
+		d.loads(3, "300|300")
+		db.Exec(t, "DROP TABLE "+table)
+		d.loads(2, "300|300")
+		d.to.Again = true
+		d.loads(2, "600|300")
+
+		d.to.Again = false
+		d.write("d", 300, 400)
+		wantFault(t, d.run(2, false), "already loaded 3 of these 4 files")
+		must(0, errors.Join(os.Remove(table+"/a"), os.Remove(table+"/b"), os.Remove(table+"/c"), d.alone()))
+		wantFault(t, d.run(2, false), "already loaded 1 of these 1 files")
+		db.Want(t, "SELECT count(*) FROM sluice_progress WHERE target LIKE '%"+table+"%'", "1")
+	}
+
+	d := start("merged", grouped)
+	d.to.Mode, d.to.Key = bridge.Upsert, []string{"N"}
+	d.loads(3, "300|300")
+	d.write("d", 290, 310)
+	d.loads(3, "310|310")
+	db.Want(t, "SELECT sum(c) FROM merged", "320")
+	several := d.plan(3)
+	d.to.Key = []string{"c"}
+	_, err := several.Prepare(t.Context(), d.to)
+	wantFault(t, err, "needs a plan of one division, since rows of one --key")
+	if several.Divisions() != 3 || d.plan(3).Divisions() != 1 {
+		t.Error("the key does not decide the divisions")
+	}
+
+	d.to.Mode, d.to.Key = bridge.Replace, nil
+	must(0, os.Remove("merged/a"))
+	must(0, d.run(3, true))
+	db.Want(t, "SELECT count(*) FROM merged", "310")
+	d.loads(3, "210|210")
+
+	d.to.Mode = bridge.Append
+	plan := d.plan(3)
+	division := must(plan.Merge(t.Context(), 0, shuffled(t, plan, 9)[0]))
+	defer division.Close()
+	_, err = division.Load(t.Context(), d.to)
+	wantFault(t, err, "not ready for this plan")
+}
+
+// manyWriters passes SQLite off as a server, which it is like for one task at a time.
+type manyWriters struct{ bridge.Target }
+
+func (m manyWriters) Promise() bridge.Promise {
+	promise := m.Target.Promise()
+	promise.Writers = 2
+	return promise
+}
+
+func TestDividedLoads(t *testing.T) {
+	db := dbtest.SQLite(t)
+	testDividedLoads(t, db, manyWriters{must(sqlite.New(strings.TrimPrefix(db.URL, "sqlite:")))}, 1)
+}
+
+func TestDividedLoadsRefuseWhatIsUnsafe(t *testing.T) {
+	from, path := writeSales(t, 1)
+	plan, local := shipped(t, "SELECT * "+from, sluice.Cut{}), must(sqlite.New(path+".db"))
+	server := manyWriters{local}
+	for phrase, to := range map[string]sluice.Destination{
+		"from many tasks": {Target: local},
+		"--no-progress":   {Target: server, NoProgress: true},
+		"--limit":         {Target: server, Limit: 1},
+		"--rejects":       {Target: server, MaxRejects: 1, Rejects: path + ".jsonl"},
+	} {
+		to.Table, to.Create = "t", true
+		_, err := plan.Prepare(t.Context(), to)
+		wantFault(t, err, phrase)
+	}
+	if _, err := os.Stat(path + ".db"); err == nil {
+		t.Error("a refused load made its database")
+	}
+}

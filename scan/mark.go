@@ -1,0 +1,97 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+)
+
+// A sequence does not tell its rows, so it is cut by these estimates. They bear only
+// on how even the shares are.
+const (
+	sequenceRowBytes = 64
+	textChunkBytes   = 256 << 10
+	// Each share of a text passes over the bytes before it, so more would gain little.
+	mostTextShares = 8
+)
+
+// Mark is a place between two rows of a table. It holds for any table of the same files.
+type Mark struct {
+	File  int   `json:"file"`  // among [Table.Files]
+	Group int   `json:"group"` // a row group or stripe
+	At    int64 `json:"at"`    // a row of the group, or a chunk of a sequence
+}
+
+func (m Mark) place() place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
+
+func (p place) compare(other place) int {
+	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.group, other.group), cmp.Compare(p.at, other.at))
+}
+
+// Cut divides the table into shares, each with about that many rows that statistics
+// do not rule out. It returns where they start; the first is the zero Mark.
+func (s *Scan) Cut(ctx context.Context, rows int64) ([]Mark, error) {
+	if err := s.plan(ctx); err != nil {
+		return nil, err
+	}
+	marks, held := []Mark{{}}, int64(0)
+	for _, t := range s.tasks {
+		size, length, stride, most := t.Rows, t.Rows, t.Stride, t.Rows
+		if entry := t.source.entry; t.source.isSequence() {
+			size, length, most = entry.Size/sequenceRowBytes+1, entry.Size/textChunkBytes, mostTextShares
+			if t.source.format.GuessesTypes && !t.source.remote {
+				stride = 1
+			}
+		}
+		if held > 0 && held+size/2 > rows {
+			marks, held = append(marks, Mark{File: t.file, Group: t.index}), 0
+		}
+		held += size
+		if shares := min(size/rows, most); shares > 1 && stride > 0 {
+			step := (length/shares/stride + 1) * stride
+			for at := step; at < length; at += step {
+				marks = append(marks, Mark{t.file, t.index, at})
+			}
+		}
+	}
+	return marks, nil
+}
+
+// Between returns a view of the table whose scans read only the rows from one mark up to
+// another. Closing a view closes the table.
+func (t *Table) Between(from, to Mark) *Table {
+	view := *t
+	view.from, view.to = from.place(), new(to.place())
+	return &view
+}
+
+// clip drops the tasks past the end of the table's view.
+func (s *Scan) clip() {
+	if s.queue.end = s.table.to; s.queue.end != nil {
+		s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool { return s.queue.isPast(t, 0) })
+	}
+}
+
+// isPast reports whether a row or a chunk of a task lies past the end of the table's view.
+func (q *queue) isPast(t *task, at int64) bool {
+	return q.end != nil && place{uint64(t.file), uint64(t.index), uint64(at)}.compare(*q.end) >= 0
+}
+
+// rowsOf returns the row at which the reading of a group ends.
+func (q *queue) rowsOf(t *task) int64 {
+	if q.isPast(t, t.Rows) {
+		return int64(q.end.at)
+	}
+	return t.Rows
+}
+
+// LocalFrom is [Local] for paths that are relative to another folder than the current one.
+func LocalFrom(folder string) Store {
+	return fileSystem{fsys: disk{}, name: func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return join(folder, path)
+	}}
+}
