@@ -165,14 +165,22 @@ func TestTasksGiveWhatOneProcessDoes(t *testing.T) {
 
 func TestSplitsLieWithinFiles(t *testing.T) {
 	visitFiles(t)
-	for _, file := range []string{"lake/day=1/a", "lake/day=2/b", "text/a.csv"} {
-		plan := shipped(t, "SELECT count(*) FROM '"+file+"'", sluice.Cut{SplitRows: 1000})
-		var read []int64
+	oneGroup := make([]struct{ ID int64 }, 90_000)
+	for i := range oneGroup {
+		oneGroup[i].ID = int64(i)
+	}
+	must(0, parquet.WriteFile("one-group", oneGroup))
+	for file, rows := range map[string]int64{"one-group": 90_000, "lake/day=2/b": 5000, "text/a.csv": 12_000} {
+		query := "SELECT id % 10 AS k, count(*), sum(id) FROM '" + file + "' GROUP BY k ORDER BY k"
+		plan := shipped(t, query, sluice.Cut{SplitRows: 1000})
 		for split := range plan.Splits() {
-			read = append(read, must(plan.Partial(t.Context(), split, split+1, []io.Writer{io.Discard})).RowsRead)
+			if read := must(plan.Partial(t.Context(), split, split+1, []io.Writer{io.Discard})).RowsRead; read == 0 || read > rows/2 {
+				t.Errorf("%s: split %d has %d of %d rows", file, split, read, rows)
+			}
 		}
-		if len(read) < 4 || slices.Min(read) == 0 || slices.Max(read) > 3000 {
-			t.Errorf("%s: splits of %d rows", file, read)
+		want := must(drained(t.Context(), must(sluice.Query(t.Context(), query))))
+		if got := merged(t, plan, shuffled(t, plan, 1)); !slices.Equal(got, want) {
+			t.Errorf("%s: got %s, want %s", file, got, want)
 		}
 	}
 }
@@ -180,7 +188,7 @@ func TestSplitsLieWithinFiles(t *testing.T) {
 func TestPlanCarriesAllThatTasksNeed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(0, os.WriteFile("t.csv", []byte("1;?\n2;x\n"), 0o644))
-	const query = "SELECT n, s, ?, ?, ?, ?, ?, ?, ?, hex(?), hex(?), ? FROM 't.csv'"
+	const query = "SELECT n, s, ?, ?, ?, ?, ?, ?, ?, md5(?), md5(?), ? FROM 't.csv'"
 	options := []sluice.Option{
 		sluice.Params(nil, true, time.March, uint64(1<<63), float32(0.1), 0.1, arrow.Date32(9), []byte{0}, "\xff", time.Unix(5, 0)),
 		sluice.Text(scan.TextOptions{Delimiter: ';', Nulls: []string{"?"}, Header: scan.WithoutHeader}),
@@ -206,9 +214,9 @@ func wantFault(t *testing.T, err error, phrase string) {
 
 func TestMergeRefusesWrongPieces(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(0, parquet.WriteFile("sales", sales, parquet.MaxRowsPerRowGroup(1)))
+	must(0, parquet.WriteFile("sales", slices.Concat(sales, sales), parquet.MaxRowsPerRowGroup(2)))
 	const query = "SELECT region, count(DISTINCT mode), sum(qty) FROM 'sales' GROUP BY region"
-	cut := sluice.Cut{SplitRows: 1, Divisions: 2}
+	cut := sluice.Cut{SplitRows: 2, Divisions: 2}
 	plan, other := shipped(t, query, cut), shipped(t, query+" HAVING true", cut)
 	piece := func(plan *sluice.Plan, from, to, division int) sluice.Piece {
 		return pieceOf(fmt.Sprintf("p%d%d", from, to), must(partial(t.Context(), plan, from, to))[division])
