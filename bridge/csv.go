@@ -3,6 +3,7 @@ package bridge
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -12,11 +13,11 @@ import (
 )
 
 // CSV is the [Format] of comma-separated values under a header. NULL is an empty
-// field, and the empty string is "". A last row of only NULLs below other rows gets
-// no line break, by which the reader tells it from a spreadsheet's blank row.
+// field, and the empty string is "". If the last two rows are only NULLs, no line
+// break follows, by which the reader tells them from a spreadsheet's blank rows.
 func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
-	output := &csvOutput{textOutput: textOutput{w: w}}
-	output.nullRow = []byte("\n" + strings.Repeat(",", max(schema.NumFields()-1, 0)) + "\n")
+	output := &csvOutput{textOutput: textOutput{w: w}, tail: []byte("\n")}
+	output.nullRows = []byte("\n" + strings.Repeat(strings.Repeat(",", max(schema.NumFields()-1, 0))+"\n", 2))
 	var header []byte
 	for i, field := range schema.Fields() {
 		cell := Cell{Column: field.Name, Suffix: ",", Append: csvValue(format.TypeOf(field))}
@@ -32,19 +33,25 @@ func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
 
 type csvOutput struct {
 	textOutput
-	nullRow  []byte // with the line break before it
-	hasValue bool
+	nullRows []byte // two, with the line break before them
+	tail     []byte // as many of the last bytes
 	owed     []byte // a line break, if more rows follow
 }
 
 func (o *csvOutput) Write(p *Packet) error {
-	if _, err := o.w.Write(o.owed); err != nil {
-		return err
+	data, size := p.Data, len(o.nullRows)
+	if len(data) == 0 {
+		return nil
 	}
-	data := p.Data
-	o.hasValue, o.owed = o.hasValue || len(data) > p.Rows*len(o.Cells), nil
-	if o.hasValue && len(o.Cells) > 1 && (bytes.HasSuffix(data, o.nullRow) || bytes.Equal(data, o.nullRow[1:])) {
-		data, o.owed = data[:len(data)-1], o.nullRow[:1]
+	if len(o.owed) > 0 {
+		if _, err := o.w.Write(o.owed); err != nil {
+			return err
+		}
+	}
+	o.tail = append(o.tail, data[max(len(data)-size, 0):]...)
+	o.tail, o.owed = slices.Delete(o.tail, 0, max(len(o.tail)-size, 0)), nil
+	if len(o.Cells) > 1 && bytes.Equal(o.tail, o.nullRows) {
+		data, o.owed = data[:len(data)-1], o.nullRows[:1]
 	}
 	_, err := o.w.Write(data)
 	return err

@@ -24,7 +24,7 @@ type TextOptions struct {
 	// Nulls are the texts that, like an empty field, mean NULL unless they are quoted.
 	Nulls []string
 	// SkipEmptyRows drops the rows whose fields are all empty, and KeepEmptyRows makes them
-	// NULLs. By default they are dropped only at the end, below the data; see docs/csv.md.
+	// NULLs. By default they are NULLs, or an error if they may be a spreadsheet's blank rows.
 	SkipEmptyRows, KeepEmptyRows bool
 	// Decimal is '.' or ','. The other one may then part thousands.
 	Decimal   byte

@@ -22,7 +22,7 @@ type csvFlags struct {
 	DateOrder     *string    `group:"CSV input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read 03/04/2020: dmy or mdy (default: inferred)."`
 	Quote         *character `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
 	Escape        *character `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\' (default: another quote)."`
-	SkipEmptyRows *bool      `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field (default: if several end the file)."`
+	SkipEmptyRows *bool      `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
 }
 
 // A character is an ASCII character, its name or its escape; 0 is "none".

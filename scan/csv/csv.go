@@ -64,9 +64,11 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		notify(notice)
 	}
 	rows := newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
-	if err := rows.cutOff(s.blankRows(notify)); err != nil {
-		in.close()
-		return nil, err
+	if rows.ending = s.ending(notify); rows.ending != nil && rows.file != nil {
+		if err := rows.ending.foresee(rows.file, sizes.probe); err != nil {
+			in.close()
+			return nil, err
+		}
 	}
 	return rows, nil
 }

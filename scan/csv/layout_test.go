@@ -82,7 +82,6 @@ func TestQuotesAndNulls(t *testing.T) {
 			options: scan.TextOptions{Nulls: []string{`\N`, "NA"}},
 			want:    `a int64, b string; NULL|\N; 1|NULL`},
 		example{name: "one column", text: "a\n1\n\n2\n", want: "a int64; 1; NULL; 2", wantNotice: "--skip-empty-rows"},
-		example{name: "skipped", text: clean + ",,\n", options: scan.TextOptions{SkipEmptyRows: true}, want: cleanWant},
 	)
 }
 

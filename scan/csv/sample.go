@@ -107,7 +107,7 @@ func (s *sniffer) checkOddRows(p *sample, hasHeader bool) error {
 			"if it is the header, pass --skip %d; if it holds units, --skip %d with --columns; "+
 			"if it is data, --header or --null", line, line-1, line)
 	}
-	if (p.emptyAboveData || p.emptyAtEnd && (len(s.columns) == 1 || s.top.isEmpty(p.second))) && !s.options.KeepEmptyRows {
+	if (p.emptyAboveData || p.emptyAtEnd && len(s.columns) == 1) && !s.options.KeepEmptyRows {
 		s.notify(nullsNotice)
 	}
 	switch label := string(bytes.ToLower(bytes.Trim(parse.Trim(p.lastCell), `":`))); label {

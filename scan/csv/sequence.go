@@ -34,9 +34,11 @@ type sequence struct {
 
 	cutting sync.Mutex
 	uncut   []*chunk
-	carry   []byte // the unfinished row
-	line    int64  // of the carry in a stream; a file's lines are counted only for an error
-	err     error  // that ended the cutting
+	carry   []byte  // the unfinished row
+	line    int64   // of the carry in a stream; a file's lines are counted only for an error
+	err     error   // that ended the cutting
+	ending  *ending // nil if any will do
+	last    byte    // of the text so far
 }
 
 func newSequence(in *input, l *layout, start, blockSize int) *sequence {
@@ -47,18 +49,6 @@ func newSequence(in *input, l *layout, start, blockSize int) *sequence {
 		s.stream, s.line = in.from(start), 1+countBreaks(in.head[:start])
 	}
 	return s
-}
-
-// cutOff ends the sequence before its blank rows, unless blank is nil.
-func (s *sequence) cutOff(blank *blankRows) (err error) {
-	switch {
-	case blank == nil:
-	case s.file == nil:
-		s.stream = blank.cutStream(s.stream)
-	default:
-		s.file, err = blank.cutFile(s.file, s.offset)
-	}
-	return err
 }
 
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
@@ -138,7 +128,9 @@ func (s *sequence) cut(c *chunk) {
 		c.block(0)
 	}
 	text := c.memory[headroom : headroom+c.size]
-	c.offset, c.line = c.offset-int64(len(s.carry)), s.line
+	if c.offset, c.line = c.offset-int64(len(s.carry)), s.line; c.size > 0 {
+		s.last = text[c.size-1]
+	}
 	if !c.isLast && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
 		s.carry = append(s.carry, text...)
 	} else {
@@ -147,7 +139,7 @@ func (s *sequence) cut(c *chunk) {
 		end := len(text)
 		if !c.isLast {
 			end = c.lastRowEnd(text)
-		} else if end > 0 && text[end-1] != '\n' && text[end-1] != '\r' {
+		} else if end > 0 && !isBreak(text[end-1]) {
 			text, end = append(text, '\n'), end+1
 		}
 		c.whole, s.carry = text[:end], append(s.carry[:0], text[end:]...)
@@ -157,6 +149,11 @@ func (s *sequence) cut(c *chunk) {
 	}
 	if len(s.carry) > maxRowBytes {
 		c.failure = c.faultAt(len(c.whole), -1, errLongRow)
+	}
+	if s.ending != nil && c.failure == nil {
+		if s.ending.add(c.whole); c.isLast {
+			c.failure = s.ending.finish(s.last)
+		}
 	}
 }
 
