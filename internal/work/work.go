@@ -23,14 +23,22 @@ func Threads(asked int) int {
 func Run(ctx context.Context, workers int, job func(ctx context.Context, worker int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range workers {
-		group.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("a worker panicked: %v\n%s", cause, debug.Stack())
-				}
-			}()
-			return job(ctx, worker)
-		})
+		group.Go(func() error { return Catch(func() error { return job(ctx, worker) }) })
 	}
 	return group.Wait()
+}
+
+// Catch calls job, and returns a panic as an error that has its stack and wraps its
+// value. Any goroutine that runs a decoder or a user's code needs that.
+func Catch(job func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			cause, ok := value.(error)
+			if !ok {
+				cause = fmt.Errorf("%v", value)
+			}
+			err = fmt.Errorf("a worker panicked: %w\n%s", cause, debug.Stack())
+		}
+	}()
+	return job()
 }
