@@ -35,7 +35,7 @@ type explainCommand struct{ queryFlags }
 func (*explainCommand) Help() string {
 	return `Example:
 
-  sluice explain "SELECT count(*) FROM 'sales.parquet' WHERE day >= DATE '2026-01-01'"`
+  sluice explain "SELECT count(*) FROM 'sales' WHERE day >= '2026-01-01'"`
 }
 
 func (c *explainCommand) Run(ctx context.Context) error {

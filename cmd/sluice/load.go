@@ -47,7 +47,7 @@ type loadCommand struct {
 type loadFlags struct {
 	Table  string   `placeholder:"NAME" help:"The table (default: the file's name, up to its first dot)."`
 	Create bool     `help:"Make the table if it is missing."`
-	Mode   string   `enum:"append,replace,upsert" default:"append" help:"What becomes of the table's rows: ${enum}."`
+	Mode   string   `enum:"append,replace,upsert" default:"append" placeholder:"MODE" help:"What becomes of the table's rows: append (the default), replace or upsert."`
 	Key    []string `placeholder:"COLUMNS" help:"The columns that upsert goes by, or that make a Voldemort key."`
 	DryRun bool     `help:"Encode every row and send none."`
 	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -73,5 +74,22 @@ func TestOneSignalEndsAQueryWhoseReaderHasStalled(t *testing.T) {
 	}
 	if err := query.Wait(); query.ProcessState.ExitCode() != failedJob {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAClosedPipeEndsAQueryQuietly(t *testing.T) {
+	var said strings.Builder
+	query := queryOf(t, 1<<20)
+	query.Stderr = &said
+	pipe, err := query.StdoutPipe()
+	if err == nil {
+		err = errors.Join(query.Start(), pipe.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = query.Wait()
+	if status := query.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGPIPE || said.Len() > 0 {
+		t.Errorf("got %v, and the message %q", err, said.String())
 	}
 }

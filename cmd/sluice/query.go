@@ -39,14 +39,16 @@ type queryCommand struct {
 
 // outputFlags say where and how to write rows.
 type outputFlags struct {
-	Format *string `enum:"table,csv,jsonl,arrow,parquet" placeholder:"FORMAT" help:"One of ${enum}. By default the output's extension decides, else table on a terminal, else csv."`
+	Format *string `enum:"table,csv,jsonl,arrow,parquet" placeholder:"FORMAT" help:"One of table, csv, jsonl, arrow and parquet. By default the output's extension decides, else table on a terminal, else csv."`
 	Output string  `short:"o" placeholder:"FILE" help:"Write to this file, which appears whole or not at all."`
 }
 
 func (*queryCommand) Help() string {
-	return `Example:
+	return `Examples:
 
-  sluice query "SELECT region, sum(price) FROM 'sales.parquet' GROUP BY region"`
+  sluice query "SELECT region, sum(price) FROM 'sales.parquet' GROUP BY ALL"
+  sluice query -o air.parquet "SELECT * FROM 'sales' WHERE mode = 'AIR'"
+  sluice query --state seen "SELECT day, count(*) FROM 'sales' GROUP BY day"`
 }
 
 func (c *queryCommand) Run(ctx context.Context) error { return c.write(ctx, c.run) }
