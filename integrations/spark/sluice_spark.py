@@ -13,6 +13,7 @@ import argparse
 import ctypes
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -27,7 +28,8 @@ from typing import Any
 from pyspark import RDD, SparkConf, SparkContext, SparkFiles, TaskContext
 
 CHUNK_BYTES = 128 << 10  # of a piece, in one record; PySpark checks its memory only every thousand
-SPLITS_PER_TASK = 64  # at most, so that a cluster that grows has work and a retry costs little
+SPLITS_PER_TASK = 16  # at most, since few executors may have joined when the tasks are counted
+MOST_LOADERS = 32  # tasks, which stays within a database's usual limit on connections
 FAULT = "\x1e"  # brackets the binary's message inside Spark's report of a failed task
 
 # The flags that all steps of a load need. Any other goes to `sluice plan` alone.
@@ -36,10 +38,9 @@ LOAD_SWITCHES = ("--create", "--again", "--dry-run")
 
 # These go from the driver's environment to the binary on the executors, inside the tasks.
 # Spark's own means, spark.executorEnv, would put them in its UI and its event log.
-FORWARDED = (
-    *("PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD", "PGSSLMODE", "PGOPTIONS", "MYSQL_PWD"),
-    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"),
-    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "HADOOP_USER_NAME"),
+FORWARDED = re.compile(
+    "PG[A-Z_]+|MYSQL_PWD|HADOOP_USER_NAME|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN"
+    "|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?|EC2_METADATA_DISABLED)"
 )
 
 Chunk = tuple[int, int, int, bytes]  # division, task, offset, data
@@ -68,8 +69,7 @@ class Job:
     format: str
 
     def call(self, step: str, *flags: str) -> None:
-        task = TaskContext.get()
-        threads = f"--threads={task.cpus() if task else 1}"
+        threads = f"--threads={this_task().cpus()}"
         command = [SparkFiles.get(self.binary), step, f"--plan={SparkFiles.get(self.plan)}", threads]
         try:
             call([*command, f"--memory={self.memory}", *flags], self.environment)
@@ -96,15 +96,24 @@ class Job:
                     piece.seek(offset)
                     piece.write(data)
             for division in divisions:
-                report, flags = Path(folder, "report.json"), [f"--division={division}", f"--temp-dir={folder}", folder]
-                if self.output is None:
-                    self.call("merge", *flags, *self.load, f"--report={report}")
-                    yield json.loads(report.read_bytes())
-                else:
-                    self.call("merge", *flags, f"--format={self.format}", f"--output={self.output / self.part(division)}")
+                flags = [f"--division={division}", f"--temp-dir={folder}", folder]
+                if self.output is not None:
+                    part = self.output / self.part(division)
+                    self.call("merge", *flags, f"--format={self.format}", f"--output={part}")
+                    continue
+                self.call("merge", *flags, *self.load, f"--report={folder}/report.json")
+                report = json.loads(Path(folder, "report.json").read_bytes())
+                report["already_loaded"] &= this_task().attemptNumber() == 0  # else an earlier try may have done it
+                yield report
 
     def part(self, division: int) -> str:
         return f"part-{division:05}.{self.format}"
+
+
+def this_task() -> TaskContext:
+    task = TaskContext.get()
+    assert task is not None
+    return task
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:
@@ -118,7 +127,9 @@ def call(command: Sequence[str], environment: dict[str, str]) -> bytes:
     set_parent_death_signal = 1  # so that the binary ends when Spark kills its task
     follow = (lambda: prctl(set_parent_death_signal, signal.SIGTERM)) if prctl else None
     try:
-        done = subprocess.run(command, env=os.environ | environment, capture_output=True, preexec_fn=follow, check=False)
+        done = subprocess.run(
+            command, env=os.environ | environment, capture_output=True, preexec_fn=follow, check=False
+        )
     except OSError as error:
         raise SluiceError(f"sluice: cannot start the binary, which must suit every machine: {error}") from None
     said = done.stderr.decode(errors="replace")
@@ -137,10 +148,14 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     parser.add_argument("--to", metavar="URL", help="the database (default: $SLUICE_TO)")
-    parser.add_argument("--output", metavar="FOLDER", type=Path, help="a new folder that every executor can reach")
-    parser.add_argument("--format", choices=("parquet", "csv", "jsonl", "arrow"), default="parquet", help="of its files")
+    parser.add_argument(
+        "--output", "-o", metavar="FOLDER", type=Path, help="a new folder that every executor can reach"
+    )
+    parser.add_argument(
+        "--format", choices=("parquet", "csv", "jsonl", "arrow"), default="parquet", help="of its files"
+    )
     parser.add_argument("--sluice", metavar="FILE", default="sluice", help="the binary to ship (default: on PATH)")
-    parser.add_argument("--tasks", metavar="N", type=int, help="for each stage (default: the cluster's cores, or more)")
+    parser.add_argument("--tasks", metavar="N", type=int, help="the most for each stage (default: by the input)")
     parser.add_argument("--memory", metavar="SIZE", default="512MB", help="for each task (default: %(default)s)")
     parser.add_argument("--rate", metavar="ROWS", help="the most rows a second, over all tasks")
     parser.add_argument("--byte-rate", metavar="SIZE", help="the most bytes a second, over all tasks")
@@ -163,7 +178,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if options.tasks is not None and options.tasks < 1:
         parser.error("--tasks must be at least 1")
     options.load, options.rest = load, rest
-    options.environment = {name: os.environ[name] for name in FORWARDED if name in os.environ}
+    options.environment = {name: os.environ[name] for name in os.environ if FORWARDED.fullmatch(name)}
     options.environment["SLUICE_TO"] = options.to or ""
     return options
 
@@ -188,12 +203,22 @@ def prepare(options: argparse.Namespace) -> tuple[bytes, Report]:
     return call(command, options.environment), {}
 
 
+def connect() -> SparkContext:
+    """Start Spark, whose UI and event log would otherwise show the command line with the password of --to."""
+    SparkContext._ensure_initialized()  # without which a SparkConf lacks the user's settings
+    conf = SparkConf()
+    hidden = conf.get("spark.redaction.regex", "(?i)secret|password|token|access[.]?key")
+    return SparkContext(conf=conf.set("spark.redaction.regex", rf"{hidden}|://\S*@"))
+
+
 def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list[Report]:
     """Run a plan's tasks. For a load, return each division's report."""
     body, name = json.loads(plan)["plan"], f"sluice-{uuid.uuid4().hex}"
     splits, divisions = len(body["splits"]), body["divisions"]
     width = options.tasks or max(context.defaultParallelism, splits // SPLITS_PER_TASK)
     readers, mergers = min(width, splits), min(width, divisions)
+    if options.to and not options.tasks:
+        mergers = min(mergers, MOST_LOADERS)
     job = Job(
         binary=name,
         plan=f"{name}.json",
@@ -214,7 +239,7 @@ def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list
         job.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
         Path(folder, job.plan).write_bytes(plan)
-        Path(folder, job.binary).symlink_to(Path(options.sluice).absolute())
+        shutil.copy(options.sluice, Path(folder, job.binary))  # under a name that no other file of the job has
         context.addFile(str(Path(folder, job.plan)))
         context.addFile(str(Path(folder, job.binary)))
         try:
@@ -248,7 +273,7 @@ def main(arguments: Sequence[str]) -> int:
     try:
         plan, before = prepare(options)
         if not before.get("already_loaded"):
-            with SparkContext(conf=SparkConf().setIfMissing("spark.app.name", "sluice")) as context:
+            with connect() as context:
                 reports = run(context, options, plan)
     except SluiceError as error:
         print(error, file=sys.stderr)
