@@ -37,7 +37,7 @@ var (
 	// ErrStateBusy reports a [State] that another query has open.
 	ErrStateBusy = incremental.ErrBusy
 	// ErrStateMismatch reports a [State] that cannot go on, since the query, a file that
-	// it has read or the type of a column has changed.
+	// it has read or the type of a key has changed, or since its rows are due to a table.
 	ErrStateMismatch = incremental.ErrMismatch
 
 	errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
@@ -51,8 +51,10 @@ func (r *Result) Commit(ctx context.Context) error {
 	r.mu.Unlock()
 	if r.state == nil || !started {
 		return errors.New("only a result that has a state, and has been read, can be committed")
+	} else if table := r.state.folder.Target(); table != "" {
+		return fmt.Errorf("the state feeds the table %q, so only a load advances it", table)
 	}
-	return r.state.commit(ctx, p)
+	return r.state.commit(ctx, p, "")
 }
 
 type stateSettings struct {
@@ -68,6 +70,7 @@ type state struct {
 
 	mu       sync.Mutex
 	files    []string // of the table
+	anew     bool     // whether those include the ones that were read before
 	outline  []byte
 	advanced bool
 }
@@ -78,8 +81,10 @@ func refusal(format string, args ...any) error {
 
 func prepareWithState(ctx context.Context, query *sql.Select, text string, s settings) (*Result, error) {
 	switch {
+	case !s.state.on:
+		return nil, refusal("--emit all needs --state")
 	case s.state.path == "":
-		return nil, refusal("--state needs the name of a folder, and --emit needs --state")
+		return nil, refusal("--state needs the name of a folder")
 	case query.From == "-":
 		return nil, refusal("--state needs files, and cannot remember standard input")
 	}
@@ -88,6 +93,7 @@ func prepareWithState(ctx context.Context, query *sql.Select, text string, s set
 	if err != nil {
 		return nil, err
 	}
+	s.state.manual = s.state.manual || folder.Target() != "" // or else the table would miss the rows
 	r, err := (&state{stateSettings: s.state, folder: folder, settings: s}).prepare(ctx, query, nil)
 	if err != nil {
 		_ = folder.Close()
@@ -96,7 +102,31 @@ func prepareWithState(ctx context.Context, query *sql.Select, text string, s set
 }
 
 // prepare plans a run on the files that are new and, unless only is nil, among those.
+// If their types do not suit the stored states, it takes the old files too.
 func (st *state) prepare(ctx context.Context, query *sql.Select, only map[string]bool) (*Result, error) {
+	r, err := st.open(ctx, query, only, false)
+	if err != nil {
+		return nil, err
+	}
+	anew, err := st.check(query, r.latest)
+	if anew {
+		_ = r.table.Close()
+		if r, err = st.open(ctx, query, only, true); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		st.outline, err = r.table.Outline()
+	}
+	if err != nil {
+		_ = r.table.Close()
+		return nil, err
+	}
+	r.state, st.files, st.anew, st.advanced = st, identify(r.table.Files()), anew, false
+	return r, nil
+}
+
+func (st *state) open(ctx context.Context, query *sql.Select, only map[string]bool, anew bool) (*Result, error) {
 	s := st.settings
 	s.table.Outline = st.folder.Outline()
 	s.table.Choose = func(listing scan.Listing) ([]bool, error) {
@@ -104,28 +134,16 @@ func (st *state) prepare(ctx context.Context, query *sql.Select, only map[string
 		if len(files) < len(listing.Files) {
 			return nil, refusal("--state cannot tell when %s changes: it is a pipe, or its files have no time", query.From)
 		}
-		wanted, err := st.folder.Unread(files, listing.RuledOut)
+		wanted, err := st.folder.Unread(files, listing.RuledOut, anew)
 		for i := range wanted {
 			wanted[i] = wanted[i] && (only == nil || only[files[i]])
 		}
 		return wanted, err
 	}
 	s.plan.Grouper = func(input vector.Stream, spec agg.Spec) (vector.Stream, error) {
-		return st.folder.NewUpdate(input, spec)
+		return st.folder.NewUpdate(input, spec, anew)
 	}
-	r, err := prepare(ctx, query, s)
-	if err != nil {
-		return nil, err
-	}
-	if err = st.check(r.latest); err == nil {
-		st.outline, err = r.table.Outline()
-	}
-	if err != nil {
-		_ = r.table.Close()
-		return nil, err
-	}
-	r.state, st.files, st.advanced = st, identify(r.table.Files()), false
-	return r, nil
+	return prepare(ctx, query, s)
 }
 
 // reopen has the result start from the state as it is now. only is as for prepare.
@@ -146,18 +164,19 @@ func updateOf(p *plan.Plan) *incremental.Update {
 	return update
 }
 
-// check refuses a plan whose rows would not add up to the whole table's.
-func (st *state) check(p *plan.Plan) error {
+// check refuses a plan whose rows would not add up to the whole table's. anew is as
+// from checkTypes.
+func (st *state) check(query *sql.Select, p *plan.Plan) (anew bool, _ error) {
 	switch shape := p.Shape; {
 	case p.Grouped == nil && (st.all || shape.Limits):
-		return refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
+		return false, refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
 	case p.Grouped == nil:
-		return nil
+		return false, nil
 	case !st.all && losesRows(shape):
-		return refusal("with --state, HAVING, LIMIT, OFFSET and DISTINCT over groups need --emit all, " +
+		return false, refusal("with --state, HAVING, LIMIT, OFFSET and DISTINCT over groups need --emit all, " +
 			"since a group can leave their result")
 	default:
-		return st.folder.Check(updateOf(p), p.Reads)
+		return st.checkTypes(query, p)
 	}
 }
 
@@ -171,21 +190,29 @@ func (st *state) begin(p *plan.Plan) error {
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	if st.advanced {
+	table := st.folder.Target()
+	switch _, unfinished := st.folder.UnfinishedLoad(); {
+	case st.advanced:
 		return errAdvanced
-	} else if _, ok := st.folder.UnfinishedLoad(); ok {
+	case table != "" && (st.all || len(st.files) == 0): // it only looks
+		aim(p, st.all, false)
+		return nil
+	case unfinished:
 		return errors.New("a load with this state is unfinished; run that again first")
+	case table != "":
+		return fmt.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
+			ErrStateMismatch, table)
 	}
 	repeats, _, err := st.folder.Begin(st.files, false)
-	st.aim(p, repeats)
+	aim(p, st.all, repeats)
 	return err
 }
 
 // aim settles which groups a plan gives. repeats is as from [incremental.Folder.Begin].
-func (st *state) aim(p *plan.Plan, repeats bool) {
+func aim(p *plan.Plan, all, repeats bool) {
 	switch update := updateOf(p); {
 	case update == nil:
-	case st.all:
+	case all:
 		update.Emit = incremental.All
 	case !varies(p):
 		update.Emit = incremental.New
@@ -199,11 +226,13 @@ func (st *state) finish(ctx context.Context, p *plan.Plan) error {
 	if st == nil || st.manual {
 		return nil
 	}
-	return st.commit(ctx, p)
+	return st.commit(ctx, p, "")
 }
 
-func (st *state) commit(ctx context.Context, p *plan.Plan) error {
+// commit is told the table that has the rows, if they were loaded.
+func (st *state) commit(ctx context.Context, p *plan.Plan, table string) error {
 	return st.advance(p, func(run incremental.Run) error {
+		run.Target = table
 		if err := st.folder.Commit(ctx, run); err != nil {
 			return fmt.Errorf("advancing the state: %w", err)
 		}

@@ -29,14 +29,14 @@ func (r *Result) loadWithState(ctx context.Context, to Destination) (bridge.Repo
 	if !unfinished || to.DryRun || slices.Equal(begun, st.files) {
 		return r.loadFiles(ctx, to)
 	}
-	present, only := setOf(st.files), setOf(begun)
+	present, only := setOf(st.allFiles()), setOf(begun)
 	if gone := slices.IndexFunc(begun, func(file string) bool { return !present[file] }); gone >= 0 {
 		if to.Again || to.Mode == bridge.Replace {
 			return r.loadFiles(ctx, to)
 		}
 		name, _, _ := strings.Cut(begun[gone], "\x00")
 		return bridge.Report{}, fmt.Errorf("%w: %s has changed or vanished since a load of it stopped halfway; "+
-			"put it back to go on, or delete what was loaded of the new files and pass --again", ErrStateMismatch, name)
+			"put it back to go on, or delete the rows that that load has added and pass --again", ErrStateMismatch, name)
 	}
 	if err := r.reopen(ctx, only); err != nil {
 		return bridge.Report{}, err
@@ -51,6 +51,20 @@ func (r *Result) loadWithState(ctx context.Context, to Destination) (bridge.Repo
 	to.Token, to.Arrived, to.Limit = "", nil, max(to.Limit-done, 0)
 	second, err := r.loadFiles(ctx, to)
 	return addReports(first, second), err
+}
+
+// allFiles returns the files that the state will have read after this run.
+func (st *state) allFiles() []string {
+	if st.anew {
+		return st.files
+	}
+	return slices.Sorted(slices.Values(slices.Concat(st.folder.Files(), st.files)))
+}
+
+// loadsAll reports whether a load takes every group. An upsert does if its table may
+// lack some of the earlier ones.
+func (st *state) loadsAll(to *Destination) bool {
+	return st.all || st.folder.HasGroups() && to.Mode == bridge.Upsert && (to.Again || to.Table != st.folder.Target())
 }
 
 func setOf(files []string) map[string]bool {
@@ -69,17 +83,17 @@ func (r *Result) loadFiles(ctx context.Context, to Destination) (report bridge.R
 			return report, err
 		}
 	}
-	source, started := r.source(to), false
+	source, all, started := r.source(to), st.loadsAll(&to), false
 	read := source.Read
 	source.Read = func(place []byte) (bridge.Reading, error) {
 		reading, err := read(place)
 		if started = err == nil; started {
-			st.aim(r.plan(), repeats)
+			aim(r.plan(), all, repeats)
 		}
 		return reading, err
 	}
-	if st.all { // the rows are those of a load without a state
-		source.Files = slices.Sorted(slices.Values(slices.Concat(st.folder.Files(), st.files)))
+	if all { // the rows are those of a load without a state
+		source.Files = st.allFiles()
 	} else if len(st.files) == 0 { // there is no job to go on with
 		to.Limit, to.Token = 0, ""
 	} else if old := len(st.folder.Files()); old > 0 && r.plan().Grouped != nil { // the rows depend on those too
@@ -95,7 +109,7 @@ func (r *Result) loadFiles(ctx context.Context, to Destination) (report bridge.R
 			return report, err
 		}
 	}
-	return report, st.commit(ctx, r.plan())
+	return report, st.commit(ctx, r.plan(), to.Table)
 }
 
 // leftNothing reports whether a failed load is known to have no row in its target.

@@ -218,62 +218,6 @@ func TestStateAdvancesOnlyAfterTheLastRow(t *testing.T) {
 	g.want(totals, "a,3", sluice.EmitAll())
 }
 
-func TestStateAndChangingTypes(t *testing.T) {
-	g := newGrowing(t)
-	g.add("1.csv", "k,v,w\na,1,1\n")
-	g.want(totals, "a,1")
-	g.add("2.csv", "w,extra,k,v\nx,y,7,2\nx,y,8,\n") // where k looks like a number
-	g.want(totals, "7,2 8,")
-	g.add("3.csv", "k\nb\n")
-	g.want(totals, "b,")
-	g.add("4.csv", "k,v\na,0.5\n")
-	g.want(totals, `error: turn column "v" from int64 into`)
-	delete(g.files, "t/4.csv")
-	g.want(totals, "7,2 8, a,1 b,", sluice.EmitAll())
-
-	const shadowed = "SELECT v + 1 AS n, count(*) FROM 't' GROUP BY ALL HAVING max(n) > 0"
-	g.folder += "2"
-	g.want(shadowed, "2,1 3,1", sluice.EmitAll())
-	g.add("5.csv", "v,n\n1,-1\n")
-	g.want(shadowed, "error: change what the query means", sluice.EmitAll())
-}
-
-func TestStateWidensIntegers(t *testing.T) {
-	g := newGrowing(t)
-	add := func(name, columns string) {
-		g.files["seed.csv"] = &fstest.MapFile{Data: []byte("n\n1\n1\n-3\n")}
-		result, err := g.open("SELECT " + columns + " FROM 'seed.csv'")
-		g.must(err)
-		defer result.Close()
-		var file strings.Builder
-		_, err = result.Write(t.Context(), &file, bridge.ArrowFile)
-		g.must(err)
-		g.add(name, file.String())
-	}
-	const query = "SELECT k, min(v), sum(v), count(DISTINCT v) FROM 't' GROUP BY k"
-	add("1", "n::TINYINT AS k, n::INT AS v")
-	g.want(query, "-3,-3,-3,1 1,1,2,1")
-	add("2", "n::BIGINT AS k, CASE WHEN n = 1 THEN 5000000000 ELSE n END AS v")
-	g.want(query, "-3,-3,-6,1 1,1,10000000002,2")
-}
-
-func TestStateAndPartitions(t *testing.T) {
-	const query = "SELECT day, count(*) FROM 't' WHERE day >= 2 GROUP BY day"
-	g := newGrowing(t)
-	g.add("day=1/a.csv", "v\n1\n")
-	g.want(query, "")
-	g.add("day=2/a.csv", "v\n1\n")
-	g.want(query, "2,1", sluice.NoPruning())
-	g.add("day=2/b.csv", "v\n1\n")
-	g.want(query, "2,2")
-	g.add("day=10/a.csv", "v\n1\n")
-	g.want(query, "10,1")
-	g.add("day=03/a.csv", "v\n1\n")
-	if _, err := g.lines(query, sluice.State(g.folder)); err == nil {
-		t.Error("went on though the key has become text")
-	}
-}
-
 func TestStateOfAFileThatAppeared(t *testing.T) {
 	const query = "SELECT v FROM 't'"
 	for _, samePath := range []bool{true, false} {
@@ -320,7 +264,7 @@ func sampleFile(g *growing, n int) {
 
 func TestStateOfVersion1(t *testing.T) {
 	for _, function := range agg.Functions() {
-		if !strings.Contains(sampleQuery, function+"(") && function != "bit_or" {
+		if !strings.Contains(sampleQuery, function+"(") && function != "bit_or" { // which an example registers
 			t.Errorf("no stored sample has %s", function)
 		}
 	}

@@ -19,6 +19,7 @@ type Run struct {
 	Outline []byte
 	Reads   []arrow.Field // as for [Folder.Check]
 	Update  *Update       // nil if the query does not group
+	Target  string        // the table that has the rows, if they were loaded
 }
 
 // Commit advances the state. If nobody has read the run's update, it does.
@@ -40,7 +41,7 @@ func (f *Folder) Commit(ctx context.Context, run Run) error {
 
 // isIdle reports whether a run has nothing to commit.
 func (f *Folder) isIdle(run Run) bool {
-	return len(run.Files) == 0 && f.pending == nil && f.base.Runs > 0
+	return len(run.Files) == 0 && f.pending == nil && f.base.Runs > 0 && run.Target == f.base.Target
 }
 
 // prepare puts on disk all that the next manifest names.
@@ -48,7 +49,10 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 	if !f.lock.Locked() {
 		return next, errClosed
 	}
-	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, files: slices.Concat(f.base.files, run.Files)}
+	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, Target: run.Target, files: run.Files}
+	if run.Update == nil || !run.Update.anew {
+		next.files = slices.Concat(f.base.files, run.Files)
+	}
 	if run.Update == nil {
 		return next, nil
 	} else if err := run.Update.complete(ctx); err != nil {

@@ -2,6 +2,7 @@ package incremental
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,12 +14,15 @@ func (f *Folder) Outline() []byte { return f.base.Outline }
 // Files returns the files that have been read.
 func (f *Folder) Files() []string { return f.base.files }
 
-// IsOwn reports whether a file is one of a state folder.
-func IsOwn(file string) bool { return strings.HasPrefix(path.Base(pathOf(file)), prefix) }
+// Target returns the table that the last run has loaded, or "".
+func (f *Folder) Target() string { return f.base.Target }
 
-// Unread says which of the listed files are new. Each is its path, its size and its
-// version, parted by zero bytes. What lies in the skipped folders was not listed.
-func (f *Folder) Unread(listed, skipped []string) ([]bool, error) {
+// isOwn reports whether a file is one of a state folder.
+func isOwn(file string) bool { return strings.HasPrefix(path.Base(pathOf(file)), prefix) }
+
+// Unread says which of the listed files are new, or picks all if anew is set. Each is its path,
+// its size and its version, parted by zero bytes. What lies in the skipped folders was not listed.
+func (f *Folder) Unread(listed, skipped []string, anew bool) ([]bool, error) {
 	known := make(map[string]string, len(f.base.files))
 	for _, file := range f.base.files {
 		known[pathOf(file)] = file
@@ -29,7 +33,7 @@ func (f *Folder) Unread(listed, skipped []string) ([]bool, error) {
 		if ok && old != file {
 			return nil, f.mismatch("%s has changed since it was read, and its old rows cannot be taken back", pathOf(file))
 		}
-		unread[i] = !ok && !IsOwn(file)
+		unread[i] = (anew || !ok) && !isOwn(file)
 		delete(known, pathOf(file))
 	}
 	unlisted := make(map[string]bool, len(skipped))
@@ -83,7 +87,7 @@ func (f *Folder) Begin(files []string, load bool) (repeats bool, undo func() err
 
 func (f *Folder) setPending(run *pending) error {
 	if f.pending = run; run == nil {
-		return store(f.at(pendingName), pending{After: -1}, nil)
+		return os.Remove(f.at(pendingName))
 	}
 	return store(f.at(pendingName), run, run.files)
 }

@@ -20,6 +20,7 @@ type manifest struct {
 	Outline json.RawMessage `json:"outline,omitempty"`
 	Reads   []column        `json:"reads,omitempty"`
 	Tables  []storedTable   `json:"tables,omitempty"`
+	Target  string          `json:"target,omitempty"` // the table that the last run loaded
 	Output  *output         `json:"output,omitempty"`
 	files   fileSet
 }

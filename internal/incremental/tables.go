@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -46,36 +47,48 @@ func (t *table) columns() []column {
 	return columns
 }
 
-// Check returns an error unless the stored states are what the update would make of
-// the old files today. reads lists the table's columns that the query uses.
-func (f *Folder) Check(u *Update, reads []arrow.Field) error {
+// A Change is a column that the query reads, and that new files have added or retyped.
+type Change struct {
+	Column string
+	From   string // the name of its old type, or "" if it is new
+	To     arrow.DataType
+}
+
+// Within reports whether a column is another, or a field inside that.
+func Within(column, other string) bool {
+	return strings.HasPrefix(strings.ToLower(column)+".", strings.ToLower(other)+".")
+}
+
+// Check reports whether the stored states are what the update would make of the old
+// files today. reads lists the table's columns that the query uses, in any order. Their
+// types count even for a state without groups, since they decide what a filter keeps.
+func (f *Folder) Check(u *Update, reads []arrow.Field) (suits bool, changes []Change) {
 	old := &f.base
 	if old.Runs == 0 {
-		return nil
+		return true, nil
 	}
-	// A type may decide which rows a filter keeps, so even a state without groups depends on it.
-	const advice = " (--columns settles a type for all runs)"
-	for i, now := range describe(reads) {
-		switch {
-		case len(reads) != len(old.Reads) || now.Name != old.Reads[i].Name:
-			return f.mismatch("the new files have columns that change what the query means")
-		case storedType(old.Reads[i].Type, vector.ValueType(reads[i].Type)) == nil:
-			return f.mismatch("the new files turn column %q from %s into %s"+advice, now.Name, old.Reads[i].Type, now.Type)
-		}
-	}
-	suits := slices.EqualFunc(old.Tables, u.tables, func(stored storedTable, t *table) bool {
-		columns := t.columns()
-		for i := range min(len(columns), len(stored.Columns)) {
-			if storedType(stored.Columns[i].Type, t.types[i]) != nil {
-				columns[i].Type = stored.Columns[i].Type
-			}
-		}
-		return slices.Equal(columns, stored.Columns)
+	suits = slices.EqualFunc(old.Tables, u.tables, func(stored storedTable, t *table) bool {
+		return slices.EqualFunc(stored.Columns, t.schema.Fields(), func(c column, now arrow.Field) bool {
+			return (c.Name == "" || c.Name == now.Name) && storedType(c.Type, vector.ValueType(now.Type)) != nil
+		})
 	})
-	if !suits {
-		return f.mismatch("the types in the new files change the form of an aggregate" + advice)
+	for _, field := range reads {
+		now := Change{Column: field.Name, To: vector.ValueType(field.Type)}
+		if slices.Contains(old.Reads, column{now.Column, now.To.String()}) {
+			continue
+		} else if i := slices.IndexFunc(old.Reads, func(c column) bool { return c.Name == now.Column }); i >= 0 {
+			now.From = old.Reads[i].Type
+		} else if slices.ContainsFunc(old.Reads, func(c column) bool { return Within(c.Name, now.Column) != Within(now.Column, c.Name) }) {
+			continue // whether a struct is read whole or by its fields depends on the run's files
+		}
+		suits, changes = suits && storedType(now.From, now.To) != nil, append(changes, now)
 	}
-	return nil
+	return suits, changes
+}
+
+// HasGroups reports whether any group is stored.
+func (f *Folder) HasGroups() bool {
+	return len(f.base.Tables) > 0 && len(f.base.Tables[0].Segments) > 0
 }
 
 // openSegments gives tables that have passed Check their stored rows.

@@ -43,6 +43,7 @@ type Update struct {
 	Emit Emit
 
 	folder *Folder
+	anew   bool
 	input  vector.Stream
 	steps  *agg.Steps
 	tables []*table
@@ -57,9 +58,10 @@ type Update struct {
 	result *pass
 }
 
-// NewUpdate stands in for [agg.Group].
-func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec) (*Update, error) {
-	u := &Update{folder: f, input: input, workers: work.Threads(spec.Workers)}
+// NewUpdate stands in for [agg.Group]. If anew is set, the input is that of all files,
+// and the update takes the place of the stored states.
+func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Update, error) {
+	u := &Update{folder: f, anew: anew, input: input, workers: work.Threads(spec.Workers)}
 	// A quarter is for runs, and a quarter for the workers, who hold each row a few times.
 	quarter := cmp.Or(spec.Memory, math.MaxInt64) / 4
 	u.spare.Store(quarter)
@@ -108,8 +110,10 @@ func (*lazyCursor) Close() {}
 
 // start reads the input, updates the DISTINCT sets, and plans the pass over the groups.
 func (u *Update) start(ctx context.Context) error {
-	if err := u.folder.openSegments(u.tables); err != nil {
-		return err
+	if !u.anew {
+		if err := u.folder.openSegments(u.tables); err != nil {
+			return err
+		}
 	}
 	var groups *delta
 	err := u.steps.Reduce(ctx, u.input, func(p agg.Partial) (err error) {
