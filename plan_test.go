@@ -205,6 +205,19 @@ func TestPlanCarriesAllThatTasksNeed(t *testing.T) {
 	}
 }
 
+func TestPlanOfFolderWhoseNameIsNotUTF8(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const folder = "\xcf\xfa\xca\xdb\xb6\xee" // in GBK
+	if err := os.MkdirAll(folder+"/k=1", 0o777); err != nil {
+		t.Skip(err)
+	}
+	must(0, os.WriteFile(folder+"/k=1/a.csv", []byte("n\n2\n"), 0o644))
+	plan := shipped(t, "SELECT k, n FROM '"+folder+"'", sluice.Cut{})
+	if got := merged(t, plan, make([][]sluice.Piece, 1))[1]; got != `{"k":1,"n":2}`+"\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func wantFault(t *testing.T, err error, phrase string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), phrase) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/ipc"
@@ -33,6 +34,9 @@ type layoutOutline struct {
 // that it was opened with, for [Options.Outline]. It has a version but no checksum.
 func (t *Table) Outline() (_ []byte, err error) {
 	o := outline{Version: outlineVersion, Top: t.top}
+	if !utf8.ValidString(o.Top) { // JSON would change its length, which is all that counts
+		o.Top = strings.Repeat("?", len(strings.TrimRight(t.top, "/")))
+	}
 	keys := make([]arrow.Field, len(t.keys))
 	for i, k := range t.keys {
 		if keys[i] = k.field(); k.typ == nil {
