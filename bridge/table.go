@@ -3,6 +3,7 @@ package bridge
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,18 +20,29 @@ import (
 const (
 	tableEndRows   = 20 // shown from each end of a long result
 	tableCellWidth = 48 // enough for any number or time
+	tableTextWidth = 20 // to which text shrinks in a table that is too wide
+	tableGap       = "  "
 )
 
 // Table is the [Format] for people: aligned columns under their names and types.
 // It leaves out the middle of a long result and the end of a long cell, and
 // escapes control characters.
 func Table(w io.Writer, schema *arrow.Schema) (Output, error) {
-	return &tableOutput{w: w, schema: schema}, nil
+	return TableWithin(math.MaxInt)(w, schema)
+}
+
+// TableWithin is [Table] for a terminal of that width. If the table is wider, it
+// shortens text further, and then leaves out the middle columns.
+func TableWithin(width int) Format {
+	return func(w io.Writer, schema *arrow.Schema) (Output, error) {
+		return &tableOutput{w: w, schema: schema, width: width}, nil
+	}
 }
 
 type tableOutput struct {
 	w      io.Writer
 	schema *arrow.Schema
+	width  int
 	shown  [][]string // the first rows, then the latest
 	rows   int64
 }
@@ -55,52 +67,101 @@ func (o *tableOutput) Write(p *Packet) error {
 }
 
 func (o *tableOutput) Finish() error {
-	fields := o.schema.Fields()
-	var names, types, rule []string
-	for _, field := range fields {
-		names = append(names, displayed(field.Name))
-		types = append(types, displayed(format.TypeName(format.TypeOf(field))))
-	}
 	count := fmt.Sprintf("%d rows", o.rows)
 	if o.rows == 1 {
 		count = "1 row"
 	} else if o.rows > int64(len(o.shown)) {
 		count += fmt.Sprintf(" (%d shown)", len(o.shown))
-		o.shown = slices.Insert(o.shown, tableEndRows, slices.Repeat([]string{"…"}, len(fields)))
+		o.shown = slices.Insert(o.shown, tableEndRows, slices.Repeat([]string{"…"}, o.schema.NumFields()))
 	}
-	lines := append([][]string{names, types}, o.shown...)
-	widths := make([]int, len(fields))
-	for i := range widths {
-		for _, line := range lines {
-			widths[i] = max(widths[i], textWidth(line[i]))
+	columns, omitted := fitColumns(o.columns(), o.width)
+	if all := o.schema.NumFields(); omitted > 0 {
+		count += fmt.Sprintf(", %d columns (%d shown)", all, all-omitted)
+	}
+	lines := make([][]string, 3+len(o.shown))
+	for i, column := range columns {
+		width := column.width()
+		for line, cell := range slices.Insert(column.cells, 2, strings.Repeat("─", width)) {
+			padding := strings.Repeat(" ", width-textWidth(cell))
+			if value.IsNumeric(column.of) {
+				cell = padding + cell
+			} else if i < len(columns)-1 {
+				cell += padding
+			}
+			lines[line] = append(lines[line], cell)
 		}
-		rule = append(rule, strings.Repeat("─", widths[i]))
 	}
 	var text strings.Builder
-	for _, line := range slices.Insert(lines, 2, rule) {
-		for i, cell := range line {
-			padding := strings.Repeat(" ", widths[i]-textWidth(cell))
-			if value.IsNumeric(fields[i].Type) {
-				line[i] = padding + cell
-			} else if i < len(line)-1 {
-				line[i] = cell + padding
-			}
-		}
-		text.WriteString(strings.Join(line, "  ") + "\n")
+	for _, line := range lines {
+		text.WriteString(strings.Join(line, tableGap) + "\n")
 	}
 	_, err := io.WriteString(o.w, text.String()+count+"\n")
 	return err
+}
+
+type tableColumn struct {
+	of    arrow.DataType
+	cells []string // the name, the type and the rows
+}
+
+func (o *tableOutput) columns() (columns []tableColumn) {
+	for i, field := range o.schema.Fields() {
+		kind := format.TypeName(format.TypeOf(field))
+		cells := []string{displayed(field.Name, tableCellWidth), displayed(kind, tableCellWidth)}
+		for _, row := range o.shown {
+			cells = append(cells, row[i])
+		}
+		columns = append(columns, tableColumn{field.Type, cells})
+	}
+	return columns
+}
+
+func (c tableColumn) width() (width int) {
+	for _, cell := range c.cells {
+		width = max(width, textWidth(cell))
+	}
+	return width
+}
+
+// fitColumns keeps at least one column, and puts dots in place of those that it omits.
+func fitColumns(columns []tableColumn, width int) (_ []tableColumn, omitted int) {
+	used := -len(tableGap)
+	for _, column := range columns {
+		used += column.width() + len(tableGap)
+	}
+	if used <= width || len(columns) < 2 {
+		return columns, 0
+	}
+	for _, column := range columns {
+		if kind := vector.KindOf(column.of); kind == vector.Bytes || kind.Nested() {
+			used -= column.width()
+			for i, cell := range column.cells {
+				column.cells[i] = displayed(cell, tableTextWidth)
+			}
+			used += column.width()
+		}
+	}
+	if used <= width {
+		return columns, 0
+	}
+	dots := tableColumn{arrow.Null, slices.Repeat([]string{"…"}, len(columns[0].cells))}
+	for used += dots.width() + len(tableGap); used > width && len(columns) > 1; omitted++ {
+		middle := len(columns) / 2
+		used -= columns[middle].width() + len(tableGap)
+		columns = slices.Delete(columns, middle, middle+1)
+	}
+	return slices.Insert(columns, (len(columns)+1)/2, dots), omitted
 }
 
 func tableCell(t arrow.DataType, v *vector.Vector, row int) string {
 	if v.IsNull(row) {
 		return "NULL"
 	}
-	return displayed(string(format.For(t)(nil, v, row)))
+	return displayed(string(format.For(t)(nil, v, row)), tableCellWidth)
 }
 
 // displayed escapes what a terminal would act on or hide, and shortens the text.
-func displayed(text string) string {
+func displayed(text string, width int) string {
 	var shown []byte
 	used, kept := 0, 0 // kept bytes leave room for an ellipsis
 	for _, r := range text {
@@ -108,10 +169,10 @@ func displayed(text string) string {
 		if !unicode.IsGraphic(r) {
 			piece = strings.Trim(strconv.QuoteRune(r), "'")
 		}
-		if used += textWidth(piece); used > tableCellWidth {
+		if used += textWidth(piece); used > width {
 			return string(shown[:kept]) + "…"
 		}
-		if shown = append(shown, piece...); used < tableCellWidth {
+		if shown = append(shown, piece...); used < width {
 			kept = len(shown)
 		}
 	}

@@ -114,6 +114,24 @@ func TestArrowGathersSmallParts(t *testing.T) {
 	}
 }
 
+func TestTableFitsATerminal(t *testing.T) {
+	for width, want := range map[int]string{
+		51: "a b c d|1 row",
+		41: "a b c d|1 row",
+		40: "a b … d|1 row, 4 columns (3 shown)",
+		30: "a … d|1 row, 4 columns (2 shown)",
+		1:  "a …|1 row, 4 columns (1 shown)",
+	} {
+		s := fixture.Stream(fixture.Of("a", bigint, 1), fixture.Of("b", text, strings.Repeat("x", 30)),
+			fixture.Of("c", bigint, 3), fixture.Of("d", bigint, 4))
+		lines := strings.Split(string(written(t, bridge.TableWithin(width), s)), "\n")
+		got := strings.Join(strings.Fields(lines[0]), " ") + "|" + lines[4]
+		if got != want || width > 1 && len([]rune(lines[2])) > width {
+			t.Errorf("within %d:\n%s", width, strings.Join(lines, "\n"))
+		}
+	}
+}
+
 func TestTableShortens(t *testing.T) {
 	for _, s := range []vector.Stream{fixture.Counting(1000), fixture.Counting(3, 30, 900, 60, 1, 6)} {
 		golden(t, "long.table", written(t, bridge.Table, s))
