@@ -15,9 +15,11 @@ test:
 	SLUICE_CPU=portable $(GO) test -count=1 . ./bench/...
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
+# ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
 # SLUICE_KILLS sets how many loads of each server are killed.
 test-integration:
 	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./scan/s3 ./cmd/sluice
+	$(GO) test -count=1 -tags integration -run ZooKeeper ./bridge/openmldb
 
 # Compares answers with DuckDB's, and needs a C compiler.
 test-peers:
