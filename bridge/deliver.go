@@ -5,13 +5,14 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/bridge/internal/call"
 )
 
 const (
 	// minTurnWait is the least that a packet which was sent early waits for its turn.
 	minTurnWait = 300 * time.Millisecond
-	// commitGrace is how long a commit may go on after the load is cancelled, since
-	// cutting it short would only hide its outcome.
+	// commitGrace is how long a commit may go on after the load is cancelled.
 	commitGrace = 10 * time.Second
 )
 
@@ -72,7 +73,7 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	}
 	if err != nil {
 		return err
-	} else if p.end.Row > p.first {
+	} else if p.end.Row > p.first && l.held == nil {
 		l.tally.addPacket(p.sentBytes, p.latency)
 	}
 	l.notify(nil)
@@ -186,9 +187,8 @@ func (d *delivery) commit(ctx context.Context, s Session) error {
 	if err := d.beforeCommit(ctx, s); err != nil || d.DryRun {
 		return err
 	}
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, cancel := call.Outlast(ctx, commitGrace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = sleep(lasting, commitGrace); cancel() })()
 	err := s.Commit(lasting)
 	if d.inDoubt = err != nil; d.inDoubt && !d.recorded && d.transient(err) {
 		return permanent{fmt.Errorf("the reply to a commit was lost, so the table has either all of rows %d to %d or none: %w",

@@ -24,10 +24,10 @@ func (l *loader) adopt(s Direct) (Session, error) {
 
 // join tells a direct session of the run.
 func (l *loader) join(ctx context.Context) error {
-	if l.Arrived != nil {
-		l.progress.Started++ // so that the target cannot take what follows for the rows that were in doubt
-	}
 	p := l.progress
+	if l.Arrived != nil {
+		p.Started++ // as settle will
+	}
 	switch {
 	case l.Arrived != nil && p.Doubt == nil:
 		return errors.New("--arrived settles rows that are in doubt, and this job has none")
@@ -44,14 +44,7 @@ func (l *loader) join(ctx context.Context) error {
 		Attempt: hashTexts(p.Job, l.Table, p.Attempt, fmt.Sprint(p.Started)), Started: time.Unix(0, p.Started), Done: p.Row,
 		MaxRejects: l.MaxRejects, Workers: work.Threads(limits.Workers), Connections: l.Connections,
 		Memory: cmp.Or(l.reading.Spare, limits.Memory), TempDir: l.reading.TempDir,
-		Notify: l.notice,
-		Pace: func(ctx context.Context, rows, bytes int) error {
-			err := l.throttle.wait(ctx, rows, bytes)
-			if err == nil {
-				l.tally.sent.Add(int64(rows))
-			}
-			return err
-		},
+		FromFiles: len(l.source.Files) > 0, Notify: l.notice, Transmit: l.transmit,
 	})
 	if surveyor, ok := l.direct.(Surveyor); ok && err == nil {
 		// Without places, a resumed run reads from the first row too.
@@ -202,6 +195,7 @@ func (h *handover) settle(ctx context.Context, rows int) error {
 	if h.Arrived = nil; arrived > int64(rows) {
 		return fmt.Errorf("--arrived is %d, but only %d rows are in doubt", arrived, rows)
 	}
+	h.start.Started++ // so that the target cannot take what follows for the rows that were in doubt
 	return h.advance(ctx, h.after(int(arrived)), nil)
 }
 

@@ -94,7 +94,7 @@ func (s *store) Release(ctx context.Context) error {
 		return s.released
 	}
 	s.table = append(s.table, s.held...)
-	return s.job.Pace(ctx, len(s.held), 0)
+	return s.job.Transmit(ctx, len(s.held), 0, func() error { return nil })
 }
 
 func (s *store) load(t *testing.T, to bridge.Destination) (bridge.Report, error) {
@@ -197,6 +197,25 @@ func TestDoubtIsSettledByTheUser(t *testing.T) {
 	s.wantAllBut(t)
 }
 
+// Doris tells a packet that comes again by the attempt.
+func TestAttemptLastsAsLongAsTheDoubt(t *testing.T) {
+	s := newStore(t)
+	s.failOnce(5, errBroken)
+	r, _ := s.load(t, bridge.Destination{NoProgress: true})
+	first := s.job.Attempt
+	r, err := s.load(t, bridge.Destination{NoProgress: true, Token: r.Token, Arrived: new(int64(99))})
+	fixture.WantError(t, err, "only 35 rows")
+	if r, _ = s.load(t, bridge.Destination{NoProgress: true, Token: r.Token}); s.job.Attempt != first {
+		t.Error("the attempt changed before the doubt was settled")
+	}
+	r = fixture.Must(s.load(t, bridge.Destination{NoProgress: true, Token: r.Token, Arrived: new(int64(0)), Limit: 50}))
+	second := s.job.Attempt
+	fixture.Must(s.load(t, bridge.Destination{NoProgress: true, Token: r.Token}))
+	if s.wantAllBut(t); second == first || s.job.Attempt != second {
+		t.Errorf("the attempts are %s, %s and %s", first, second, s.job.Attempt)
+	}
+}
+
 func TestDoubtfulRowsMustBeTheSame(t *testing.T) {
 	s := newStore(t)
 	s.failOnce(5, errBroken)
@@ -238,7 +257,7 @@ func TestHolder(t *testing.T) {
 
 		s.stamp, s.table = "another", nil
 		r := fixture.Must(s.load(t, bridge.Destination{RowsPerSecond: 10, Progress: func(r bridge.Report) {
-			if r.RowsLoaded != int64(len(s.table)) || r.Token != "" {
+			if r.RowsLoaded > int64(len(s.table)) || r.Token != "" {
 				t.Errorf("got %+v", r)
 			}
 		}}))

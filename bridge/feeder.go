@@ -22,6 +22,10 @@ const (
 	// loadAheadBytes is what a worker may hold of those. More gains little, since
 	// targets are slower than scans, and touching new memory is not free.
 	loadAheadBytes = 2 << 20
+	// maxGrowth is how many times their bytes as vectors a parcel's rows may take when
+	// encoded. Names, replicas and index entries make short rows grow far more.
+	maxGrowth  = 3
+	sampleRows = 16
 	// maxFilling is how long a parcel waits for more rows from a slow source.
 	maxFilling = time.Second
 )
@@ -47,10 +51,12 @@ type feeder struct {
 	part    int
 	taken   int64 // rows that were put into parcels
 
-	parcel  *parcel // being filled
-	last    turn    // of the one before
-	slicer  slicer
-	scratch []byte
+	parcel       *parcel // being filled
+	last         turn    // of the one before
+	encodedBytes int     // of a row, in the latest sample
+	sampled      bool    // whether that was for this parcel
+	slicer       slicer
+	scratch      []byte
 }
 
 func newFeeder(l *loader, parcels int) *feeder {
@@ -65,8 +71,8 @@ func newFeeder(l *loader, parcels int) *feeder {
 	}
 	close(f.last.started)
 	close(f.last.committed)
-	if memory := l.reading.Limits.Memory; memory > 0 { // a parcel also has its rows encoded
-		f.maxBytes = int(min(int64(f.maxBytes), max(memory/int64(3*parcels), minPacketBytes)))
+	if memory := l.reading.Limits.Memory; memory > 0 {
+		f.maxBytes = int(min(int64(f.maxBytes), max(memory/int64((1+maxGrowth)*parcels), minPacketBytes)))
 	}
 	if l.throttle.rows != nil && l.held == nil {
 		f.maxRows = int(min(max(l.RowsPerSecond/throttledCommits, 1), math.MaxInt32))
@@ -132,6 +138,10 @@ func (f *feeder) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRo
 		}
 	}
 	for from < batch.Len {
+		if !f.sampled && bad == nil {
+			f.sample(f.slicer.slice(batch, from, min(batch.Len-from, sampleRows)))
+		}
+		rowBytes := max(rowBytes, f.encodedBytes/maxGrowth)
 		n, err := f.room(ctx, rowBytes+1)
 		if err != nil {
 			return err
@@ -146,6 +156,21 @@ func (f *feeder) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRo
 		f.parcel.reserve(f.maxBytes)
 	}
 	return nil
+}
+
+// sample finds out what rows take when encoded. If one is bad, the parcel will tell.
+func (f *feeder) sample(rows *vector.Batch) {
+	p, batch := f.parcel, &vector.Batch{Len: rows.Len}
+	for _, column := range f.carried {
+		batch.Columns = append(batch.Columns, rows.Columns[column])
+	}
+	p.packet.Reset()
+	err := p.encoder.Encode(&p.packet, batch)
+	if bad, ok := errors.AsType[*RowError](err); ok && 1 < bad.Row && bad.Row <= int64(rows.Len) {
+		f.sample(new(slicer).slice(rows, 0, int(bad.Row)-1))
+	} else if f.sampled = err == nil; f.sampled {
+		f.encodedBytes = p.packet.Size() / rows.Len
+	}
 }
 
 // room returns how many rows of a size the parcel has room for, after handing over
@@ -180,7 +205,7 @@ func (f *feeder) room(ctx context.Context, rowBytes int) (int, error) {
 }
 
 func (f *feeder) takeParcel(p *parcel) {
-	f.parcel = p
+	f.parcel, f.sampled = p, false
 	p.reset(f.resume.Row + f.taken)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // hold finds out whether the session keeps the rows back.
@@ -51,6 +52,23 @@ func (l *loader) release(ctx context.Context) error {
 	return account{errors.Join(err, store(sending))}
 }
 
+func (l *loader) transmit(ctx context.Context, rows, bytes int, send func() error) error {
+	if err := l.throttle.wait(ctx, rows, bytes); err != nil {
+		return err
+	}
+	l.tally.sent.Add(int64(rows))
+	start := time.Now()
+	if err := send(); err != nil {
+		return err
+	}
+	latency := time.Since(start)
+	l.transmitted.Lock()
+	defer l.transmitted.Unlock()
+	l.tally.addPacket(bytes, latency)
+	l.notify(nil)
+	return nil
+}
+
 // An account is an error that tells of the table, and so is kept even if the run was cancelled.
 type account struct{ error }
 
@@ -58,6 +76,7 @@ func (a account) Unwrap() error { return a.error }
 
 // unreleased is the error of a run that finds a holder's sending unfinished.
 func unreleased(d *doubt) error {
-	return fmt.Errorf("an earlier run stopped while it sent its rows in one go (%s), so the table may have some, and %w; "+
-		"make the table anew and run the same command, or pass --again to load all rows regardless", cmp.Or(d.Fault, "it was killed"), ErrInDoubt)
+	return fmt.Errorf("an earlier run stopped while it sent its rows in one go, so the table may have some, and %w; "+
+		"make the table anew and run the same command, or empty it and pass --again (that run's end: %s)",
+		ErrInDoubt, cmp.Or(d.Fault, "it was killed"))
 }

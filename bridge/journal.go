@@ -81,7 +81,8 @@ func (j *journal) Prepare(ctx context.Context) error {
 		return nil
 	}
 	standing, err := j.Inspect(ctx)
-	if old, _ := unseal[progress](j.entry.State); standing.Empty && old.Loaded > 0 && !old.Doubt.held() {
+	old, _ := unseal[progress](j.entry.State)
+	if standing.Empty && (standing.Stamp != old.Stamp || old.Loaded > 0 && !old.Doubt.held()) {
 		j.entry = entry{}
 	}
 	return err

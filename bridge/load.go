@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/work"
@@ -94,6 +95,8 @@ type loader struct {
 	progress  progress
 	setbacks  int          // packets that were sent before their turn in vain
 	waitUntil atomic.Int64 // the number of the first parcel that may try that again
+
+	transmitted sync.Mutex // for counting a holder's requests
 }
 
 func (l *loader) run(ctx context.Context) (err error) {
@@ -118,14 +121,16 @@ func (l *loader) run(ctx context.Context) (err error) {
 	if err = l.join(ctx); err == nil {
 		err = l.flow(ctx)
 	}
-	if (errors.Is(err, errUnlike) || errors.Is(err, ErrInDoubt)) && l.recorded && l.held == nil {
+	switch {
+	case (errors.Is(err, errUnlike) || errors.Is(err, ErrInDoubt)) && l.recorded && l.held == nil:
 		return errors.Join(err, l.noteUnlike(ctx))
-	} else if err != nil || !l.progress.Done {
+	case err != nil || !l.progress.Done:
 		return err
-	} else if l.held != nil {
+	case l.held != nil:
 		return l.release(ctx)
+	default:
+		return l.unstage(ctx)
 	}
-	return l.unstage(ctx)
 }
 
 // flow runs the feeder and a goroutine for each parcel that it may fill.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -180,8 +181,6 @@ func (p *parcel) encode(from, to int) error {
 	return nil
 }
 
-var errNullKey = errors.New("cannot be a key")
-
 func (p *parcel) encodeRun(from, to int) error {
 	batch, request := p.slicer.slice(&p.rows, from, to-from), &p.loader.request
 	for _, column := range request.Key {
@@ -190,7 +189,7 @@ func (p *parcel) encodeRun(from, to int) error {
 			for !v.IsNull(row) {
 				row++
 			}
-			return NewRowError(request.Schema.Field(column).Name, v, row, errNullKey)
+			return NewRowError(request.Schema.Field(column).Name, v, row, value.ErrNullKey)
 		}
 	}
 	before := p.packet.Rows

@@ -104,7 +104,7 @@ func (l *loader) report(fault error) Report {
 	t, p := l.tally, l.progress
 	r := t.Report
 	if l.held != nil {
-		p, r = *l.held, Report{RowsHeld: r.RowsLoaded}
+		p, r = *l.held, Report{RowsHeld: r.RowsLoaded, Packets: r.Packets, Bytes: r.Bytes}
 	}
 	if p.Doubt != nil {
 		r.RowsInDoubt = p.Doubt.Row - p.Row

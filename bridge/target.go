@@ -140,7 +140,8 @@ type Stager interface {
 // take them without doubling some returns [ErrInDoubt], and is not asked again.
 type Direct interface {
 	Session
-	// Inspect tells whether the rows of earlier runs may still be there.
+	// Inspect tells whether the rows of earlier runs may still be there. One may have gone
+	// on after Connect, so it must go by what was seen no sooner than Columns.
 	Inspect(ctx context.Context) (Standing, error)
 	// Join is called once, after Bind and before the first Send, unless the job is
 	// finished. A dry run calls it too.
@@ -171,6 +172,9 @@ type Job struct {
 	Started    time.Time
 	Done       int64 // the rows that earlier runs have loaded or rejected
 	MaxRejects int64
+	// FromFiles means that every run has the same rows, but for the last digits of sums
+	// of floats. Otherwise only those that are done have been compared.
+	FromFiles bool
 
 	Workers     int
 	Connections int   // the most that the user allows, or 0
@@ -179,9 +183,9 @@ type Job struct {
 
 	// Notify tells the user something. Any goroutine may call it.
 	Notify func(notice string)
-	// Pace waits until the rates allow a [Holder] to send so much, and counts the rows
-	// as sent. Any goroutine may call it. Other sessions' packets are paced already.
-	Pace func(ctx context.Context, rows, bytes int) error
+	// Transmit calls send, for one of a [Holder]'s requests, once the rates allow it, and
+	// counts that as a packet. Any goroutine may call it.
+	Transmit func(ctx context.Context, rows, bytes int, send func() error) error
 }
 
 // Holder is a [Direct] session that may keep all rows back until the source has

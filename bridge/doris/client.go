@@ -130,8 +130,13 @@ func (l *loan) end() (touched bool) {
 	return touched
 }
 
+// pattern compiles on first use, so that other commands start no later.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
 // login matches the user and password in a redirect, where Doris leaves them unescaped.
-var login = regexp.MustCompile(`(?s)^(https?://).*@([^@/]*/)`)
+var login = pattern(`(?s)^(https?://).*@([^@/]*/)`)
 
 // follow returns where a redirect leads, without its login.
 func follow(from, location string) (string, error) {
@@ -141,7 +146,7 @@ func follow(from, location string) (string, error) {
 		end = api + 1
 	}
 	base, _ := url.Parse(from) // as a request has done
-	to, err := base.Parse(login.ReplaceAllString(location[:end], "$1$2") + location[end:])
+	to, err := base.Parse(login().ReplaceAllString(location[:end], "$1$2") + location[end:])
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":
 		return "", errors.New("the server redirects to something that is no HTTP address")
@@ -166,7 +171,7 @@ func (c client) fault(err error) error {
 	return transient{err}
 }
 
-var loginInText = regexp.MustCompile(`://\S*@`)
+var loginInText = pattern(`://\S*@`)
 
 // safe makes a server's text fit for a message.
 func (c client) safe(text string) string {
@@ -174,7 +179,7 @@ func (c client) safe(text string) string {
 	if len(c.password) > 3 { // a shorter one would show by the gaps that it left
 		text = strings.ReplaceAll(text, c.password, "…")
 	}
-	if text = loginInText.ReplaceAllString(strings.TrimSpace(text), "://"); len(text) > longest {
+	if text = loginInText().ReplaceAllString(strings.TrimSpace(text), "://"); len(text) > longest {
 		text = text[:longest] + "…"
 	}
 	return format.Printable(text)

@@ -17,12 +17,12 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that nothing depends on the host
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/parameter"
 )
 
 // packetBytes is larger than usual, since each load leaves the server files to compact.
@@ -38,7 +38,7 @@ type target struct {
 	timeout       time.Duration
 	labelLife     time.Duration
 	datetimeScale int // or -1
-	unchecked     bool
+	readsSchema   bool
 }
 
 // New returns the database at a doris:// or starrocks:// URL as a target, without
@@ -59,50 +59,29 @@ func New(address string) (bridge.Target, error) {
 		starRocks: u.Scheme == "starrocks", database: u.Path[1:],
 		frontEnd: url.URL{Scheme: "http", Host: net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "8030"))},
 		user:     cmp.Or(u.User.Username(), "root"), password: cmp.Or(password, os.Getenv("DORIS_PASSWORD")),
-		zone: time.UTC, timeout: defaultTimeout, labelLife: time.Minute, datetimeScale: -1,
+		zone: time.UTC, timeout: defaultTimeout, labelLife: time.Minute, datetimeScale: -1, readsSchema: true,
 	}
-	parameters, err := url.ParseQuery(u.RawQuery)
+	secure := false
+	err = parameter.Read(u.RawQuery, map[string]parameter.Rule{
+		"tls":            parameter.Bool(&secure),
+		"schema":         parameter.Bool(&t.readsSchema),
+		"timezone":       {Wanted: "a name such as Asia/Shanghai", Set: t.setZone},
+		"timeout":        parameter.Duration(&t.timeout, time.Second, 72),
+		"label_life":     parameter.Duration(&t.labelLife, 0, 9999),
+		"datetime_scale": parameter.Number(&t.datetimeScale, 0, maxTimeScale),
+	})
 	if err != nil {
-		return nil, errParameters
-	}
-	for name := range parameters {
-		if err := t.set(name, parameters.Get(name)); err != nil {
-			return nil, err
-		}
+		return nil, err
+	} else if secure {
+		t.frontEnd.Scheme = "https"
 	}
 	return t, nil
 }
 
-var errParameters = errors.New("a Doris URL's parameters are tls, timezone, timeout, label_life, datetime_scale and schema")
-
-func (t *target) set(name, text string) (err error) {
-	ok, want := false, "true or false"
-	switch name {
-	case "tls":
-		if ok = text == "true" || text == "false"; text == "true" {
-			t.frontEnd.Scheme = "https"
-		}
-	case "schema":
-		ok, t.unchecked = text == "true" || text == "false", text == "false"
-	case "timezone":
-		t.zone, err = time.LoadLocation(text)
-		ok, want = text != "Local", "a name such as Asia/Shanghai"
-	case "timeout":
-		t.timeout, err = time.ParseDuration(text)
-		ok, want = time.Second <= t.timeout && t.timeout <= 72*time.Hour, "from 1s to 72h"
-	case "label_life":
-		t.labelLife, err = time.ParseDuration(text)
-		ok, want = t.labelLife >= 0, "a time such as 12h"
-	case "datetime_scale":
-		t.datetimeScale, err = strconv.Atoi(text)
-		ok, want = 0 <= t.datetimeScale && t.datetimeScale <= maxTimeScale, "from 0 to 6"
-	default:
-		return errParameters
-	}
-	if err != nil || !ok {
-		return fmt.Errorf("the URL's %s must be %s", name, want)
-	}
-	return nil
+func (t *target) setZone(name string) bool {
+	var err error
+	t.zone, err = time.LoadLocation(name)
+	return err == nil && name != "Local"
 }
 
 func (t *target) Promise() bridge.Promise {

@@ -321,7 +321,8 @@ func TestInterruptions(test *testing.T) {
 	t, random, dice := start(test, doristest.Doris), rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, 4))
 	t.Partitioned = func(row []string) bool { return !strings.HasSuffix(row[0], "77") }
 	faults := []doristest.Fault{doristest.CutAborted, doristest.CutCommitted, doristest.CutBeforeBegin, doristest.Garbled}
-	t.Script(func(doristest.Load) doristest.Fault { return append(faults, make([]doristest.Fault, 8)...)[dice.IntN(12)] })
+	faults = append(faults, make([]doristest.Fault, 8)...)
+	t.Script(func(doristest.Load) doristest.Fault { return faults[dice.IntN(len(faults))] })
 	const many = 500
 	to := bridge.Destination{MaxRejects: many, Rejects: filepath.Join(t.folder, "rejects")}
 	for runs, done := 1, false; !done; runs++ {

@@ -28,7 +28,7 @@ const defaultTimeout = 10 * time.Minute
 // keep every value. Timestamps that have a zone are written as the time in zone, or in
 // UTC if that is nil.
 func NewEncoder(schema *arrow.Schema, columns []bridge.Column, zone *time.Location) (bridge.Encoder, http.Header, error) {
-	if columns == nil {
+	if schema = value.InVectors(schema); columns == nil {
 		columns = ownColumns(schema)
 	}
 	layout, header, err := layoutOf(schema, columns, cmp.Or(zone, time.UTC))

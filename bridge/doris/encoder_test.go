@@ -145,6 +145,29 @@ func TestNamesStayText(test *testing.T) {
 	}
 }
 
+func TestEncoderTakesArrowsOtherForms(t *testing.T) {
+	record := fixture.Record(fixture.FromJSON("a", &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: long}, `[7]`),
+		fixture.FromJSON("b", arrow.BinaryTypes.LargeString, `["x"]`))
+	encoder, _, err := doris.NewEncoder(record.Schema(), nil, nil)
+	var packet bridge.Packet
+	if err == nil {
+		err = encoder.Encode(&packet, fixture.Must(vector.FromRecord(record)))
+	}
+	if string(packet.Data) != `{"a":7,"b":"x"}`+"\n" {
+		t.Errorf("got %s and %v", packet.Data, err)
+	}
+}
+
+func TestLongNamesMakeNoLargePackets(test *testing.T) {
+	name := strings.Repeat("n", 60)
+	t := start(test, doristest.Doris, name+" boolean")
+	flags := fixture.Of(name, arrow.FixedWidthTypes.Boolean, slices.Repeat([]any{true}, 1000)...)
+	r := fixture.Must(t.send(t.Context(), fixture.Stream(flags), bridge.Destination{PacketBytes: 10_000}))
+	if r.RowsLoaded != 1000 || r.Bytes/r.Packets > 30_000 || r.Packets > 4 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func BenchmarkEncoder(b *testing.B) {
 	sales := fixture.Sales(1, 1)
 	encoder, _, err := doris.NewEncoder(sales.Schema(), nil, nil)

@@ -24,7 +24,6 @@ func ExampleNewEncoder() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer record.Release()
 	batch, err := vector.FromRecord(record)
 	if err != nil {
 		log.Fatal(err)

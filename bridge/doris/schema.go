@@ -29,7 +29,7 @@ type property struct {
 // Columns asks for the table's schema. Without one, it takes the rows' word for it.
 func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err error) {
 	var table description
-	if !s.unchecked {
+	if s.readsSchema {
 		if table, err = s.describe(ctx); err != nil {
 			return nil, err
 		}
@@ -39,7 +39,7 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 	}
 	switch {
 	case columns == nil:
-		if !s.unchecked {
+		if s.readsSchema {
 			s.notice = "the server gives no schema, as a front end would, so nothing checks that the table has these " +
 				"columns, or that they keep every digit"
 		}

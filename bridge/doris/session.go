@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -109,9 +108,9 @@ type result struct {
 
 var (
 	// Not every release counts the rows that it refuses.
-	badData = regexp.MustCompile(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
+	badData = pattern(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
 	// These tell of a server that is overloaded or restarting.
-	passing = regexp.MustCompile(`(?i)timeout|timed out|too.many.(version|task)|-235\b|running txns|mem(ory)?.limit|` +
+	passing = pattern(`(?i)timeout|timed out|too.many.(version|task)|-235\b|running txns|mem(ory)?.limit|` +
 		`no (available )?backend|no alive|not ready|not master|rpc|connection re(fused|set)|service.unavailable`)
 )
 
@@ -130,10 +129,10 @@ func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 		return s.checkCounts(r, p.Rows)
 	case r.Status == "Label Already Exists":
 		return s.taken(r, label)
-	case r.Status == "Fail" && (r.NumberFilteredRows > 0 || badData.MatchString(r.Message)):
+	case r.Status == "Fail" && (r.NumberFilteredRows > 0 || badData().MatchString(r.Message)):
 		return &bridge.RowError{Err: s.failure(r)}
 	case r.Status == "Fail" || r.Status == "FAILED":
-		if err = s.failure(r); passing.MatchString(r.Message + r.Msg) {
+		if err = s.failure(r); passing().MatchString(r.Message + r.Msg) {
 			err = transient{err}
 		} else if a.sent { // a commit can fail for the back end, and yet happen
 			state, _ := s.state(ctx, label)

@@ -60,8 +60,8 @@ func (e *BulkLoadError) Error() string {
 		}
 		from = to
 	}
-	return fmt.Sprintf("%v\n  %s\nBulkLoad cannot be resumed or repeated: drop the table, create it again and run the same command",
-		e.Err, strings.Join(states, "\n  "))
+	return fmt.Sprintf("%v. The table's state is [%s]. BulkLoad cannot be resumed or repeated: "+
+		"drop the table, create it again and run the same command", e.Err, strings.Join(states, "; "))
 }
 
 func (e *BulkLoadError) Unwrap() error { return e.Err }
@@ -77,15 +77,17 @@ func (s *session) Release(ctx context.Context) error {
 		pacing, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		err = s.held.Finish(ctx, func(part *Part) error {
-			if s.job.Pace(pacing, part.Rows, len(part.Message)+len(part.Attachment)) != nil {
+			send := func() error {
+				err := s.sendPart(ctx, part, &states[part.Partition])
+				if err != nil {
+					stop(fmt.Errorf("partition %d, part %d: %w", part.Partition, part.ID, err))
+				}
+				return err
+			}
+			if s.job.Transmit(pacing, part.Rows, len(part.Message)+len(part.Attachment), send) != nil {
 				return context.Cause(pacing)
 			}
-			err := s.sendPart(ctx, part, &states[part.Partition])
-			if err != nil {
-				err = fmt.Errorf("partition %d, part %d: %w", part.Partition, part.ID, err)
-				stop(err)
-			}
-			return err
+			return nil
 		})
 	}
 	switch {

@@ -35,7 +35,6 @@ func bind(column Column, isTime bool, schema *arrow.Schema, source int) (b bindi
 	switch {
 	case source >= 0:
 		field := schema.Field(source)
-		field.Type = vector.ValueType(field.Type)
 		if b.name, b.convert = field.Name, conversionFor(format.TypeOf(field), column.Type); b.convert == nil {
 			err = value.Inconvertible(field, column.Type.String())
 		}

@@ -24,8 +24,6 @@ type converter struct {
 	text     []byte
 }
 
-const millisPerDay = 24 * 60 * 60 * 1000
-
 // conversionFor returns nil for types that never convert.
 func conversionFor(from arrow.DataType, to Type) conversion {
 	kind, stored := vector.KindOf(from), vector.KindOf(types[to].stored)
@@ -46,8 +44,8 @@ func conversionFor(from arrow.DataType, to Type) conversion {
 		return fromTicks(from.(*arrow.TimestampType).Unit)
 	case to == Timestamp && from.ID() == arrow.DATE32:
 		return byInteger(to, func(v *vector.Vector, row int) (int64, bool) {
-			days := value.Stored(v, row)
-			return days * millisPerDay, 0 <= days && days != format.InfiniteDate
+			millis, ok := value.DateMillis(value.Stored(v, row))
+			return millis, ok && millis >= 0
 		})
 	case to == Timestamp && arrow.IsInteger(from.ID()):
 		return byInteger(to, func(v *vector.Vector, row int) (int64, bool) {
@@ -110,18 +108,8 @@ func fromTicks(unit arrow.TimeUnit) conversion {
 		stored := c.buffer.Flat(types[Timestamp].stored, v.Len)
 		ticks, millis := vector.Values[int64](v), vector.Values[int64](stored)
 		for row, tick := range ticks {
-			exact := true
-			switch unit {
-			case arrow.Second:
-				millis[row], exact = tick*1e3, tick <= math.MaxInt64/1000
-			case arrow.Millisecond:
-				millis[row] = tick
-			case arrow.Microsecond:
-				millis[row], exact = tick/1e3, tick%1e3 == 0
-			default:
-				millis[row], exact = tick/1e6, tick%1e6 == 0
-			}
-			if (tick < 0 || !exact) && !v.IsNull(row) {
+			var exact bool
+			if millis[row], exact = value.Millis(tick, unit); (tick < 0 || !exact) && !v.IsNull(row) {
 				return nil, row
 			}
 		}

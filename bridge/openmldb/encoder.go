@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -36,7 +36,8 @@ type Options struct {
 	// Workers is how many partitions Finish works on at once; 0 means one for each core.
 	Workers int
 	// Time gives the time of loading for each batch, which is also its rows' time in an
-	// index without a ts column. Nil means the clock.
+	// index without a ts column. Under a limit, rows may get that of a later batch. Nil
+	// means the clock.
 	Time func() time.Time
 }
 
@@ -73,6 +74,7 @@ var errEnded = errors.New("the encoder is finished or closed, or has failed")
 // NewEncoder returns an encoder of batches with a schema whose names are exactly some of
 // the table's. It refuses a table whose indexes would crash the tablet.
 func NewEncoder(table Table, schema *arrow.Schema, options Options) (*Encoder, error) {
+	schema = value.InVectors(schema)
 	var names []string
 	for _, field := range schema.Fields() {
 		names = append(names, field.Name)
@@ -94,8 +96,7 @@ func NewEncoder(table Table, schema *arrow.Schema, options Options) (*Encoder, e
 // newEncoder gives half of the memory to the hold, and leaves half for Finish.
 func (p *plan) newEncoder(schema *arrow.Schema, options Options) *Encoder {
 	e := &Encoder{plan: p, options: options, schema: schema, divider: p.newDivider()}
-	e.hold.partitions, e.hold.room = make([]heldPartition, p.table.Partitions), cmp.Or(options.Memory, math.MaxInt64)/2
-	if e.hold.file.Folder = options.TempDir; options.Time == nil {
+	if e.hold.init(p.table.Partitions, (options.Memory+1)/2, options.TempDir); options.Time == nil {
 		e.options.Time = time.Now
 	}
 	return e
@@ -134,7 +135,7 @@ func (e *Encoder) check(batch *vector.Batch) error {
 		return fmt.Errorf("a batch has %d columns, and the schema %d", len(batch.Columns), e.schema.NumFields())
 	}
 	for i, v := range batch.Columns {
-		if field := e.schema.Field(i); !arrow.TypeEqual(v.Type, vector.ValueType(field.Type)) {
+		if field := e.schema.Field(i); !arrow.TypeEqual(v.Type, field.Type) {
 			return fmt.Errorf("column %q is of type %s in a batch, and of %s in the schema", field.Name, v.Type, field.Type)
 		}
 	}
@@ -151,13 +152,11 @@ func (e *Encoder) keep(p *bridge.Packet) error {
 		return errors.New("the time of loading is before 1970")
 	}
 	for i := range shares {
-		if shares[i].count == 0 {
-			continue
-		}
 		if err := e.hold.keep(i, &shares[i], now); err != nil {
 			e.ended = true // other partitions have the rows
 			return err
 		}
+		shares[i].trim()
 	}
 	return nil
 }
@@ -171,6 +170,9 @@ func (e *Encoder) Finish(ctx context.Context, send func(*Part) error) error {
 		return errEnded
 	}
 	defer e.Close()
+	if err := e.hold.sealAll(); err != nil {
+		return err
+	}
 	lanes, memory := min(work.Threads(e.options.Workers), e.table.Partitions), e.options.Memory/2
 	if e.options.Memory > 0 {
 		lanes = int(max(min(int64(lanes), memory/minLaneBytes), 1))

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	standin "github.com/sluice/sluice/internal/openmldbtest"
 	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/vector/kernel"
 )
 
 func TestConversions(t *testing.T) {
@@ -88,7 +89,7 @@ func TestRandomRows(t *testing.T) {
 		table.Partitions, table.Segments = draw(1, 9), draw(1, 9)
 		table.Indexes = append(table.Indexes, standin.Index{Key: []string{"at"}, Deleted: true}, standin.Index{Key: []string{"n"}, Time: "at"})[:draw(1, 4)]
 		cluster.Create(table)
-		options := Options{PartBytes: draw(1100, 3000), Memory: int64(draw(0, 3) * 2000), TempDir: t.TempDir()}
+		options := Options{PartBytes: draw(1100, 3000), Memory: int64(draw(0, 3) * draw(1, 20) * 2000), TempDir: t.TempDir()}
 		e, err := NewEncoder(describe(table), arrow.NewSchema(fields, nil), options)
 		must(t, err)
 		var buffers [3]vector.Buffer
@@ -177,6 +178,31 @@ func TestOneKeySpansPartsAndDisk(t *testing.T) {
 	same(t, "Finish after a failure", e.Finish(t.Context(), nil), errEnded)
 }
 
+// Each batch is small, and all of its rows go to one partition.
+func TestHoldTakesLittleBesideItsRoom(t *testing.T) {
+	table := oneIndex()
+	table.Partitions, table.Indexes[0].Key = 16, []string{"n"}
+	record, _ := cardRows(100)
+	e, err := NewEncoder(describe(table), record.Schema(), Options{Memory: 4 << 20, TempDir: t.TempDir()})
+	must(t, err)
+	batch := batchOf(t, record)
+	const batches = 500
+	for n := range int64(batches) {
+		kernel.Fill(vector.Values[int64](batch.Columns[1]), n)
+		must(t, e.Add(batch))
+	}
+	chunks, buffers := 0, 0
+	for i, s := range e.packet.Body.([]share) {
+		chunks, buffers = chunks+len(e.hold.partitions[i].chunks), buffers+cap(s.rows)
+	}
+	if chunks > batches/5 || buffers > 10_000 || e.hold.file.Size() == 0 {
+		t.Errorf("got %d chunks, %d bytes of buffers and %d on disk", chunks, buffers, e.hold.file.Size())
+	}
+	cluster := standin.Start(t, standin.Options{}, table)
+	deliver(t, e, cluster, defaultPartBytes)
+	same(t, "rows", len(cluster.Rows(table.ID, 0)), 100*batches)
+}
+
 func TestPartitionsLoadAtOnce(t *testing.T) {
 	record, _ := cardRows(100)
 	e, err := NewEncoder(describe(cards()), record.Schema(), Options{Workers: 4})
@@ -214,7 +240,9 @@ func TestEncoderRefuses(t *testing.T) {
 		_, err := NewEncoder(table, record.Schema(), Options{})
 		wantText(t, err, fault)
 	}
-	e, err := NewEncoder(describe(cards()), record.Schema(), Options{PartBytes: 300})
+	dropped := describe(cards())
+	dropped.Indexes = append(dropped.Indexes, Index{Key: []string{"n"}, Deleted: true}, Index{Key: []string{"n"}, Deleted: true})
+	e, err := NewEncoder(dropped, record.Schema(), Options{PartBytes: 300})
 	must(t, err)
 	defer e.Close()
 	batch := batchOf(t, record)

@@ -1,6 +1,7 @@
 package openmldb
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,58 +18,95 @@ import (
 type hold struct {
 	partitions []heldPartition
 	room       int64
+	// Smaller shares are joined, since each chunk takes memory even when it is on disk.
+	chunkBytes int
 	file       spill.File
 	writer     spill.Writer
 }
 
 type heldPartition struct {
-	chunks        []chunk
-	rows, entries int64
-	rowBytes      int64
-	keyBytes      int64
+	chunks []chunk
+	sealed uint32 // the rows in those
+	open   share  // the rows after them
+	time   int64  // of the latest share
+
+	rows, entries      int64
+	rowBytes, keyBytes int64
 }
 
 // A chunk is a share that is kept. On disk its rows and its entries are apart, since
 // the entries are read twice.
 type chunk struct {
-	share
-	time                 int64 // of loading, in milliseconds
-	spilled              bool
+	kept                 *share // nil if it is on disk
+	time                 int64  // of loading, in milliseconds
 	rowBlock, entryBlock spill.Block
 }
 
 var rowTypes = []arrow.DataType{arrow.PrimitiveTypes.Uint8}
 
-// keep copies a share of a partition, and gives its rows their block ids and their time.
-func (h *hold) keep(partition int, s *share, time int64) (err error) {
+// init takes 0 for memory without a limit.
+func (h *hold) init(partitions int, memory int64, folder string) {
+	const mostChunkBytes, openChunks = 128 << 10, 3 // which an open share's buffers can grow to
+	h.partitions, h.file.Folder = make([]heldPartition, partitions), folder
+	h.chunkBytes = int(min(memory/int64((openChunks+1)*partitions), mostChunkBytes))
+	h.room = cmp.Or(memory, math.MaxInt64) - int64(openChunks*partitions*h.chunkBytes)
+	for i := range h.partitions {
+		h.partitions[i].open.reset()
+	}
+}
+
+// keep copies a share of a partition, which it may change.
+func (h *hold) keep(partition int, s *share, time int64) error {
 	p := &h.partitions[partition]
-	if p.rows+int64(s.count) > math.MaxUint32 {
+	if s.count == 0 {
+		return nil
+	} else if p.rows+int64(s.count) > math.MaxUint32 {
 		return fmt.Errorf("partition %d has more rows than BulkLoad can number", partition)
 	}
-	c := chunk{share: share{count: s.count, entries: s.clone()}, time: time}
-	for i := range c.blocks {
-		if c.blocks[i] += uint32(p.rows); c.times[i] == automatic {
-			c.times[i] = time
-		}
-	}
-	if h.room -= int64(len(s.rows) + s.size() + mem.SizeOf[chunk]()); h.room >= 0 {
-		c.rows = slices.Clone(s.rows)
-	} else if err := h.spill(&c, s.rows); err != nil {
-		return err
-	}
-	p.chunks = append(p.chunks, c)
-	p.rows, p.entries = p.rows+int64(s.count), p.entries+int64(len(s.slots))
+	p.rows, p.entries, p.time = p.rows+int64(s.count), p.entries+int64(len(s.slots)), time
 	p.rowBytes, p.keyBytes = p.rowBytes+int64(len(s.rows)), p.keyBytes+int64(len(s.keys))
+	if s.size() >= h.chunkBytes {
+		return cmp.Or(h.sealOpen(p), h.seal(p, s))
+	}
+	if p.open.append(s); p.open.size() >= h.chunkBytes {
+		return h.sealOpen(p)
+	}
 	return nil
 }
 
-func (h *hold) spill(c *chunk, rows []byte) (err error) {
-	bytes := &vector.Vector{Type: rowTypes[0], Kind: vector.Uint8, Len: len(rows), Data: rows}
-	if c.rowBlock, err = h.writer.Write(&h.file, &vector.Batch{Len: bytes.Len, Columns: []*vector.Vector{bytes}}); err != nil {
-		return err
+func (h *hold) sealAll() (err error) {
+	for i := 0; i < len(h.partitions) && err == nil; i++ {
+		err = h.sealOpen(&h.partitions[i])
+		h.partitions[i].open = share{}
 	}
-	c.entryBlock, err = h.writer.Write(&h.file, c.batch(0, len(c.slots)))
-	c.spilled, c.entries = true, entries{}
+	return err
+}
+
+func (h *hold) sealOpen(p *heldPartition) error {
+	if p.open.count == 0 {
+		return nil
+	}
+	defer p.open.reset()
+	return h.seal(p, &p.open)
+}
+
+// seal gives a share's rows their block ids and their time, and makes a chunk of them.
+func (h *hold) seal(p *heldPartition, s *share) (err error) {
+	for i := range s.blocks {
+		if s.blocks[i] += p.sealed; s.times[i] == automatic {
+			s.times[i] = p.time
+		}
+	}
+	c := chunk{time: p.time}
+	if h.room -= int64(s.size() + mem.SizeOf[share]() + mem.SizeOf[chunk]()); h.room >= 0 {
+		c.kept = &share{slices.Clone(s.rows), s.count, s.clone()}
+	} else {
+		rows := &vector.Vector{Type: rowTypes[0], Kind: vector.Uint8, Len: len(s.rows), Data: s.rows}
+		if c.rowBlock, err = h.writer.Write(&h.file, &vector.Batch{Len: rows.Len, Columns: []*vector.Vector{rows}}); err == nil {
+			c.entryBlock, err = h.writer.Write(&h.file, s.batch(0, len(s.slots)))
+		}
+	}
+	p.chunks, p.sealed = append(p.chunks, c), p.sealed+uint32(s.count)
 	return err
 }
 
@@ -80,8 +118,8 @@ type holdReader struct {
 }
 
 func (r *holdReader) rows(c *chunk) ([]byte, error) {
-	if !c.spilled {
-		return c.rows, nil
+	if c.kept != nil {
+		return c.kept.rows, nil
 	}
 	batch, err := r.rowReader.Read(r.file, c.rowBlock, rowTypes)
 	if err != nil {
@@ -91,8 +129,8 @@ func (r *holdReader) rows(c *chunk) ([]byte, error) {
 }
 
 func (r *holdReader) entries(c *chunk) (entries, error) {
-	if !c.spilled {
-		return c.entries, nil
+	if c.kept != nil {
+		return c.kept.entries, nil
 	}
 	batch, err := r.entryReader.Read(r.file, c.entryBlock, entryTypes)
 	if err != nil {

@@ -6,8 +6,9 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/bridge/internal/emit"
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/sorting"
-	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -16,11 +17,12 @@ import (
 var cheapOrder = []sorting.Key{{Column: 0}, {Column: 1, Descending: true}, {Column: 2}}
 
 func (l *lane) sendIndex(ctx context.Context, held *heldPartition) error {
-	file := new(spill.Shared)
-	file.Folder = l.encoder.options.TempDir
-	sorted := sorting.Sort(&entryStream{reader: &l.reader, chunks: held.chunks}, sorting.Spec{
-		Keys: cheapOrder, Window: sorting.Window{Limit: -1}, Workers: 1, Memory: l.sortBytes, Spill: file,
-	})
+	fields := make([]arrow.Field, len(entryTypes))
+	for i, t := range entryTypes {
+		fields[i].Type = t
+	}
+	entries := emit.Stream(func(_ context.Context, to emit.To) error { return l.emitEntries(held, to) }, fields...)
+	sorted := emit.Sorted(entries, cheapOrder, l.sortBytes, l.encoder.options.TempDir)
 	w := indexWriter{lane: l}
 	var flattened [4]vector.Buffer
 	err := vector.Drain(ctx, sorted, func(b *vector.Batch) error {
@@ -37,6 +39,19 @@ func (l *lane) sendIndex(ctx context.Context, held *heldPartition) error {
 		return err
 	}
 	return w.flushOpen(ctx)
+}
+
+func (l *lane) emitEntries(held *heldPartition, to emit.To) error {
+	for i := range held.chunks {
+		e, err := l.reader.entries(&held.chunks[i])
+		for from := 0; err == nil && from < len(e.slots); from += vector.BatchRows {
+			err = to.Columns(e.batch(from, min(from+vector.BatchRows, len(e.slots))).Columns...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // The messages around a TimeEntry, from the outside in.
@@ -81,22 +96,22 @@ func (w *indexWriter) add(ctx context.Context, slot uint32, key []byte, time int
 	b := w.part.Message
 	switch w.open {
 	case inIndex:
-		b, w.starts[inIndex] = beginMessage(b, requestIndex)
-		b = appendNumber(b, 1, uint64(w.encoder.table.innerIndex(w.encoder.indexes[slot>>segmentBits].number)))
+		b, w.starts[inIndex] = wire.Begin(b, requestIndex)
+		b = wire.AppendNumber(b, 1, uint64(w.encoder.table.innerIndex(w.encoder.indexes[slot>>segmentBits].number)))
 		fallthrough
 	case inSegment:
-		b, w.starts[inSegment] = beginMessage(b, 2)
-		b = appendNumber(b, 1, uint64(slot&(1<<segmentBits-1)))
+		b, w.starts[inSegment] = wire.Begin(b, 2)
+		b = wire.AppendNumber(b, 1, uint64(slot&(1<<segmentBits-1)))
 		fallthrough
 	case inKey:
-		b, w.starts[inKey] = beginMessage(b, 2)
-		b = appendBytes(b, 1, key)
+		b, w.starts[inKey] = wire.Begin(b, 2)
+		b = wire.AppendBytes(b, 1, key)
 		w.key = b[len(b)-len(key):]
-		b, w.starts[inList] = beginMessage(b, 2)
-		b = appendNumber(b, 1, 0) // the key_entry_id of an inner index that has one list
+		b, w.starts[inList] = wire.Begin(b, 2)
+		b = wire.AppendNumber(b, 1, 0) // the key_entry_id of an inner index that has one list
 	}
-	b, start := beginMessage(b, 2)
-	w.part.Message = endMessage(appendNumber(appendNumber(b, 1, uint64(time)), 2, uint64(block)), start)
+	b, start := wire.Begin(b, 2)
+	w.part.Message = wire.End(wire.AppendNumber(wire.AppendNumber(b, 1, uint64(time)), 2, uint64(block)), start)
 	w.open, w.slot = allLevels, slot
 	w.part.Entries++
 	return nil
@@ -105,7 +120,7 @@ func (w *indexWriter) add(ctx context.Context, slot uint32, key []byte, time int
 // closeTo ends the messages from a level inwards.
 func (w *indexWriter) closeTo(level int) {
 	for ; w.open > level; w.open-- {
-		w.part.Message = endMessage(w.part.Message, w.starts[w.open-1])
+		w.part.Message = wire.End(w.part.Message, w.starts[w.open-1])
 	}
 }
 
@@ -113,44 +128,3 @@ func (w *indexWriter) flushOpen(ctx context.Context) error {
 	w.closeTo(inIndex)
 	return w.flush(ctx)
 }
-
-// An entryStream is a partition's entries, as a stream of one part for one cursor.
-type entryStream struct {
-	reader  *holdReader
-	chunks  []chunk
-	claimed bool
-	current entries
-	next    int
-}
-
-func (*entryStream) Schema() *arrow.Schema {
-	fields := make([]arrow.Field, len(entryTypes))
-	for i, name := range []string{"slot", "key", "time", "block"} {
-		fields[i] = arrow.Field{Name: name, Type: entryTypes[i]}
-	}
-	return arrow.NewSchema(fields, nil)
-}
-
-func (s *entryStream) Open() vector.Cursor { return s }
-
-func (s *entryStream) Claim(context.Context) (part int, ok bool, err error) {
-	ok, s.claimed = !s.claimed, true
-	return 0, ok, nil
-}
-
-func (s *entryStream) Next(context.Context) (_ *vector.Batch, err error) {
-	if s.next == len(s.current.slots) {
-		if len(s.chunks) == 0 {
-			return nil, nil
-		}
-		if s.current, err = s.reader.entries(&s.chunks[0]); err != nil {
-			return nil, err
-		}
-		s.chunks, s.next = s.chunks[1:], 0
-	}
-	from := s.next
-	s.next = min(from+vector.BatchRows, len(s.current.slots))
-	return s.current.batch(from, s.next), nil
-}
-
-func (*entryStream) Close() {}

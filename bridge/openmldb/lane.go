@@ -3,8 +3,7 @@ package openmldb
 import (
 	"context"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/mem"
 )
 
@@ -57,12 +56,12 @@ func (l *lane) run(ctx context.Context, partition int) error {
 		return err
 	}
 	held.chunks = nil
-	l.part.Message, l.part.EOF = appendNumber(l.part.Message, requestEOF, 1), true
+	l.part.Message, l.part.EOF = wire.AppendNumber(l.part.Message, requestEOF, 1), true
 	return l.flush(ctx)
 }
 
 func (l *lane) begin(partition, id int) {
-	message := appendNumber(appendPartition(l.part.Message[:0], l.encoder.table.ID, partition), requestPart, uint64(id))
+	message := wire.AppendNumber(appendPartition(l.part.Message[:0], l.encoder.table.ID, partition), requestPart, uint64(id))
 	l.part = Part{Partition: partition, ID: id, Message: message, Attachment: l.part.Attachment[:0]}
 }
 
@@ -89,7 +88,7 @@ func (l *lane) sendData(ctx context.Context, held *heldPartition) error {
 		if err != nil {
 			return err
 		}
-		stamp := appendNumber(nil, 3, uint64(c.time))
+		stamp := wire.AppendNumber(nil, 3, uint64(c.time))
 		p, taken, first := &l.part, 0, 0 // rows[:taken] are in the message, but not yet in the attachment
 		for first < len(e.blocks) {
 			size, before := rowSize(rows[taken:]), len(p.Message)
@@ -103,7 +102,9 @@ func (l *lane) sendData(ctx context.Context, held *heldPartition) error {
 			}
 			p.Rows, taken, first, offset = p.Rows+1, taken+size, next, offset+uint64(size)
 		}
-		p.Attachment, c.rows = append(p.Attachment, rows...), nil
+		if p.Attachment = append(p.Attachment, rows...); c.kept != nil {
+			c.kept.rows = nil
+		}
 	}
 	return l.flush(ctx)
 }
@@ -115,24 +116,24 @@ func (l *lane) appendRow(b []byte, e *entries, first int, offset uint64, size in
 	for next = first + 1; next < len(e.blocks) && e.blocks[next] == block; {
 		next++
 	}
-	b, start := beginMessage(b, requestBlock)
-	b = appendNumber(b, 1, uint64(next-first)) // ref_cnt
-	b = appendNumber(b, 2, offset)
-	b = endMessage(appendNumber(b, 3, uint64(size)), start)
+	b, start := wire.Begin(b, requestBlock)
+	b = wire.AppendNumber(b, 1, uint64(next-first)) // ref_cnt
+	b = wire.AppendNumber(b, 2, offset)
+	b = wire.End(wire.AppendNumber(b, 3, uint64(size)), start)
 
-	b, start = beginMessage(b, requestBinlog)
+	b, start = wire.Begin(b, requestBinlog)
 	for i := first; i < next; i++ {
 		b = appendDimension(b, 1, e.key(i), l.encoder.indexes[e.slots[i]>>segmentBits].number)
 	}
-	return endMessage(appendNumber(append(b, stamp...), 4, uint64(block)), start), next
+	return wire.End(wire.AppendNumber(append(b, stamp...), 4, uint64(block)), start), next
 }
 
 // appendPartition appends the tid and the pid with which most requests start.
 func appendPartition(b []byte, table uint32, partition int) []byte {
-	return appendNumber(appendNumber(b, 1, uint64(table)), 2, uint64(partition))
+	return wire.AppendNumber(wire.AppendNumber(b, 1, uint64(table)), 2, uint64(partition))
 }
 
-func appendDimension(b []byte, field protowire.Number, key []byte, index int) []byte {
-	b, start := beginMessage(b, field)
-	return endMessage(appendNumber(appendBytes(b, 1, key), 2, uint64(index)), start)
+func appendDimension(b []byte, field wire.Field, key []byte, index int) []byte {
+	b, start := wire.Begin(b, field)
+	return wire.End(wire.AppendNumber(wire.AppendBytes(b, 1, key), 2, uint64(index)), start)
 }

@@ -57,6 +57,7 @@ func TestBulkLoadThenPut(t *testing.T) {
 	})
 	report = j.finish(cards())
 	same(t, "report", fmt.Sprint(report.RowsLoaded, report.Complete, len(report.Notices), j.Calls("Put")), "3000 true 0 0")
+	same(t, "packets", int(report.Packets), j.Calls("BulkLoad"))
 	same(t, "already loaded", j.finish(cards()).AlreadyLoaded, true)
 
 	parts := j.Calls("BulkLoad")
@@ -150,13 +151,13 @@ func TestBulkLoadFailures(t *testing.T) {
 		want, wreck string
 		inDoubt     bool
 	}{
-		{isData, standin.Fault{Code: 103}, "none readable on the leader\n", "has a binlog but no readable rows", false},
+		{isData, standin.Fault{Code: 103}, "none readable on the leader; ", "has a binlog but no readable rows", false},
 		{isData, standin.Fault{Code: 2004}, "code 2004", "has a binlog", false},
 		{isData, standin.Fault{Code: 126}, "one more part may have taken effect", "has a binlog", true},
 		{isData, standin.Fault{Applied: true, HangUp: true}, "closed the connection", "has a binlog", true},
 		{isData, standin.Fault{Applied: true, Silent: true}, "timeout", "has a binlog", true},
 		{isData, standin.Fault{NoBinlog: true}, "the leader acknowledged", "expiry is off", false},
-		{isIndex, standin.Fault{Code: 104}, "index entries readable, expiry off\n", "expiry is off", false},
+		{isIndex, standin.Fault{Code: 104}, "index entries readable, expiry off; ", "expiry is off", false},
 		{isIndex, standin.Fault{Applied: true, Code: 2001}, "expiry off, and one more part", "expiry is off", true},
 	} {
 		t.Run(c.want, func(t *testing.T) {
@@ -170,9 +171,9 @@ func TestBulkLoadFailures(t *testing.T) {
 			wantText(t, err, c.want, "partition 0: complete", "partitions 2 to 3: untouched", "drop the table")
 			same(t, "loaded", report.RowsLoaded, 0)
 			account, _ := errors.AsType[*BulkLoadError](err)
-			state, real := account.Partitions[1], j.Contents(5)[1]
+			state, held := account.Partitions[1], j.Contents(5)[1]
 			if same(t, "in doubt", state.InDoubt, c.inDoubt); !c.fault.Applied && !c.fault.NoBinlog {
-				same(t, "the account", fmt.Sprint(state.Logged, state.Indexed), fmt.Sprint(real.Binlog, len(real.Entries)))
+				same(t, "the account", fmt.Sprint(state.Logged, state.Indexed), fmt.Sprint(held.Binlog, len(held.Entries)))
 			}
 			parts := j.Calls("BulkLoad")
 			_, err = j.run()
@@ -230,6 +231,48 @@ func TestTableChangesWhileRowsAreRead(t *testing.T) {
 	_, err = j.run()
 	wantText(t, err, "altered or made anew")
 	same(t, "parts", j.Calls("BulkLoad"), 0)
+}
+
+// A watched target tells when it has connected.
+type watched struct {
+	bridge.Target
+	connected chan struct{}
+}
+
+func (w watched) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
+	defer close(w.connected)
+	return w.Target.Connect(ctx, request)
+}
+
+// The table is empty when the second copy connects, and full when it gets the job's lock.
+func TestSecondCopyLoadsNothing(t *testing.T) {
+	j := newJob(t, "", 100, cards())
+	second, connected, ended := *j, make(chan struct{}), make(chan bridge.Report, 1)
+	second.Target = watched{j.Target, connected}
+	j.whileReading(func() {
+		go func() { report, _ := second.run(); ended <- report }()
+		<-connected
+	})
+	j.finish(cards())
+	report := <-ended
+	same(t, fmt.Sprint("already loaded, after ", report.Fault), report.AlreadyLoaded, true)
+}
+
+func TestNewTableTakesOtherFiles(t *testing.T) {
+	j := newJob(t, "", 100, cards())
+	load := func(file string) error {
+		source := j.source()
+		source.Files = []string{file}
+		_, err := bridge.Load(t.Context(), source, j.Destination)
+		return err
+	}
+	j.failOnce(1, func(c standin.Call) bool { return c.IsIndex }, standin.Fault{Code: 127})
+	wantText(t, load("first"), "drop the table")
+	table := cards()
+	table.ID = 8
+	j.Cluster.Create(table)
+	must(t, load("mended"))
+	sameRows(t, j.Rows(8, 0), j.want)
 }
 
 func TestTruncatedTable(t *testing.T) {

@@ -26,6 +26,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/parameter"
 )
 
 // The values of the URL's method.
@@ -73,14 +74,16 @@ func New(url string) (bridge.Target, error) {
 		login:  fmt.Sprintf("u%s:1%x", cmp.Or(u.User.Username(), "root"), sha256.Sum256([]byte(password))),
 		method: byChoice, partBytes: defaultPartBytes, timeout: time.Minute,
 	}
-	parameters, err := neturl.ParseQuery(u.RawQuery)
+	err = parameter.Read(u.RawQuery, map[string]parameter.Rule{
+		"zk":       {Set: func(text string) bool { t.zooKeepers = strings.Split(text, ","); return true }},
+		"zkPath":   {Set: func(text string) bool { t.zooKeeperRoot = path.Join("/", text); return true }},
+		"zkCert":   parameter.Text(&t.zooKeeperCert),
+		"method":   parameter.OneOf(&t.method, byChoice, byBulk, byPut),
+		"partSize": {Wanted: "a size from 256B to 63MiB", Set: t.setPartBytes},
+		"timeout":  parameter.Duration(&t.timeout, time.Millisecond, 72),
+	})
 	if err != nil {
-		return nil, errURL
-	}
-	for name, values := range parameters {
-		if err := t.set(name, values[len(values)-1]); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	if t.database == "" || strings.Contains(t.database, "/") || (t.nameServer == "") == (t.zooKeepers == nil) ||
 		t.nameServer != "" && lacksPort(t.nameServer) || slices.ContainsFunc(t.zooKeepers, lacksPort) {
@@ -95,29 +98,8 @@ func lacksPort(address string) bool {
 	return host == "" || err != nil
 }
 
-func (t *target) set(name, value string) (err error) {
-	switch name {
-	case "zk":
-		t.zooKeepers = strings.Split(value, ",")
-	case "zkPath":
-		t.zooKeeperRoot = path.Join("/", value)
-	case "zkCert":
-		t.zooKeeperCert = value
-	case "method":
-		if t.method = value; value != byChoice && value != byBulk && value != byPut {
-			return errors.New("the URL's method must be auto, bulk or put")
-		}
-	case "partSize":
-		size, err := humanize.ParseBytes(value)
-		if t.partBytes = int(size); err != nil || size < minPartBytes || size > maxPartBytes {
-			return errors.New("the URL's partSize must be a size from 256B to 63MiB")
-		}
-	case "timeout":
-		if t.timeout, err = time.ParseDuration(value); err != nil || t.timeout <= 0 {
-			return errors.New("the URL's timeout must be a time such as 90s")
-		}
-	default:
-		return errors.New("the URL's parameters can only be zk, zkPath, zkCert, method, partSize and timeout")
-	}
-	return nil
+func (t *target) setPartBytes(text string) bool {
+	size, err := humanize.ParseBytes(text)
+	t.partBytes = int(size)
+	return err == nil && minPartBytes <= size && size <= maxPartBytes
 }

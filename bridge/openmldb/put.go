@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/call"
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/vector"
 )
 
-// putGrace is how long a row may take to finish after the load is cancelled, since
-// cutting it short would leave it in doubt.
+// putGrace is how long a row may take to finish after the load is cancelled.
 const putGrace = 2 * time.Second
 
 // Fields of a PutRequest.
@@ -77,8 +78,8 @@ func (e *putEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
 
 func (e *putEncoder) appendCall(p *bridge.Packet, row, partition int, keyers []keyer) putCall {
 	from := len(p.Data)
-	b := appendNumber(appendBytes(p.Data, putRow, e.row(row)), putTable, uint64(e.table.ID))
-	b = appendNumber(b, putPartition, uint64(partition))
+	b := wire.AppendNumber(wire.AppendBytes(p.Data, putRow, e.row(row)), putTable, uint64(e.table.ID))
+	b = wire.AppendNumber(b, putPartition, uint64(partition))
 	for i := range keyers {
 		if k := &keyers[i]; int(k.partitions[row]) == partition {
 			b = appendDimension(b, putDimension, k.at(row), k.number)
@@ -96,7 +97,7 @@ func (e *putEncoder) appendCheck(p *bridge.Packet, row int) putCall {
 		at = times[row]
 	}
 	call := e.appendCall(p, row, int(primary.partitions[row]), e.keyers[:1])
-	p.Data = appendNumber(appendNumber(p.Data, putTime, uint64(at)), putOnlyCheck, 1)
+	p.Data = wire.AppendNumber(wire.AppendNumber(p.Data, putTime, uint64(at)), putOnlyCheck, 1)
 	call.to, call.isCheck = len(p.Data), true
 	return call
 }
@@ -126,15 +127,8 @@ func (s *session) putRows(ctx context.Context, p *bridge.Packet) (int64, error) 
 		}
 		s.putter.isStale = false
 	}
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, cancel := call.Outlast(ctx, putGrace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(putGrace):
-			cancel()
-		case <-lasting.Done():
-		}
-	})()
 	body, first := p.Body.(*putCalls), 0
 	for row, end := range body.ends {
 		if err := ctx.Err(); err != nil {
@@ -156,7 +150,7 @@ func (s *session) putRow(ctx context.Context, data []byte, calls []putCall, row 
 	for ; p.answered < len(calls); p.answered++ {
 		call := calls[p.answered]
 		if p.request = append(p.request[:0], data[call.from:call.to]...); !call.isCheck {
-			p.request = appendNumber(p.request, putTime, uint64(p.time))
+			p.request = wire.AppendNumber(p.request, putTime, uint64(p.time))
 		}
 		switch _, err := s.client.call(ctx, s.table.leaders[call.partition], put, p.request, nil); {
 		case call.isCheck && hasCode(err, codeNoKey):

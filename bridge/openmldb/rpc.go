@@ -12,8 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/format"
 )
 
@@ -29,7 +28,7 @@ const (
 // text is in the next.
 type method struct {
 	service, name string
-	code          protowire.Number
+	code          wire.Field
 }
 
 const tabletService = "openmldb.api.TabletServer"
@@ -61,19 +60,19 @@ const (
 	codeOverloaded  = 2004
 )
 
-// ServerError is a server's refusal of a call.
-type ServerError struct {
-	Code    int // OpenMLDB's or, from 1001 on, brpc's
-	Message string
+// A serverError is a server's refusal of a call.
+type serverError struct {
+	code int
+	text string
 }
 
-func (e *ServerError) Error() string {
-	return fmt.Sprintf("%s (code %d)", format.Printable(e.Message), e.Code)
+func (e *serverError) Error() string {
+	return fmt.Sprintf("%s (code %d)", format.Printable(e.text), e.code)
 }
 
 func hasCode(err error, codes ...int) bool {
-	refusal, ok := errors.AsType[*ServerError](err)
-	return ok && slices.Contains(codes, refusal.Code)
+	refusal, ok := errors.AsType[*serverError](err)
+	return ok && slices.Contains(codes, refusal.code)
 }
 
 // An unreached error kept a call from leaving.
@@ -96,14 +95,14 @@ func didNothing(err error) bool {
 func appendFrameStart(b []byte, m method, id uint64, login string, messageBytes, attachmentBytes int) []byte {
 	header := len(b)
 	b = append(append(b, frameMagic...), make([]byte, frameHeaderBytes-len(frameMagic))...)
-	b, start := beginMessage(b, 1)
-	b = endMessage(appendBytes(appendBytes(b, 1, m.service), 2, m.name), start)
-	b = appendNumber(appendNumber(b, 3, 0), 4, id) // no compression, and the correlation_id
+	b, start := wire.Begin(b, 1)
+	b = wire.End(wire.AppendBytes(wire.AppendBytes(b, 1, m.service), 2, m.name), start)
+	b = wire.AppendNumber(wire.AppendNumber(b, 3, 0), 4, id) // no compression, and the correlation_id
 	if attachmentBytes > 0 {
-		b = appendNumber(b, 5, uint64(attachmentBytes))
+		b = wire.AppendNumber(b, 5, uint64(attachmentBytes))
 	}
 	if login != "" {
-		b = appendBytes(b, 7, login)
+		b = wire.AppendBytes(b, 7, login)
 	}
 	metaBytes := len(b) - header - frameHeaderBytes
 	binary.BigEndian.PutUint32(b[header+4:], uint32(metaBytes+messageBytes+attachmentBytes))
@@ -127,14 +126,14 @@ func readReply(r io.Reader, id uint64) ([]byte, error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return nil, err
 	}
-	meta := parseMessage(body[:metaBytes])
-	response, attachmentBytes := meta.child(2), meta.number(5, 0)
-	if meta.err() != nil || uint64(meta.number(4, -1)) != id || meta.number(3, 0) != 0 ||
+	meta := wire.Parse(body[:metaBytes])
+	response, attachmentBytes := meta.Field(2), meta.Number(5, 0)
+	if meta.Err() != nil || uint64(meta.Number(4, -1)) != id || meta.Number(3, 0) != 0 ||
 		attachmentBytes < 0 || attachmentBytes > bodyBytes-metaBytes {
 		return nil, errNotBRPC
 	}
-	if code := response.number(1, 0); code != 0 {
-		return nil, &ServerError{int(code), response.text(2)}
+	if code := response.Number(1, 0); code != 0 {
+		return nil, &serverError{int(code), response.Text(2)}
 	}
 	return body[metaBytes : bodyBytes-attachmentBytes], nil
 }
@@ -157,12 +156,12 @@ type connection struct {
 }
 
 // call returns a reply whose status is success.
-func (c *client) call(ctx context.Context, endpoint string, m method, request, attachment []byte) (reply message, err error) {
+func (c *client) call(ctx context.Context, endpoint string, m method, request, attachment []byte) (reply wire.Message, err error) {
 	data, err := c.exchange(ctx, endpoint, m, request, attachment)
 	if err == nil {
-		reply = parseMessage(data)
-		if err = reply.err(); err == nil && reply.number(m.code, 0) != 0 {
-			err = &ServerError{int(reply.number(m.code, 0)), reply.text(m.code + 1)}
+		reply = wire.Parse(data)
+		if err = reply.Err(); err == nil && reply.Number(m.code, 0) != 0 {
+			err = &serverError{int(reply.Number(m.code, 0)), reply.Text(m.code + 1)}
 		}
 	}
 	if err != nil {

@@ -17,19 +17,11 @@ func (t *target) Promise() bridge.Promise {
 	return bridge.Promise{Address: "openmldb:" + cluster + "/" + t.database, Writers: 1, Transient: mayPass}
 }
 
-func (t *target) Connect(ctx context.Context, request bridge.Request) (_ bridge.Session, err error) {
+func (t *target) Connect(_ context.Context, request bridge.Request) (bridge.Session, error) {
 	if request.Mode != bridge.Append {
 		return nil, fmt.Errorf("OpenMLDB takes only --mode append, not %s", request.Mode)
 	}
-	s := &session{target: t, request: request, client: &client{login: t.login, timeout: t.timeout, idle: map[string][]*connection{}}}
-	if s.table, err = s.survey(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	if s.putReason = s.table.hazard; request.Chunked {
-		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
-	}
-	return s, nil
+	return &session{target: t, request: request, client: &client{login: t.login, timeout: t.timeout, idle: map[string][]*connection{}}}, nil
 }
 
 // A session is a [bridge.Holder], which holds its rows back if it takes BulkLoad.
@@ -47,7 +39,13 @@ type session struct {
 	putter putter
 }
 
-func (s *session) Columns(context.Context) (columns []bridge.Column, _ error) {
+func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err error) {
+	if s.table, err = s.survey(ctx); err != nil {
+		return nil, err
+	}
+	if s.putReason = s.table.hazard; s.request.Chunked {
+		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
+	}
 	for _, c := range s.table.Columns {
 		columns = append(columns, bridge.Column{Name: c.Name, Type: c.Type.String()})
 	}

@@ -21,6 +21,28 @@ type share struct {
 	entries
 }
 
+func (s *share) size() int { return len(s.rows) + len(s.keys) + 20*len(s.slots) }
+
+func (s *share) reset() {
+	*s = share{s.rows[:0], 0, entries{s.slots[:0], s.keys[:0], append(s.offsets[:0], 0), s.times[:0], s.blocks[:0]}}
+}
+
+// trim gives up memory that is mostly unused, and with it the rows. Otherwise rows that
+// come in the order of their keys would leave every share as large as a packet.
+func (s *share) trim() {
+	if cap(s.rows) > 4*len(s.rows)+1024 {
+		*s = share{}
+	}
+}
+
+func (s *share) append(more *share) {
+	for i, block := range more.blocks {
+		s.blocks, s.offsets = append(s.blocks, uint32(s.count)+block), append(s.offsets, uint32(len(s.keys))+more.offsets[i+1])
+	}
+	s.slots, s.keys, s.times = append(s.slots, more.slots...), append(s.keys, more.keys...), append(s.times, more.times...)
+	s.rows, s.count = append(s.rows, more.rows...), s.count+more.count
+}
+
 // entries are index entries, as columns.
 type entries struct {
 	slots   []uint32 // the position of a live index above segmentBits, and a segment
@@ -35,8 +57,6 @@ var entryTypes = []arrow.DataType{
 }
 
 func (e *entries) key(i int) []byte { return e.keys[e.offsets[i]:e.offsets[i+1]] }
-
-func (e *entries) size() int { return len(e.keys) + 20*len(e.slots) }
 
 func (e *entries) clone() entries {
 	return entries{slices.Clone(e.slots), slices.Clone(e.keys), slices.Clone(e.offsets), slices.Clone(e.times), slices.Clone(e.blocks)}
@@ -78,8 +98,7 @@ func (d *divider) Encode(p *bridge.Packet, batch *vector.Batch) error {
 	}
 	shares := p.Body.([]share)
 	for i := 0; p.Rows == 0 && i < len(shares); i++ {
-		s := &shares[i]
-		*s = share{s.rows[:0], 0, entries{s.slots[:0], s.keys[:0], append(s.offsets[:0], 0), s.times[:0], s.blocks[:0]}}
+		shares[i].reset()
 	}
 	if batch.Len == 0 {
 		return nil
@@ -94,7 +113,7 @@ func (d *divider) Encode(p *bridge.Packet, batch *vector.Batch) error {
 		if d.fill(s, d.router.Rows(i)); len(s.keys) > math.MaxInt32 {
 			return errors.New("the keys of one batch take more than 2 GiB")
 		}
-		p.BodyBytes += len(s.rows) + s.size()
+		p.BodyBytes += s.size()
 	}
 	p.Rows += batch.Len
 	return nil

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/sluice/sluice/bridge/internal/wire"
 )
 
 // A survey is all that a load learns of its table before it sends a row.
@@ -77,16 +79,16 @@ func (s *session) surveyPartition(ctx context.Context, v *survey, partition int)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.checkIndexCount(v, len(reply.child(3).all(11))), reply.err())
+		return cmp.Or(s.checkIndexCount(v, len(reply.Field(3).List(11))), reply.Err())
 	}
 	info, err := s.client.call(ctx, v.leaders[partition], getBulkLoadInfo, request, nil)
 	if err != nil {
 		return err
 	}
-	if err := s.checkIndexCount(v, len(info.all(4))); err != nil {
+	if err := s.checkIndexCount(v, len(info.List(4))); err != nil {
 		return err
 	}
-	if err := cmp.Or(v.takeInfo(info), info.err()); err != nil {
+	if err := cmp.Or(v.takeInfo(info), info.Err()); err != nil {
 		return err
 	}
 	switch {
@@ -105,18 +107,18 @@ func (s *session) status(ctx context.Context, l *listing, partition int) (status
 	if err != nil {
 		return status{}, err
 	}
-	of := reply.child(1)
+	of := reply.Field(1)
 	switch {
-	case reply.err() != nil:
-		return status{}, reply.err()
-	case len(of.fields) == 0:
-		return status{}, &ServerError{codeNoPartition, l.leaders[partition] + " does not have it"}
-	case of.number(4, 0) != leading:
-		return status{}, &ServerError{codeFollower, l.leaders[partition] + " is not its leader"}
-	case of.number(5, 0) == loading:
-		return status{}, &ServerError{codeLoading, l.leaders[partition] + " is still loading it"}
+	case reply.Err() != nil:
+		return status{}, reply.Err()
+	case len(of.Bytes) == 0:
+		return status{}, &serverError{codeNoPartition, l.leaders[partition] + " does not have it"}
+	case of.Number(4, 0) != leading:
+		return status{}, &serverError{codeFollower, l.leaders[partition] + " is not its leader"}
+	case of.Number(5, 0) == loading:
+		return status{}, &serverError{codeLoading, l.leaders[partition] + " is still loading it"}
 	default:
-		return status{binlog: of.number(3, 0), records: of.number(9, 0), entries: of.number(10, 0), expires: of.number(7, 1) != 0}, nil
+		return status{binlog: of.Number(3, 0), records: of.Number(9, 0), entries: of.Number(10, 0), expires: of.Number(7, 1) != 0}, nil
 	}
 }
 
@@ -135,14 +137,15 @@ func (s *session) checkIndexCount(v *survey, indexes int) error {
 }
 
 // takeInfo notes a partition's BulkLoadInfoResponse, which must agree with the others'.
-func (v *survey) takeInfo(info message) error {
+func (v *survey) takeInfo(info wire.Message) error {
 	var positions []int
-	inner, segments := info.children(5), info.children(6)
-	for number, f := range info.all(4) {
-		if f.number >= uint64(min(len(inner), len(segments))) {
-			return errGarbled
+	inner, segments := info.List(5), info.List(6)
+	for number, f := range info.List(4) {
+		position := f.Int()
+		if position < 0 || position >= int64(min(len(inner), len(segments))) {
+			return wire.ErrGarbled
 		}
-		positions = append(positions, int(f.number))
+		positions = append(positions, int(position))
 		index := v.Indexes[number]
 		if index.Deleted {
 			continue
@@ -151,17 +154,17 @@ func (v *survey) takeInfo(info message) error {
 		if index.Time != "" {
 			time = v.column(index.Time)
 		}
-		isReady := func(def message) bool { return def.number(1, automatic) == int64(time) && def.number(2, 0) != 0 }
-		if !slices.ContainsFunc(inner[f.number].children(1), isReady) {
+		isReady := func(def wire.Message) bool { return def.Number(1, automatic) == int64(time) && def.Number(2, 0) != 0 }
+		if !slices.ContainsFunc(inner[position].List(1), isReady) {
 			return errChanging
 		}
-		if slices.ContainsFunc(segments[f.number].children(1), func(segment message) bool { return segment.number(1, 1) > 1 }) {
+		if slices.ContainsFunc(segments[position].List(1), func(segment wire.Message) bool { return segment.Number(1, 1) > 1 }) {
 			v.hazard = cmp.Or(v.hazard, fmt.Sprintf("two indexes share the key %q, on which BulkLoad crashes the tablet", index.Key))
 		}
 	}
-	count := int(info.number(3, 0))
+	count := int(info.Number(3, 0))
 	if count < 1 {
-		return errGarbled
+		return wire.ErrGarbled
 	}
 	if v.InnerIndexes != nil && (count != v.Segments || !slices.Equal(positions, v.InnerIndexes)) {
 		v.hazard = cmp.Or(v.hazard, "the table's partitions differ in their segments or inner indexes")

@@ -155,7 +155,8 @@ func (t *Table) checkInnerIndexes() error {
 	}
 	for i, index := range t.Indexes {
 		for j, other := range t.Indexes[:i] {
-			if t.innerIndex(i) == t.innerIndex(j) || t.InnerIndexes == nil && slices.Equal(index.Key, other.Key) {
+			shares := t.innerIndex(i) == t.innerIndex(j) || t.InnerIndexes == nil && slices.Equal(index.Key, other.Key)
+			if shares && (!index.Deleted || !other.Deleted) {
 				return fmt.Errorf("two indexes share the key %q, on which BulkLoad crashes the tablet", index.Key)
 			}
 		}

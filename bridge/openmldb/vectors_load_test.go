@@ -12,6 +12,8 @@ import (
 	"time"
 
 	standin "github.com/sluice/sluice/internal/openmldbtest"
+
+	"github.com/sluice/sluice/bridge/internal/wire"
 )
 
 type loadVector struct {
@@ -100,7 +102,7 @@ func TestBulkLoadVectors(t *testing.T) {
 		t.Run(v.Name+"/our parts", func(t *testing.T) {
 			found := survey{listing: &listing{Table: describe(v.Table)}}
 			for _, p := range v.Partitions {
-				must(t, found.takeInfo(parseMessage(p.InfoResponse)))
+				must(t, found.takeInfo(wire.Parse(p.InfoResponse)))
 			}
 			record, row, limit := vectorRecord(t, v.Table.Columns, v.Rows...), 0, max(v.Limit, minPartBytes)
 			for _, cells := range v.Rows { // upstream's limit is for an estimate, which a row may exceed
@@ -156,7 +158,7 @@ func TestTabletVectors(t *testing.T) {
 		must(t, err)
 		sameBytes(t, name, info, v.Info)
 		found := survey{listing: &listing{Table: describe(v.Table)}}
-		if must(t, found.takeInfo(parseMessage(v.Info))); v.First.Lists > 1 {
+		if must(t, found.takeInfo(wire.Parse(v.Info))); v.First.Lists > 1 {
 			same(t, name+" is safe", found.hazard == "" || found.checkInnerIndexes() == nil, false)
 		} else if len(v.Table.Indexes) == 1 {
 			same(t, name+"'s hazard", found.hazard, "")
@@ -170,16 +172,16 @@ func TestTabletVectors(t *testing.T) {
 				m, request := bulkLoad, step.Message
 				if step.Put != nil {
 					m, puts = put, puts+1
-					request = appendBytes(appendNumber(nil, putTime, 1), putRow, []byte(group.Rows[*step.Put]))
-					request = appendNumber(request, putTable, uint64(table.ID))
+					request = wire.AppendBytes(wire.AppendNumber(nil, putTime, 1), putRow, []byte(group.Rows[*step.Put]))
+					request = wire.AppendNumber(request, putTable, uint64(table.ID))
 					for index := range table.Indexes {
 						request = appendDimension(request, putDimension, []byte(group.Key), index)
 					}
 				}
 				_, err := c.call(t.Context(), cluster.Tablets[0], m, request, step.Attachment)
-				refusal, _ := errors.AsType[*ServerError](err)
+				refusal, _ := errors.AsType[*serverError](err)
 				same(t, "crashed", errors.Is(err, io.EOF), step.Signal != 0)
-				same(t, "answer", *cmp.Or(refusal, &ServerError{}), ServerError{step.Code, step.Msg})
+				same(t, "answer", *cmp.Or(refusal, &serverError{}), serverError{step.Code, step.Msg})
 			}
 			isSound := false
 			if want := v.After; want != nil {

@@ -280,8 +280,8 @@ func TestFrameVectors(t *testing.T) {
 			continue
 		}
 		reply, err := readReply(bytes.NewReader(c.Frame), c.Meta.ID)
-		if refusal, ok := errors.AsType[*ServerError](err); ok || c.Meta.Code != 0 {
-			same(t, c.Name, fmt.Sprint(refusal), fmt.Sprint(&ServerError{c.Meta.Code, c.Meta.Text}))
+		if refusal, ok := errors.AsType[*serverError](err); ok || c.Meta.Code != 0 {
+			same(t, c.Name, fmt.Sprint(refusal), fmt.Sprint(&serverError{c.Meta.Code, c.Meta.Text}))
 		} else {
 			must(t, err)
 			sameBytes(t, c.Name, reply, c.Message)

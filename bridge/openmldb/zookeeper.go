@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/sluice/sluice/bridge/internal/wire"
 )
 
 const zooKeeperSession = 10 * time.Second
@@ -66,10 +68,10 @@ func (s *session) readZooKeeper(conn *zk.Conn) (*listing, error) {
 	case err != nil:
 		return nil, err
 	}
-	var infos []message
+	var infos []wire.Message
 	for _, id := range ids {
 		if data, _, err := conn.Get(folder + "/" + id); err == nil {
-			infos = append(infos, parseMessage(data))
+			infos = append(infos, wire.Parse(data))
 		} else if !errors.Is(err, zk.ErrNoNode) { // else it was dropped just now
 			return nil, err
 		}

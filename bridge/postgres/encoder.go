@@ -27,7 +27,7 @@ import (
 // \d prints it, such as "numeric(12,2)"; any enum is "enum". Nil stands for the
 // columns that a load would create.
 func NewEncoder(schema *arrow.Schema, columns []bridge.Column) (_ bridge.Encoder, form string, err error) {
-	if columns == nil {
+	if schema = value.InVectors(schema); columns == nil {
 		columns = columnsFor(schema)
 	}
 	layout, form, err := layoutOf(schema, columns)

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/bridge/internal/call"
 )
 
 // New returns the database at a postgres:// URL as a target, without connecting.
@@ -78,7 +78,7 @@ func state(err error) string {
 func isTransient(err error) bool {
 	code := state(err)
 	if code == "" {
-		return sqljob.IsBroken(err) || pgconn.SafeToRetry(err)
+		return call.IsBroken(err) || pgconn.SafeToRetry(err)
 	}
 	return strings.HasPrefix(code, "08") && code != "08P01" || slices.Contains([]string{
 		"25P03",          // idle in a transaction for too long

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/bridge/internal/call"
 )
 
 // Dialect is what differs between databases. Tables are passed by their bare names.
@@ -99,7 +99,7 @@ func (t *target) Promise() bridge.Promise {
 }
 
 func (d *Dialect) isTransient(err error) bool {
-	return errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) || sqljob.IsBroken(err) ||
+	return errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) || call.IsBroken(err) ||
 		d.Transient != nil && d.Transient(err)
 }
 

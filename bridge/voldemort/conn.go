@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	"github.com/sluice/sluice/bridge/internal/wire"
 )
 
 // The codes with which a connection asks for a protocol. The admin port has both.
@@ -41,11 +41,11 @@ func (c *conn) close() {
 
 // call returns the reply, which is valid until the next call. Its field errorField may
 // hold an error.
-func (c *conn) call(ctx context.Context, request []byte, errorField protowire.Number) (_ message, err error) {
+func (c *conn) call(ctx context.Context, request []byte, errorField wire.Field) (reply wire.Message, err error) {
 	fresh := c.socket == nil
 	if fresh {
 		if c.socket, err = (&net.Dialer{Timeout: c.timeout}).DialContext(ctx, "tcp", c.address); err != nil {
-			return nil, err
+			return reply, err
 		}
 	}
 	socket := c.socket
@@ -57,13 +57,16 @@ func (c *conn) call(ctx context.Context, request []byte, errorField protowire.Nu
 		err = c.exchange(request)
 	}
 	if err == nil {
-		err = message(c.reply.Bytes()).failure(errorField)
+		reply = wire.Parse(c.reply.Bytes())
+		err = failure(reply, errorField)
 	}
 	if !stop() || err != nil {
 		c.close()
 	}
-	return c.reply.Bytes(), err
+	return reply, err
 }
+
+var errNoHandshake = errors.New("no handshake (is this a node's admin port?)")
 
 // greet waits for the answer, since a node drops whatever comes with the code.
 func (c *conn) greet() error {
@@ -75,7 +78,7 @@ func (c *conn) greet() error {
 		err = errNotVoldemort
 	}
 	if err != nil {
-		return fmt.Errorf("no handshake (is this a node's admin port?): %w", err)
+		return fmt.Errorf("%w: %w", errNoHandshake, err)
 	}
 	return nil
 }
@@ -126,5 +129,5 @@ func (c *conn) metadata(ctx context.Context, key string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return string(reply.field(1).field(1)), nil
+	return reply.Field(1).Text(1), nil
 }

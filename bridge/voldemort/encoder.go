@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/vector"
 )
@@ -59,7 +60,7 @@ func NewEncoder(store *Store, schema *arrow.Schema, key []int, clock Clock) (bri
 	case clock.ByTime && !store.byTime:
 		return nil, errors.New("only BDB stores can resolve by time")
 	}
-	entries, err := newEntries(store, schema, key)
+	entries, err := newEntries(store, value.InVectors(schema), key)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +104,8 @@ func (e *encoder) address(p *bridge.Packet, marks []int64) {
 			row := place / copies
 			if marks != nil && marks[row] != 0 {
 				continue
-			} else if len(data) == 0 {
+			}
+			if len(data) == 0 {
 				data = appendOpening(data, e.frames.at(int(row)))
 			} else {
 				data = append(data, e.frames.at(int(row))...)
@@ -111,9 +113,9 @@ func (e *encoder) address(p *bridge.Packet, marks []int64) {
 			s.rows = append(s.rows, uint32(p.Rows)+row)
 		}
 		if len(data) > 0 {
-			s.Data = append(data, endMark...)
+			data = append(data, endMark...)
 		}
-		p.BodyBytes += len(s.Data)
+		s.Data, p.BodyBytes = data, p.BodyBytes+len(data)
 	}
 	p.Rows += e.keys.len()
 }

@@ -35,6 +35,7 @@ func TestConversions(t *testing.T) {
 		{json(`"float32"`), p.Float64, 0.123456789, "!does not fit float32"},
 		{json(`"boolean"`), p.Int8, 1, "!cannot be loaded"},
 		{json(`"date"`), f.Timestamp_ns, -1_000_000, "1969-12-31T23:59:59.999Z"},
+		{json(`"date"`), f.Timestamp_us, math.MaxInt64, "!infinity does not fit date"},
 		{json(`"date"`), f.Timestamp_s, 61, "1970-01-01T00:01:01Z"},
 		{json(`"date"`), f.Timestamp_us, -1, "!does not fit date"},
 		{json(`"date"`), f.Timestamp_s, 1 << 62, "!does not fit date"},
@@ -115,6 +116,13 @@ func TestRefusedDefinitions(t *testing.T) {
 	fixture.WantError(t, err, "a view")
 }
 
+func TestEncoderTakesArrowsOtherForms(t *testing.T) {
+	column := fixture.FromJSON("v", &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}, `["é"]`)
+	if got, err := serialize(voldemorttest.Identity, column); got != "é" || err != nil {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
 func TestRefusedClocks(t *testing.T) {
 	store := fixture.Must(ParseStore([]byte(oneNode), []byte("<stores>"+withEngine("memory")[0].XML()+"</stores>"), "counts"))
 	now := time.Now()
@@ -129,7 +137,7 @@ func TestRefusedClocks(t *testing.T) {
 func TestURLs(t *testing.T) {
 	for rest, phrase := range map[string]string{
 		"": "host:port", "h:x": "host:port", "u:secret@h": "no user", "h/store": "--table", "h?node=32768": "0 to 32767",
-		"h?version=0": "from 1", "h?verify=no": "auto, true or false", "h?timeout=3": "30s", "h?nodes=1": "one of node",
+		"h?version=0": "from 1", "h?verify=no": "auto, true or false", "h?timeout=3": "30s", "h?secret=1": "are node, timeout, verify and version",
 		"h?node=1&node=2": "twice",
 	} {
 		_, err := New("voldemort://" + rest)

@@ -1,9 +1,8 @@
 package voldemort
 
 import (
-	"errors"
-
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -33,15 +32,13 @@ type entries struct {
 	flattened vector.Buffer
 }
 
-var errNullKey = errors.New("cannot be a key")
-
 func (e *entries) serialize(batch *vector.Batch) {
 	e.bad, e.fault = mem.Resize(e.bad, batch.Len), nil
 	clear(e.bad)
 	for _, c := range e.key.columns {
 		for row, v := 0, batch.Columns[c.index]; v.Valid != nil && row < v.Len; row++ {
 			if v.IsNull(row) {
-				e.blame(c.name, v, row, errNullKey)
+				e.blame(c.name, v, row, value.ErrNullKey)
 			}
 		}
 	}

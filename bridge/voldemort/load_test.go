@@ -294,6 +294,34 @@ func TestResumeWithOtherRowsToCome(t *testing.T) {
 	fixture.WantError(t, err, "not those that the job's earlier run had")
 }
 
+// The first run's packet arrives, but is not noted as done, and its clock is the second's.
+func TestResumeWithOtherValues(t *testing.T) {
+	for _, files := range [][]string{nil, {"sums"}} {
+		r := newRig(t, voldemorttest.Config{Members: []voldemorttest.Member{{Partitions: []int{0}}}}, "")
+		load := func(offset int) error {
+			source := bridge.FromStream(streamOf(numbered(3, offset)), bridge.Limits{})
+			source.Files = files
+			_, err := bridge.Load(t.Context(), source, r.to)
+			return err
+		}
+		r.Inject(func(_, entry int) voldemorttest.Fault {
+			return map[int]voldemorttest.Fault{3: voldemorttest.Broken}[entry]
+		})
+		fixture.WantError(t, load(0), "error 10")
+		if err := load(100); errors.Is(err, ErrLost) != (files == nil) || files != nil && err != nil || r.Mistakes() == nil {
+			t.Errorf("with files %q: got %v", files, err)
+		}
+	}
+}
+
+func TestFailedReadIsNoReasonToLoadBlindly(t *testing.T) {
+	r := newRig(t, voldemorttest.Config{ReadsFail: true}, "")
+	_, err := r.load(numbered(3, 0))
+	if fixture.WantError(t, err, "reading entries back", "verify=false"); r.Entries() > 0 {
+		t.Errorf("%d entries were sent", r.Entries())
+	}
+}
+
 // Bad rows of every kind neither hold a key nor take it from a good row, however
 // little memory there is.
 func TestRepeatedKeysAmongBadRows(t *testing.T) {

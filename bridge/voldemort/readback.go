@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/mem"
 )
 
@@ -24,39 +25,43 @@ const (
 	readKeys, readBytes = 1024, 1 << 20
 )
 
-// canRead reports whether the node answers a read.
-func (p *peer) canRead(ctx context.Context, store string) bool {
+// canRead reports whether the node has the clients' protocol. Any other fault is no
+// reason to load without reading back.
+func (p *peer) canRead(ctx context.Context, store string) (bool, error) {
 	probe := p.reader
 	probe.timeout = min(probe.timeout, probeTimeout)
 	defer probe.close()
-	_, err := probe.call(ctx, readRequest(store, appendField(nil, 1, []byte{0})), 2)
-	return err == nil
+	_, err := probe.call(ctx, readRequest(store, wire.AppendBytes(nil, 1, "\x00")), 2)
+	if err != nil && !errors.Is(err, errNoHandshake) {
+		return false, fmt.Errorf("reading entries back, which verify=false does without: %w", err)
+	}
+	return err == nil, nil
 }
 
 // readBack returns the first of a stream's rows that the node's readers would not see.
-func (p *peer) readBack(ctx context.Context, store string, s *Stream, clock Clock) (*bridge.RowError, error) {
+func (s *session) readBack(ctx context.Context, node int, stream *Stream) (*bridge.RowError, error) {
 	type entry struct{ key, value []byte }
 	var asked []entry
 	var keys []byte
-	done, size, stored := 0, 0, make(map[string]message)
-	for key, value := range s.entries() {
-		asked, keys, size = append(asked, entry{key, value}), appendField(keys, 1, key), size+len(key)+len(value)
-		if len(asked) < readKeys && size < readBytes && done+len(asked) < len(s.rows) {
+	done, size, stored := 0, 0, make(map[string]wire.Message)
+	for key, value := range stream.entries() {
+		asked, keys, size = append(asked, entry{key, value}), wire.AppendBytes(keys, 1, key), size+len(key)+len(value)
+		if len(asked) < readKeys && size < readBytes && done+len(asked) < len(stream.rows) {
 			continue
 		}
-		reply, err := p.reader.call(ctx, readRequest(store, keys), 2)
+		reply, err := s.peers[node].reader.call(ctx, readRequest(s.store.name, keys), 2)
 		if err != nil {
 			return nil, fmt.Errorf("reading entries back: %w", err)
 		}
-		for versions := range reply.each(1) {
-			stored[mem.String(versions.field(1))] = versions
+		for versions := range reply.Each(1) {
+			stored[mem.String(versions.Field(1).Bytes)] = versions
 		}
 		for i, e := range asked {
-			versions := stored[string(e.key)]
-			if versions.field(2) == nil {
+			versions, ok := stored[string(e.key)]
+			if !ok || versions.Field(2).Bytes == nil {
 				return nil, fmt.Errorf("it acknowledged key %.60q, but does not have it", e.key)
-			} else if winner := clock.lostTo(versions, e.value); winner != nil {
-				return &bridge.RowError{Row: int64(s.rows[done+i]) + 1, Err: lossError(s.Node, e.key, clock, winner)}, nil
+			} else if winner, lost := s.lostTo(versions, e.value); lost {
+				return &bridge.RowError{Row: int64(stream.rows[done+i]) + 1, Err: lossError(stream.Node, e.key, s.clock, winner)}, nil
 			}
 		}
 		clear(stored)
@@ -66,43 +71,43 @@ func (p *peer) readBack(ctx context.Context, store string, s *Stream, clock Cloc
 }
 
 // lostTo returns the clock of a version that readers may get in place of a value that was
-// sent, or nil. Of concurrent versions they get any one that has the latest time.
-func (c Clock) lostTo(versions message, value []byte) (winner message) {
+// sent. Of concurrent versions they get any one that has the latest time.
+func (s *session) lostTo(versions wire.Message, value []byte) (winner wire.Message, lost bool) {
 	latest := int64(math.MinInt64)
-	for version := range versions.each(2) {
-		clock := version.field(2)
-		millis := clock.number(2)
+	for version := range versions.Each(2) {
+		clock := version.Field(2)
+		millis := clock.Number(2, 0)
 		if millis > latest {
-			latest, winner = millis, nil
+			latest, lost = millis, false
 		}
-		if millis == latest && !bytes.Equal(version.field(1), value) && !c.leadsTo(clock) {
-			winner = append(message{}, clock...)
+		if millis == latest && !bytes.Equal(version.Field(1).Bytes, value) && !s.ledTo(clock) {
+			winner, lost = clock, true
 		}
 	}
-	return winner
+	return winner, lost
 }
 
-// leadsTo reports whether a stored clock is this one, or that of a client which has read
-// the entry and changed it since. An earlier run's value may differ from this one's in
-// the last digits of a sum.
-func (c Clock) leadsTo(stored message) bool {
-	entries, includes := 0, false
-	for entry := range stored.each(1) {
+// ledTo reports whether a stored clock is that of a client which has read the job's entry
+// and changed it since, or that of an earlier run over the same files. The latter's value
+// can differ from this run's only in the last digits of a sum.
+func (s *session) ledTo(stored wire.Message) bool {
+	c, entries, includes := s.clock, 0, false
+	for entry := range stored.Each(1) {
 		entries++
-		includes = includes || entry.number(1) == int64(c.Node) && entry.number(2) == c.Version
+		includes = includes || entry.Number(1, 0) == int64(c.Node) && entry.Number(2, 0) == c.Version
 	}
 	if entries == 1 {
-		return includes && stored.number(2) == c.Time.UnixMilli()
+		return includes && s.job.FromFiles && stored.Number(2, 0) == c.Time.UnixMilli()
 	}
-	return includes && stored.number(2) >= c.Time.UnixMilli()
+	return includes && stored.Number(2, 0) >= c.Time.UnixMilli()
 }
 
-func lossError(node Node, key []byte, sent Clock, stored message) error {
+func lossError(node Node, key []byte, sent Clock, stored wire.Message) error {
 	var entries []string
-	for entry := range stored.each(1) {
-		entries = append(entries, fmt.Sprintf("%d:%d", entry.number(1), entry.number(2)))
+	for entry := range stored.Each(1) {
+		entries = append(entries, fmt.Sprintf("%d:%d", entry.Number(1, 0), entry.Number(2, 0)))
 	}
-	written, advice := time.UnixMilli(stored.number(2)), "push with a greater version in the URL, or with none"
+	written, advice := time.UnixMilli(stored.Number(2, 0)), "push with a greater version in the URL, or with none"
 	if written.After(time.Now()) {
 		advice = "the clock of this host or of that writer is wrong"
 	} else if !written.Before(sent.Time) {

@@ -54,9 +54,7 @@ func (r *ring) master(key []byte) int {
 // appendNodes appends the nodes of each key in turn.
 func (r *ring) appendNodes(dst []uint32, keys *cells) []uint32 {
 	for row := range keys.len() {
-		for _, node := range r.replicas[r.master(keys.at(row))*r.copies:][:r.copies] {
-			dst = append(dst, node)
-		}
+		dst = append(dst, r.replicas[r.master(keys.at(row))*r.copies:][:r.copies]...)
 	}
 	return dst
 }

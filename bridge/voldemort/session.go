@@ -41,8 +41,8 @@ type peer struct {
 type description struct{ cluster, store string }
 
 func (s *session) describe(ctx context.Context, c *conn) (d description, err error) {
-	if d.store, err = c.metadata(ctx, s.request.Table); errors.Is(err, ErrNoStore) {
-		return d, fmt.Errorf("%w, and a load cannot create one", ErrNoStore)
+	if d.store, err = c.metadata(ctx, s.request.Table); errors.Is(err, errNoStore) {
+		return d, fmt.Errorf("%w, and a load cannot create one", errNoStore)
 	} else if err != nil {
 		return d, err
 	}
@@ -70,7 +70,9 @@ func (s *session) open(ctx context.Context) (err error) {
 		})
 	}
 	if s.verify != "false" {
-		s.readsBack = s.peers[0].canRead(ctx, s.store.name)
+		if s.readsBack, err = s.peers[0].canRead(ctx, s.store.name); err != nil {
+			return fmt.Errorf("%s: %w", s.store.nodes[0], err)
+		}
 	}
 	// This comes second, so that a node which is down does not pass for one that cannot be read.
 	if err := s.eachNode(ctx, s.check); err != nil {
@@ -163,7 +165,7 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 	err := s.eachNode(ctx, func(ctx context.Context, node int) (err error) {
 		if stream := &push.Streams[node]; len(stream.Data) > 0 {
 			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && s.readsBack {
-				losses[node], err = s.peers[node].readBack(ctx, s.store.name, stream, s.clock)
+				losses[node], err = s.readBack(ctx, node, stream)
 			}
 		}
 		return err

@@ -59,8 +59,7 @@ type storeXML struct {
 	Value serializerXML `xml:"value-serializer"`
 }
 
-// ErrNoStore means that the cluster has no store of the given name.
-var ErrNoStore = errors.New("the cluster has no such store")
+var errNoStore = errors.New("the cluster has no such store")
 
 // ParseStore finds a store in the texts of cluster.xml and stores.xml. It refuses
 // one that an encoder could not fill.
@@ -113,7 +112,7 @@ func findStore(text []byte, name string) (*storeXML, error) {
 	case i < 0 && slices.Contains(all.Views, name):
 		return nil, errors.New("it is a view; load the store that it is a view of")
 	case i < 0:
-		return nil, ErrNoStore
+		return nil, errNoStore
 	case strings.TrimSpace(all.Stores[i].Persistence) == "read-only":
 		return nil, errors.New("the store is read-only, and takes no updates")
 	default:

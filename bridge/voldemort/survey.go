@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/emit"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/internal/spill"
@@ -45,19 +46,16 @@ var (
 
 func (s *session) Survey(rows vector.Stream) vector.Stream {
 	v := &survey{session: s, rows: rows, file: spill.File{Folder: s.job.TempDir}}
-	return generate(v.replay, append(rows.Schema().Fields(), markField)...)
+	return emit.Stream(v.replay, append(rows.Schema().Fields(), markField)...)
 }
 
 // sorted orders a stream by its first column. Two of these share the job's memory.
 func (v *survey) sorted(s vector.Stream) vector.Stream {
-	return sorting.Sort(s, sorting.Spec{
-		Keys: []sorting.Key{{}}, Window: sorting.Window{Limit: -1}, Workers: 1,
-		Memory: (v.job.Memory + 1) / 2, Spill: &spill.Shared{File: spill.File{Folder: v.job.TempDir}},
-	})
+	return emit.Sorted(s, []sorting.Key{{}}, (v.job.Memory+1)/2, v.job.TempDir)
 }
 
 // keys copies the rows to the file, and emits the key and number of each good one.
-func (v *survey) keys(ctx context.Context, emit emitter) error {
+func (v *survey) keys(ctx context.Context, to emit.To) error {
 	var (
 		entries       = v.newEntries()
 		writer        spill.Writer
@@ -83,7 +81,7 @@ func (v *survey) keys(ctx context.Context, emit emitter) error {
 			}
 		}
 		keys.Len = len(numbers)
-		return emit.columns(keys, vectorOf(numbers))
+		return to.Columns(keys, vectorOf(numbers))
 	}
 	cursor := v.rows.Open()
 	defer cursor.Close()
@@ -112,14 +110,14 @@ func (v *survey) tooMany(row int64, bad *vector.BadRow) error {
 }
 
 // marks emits the number and mark of each row that is not to be sent.
-func (v *survey) marks(ctx context.Context, emit emitter) error {
+func (v *survey) marks(ctx context.Context, to emit.To) error {
 	var (
 		key            []byte
 		holder         int64 // the row that prevails so far among those with the key
 		numbers, marks []int64
 		lastWins       = v.request.Mode == bridge.Upsert
 	)
-	return vector.Drain(ctx, v.sorted(generate(v.keys, keyField, rowField)), func(batch *vector.Batch) error {
+	return vector.Drain(ctx, v.sorted(emit.Stream(v.keys, keyField, rowField)), func(batch *vector.Batch) error {
 		numbers, marks = numbers[:0], marks[:0]
 		for i, row := range vector.Values[int64](batch.Columns[1])[:batch.Len] {
 			switch next := batch.Columns[0].Bytes(i); {
@@ -131,12 +129,12 @@ func (v *survey) marks(ctx context.Context, emit emitter) error {
 				numbers, marks = append(numbers, row), append(marks, holder)
 			}
 		}
-		return emit.columns(vectorOf(numbers), vectorOf(marks))
+		return to.Columns(vectorOf(numbers), vectorOf(marks))
 	})
 }
 
 // replay emits the rows in their first order, with their marks.
-func (v *survey) replay(ctx context.Context, emit emitter) error {
+func (v *survey) replay(ctx context.Context, to emit.To) error {
 	defer v.file.Close()
 	var (
 		types   []arrow.DataType
@@ -151,13 +149,14 @@ func (v *survey) replay(ctx context.Context, emit emitter) error {
 	// reach emits the rows in hand and takes up others, until it has the given one.
 	reach := func(row int64) error {
 		for row > done+int64(len(marks)) {
-			if err := emit.columns(append(columns, vectorOf(marks))...); err != nil || len(v.pieces) == 0 {
+			if err := to.Columns(append(columns, vectorOf(marks))...); err != nil || len(v.pieces) == 0 {
 				return err
 			}
 			next := v.pieces[0]
 			if v.pieces, done, columns, marks = v.pieces[1:], done+int64(len(marks)), columns[:0], marks[:0]; next.bad != nil {
-				if done++; !emit(nil, next.bad) {
-					return errStopped
+				done++
+				if err := to.Bad(next.bad); err != nil {
+					return err
 				}
 				continue
 			}
@@ -170,7 +169,7 @@ func (v *survey) replay(ctx context.Context, emit emitter) error {
 		}
 		return nil
 	}
-	err := vector.Drain(ctx, v.sorted(generate(v.marks, rowField, markField)), func(batch *vector.Batch) error {
+	err := vector.Drain(ctx, v.sorted(emit.Stream(v.marks, rowField, markField)), func(batch *vector.Batch) error {
 		for i, row := range vector.Values[int64](batch.Columns[0])[:batch.Len] {
 			if err := reach(row); err != nil {
 				return err

@@ -151,18 +151,15 @@ func floatAppender(size int, misfit error) appender {
 
 // dateAppender takes what has no zone as UTC.
 func dateAppender(from arrow.DataType) appender {
-	unit, factor, infinite := arrow.Second, int64(24*60*60), int64(format.InfiniteDate)
+	convert := value.DateMillis
 	if t, ok := from.(*arrow.TimestampType); ok {
-		unit, factor, infinite = t.Unit, 1, format.InfiniteTimestamp
+		convert = func(ticks int64) (int64, bool) { return value.Millis(ticks, t.Unit) }
 	} else if from.ID() != arrow.DATE32 {
 		return nil
 	}
-	up, down := factor*max(1e6, int64(unit.Multiplier()))/1e6, max(1e6/int64(unit.Multiplier()), 1)
 	return func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
-		ticks := value.Stored(v, row)
-		millis := ticks / down * up
-		switch {
-		case ticks == infinite || ticks == -infinite || millis/up*down != ticks:
+		switch millis, ok := convert(value.Stored(v, row)); {
+		case !ok:
 			return dst, errNotDate
 		case millis == math.MinInt64:
 			return dst, errNullMark

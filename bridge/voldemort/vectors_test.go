@@ -28,6 +28,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/voldemorttest"
 	"github.com/sluice/sluice/vector"
 )
@@ -330,8 +331,15 @@ func TestSerializerVectors(t *testing.T) {
 }
 
 func (c clockVector) clock(byTime bool) Clock {
-	return Clock{c.Entries[0].Node, c.Entries[0].Version, time.UnixMilli(c.Millis), byTime}
+	clock := Clock{Time: time.UnixMilli(c.Millis), ByTime: byTime}
+	for _, entry := range c.Entries {
+		clock.Node, clock.Version = entry.Node, entry.Version
+	}
+	return clock
 }
+
+// isRouted reports whether a stream is one of the routed load's, which the file marks by name.
+func (s streamVector) isRouted() bool { return strings.HasPrefix(s.Name, "routed_load_node") }
 
 func TestRoutedLoadVector(t *testing.T) {
 	v := readVectors(t)
@@ -355,7 +363,7 @@ func TestRoutedLoadVector(t *testing.T) {
 		}
 	}
 	for _, s := range v.Streams {
-		if strings.HasPrefix(s.Name, "routed_load_node") {
+		if s.isRouted() {
 			want[s.Node] = string(s.Client)
 		}
 	}
@@ -370,15 +378,16 @@ func TestStreamVectors(t *testing.T) {
 		var p bridge.Packet
 		for _, e := range s.Entries {
 			columns := fixture.Record(binaries("k", e.Key), binaries("v", e.Value))
-			encoder := fixture.Must(NewEncoder(store, columns.Schema(), nil, e.Clock.clock(s.ByTime))).(*encoder)
-			if len(e.Clock.Entries) > 1 { // which no Clock can say
+			// A vector may have a clock that no Clock can say, or that NewEncoder would refuse.
+			encoder := newEncoder(store, fixture.Must(newEntries(store, columns.Schema(), nil)), e.Clock.clock(s.ByTime))
+			if len(e.Clock.Entries) != 1 {
 				var clock []byte
 				for _, entry := range e.Clock.Entries {
-					clock = appendField(clock, 1, appendNumber(appendNumber(nil, 1, int64(entry.Node)), 2, entry.Version))
+					clock = wire.AppendBytes(clock, 1, wire.AppendNumber(wire.AppendNumber(nil, 1, uint64(entry.Node)), 2, uint64(entry.Version)))
 				}
 				f := &encoder.framer
-				clock = appendField(nil, 2, appendNumber(clock, 2, e.Clock.Millis))
-				f.tail, f.clock = append(clock, f.tail[f.clock:]...), len(clock)
+				clock = wire.AppendBytes(nil, 2, wire.AppendNumber(clock, 2, uint64(e.Clock.Millis)))
+				f.tail, f.clock = slices.Concat(clock, f.tail[f.clock:]), len(clock)
 			}
 			fixture.Must(0, encoder.Encode(&p, fixture.Must(vector.FromRecord(columns))))
 		}
@@ -420,7 +429,7 @@ func TestReplyVectors(t *testing.T) {
 		c, r := replaying(m.Server)
 		fixture.Must(c.metadata(t.Context(), "server.state"))
 		got, err := c.metadata(t.Context(), m.Key)
-		if got != m.Value || (err != nil) != (m.Error != "") || errors.Is(err, ErrNoStore) != (m.Error == "StoreNotFoundException") {
+		if got != m.Value || (err != nil) != (m.Error != "") || errors.Is(err, errNoStore) != (m.Error == "StoreNotFoundException") {
 			t.Errorf("%s: got %q and %v", m.Key, got, err)
 		}
 		if texts[m.Key] = got; r.out.String() != string(m.Client) {
@@ -476,7 +485,8 @@ func TestStandInVectors(t *testing.T) {
 	v := readVectors(t)
 	c := voldemorttest.Start(t, liveConfig(v))
 	for _, s := range v.Streams {
-		if strings.Contains(s.Name, "offline") {
+		store, err := ParseStore([]byte(v.Live.Cluster), []byte(v.Live.Stores), s.Store)
+		if s.Closed && !errors.Is(err, errNoStore) { // a vector does not tell its node's state
 			c.SetState(s.Node, "OFFLINE_SERVER")
 		}
 		converse(t, s.Name, c.Address(s.Node), []hexBytes{s.Client[:3], s.Client[3:]}, []hexBytes{s.Server[:2], s.Server[2:]})
@@ -497,8 +507,12 @@ func TestStandInVectors(t *testing.T) {
 				t.Errorf("%s, key %q: got %v, want %v", s.Name, after.Key, got, want)
 			}
 		}
+		isStray := func(e entryVector) bool {
+			owners := store.ring.appendNodes(nil, &cells{[]byte(e.Key), []int{0, len(e.Key)}})
+			return !slices.ContainsFunc(owners, func(node uint32) bool { return store.nodes[node].ID == s.Node })
+		}
 		mistakes := c.Mistakes()
-		if strings.Contains(s.Name, "does_not_own") && mistakes == nil || strings.HasPrefix(s.Name, "routed_load") && mistakes != nil {
+		if err == nil && !s.Closed && slices.ContainsFunc(s.Entries, isStray) && mistakes == nil || s.isRouted() && mistakes != nil {
 			t.Errorf("%s: the mistakes are %q", s.Name, mistakes)
 		}
 	}

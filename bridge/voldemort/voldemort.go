@@ -15,16 +15,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"net"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/bridge/internal/call"
+	"github.com/sluice/sluice/bridge/internal/parameter"
 )
 
 const defaultPort = "6667"
@@ -65,38 +64,12 @@ func (t *target) parse(text string) error {
 		return errors.New("a Voldemort URL has no path; --table names the store")
 	}
 	t.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
-	parameters, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
-		return fmt.Errorf("the URL's parameters: %w", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		if len(parameters[name]) > 1 {
-			return fmt.Errorf("the URL has parameter %q twice", name)
-		} else if ok, wanted := t.set(name, parameters.Get(name)); !ok {
-			return fmt.Errorf("the URL's parameter %q must be %s", name, wanted)
-		}
-	}
-	return nil
-}
-
-func (t *target) set(name, value string) (ok bool, wanted string) {
-	var err error
-	switch name {
-	case "node":
-		t.node, err = strconv.Atoi(value)
-		return err == nil && 0 <= t.node && t.node <= maxNode, "a number from 0 to 32767"
-	case "version":
-		t.version, err = strconv.ParseInt(value, 10, 64)
-		return err == nil && t.version > 0, "a number from 1 to 2⁶³ - 1"
-	case "verify":
-		t.verify = value
-		return slices.Contains([]string{"auto", "true", "false"}, value), "auto, true or false"
-	case "timeout":
-		t.timeout, err = time.ParseDuration(value)
-		return err == nil && t.timeout > 0, "a time such as 30s"
-	default:
-		return false, "one of node, version, verify and timeout"
-	}
+	return parameter.Read(u.RawQuery, map[string]parameter.Rule{
+		"node":    parameter.Number(&t.node, 0, maxNode),
+		"version": parameter.Number(&t.version, 1, math.MaxInt64),
+		"verify":  parameter.OneOf(&t.verify, "auto", "true", "false"),
+		"timeout": parameter.Duration(&t.timeout, time.Millisecond, 72),
+	})
 }
 
 func (t target) Promise() bridge.Promise {
@@ -106,10 +79,10 @@ func (t target) Promise() bridge.Promise {
 }
 
 func isTransient(err error) bool {
-	if fault, ok := errors.AsType[*ServerError](err); ok {
-		return fault.Code == codeQuota
+	if fault, ok := errors.AsType[*serverError](err); ok {
+		return fault.code == codeQuota
 	}
-	return sqljob.IsBroken(err)
+	return call.IsBroken(err)
 }
 
 func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {

@@ -199,6 +199,8 @@ func (c *connection) getAll(data string) (reply string) {
 	require(request.number(1) == 1 && request.number(2) == 0, "a client's request is no local read of several keys")
 	if _, ok := c.store(request.text(3)); !ok {
 		return failure(2, 1, "Unknown store")
+	} else if c.config.ReadsFail {
+		return failure(2, 10, "the disk is unreadable")
 	}
 	keys := decode(request.text(5), "*")[1]
 	var all []byte

@@ -22,6 +22,9 @@ import (
 // ErrNotText is the cause to give for a row that a TextChecker finds.
 var ErrNotText = errors.New("is not valid UTF-8")
 
+// ErrNullKey is the cause to give for a NULL in a key.
+var ErrNullKey = errors.New("cannot be a key")
+
 // Describe returns a row of v for a message: short, and safe on a terminal.
 func Describe(v *vector.Vector, row int) string {
 	const longest = 60
@@ -156,6 +159,16 @@ func CheckDistinct(schema *arrow.Schema) error {
 		}
 	}
 	return nil
+}
+
+// InVectors returns a caller's schema with the types that its batches have, in which
+// a dictionary, for one, is only a form of its values' type.
+func InVectors(schema *arrow.Schema) *arrow.Schema {
+	fields := slices.Clone(schema.Fields())
+	for i := range fields {
+		fields[i].Type = vector.ValueType(fields[i].Type)
+	}
+	return arrow.NewSchema(fields, nil)
 }
 
 // Inconvertible is the error for a column that no target column of a type takes.
