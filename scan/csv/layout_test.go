@@ -119,6 +119,7 @@ func TestHeaders(t *testing.T) {
 		example{name: "denied", text: "a\nb\n", options: scan.TextOptions{Header: scan.WithoutHeader},
 			want: "column0 string; a; b"},
 		example{name: "units", text: changed("price\n", "price\nno.,,EUR\n"), wantError: "line 2 has text where"},
+		example{name: "one unit", text: changed("price\n", "price\n,,$\n"), wantError: "line 2 has text where"},
 		example{name: "total", text: "a,b\nx,1\nTotal,1\n", want: "a string, b int64; x|1; Total|1",
 			wantNotice: "the last row"},
 	)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A sample is what some rows of a file show.
@@ -99,9 +100,19 @@ func (s *sniffer) probe(p *sample) error {
 	return nil
 }
 
+// looksLikeUnits reports whether the second row has text above several typed columns,
+// or above one and nothing in the two or more others.
+func (s *sniffer) looksLikeUnits(p *sample) bool {
+	filled := 0
+	for i := range p.second.width {
+		filled += int(kernel.Bit(len(s.top.raw(p.second.first+i)) > 0))
+	}
+	return p.unlike > 1 || p.unlike == 1 && filled == 1 && len(s.columns) > 2
+}
+
 // checkOddRows looks for rows that spreadsheets do not mean as data.
 func (s *sniffer) checkOddRows(p *sample, hasHeader bool) error {
-	if hasHeader && p.unlike > 1 && !s.hasValue(p.second) && s.options.Header == scan.InferredHeader && s.declared == nil {
+	if hasHeader && s.looksLikeUnits(p) && !s.hasValue(p.second) && s.options.Header == scan.InferredHeader && s.declared == nil {
 		line := s.lineOf(p.second)
 		return fmt.Errorf("line %d has text where the lines below have numbers or dates; "+
 			"if it is the header, pass --skip %d; if it holds units, --skip %d with --columns; "+
