@@ -35,9 +35,7 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	if !s.plan.NoPruning {
-		s.table.Filter = parsed.Where
-	}
+	s.table.Filter = parsed.Where
 	var result *Result
 	if s.state == (stateSettings{}) {
 		result, err = prepare(ctx, parsed, s)
@@ -52,10 +50,13 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 
 func prepare(ctx context.Context, query *sql.Select, s settings) (*Result, error) {
 	table, err := open(ctx, query.From, s)
+	if err == nil && s.plan.NoPruning && table.Partial() && s.table.Choose == nil {
+		table, err = unpruned(ctx, table, s)
+	}
 	if err != nil {
 		return nil, err
 	}
-	first, options, err := planFitted(query, table, s.plan)
+	first, options, err := planWithin(ctx, query, table, s.plan)
 	if err == nil {
 		return &Result{query: query, table: table, options: options, latest: first}, nil
 	}
@@ -66,6 +67,18 @@ func prepare(ctx context.Context, query *sql.Select, s settings) (*Result, error
 		return prepare(ctx, query, s)
 	}
 	return nil, err
+}
+
+// unpruned exchanges a table for one that has the folders that were ruled out too,
+// unless those would change its columns and so the answer.
+func unpruned(ctx context.Context, partial *scan.Table, s settings) (*scan.Table, error) {
+	s.table.Filter = nil
+	whole, err := open(ctx, partial.Path(), s)
+	if err == nil && !whole.HasColumnsOf(partial) {
+		return partial, whole.Close()
+	}
+	_ = partial.Close()
+	return whole, err
 }
 
 // Explain describes how a query would run, and how much of the file its filter

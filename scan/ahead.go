@@ -125,18 +125,9 @@ func (s *Scan) rangesOf(t *task, file File) (ranges []Range) {
 	if !ok {
 		return nil
 	}
-	var columns []int
-	for i, condition := range s.conditions {
-		if t.open[i] {
-			columns = append(columns, condition.columns...)
-		}
-	}
-	seen := make(map[int]bool)
-	for _, column := range append(columns, s.request.Columns...) {
-		if c := s.table.columns[column]; !seen[column] && c.isStored(t.source) {
-			more, _ := ranged.Ranges(t.index, c.number(t.source, file))
-			ranges, seen[column] = append(ranges, more...), true
-		}
+	for _, column := range s.storedColumns(t.source, file, t.open) {
+		more, _ := ranged.Ranges(t.index, column)
+		ranges = append(ranges, more...)
 	}
 	return ranges
 }

@@ -79,6 +79,14 @@ type (
 		// Ranges lists the bytes that decoding a column of a group reads.
 		Ranges(group, column int) ([]Range, error)
 	}
+
+	// SizedFile tells how much memory its decoders take. Damage is left for those to report.
+	SizedFile interface {
+		// Bulk is a generous guess for some columns of a group, from the footer alone.
+		Bulk(group int, columns []int) int64
+		// Footprint is a close estimate for one column, and may read a little.
+		Footprint(group, column int) int64
+	}
 )
 
 // Zone is some rows of a group, and what the index proves about a column in them.

@@ -110,3 +110,24 @@ func TestSkippedFoldersCountForTheTypesOfKeys(t *testing.T) {
 		t.Errorf("listed %d folders and opened %q", store.listed, store.opened)
 	}
 }
+
+func TestSkippedFoldersChangeNoValue(t *testing.T) {
+	files{
+		"t/y=1/a": selecting("0.1::real AS f, 7 AS n, 1.5 AS d, DATE '2020-01-31' AS day, 'é' AS s, 1 AS c"),
+		"t/y=2/a": selecting("0.1e0 AS f, 7e0 AS n, 1.25 AS d, TIMESTAMP '2020-01-31' AS day, 'e'::blob AS s, 'x' AS c, 1 AS more"),
+		"u/y=1/a": []byte("n\n9\n10\n"), "u/y=2/a": []byte("n\nnone\n"),
+	}.check(t, map[string]string{
+		"SELECT y FROM 't' WHERE y = 1 AND f = 0.1":                  "y int64: 1",
+		"SELECT n // 2 AS n FROM 't' WHERE y = 1":                    "n int32: 3",
+		"SELECT concat_ws(' ', d, day, s) AS s FROM 't' WHERE y = 1": "s string: 1.5 2020-01-31 é",
+		"SELECT * EXCLUDE (f, n, d, day, s) FROM 't' WHERE y = 1":    "c int32, y int64: 1,1",
+		"SELECT max(n) AS n FROM 'u' WHERE y = 1":                    "n int64: 10",
+	})
+}
+
+func TestNoPruningReadsSkippedFolders(t *testing.T) {
+	table := files{"t/y=1/a": withN(1), "t/y=2/a": withN(2)}
+	if _, stats := ask(t.Context(), "SELECT n FROM 't' WHERE y = 1", sluice.FS(table.fs()), sluice.NoPruning()); stats.RowsRead != 2 {
+		t.Errorf("read %d rows", stats.RowsRead)
+	}
+}

@@ -59,6 +59,13 @@ func (t *Table) Files() []Entry {
 // Partial reports whether [Options.Filter] has left out any folder.
 func (t *Table) Partial() bool { return t.found.FoldersPruned > 0 }
 
+// HasColumnsOf reports whether two tables agree in their columns' names, types and conflicts.
+func (t *Table) HasColumnsOf(other *Table) bool {
+	return slices.EqualFunc(t.columns, other.columns, func(a, b *column) bool {
+		return a.field.Name == b.field.Name && sameValues(a.field.Type, b.field.Type) && (a.conflict == nil) == (b.conflict == nil)
+	})
+}
+
 // Member returns a view of the table in which a field of a struct column is a column
 // too, and its position. ok is false if there is no such field, or if a file
 // cannot read it without its siblings. Closing a view closes the table.

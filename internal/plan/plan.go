@@ -19,6 +19,7 @@ import (
 type Options struct {
 	Workers   int
 	Memory    int64 // bytes for all steps and workers; 0 means no limit
+	Reserved  int64 // of Memory, for the pages and dictionaries that all workers hold
 	TempDir   string
 	BatchRows int
 	NoPruning bool
@@ -66,7 +67,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{options: options, memory: divide(options.Memory, q, options.Load != nil)}
+	p := &Plan{options: options, memory: divide(options, q)}
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}
 	p.Shape = Shape{q.aggregates(), q.having != nil, q.distinct, len(q.order) > 0, q.window != everyRow}
 	p.prepareLoad(q)

@@ -36,6 +36,7 @@ type chunkMeta struct {
 	Physical         format.Type                            `thrift:"1,required"`
 	Codec            format.CompressionCodec                `thrift:"4,required"`
 	Values           int64                                  `thrift:"5,required"`
+	PlainSize        int64                                  `thrift:"6,optional"`
 	Size             int64                                  `thrift:"7,optional"`
 	DataOffset       int64                                  `thrift:"9,required"`
 	DictionaryOffset int64                                  `thrift:"11,optional"`

@@ -1,0 +1,98 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/expr"
+)
+
+const (
+	sizedFiles = 4 // the largest, which stand for all
+	// batchMemory is about what a column's vectors take on their way through a cursor.
+	batchMemory = 128 << 10
+)
+
+// DictionaryMemory returns what a dictionary of so many bytes costs. If its entries
+// repeat, later steps keep a result for each, such as its text, which is about as large.
+func DictionaryMemory(size, entries, rows int64) int64 {
+	if 2*entries <= rows {
+		return 2 * size
+	}
+	return size
+}
+
+// ReaderMemory estimates the most bytes that one cursor holds: a page or a block, and
+// the dictionary, of each column that it reads. It looks at the bulkiest group of each
+// of the largest files, and reads nothing if their footers show that no more than
+// harmless bytes are needed; it then returns 0. So it does for sequences.
+func (s *Scan) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
+	var largest []*source
+	for _, source := range s.table.sources {
+		if !source.isSequence() {
+			largest = append(largest, source)
+			slices.SortStableFunc(largest, bySizeDescending)
+			largest = largest[:min(len(largest), sizedFiles)]
+		}
+	}
+	var needs [sizedFiles]int64
+	err := each(ctx, len(largest), s.table.parallel, func(ctx context.Context, i int) (err error) {
+		if needs[i], err = s.memoryFor(ctx, largest[i], harmless); err != nil {
+			return largest[i].blame(ctx, err)
+		}
+		return nil
+	})
+	return slices.Max(needs[:]), err
+}
+
+func bySizeDescending(a, b *source) int { return cmp.Compare(b.entry.Size, a.entry.Size) }
+
+func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (int64, error) {
+	file, release, err := source.use(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	sized, ok := file.(SizedFile)
+	if !ok {
+		return 0, nil
+	}
+	columns, open := s.storedColumns(source, file, nil), make([]bool, len(s.conditions))
+	var need atomic.Int64
+	need.Store(int64(len(columns)) * batchMemory)
+	bulkiest, most := -1, harmless-need.Load()
+	for group := range source.groups {
+		bounds := func(column int) expr.Bounds { return s.table.columns[column].bounds(source, file, group) }
+		if bulk := sized.Bulk(group, columns); bulk > most && s.judge(open, bounds) {
+			bulkiest, most = group, bulk
+		}
+	}
+	if bulkiest < 0 {
+		return 0, nil
+	}
+	err = each(ctx, len(columns), s.table.parallel, func(_ context.Context, i int) error {
+		need.Add(sized.Footprint(bulkiest, columns[i]))
+		return nil
+	})
+	return need.Load(), err
+}
+
+// storedColumns returns the file's numbers of the columns that are read of it, those
+// of the open conditions first. If open is nil, all conditions are.
+func (s *Scan) storedColumns(source *source, file File, open []bool) (numbers []int) {
+	var columns []int
+	for i, condition := range s.conditions {
+		if open == nil || open[i] {
+			columns = append(columns, condition.columns...)
+		}
+	}
+	seen := make(map[int]bool)
+	for _, column := range append(columns, s.request.Columns...) {
+		if c := s.table.columns[column]; !seen[column] && c.isStored(source) {
+			numbers, seen[column] = append(numbers, c.number(source, file)), true
+		}
+	}
+	return numbers
+}
