@@ -334,7 +334,7 @@ GLOBL snappyPatterns<>(SB), RODATA|NOPTR, $544
 
 // func unsnappyAVX2(dst []byte, src []byte, d int, s int) (int, int)
 // Requires: AVX, AVX2, CMOV
-TEXT ·unsnappyAVX2(SB), NOSPLIT, $576-80
+TEXT ·unsnappyAVX2(SB), NOSPLIT, $584-80
 	MOVQ dst_base+0(FP), BX
 	MOVQ d+48(FP), SI
 	MOVQ dst_len+8(FP), DI
@@ -346,8 +346,226 @@ TEXT ·unsnappyAVX2(SB), NOSPLIT, $576-80
 	ADDQ AX, R8
 	LEAQ -128(AX)(R9*1), R9
 	LEAQ snappyTags<>+0(SB), AX
+	MOVQ $0x00000008, 576(SP)
 
-window:
+window1:
+	CMPQ           R8, R9
+	JAE            done
+	ADDQ           $0x02, 576(SP)
+	JS             wider3
+	LEAQ           (SP), DX
+	SUBQ           R8, DX
+	LEAQ           256(R8), CX
+	CMPQ           CX, R9
+	CMOVQHI        R9, CX
+	MOVQ           $0x0101010101010101, R10
+	VMOVQ          R10, X0
+	VPBROADCASTQ   X0, Y0
+	MOVQ           $0x0303030303030303, R10
+	VMOVQ          R10, X1
+	VPBROADCASTQ   X1, Y1
+	MOVQ           $0x3f3f3f3f3f3f3f3f, R10
+	VMOVQ          R10, X2
+	VPBROADCASTQ   X2, Y2
+	MOVQ           $0x1010101010101010, R10
+	VMOVQ          R10, X3
+	VPBROADCASTQ   X3, Y3
+	MOVQ           $0x7070707070707070, R10
+	VMOVQ          R10, X4
+	VPBROADCASTQ   X4, Y4
+	VPXOR          Y5, Y5, Y5
+	VBROADCASTI128 snappyPatterns<>+512(SB), Y6
+	MOVQ           R8, R10
+	VMOVDQU        (R10), Y7
+	VPAND          Y1, Y7, Y8
+	VPCMPEQB       Y5, Y8, Y9
+	VPSRLW         $0x02, Y7, Y7
+	VPAND          Y2, Y7, Y7
+	VPADDB         Y0, Y7, Y7
+	VPBLENDVB      Y9, Y7, Y8, Y8
+	VPADDB         Y0, Y8, Y8
+
+measure5:
+	VMOVDQU    Y8, (R10)(DX*1)
+	VMOVDQU    32(R10), Y7
+	VPAND      Y1, Y7, Y9
+	VPCMPEQB   Y5, Y9, Y10
+	VPSRLW     $0x02, Y7, Y7
+	VPAND      Y2, Y7, Y7
+	VPADDB     Y0, Y7, Y7
+	VPBLENDVB  Y10, Y7, Y9, Y9
+	VPADDB     Y0, Y9, Y9
+	VPERM2I128 $0x21, Y9, Y8, Y7
+	VPADDB     Y6, Y8, Y10
+	VMOVDQA    Y8, Y11
+	VPADDUSB   Y4, Y10, Y12
+	VPSHUFB    Y12, Y8, Y12
+	VPADDB     Y12, Y11, Y11
+	VPSUBB     Y3, Y10, Y10
+	VPADDUSB   Y4, Y10, Y8
+	VPSHUFB    Y8, Y7, Y8
+	VPADDB     Y8, Y11, Y11
+	VPSUBB     Y3, Y10, Y10
+	VPADDUSB   Y4, Y10, Y7
+	VPSHUFB    Y7, Y9, Y7
+	VPADDB     Y7, Y11, Y11
+	VPSUBB     Y3, Y10, Y10
+	VMOVDQU    Y11, 320(R10)(DX*1)
+	VMOVDQA    Y9, Y8
+	ADDQ       $0x20, R10
+	CMPQ       R10, CX
+	JB         measure5
+	VMOVDQU    Y8, (R10)(DX*1)
+	JMP        check4
+
+pair2:
+	MOVBLZX 320(R8)(DX*1), R10
+	ADDQ    R8, R10
+	MOVBLZX (R8), R11
+	MOVWLZX 1(R8), R13
+	MOVWLZX 2(AX)(R11*8), R14
+	ANDL    (AX)(R11*8), R13
+	ADDL    R14, R13
+	MOVL    4(AX)(R11*8), R12
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, BX
+	JB      done
+	CMPL    R13, R12
+	JB      overlap6
+	LEAQ    1(R8), R13
+	TESTB   $0x03, R11
+	CMOVQEQ R13, R14
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	CMPL    R12, $0x11
+	JAE     long7
+	ADDQ    R12, SI
+	MOVBLZX (R8)(DX*1), R11
+	ADDQ    R11, R8
+	MOVBLZX (R8), R11
+	MOVWLZX 1(R8), R13
+	MOVWLZX 2(AX)(R11*8), R14
+	ANDL    (AX)(R11*8), R13
+	ADDL    R14, R13
+	MOVL    4(AX)(R11*8), R12
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, BX
+	JB      done
+	CMPL    R13, R12
+	JB      overlap8
+	LEAQ    1(R8), R13
+	TESTB   $0x03, R11
+	CMOVQEQ R13, R14
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	CMPL    R12, $0x11
+	JAE     long9
+	ADDQ    R12, SI
+	MOVQ    R10, R8
+
+check4:
+	CMPQ R8, CX
+	JAE  window1
+	CMPQ SI, DI
+	JB   pair2
+	JMP  done
+
+long7:
+	DECQ    576(SP)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+
+moved11:
+	ADDQ R12, SI
+
+advanced12:
+	MOVBLZX (R8)(DX*1), R10
+	ADDQ    R10, R8
+	JMP     check4
+
+overlap6:
+	CMPL    R13, $0x10
+	JB      repeat10
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R14), X0
+	VMOVDQU X0, 48(SI)
+	JMP     moved11
+
+repeat10:
+	TESTL   R13, R13
+	JZ      done
+	LEAQ    snappyPatterns<>+0(SB), R10
+	SHLL    $0x05, R13
+	VMOVDQU (R14), X0
+	VPSHUFB (R10)(R13*1), X0, X0
+	MOVQ    16(R10)(R13*1), R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+
+store13:
+	VMOVDQU X0, (R14)
+	ADDQ    R13, R14
+	CMPQ    R14, SI
+	JB      store13
+	JMP     advanced12
+
+long9:
+	DECQ    576(SP)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+
+moved15:
+	ADDQ R12, SI
+
+advanced16:
+	MOVBLZX (R8)(DX*1), R10
+	ADDQ    R10, R8
+	JMP     check4
+
+overlap8:
+	CMPL    R13, $0x10
+	JB      repeat14
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R14), X0
+	VMOVDQU X0, 48(SI)
+	JMP     moved15
+
+repeat14:
+	TESTL   R13, R13
+	JZ      done
+	LEAQ    snappyPatterns<>+0(SB), R10
+	SHLL    $0x05, R13
+	VMOVDQU (R14), X0
+	VPSHUFB (R10)(R13*1), X0, X0
+	MOVQ    16(R10)(R13*1), R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+
+store17:
+	VMOVDQU X0, (R14)
+	ADDQ    R13, R14
+	CMPQ    R14, SI
+	JB      store17
+	JMP     advanced16
+
+wider3:
+window18:
 	CMPQ           R8, R9
 	JAE            done
 	LEAQ           (SP), DX
@@ -382,7 +600,7 @@ window:
 	VPBLENDVB      Y9, Y7, Y8, Y8
 	VPADDB         Y0, Y8, Y8
 
-measure:
+measure22:
 	VMOVDQU    Y8, (R10)(DX*1)
 	VMOVDQU    32(R10), Y7
 	VPAND      Y1, Y7, Y9
@@ -411,11 +629,11 @@ measure:
 	VMOVDQA    Y9, Y8
 	ADDQ       $0x20, R10
 	CMPQ       R10, CX
-	JB         measure
+	JB         measure22
 	VMOVDQU    Y8, (R10)(DX*1)
-	JMP        check
+	JMP        check21
 
-pair:
+pair19:
 	MOVBLZX 320(R8)(DX*1), R10
 	ADDQ    R8, R10
 	MOVBLZX (R8), R11
@@ -429,14 +647,14 @@ pair:
 	CMPQ    R14, BX
 	JB      done
 	CMPL    R13, R12
-	JB      overlap1
+	JB      overlap23
 	LEAQ    1(R8), R13
 	TESTB   $0x03, R11
 	CMOVQEQ R13, R14
 	VMOVDQU (R14), Y0
 	VMOVDQU Y0, (SI)
 	CMPL    R12, $0x20
-	JAE     long2
+	JAE     long24
 	ADDQ    R12, SI
 	MOVBLZX (R8)(DX*1), R11
 	ADDQ    R11, R8
@@ -451,22 +669,109 @@ pair:
 	CMPQ    R14, BX
 	JB      done
 	CMPL    R13, R12
-	JB      overlap3
+	JB      overlap25
 	LEAQ    1(R8), R13
 	TESTB   $0x03, R11
 	CMOVQEQ R13, R14
 	VMOVDQU (R14), Y0
 	VMOVDQU Y0, (SI)
 	CMPL    R12, $0x20
-	JAE     long4
+	JAE     long26
 	ADDQ    R12, SI
 	MOVQ    R10, R8
 
-check:
+check21:
 	CMPQ R8, CX
-	JAE  window
+	JAE  window18
 	CMPQ SI, DI
-	JB   pair
+	JB   pair19
+	JMP  done
+
+long24:
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+
+moved28:
+	ADDQ R12, SI
+
+advanced29:
+	MOVBLZX (R8)(DX*1), R10
+	ADDQ    R10, R8
+	JMP     check21
+
+overlap23:
+	CMPL    R13, $0x10
+	JB      repeat27
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R14), X0
+	VMOVDQU X0, 48(SI)
+	JMP     moved28
+
+repeat27:
+	TESTL   R13, R13
+	JZ      done
+	LEAQ    snappyPatterns<>+0(SB), R10
+	SHLL    $0x05, R13
+	VMOVDQU (R14), X0
+	VPSHUFB (R10)(R13*1), X0, X0
+	MOVQ    16(R10)(R13*1), R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+
+store30:
+	VMOVDQU X0, (R14)
+	ADDQ    R13, R14
+	CMPQ    R14, SI
+	JB      store30
+	JMP     advanced29
+
+long26:
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+
+moved32:
+	ADDQ R12, SI
+
+advanced33:
+	MOVBLZX (R8)(DX*1), R10
+	ADDQ    R10, R8
+	JMP     check21
+
+overlap25:
+	CMPL    R13, $0x10
+	JB      repeat31
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R14), X0
+	VMOVDQU X0, 48(SI)
+	JMP     moved32
+
+repeat31:
+	TESTL   R13, R13
+	JZ      done
+	LEAQ    snappyPatterns<>+0(SB), R10
+	SHLL    $0x05, R13
+	VMOVDQU (R14), X0
+	VPSHUFB (R10)(R13*1), X0, X0
+	MOVQ    16(R10)(R13*1), R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+
+store34:
+	VMOVDQU X0, (R14)
+	ADDQ    R13, R14
+	CMPQ    R14, SI
+	JB      store34
+	JMP     advanced33
 
 done:
 	SUBQ BX, SI
@@ -476,89 +781,3 @@ done:
 	MOVQ R8, ret1+72(FP)
 	VZEROUPPER
 	RET
-
-long2:
-	VMOVDQU 32(R14), Y0
-	VMOVDQU Y0, 32(SI)
-
-moved6:
-	ADDQ R12, SI
-
-advanced7:
-	MOVBLZX (R8)(DX*1), R10
-	ADDQ    R10, R8
-	JMP     check
-
-overlap1:
-	CMPL    R13, $0x10
-	JB      repeat5
-	VMOVDQU (R14), X0
-	VMOVDQU X0, (SI)
-	VMOVDQU 16(R14), X0
-	VMOVDQU X0, 16(SI)
-	VMOVDQU 32(R14), X0
-	VMOVDQU X0, 32(SI)
-	VMOVDQU 48(R14), X0
-	VMOVDQU X0, 48(SI)
-	JMP     moved6
-
-repeat5:
-	TESTL   R13, R13
-	JZ      done
-	LEAQ    snappyPatterns<>+0(SB), R10
-	SHLL    $0x05, R13
-	VMOVDQU (R14), X0
-	VPSHUFB (R10)(R13*1), X0, X0
-	MOVQ    16(R10)(R13*1), R13
-	MOVQ    SI, R14
-	ADDQ    R12, SI
-
-store8:
-	VMOVDQU X0, (R14)
-	ADDQ    R13, R14
-	CMPQ    R14, SI
-	JB      store8
-	JMP     advanced7
-
-long4:
-	VMOVDQU 32(R14), Y0
-	VMOVDQU Y0, 32(SI)
-
-moved10:
-	ADDQ R12, SI
-
-advanced11:
-	MOVBLZX (R8)(DX*1), R10
-	ADDQ    R10, R8
-	JMP     check
-
-overlap3:
-	CMPL    R13, $0x10
-	JB      repeat9
-	VMOVDQU (R14), X0
-	VMOVDQU X0, (SI)
-	VMOVDQU 16(R14), X0
-	VMOVDQU X0, 16(SI)
-	VMOVDQU 32(R14), X0
-	VMOVDQU X0, 32(SI)
-	VMOVDQU 48(R14), X0
-	VMOVDQU X0, 48(SI)
-	JMP     moved10
-
-repeat9:
-	TESTL   R13, R13
-	JZ      done
-	LEAQ    snappyPatterns<>+0(SB), R10
-	SHLL    $0x05, R13
-	VMOVDQU (R14), X0
-	VPSHUFB (R10)(R13*1), X0, X0
-	MOVQ    16(R10)(R13*1), R13
-	MOVQ    SI, R14
-	ADDQ    R12, SI
-
-store12:
-	VMOVDQU X0, (R14)
-	ADDQ    R13, R14
-	CMPQ    R14, SI
-	JB      store12
-	JMP     advanced11

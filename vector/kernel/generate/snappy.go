@@ -57,12 +57,18 @@ type snappyDecoder struct {
 	// next together. Finding the next element, which otherwise bounds the speed,
 	// then takes one load and one addition for each pair.
 	windowEnd, toSizes Register
+	sizes              Mem
+
+	credit Mem // the elements that may yet be too long for a narrow move
+	width  int
+	check  string // the label after a pair
 }
 
 const (
-	snappyWindow = 256
-	snappyMargin = 128 // what a window's tables or a pair of elements may touch past their start
-	pairSizes    = snappyWindow + 64
+	snappyWindow  = 256
+	snappyMargin  = 128 // what a window's tables or a pair of elements may touch past their start
+	pairSizes     = snappyWindow + 64
+	longPerWindow = 2
 )
 
 // unsnappy treats literals and copies alike, as one wide move from a chosen
@@ -81,13 +87,33 @@ func unsnappy() {
 	_, d.in, d.inEnd = bounds("src", "s")
 	LEAQ(tags, d.tags.Base)
 
-	Label("window")
+	d.sizes, d.credit = AllocLocal(pairSizes+snappyWindow), AllocLocal(8)
+	MOVQ(U32(4*longPerWindow), d.credit)
+	d.loop(16)
+	d.loop(32)
+
+	Label("done")
+	SUBQ(d.start, d.out)
+	SUBQ(base("src").Base, d.in)
+	finish(d.out, d.in)
+}
+
+// loop moves width bytes for each element. Narrow moves cross fewer cache lines, so
+// they serve until longer elements turn out to be common.
+func (d *snappyDecoder) loop(width int) {
+	window, pair, wider := newLabel("window"), newLabel("pair"), newLabel("wider")
+	d.width, d.check = width, newLabel("check")
+	Label(window)
 	CMPQ(d.in, d.inEnd)
 	JAE(LabelRef("done"))
+	if width == 16 {
+		ADDQ(U8(longPerWindow), d.credit)
+		JS(LabelRef(wider))
+	}
 	d.measureWindow()
-	JMP(LabelRef("check"))
+	JMP(LabelRef(d.check))
 
-	Label("pair")
+	Label(pair)
 	afterPair := GP64()
 	MOVBLZX(Mem{Base: d.in, Index: d.toSizes, Scale: 1, Disp: pairSizes}, afterPair.As32())
 	ADDQ(d.in, afterPair)
@@ -95,23 +121,22 @@ func unsnappy() {
 	d.stepOver()
 	rareSecond := d.element()
 	MOVQ(afterPair, d.in)
-	Label("check")
+	Label(d.check)
 	CMPQ(d.in, d.windowEnd)
-	JAE(LabelRef("window"))
+	JAE(LabelRef(window))
 	CMPQ(d.out, d.outEnd)
-	JB(LabelRef("pair"))
-
-	Label("done")
-	SUBQ(d.start, d.out)
-	SUBQ(base("src").Base, d.in)
-	finish(d.out, d.in)
+	JB(LabelRef(pair))
+	JMP(LabelRef("done"))
 	rareFirst()
 	rareSecond()
+	if width == 16 {
+		Label(wider)
+	}
 }
 
 func (d *snappyDecoder) measureWindow() {
 	const bytes = 0x0101010101010101
-	LEAQ(AllocLocal(pairSizes+snappyWindow), d.toSizes)
+	LEAQ(d.sizes, d.toSizes)
 	SUBQ(d.in, d.toSizes)
 	LEAQ(Mem{Base: d.in, Disp: snappyWindow}, d.windowEnd)
 	CMPQ(d.windowEnd, d.inEnd)
@@ -133,7 +158,8 @@ func (d *snappyDecoder) measureWindow() {
 	at := GP64()
 	MOVQ(d.in, at)
 	sizes := sizesAt(Mem{Base: at})
-	Label("measure")
+	measure := newLabel("measure")
+	Label(measure)
 	VMOVDQU(sizes, Mem{Base: at, Index: d.toSizes, Scale: 1})
 	// An element of the common path ends within the next two lanes of 16 bytes.
 	following, between, next, pairs := sizesAt(Mem{Base: at, Disp: 32}), YMM(), YMM(), YMM()
@@ -151,7 +177,7 @@ func (d *snappyDecoder) measureWindow() {
 	VMOVDQA(following, sizes)
 	ADDQ(U8(32), at)
 	CMPQ(at, d.windowEnd)
-	JB(LabelRef("measure"))
+	JB(LabelRef(measure))
 	VMOVDQU(sizes, Mem{Base: at, Index: d.toSizes, Scale: 1})
 }
 
@@ -161,7 +187,7 @@ func (d *snappyDecoder) stepOver() {
 	ADDQ(size, d.in)
 }
 
-// element decodes an element of under 32 bytes that does not overlap its source.
+// element decodes an element that one move covers, and that does not overlap its source.
 // It returns what emits the code for the others, each of which ends its pair.
 func (d *snappyDecoder) element() (rare func()) {
 	tag, size, distance, from := GP64(), GP64(), GP64(), GP64()
@@ -186,20 +212,24 @@ func (d *snappyDecoder) element() (rare func()) {
 	LEAQ(Mem{Base: d.in, Disp: 1}, distance)
 	TESTB(U8(3), tag.As8())
 	CMOVQEQ(distance, from)
-	move(0, YMM())
-	CMPL(size.As32(), U8(32))
+	move(0, map[int]Register{16: XMM(), 32: YMM()}[d.width])
+	CMPL(size.As32(), U8(min(d.width+1, 32))) // the table of pairs does not reach past 31
 	JAE(LabelRef(long))
 	ADDQ(size, d.out)
 
 	return func() {
 		repeat, moved, advanced := newLabel("repeat"), newLabel("moved"), newLabel("advanced")
 		Label(long)
+		if d.width == 16 {
+			DECQ(d.credit)
+			move(16, XMM())
+		}
 		move(32, YMM())
 		Label(moved)
 		ADDQ(size, d.out)
 		Label(advanced)
 		d.stepOver()
-		JMP(LabelRef("check"))
+		JMP(LabelRef(d.check))
 
 		Label(overlap)
 		CMPL(distance.As32(), U8(16))
