@@ -70,7 +70,7 @@ func (m *merger) addShares(part mergePart, size int) {
 // release returns the runs' memory to the budget.
 func (m *merger) release() {
 	for _, r := range m.runs {
-		if r.columns != nil {
+		if r.groups != nil {
 			m.budget.release(r.size)
 		}
 	}
@@ -91,16 +91,15 @@ type cursor struct {
 	merged []*vector.Vector // the states of all its groups
 	row    int
 
-	reader          spill.Reader
-	sliced, picked  mover
-	piece           group.Keys
-	decoder         group.Decoder
-	hashes, scratch []uint64
-	rows            []uint32
-	parts           []State
-	buffers         []vector.Buffer
-	zeros           vector.Buffer
-	out             vector.Batch
+	reader            spill.Reader
+	read, sliced, own piece
+	decoder           group.Decoder
+	hashes            []uint64
+	rows              []uint32
+	parts             []State
+	buffers           []vector.Buffer
+	zeros             vector.Buffer
+	out               vector.Batch
 }
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
@@ -126,7 +125,7 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 
 func (c *cursor) mergeRun(r *run) error {
 	if r.blocks == nil {
-		return c.mergeRows(r, r.columns, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]))
+		return c.mergeRows(r.groups, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]))
 	}
 	for _, block := range r.blocks[c.part.from:c.part.to] {
 		if block.Size == 0 {
@@ -136,59 +135,56 @@ func (c *cursor) mergeRun(r *run) error {
 		if err != nil {
 			return err
 		}
-		if err := c.mergeRows(r, batch.Columns, 0, batch.Len); err != nil {
+		if c.read.states = batch.Columns; r.layout != nil {
+			c.read.states = c.read.keys.SetColumns(r.layout, batch.Columns)
+		}
+		if err := c.mergeRows(&c.read, 0, batch.Len); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *cursor) mergeRows(r *run, columns []*vector.Vector, from, to int) error {
+func (c *cursor) mergeRows(groups *piece, from, to int) error {
 	for ; from < to; from += vector.BatchRows {
-		n := min(vector.BatchRows, to-from)
-		piece := c.sliced.slice(columns, from, n)
+		p := c.sliced.slice(groups, from, min(vector.BatchRows, to-from))
 		if c.part.shares > 1 {
-			if piece = c.ownShare(r, piece); piece == nil {
+			if p = c.ownShare(p); p.rows == 0 {
 				continue
 			}
-			n = piece[0].Len
 		}
-		if err := c.mergePiece(r, piece, n); err != nil {
+		if err := c.mergePiece(p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// ownShare returns the rows whose keys fall to this part, or nil if there are none.
-func (c *cursor) ownShare(r *run, piece []*vector.Vector) []*vector.Vector {
-	c.piece.SetColumns(r.layout, piece)
-	c.hashes, c.scratch, c.rows = mem.Resize(c.hashes, c.piece.Len), mem.Resize(c.scratch, c.piece.Len), c.rows[:0]
-	c.piece.Fingerprint(c.hashes, c.scratch)
+// ownShare returns the rows whose keys fall to this part.
+func (c *cursor) ownShare(p *piece) *piece {
+	c.hashes, c.rows = mem.Resize(c.hashes, p.rows), c.rows[:0]
+	p.keys.Fingerprint(c.hashes)
 	for row, hash := range c.hashes {
 		if int(hash>>32)*c.part.shares>>32 == c.part.share {
 			c.rows = append(c.rows, uint32(row))
 		}
 	}
-	if len(c.rows) == 0 {
-		return nil
-	}
-	return c.picked.take(piece, c.rows)
+	c.own.keys.Take(&p.keys, c.rows)
+	c.own.rows, c.own.states = len(c.rows), c.own.memory.take(p.states, c.rows)
+	return &c.own
 }
 
-func (c *cursor) mergePiece(r *run, piece []*vector.Vector, n int) error {
-	c.ids = mem.Resize(c.ids, n)
-	if r.layout != nil {
-		keys := &c.piece
-		if keys.SetColumns(r.layout, piece); !r.layout.Equal(c.widest) {
+func (c *cursor) mergePiece(p *piece) error {
+	c.ids = mem.Resize(c.ids, p.rows)
+	if keys := &p.keys; c.widest != nil {
+		if !keys.Layout.Equal(c.widest) {
 			keys = c.encoder.Encode(c.widest, c.decoder.Decode(keys))
 		}
 		if err := c.keys.Intern(c.ids, keys); err != nil {
 			return err
 		}
-		piece = piece[r.layout.Width():]
 	}
-	return c.merge(c.target(), piece)
+	return c.merge(c.target(), p.states)
 }
 
 func (c *cursor) Next(context.Context) (*vector.Batch, error) {
@@ -198,10 +194,10 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 	}
 	c.out.Len, c.out.Columns = n, c.out.Columns[:0]
 	if len(c.Keys) > 0 {
-		c.keys.Slice(&c.piece, c.row, n)
-		c.out.Columns = append(c.out.Columns, c.decoder.Decode(&c.piece)...)
+		c.keys.Slice(&c.sliced.keys, c.row, n)
+		c.out.Columns = append(c.out.Columns, c.decoder.Decode(&c.sliced.keys)...)
 	}
-	states := c.sliced.slice(c.merged, c.row, n)
+	states := c.sliced.memory.slice(c.merged, c.row, n)
 	if c.row += n; c.unfinished {
 		return c.appendStates(states)
 	}

@@ -1,6 +1,8 @@
 package agg
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
@@ -12,28 +14,41 @@ import (
 
 const partitions = 256
 
-// A run is the groups of a table, sorted by partition. Its columns are the packed
-// keys and then the states, which are nil for a feed that had no row.
+// A piece is some groups. Their states are nil for a feed that had no row.
+type piece struct {
+	rows   int
+	keys   group.Keys // unused without keys
+	states []*vector.Vector
+	memory mover
+}
+
+func (p *piece) slice(of *piece, from, n int) *piece {
+	if p.rows, p.states = n, p.memory.slice(of.states, from, n); of.keys.Layout != nil {
+		p.keys.Slice(&of.keys, from, n)
+	}
+	return p
+}
+
+// A run is the groups of a table, sorted by partition.
 type run struct {
 	layout  *group.Layout
 	offsets [partitions + 1]int32
 	size    int
 
-	columns []*vector.Vector // in memory, or else
-	blocks  []spill.Block    // on disk, one for each partition
-	types   []arrow.DataType
+	groups *piece        // in memory, or else
+	blocks []spill.Block // on disk, one for each partition
+	types  []arrow.DataType
 }
 
 // A partitioner makes runs, in memory that it reuses as far as it can.
 type partitioner struct {
-	keys            group.Keys
-	hashes, scratch []uint64
-	partition       []uint8
-	order           []uint32
-	states          []*vector.Vector
-	taken           mover
-	piece           vector.Batch
-	writer          spill.Writer
+	hashes    []uint64
+	partition []uint8
+	order     []uint32
+	states    []*vector.Vector
+	taken     piece
+	batch     vector.Batch
+	writer    spill.Writer
 }
 
 func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
@@ -58,9 +73,9 @@ func (p *partitioner) sort(s *states, r *run) {
 	p.partition, p.order = mem.Resize(p.partition, s.groups), mem.Resize(p.order, s.groups)
 	for from := 0; from < s.keys.Len(); from += vector.BatchRows {
 		n := min(vector.BatchRows, s.groups-from)
-		p.hashes, p.scratch = mem.Resize(p.hashes, n), mem.Resize(p.scratch, n)
-		s.keys.Slice(&p.keys, from, n)
-		p.keys.Fingerprint(p.hashes, p.scratch)
+		p.hashes = mem.Resize(p.hashes, n)
+		s.keys.Slice(&p.taken.keys, from, n)
+		p.taken.keys.Fingerprint(p.hashes)
 		kernel.Convert(p.partition[from:], p.hashes)
 	}
 	var next [partitions]int32
@@ -77,23 +92,21 @@ func (p *partitioner) sort(s *states, r *run) {
 	}
 }
 
-// take appends the columns of some groups, in the memory of keys and m.
-func (p *partitioner) take(columns []*vector.Vector, s *states, ids []uint32, keys *group.Keys, m *mover) []*vector.Vector {
-	if s.keys.Len() > 0 {
-		s.keys.Take(keys, ids)
-		columns = keys.AppendColumns(columns)
+func (p *partitioner) take(dst *piece, s *states, ids []uint32) *piece {
+	if dst.rows, dst.states = len(ids), dst.memory.take(p.states, ids); s.keys.Len() > 0 {
+		s.keys.Take(&dst.keys, ids)
 	}
-	return append(columns, m.take(p.states, ids)...)
+	return dst
 }
 
 func (p *partitioner) keep(s *states, r *run) (err error) {
-	r.columns = p.take(nil, s, p.order, new(group.Keys), new(mover))
-	for i, v := range r.columns {
+	r.groups = p.take(new(piece), s, p.order)
+	for i, v := range r.groups.states {
 		if v != nil && v.Kind == vector.Bytes && err == nil { // which still lie in the table
-			r.columns[i], err = v.Clone()
+			r.groups.states[i], err = v.Clone()
 		}
 	}
-	return err
+	return cmp.Or(err, r.groups.keys.Detach())
 }
 
 func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
@@ -103,13 +116,17 @@ func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
 		if len(ids) == 0 {
 			continue
 		}
-		p.piece = vector.Batch{Len: len(ids), Columns: p.take(p.piece.Columns[:0], s, ids, &p.keys, &p.taken)}
-		if r.blocks[i], err = p.writer.Write(file, &p.piece); err != nil {
+		p.batch = vector.Batch{Len: p.take(&p.taken, s, ids).rows, Columns: p.batch.Columns[:0]}
+		if r.layout != nil {
+			p.batch.Columns = p.taken.keys.AppendColumns(p.batch.Columns)
+		}
+		p.batch.Columns = append(p.batch.Columns, p.taken.states...)
+		if r.blocks[i], err = p.writer.Write(file, &p.batch); err != nil {
 			return err
 		}
 	}
-	r.types = make([]arrow.DataType, len(p.piece.Columns))
-	for i, v := range p.piece.Columns {
+	r.types = make([]arrow.DataType, len(p.batch.Columns))
+	for i, v := range p.batch.Columns {
 		if v != nil {
 			r.types[i] = v.Type
 		}

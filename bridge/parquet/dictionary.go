@@ -59,7 +59,7 @@ func (d *dictionary) encodeIntegers(codes []uint32, v *vector.Vector) bool {
 		kernel.Convert(words, vector.Values[uint32](v))
 	}
 	d.hashes = mem.Resize(d.hashes, v.Len)
-	kernel.Hash(d.hashes, words, maphash.String(d.seed, ""))
+	kernel.Hash(d.hashes, words, 1, maphash.String(d.seed, ""))
 	slots := d.slots
 	for row, at := range d.hashes {
 		slot := &slots[at%uint64(len(slots))]

@@ -37,7 +37,7 @@ func TestKernelsAllocateNothing(t *testing.T) {
 			Expand(a[:], b[:], mask[:])
 			CompactBits(verdicts[:], a[:], mask[:])
 			ExpandBits(verdicts[:], a[:], mask[:])
-			Hash(a[:], b[:], 1)
+			Hash(a[:], b[:], 1, 1)
 			Convert(floats[:], codes[:])
 			Fill(b[:], 1)
 			Sum(a[:])

@@ -24,6 +24,30 @@ func Gather[T any](dst, src []T, indexes []uint32) {
 	}
 }
 
+// GatherKeys is Gather for keys of width words that follow each other.
+func GatherKeys(dst, src []uint64, indexes []uint32, width int) {
+	const block = 512 // keys that stay in the nearest cache once they are loaded
+	if width == 1 {
+		Gather(dst, src, indexes)
+		return
+	}
+	for dst = fit(dst, len(indexes)*width); len(indexes) > 0; {
+		some := indexes[:min(block, len(indexes))]
+		Prefetch(src, some, width)
+		if width > 2 {
+			Prefetch(src[width-1:], some, width)
+		}
+		for _, index := range some {
+			key := src[int(index)*width:][:width]
+			for w := 0; w+2 < len(key); w += 2 {
+				dst[w], dst[w+1] = key[w], key[w+1]
+			}
+			dst[width-2], dst[width-1], dst = key[width-2], key[width-1], dst[width:]
+		}
+		indexes = indexes[len(some):]
+	}
+}
+
 // gatherBlocks stops short of an index that is out of range, for the twin to meet.
 func gatherBlocks(dst []byte, src, indexes []uint32, size int) (done int) {
 	var halves [2][32]uint32

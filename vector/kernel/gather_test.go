@@ -79,18 +79,28 @@ func TestCombine(t *testing.T) {
 	})
 }
 
-func TestConcatenate(t *testing.T) {
+func TestGatherKeys(t *testing.T) {
 	forLengths(t, func(c *trial) {
-		src, starts, ends := noise[byte](c, 100), randomIndexes(c, 101), make([]uint32, c.n)
-		var want []byte
-		for i, start := range starts {
-			ends[i] = min(start+c.Uint32N(20+uint32(c.n%2)*44), 100)
-			want = append(want, src[start:ends[i]]...)
+		const entries = 50
+		width := 1 + c.n%7
+		src, indexes, got := noise[uint64](c, entries*width), randomIndexes(c, entries), noise[uint64](c, c.n*width)
+		var want []uint64
+		for _, index := range indexes {
+			want = append(want, src[int(index)*width:][:width]...)
 		}
-		got := noise[byte](c, len(want))
-		Concatenate(got, src, starts, ends)
+		GatherKeys(got, src, indexes, width)
 		same(c, got, want)
+		refusesIndexes(c, indexes, entries, func() { GatherKeys(got, src, indexes, width) })
 	})
+}
+
+func BenchmarkGatherKeys(b *testing.B) {
+	for _, width := range []int{2, 5} {
+		benchmark(b, fmt.Sprint("words=", width), func(c *trial) func() {
+			dst, src, indexes := noise[uint64](c, c.n*width), noise[uint64](c, c.n*width), randomIndexes(c, c.n)
+			return func() { GatherKeys(dst, src, indexes, width) }
+		})
+	}
 }
 
 func BenchmarkGather(b *testing.B) {

@@ -1,33 +1,52 @@
 package kernel
 
-// Hash sets dst[i] to a hash of words[i] and seed in which every bit depends on
-// all of theirs.
-func Hash(dst, words []uint64, seed uint64) {
-	dst = fit(dst, len(words))
-	if useAVX2 {
-		done := hashAVX2(dst, words, seed)
-		dst, words = dst[done:], words[done:]
-	}
-	for i, word := range words {
-		dst[i] = mix(word ^ seed)
-	}
-}
+import (
+	"math/bits"
 
-// HashMore folds words[i] into hashes[i], for keys of several words.
-func HashMore(hashes, words []uint64) {
-	hashes = fit(hashes, len(words))
-	if useAVX2 {
-		done := hashMoreAVX2(hashes, words)
-		hashes, words = hashes[done:], words[done:]
-	}
-	for i, word := range words {
-		hashes[i] = mix(word ^ hashes[i])
+	"github.com/sluice/sluice/internal/mem"
+)
+
+const multiplier = 0xd6e8feb86659fd93
+
+// Hash sets dst[i] to a hash of key i and seed in which every bit depends on all of
+// theirs. The keys follow each other, and have width words each.
+func Hash(dst, keys []uint64, width int, seed uint64) {
+	keys = fit(keys, len(dst)*width)
+	other := mix(seed)
+	switch width {
+	case 1:
+		if useAVX2 {
+			done := hashAVX2(dst, keys, seed)
+			dst, keys = dst[done:], keys[done:]
+		}
+		for i, word := range keys {
+			dst[i] = mix(word ^ seed)
+		}
+	case 2:
+		for i, key := range mem.Cast[[2]uint64](keys)[:len(dst)] {
+			dst[i] = fold(fold(key[0]^seed, key[1]^other), multiplier)
+		}
+	default:
+		for i := range dst {
+			hash, key := seed, keys[i*width:][:width]
+			for ; len(key) >= 2; key = key[2:] {
+				hash = fold(key[0]^hash, key[1]^other)
+			}
+			if len(key) > 0 {
+				hash = fold(key[0]^hash, other)
+			}
+			dst[i] = fold(hash, multiplier)
+		}
 	}
 }
 
 func mix(x uint64) uint64 {
-	const multiplier = 0xd6e8feb86659fd93
 	x = (x ^ x>>32) * multiplier
 	x = (x ^ x>>32) * multiplier
 	return x ^ x>>32
+}
+
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
 }

@@ -6,6 +6,3 @@ package kernel
 
 //go:noescape
 func hashAVX2(dst []uint64, words []uint64, seed uint64) int
-
-//go:noescape
-func hashMoreAVX2(dst []uint64, words []uint64) int

@@ -7,7 +7,3 @@ package kernel
 func hashAVX2(dst []uint64, words []uint64, seed uint64) int {
 	panic("no assembly")
 }
-
-func hashMoreAVX2(dst []uint64, words []uint64) int {
-	panic("no assembly")
-}

@@ -1,50 +1,51 @@
 package kernel
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 )
 
 func TestHash(t *testing.T) {
 	forLengths(t, func(c *trial) {
-		words, seed := numbers[uint64](c, c.n), c.Uint64()
+		width := 1 + c.n%7
+		words, seed := numbers[uint64](c, c.n*width), c.Uint64()
 		got, want := noise[uint64](c, c.n), make([]uint64, c.n)
-		Hash(got, words, seed)
-		portably(func() { Hash(want, words, seed) })
-		same(c, got, want)
-
-		HashMore(got, words)
-		portably(func() { HashMore(want, words) })
+		Hash(got, words, width, seed)
+		portably(func() { Hash(want, words, width, seed) })
 		same(c, got, want)
 	})
 }
 
 func TestEachInputBitFlipsEachHashBitHalfTheTime(t *testing.T) {
 	c := newTrial(t, batchRows, true)
-	words, before := noise[uint64](c, c.n), make([]uint64, c.n)
-	Hash(before, words, 0)
-	for in := range 64 {
-		after := slices.Repeat([]uint64{1 << in}, c.n)
-		HashMore(after, words)
-		for out := range 64 {
-			flips := 0
-			for i := range after {
-				flips += int((before[i] ^ after[i]) >> out & 1)
+	for width := 1; width <= 4; width++ {
+		keys, before, after, seed := noise[uint64](c, c.n*width), make([]uint64, c.n), make([]uint64, c.n), c.Uint64()
+		Hash(before, keys, width, seed)
+		for in := range 64 * width {
+			changed := slices.Clone(keys)
+			for row := range c.n {
+				changed[row*width+in/64] ^= 1 << (in % 64)
 			}
-			if flips < c.n*45/100 || flips > c.n*55/100 {
-				t.Fatalf("bit %d flips bit %d in %d of %d words", in, out, flips, c.n)
+			Hash(after, changed, width, seed)
+			for out := range 64 {
+				flips := 0
+				for i := range after {
+					flips += int((before[i] ^ after[i]) >> out & 1)
+				}
+				if flips < c.n*45/100 || flips > c.n*55/100 {
+					t.Fatalf("width %d: bit %d flips bit %d in %d of %d keys", width, in, out, flips, c.n)
+				}
 			}
 		}
 	}
 }
 
 func BenchmarkHash(b *testing.B) {
-	benchmark(b, "first", func(c *trial) func() {
-		dst, words := noise[uint64](c, c.n), noise[uint64](c, c.n)
-		return func() { Hash(dst, words, 1) }
-	})
-	benchmark(b, "more", func(c *trial) func() {
-		dst, words := noise[uint64](c, c.n), noise[uint64](c, c.n)
-		return func() { HashMore(dst, words) }
-	})
+	for _, width := range []int{1, 2, 5} {
+		benchmark(b, fmt.Sprint("words=", width), func(c *trial) func() {
+			dst, keys := noise[uint64](c, c.n), noise[uint64](c, c.n*width)
+			return func() { Hash(dst, keys, width, 1) }
+		})
+	}
 }

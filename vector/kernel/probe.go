@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/sluice/sluice/internal/mem"
 )
@@ -17,7 +18,7 @@ func Prefetch[T any](array []T, indexes []uint32, stride int) {
 }
 
 // Bucket is half a cache line of a hash table, with slots for six ids. Each has a
-// tag, seven bits of its key's hash, so that few keys are compared in vain.
+// tag, the top byte of its key's hash, so that few keys are compared in vain.
 type Bucket struct {
 	tags uint64 // a byte for each slot, and on top the number in use
 	ids  [bucketSlots]uint32
@@ -28,49 +29,102 @@ const (
 	eachSlot    = 0x010101010101
 )
 
-func tagOf(hash uint64) uint64 { return hash>>56 | 0x80 }
-
-// Matches has a bit set for each slot with the hash's tag. Above the lowest of
-// those, it may have bits for other slots in use.
-func (b *Bucket) Matches(hash uint64) uint64 {
-	x := b.tags ^ tagOf(hash)*eachSlot
+// matches has a bit set for each slot with the hash's tag, in use or not. Above the
+// lowest of those, it may have bits for other slots.
+func (b *Bucket) matches(hash uint64) uint64 {
+	x := b.tags ^ hash>>56*eachSlot
 	return (x - eachSlot) &^ x & (0x80 * eachSlot)
 }
 
-// First returns the id in the lowest slot of matches, or any id if there is none.
-func (b *Bucket) First(matches uint64) uint32 {
+// first returns the id in the lowest slot of matches, or any id if there is none.
+func (b *Bucket) first(matches uint64) uint32 {
 	return b.ids[min(uint(bits.TrailingZeros64(matches|1<<47))/8, bucketSlots-1)]
 }
 
-// Add puts id in a free slot, if there is one.
-func (b *Bucket) Add(hash uint64, id uint32) (ok bool) {
-	used := b.tags >> 56
-	if used >= bucketSlots {
-		return false
-	}
-	b.ids[used] = id
-	b.tags += 1<<56 + tagOf(hash)<<(8*used)
-	return true
+// Table numbers keys of Width words. A key's id lies in the bucket that its hash's
+// low bits name or, if that was full, in the first of hash^1, hash^2 and so on that
+// was not. The first of those shares its cache line.
+type Table struct {
+	Buckets []Bucket // a power of two of them
+	Keys    []uint64 // by id; its capacity is room for new ones
+	Width   int
 }
 
-// Probe sets ids[i] to the first id with the tag of hashes[i] in the bucket that
-// its low bits name, or to 0. The buckets number a power of two. As [Prefetch]
-// does, it starts to load each id's key, of width words.
-func Probe(ids []uint32, hashes []uint64, buckets []Bucket, keys []uint64, width int) {
-	const ahead = 48 // rows for which buckets are loaded early
-	ids = ids[:len(hashes):len(ids)]
-	if useAVX2 && len(hashes) > ahead && len(buckets) > 0 {
-		done := probeAVX2(ids, hashes, mem.Cast[byte](buckets), mem.Cast[byte](keys), 8*width)
+// ProbeAhead is how many hashes past its rows [Table.Probe] can use, to load their
+// buckets early.
+const ProbeAhead = 32
+
+// Probe guesses: it sets ids[i] to the first id with the tag of hashes[i] in its own
+// bucket, or to 0. As [Prefetch] does, it starts to load each id's key.
+func (t *Table) Probe(ids []uint32, hashes []uint64) {
+	if useAVX2 && len(hashes) > ProbeAhead && len(t.Buckets) > 0 {
+		done := probeAVX2(ids[:min(len(ids), len(hashes)-ProbeAhead)], hashes, mem.Cast[byte](t.Buckets), bytesOf(t.Keys), 8*t.Width)
 		ids, hashes = ids[done:], hashes[done:]
 	}
 	// Go cannot prefetch, but in a loop as short as the first, loads overlap.
-	mask := uint64(len(buckets) - 1)
+	buckets, mask := t.Buckets, uint64(len(t.Buckets)-1)
+	hashes = fit(hashes, len(ids))
 	for i, hash := range hashes {
 		ids[i] = buckets[hash&mask].ids[0]
 	}
 	for i, hash := range hashes {
 		b := &buckets[hash&mask]
-		matches := b.Matches(hash)
-		ids[i] = b.First(matches) & -uint32(Bit(matches != 0))
+		matches := b.matches(hash)
+		ids[i] = b.first(matches) & -uint32(Bit(matches != 0))
 	}
+}
+
+// Mismatches lists, in dst, each row whose key is not that of ids[row].
+func (t *Table) Mismatches(dst, ids []uint32, keys []uint64) []uint32 {
+	width, stored, n, row := t.Width, t.Keys, 0, 0
+	dst, keys = fit(dst, len(ids)), fit(keys, len(ids)*width)
+	if useAVX2 && width > 0 {
+		row, n = mismatchesAVX2(dst, ids, keys, stored, width)
+	}
+	for ; row < len(ids); row++ {
+		at := int(ids[row]) * width
+		difference := stored[at] ^ keys[row*width]
+		for w := 1; w < width; w++ {
+			difference |= stored[at+w] ^ keys[row*width+w]
+		}
+		dst[n] = uint32(row)
+		n += int(Bit(difference != 0))
+	}
+	return dst[:n]
+}
+
+// Insert sets ids[row] to the id of that row's key, for each of rows. Keys that are
+// new take the next ids. The buckets must keep a free slot.
+func (t *Table) Insert(ids, rows []uint32, hashes, keys []uint64) {
+	width, mask := t.Width, uint64(len(t.Buckets)-1)
+	hashes, keys = fit(hashes, len(ids)), fit(keys, len(ids)*width)
+	next, stored := len(t.Keys)/width, t.Keys[:len(t.Keys)+len(rows)*width]
+	if useAVX2 && len(t.Buckets) > 0 {
+		var done int
+		done, next = insertAVX2(ids, rows, hashes, keys, mem.Cast[byte](t.Buckets), stored, width, next)
+		rows = rows[done:]
+	}
+	for _, row := range rows {
+		hash, key := hashes[row], keys[int(row)*width:][:width]
+	search:
+		for step := uint64(0); ; step++ {
+			b := &t.Buckets[(hash^step)&mask]
+			used := b.tags >> 56
+			for matches := b.matches(hash) & (1<<(8*used&63) - 1); matches != 0; matches &= matches - 1 {
+				if ids[row] = b.first(matches); slices.Equal(stored[int(ids[row])*width:][:width], key) {
+					break search
+				}
+			}
+			if used < bucketSlots {
+				b.ids[used], ids[row] = uint32(next), uint32(next)
+				b.tags += 1<<56 + hash>>56<<(8*used)
+				for w, word := range key {
+					stored[next*width+w] = word
+				}
+				next++
+				break
+			}
+		}
+	}
+	t.Keys = stored[:next*width]
 }

@@ -9,3 +9,9 @@ func prefetchAVX2(array []byte, indexes []uint32, stride int)
 
 //go:noescape
 func probeAVX2(ids []uint32, hashes []uint64, buckets []byte, keys []byte, stride int) int
+
+//go:noescape
+func mismatchesAVX2(dst []uint32, ids []uint32, keys []uint64, stored []uint64, width int) (int, int)
+
+//go:noescape
+func insertAVX2(ids []uint32, rows []uint32, hashes []uint64, keys []uint64, buckets []byte, stored []uint64, width int, next int) (int, int)

@@ -38,25 +38,21 @@ end2:
 // func probeAVX2(ids []uint32, hashes []uint64, buckets []byte, keys []byte, stride int) int
 // Requires: AVX, AVX2, BMI, CMOV, MMX+
 TEXT ·probeAVX2(SB), NOSPLIT, $0-112
-	MOVQ         ids_base+0(FP), AX
-	MOVQ         hashes_base+24(FP), CX
-	MOVQ         buckets_base+48(FP), DX
-	MOVQ         keys_base+72(FP), BX
-	MOVQ         stride+96(FP), SI
-	MOVQ         buckets_len+56(FP), DI
-	MOVQ         hashes_len+32(FP), R8
-	SUBQ         $0x20, DI
-	SUBQ         $0x30, R8
-	MOVQ         $0x8080808080808080, R9
-	VMOVQ        R9, X0
-	VPBROADCASTQ X0, Y0
-	XORL         R9, R9
-	XORL         R10, R10
-	ANDQ         $-2, R8
-	JZ           end4
+	MOVQ ids_base+0(FP), AX
+	MOVQ hashes_base+24(FP), CX
+	MOVQ buckets_base+48(FP), DX
+	MOVQ keys_base+72(FP), BX
+	MOVQ stride+96(FP), SI
+	MOVQ buckets_len+56(FP), DI
+	SUBQ $0x20, DI
+	XORL R8, R8
+	MOVQ ids_len+8(FP), R9
+	XORL R10, R10
+	ANDQ $-2, R9
+	JZ   end4
 
 loop3:
-	MOVQ         384(CX)(R10*8), R11
+	MOVQ         256(CX)(R10*8), R11
 	SHLQ         $0x05, R11
 	ANDQ         DI, R11
 	ADDQ         DX, R11
@@ -65,19 +61,18 @@ loop3:
 	SHLQ         $0x05, R11
 	ANDQ         DI, R11
 	ADDQ         DX, R11
-	VPBROADCASTB 7(CX)(R10*8), X1
-	VPOR         X0, X1, X1
-	VPCMPEQB     (R11), X1, X1
-	VPMOVMSKB    X1, R12
+	VPBROADCASTB 7(CX)(R10*8), X0
+	VPCMPEQB     (R11), X0, X0
+	VPMOVMSKB    X0, R12
 	ANDL         $0x3f, R12
 	TZCNTL       R12, R12
-	CMOVLCS      R9, R12
+	CMOVLCS      R8, R12
 	MOVL         8(R11)(R12*4), R11
-	CMOVLCS      R9, R11
+	CMOVLCS      R8, R11
 	MOVL         R11, (AX)(R10*4)
 	IMULQ        SI, R11
-	PREFETCHT1   (BX)(R11*1)
-	MOVQ         392(CX)(R10*8), R11
+	PREFETCHT0   (BX)(R11*1)
+	MOVQ         264(CX)(R10*8), R11
 	SHLQ         $0x05, R11
 	ANDQ         DI, R11
 	ADDQ         DX, R11
@@ -86,23 +81,725 @@ loop3:
 	SHLQ         $0x05, R11
 	ANDQ         DI, R11
 	ADDQ         DX, R11
-	VPBROADCASTB 15(CX)(R10*8), X1
-	VPOR         X0, X1, X1
-	VPCMPEQB     (R11), X1, X1
-	VPMOVMSKB    X1, R12
+	VPBROADCASTB 15(CX)(R10*8), X0
+	VPCMPEQB     (R11), X0, X0
+	VPMOVMSKB    X0, R12
 	ANDL         $0x3f, R12
 	TZCNTL       R12, R12
-	CMOVLCS      R9, R12
+	CMOVLCS      R8, R12
 	MOVL         8(R11)(R12*4), R11
-	CMOVLCS      R9, R11
+	CMOVLCS      R8, R11
 	MOVL         R11, 4(AX)(R10*4)
 	IMULQ        SI, R11
-	PREFETCHT1   (BX)(R11*1)
+	PREFETCHT0   (BX)(R11*1)
 	ADDQ         $+2, R10
-	CMPQ         R10, R8
+	CMPQ         R10, R9
 	JB           loop3
 
 end4:
 	MOVQ R10, ret+104(FP)
+	VZEROUPPER
+	RET
+
+// func mismatchesAVX2(dst []uint32, ids []uint32, keys []uint64, stored []uint64, width int) (int, int)
+// Requires: AVX
+TEXT ·mismatchesAVX2(SB), NOSPLIT, $0-120
+	MOVQ width+96(FP), AX
+	CMPQ AX, $+1
+	JNE  next5
+	MOVQ width+96(FP), CX
+	MOVQ stored_len+80(FP), AX
+	XORL DX, DX
+	DIVQ CX
+	MOVQ dst_base+0(FP), CX
+	MOVQ ids_base+24(FP), DX
+	MOVQ keys_base+48(FP), BX
+	MOVQ stored_base+72(FP), SI
+	XORL DI, DI
+	MOVQ width+96(FP), R8
+	SHLQ $0x03, R8
+	MOVQ ids_len+32(FP), R9
+	XORL R10, R10
+	ANDQ $-1, R9
+	JZ   end8
+
+loop7:
+	XORL  R12, R12
+	MOVL  (DX)(R10*4), R11
+	CMPQ  R11, AX
+	JAE   stop6
+	LEAQ  (SI)(R11*8), R11
+	MOVQ  (R11), R11
+	CMPQ  R11, (BX)
+	SETNE R12
+	MOVL  R10, (CX)(DI*4)
+	ADDQ  R12, DI
+	ADDQ  R8, BX
+	ADDQ  $+1, R10
+	CMPQ  R10, R9
+	JB    loop7
+
+end8:
+stop6:
+	MOVQ R10, ret+104(FP)
+	MOVQ DI, ret1+112(FP)
+	VZEROUPPER
+	RET
+
+next5:
+	CMPQ AX, $+2
+	JNE  next9
+	MOVQ width+96(FP), CX
+	MOVQ stored_len+80(FP), AX
+	XORL DX, DX
+	DIVQ CX
+	MOVQ dst_base+0(FP), CX
+	MOVQ ids_base+24(FP), DX
+	MOVQ keys_base+48(FP), BX
+	MOVQ stored_base+72(FP), SI
+	XORL DI, DI
+	MOVQ width+96(FP), R8
+	SHLQ $0x03, R8
+	MOVQ ids_len+32(FP), R9
+	XORL R10, R10
+	ANDQ $-1, R9
+	JZ   end12
+
+loop11:
+	XORL    R12, R12
+	MOVL    (DX)(R10*4), R11
+	CMPQ    R11, AX
+	JAE     stop10
+	SHLQ    $0x01, R11
+	LEAQ    (SI)(R11*8), R11
+	VMOVDQU (R11), X0
+	VPXOR   (BX), X0, X0
+	VPTEST  X0, X0
+	SETNE   R12
+	MOVL    R10, (CX)(DI*4)
+	ADDQ    R12, DI
+	ADDQ    R8, BX
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JB      loop11
+
+end12:
+stop10:
+	MOVQ R10, ret+104(FP)
+	MOVQ DI, ret1+112(FP)
+	VZEROUPPER
+	RET
+
+next9:
+	CMPQ AX, $+3
+	JNE  next13
+	MOVQ width+96(FP), CX
+	MOVQ stored_len+80(FP), AX
+	XORL DX, DX
+	DIVQ CX
+	MOVQ dst_base+0(FP), CX
+	MOVQ ids_base+24(FP), DX
+	MOVQ keys_base+48(FP), BX
+	MOVQ stored_base+72(FP), SI
+	XORL DI, DI
+	MOVQ width+96(FP), R8
+	SHLQ $0x03, R8
+	MOVQ ids_len+32(FP), R9
+	XORL R10, R10
+	ANDQ $-1, R9
+	JZ   end16
+
+loop15:
+	XORL    R12, R12
+	MOVL    (DX)(R10*4), R11
+	CMPQ    R11, AX
+	JAE     stop14
+	LEAQ    (R11)(R11*2), R11
+	LEAQ    (SI)(R11*8), R11
+	VMOVDQU (R11), X0
+	VPXOR   (BX), X0, X0
+	VMOVDQU 8(R11), X1
+	VPXOR   8(BX), X1, X1
+	VPOR    X1, X0, X0
+	VPTEST  X0, X0
+	SETNE   R12
+	MOVL    R10, (CX)(DI*4)
+	ADDQ    R12, DI
+	ADDQ    R8, BX
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JB      loop15
+
+end16:
+stop14:
+	MOVQ R10, ret+104(FP)
+	MOVQ DI, ret1+112(FP)
+	VZEROUPPER
+	RET
+
+next13:
+	CMPQ AX, $+4
+	JNE  next17
+	MOVQ width+96(FP), CX
+	MOVQ stored_len+80(FP), AX
+	XORL DX, DX
+	DIVQ CX
+	MOVQ dst_base+0(FP), CX
+	MOVQ ids_base+24(FP), DX
+	MOVQ keys_base+48(FP), BX
+	MOVQ stored_base+72(FP), SI
+	XORL DI, DI
+	MOVQ width+96(FP), R8
+	SHLQ $0x03, R8
+	MOVQ ids_len+32(FP), R9
+	XORL R10, R10
+	ANDQ $-1, R9
+	JZ   end20
+
+loop19:
+	XORL    R12, R12
+	MOVL    (DX)(R10*4), R11
+	CMPQ    R11, AX
+	JAE     stop18
+	SHLQ    $0x02, R11
+	LEAQ    (SI)(R11*8), R11
+	VMOVDQU (R11), X0
+	VPXOR   (BX), X0, X0
+	VMOVDQU 16(R11), X1
+	VPXOR   16(BX), X1, X1
+	VPOR    X1, X0, X0
+	VPTEST  X0, X0
+	SETNE   R12
+	MOVL    R10, (CX)(DI*4)
+	ADDQ    R12, DI
+	ADDQ    R8, BX
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JB      loop19
+
+end20:
+stop18:
+	MOVQ R10, ret+104(FP)
+	MOVQ DI, ret1+112(FP)
+	VZEROUPPER
+	RET
+
+next17:
+	MOVQ width+96(FP), CX
+	MOVQ stored_len+80(FP), AX
+	XORL DX, DX
+	DIVQ CX
+	MOVQ dst_base+0(FP), CX
+	MOVQ ids_base+24(FP), DX
+	MOVQ keys_base+48(FP), BX
+	MOVQ stored_base+72(FP), SI
+	XORL DI, DI
+	MOVQ width+96(FP), R8
+	SHLQ $0x03, R8
+	MOVQ ids_len+32(FP), R9
+	XORL R10, R10
+	ANDQ $-1, R9
+	JZ   end23
+
+loop22:
+	XORL    R12, R12
+	MOVL    (DX)(R10*4), R11
+	CMPQ    R11, AX
+	JAE     stop21
+	IMULQ   width+96(FP), R11
+	LEAQ    (SI)(R11*8), R11
+	VMOVDQU (R11), X0
+	VPXOR   (BX), X0, X0
+	MOVQ    width+96(FP), R13
+	SUBQ    $0x02, R13
+
+pair24:
+	VMOVDQU (R11)(R13*8), X1
+	VPXOR   (BX)(R13*8), X1, X1
+	VPOR    X1, X0, X0
+	SUBQ    $0x02, R13
+	JG      pair24
+	VPTEST  X0, X0
+	SETNE   R12
+	MOVL    R10, (CX)(DI*4)
+	ADDQ    R12, DI
+	ADDQ    R8, BX
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JB      loop22
+
+end23:
+stop21:
+	MOVQ R10, ret+104(FP)
+	MOVQ DI, ret1+112(FP)
+	VZEROUPPER
+	RET
+
+// func insertAVX2(ids []uint32, rows []uint32, hashes []uint64, keys []uint64, buckets []byte, stored []uint64, width int, next int) (int, int)
+// Requires: AVX, AVX2, BMI, BMI2
+TEXT ·insertAVX2(SB), NOSPLIT, $0-176
+	MOVQ width+144(FP), AX
+	CMPQ AX, $+1
+	JNE  next25
+	MOVQ buckets_base+96(FP), AX
+	MOVQ buckets_len+104(FP), CX
+	SUBQ $0x20, CX
+	MOVQ next+152(FP), DX
+	XORL BX, BX
+
+loop29:
+	CMPQ         BX, rows_len+32(FP)
+	JAE          stop32
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	CMPQ         SI, ids_len+8(FP)
+	JAE          stop32
+	MOVQ         hashes_base+48(FP), DI
+	VPBROADCASTB 7(DI)(SI*8), X0
+	MOVQ         (DI)(SI*8), DI
+	MOVQ         keys_base+72(FP), R8
+	LEAQ         (R8)(SI*8), SI
+	XORL         R9, R9
+
+search26:
+	MOVQ      DI, R10
+	XORQ      R9, R10
+	SHLQ      $0x05, R10
+	ANDQ      CX, R10
+	ADDQ      AX, R10
+	VPCMPEQB  (R10), X0, X1
+	VPMOVMSKB X1, R11
+	MOVBLZX   7(R10), R8
+	BZHIL     R8, R11, R11
+	JNZ       candidate28
+
+add27:
+	MOVBLZX 7(R10), R8
+	CMPL    R8, $0x06
+	JAE     full31
+	SHRQ    $0x38, DI
+	MOVB    DI, (R10)(R8*1)
+	MOVL    DX, 8(R10)(R8*4)
+	INCL    R8
+	MOVB    R8, 7(R10)
+	MOVL    DX, R8
+	MOVL    R8, DI
+	MOVQ    stored_base+120(FP), R9
+	LEAQ    (R9)(DI*8), DI
+	MOVQ    (SI), SI
+	MOVQ    SI, (DI)
+	INCQ    DX
+
+found30:
+	MOVQ rows_base+24(FP), SI
+	MOVL (SI)(BX*4), SI
+	MOVQ ids_base+0(FP), DI
+	MOVL R8, (DI)(SI*4)
+	INCQ BX
+	JMP  loop29
+
+candidate28:
+	TZCNTL R11, R8
+	MOVL   8(R10)(R8*4), R8
+	CMPQ   R8, DX
+	JAE    stop32
+	MOVL   R8, R12
+	MOVQ   stored_base+120(FP), R13
+	LEAQ   (R13)(R12*8), R12
+	MOVQ   (SI), R13
+	CMPQ   R13, (R12)
+	JEQ    found30
+	BLSRL  R11, R11
+	JNZ    candidate28
+	JMP    add27
+
+full31:
+	INCQ R9
+	JMP  search26
+
+stop32:
+	MOVQ BX, ret+160(FP)
+	MOVQ DX, ret1+168(FP)
+	VZEROUPPER
+	RET
+
+next25:
+	CMPQ AX, $+2
+	JNE  next33
+	MOVQ buckets_base+96(FP), AX
+	MOVQ buckets_len+104(FP), CX
+	SUBQ $0x20, CX
+	MOVQ next+152(FP), DX
+	XORL BX, BX
+
+loop37:
+	CMPQ         BX, rows_len+32(FP)
+	JAE          stop40
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	CMPQ         SI, ids_len+8(FP)
+	JAE          stop40
+	MOVQ         hashes_base+48(FP), DI
+	VPBROADCASTB 7(DI)(SI*8), X0
+	MOVQ         (DI)(SI*8), DI
+	MOVQ         keys_base+72(FP), R8
+	SHLQ         $0x01, SI
+	LEAQ         (R8)(SI*8), SI
+	XORL         R9, R9
+
+search34:
+	MOVQ      DI, R10
+	XORQ      R9, R10
+	SHLQ      $0x05, R10
+	ANDQ      CX, R10
+	ADDQ      AX, R10
+	VPCMPEQB  (R10), X0, X1
+	VPMOVMSKB X1, R11
+	MOVBLZX   7(R10), R8
+	BZHIL     R8, R11, R11
+	JNZ       candidate36
+
+add35:
+	MOVBLZX 7(R10), R8
+	CMPL    R8, $0x06
+	JAE     full39
+	SHRQ    $0x38, DI
+	MOVB    DI, (R10)(R8*1)
+	MOVL    DX, 8(R10)(R8*4)
+	INCL    R8
+	MOVB    R8, 7(R10)
+	MOVL    DX, R8
+	MOVL    R8, DI
+	MOVQ    stored_base+120(FP), R9
+	SHLQ    $0x01, DI
+	LEAQ    (R9)(DI*8), DI
+	VMOVDQU (SI), X0
+	VMOVDQU X0, (DI)
+	INCQ    DX
+
+found38:
+	MOVQ rows_base+24(FP), SI
+	MOVL (SI)(BX*4), SI
+	MOVQ ids_base+0(FP), DI
+	MOVL R8, (DI)(SI*4)
+	INCQ BX
+	JMP  loop37
+
+candidate36:
+	TZCNTL  R11, R8
+	MOVL    8(R10)(R8*4), R8
+	CMPQ    R8, DX
+	JAE     stop40
+	MOVL    R8, R12
+	MOVQ    stored_base+120(FP), R13
+	SHLQ    $0x01, R12
+	LEAQ    (R13)(R12*8), R12
+	VMOVDQU (SI), X1
+	VPXOR   (R12), X1, X1
+	VPTEST  X1, X1
+	JEQ     found38
+	BLSRL   R11, R11
+	JNZ     candidate36
+	JMP     add35
+
+full39:
+	INCQ R9
+	JMP  search34
+
+stop40:
+	MOVQ BX, ret+160(FP)
+	MOVQ DX, ret1+168(FP)
+	VZEROUPPER
+	RET
+
+next33:
+	CMPQ AX, $+3
+	JNE  next41
+	MOVQ buckets_base+96(FP), AX
+	MOVQ buckets_len+104(FP), CX
+	SUBQ $0x20, CX
+	MOVQ next+152(FP), DX
+	XORL BX, BX
+
+loop45:
+	CMPQ         BX, rows_len+32(FP)
+	JAE          stop48
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	CMPQ         SI, ids_len+8(FP)
+	JAE          stop48
+	MOVQ         hashes_base+48(FP), DI
+	VPBROADCASTB 7(DI)(SI*8), X0
+	MOVQ         (DI)(SI*8), DI
+	MOVQ         keys_base+72(FP), R8
+	LEAQ         (SI)(SI*2), SI
+	LEAQ         (R8)(SI*8), SI
+	XORL         R9, R9
+
+search42:
+	MOVQ      DI, R10
+	XORQ      R9, R10
+	SHLQ      $0x05, R10
+	ANDQ      CX, R10
+	ADDQ      AX, R10
+	VPCMPEQB  (R10), X0, X1
+	VPMOVMSKB X1, R11
+	MOVBLZX   7(R10), R8
+	BZHIL     R8, R11, R11
+	JNZ       candidate44
+
+add43:
+	MOVBLZX 7(R10), R8
+	CMPL    R8, $0x06
+	JAE     full47
+	SHRQ    $0x38, DI
+	MOVB    DI, (R10)(R8*1)
+	MOVL    DX, 8(R10)(R8*4)
+	INCL    R8
+	MOVB    R8, 7(R10)
+	MOVL    DX, R8
+	MOVL    R8, DI
+	MOVQ    stored_base+120(FP), R9
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (R9)(DI*8), DI
+	VMOVDQU (SI), X0
+	VMOVDQU X0, (DI)
+	VMOVDQU 8(SI), X0
+	VMOVDQU X0, 8(DI)
+	INCQ    DX
+
+found46:
+	MOVQ rows_base+24(FP), SI
+	MOVL (SI)(BX*4), SI
+	MOVQ ids_base+0(FP), DI
+	MOVL R8, (DI)(SI*4)
+	INCQ BX
+	JMP  loop45
+
+candidate44:
+	TZCNTL  R11, R8
+	MOVL    8(R10)(R8*4), R8
+	CMPQ    R8, DX
+	JAE     stop48
+	MOVL    R8, R12
+	MOVQ    stored_base+120(FP), R13
+	LEAQ    (R12)(R12*2), R12
+	LEAQ    (R13)(R12*8), R12
+	VMOVDQU (SI), X1
+	VPXOR   (R12), X1, X1
+	VMOVDQU 8(SI), X2
+	VPXOR   8(R12), X2, X2
+	VPOR    X2, X1, X1
+	VPTEST  X1, X1
+	JEQ     found46
+	BLSRL   R11, R11
+	JNZ     candidate44
+	JMP     add43
+
+full47:
+	INCQ R9
+	JMP  search42
+
+stop48:
+	MOVQ BX, ret+160(FP)
+	MOVQ DX, ret1+168(FP)
+	VZEROUPPER
+	RET
+
+next41:
+	CMPQ AX, $+4
+	JNE  next49
+	MOVQ buckets_base+96(FP), AX
+	MOVQ buckets_len+104(FP), CX
+	SUBQ $0x20, CX
+	MOVQ next+152(FP), DX
+	XORL BX, BX
+
+loop53:
+	CMPQ         BX, rows_len+32(FP)
+	JAE          stop56
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	CMPQ         SI, ids_len+8(FP)
+	JAE          stop56
+	MOVQ         hashes_base+48(FP), DI
+	VPBROADCASTB 7(DI)(SI*8), X0
+	MOVQ         (DI)(SI*8), DI
+	MOVQ         keys_base+72(FP), R8
+	SHLQ         $0x02, SI
+	LEAQ         (R8)(SI*8), SI
+	XORL         R9, R9
+
+search50:
+	MOVQ      DI, R10
+	XORQ      R9, R10
+	SHLQ      $0x05, R10
+	ANDQ      CX, R10
+	ADDQ      AX, R10
+	VPCMPEQB  (R10), X0, X1
+	VPMOVMSKB X1, R11
+	MOVBLZX   7(R10), R8
+	BZHIL     R8, R11, R11
+	JNZ       candidate52
+
+add51:
+	MOVBLZX 7(R10), R8
+	CMPL    R8, $0x06
+	JAE     full55
+	SHRQ    $0x38, DI
+	MOVB    DI, (R10)(R8*1)
+	MOVL    DX, 8(R10)(R8*4)
+	INCL    R8
+	MOVB    R8, 7(R10)
+	MOVL    DX, R8
+	MOVL    R8, DI
+	MOVQ    stored_base+120(FP), R9
+	SHLQ    $0x02, DI
+	LEAQ    (R9)(DI*8), DI
+	VMOVDQU (SI), X0
+	VMOVDQU X0, (DI)
+	VMOVDQU 16(SI), X0
+	VMOVDQU X0, 16(DI)
+	INCQ    DX
+
+found54:
+	MOVQ rows_base+24(FP), SI
+	MOVL (SI)(BX*4), SI
+	MOVQ ids_base+0(FP), DI
+	MOVL R8, (DI)(SI*4)
+	INCQ BX
+	JMP  loop53
+
+candidate52:
+	TZCNTL  R11, R8
+	MOVL    8(R10)(R8*4), R8
+	CMPQ    R8, DX
+	JAE     stop56
+	MOVL    R8, R12
+	MOVQ    stored_base+120(FP), R13
+	SHLQ    $0x02, R12
+	LEAQ    (R13)(R12*8), R12
+	VMOVDQU (SI), X1
+	VPXOR   (R12), X1, X1
+	VMOVDQU 16(SI), X2
+	VPXOR   16(R12), X2, X2
+	VPOR    X2, X1, X1
+	VPTEST  X1, X1
+	JEQ     found54
+	BLSRL   R11, R11
+	JNZ     candidate52
+	JMP     add51
+
+full55:
+	INCQ R9
+	JMP  search50
+
+stop56:
+	MOVQ BX, ret+160(FP)
+	MOVQ DX, ret1+168(FP)
+	VZEROUPPER
+	RET
+
+next49:
+	MOVQ buckets_base+96(FP), AX
+	MOVQ buckets_len+104(FP), CX
+	SUBQ $0x20, CX
+	MOVQ next+152(FP), DX
+	XORL BX, BX
+
+loop60:
+	CMPQ         BX, rows_len+32(FP)
+	JAE          stop63
+	MOVQ         rows_base+24(FP), SI
+	MOVL         (SI)(BX*4), SI
+	CMPQ         SI, ids_len+8(FP)
+	JAE          stop63
+	MOVQ         hashes_base+48(FP), DI
+	VPBROADCASTB 7(DI)(SI*8), X0
+	MOVQ         (DI)(SI*8), DI
+	MOVQ         keys_base+72(FP), R8
+	IMULQ        width+144(FP), SI
+	LEAQ         (R8)(SI*8), SI
+	XORL         R9, R9
+
+search57:
+	MOVQ      DI, R10
+	XORQ      R9, R10
+	SHLQ      $0x05, R10
+	ANDQ      CX, R10
+	ADDQ      AX, R10
+	VPCMPEQB  (R10), X0, X1
+	VPMOVMSKB X1, R11
+	MOVBLZX   7(R10), R8
+	BZHIL     R8, R11, R11
+	JNZ       candidate59
+
+add58:
+	MOVBLZX 7(R10), R8
+	CMPL    R8, $0x06
+	JAE     full62
+	SHRQ    $0x38, DI
+	MOVB    DI, (R10)(R8*1)
+	MOVL    DX, 8(R10)(R8*4)
+	INCL    R8
+	MOVB    R8, 7(R10)
+	MOVL    DX, R8
+	MOVL    R8, DI
+	MOVQ    stored_base+120(FP), R9
+	IMULQ   width+144(FP), DI
+	LEAQ    (R9)(DI*8), DI
+	VMOVDQU (SI), X0
+	VMOVDQU X0, (DI)
+	MOVQ    width+144(FP), R9
+	SUBQ    $0x02, R9
+
+pair64:
+	VMOVDQU (SI)(R9*8), X0
+	VMOVDQU X0, (DI)(R9*8)
+	SUBQ    $0x02, R9
+	JG      pair64
+	INCQ    DX
+
+found61:
+	MOVQ rows_base+24(FP), SI
+	MOVL (SI)(BX*4), SI
+	MOVQ ids_base+0(FP), DI
+	MOVL R8, (DI)(SI*4)
+	INCQ BX
+	JMP  loop60
+
+candidate59:
+	TZCNTL  R11, R8
+	MOVL    8(R10)(R8*4), R8
+	CMPQ    R8, DX
+	JAE     stop63
+	MOVL    R8, R12
+	MOVQ    stored_base+120(FP), R13
+	IMULQ   width+144(FP), R12
+	LEAQ    (R13)(R12*8), R12
+	VMOVDQU (SI), X1
+	VPXOR   (R12), X1, X1
+	MOVQ    width+144(FP), R13
+	SUBQ    $0x02, R13
+
+pair65:
+	VMOVDQU (SI)(R13*8), X2
+	VPXOR   (R12)(R13*8), X2, X2
+	VPOR    X2, X1, X1
+	SUBQ    $0x02, R13
+	JG      pair65
+	VPTEST  X1, X1
+	JEQ     found61
+	BLSRL   R11, R11
+	JNZ     candidate59
+	JMP     add58
+
+full62:
+	INCQ R9
+	JMP  search57
+
+stop63:
+	MOVQ BX, ret+160(FP)
+	MOVQ DX, ret1+168(FP)
 	VZEROUPPER
 	RET

@@ -11,3 +11,11 @@ func prefetchAVX2(array []byte, indexes []uint32, stride int) {
 func probeAVX2(ids []uint32, hashes []uint64, buckets []byte, keys []byte, stride int) int {
 	panic("no assembly")
 }
+
+func mismatchesAVX2(dst []uint32, ids []uint32, keys []uint64, stored []uint64, width int) (int, int) {
+	panic("no assembly")
+}
+
+func insertAVX2(ids []uint32, rows []uint32, hashes []uint64, keys []uint64, buckets []byte, stored []uint64, width int, next int) (int, int) {
+	panic("no assembly")
+}

@@ -1,5 +1,10 @@
 package kernel
 
+import (
+	"bytes"
+	"encoding/binary"
+)
+
 // Concatenate copies the spans src[starts[i]:ends[i]], one after another, to
 // dst, whose length is the sum of theirs.
 func Concatenate(dst, src []byte, starts, ends []uint32) {
@@ -28,4 +33,43 @@ func Concatenate(dst, src []byte, starts, ends []uint32) {
 		}
 		at += n
 	}
+}
+
+// PackStrings writes each of the spans src[starts[i]:ends[i]] to the first two words
+// of a key of width words: its bytes, zeros, and its length in the last byte. It stops
+// at the first span of more than 15 bytes, and returns the number of those before.
+func PackStrings(dst []uint64, width int, src []byte, starts, ends []uint32) (n int) {
+	ends, _ = fit(ends, len(starts)), dst[(len(starts)-1)*width+1]
+	if useAVX2 && width > 0 {
+		n = packStringsAVX2(dst, 8*width, src, starts, ends)
+	}
+	for ; n < len(starts) && ends[n]-starts[n] < 16; n++ {
+		var padded [16]byte
+		length, text := ends[n]-starts[n], src[starts[n]:]
+		if len(text) < len(padded) {
+			copy(padded[:], text[:length])
+			text = padded[:]
+		}
+		low, high := binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
+		dst[n*width] = low & (1<<(8*length) - 1)
+		dst[n*width+1] = high&(1<<(8*(max(length, 8)-8))-1) | uint64(length)<<56
+	}
+	return n
+}
+
+// SpansEqual reports whether the lengths[i] bytes from a[inA[i]] on equal those from
+// b[inB[i]] on, for every i. It is fastest where they do.
+func SpansEqual(a, b []byte, inA, inB, lengths []uint32) bool {
+	inA, inB = fit(inA, len(lengths)), fit(inB, len(lengths))
+	for i := 0; i < len(lengths); i++ {
+		if useAVX2 {
+			if i += spansEqualAVX2(a, b, inA[i:], inB[i:], lengths[i:]); i == len(lengths) {
+				break
+			}
+		}
+		if !bytes.Equal(a[inA[i]:][:lengths[i]], b[inB[i]:][:lengths[i]]) {
+			return false
+		}
+	}
+	return true
 }

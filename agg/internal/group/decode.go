@@ -18,6 +18,7 @@ type Decoder struct {
 type decoded struct {
 	buffer vector.Buffer
 	text   []byte
+	words  []uint64
 }
 
 // Decode returns flat columns, valid until the next call and for no longer than k.
@@ -26,31 +27,35 @@ func (d *Decoder) Decode(k *Keys) []*vector.Vector {
 	d.columns, d.memory = mem.Resize(d.columns, len(fields)), mem.ExtendTo(d.memory, len(fields))
 	d.scratch = mem.Resize(d.scratch, k.Len)
 	for i := range fields {
-		f, m := &fields[i], &d.memory[i]
-		values := k.words[f.word]
-		if f.bits < 64 {
-			values = extract(d.scratch, values, f.shift, f.mask())
-		}
-		switch {
-		case f.kind != vector.Bytes:
-			d.columns[i] = m.fixed(f, values, k)
-		case f.bits == widestBit:
-			d.columns[i] = m.wideStrings(f, values, k.words[f.word+1], k.long[i])
+		switch f, m := &fields[i], &d.memory[i]; {
+		case f.kind == vector.Bytes && f.bits == widestBit:
+			d.columns[i] = m.wideStrings(f, k, k.long[i])
+		case f.kind == vector.Bytes:
+			d.columns[i] = m.narrowStrings(f, k.extract(d.scratch, f.word, f.shift, f.mask()))
 		default:
-			d.columns[i] = m.narrowStrings(f, values)
+			d.columns[i] = m.fixed(f, k, d.scratch)
 		}
-		if f.nullable {
-			kernel.InRange(m.buffer.Validity(), extract(d.scratch, k.words[f.nullWord], 0, f.nullBit), 0, 0)
+		if f := &fields[i]; f.nullable {
+			kernel.InRange(d.memory[i].buffer.Validity(), k.extract(d.scratch, f.nullWord, 0, f.nullBit), 0, 0)
 		}
 	}
 	return d.columns
 }
 
-func (m *decoded) fixed(f *field, values []uint64, k *Keys) *vector.Vector {
-	if f.bits == 64 {
-		return m.buffer.View(f.typ, k.Len, mem.Cast[byte](values))
+func (m *decoded) fixed(f *field, k *Keys, scratch []uint64) *vector.Vector {
+	switch f.bits {
+	case 64:
+		m.words = mem.Resize(m.words, k.Len)
+		return m.buffer.View(f.typ, k.Len, mem.Cast[byte](k.extract(m.words, f.word, 0, f.mask())))
+	case widestBit:
+		v := m.buffer.Flat(f.typ, k.Len)
+		pairs := mem.Cast[[2]uint64](v.Data)
+		for row := range pairs {
+			pairs[row] = [2]uint64(k.words[row*k.Layout.words+f.word:])
+		}
+		return v
 	}
-	v := m.buffer.Flat(f.typ, k.Len)
+	v, values := m.buffer.Flat(f.typ, k.Len), k.extract(scratch, f.word, f.shift, f.mask())
 	switch f.bits {
 	case 1:
 		kernel.InRange(v.Bits(), values, 1, 1)
@@ -58,13 +63,8 @@ func (m *decoded) fixed(f *field, values []uint64, k *Keys) *vector.Vector {
 		kernel.Convert(vector.Values[uint8](v), values)
 	case 16:
 		kernel.Convert(vector.Values[uint16](v), values)
-	case 32:
-		kernel.Convert(vector.Values[uint32](v), values)
 	default:
-		pairs := mem.Cast[[2]uint64](v.Data)
-		for row, high := range k.words[f.word+1] {
-			pairs[row] = [2]uint64{values[row], high}
-		}
+		kernel.Convert(vector.Values[uint32](v), values)
 	}
 	return v
 }
@@ -85,25 +85,25 @@ func (m *decoded) narrowStrings(f *field, values []uint64) *vector.Vector {
 	return v
 }
 
-func (m *decoded) wideStrings(f *field, low, high []uint64, long *vector.Vector) *vector.Vector {
-	size := 16 * len(low)
+func (m *decoded) wideStrings(f *field, k *Keys, long *vector.Vector) *vector.Vector {
+	size := 16 * k.Len
 	if long != nil {
 		for row, start := range long.Starts {
 			size += int(long.Ends[row] - start)
 		}
 	}
 	m.text = mem.Resize(m.text, size)
-	v, offsets := m.buffer.Offsets(f.typ, len(low), m.text)
-	text, ends, low, at := m.text, offsets[1:][:len(high)], low[:len(high)], 0
+	v, offsets := m.buffer.Offsets(f.typ, k.Len, m.text)
+	text, ends, words, width, at := m.text, offsets[1:], k.words[f.word:], k.Layout.words, 0
 	offsets[0] = 0
-	for row, word := range high {
-		if word >= longMark {
+	for row := range ends {
+		if low, high := words[row*width], words[row*width+1]; high >= longMark {
 			at += copy(text[at:], long.Bytes(row))
 		} else {
 			both := (*[16]byte)(text[at : at+16])
-			binary.LittleEndian.PutUint64(both[:], low[row])
-			binary.LittleEndian.PutUint64(both[8:], word)
-			at += int(word >> 56)
+			binary.LittleEndian.PutUint64(both[:], low)
+			binary.LittleEndian.PutUint64(both[8:], high)
+			at += int(high >> 56)
 		}
 		ends[row] = uint32(at)
 	}

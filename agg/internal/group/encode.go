@@ -1,7 +1,6 @@
 package group
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/sluice/sluice/internal/mem"
@@ -24,7 +23,7 @@ type columnEncoder struct {
 	// The packed entries of the last dictionary.
 	dictionary uint64
 	bits       int
-	low, high  []uint64
+	entries    []uint64
 }
 
 // Encode packs the keys of one or more rows. The result is valid until the next
@@ -48,108 +47,134 @@ func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
 	k := &e.keys
 	k.resize(l, columns[0].Len)
 	e.scratch = mem.Resize(e.scratch, k.Len)
-	whole := 0 // words that one field fills; they come first
-	for i := range l.fields {
-		whole += l.fields[i].bits / 64
+	if l.spare {
+		clear(k.words)
 	}
-	clear(k.memory[whole*k.Len:])
-
 	fits = true
-	for i, v := range columns {
-		f, c := &l.fields[i], &e.columns[i]
-		low, high := e.scratch, []uint64(nil)
-		if f.bits >= 64 {
-			low = k.words[f.word]
-		}
-		if f.bits == widestBit {
-			high = k.words[f.word+1]
-		}
-		c.encode(low, high, v, f, l)
-		if f.bits < 64 {
-			deposit(k.words[f.word], low, f.shift)
+	for _, i := range l.order {
+		f, c, v := &l.fields[i], &e.columns[i], columns[i]
+		switch {
+		case f.bits == widestBit:
+			c.encodeWide(k.words[f.word:], l.words, v, l)
+		case l.words == 1 && f.shift == 0:
+			c.encode(k.words, v, f)
+		default:
+			c.encode(e.scratch, v, f)
+			deposit(k.words[f.word:], l.words, e.scratch, f.shift)
 		}
 		if c.longest > maxShort {
 			k.long[i] = c.flat.Flatten(v)
 		}
-		hasNulls := v.Nulls() > 0
-		if hasNulls && !f.nullable || f.kind == vector.Bytes && stringBits(c.longest) > f.bits {
-			fits = false
-		} else if hasNulls {
-			e.markNulls(v, f, high)
+		fits = fits && (f.kind != vector.Bytes || stringBits(c.longest) <= f.bits) && (f.nullable || v.Nulls() == 0)
+	}
+	for i, v := range columns {
+		if fits && v.Valid != nil {
+			e.markNulls(v, &l.fields[i])
 		}
 	}
 	return fits
 }
 
-func deposit(words, values []uint64, shift int) {
-	values = values[:len(words)]
-	for row := range words {
-		words[row] |= values[row] << (shift & 63)
+// deposit puts values into one word of each key. The lowest field of a word comes first.
+func deposit(words []uint64, width int, values []uint64, shift int) {
+	if shift == 0 {
+		for row, value := range values {
+			words[row*width] = value
+		}
+		return
+	}
+	for row, value := range values {
+		words[row*width] |= value << (shift & 63)
 	}
 }
 
 // markNulls replaces whatever lay under the NULLs by the null bit.
-func (e *Encoder) markNulls(v *vector.Vector, f *field, high []uint64) {
+func (e *Encoder) markNulls(v *vector.Vector, f *field) {
 	e.nulls = e.nulls.Resize(v.Len)
 	e.nulls.Not(v.Valid, v.Len)
-	words, flags, mask := e.keys.words[f.word], e.keys.words[f.nullWord], f.mask()<<f.shift
+	words, width, mask := e.keys.words, e.keys.Layout.words, f.mask()<<f.shift
 	for row := range e.nulls.Ones() {
-		words[row] &^= mask
-		flags[row] |= f.nullBit
-		if high != nil {
-			high[row] = 0
+		words[row*width+f.word] &^= mask
+		words[row*width+f.nullWord] |= f.nullBit
+		if f.bits == widestBit {
+			words[row*width+f.word+1] = 0
 		}
 	}
 }
 
-// encode writes each value's bits to low and, for the widest fields, high.
-func (c *columnEncoder) encode(low, high []uint64, v *vector.Vector, f *field, l *Layout) {
-	if v.Dict == nil || v.Dict.Values.Len >= v.Dict.Rows { // entries that never repeat are not worth keeping
-		c.encodeFlat(low, high, c.flat.Flatten(v), f, l)
+// packsEntries reports whether v has a dictionary whose entries are worth packing,
+// which those that never repeat are not, and whether that is still to do.
+func (c *columnEncoder) packsEntries(v *vector.Vector, bits int) (worthwhile, stale bool) {
+	if v.Dict == nil || v.Dict.Values.Len >= v.Dict.Rows {
+		return false, false
+	}
+	stale = c.dictionary != v.Dict.ID || c.bits != bits
+	c.dictionary, c.bits, c.entries = v.Dict.ID, bits, mem.Resize(c.entries, v.Dict.Values.Len*((bits+63)/64))
+	return true, stale
+}
+
+// encode writes each value's bits to a word of dst.
+func (c *columnEncoder) encode(dst []uint64, v *vector.Vector, f *field) {
+	worthwhile, stale := c.packsEntries(v, f.bits)
+	if !worthwhile {
+		c.encodeFlat(dst, c.flat.Flatten(v), f)
 		return
+	} else if stale {
+		c.encodeFlat(c.entries, &v.Dict.Values, f)
 	}
-	if entries := &v.Dict.Values; c.dictionary != v.Dict.ID || c.bits != f.bits {
-		c.dictionary, c.bits = v.Dict.ID, f.bits
-		c.low, c.high = mem.Resize(c.low, entries.Len), mem.Resize(c.high, entries.Len*(f.bits/widestBit))
-		c.encodeFlat(c.low, c.high, entries, f, l)
+	kernel.Gather(dst, c.entries, v.Codes)
+}
+
+// encodeWide writes each value to the first two of width words.
+func (c *columnEncoder) encodeWide(dst []uint64, width int, v *vector.Vector, l *Layout) {
+	worthwhile, stale := c.packsEntries(v, widestBit)
+	if !worthwhile {
+		c.encodeFlatWide(dst, width, c.flat.Flatten(v), l)
+		return
+	} else if stale {
+		c.encodeFlatWide(c.entries, 2, &v.Dict.Values, l)
 	}
-	kernel.Gather(low, c.low, v.Codes)
-	if high != nil {
-		kernel.Gather(high, c.high, v.Codes)
+	entries := mem.Cast[[2]uint64](c.entries)
+	for row, code := range v.Codes {
+		*(*[2]uint64)(dst[row*width:]) = entries[code]
 	}
 }
 
-func (c *columnEncoder) encodeFlat(low, high []uint64, v *vector.Vector, f *field, l *Layout) {
+func (c *columnEncoder) encodeFlatWide(dst []uint64, width int, v *vector.Vector, l *Layout) {
+	if v.Kind == vector.Bytes {
+		c.longest = max(c.longest, encodeWideStrings(dst, width, v, l.hashLong))
+		return
+	}
+	for row, halves := range mem.Cast[[2]uint64](v.Data) {
+		*(*[2]uint64)(dst[row*width:]) = halves
+	}
+}
+
+func (c *columnEncoder) encodeFlat(dst []uint64, v *vector.Vector, f *field) {
 	switch {
-	case v.Kind == vector.Bytes && f.bits == widestBit:
-		c.longest = max(c.longest, encodeWideStrings(low, high, v, l.hashLong))
 	case v.Kind == vector.Bytes:
-		c.longest = max(c.longest, encodeNarrowStrings(low, v, f.bits))
+		c.longest = max(c.longest, encodeNarrowStrings(dst, v, f.bits))
 	case v.Kind == vector.Bool:
 		bits := v.Bits()
-		for row := range low {
-			low[row] = kernel.Bit(bits.Get(row))
+		for row := range dst {
+			dst[row] = kernel.Bit(bits.Get(row))
 		}
 	case v.Kind == vector.Float32:
 		for row, x := range vector.Values[float32](v) {
-			low[row] = uint64(math.Float32bits(canonical(x)))
+			dst[row] = uint64(math.Float32bits(canonical(x)))
 		}
 	case v.Kind == vector.Float64:
 		for row, x := range vector.Values[float64](v) {
-			low[row] = math.Float64bits(canonical(x))
+			dst[row] = math.Float64bits(canonical(x))
 		}
 	case f.bits == 8:
-		kernel.Convert(low, vector.Values[uint8](v))
+		kernel.Convert(dst, vector.Values[uint8](v))
 	case f.bits == 16:
-		kernel.Convert(low, vector.Values[uint16](v))
+		kernel.Convert(dst, vector.Values[uint16](v))
 	case f.bits == 32:
-		kernel.Convert(low, vector.Values[uint32](v))
-	case f.bits == 64:
-		copy(low, vector.Values[uint64](v))
+		kernel.Convert(dst, vector.Values[uint32](v))
 	default:
-		for row, halves := range mem.Cast[[2]uint64](v.Data) {
-			low[row], high[row] = halves[0], halves[1]
-		}
+		copy(dst, vector.Values[uint64](v))
 	}
 }
 
@@ -162,13 +187,8 @@ func canonical[T kernel.Float](x T) T {
 	return x + 0 // -0 + 0 is 0
 }
 
-// keptBytes masks the first n bytes of two words, for each short length n.
-var keptBytes = func() (masks [maxShort + 1][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
+// keptBytes masks the first n bytes of a word.
+var keptBytes = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1}
 
 // encodeNarrowStrings packs strings into fields of up to one word, and returns a
 // length that needs as wide a field as the longest. If that exceeds the field,
@@ -179,30 +199,21 @@ func encodeNarrowStrings(dst []uint64, v *vector.Vector, bits int) (longest int)
 	for row, start := range v.Starts {
 		length := ends[row] - start
 		lengths |= length
-		dst[row] = vector.LoadWord(data, int(start))&keptBytes[length%16][0] | uint64(length)<<((bits-8)&63)
+		dst[row] = vector.LoadWord(data, int(start))&keptBytes[length%16] | uint64(length)<<((bits-8)&63)
 	}
 	return int(lengths)
 }
 
 // encodeWideStrings is encodeNarrowStrings for two words, which hold any string.
-func encodeWideStrings(low, high []uint64, v *vector.Vector, hashLong func([]byte) uint64) (longest int) {
-	data, n := v.Data, len(v.Starts)
-	ends, low, high := v.Ends[:n], low[:n], high[:n]
-	var lengths uint32
-	for row, start := range v.Starts {
-		at, length := int(start), ends[row]-start
-		lengths |= length
-		switch kept := &keptBytes[length%16]; {
-		case length <= maxShort && at+16 <= len(data):
-			both := (*[16]byte)(data[at : at+16])
-			low[row] = binary.LittleEndian.Uint64(both[:]) & kept[0]
-			high[row] = binary.LittleEndian.Uint64(both[8:])&kept[1] | uint64(length)<<56
-		case length <= maxShort:
-			low[row] = vector.LoadWord(data, at) & kept[0]
-			high[row] = vector.LoadWord(data, at+8)&kept[1] | uint64(length)<<56
-		default:
-			low[row], high[row] = hashLong(data[at:ends[row]]), longMark|uint64(length)
+func encodeWideStrings(dst []uint64, width int, v *vector.Vector, hashLong func([]byte) uint64) (longest int) {
+	data, starts, ends := v.Data, v.Starts, v.Ends[:len(v.Starts)]
+	for row := 0; row < len(starts); row++ {
+		if longest = max(longest, int(ends[row]-starts[row])); ends[row]-starts[row] > maxShort {
+			value := data[starts[row]:ends[row]]
+			dst[row*width], dst[row*width+1] = hashLong(value), longMark|uint64(len(value))
+		} else {
+			row += kernel.PackStrings(dst[row*width:], width, data, starts[row:], ends[row:]) - 1
 		}
 	}
-	return int(lengths)
+	return max(longest, maxShort)
 }

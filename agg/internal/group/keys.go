@@ -1,6 +1,9 @@
 package group
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/mem"
@@ -12,7 +15,7 @@ import (
 type Keys struct {
 	Layout *Layout
 	Len    int
-	words  [][]uint64 // by word, then by row
+	words  []uint64 // each row's side by side, so that moving a key touches one cache line
 	// long has, for each key column with a long string among these rows, a flat
 	// vector that holds at least those strings.
 	long         []*vector.Vector
@@ -23,79 +26,104 @@ type Keys struct {
 // resize makes room for n rows of arbitrary content.
 func (k *Keys) resize(l *Layout, n int) {
 	k.memory = mem.Resize(k.memory, l.words*n)
-	k.shape(l, n)
-	for w := range k.words {
-		k.words[w] = k.memory[w*n : (w+1)*n]
-	}
+	k.view(l, k.memory)
 }
 
-func (k *Keys) shape(l *Layout, n int) {
-	k.Layout, k.Len = l, n
-	k.words, k.long = mem.Resize(k.words, l.words), mem.Resize(k.long, len(l.fields))
-	k.spans = mem.ExtendTo(k.spans, len(l.fields))
+func (k *Keys) view(l *Layout, words []uint64) {
+	k.Layout, k.Len, k.words = l, len(words)/l.words, words
+	k.long, k.spans = mem.Resize(k.long, len(l.fields)), mem.ExtendTo(k.spans, len(l.fields))
 	clear(k.long)
 }
 
-// Width returns the number of columns that keys in this layout take.
-func (l *Layout) Width() int { return l.words + len(l.fields) }
+// Slice makes k a view of the rows [from, from+n) of other keys.
+func (k *Keys) Slice(of *Keys, from, n int) {
+	k.view(of.Layout, of.words[from*of.Layout.words:][:n*of.Layout.words])
+	for i, long := range of.long {
+		if long != nil {
+			k.long[i] = k.spans[i].Slice(long, from, n)
+		}
+	}
+}
 
-// AppendColumns appends views of the keys as columns, some of them nil, which can
-// be rearranged and stored like any others.
+// Take sets k to the given rows of other keys.
+func (k *Keys) Take(of *Keys, rows []uint32) {
+	k.resize(of.Layout, len(rows))
+	kernel.GatherKeys(k.words, of.words, rows, k.Layout.words)
+	for i, long := range of.long {
+		if long != nil {
+			k.long[i] = k.spans[i].Take(long, rows)
+		}
+	}
+}
+
+// Detach copies the long strings of taken keys, which still lie in their table.
+func (k *Keys) Detach() (err error) {
+	for i, long := range k.long {
+		if long != nil && err == nil {
+			k.long[i], err = long.Clone()
+		}
+	}
+	k.spans = nil
+	return err
+}
+
+// AppendColumns appends views of the keys as columns, some of them nil, which can be
+// stored like any others. Only all their rows together mean something.
 func (k *Keys) AppendColumns(columns []*vector.Vector) []*vector.Vector {
-	k.views = mem.ExtendTo(k.views, len(k.words))
-	for w, words := range k.words {
-		columns = append(columns, k.views[w].View(arrow.PrimitiveTypes.Uint64, k.Len, mem.Cast[byte](words)))
+	k.views = mem.ExtendTo(k.views, k.Layout.words)
+	for w := range k.Layout.words {
+		columns = append(columns, k.views[w].View(arrow.PrimitiveTypes.Uint64, k.Len, mem.Cast[byte](k.words[w*k.Len:][:k.Len])))
 	}
 	return append(columns, k.long...)
 }
 
-// SetColumns makes k a view of columns that came from keys in layout l.
-func (k *Keys) SetColumns(l *Layout, columns []*vector.Vector) {
-	k.shape(l, columns[0].Len)
-	for w := range k.words {
-		k.words[w] = vector.Values[uint64](columns[w])
+// SetColumns undoes AppendColumns for keys in layout l, and returns the columns after theirs.
+func (k *Keys) SetColumns(l *Layout, columns []*vector.Vector) []*vector.Vector {
+	k.resize(l, columns[0].Len)
+	for w, column := range columns[:l.words] {
+		copy(k.words[w*k.Len:], vector.Values[uint64](column))
 	}
-	copy(k.long, columns[l.words:])
-}
-
-// hash sets dst to the hashes by which a table finds the rows from from on.
-func (k *Keys) hash(dst []uint64, from int) {
-	kernel.Hash(dst, k.words[0][from:from+len(dst)], k.Layout.seed)
-	for _, words := range k.words[1:] {
-		kernel.HashMore(dst, words[from:from+len(dst)])
-	}
+	return columns[l.words+copy(k.long, columns[l.words:]):]
 }
 
 // Fingerprint sets dst to hashes that depend on the keys' values alone, and so
-// agree between workers whose layouts have widened differently. scratch has room
-// for a word a row.
-func (k *Keys) Fingerprint(dst, scratch []uint64) {
+// agree between workers whose layouts have widened differently.
+func (k *Keys) Fingerprint(dst []uint64) {
 	const withoutLength = 1<<56 - 1
-	scratch = scratch[:k.Len]
-	kernel.Fill(dst, ^k.Layout.seed)
+	dst = dst[:k.Len]
+	clear(dst)
 	for i := range k.Layout.fields {
 		f := &k.Layout.fields[i]
-		values := k.words[f.word][:len(scratch)]
-		switch mask := f.mask(); {
-		case f.bits == widestBit:
-			high, odd := k.words[f.word+1][:len(scratch)], k.Layout.seed|1
-			for row, low := range values {
-				scratch[row] = low + high[row]&withoutLength*odd
-			}
-			values = scratch
-		case f.kind == vector.Bytes:
-			values = extract(scratch, values, f.shift, mask>>8)
-		case f.bits < 64:
-			values = extract(scratch, values, f.shift, mask)
+		mask := f.mask()
+		if f.bits == widestBit {
+			k.addProducts(dst, f.word+1, 0, withoutLength, f.weights[1])
+		} else if f.kind == vector.Bytes {
+			mask >>= 8
 		}
-		kernel.HashMore(dst, values)
+		k.addProducts(dst, f.word, f.shift, mask, f.weights[0])
+	}
+	kernel.Hash(dst, dst, 1, ^k.Layout.seed)
+}
+
+func (k *Keys) addProducts(dst []uint64, word, shift int, mask, weight uint64) {
+	words, width := k.words, k.Layout.words
+	for row := range dst {
+		hi, lo := bits.Mul64(words[word]>>(shift&63)&mask, weight)
+		dst[row] += hi ^ lo
+		word += width
 	}
 }
 
-func extract(dst, words []uint64, shift int, mask uint64) []uint64 {
-	dst = dst[:len(words)]
-	for row, word := range words {
-		dst[row] = word >> (shift & 63) & mask
+// extract returns some bits of one word of each key, in dst or in the keys' memory.
+func (k *Keys) extract(dst []uint64, word, shift int, mask uint64) []uint64 {
+	words, width := k.words, k.Layout.words
+	if width == 1 && mask == math.MaxUint64 {
+		return words
+	}
+	dst = dst[:k.Len]
+	for row := range dst {
+		dst[row] = words[word] >> (shift & 63) & mask
+		word += width
 	}
 	return dst
 }

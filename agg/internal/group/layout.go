@@ -1,8 +1,7 @@
 // Package group maps keys to dense group ids, by the cheapest way that fits.
 //
 // A [Layout] packs each row's keys into a few 64-bit words, and a [Table] finds
-// those words by hash, a batch at a time. Keys that fit one word take a tighter
-// loop. Where the keys have few possible values, a [Direct] array in front of the
+// those words by hash, a batch at a time. Where the keys have few possible values, a [Direct] array in front of the
 // table remembers its answers, so that most rows are neither packed nor hashed.
 package group
 
@@ -45,6 +44,7 @@ type field struct {
 	word, shift int
 	nullWord    int
 	nullBit     uint64
+	weights     [2]uint64 // of its words in a fingerprint
 }
 
 func (f *field) mask() uint64 { return 1<<min(f.bits, 64) - 1 }
@@ -54,7 +54,9 @@ func (f *field) mask() uint64 { return 1<<min(f.bits, 64) - 1 }
 // up. Layouts are immutable.
 type Layout struct {
 	fields []field
+	order  []int // of the fields, by their place
 	words  int
+	spare  bool // whether some word has no field
 	shared
 }
 
@@ -70,7 +72,7 @@ type shared struct {
 func NewLayout(types []arrow.DataType, minWords int) *Layout {
 	fields := make([]field, len(types))
 	for i, t := range types {
-		f := field{typ: t, kind: vector.KindOf(t)}
+		f := field{typ: t, kind: vector.KindOf(t), weights: [2]uint64{rand.Uint64() | 1, rand.Uint64() | 1}}
 		switch f.bits = 8 * f.kind.Width(); f.kind {
 		case vector.Bool:
 			f.bits = 1
@@ -93,22 +95,25 @@ func stringBits(length int) int {
 
 // pack places the widest fields first, which leaves no gaps.
 func pack(fields []field, s shared) *Layout {
-	bit := 0
+	l, bit := &Layout{fields: fields, shared: s}, 0
 	for size := widestBit; size > 0; size /= 2 {
 		for i := range fields {
 			if f := &fields[i]; f.bits == size {
-				f.word, f.shift = bit/64, bit%64
+				f.word, f.shift, l.order = bit/64, bit%64, append(l.order, i)
 				bit += size
 			}
 		}
 	}
+	filled := (bit + 63) / 64
 	for i := range fields {
 		if f := &fields[i]; f.nullable {
 			f.nullWord, f.nullBit = bit/64, 1<<(bit%64)
 			bit++
 		}
 	}
-	return &Layout{fields: fields, words: max((bit+63)/64, s.minWords), shared: s}
+	l.words = max((bit+63)/64, s.minWords)
+	l.spare = l.words > filled
+	return l
 }
 
 // Union returns a layout for all keys that either can hold.

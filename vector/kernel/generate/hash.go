@@ -6,27 +6,20 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func init() {
-	families["hash"] = func() {
-		function("hash", "func(dst, words []uint64, seed uint64) int")
-		seed := broadcast(Load(Param("seed"), GP64()), 8)
-		hashWords(func(Mem) Op { return seed })
-
-		function("hashMore", "func(dst, words []uint64) int")
-		hashWords(func(hashes Mem) Op { return hashes })
-	}
-}
+func init() { families["hash"] = hashWords }
 
 // hashWords builds each 64-bit product from three 32-bit ones, as AVX2 must.
-func hashWords(seedOf func(dst Mem) Op) {
+func hashWords() {
 	const multiplier, vectors = 0xd6e8feb86659fd93, 4
+	function("hash", "func(dst, words []uint64, seed uint64) int")
+	seed := broadcast(Load(Param("seed"), GP64()), 8)
 	dst, words := base("dst"), base("words")
 	low, high := splat(multiplier), splat(multiplier>>32)
 	finish(eachBlock(length("words"), 4*vectors, func(i Register) {
 		for v := range vectors {
 			out := dst.Idx(i, 8).Offset(32 * v)
 			x, top, cross := load(words.Idx(i, 8).Offset(32*v)), YMM(), YMM()
-			VPXOR(seedOf(out), x, x)
+			VPXOR(seed, x, x)
 			for range 2 {
 				VPSRLQ(U8(32), x, top)
 				VPXOR(top, x, x)
