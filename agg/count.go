@@ -48,10 +48,7 @@ func newCounter() Accumulator { return &counter{Array: Array[int64]{Type: arrow.
 func (c *counter) Update(ids []uint32, _ []*vector.Vector) error {
 	counts := c.Values
 	if !suitsLanes(len(counts), len(ids)) {
-		kernel.Prefetch(counts, ids, 1)
-		for _, id := range ids {
-			counts[id]++
-		}
+		kernel.CountAt(counts, ids)
 		return nil
 	}
 	for len(c.ones) < len(ids) {
@@ -68,9 +65,8 @@ func (c *counter) reduce(n int, _ []*vector.Vector) {
 }
 
 func (c *counter) Merge(ids []uint32, other State) error {
-	counts := c.Values
-	for i, n := range vector.Values[int64](other[0]) {
-		counts[ids[i]] += n
+	if _, wrapped := kernel.AddAt(c.Values, ids, vector.Values[int64](other[0])); wrapped {
+		return ErrOverflow
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (g goal) extreme() extreme {
 	case vector.Int128:
 		return &wideExtreme{best: newBest(g, decimal128.New(math.MinInt64, 0), decimal128.New(math.MaxInt64, math.MaxUint64))}
 	default:
-		return &stringExtreme{greatest: g.greatest, stringCells: stringCells{typ: g.typ}}
+		return &stringExtreme{stringCells: stringCells{typ: g.typ}, prefixes: newBest[uint64](g, 0, math.MaxUint64)}
 	}
 }
 
@@ -106,7 +106,6 @@ func (e *numberExtreme[T]) Update(ids []uint32, args []*vector.Vector) error {
 
 func (e *numberExtreme[T]) fold(ids []uint32, values []T) {
 	best, values := e.Values, values[:len(ids)]
-	kernel.Prefetch(best, ids, 1)
 	// With few groups a new best is rare, and the branch on it is well predicted.
 	// With many it is not, so the loops store regardless.
 	switch few := len(best) <= vector.BatchRows; {
@@ -117,9 +116,7 @@ func (e *numberExtreme[T]) fold(ids []uint32, values []T) {
 			}
 		}
 	case e.greatest:
-		for i, id := range ids {
-			best[id] = max(best[id], values[i])
-		}
+		kernel.MaxAt(best, ids, values)
 	case few || e.Initial != e.Initial: // Go's min takes NaN for the least value
 		for i, id := range ids {
 			if v, old := values[i], best[id]; v < old || old != old {
@@ -127,9 +124,7 @@ func (e *numberExtreme[T]) fold(ids []uint32, values []T) {
 			}
 		}
 	default:
-		for i, id := range ids {
-			best[id] = min(best[id], values[i])
-		}
+		kernel.MinAt(best, ids, values)
 	}
 }
 

@@ -181,10 +181,7 @@ func (f *feed) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vec
 	f.resize(to.groups)
 	if f.gaps {
 		f.seen = mem.ExtendTo(f.seen, to.groups)
-		seen := f.seen
-		for _, id := range ids {
-			seen[id] = 1
-		}
+		kernel.MarkAt(f.seen, ids)
 	}
 	return ids, picked
 }

@@ -60,6 +60,12 @@ func finishIntegerSum(_ *vector.Buffer, parts []State) (*vector.Vector, error) {
 
 func finishDecimalSum(out *vector.Vector, totals State) (*vector.Vector, error) {
 	sums := vector.Values[decimal128.Num](out)
+	if out.Valid = totals[0].Valid; totals[0].Kind == vector.Int64 && totals[1] == nil {
+		for i, sum := range vector.Values[int64](totals[0]) {
+			sums[i] = decimal128.New(sum>>63, uint64(sum))
+		}
+		return out, nil
+	}
 	most := decimal128.GetMaxValue(vector.MaxDecimal)
 	for i := range sums {
 		sum, fits := exactValue(totals, i)
@@ -68,7 +74,6 @@ func finishDecimalSum(out *vector.Vector, totals State) (*vector.Vector, error) 
 		}
 		sums[i] = sum
 	}
-	out.Valid = totals[0].Valid
 	return out, nil
 }
 

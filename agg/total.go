@@ -93,8 +93,12 @@ type exactTotal struct {
 func (t *exactTotal) Update(ids []uint32, args []*vector.Vector) error {
 	v, groups := args[0], len(t.Values)
 	few := suitsLanes(groups, len(ids))
-	if few && v.Kind == vector.Int32 {
-		t.add(everyGroup[:groups], sumInLanes(&t.lanes, groups, ids, vector.Values[int32](v)))
+	if v.Kind == vector.Int32 {
+		if values := vector.Values[int32](v); few {
+			addExactly(t, everyGroup[:groups], sumInLanes(&t.lanes, groups, ids, values))
+		} else {
+			addExactly(t, ids, values)
+		}
 		return nil
 	}
 	values := widen(&t.widened, v)
@@ -108,7 +112,7 @@ func (t *exactTotal) Update(ids []uint32, args []*vector.Vector) error {
 	if few && cannotOverflow(values) {
 		ids, values = everyGroup[:groups], sumInLanes(&t.lanes, groups, ids, values)
 	}
-	t.add(ids, values)
+	addExactly(t, ids, values)
 	return nil
 }
 
@@ -118,31 +122,14 @@ func cannotOverflow(values []int64) bool {
 	return least >= -limit && greatest <= limit
 }
 
-func (t *exactTotal) add(ids []uint32, values []int64) {
-	kernel.Prefetch(t.Values, ids, 1)
+func addExactly[T int32 | int64](t *exactTotal, ids []uint32, values []T) {
 	for len(ids) > 0 {
-		n, wrapped := addUntilWrap(t.Values, ids, values)
+		n, wrapped := kernel.AddAt(t.Values, ids, values)
 		if wrapped {
-			t.carry(ids[n-1], values[n-1]>>63|1)
+			t.carry(ids[n-1], int64(values[n-1])>>63|1)
 		}
 		ids, values = ids[n:], values[n:]
 	}
-}
-
-// addUntilWrap leaves the rare case to its caller, so that the loop calls nothing
-// and keeps all it needs in registers.
-//
-//go:noinline
-func addUntilWrap(sums []int64, ids []uint32, values []int64) (added int, wrapped bool) {
-	values = values[:len(ids)]
-	for i, id := range ids {
-		old, value := sums[id], values[i]
-		sum := old + value
-		if sums[id] = sum; (sum^old)&(sum^value) < 0 {
-			return i + 1, true
-		}
-	}
-	return len(ids), false
 }
 
 func (t *exactTotal) reduce(_ int, args []*vector.Vector) {
@@ -156,14 +143,14 @@ func (t *exactTotal) reduce(_ int, args []*vector.Vector) {
 	default:
 		hi, lo = kernel.Sum(widen(&t.widened, v))
 	}
-	t.add([]uint32{0}, []int64{int64(lo)})
+	addExactly(t, []uint32{0}, []int64{int64(lo)})
 	if carries := hi - int64(lo)>>63; carries != 0 {
 		t.carry(0, carries)
 	}
 }
 
 func (t *exactTotal) Merge(ids []uint32, other State) error {
-	t.add(ids, vector.Values[int64](other[0]))
+	addExactly(t, ids, vector.Values[int64](other[0]))
 	t.mergeCarries(ids, other)
 	return nil
 }
@@ -201,11 +188,7 @@ func (t *floatTotal) Update(ids []uint32, args []*vector.Vector) error {
 	if suitsLanes(len(sums), len(ids)) {
 		ids, values = everyGroup[:len(sums)], sumInLanes(&t.lanes, len(sums), ids, values)
 	}
-	kernel.Prefetch(sums, ids, 1)
-	values = values[:len(ids)]
-	for i, id := range ids {
-		sums[id] += values[i]
-	}
+	kernel.AddFloatsAt(sums, ids, values)
 	return nil
 }
 

@@ -41,8 +41,9 @@ func (s *Selection) recount(n int) {
 // Rows lists the picked rows in order.
 func (s *Selection) Rows() []uint32 {
 	if len(s.rows) != s.Count {
-		s.rows = mem.Resize(s.rows, s.Count)
+		s.rows = mem.Resize(s.rows, s.Count+64)
 		kernel.Rows(s.rows, s.Bits)
+		s.rows = s.rows[:s.Count]
 	}
 	return s.rows
 }

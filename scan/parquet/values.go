@@ -17,6 +17,7 @@ type valueDecoder struct {
 	plain   []byte // values that had to be rewritten
 	lengths [2][]uint32
 	deltas  []uint64
+	even    evenSpans
 }
 
 func (d *valueDecoder) decode(l *leaf, encoding format.Encoding, data []byte, n int) (*vector.Vector, error) {
@@ -82,19 +83,15 @@ func (d *valueDecoder) plainArrays(l *leaf, data []byte, n int) (*vector.Vector,
 	if n*4 > len(data) {
 		return nil, errShort
 	}
+	if step := evenStep(data, n); step > 0 {
+		v := d.buffer.Spans(l.stored, 0, data)
+		v.Len = n
+		v.Starts, v.Ends = d.even.of(n, step)
+		return v, nil
+	}
 	v := d.buffer.Spans(l.stored, n, data)
 	starts, ends := v.Starts, v.Ends[:len(v.Starts)]
 	at, i := 0, 0
-	// Each length says where the next one lies, so loads wait for each other. For
-	// as long as all strings have one length, the places are known beforehand.
-	if n > 0 {
-		length := binary.LittleEndian.Uint32(data)
-		step := 4 + int(length)
-		for ; i < len(starts) && at+step <= len(data) && binary.LittleEndian.Uint32(data[at:at+4]) == length; i++ {
-			starts[i], ends[i] = uint32(at+4), uint32(at+step)
-			at += step
-		}
-	}
 	for ; i < len(starts) && at+4 <= len(data); i++ {
 		starts[i] = uint32(at + 4)
 		at += 4 + int(binary.LittleEndian.Uint32(data[at:at+4]))
@@ -104,6 +101,42 @@ func (d *valueDecoder) plainArrays(l *leaf, data []byte, n int) (*vector.Vector,
 		return nil, errShort
 	}
 	return v, nil
+}
+
+// evenStep returns the distance from each string to the next if all n have one length,
+// and else 0. Finding other strings is slower, since each length says where the next lies.
+func evenStep(data []byte, n int) int {
+	if n == 0 {
+		return 0
+	}
+	length := binary.LittleEndian.Uint32(data)
+	step := 4 + int(length)
+	if step > len(data)/n {
+		return 0
+	}
+	for data = data[:n*step]; len(data) >= 4 && binary.LittleEndian.Uint32(data) == length; {
+		data = data[step:]
+	}
+	if len(data) > 0 {
+		return 0
+	}
+	return step
+}
+
+// evenSpans are the places of strings of one length, which page after page can share.
+type evenSpans struct {
+	step         int
+	starts, ends []uint32
+}
+
+func (e *evenSpans) of(n, step int) (starts, ends []uint32) {
+	if step != e.step || n > len(e.starts) {
+		e.step, e.starts, e.ends = step, mem.Resize(e.starts, n), mem.Resize(e.ends, n)
+		for i := range e.starts {
+			e.starts[i], e.ends[i] = uint32(i*step+4), uint32((i+1)*step)
+		}
+	}
+	return e.starts[:n], e.ends[:n]
 }
 
 // splitStreams rejoins values whose first bytes, second bytes and so on are each

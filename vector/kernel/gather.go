@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/sluice/sluice/internal/mem"
 )
@@ -26,33 +25,27 @@ func Gather[T any](dst, src []T, indexes []uint32) {
 
 // GatherKeys is Gather for keys of width words that follow each other.
 func GatherKeys(dst, src []uint64, indexes []uint32, width int) {
-	const block = 512 // keys that stay in the nearest cache once they are loaded
 	if width == 1 {
 		Gather(dst, src, indexes)
 		return
 	}
-	for dst = fit(dst, len(indexes)*width); len(indexes) > 0; {
-		some := indexes[:min(block, len(indexes))]
-		Prefetch(src, some, width)
-		if width > 2 {
-			Prefetch(src[width-1:], some, width)
+	if dst = fit(dst, len(indexes)*width); useAVX2 && width > 1 && len(src) >= width {
+		done := gatherKeysAVX2(dst, src, indexes, lastIndex(len(src)/width), 8*width)
+		dst, indexes = dst[done*width:], indexes[done:]
+	}
+	for _, index := range indexes {
+		key := fit(src[int(index)*width:], width)
+		for w := 0; w+2 < len(key); w += 2 {
+			dst[w], dst[w+1] = key[w], key[w+1]
 		}
-		for _, index := range some {
-			key := src[int(index)*width:][:width]
-			for w := 0; w+2 < len(key); w += 2 {
-				dst[w], dst[w+1] = key[w], key[w+1]
-			}
-			dst[width-2], dst[width-1], dst = key[width-2], key[width-1], dst[width:]
-		}
-		indexes = indexes[len(some):]
+		dst[width-2], dst[width-1], dst = key[width-2], key[width-1], dst[width:]
 	}
 }
 
-// gatherBlocks stops short of an index that is out of range, for the twin to meet.
 func gatherBlocks(dst []byte, src, indexes []uint32, size int) (done int) {
 	var halves [2][32]uint32
 	entries := len(src) >> (size / 8)
-	last := min(uint64(entries-1), math.MaxUint32)
+	last := lastIndex(entries)
 	if entries*size > 128 {
 		return gatherAVX2(dst, bytesOf(src), indexes, last, size)
 	}

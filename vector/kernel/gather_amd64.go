@@ -8,6 +8,9 @@ package kernel
 func gatherAVX2(dst []byte, src []byte, indexes []uint32, last uint64, size int) int
 
 //go:noescape
+func gatherKeysAVX2(dst []uint64, src []uint64, indexes []uint32, last uint64, size int) int
+
+//go:noescape
 func permuteAVX2(dst []byte, halves *[2][32]uint32, indexes []uint32, last uint64, size int) int
 
 //go:noescape

@@ -301,15 +301,727 @@ next5:
 	VZEROUPPER
 	RET
 
+// func gatherKeysAVX2(dst []uint64, src []uint64, indexes []uint32, last uint64, size int) int
+// Requires: AVX, AVX2
+TEXT ·gatherKeysAVX2(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         size+80(FP), DX
+	CMPQ         DX, $0x10
+	JA           larger9
+	LEAQ         -16(CX)(DX*1), BX
+	MOVQ         indexes_base+48(FP), BX
+	MOVQ         last+72(FP), SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         indexes_len+56(FP), SI
+	XORL         DI, DI
+	ANDQ         $-32, SI
+	JZ           end12
+
+loop11:
+	VPMAXUD (BX)(DI*4), Y0, Y1
+	VPMAXUD 32(BX)(DI*4), Y1, Y1
+	VPMAXUD 64(BX)(DI*4), Y1, Y1
+	VPMAXUD 96(BX)(DI*4), Y1, Y1
+	VPXOR   Y0, Y1, Y1
+	VPTEST  Y1, Y1
+	JNZ     stop10
+	MOVL    (BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    4(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    8(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    12(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    16(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    20(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    24(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    28(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    32(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    36(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    40(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    44(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    48(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    52(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    56(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    60(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    64(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    68(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    72(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    76(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    80(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    84(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    88(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    92(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    96(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    100(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    104(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    108(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    112(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    116(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    120(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	MOVL    124(BX)(DI*4), R8
+	IMULQ   DX, R8
+	VMOVDQU (CX)(R8*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	ADDQ    $+32, DI
+	CMPQ    DI, SI
+	JB      loop11
+
+end12:
+stop10:
+	MOVQ DI, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger9:
+	CMPQ         DX, $0x20
+	JA           larger13
+	LEAQ         -16(CX)(DX*1), BX
+	MOVQ         indexes_base+48(FP), SI
+	MOVQ         last+72(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         indexes_len+56(FP), DI
+	XORL         R8, R8
+	ANDQ         $-32, DI
+	JZ           end16
+
+loop15:
+	VPMAXUD (SI)(R8*4), Y0, Y1
+	VPMAXUD 32(SI)(R8*4), Y1, Y1
+	VPMAXUD 64(SI)(R8*4), Y1, Y1
+	VPMAXUD 96(SI)(R8*4), Y1, Y1
+	VPXOR   Y0, Y1, Y1
+	VPTEST  Y1, Y1
+	JNZ     stop14
+	MOVL    (SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    4(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    8(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    12(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    16(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    20(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    24(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    28(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    32(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    36(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    40(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    44(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    48(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    52(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    56(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    60(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    64(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    68(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    72(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    76(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    80(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    84(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    88(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    92(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    96(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    100(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    104(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    108(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    112(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    116(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    120(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	MOVL    124(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), X1
+	VMOVDQU X1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), X1
+	VMOVDQU X1, -16(AX)
+	ADDQ    $+32, R8
+	CMPQ    R8, DI
+	JB      loop15
+
+end16:
+stop14:
+	MOVQ R8, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger13:
+	CMPQ         DX, $0x40
+	JA           larger17
+	LEAQ         -32(CX)(DX*1), BX
+	MOVQ         indexes_base+48(FP), SI
+	MOVQ         last+72(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         indexes_len+56(FP), DI
+	XORL         R8, R8
+	ANDQ         $-32, DI
+	JZ           end20
+
+loop19:
+	VPMAXUD (SI)(R8*4), Y0, Y1
+	VPMAXUD 32(SI)(R8*4), Y1, Y1
+	VPMAXUD 64(SI)(R8*4), Y1, Y1
+	VPMAXUD 96(SI)(R8*4), Y1, Y1
+	VPXOR   Y0, Y1, Y1
+	VPTEST  Y1, Y1
+	JNZ     stop18
+	MOVL    (SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    4(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    8(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    12(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    16(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    20(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    24(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    28(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    32(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    36(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    40(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    44(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    48(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    52(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    56(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    60(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    64(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    68(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    72(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    76(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    80(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    84(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    88(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    92(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    96(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    100(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    104(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    108(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    112(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    116(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    120(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	MOVL    124(SI)(R8*4), R9
+	IMULQ   DX, R9
+	VMOVDQU (CX)(R9*1), Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    DX, AX
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU Y1, -32(AX)
+	ADDQ    $+32, R8
+	CMPQ    R8, DI
+	JB      loop19
+
+end20:
+stop18:
+	MOVQ R8, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger17:
+	XORL AX, AX
+	MOVQ AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
 // func permuteAVX2(dst []byte, halves *[2][32]uint32, indexes []uint32, last uint64, size int) int
 // Requires: AVX, AVX2
 TEXT ·permuteAVX2(SB), NOSPLIT, $0-80
 	MOVQ         size+64(FP), AX
 	MOVQ         last+56(FP), CX
 	CMPQ         CX, $0x08
-	JAE          larger9
+	JAE          larger21
 	CMPQ         AX, $+4
-	JNE          next10
+	JNE          next22
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         halves+24(FP), CX
 	VMOVDQU      (CX), Y0
@@ -320,16 +1032,16 @@ TEXT ·permuteAVX2(SB), NOSPLIT, $0-80
 	MOVQ         indexes_len+40(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end13
+	JZ           end25
 
-loop12:
+loop24:
 	VPMAXUD (CX)(BX*4), Y1, Y2
 	VPMAXUD 32(CX)(BX*4), Y2, Y2
 	VPMAXUD 64(CX)(BX*4), Y2, Y2
 	VPMAXUD 96(CX)(BX*4), Y2, Y2
 	VPXOR   Y1, Y2, Y2
 	VPTEST  Y2, Y2
-	JNZ     stop11
+	JNZ     stop23
 	VMOVDQU (CX)(BX*4), Y2
 	VPERMD  Y0, Y2, Y2
 	VMOVDQU Y2, (AX)(BX*4)
@@ -344,17 +1056,17 @@ loop12:
 	VMOVDQU Y2, 96(AX)(BX*4)
 	ADDQ    $+32, BX
 	CMPQ    BX, DX
-	JB      loop12
+	JB      loop24
 
-end13:
-stop11:
+end25:
+stop23:
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next10:
+next22:
 	CMPQ         AX, $+8
-	JNE          next14
+	JNE          next26
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         halves+24(FP), CX
 	VMOVDQU      (CX), Y0
@@ -366,16 +1078,16 @@ next10:
 	MOVQ         indexes_len+40(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end17
+	JZ           end29
 
-loop16:
+loop28:
 	VPMAXUD    (CX)(BX*4), Y2, Y3
 	VPMAXUD    32(CX)(BX*4), Y3, Y3
 	VPMAXUD    64(CX)(BX*4), Y3, Y3
 	VPMAXUD    96(CX)(BX*4), Y3, Y3
 	VPXOR      Y2, Y3, Y3
 	VPTEST     Y3, Y3
-	JNZ        stop15
+	JNZ        stop27
 	VMOVDQU    (CX)(BX*4), Y3
 	VPERMQ     $0xd8, Y3, Y3
 	VPERMD     Y0, Y3, Y4
@@ -410,20 +1122,20 @@ loop16:
 	VMOVDQU    Y3, 224(AX)(BX*8)
 	ADDQ       $+32, BX
 	CMPQ       BX, DX
-	JB         loop16
+	JB         loop28
 
-end17:
-stop15:
+end29:
+stop27:
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next14:
-larger9:
+next26:
+larger21:
 	CMPQ         CX, $0x10
-	JAE          larger18
+	JAE          larger30
 	CMPQ         AX, $+4
-	JNE          next19
+	JNE          next31
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         halves+24(FP), CX
 	VMOVDQU      (CX), Y0
@@ -435,16 +1147,16 @@ larger9:
 	MOVQ         indexes_len+40(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end22
+	JZ           end34
 
-loop21:
+loop33:
 	VPMAXUD   (CX)(BX*4), Y2, Y3
 	VPMAXUD   32(CX)(BX*4), Y3, Y3
 	VPMAXUD   64(CX)(BX*4), Y3, Y3
 	VPMAXUD   96(CX)(BX*4), Y3, Y3
 	VPXOR     Y2, Y3, Y3
 	VPTEST    Y3, Y3
-	JNZ       stop20
+	JNZ       stop32
 	VMOVDQU   (CX)(BX*4), Y3
 	VPERMD    Y0, Y3, Y4
 	VPERMD    Y1, Y3, Y5
@@ -471,17 +1183,17 @@ loop21:
 	VMOVDQU   Y3, 96(AX)(BX*4)
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop21
+	JB        loop33
 
-end22:
-stop20:
+end34:
+stop32:
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next19:
+next31:
 	CMPQ         AX, $+8
-	JNE          next23
+	JNE          next35
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         halves+24(FP), CX
 	VMOVDQU      (CX), Y0
@@ -495,16 +1207,16 @@ next19:
 	MOVQ         indexes_len+40(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end26
+	JZ           end38
 
-loop25:
+loop37:
 	VPMAXUD    (CX)(BX*4), Y4, Y5
 	VPMAXUD    32(CX)(BX*4), Y5, Y5
 	VPMAXUD    64(CX)(BX*4), Y5, Y5
 	VPMAXUD    96(CX)(BX*4), Y5, Y5
 	VPXOR      Y4, Y5, Y5
 	VPTEST     Y5, Y5
-	JNZ        stop24
+	JNZ        stop36
 	VMOVDQU    (CX)(BX*4), Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VPERMD     Y0, Y5, Y7
@@ -563,20 +1275,20 @@ loop25:
 	VMOVDQU    Y5, 224(AX)(BX*8)
 	ADDQ       $+32, BX
 	CMPQ       BX, DX
-	JB         loop25
+	JB         loop37
 
-end26:
-stop24:
+end38:
+stop36:
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next23:
-larger18:
+next35:
+larger30:
 	CMPQ         CX, $0x20
-	JAE          larger27
+	JAE          larger39
 	CMPQ         AX, $+4
-	JNE          next28
+	JNE          next40
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         halves+24(FP), CX
 	VMOVDQU      (CX), Y0
@@ -590,16 +1302,16 @@ larger18:
 	MOVQ         indexes_len+40(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end31
+	JZ           end43
 
-loop30:
+loop42:
 	VPMAXUD   (CX)(BX*4), Y4, Y5
 	VPMAXUD   32(CX)(BX*4), Y5, Y5
 	VPMAXUD   64(CX)(BX*4), Y5, Y5
 	VPMAXUD   96(CX)(BX*4), Y5, Y5
 	VPXOR     Y4, Y5, Y5
 	VPTEST    Y5, Y5
-	JNZ       stop29
+	JNZ       stop41
 	VMOVDQU   (CX)(BX*4), Y5
 	VPERMD    Y0, Y5, Y7
 	VPERMD    Y1, Y5, Y8
@@ -650,16 +1362,16 @@ loop30:
 	VMOVDQU   Y5, 96(AX)(BX*4)
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop30
+	JB        loop42
 
-end31:
-stop29:
+end43:
+stop41:
 	MOVQ BX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next28:
-larger27:
+next40:
+larger39:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
@@ -687,16 +1399,16 @@ TEXT ·gatherBitsAVX2(SB), NOSPLIT, $0-72
 	MOVQ           indexes_len+40(FP), DX
 	XORL           BX, BX
 	ANDQ           $-32, DX
-	JZ             end34
+	JZ             end46
 
-loop33:
+loop45:
 	VPMAXUD   (CX)(BX*4), Y5, Y6
 	VPMAXUD   32(CX)(BX*4), Y6, Y6
 	VPMAXUD   64(CX)(BX*4), Y6, Y6
 	VPMAXUD   96(CX)(BX*4), Y6, Y6
 	VPXOR     Y5, Y6, Y6
 	VPTEST    Y6, Y6
-	JNZ       stop32
+	JNZ       stop44
 	VMOVDQU   (CX)(BX*4), Y6
 	VMOVDQU   64(CX)(BX*4), Y7
 	VPACKUSDW 32(CX)(BX*4), Y6, Y6
@@ -717,10 +1429,10 @@ loop33:
 	ADDQ      $0x04, AX
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop33
+	JB        loop45
 
-end34:
-stop32:
+end46:
+stop44:
 	MOVQ BX, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -740,9 +1452,9 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-88
 	MOVQ         dst_len+8(FP), BX
 	XORL         SI, SI
 	ANDQ         $-32, BX
-	JZ           end36
+	JZ           end48
 
-loop35:
+loop47:
 	VPMULLD (CX)(SI*4), Y0, Y1
 	VPADDD  (DX)(SI*4), Y1, Y1
 	VMOVDQU Y1, (AX)(SI*4)
@@ -757,9 +1469,9 @@ loop35:
 	VMOVDQU Y1, 96(AX)(SI*4)
 	ADDQ    $+32, SI
 	CMPQ    SI, BX
-	JB      loop35
+	JB      loop47
 
-end36:
+end48:
 	MOVQ SI, ret+80(FP)
 	VZEROUPPER
 	RET

@@ -8,6 +8,10 @@ func gatherAVX2(dst []byte, src []byte, indexes []uint32, last uint64, size int)
 	panic("no assembly")
 }
 
+func gatherKeysAVX2(dst []uint64, src []uint64, indexes []uint32, last uint64, size int) int {
+	panic("no assembly")
+}
+
 func permuteAVX2(dst []byte, halves *[2][32]uint32, indexes []uint32, last uint64, size int) int {
 	panic("no assembly")
 }

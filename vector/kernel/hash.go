@@ -12,13 +12,14 @@ const multiplier = 0xd6e8feb86659fd93
 // theirs. The keys follow each other, and have width words each.
 func Hash(dst, keys []uint64, width int, seed uint64) {
 	keys = fit(keys, len(dst)*width)
-	other := mix(seed)
-	switch width {
+	other, done := mix(seed), 0
+	if useAVX2 && width == 1 {
+		done = hashAVX2(dst, keys, seed)
+	} else if useAVX2 && width > 1 {
+		done = hashKeysAVX2(dst, keys, width, seed, other)
+	}
+	switch dst, keys = dst[done:], keys[done*width:]; width {
 	case 1:
-		if useAVX2 {
-			done := hashAVX2(dst, keys, seed)
-			dst, keys = dst[done:], keys[done:]
-		}
 		for i, word := range keys {
 			dst[i] = mix(word ^ seed)
 		}

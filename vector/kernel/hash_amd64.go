@@ -6,3 +6,6 @@ package kernel
 
 //go:noescape
 func hashAVX2(dst []uint64, words []uint64, seed uint64) int
+
+//go:noescape
+func hashKeysAVX2(dst []uint64, keys []uint64, width int, seed uint64, other uint64) int

@@ -116,3 +116,144 @@ end2:
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
+
+// func hashKeysAVX2(dst []uint64, keys []uint64, width int, seed uint64, other uint64) int
+// Requires: AVX, BMI2
+TEXT ·hashKeysAVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ keys_base+24(FP), CX
+	MOVQ seed+56(FP), BX
+	MOVQ other+64(FP), SI
+	MOVQ $0xd6e8feb86659fd93, DI
+	MOVQ width+48(FP), DX
+	CMPQ DX, $+2
+	JNE  next3
+	MOVQ dst_len+8(FP), R8
+	XORL R9, R9
+	ANDQ $-1, R8
+	JZ   end5
+
+loop4:
+	MOVQ  BX, DX
+	XORQ  (CX), DX
+	MOVQ  8(CX), R10
+	XORQ  SI, R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x10, CX
+	MULXQ DI, DX, R10
+	XORQ  R10, DX
+	MOVQ  DX, (AX)(R9*8)
+	ADDQ  $+1, R9
+	CMPQ  R9, R8
+	JB    loop4
+
+end5:
+	MOVQ R9, ret+72(FP)
+	VZEROUPPER
+	RET
+
+next3:
+	CMPQ DX, $+3
+	JNE  next6
+	MOVQ dst_len+8(FP), R8
+	XORL R9, R9
+	ANDQ $-1, R8
+	JZ   end8
+
+loop7:
+	MOVQ  BX, DX
+	XORQ  (CX), DX
+	MOVQ  8(CX), R10
+	XORQ  SI, R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x10, CX
+	XORQ  (CX), DX
+	MULXQ SI, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x08, CX
+	MULXQ DI, DX, R10
+	XORQ  R10, DX
+	MOVQ  DX, (AX)(R9*8)
+	ADDQ  $+1, R9
+	CMPQ  R9, R8
+	JB    loop7
+
+end8:
+	MOVQ R9, ret+72(FP)
+	VZEROUPPER
+	RET
+
+next6:
+	CMPQ DX, $+4
+	JNE  next9
+	MOVQ dst_len+8(FP), R8
+	XORL R9, R9
+	ANDQ $-1, R8
+	JZ   end11
+
+loop10:
+	MOVQ  BX, DX
+	XORQ  (CX), DX
+	MOVQ  8(CX), R10
+	XORQ  SI, R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x10, CX
+	XORQ  (CX), DX
+	MOVQ  8(CX), R10
+	XORQ  SI, R10
+	MULXQ R10, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x10, CX
+	MULXQ DI, DX, R10
+	XORQ  R10, DX
+	MOVQ  DX, (AX)(R9*8)
+	ADDQ  $+1, R9
+	CMPQ  R9, R8
+	JB    loop10
+
+end11:
+	MOVQ R9, ret+72(FP)
+	VZEROUPPER
+	RET
+
+next9:
+	MOVQ dst_len+8(FP), R8
+	XORL R9, R9
+	ANDQ $-1, R8
+	JZ   end13
+
+loop12:
+	MOVQ BX, DX
+	MOVQ width+48(FP), R10
+
+pair14:
+	XORQ  (CX), DX
+	MOVQ  8(CX), R11
+	XORQ  SI, R11
+	MULXQ R11, DX, R11
+	XORQ  R11, DX
+	ADDQ  $0x10, CX
+	SUBQ  $0x02, R10
+	CMPQ  R10, $0x01
+	JA    pair14
+	JB    even15
+	XORQ  (CX), DX
+	MULXQ SI, DX, R10
+	XORQ  R10, DX
+	ADDQ  $0x08, CX
+
+even15:
+	MULXQ DI, DX, R10
+	XORQ  R10, DX
+	MOVQ  DX, (AX)(R9*8)
+	ADDQ  $+1, R9
+	CMPQ  R9, R8
+	JB    loop12
+
+end13:
+	MOVQ R9, ret+72(FP)
+	VZEROUPPER
+	RET

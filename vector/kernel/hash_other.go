@@ -7,3 +7,7 @@ package kernel
 func hashAVX2(dst []uint64, words []uint64, seed uint64) int {
 	panic("no assembly")
 }
+
+func hashKeysAVX2(dst []uint64, keys []uint64, width int, seed uint64, other uint64) int {
+	panic("no assembly")
+}

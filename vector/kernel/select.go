@@ -6,7 +6,8 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 )
 
-// Rows writes the positions of the set bits to dst, whose length is their count.
+// Rows writes the positions of the set bits to dst, whose length is at least their
+// count. It may overwrite the rest, and is faster if that is 64 or more.
 func Rows(dst []uint32, mask []uint64) {
 	w, n := 0, 0
 	if useAVX2 && worthVectors(len(dst), mask) {

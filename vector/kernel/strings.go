@@ -3,6 +3,7 @@ package kernel
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 )
 
 // Concatenate copies the spans src[starts[i]:ends[i]], one after another, to
@@ -72,4 +73,24 @@ func SpansEqual(a, b []byte, inA, inB, lengths []uint32) bool {
 		}
 	}
 	return true
+}
+
+// Prefixes sets dst[i] to the first eight bytes of src[starts[i]:ends[i]], padded with
+// zeros, as a big-endian number. Spans whose prefixes differ are in the same order as those.
+func Prefixes(dst []uint64, src []byte, starts, ends []uint32) {
+	dst, ends = fit(dst, len(starts)), fit(ends, len(starts))
+	for i := 0; i < len(starts); {
+		until := len(starts)
+		if useAVX2 && len(src) >= 8 {
+			i += prefixesAVX2(dst[i:], src, starts[i:], ends[i:], lastIndex(len(src)-7))
+			until = min(until, i+32) // past the block that has a span near the end
+		}
+		for ; i < until; i++ {
+			text, length := src[starts[i]:], ends[i]-starts[i]
+			if len(text) < 8 {
+				text = append(make([]byte, 0, 8), text...)[:8]
+			}
+			dst[i] = binary.BigEndian.Uint64(text) &^ (math.MaxUint64 >> (8 * uint64(length)))
+		}
+	}
 }

@@ -9,3 +9,6 @@ func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends
 
 //go:noescape
 func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []uint32) int
+
+//go:noescape
+func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int

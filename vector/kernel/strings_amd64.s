@@ -142,3 +142,213 @@ DATA spanMasks<>+104(SB)/8, $0x0000000000000000
 DATA spanMasks<>+112(SB)/8, $0x0000000000000000
 DATA spanMasks<>+120(SB)/8, $0x0000000000000000
 GLOBL spanMasks<>(SB), RODATA|NOPTR, $128
+
+// func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int
+// Requires: AVX, AVX2
+TEXT ·prefixesAVX2(SB), NOSPLIT, $0-112
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           src_base+24(FP), CX
+	MOVQ           ends_base+72(FP), DX
+	MOVQ           $0xffffffffffffffff, BX
+	VMOVQ          BX, X0
+	VPBROADCASTQ   X0, Y0
+	LEAQ           reversed<>+0(SB), BX
+	VBROADCASTI128 (BX), Y1
+	MOVQ           indexes_base+48(FP), BX
+	MOVQ           last+96(FP), SI
+	VMOVQ          SI, X2
+	VPBROADCASTD   X2, Y2
+	MOVQ           indexes_len+56(FP), SI
+	XORL           DI, DI
+	ANDQ           $-32, SI
+	JZ             end12
+
+loop11:
+	VPMAXUD      (BX)(DI*4), Y2, Y3
+	VPMAXUD      32(BX)(DI*4), Y3, Y3
+	VPMAXUD      64(BX)(DI*4), Y3, Y3
+	VPMAXUD      96(BX)(DI*4), Y3, Y3
+	VPXOR        Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          stop10
+	MOVQ         (BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         8(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      (DX)(DI*4), X4
+	VPSUBD       (BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, (AX)(DI*8)
+	MOVQ         16(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         24(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      16(DX)(DI*4), X4
+	VPSUBD       16(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 32(AX)(DI*8)
+	MOVQ         32(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         40(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      32(DX)(DI*4), X4
+	VPSUBD       32(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 64(AX)(DI*8)
+	MOVQ         48(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         56(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      48(DX)(DI*4), X4
+	VPSUBD       48(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 96(AX)(DI*8)
+	MOVQ         64(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         72(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      64(DX)(DI*4), X4
+	VPSUBD       64(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 128(AX)(DI*8)
+	MOVQ         80(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         88(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      80(DX)(DI*4), X4
+	VPSUBD       80(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 160(AX)(DI*8)
+	MOVQ         96(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         104(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      96(DX)(DI*4), X4
+	VPSUBD       96(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 192(AX)(DI*8)
+	MOVQ         112(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0x0c, Y4, Y3, Y3
+	MOVQ         120(BX)(DI*4), R8
+	MOVL         R8, R9
+	VPBROADCASTQ (CX)(R9*1), Y4
+	VPBLENDD     $0x30, Y4, Y3, Y3
+	SHRQ         $0x20, R8
+	VPBROADCASTQ (CX)(R8*1), Y4
+	VPBLENDD     $0xc0, Y4, Y3, Y3
+	VMOVDQU      112(DX)(DI*4), X4
+	VPSUBD       112(BX)(DI*4), X4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLQ       $0x03, Y4, Y4
+	VPSLLVQ      Y4, Y0, Y4
+	VPANDN       Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VMOVDQU      Y3, 224(AX)(DI*8)
+	ADDQ         $+32, DI
+	CMPQ         DI, SI
+	JB           loop11
+
+end12:
+stop10:
+	MOVQ DI, ret+104(FP)
+	VZEROUPPER
+	RET
+
+DATA reversed<>+0(SB)/8, $0x0001020304050607
+DATA reversed<>+8(SB)/8, $0x08090a0b0c0d0e0f
+GLOBL reversed<>(SB), RODATA|NOPTR, $16

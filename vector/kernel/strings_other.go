@@ -11,3 +11,7 @@ func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends
 func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []uint32) int {
 	panic("no assembly")
 }
+
+func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int {
+	panic("no assembly")
+}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 )
@@ -83,5 +84,28 @@ func BenchmarkSpansEqual(b *testing.B) {
 		text, lengths := noise[byte](c, 30_000), slices.Repeat([]uint32{50}, c.n)
 		other, starts := slices.Clone(text), randomIndexes(c, 29_000)
 		return func() { SpansEqual(text, other, starts, starts, lengths) }
+	})
+}
+
+func TestPrefixes(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		size := []uint32{5, 8, 3000}[c.n%3]
+		src, got, want := noise[byte](c, int(size)), noise[uint64](c, c.n), make([]uint64, c.n)
+		starts, ends := randomSpans(c, size, 40)
+		for i, start := range starts {
+			var padded [8]byte
+			copy(padded[:], src[start:ends[i]])
+			want[i] = binary.BigEndian.Uint64(padded[:])
+		}
+		Prefixes(got, src, starts, ends)
+		same(c, got, want)
+	})
+}
+
+func BenchmarkPrefixes(b *testing.B) {
+	benchmark(b, "bytes=15", func(c *trial) func() {
+		dst, src := noise[uint64](c, c.n), noise[byte](c, 30_000)
+		starts, ends := randomSpans(c, 29_000, 15)
+		return func() { Prefixes(dst, src, starts, ends) }
 	})
 }

@@ -14,6 +14,9 @@ func init() {
 		when(size, 8, func() { gatherFromMemory(8) })
 		finish(zero())
 
+		function("gatherKeys", "func(dst, src []uint64, indexes []uint32, last uint64, size int) int")
+		gatherKeys()
+
 		function("permute", "func(dst []byte, halves *[2][32]uint32, indexes []uint32, last uint64, size int) int")
 		size, last := Load(Param("size"), GP64()), Load(Param("last"), GP64())
 		for _, vectors := range []int{1, 2, 4} {
@@ -36,11 +39,13 @@ func init() {
 	}
 }
 
-// eachIndexBlock runs body on 32 indexes at a time, and finishes before the first
-// block that has one past the parameter "last".
-func eachIndexBlock(body func(i Register, block Mem)) {
+const indexBlock = 32
+
+// eachIndexBlock runs body on the blocks of the parameter "indexes", up to the first
+// that has one past the parameter "last". It returns the indexes that it covered.
+func eachIndexBlock(body func(i Register, block Mem)) (done Register) {
 	indexes, last, stop := base("indexes"), broadcast(Load(Param("last"), GP64()), 4), newLabel("stop")
-	done := eachBlock(length("indexes"), 32, func(i Register) {
+	done = eachBlock(length("indexes"), indexBlock, func(i Register) {
 		block, top := indexes.Idx(i, 4), YMM()
 		VPMAXUD(block, last, top)
 		for v := 1; v < 4; v++ {
@@ -52,36 +57,64 @@ func eachIndexBlock(body func(i Register, block Mem)) {
 		body(i, block)
 	})
 	Label(stop)
-	finish(done)
+	return done
 }
 
-// gatherFromMemory blends broadcast loads, which beats the gather instructions
-// on AMD, and on Intel since their microcode fix.
 func gatherFromMemory(size int) {
-	dst, src, scale, lanes := base("dst"), base("src"), uint8(size), 32/size
-	eachIndexBlock(func(i Register, block Mem) {
+	dst, src := base("dst"), base("src")
+	finish(eachIndexBlock(func(i Register, block Mem) {
 		for v := range size {
-			out, pair := YMM(), GP64()
-			for lane := range lanes {
-				index, one := GP64(), out
-				if lane%2 == 0 {
-					MOVQ(block.Offset(4*(v*lanes+lane)), pair)
-					MOVL(pair.As32(), index.As32())
-				} else {
-					SHRQ(U8(32), pair)
-					index = pair
-				}
-				if lane > 0 {
-					one = YMM()
-				}
-				bySize(size, nil, nil, VPBROADCASTD, VPBROADCASTQ)(src.Idx(index, scale), one)
-				if lane > 0 {
-					VPBLENDD(U8((1<<(size/4)-1)<<(lane*size/4)), one, out, out)
-				}
-			}
-			VMOVDQU(out, dst.Idx(i, scale).Offset(32*v))
+			VMOVDQU(gatherVector(src, block.Offset(4*v*32/size), size, size), dst.Idx(i, uint8(size)).Offset(32*v))
 		}
-	})
+	}))
+}
+
+// gatherVector loads elements of size bytes from src+index*scale. It blends broadcast
+// loads, which beats the gather instructions on AMD, and on Intel since their microcode fix.
+func gatherVector(src, indexes Mem, scale, size int) VecVirtual {
+	out, pair := YMM(), GP64()
+	for lane := range 32 / size {
+		index, one := GP64(), out
+		if lane%2 == 0 {
+			MOVQ(indexes.Offset(4*lane), pair)
+			MOVL(pair.As32(), index.As32())
+		} else {
+			SHRQ(U8(32), pair)
+			index = pair
+		}
+		if lane > 0 {
+			one = YMM()
+		}
+		bySize(size, nil, nil, VPBROADCASTD, VPBROADCASTQ)(src.Idx(index, uint8(scale)), one)
+		if lane > 0 {
+			VPBLENDD(U8((1<<(size/4)-1)<<(lane*size/4)), one, out, out)
+		}
+	}
+	return out
+}
+
+// gatherKeys moves a key as its first and its last 16 or 32 bytes, which may overlap.
+func gatherKeys() {
+	dst, src, size, srcTail := base("dst"), base("src"), Load(Param("size"), GP64()), GP64()
+	for _, class := range []struct{ most, move int }{{16, 16}, {32, 16}, {64, 32}} {
+		larger, vector := newLabel("larger"), map[int]func() VecVirtual{16: XMM, 32: YMM}[class.move]
+		CMPQ(size, U8(class.most))
+		JA(LabelRef(larger))
+		LEAQ(src.Idx(size, 1).Offset(-class.move), srcTail)
+		finish(eachIndex(func(at, _ Register, _ int) {
+			v := vector()
+			IMULQ(size, at)
+			VMOVDQU(src.Idx(at, 1), v)
+			VMOVDQU(v, dst)
+			ADDQ(size, dst.Base)
+			if class.most > class.move {
+				VMOVDQU(Mem{Base: srcTail}.Idx(at, 1), v)
+				VMOVDQU(v, dst.Offset(-class.move))
+			}
+		}))
+		Label(larger)
+	}
+	finish(zero())
 }
 
 // gatherFromRegisters looks up the low and the high halves of the elements apart,
@@ -94,7 +127,7 @@ func gatherFromRegisters(size, vectors int) {
 			tables[half] = append(tables[half], load(halves.Offset(128*half+32*v)))
 		}
 	}
-	eachIndexBlock(func(i Register, block Mem) {
+	finish(eachIndexBlock(func(i Register, block Mem) {
 		for v := range 4 {
 			index, out := load(block.Offset(32*v)), dst.Idx(i, uint8(size)).Offset(8*size*v)
 			if size == 4 {
@@ -108,7 +141,7 @@ func gatherFromRegisters(size, vectors int) {
 			VPUNPCKHDQ(high, low, index)
 			VMOVDQU(index, out.Offset(32))
 		}
-	})
+	}))
 }
 
 // lookUp returns the 32-bit entries at index of a table of 1, 2 or 4 vectors.
@@ -134,7 +167,7 @@ func gatherBits() {
 	VBROADCASTI128(src.Offset(16), high)
 	VPMOVZXBD(inOrder(), order)
 	nibble, singleBits := splat(0x0f0f0f0f0f0f0f0f), splat(0x8040201008040201)
-	eachIndexBlock(func(_ Register, block Mem) {
+	finish(eachIndexBlock(func(_ Register, block Mem) {
 		index, rest, at, found, word := load(block), load(block.Offset(64)), YMM(), YMM(), GP32()
 		VPACKUSDW(block.Offset(32), index, index)
 		VPACKUSDW(block.Offset(96), rest, rest)
@@ -154,7 +187,7 @@ func gatherBits() {
 		VPMOVMSKB(found, word)
 		MOVL(word, dst)
 		ADDQ(U8(4), dst.Base)
-	})
+	}))
 }
 
 func combine() {

@@ -12,6 +12,7 @@ func init() {
 	families["strings"] = func() {
 		packStrings()
 		spansEqual()
+		prefixes()
 	}
 }
 
@@ -96,4 +97,24 @@ func spansEqual() {
 	})
 	Label(stop)
 	finish(done)
+}
+
+// prefixes takes the spans' starts as indexes.
+func prefixes() {
+	function("prefixes", "func(dst []uint64, src []byte, indexes, ends []uint32, last uint64) int")
+	dst, src, ends, ones, reversed := base("dst"), base("src"), base("ends"), splat(1<<64-1), YMM()
+	VBROADCASTI128(constants("reversed", []byte{7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8})(), reversed)
+	finish(eachIndexBlock(func(i Register, block Mem) {
+		for j := 0; j < indexBlock; j += 4 {
+			words, past := gatherVector(src, block.Offset(4*j), 1, 8), YMM()
+			VMOVDQU(ends.Idx(i, 4).Offset(4*j), past.AsX())
+			VPSUBD(block.Offset(4*j), past.AsX(), past.AsX())
+			VPMOVZXDQ(past.AsX(), past)
+			VPSLLQ(U8(3), past, past)
+			VPSLLVQ(past, ones, past)
+			VPANDN(words, past, words)
+			VPSHUFB(reversed, words, words)
+			VMOVDQU(words, dst.Idx(i, 8).Offset(8*j))
+		}
+	}))
 }
