@@ -11,7 +11,8 @@ const (
 	hugePage = 2 << 20
 	// A huge page usually comes in a tenth of this time, and small ones in all of it.
 	slowFault = time.Millisecond
-	pause     = time.Second
+	// The pause after a slow one, as a multiple of its time, bounds what trying again costs.
+	pauseFactor = 8
 )
 
 // pausedUntil is when to ask for huge pages again, in Unix nanoseconds. They are
@@ -30,8 +31,8 @@ func adviseHugePages(p unsafe.Pointer, size int) {
 	to := (uintptr(p) + uintptr(size) + hugePage - 1) &^ (hugePage - 1)
 	advise(from, to, syscall.MADV_HUGEPAGE)
 	*(*byte)(unsafe.Add(p, min(size-1, hugePage)&^7)) = 0
-	if time.Since(start) > slowFault {
-		pausedUntil.Store(start.Add(pause).UnixNano())
+	if took := time.Since(start); took > slowFault {
+		pausedUntil.Store(start.Add(pauseFactor * took).UnixNano())
 		advise(from, to, syscall.MADV_NOHUGEPAGE)
 	}
 }

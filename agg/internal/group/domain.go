@@ -7,6 +7,9 @@ import (
 	"github.com/sluice/sluice/vector/kernel"
 )
 
+// sortedSpan is the least range for which a batch above all earlier keys is not chance.
+const sortedSpan = 256
+
 // A domain numbers the values that a key column may take: a dictionary's entries,
 // or the integers from base on. NULL, if it occurs, comes after them.
 type domain struct {
@@ -28,12 +31,13 @@ func (d domain) covering(v *vector.Vector) (_ domain, ok bool) {
 	if !ok {
 		return d, false
 	}
-	if d.dictionary != 0 || d.size == 0 {
-		d.dictionary, d.base, d.size = 0, least, 1
-	}
 	last := d.base + int64(d.size) - 1
-	if least >= d.base && greatest <= last {
+	switch span := greatest - least; {
+	case d.dictionary == 0 && least >= d.base && greatest <= last:
 		return d, true
+	case d.dictionary != 0 || d.size == 0,
+		least >= last && span >= sortedSpan: // sorted keys do not come back
+		return domain{base: least, size: int(min(span+1, maxSlots+1)), nullable: d.nullable}, span < maxSlots
 	}
 	least, greatest = min(least, d.base), max(greatest, last)
 	span := greatest - least
