@@ -41,9 +41,8 @@ func (s *Selection) recount(n int) {
 // Rows lists the picked rows in order.
 func (s *Selection) Rows() []uint32 {
 	if len(s.rows) != s.Count {
-		s.rows = mem.Resize(s.rows, s.Count+64)
+		s.rows = mem.Resize(s.rows, s.Count)
 		kernel.Rows(s.rows, s.Bits)
-		s.rows = s.rows[:s.Count]
 	}
 	return s.rows
 }

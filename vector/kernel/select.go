@@ -6,12 +6,14 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 )
 
-// Rows writes the positions of the set bits to dst, whose length is at least their
-// count. It may overwrite the rest, and is faster if that is 64 or more.
+// Rows writes the positions of the set bits to dst, whose length is their count.
 func Rows(dst []uint32, mask []uint64) {
 	w, n := 0, 0
-	if useAVX2 && worthVectors(len(dst), mask) {
-		w, n = rowsAVX2(dst, mask)
+	if useAVX2 {
+		if len(dst) >= 7*len(mask) {
+			w, n = rowsAVX2(dst, mask)
+		}
+		w, n = fewRowsAVX2(dst, mask, w, n)
 	}
 	for ; w < len(mask); w++ {
 		for word := mask[w]; word != 0; word &= word - 1 {

@@ -8,6 +8,9 @@ package kernel
 func rowsAVX2(packed []uint32, mask []uint64) (words int, n int)
 
 //go:noescape
+func fewRowsAVX2(packed []uint32, mask []uint64, w int, n int) (int, int)
+
+//go:noescape
 func compactAVX2(packed []byte, spread []byte, mask []uint64, size int) (words int, n int)
 
 //go:noescape

@@ -663,12 +663,63 @@ stop1:
 	VZEROUPPER
 	RET
 
+// func fewRowsAVX2(packed []uint32, mask []uint64, w int, n int) (int, int)
+// Requires: AVX, BMI, POPCNT
+TEXT ·fewRowsAVX2(SB), NOSPLIT, $0-80
+	MOVQ packed_base+0(FP), AX
+	MOVQ mask_base+24(FP), CX
+	MOVQ packed_len+8(FP), DX
+	MOVQ mask_len+32(FP), BX
+	MOVQ w+48(FP), SI
+	MOVQ n+56(FP), DI
+	SUBQ $0x04, DX
+
+next4:
+	CMPQ    SI, BX
+	JAE     stop6
+	MOVQ    (CX)(SI*8), R8
+	POPCNTQ R8, R9
+	ADDQ    DI, R9
+	CMPQ    R9, DX
+	JGT     stop6
+	MOVQ    SI, R10
+	SHLQ    $0x06, R10
+
+four5:
+	TZCNTQ R8, R11
+	ADDL   R10, R11
+	MOVL   R11, (AX)(DI*4)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R11
+	ADDL   R10, R11
+	MOVL   R11, 4(AX)(DI*4)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R11
+	ADDL   R10, R11
+	MOVL   R11, 8(AX)(DI*4)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R11
+	ADDL   R10, R11
+	MOVL   R11, 12(AX)(DI*4)
+	BLSRQ  R8, R8
+	LEAQ   4(DI), DI
+	JNZ    four5
+	MOVQ   R9, DI
+	INCQ   SI
+	JMP    next4
+
+stop6:
+	MOVQ SI, ret+64(FP)
+	MOVQ DI, ret1+72(FP)
+	VZEROUPPER
+	RET
+
 // func compactAVX2(packed []byte, spread []byte, mask []uint64, size int) (words int, n int)
 // Requires: AVX, AVX2, CMOV, POPCNT
 TEXT ·compactAVX2(SB), NOSPLIT, $0-96
 	MOVQ    size+72(FP), AX
 	CMPQ    AX, $+4
-	JNE     next4
+	JNE     next7
 	MOVQ    packed_base+0(FP), AX
 	MOVQ    spread_base+24(FP), CX
 	MOVQ    mask_len+56(FP), DX
@@ -685,11 +736,11 @@ TEXT ·compactAVX2(SB), NOSPLIT, $0-96
 	SUBQ    $0x40, BX
 	XORL    R10, R10
 	ANDQ    $-1, DX
-	JZ      end7
+	JZ      end10
 
-loop6:
+loop9:
 	CMPQ      R9, BX
-	JGT       stop5
+	JGT       stop8
 	MOVQ      (DI)(R10*8), R11
 	MOVL      R11, R12
 	ANDL      $0x000000ff, R12
@@ -758,18 +809,18 @@ loop6:
 	ADDQ      $0x40, R8
 	ADDQ      $+1, R10
 	CMPQ      R10, DX
-	JB        loop6
+	JB        loop9
 
-end7:
-stop5:
+end10:
+stop8:
 	MOVQ R10, words+80(FP)
 	MOVQ R9, n+88(FP)
 	VZEROUPPER
 	RET
 
-next4:
+next7:
 	CMPQ    AX, $+8
-	JNE     next8
+	JNE     next11
 	MOVQ    packed_base+0(FP), AX
 	MOVQ    spread_base+24(FP), CX
 	MOVQ    mask_len+56(FP), DX
@@ -786,11 +837,11 @@ next4:
 	SUBQ    $0x40, BX
 	XORL    R10, R10
 	ANDQ    $-1, DX
-	JZ      end11
+	JZ      end14
 
-loop10:
+loop13:
 	CMPQ      R9, BX
-	JGT       stop9
+	JGT       stop12
 	MOVQ      (DI)(R10*8), R11
 	MOVL      R11, R12
 	ANDL      $0x0000000f, R12
@@ -923,16 +974,16 @@ loop10:
 	ADDQ      $0x40, R8
 	ADDQ      $+1, R10
 	CMPQ      R10, DX
-	JB        loop10
+	JB        loop13
 
-end11:
-stop9:
+end14:
+stop12:
 	MOVQ R10, words+80(FP)
 	MOVQ R9, n+88(FP)
 	VZEROUPPER
 	RET
 
-next8:
+next11:
 	XORL AX, AX
 	XORL CX, CX
 	MOVQ AX, words+80(FP)
@@ -945,7 +996,7 @@ next8:
 TEXT ·expandAVX2(SB), NOSPLIT, $0-96
 	MOVQ    size+72(FP), AX
 	CMPQ    AX, $+4
-	JNE     next12
+	JNE     next15
 	MOVQ    packed_base+0(FP), AX
 	MOVQ    spread_base+24(FP), CX
 	MOVQ    mask_len+56(FP), DX
@@ -962,11 +1013,11 @@ TEXT ·expandAVX2(SB), NOSPLIT, $0-96
 	SUBQ    $0x40, BX
 	XORL    R10, R10
 	ANDQ    $-1, DX
-	JZ      end15
+	JZ      end18
 
-loop14:
+loop17:
 	CMPQ      R9, BX
-	JGT       stop13
+	JGT       stop16
 	MOVQ      (DI)(R10*8), R11
 	MOVL      R11, R12
 	ANDL      $0x000000ff, R12
@@ -1051,18 +1102,18 @@ loop14:
 	ADDQ      $0x40, R8
 	ADDQ      $+1, R10
 	CMPQ      R10, DX
-	JB        loop14
+	JB        loop17
 
-end15:
-stop13:
+end18:
+stop16:
 	MOVQ R10, words+80(FP)
 	MOVQ R9, n+88(FP)
 	VZEROUPPER
 	RET
 
-next12:
+next15:
 	CMPQ    AX, $+8
-	JNE     next16
+	JNE     next19
 	MOVQ    packed_base+0(FP), AX
 	MOVQ    spread_base+24(FP), CX
 	MOVQ    mask_len+56(FP), DX
@@ -1079,11 +1130,11 @@ next12:
 	SUBQ    $0x40, BX
 	XORL    R10, R10
 	ANDQ    $-1, DX
-	JZ      end19
+	JZ      end22
 
-loop18:
+loop21:
 	CMPQ      R9, BX
-	JGT       stop17
+	JGT       stop20
 	MOVQ      (DI)(R10*8), R11
 	MOVL      R11, R12
 	ANDL      $0x0000000f, R12
@@ -1248,16 +1299,16 @@ loop18:
 	ADDQ      $0x40, R8
 	ADDQ      $+1, R10
 	CMPQ      R10, DX
-	JB        loop18
+	JB        loop21
 
-end19:
-stop17:
+end22:
+stop20:
 	MOVQ R10, words+80(FP)
 	MOVQ R9, n+88(FP)
 	VZEROUPPER
 	RET
 
-next16:
+next19:
 	XORL AX, AX
 	XORL CX, CX
 	MOVQ AX, words+80(FP)

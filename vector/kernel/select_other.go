@@ -8,6 +8,10 @@ func rowsAVX2(packed []uint32, mask []uint64) (words int, n int) {
 	panic("no assembly")
 }
 
+func fewRowsAVX2(packed []uint32, mask []uint64, w int, n int) (int, int) {
+	panic("no assembly")
+}
+
 func compactAVX2(packed []byte, spread []byte, mask []uint64, size int) (words int, n int) {
 	panic("no assembly")
 }

@@ -14,6 +14,9 @@ func init() {
 		function("rows", "func(packed []uint32, mask []uint64) (words, n int)")
 		listRows(pick[4]())
 
+		function("fewRows", "func(packed []uint32, mask []uint64, w, n int) (int, int)")
+		listFewRows()
+
 		function("compact", "func(packed, spread []byte, mask []uint64, size int) (words, n int)")
 		moveElements(pick, func(order VecVirtual, packed, spread Mem) {
 			VPERMD(spread, order, order)
@@ -88,6 +91,40 @@ func listRows(table Mem) {
 		VMOVDQU(order, packed.Idx(n, 4))
 		VPADDD(eight, first, first)
 	})
+}
+
+// listFewRows lists four bits of a word at a time, set or not, so that no branch
+// depends on the usual word. It goes on for as long as that fits.
+func listFewRows() {
+	packed, mask, room, words := base("packed"), base("mask"), length("packed"), length("mask")
+	w, n := Load(Param("w"), GP64()), Load(Param("n"), GP64())
+	word, end, row, next, four, stop := GP64(), GP64(), GP64(), newLabel("next"), newLabel("four"), newLabel("stop")
+	SUBQ(U8(4), room)
+	Label(next)
+	CMPQ(w, words)
+	JAE(LabelRef(stop))
+	MOVQ(mask.Idx(w, 8), word)
+	POPCNTQ(word, end)
+	ADDQ(n, end)
+	CMPQ(end, room)
+	JGT(LabelRef(stop))
+	MOVQ(w, row)
+	SHLQ(U8(6), row)
+	Label(four)
+	for j := range 4 {
+		bit := GP64()
+		TZCNTQ(word, bit)
+		ADDL(row.As32(), bit.As32())
+		MOVL(bit.As32(), packed.Idx(n, 4).Offset(4*j))
+		BLSRQ(word, word)
+	}
+	LEAQ(Mem{Base: n, Disp: 4}, n)
+	JNZ(LabelRef(four))
+	MOVQ(end, n)
+	INCQ(w)
+	JMP(LabelRef(next))
+	Label(stop)
+	finish(w, n)
 }
 
 func moveElements(tables map[int]func() Mem, move func(order VecVirtual, packed, spread Mem)) {
