@@ -35,7 +35,7 @@ func (f *file) indexedChunk(group int, n *node) *columnChunk {
 		return nil
 	}
 	chunk := &f.footer.RowGroups[group].Chunks[n.leaf.index]
-	if chunk.Crypto.Value != nil || chunk.FilePath != "" {
+	if chunk.Encrypted || chunk.FilePath != "" {
 		return nil
 	}
 	return chunk

@@ -5,53 +5,163 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// These are the parts of the footer that sluice uses. They stand in for the full
-// structures of package format, which take longer to decode and cannot tell an
-// absent null count from zero.
+// These are the parts of the footer that sluice uses. The numbers of their fields are
+// those of the format's Thrift definition.
 
 type footer struct {
-	Schema       thrift.Slice[format.SchemaElement] `thrift:"2,required"`
-	RowGroups    thrift.Slice[rowGroup]             `thrift:"4,required"`
-	KeyValues    thrift.Slice[format.KeyValue]      `thrift:"5,optional"`
-	CreatedBy    string                             `thrift:"6,optional"`
-	ColumnOrders thrift.Slice[format.ColumnOrder]   `thrift:"7,optional"`
+	Schema       []format.SchemaElement
+	RowGroups    []rowGroup
+	KeyValues    []format.KeyValue
+	CreatedBy    string
+	ColumnOrders []format.ColumnOrder
+}
+
+func byLibrary[T any](v *T, r *thriftReader) { r.decode(v) }
+
+func (f *footer) read(r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 2:
+			f.Schema = listOf(r, byLibrary[format.SchemaElement])
+		case 4:
+			f.RowGroups = listOf(r, (*rowGroup).read)
+		case 5:
+			f.KeyValues = listOf(r, byLibrary[format.KeyValue])
+		case 6:
+			f.CreatedBy = string(r.bytes())
+		case 7:
+			f.ColumnOrders = listOf(r, byLibrary[format.ColumnOrder])
+		}
+	}, 2, 4)
 }
 
 type rowGroup struct {
-	Chunks thrift.Slice[columnChunk] `thrift:"1,required"`
-	Rows   int64                     `thrift:"3,required"`
+	Chunks []columnChunk
+	Rows   int64
+}
+
+func (g *rowGroup) read(r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			g.Chunks = listOf(r, (*columnChunk).read)
+		case 3:
+			g.Rows = r.int64()
+		}
+	}, 1, 3)
 }
 
 type columnChunk struct {
-	FilePath          string                      `thrift:"1,optional"`
-	Meta              chunkMeta                   `thrift:"3,required"`
-	OffsetIndexOffset int64                       `thrift:"4,optional"`
-	OffsetIndexLength int32                       `thrift:"5,optional"`
-	ColumnIndexOffset int64                       `thrift:"6,optional"`
-	ColumnIndexLength int32                       `thrift:"7,optional"`
-	Crypto            format.ColumnCryptoMetaData `thrift:"8,optional"`
+	FilePath                             string
+	Meta                                 chunkMeta
+	OffsetIndexOffset, ColumnIndexOffset int64
+	OffsetIndexLength, ColumnIndexLength int32
+	Encrypted                            bool
+}
+
+func (c *columnChunk) read(r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			c.FilePath = string(r.bytes())
+		case 3:
+			c.Meta.read(r)
+		case 4:
+			c.OffsetIndexOffset = r.int64()
+		case 5:
+			c.OffsetIndexLength = r.int32()
+		case 6:
+			c.ColumnIndexOffset = r.int64()
+		case 7:
+			c.ColumnIndexLength = r.int32()
+		case 8:
+			c.Encrypted = r.kind == thrift.STRUCT
+		}
+	}, 3)
 }
 
 type chunkMeta struct {
-	Physical         format.Type                            `thrift:"1,required"`
-	Codec            format.CompressionCodec                `thrift:"4,required"`
-	Values           int64                                  `thrift:"5,required"`
-	PlainSize        int64                                  `thrift:"6,optional"`
-	Size             int64                                  `thrift:"7,optional"`
-	DataOffset       int64                                  `thrift:"9,required"`
-	DictionaryOffset int64                                  `thrift:"11,optional"`
-	Statistics       statistics                             `thrift:"12,optional"`
-	PageCounts       thrift.Slice[format.PageEncodingStats] `thrift:"13,optional"`
-	BloomOffset      int64                                  `thrift:"14,optional"`
-	BloomLength      int32                                  `thrift:"15,optional"`
+	Physical                     format.Type
+	Codec                        format.CompressionCodec
+	Values, PlainSize, Size      int64
+	DataOffset, DictionaryOffset int64
+	Statistics                   statistics
+	DataPages, CodedPages        int64 // both 0 if the writer does not say
+	BloomOffset                  int64
+	BloomLength                  int32
+}
+
+func (m *chunkMeta) read(r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			m.Physical = format.Type(r.int32())
+		case 4:
+			m.Codec = format.CompressionCodec(r.int32())
+		case 5:
+			m.Values = r.int64()
+		case 6:
+			m.PlainSize = r.int64()
+		case 7:
+			m.Size = r.int64()
+		case 9:
+			m.DataOffset = r.int64()
+		case 11:
+			m.DictionaryOffset = r.int64()
+		case 12:
+			m.Statistics.read(r)
+		case 13:
+			listOf(r, func(*struct{}, *thriftReader) { m.countPages(r) })
+		case 14:
+			m.BloomOffset = r.int64()
+		case 15:
+			m.BloomLength = r.int32()
+		}
+	}, 1, 4, 5, 9)
+}
+
+func (m *chunkMeta) countPages(r *thriftReader) {
+	var kind, encoding, count int32
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			kind = r.int32()
+		case 2:
+			encoding = r.int32()
+		case 3:
+			count = max(r.int32(), 0)
+		}
+	})
+	if format.PageType(kind) != format.DictionaryPage {
+		if m.DataPages += int64(count); isCoded(format.Encoding(encoding)) {
+			m.CodedPages += int64(count)
+		}
+	}
 }
 
 type statistics struct {
-	SignedMax []byte             `thrift:"1,optional"`
-	SignedMin []byte             `thrift:"2,optional"`
-	Nulls     thrift.Null[int64] `thrift:"3,optional"`
-	Max       []byte             `thrift:"5,optional"`
-	Min       []byte             `thrift:"6,optional"`
+	SignedMax, SignedMin []byte
+	Nulls                thrift.Null[int64]
+	Max, Min             []byte
+}
+
+func (s *statistics) read(r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			s.SignedMax = r.bytes()
+		case 2:
+			s.SignedMin = r.bytes()
+		case 3:
+			if r.kind == thrift.I64 {
+				s.Nulls = thrift.New(r.int64())
+			}
+		case 5:
+			s.Max = r.bytes()
+		case 6:
+			s.Min = r.bytes()
+		}
+	})
 }
 
 // lookup returns the value that the writer stored under key.
@@ -76,19 +186,10 @@ func (m *chunkMeta) start() int64 {
 // codedRows estimates how many of the chunk's rows lie in dictionary-encoded
 // pages. Writers turn to plain pages once the dictionary is full.
 func (m *chunkMeta) codedRows() int {
-	var coded, all float64
-	for _, count := range m.PageCounts {
-		if count.PageType != format.DictionaryPage && count.Count > 0 {
-			all += float64(count.Count)
-			if isCoded(count.Encoding) {
-				coded += float64(count.Count)
-			}
-		}
-	}
-	if all == 0 {
+	if m.DataPages == 0 {
 		return int(m.Values)
 	}
-	return int(float64(m.Values) * coded / all)
+	return int(float64(m.Values) * float64(m.CodedPages) / float64(m.DataPages))
 }
 
 func isCoded(encoding format.Encoding) bool {

@@ -208,8 +208,9 @@ func listFile(rows int64, encoding format.Encoding, pages ...madePage) []byte {
 		entries += len(p.definition)
 	}
 	one, optional := thrift.New[int32](1), thrift.New(format.Optional)
-	chunk := columnChunk{Meta: chunkMeta{Physical: format.Int32, Values: int64(entries), DataOffset: 4}}
-	meta := encode(&footer{RowGroups: []rowGroup{{Chunks: []columnChunk{chunk}, Rows: rows}}, Schema: []format.SchemaElement{
+	chunk := format.ColumnChunk{MetaData: format.ColumnMetaData{Type: format.Int32, NumValues: int64(entries), DataPageOffset: 4}}
+	groups := []format.RowGroup{{Columns: []format.ColumnChunk{chunk}, NumRows: rows}}
+	meta := encode(&format.FileMetaData{RowGroups: groups, Schema: []format.SchemaElement{
 		{Name: "root", NumChildren: one},
 		{Name: "a", NumChildren: one, RepetitionType: optional, LogicalType: format.LogicalType{Value: &format.ListType{}}},
 		{Name: "bag", NumChildren: one, RepetitionType: thrift.New(format.Repeated)},

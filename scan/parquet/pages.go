@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sluice/sluice/internal/codec"
@@ -29,22 +28,6 @@ var maxRatios = map[format.CompressionCodec]int{
 	format.Snappy: 22, format.Gzip: 1032, format.Lz4: 255, format.Lz4Raw: 255, format.Zstd: 1 << 15, format.Brotli: maxPageSize,
 }
 
-// A page is what a page header of any version says.
-type page struct {
-	kind         format.PageType
-	offset       int64 // of the body
-	stored, size int   // bytes of the body in the file, and decompressed
-	checksum     uint32
-	values       int // NULLs included
-	encoding     format.Encoding
-	rows         int // version 2 only
-	// Of the definition and the repetition levels, in version 1 only.
-	levelEncoding, repetitionEncoding format.Encoding
-	// In version 2, levels precede the values and are never compressed.
-	repetitionSize, definitionSize int
-	compressed                     bool
-}
-
 // A pageReader walks the pages of a chunk, and reads a body only on request.
 type pageReader struct {
 	file       io.ReaderAt
@@ -54,9 +37,6 @@ type pageReader struct {
 
 	window       []byte // the file from windowOffset on
 	windowOffset int64
-	header       format.PageHeader
-	headerBytes  thrift.BytesReader
-	decoder      *thrift.Decoder
 }
 
 const (
@@ -68,7 +48,7 @@ const (
 func (r *pageReader) reset(f *file, chunk *columnChunk) error {
 	decompress, known := codecs[chunk.Meta.Codec]
 	switch {
-	case chunk.Crypto.Value != nil:
+	case chunk.Encrypted:
 		return errEncrypted
 	case chunk.FilePath != "":
 		return fmt.Errorf("its data lies in another file, %q", chunk.FilePath)
@@ -78,10 +58,6 @@ func (r *pageReader) reset(f *file, chunk *columnChunk) error {
 	// The chunk's stated size goes unused, since early writers understate it.
 	r.file, r.next, r.end, r.decompress = f.reader, chunk.Meta.start(), f.dataEnd, decompress
 	r.window, r.maxRatio = r.window[:0], maxRatios[chunk.Meta.Codec]
-	if r.decoder == nil {
-		r.headerBytes = new(thrift.CompactProtocol).NewReaderFromBytes(nil)
-		r.decoder = thrift.NewDecoder(r.headerBytes)
-	}
 	return nil
 }
 
@@ -106,11 +82,10 @@ func (r *pageReader) nextPage() (page, error) {
 	if start < int64(len(magic)) || start >= r.end {
 		return page{}, errors.New("the pages end before the rows do")
 	}
-	if err := r.decodeHeader(start); err != nil {
+	p, err := r.decodeHeader(start)
+	if err != nil {
 		return page{}, fmt.Errorf("the page header at byte %d is damaged: %w", start, err)
 	}
-	p := pageOf(&r.header)
-	p.offset = start + int64(r.headerBytes.BytesRead())
 	r.next = p.offset + int64(p.stored)
 	levels := p.repetitionSize + p.definitionSize
 	switch {
@@ -124,42 +99,18 @@ func (r *pageReader) nextPage() (page, error) {
 }
 
 // decodeHeader reads more and more, since a header does not state its length.
-func (r *pageReader) decodeHeader(start int64) error {
+func (r *pageReader) decodeHeader(start int64) (p page, err error) {
 	for need := usualHeaderSize / 2; ; need *= 16 {
 		data, err := r.fetch(start, need, max(need, usualHeaderSize))
 		if err != nil {
-			return err
+			return p, err
 		}
-		r.header = format.PageHeader{}
-		r.headerBytes.ResetBytes(data)
-		if err = checkThrift(data); err == nil {
-			err = r.decoder.Decode(&r.header)
-		}
-		if err == nil || need >= maxHeaderSize || start+int64(len(data)) == r.end {
-			return err
+		header := newThriftReader(data)
+		if p.read(&header); header.err == nil || need >= maxHeaderSize || start+int64(len(data)) == r.end {
+			p.offset = start + int64(header.at)
+			return p, header.err
 		}
 	}
-}
-
-func pageOf(h *format.PageHeader) page {
-	p := page{
-		kind: h.Type, stored: int(h.CompressedPageSize), size: int(h.UncompressedPageSize),
-		checksum: uint32(h.CRC), compressed: true,
-	}
-	switch h.Type {
-	case format.DictionaryPage:
-		p.values, p.encoding = int(h.DictionaryPageHeader.V.NumValues), format.Plain
-	case format.DataPage:
-		v1 := &h.DataPageHeader.V
-		p.values, p.encoding, p.levelEncoding = int(v1.NumValues), v1.Encoding, v1.DefinitionLevelEncoding
-		p.repetitionEncoding = v1.RepetitionLevelEncoding
-	case format.DataPageV2:
-		v2 := &h.DataPageHeaderV2.V
-		p.values, p.rows, p.encoding = int(v2.NumValues), int(v2.NumRows), v2.Encoding
-		p.repetitionSize, p.definitionSize = int(v2.RepetitionLevelsByteLength), int(v2.DefinitionLevelsByteLength)
-		p.compressed = v2.IsCompressed.V || !v2.IsCompressed.Valid
-	}
-	return p
 }
 
 // body returns a page's content, decompressed into *buffer if need be, and apart

@@ -130,8 +130,9 @@ func (f *file) readFooter(size int64) error {
 	if err := scan.ReadAt(f.reader, data, f.dataEnd); err != nil {
 		return err
 	}
-	if _, err := decodeThrift(data, &f.footer); err != nil {
-		return fmt.Errorf("the footer is damaged: %w", err)
+	r := newThriftReader(data)
+	if f.footer.read(&r); r.err != nil {
+		return fmt.Errorf("the footer is damaged: %w", r.err)
 	}
 	return nil
 }
@@ -151,7 +152,7 @@ func (f *file) OpenColumn(group, index int, used scan.Column) (scan.Column, erro
 		return f.openNested(group, node, used)
 	}
 	chunk := &f.footer.RowGroups[group].Chunks[node.leaf.index]
-	if rows := f.groups[group].Rows; chunk.Meta.Values != rows && chunk.Crypto.Value == nil {
+	if rows := f.groups[group].Rows; chunk.Meta.Values != rows && !chunk.Encrypted {
 		return nil, fmt.Errorf("the footer is damaged: it counts %d values for %d rows", chunk.Meta.Values, rows)
 	}
 	c, ok := used.(*column)
