@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -20,18 +21,25 @@ import (
 // A duck is a DuckDB in memory, for one test.
 type duck struct {
 	*sql.DB
-	t *testing.T
+	t testing.TB
 }
 
 // openDuck turns the optimizer off: its rewrites and its pruning change some answers,
 // above all where NaN is involved.
 func openDuck(t *testing.T) duck {
-	db, err := sql.Open("duckdb", "?threads=1&autoinstall_known_extensions=false")
+	d := openFastDuck(t)
+	d.exec("SET threads = 1; PRAGMA disable_optimizer")
+	return d
+}
+
+// openFastDuck leaves DuckDB its defaults, and gives it as many threads as sluice has.
+func openFastDuck(t testing.TB) duck {
+	db, err := sql.Open("duckdb", fmt.Sprint("?autoinstall_known_extensions=false&threads=", runtime.GOMAXPROCS(0)))
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	db.SetMaxOpenConns(1)
 	d := duck{db, t}
-	d.exec("SET TimeZone = 'UTC'; PRAGMA disable_optimizer")
+	d.exec("SET TimeZone = 'UTC'")
 	return d
 }
 
@@ -171,7 +179,7 @@ func ticks(at time.Time, t arrow.DataType) any {
 	return at.Unix()*(1e9/unit) + int64(at.Nanosecond())/unit
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	if err != nil {
 		t.Helper()
 		t.Fatal(err)
