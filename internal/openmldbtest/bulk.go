@@ -15,8 +15,7 @@ type load struct {
 	replayed   []int // for each block, where its entries start in the replica
 	matched    []bool
 	unmatched  int // entries of the binlog that the index does not have yet
-	last       entry
-	indexing   bool
+	firstEntry int // in the leader's index
 }
 
 // A crash is the panic of a request that would kill a real tablet.
@@ -64,7 +63,7 @@ func (p *partition) bulkLoad(request, attachment []byte, cheapOrder bool) builde
 }
 
 func (p *partition) open() {
-	if p.load = (&load{firstBlock: len(p.rows)}); len(p.replica) > 0 || len(p.leader) > 0 {
+	if p.load = (&load{firstBlock: len(p.rows), firstEntry: len(p.leader)}); len(p.replica) > 0 || len(p.leader) > 0 {
 		p.complain("BulkLoad into a partition that is not empty")
 	}
 	if p.Snappy {
@@ -150,6 +149,7 @@ func eachChild(message []byte, shape string, visit func(key []byte, number uint6
 func (p *partition) insertIndex(request []byte, cheapOrder bool) bool {
 	p.leader = slices.Grow(p.leader, max(p.load.unmatched, 0))
 	p.load.matched = append(p.load.matched, make([]bool, len(p.replica)-len(p.load.matched))...)
+	defer p.checkEntries(len(p.leader), cheapOrder)
 	for r := read(request, bulkLoadShape); r.next(); {
 		ok := r.field != 6 || eachChild(r.bytes, "nb", func(_ []byte, inner uint64, message []byte) bool {
 			return eachChild(message, "nb", func(_ []byte, segment uint64, message []byte) bool {
@@ -160,7 +160,7 @@ func (p *partition) insertIndex(request []byte, cheapOrder bool) bool {
 							return false
 						}
 						index := p.indexAt(inner, segment, list, key)
-						p.insert(entry{key, int64(time), int32(p.load.firstBlock + int(block)), int16(index), int16(segment)}, cheapOrder)
+						p.leader = append(p.leader, entry{key, int64(time), int32(p.load.firstBlock + int(block)), int16(index), int16(segment)})
 						return true
 					})
 				})
@@ -185,22 +185,32 @@ func (p *partition) indexAt(inner, segment, list uint64, key []byte) int {
 	return p.inner[inner][list]
 }
 
-// insert adds an entry to the leader's index, and requires the binlog to have its twin.
-func (p *partition) insert(e entry, cheapOrder bool) {
-	l := p.load
-	p.leader = append(p.leader, e)
-	if last := l.last; cheapOrder && l.indexing && last.index == e.index && last.segment == e.segment &&
-		cmp.Or(bytes.Compare(last.key, e.key), cmp.Compare(e.time, last.time)) < 0 {
-		p.complain("key %q at %d is out of the cheap order", e.key, e.time)
+// checkEntries looks at the leader's entries from some place on. Their twins lie all over
+// memory, and are found far sooner in a loop that does nothing else.
+func (p *partition) checkEntries(from int, cheapOrder bool) {
+	for i := max(from, p.load.firstEntry+1); cheapOrder && i < len(p.leader); i++ {
+		last, e := &p.leader[i-1], &p.leader[i]
+		if last.index == e.index && last.segment == e.segment && cmp.Or(bytes.Compare(last.key, e.key), cmp.Compare(e.time, last.time)) < 0 {
+			p.complain("key %q at %d is out of the cheap order", e.key, e.time)
+		}
 	}
-	l.last, l.indexing = e, true
+	for i := from; i < len(p.leader); i++ {
+		if e := &p.leader[i]; !p.match(e) {
+			p.complain("the binlog has no key %q at %d in segment %d of index %d", e.key, e.time, e.segment, e.index)
+		}
+	}
+}
+
+// match finds an entry's twin among those that the binlog gives.
+func (p *partition) match(e *entry) bool {
+	l := p.load
 	for at := l.replayed[int(e.block)-l.firstBlock]; at < len(p.replica) && p.replica[at].block == e.block; at++ {
 		twin := &p.replica[at]
 		if twin.index == e.index && twin.segment == e.segment && twin.time == e.time && bytes.Equal(twin.key, e.key) && !l.matched[at] {
 			l.matched[at] = true
 			l.unmatched--
-			return
+			return true
 		}
 	}
-	p.complain("the binlog has no key %q at %d in segment %d of index %d", e.key, e.time, e.segment, e.index)
+	return false
 }
