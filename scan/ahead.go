@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/sluice/sluice/internal/work"
 )
 
 // A readAhead has the bytes of remote tasks fetched before the workers come to
@@ -76,7 +78,7 @@ func (r *readAhead) start(ctx context.Context, t *task) {
 	before, r.fetches = slices.Clone(before), append(r.fetches, f)
 	r.preparing.Go(func() {
 		defer close(f.prepared)
-		f.prepare(ctx, r.scan)
+		_ = work.Catch(func() error { f.prepare(ctx, r.scan); return nil })
 		for _, previous := range before {
 			<-previous.prepared
 		}

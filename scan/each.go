@@ -12,7 +12,7 @@ import (
 // a failure, and returns that of the least number so that it does not vary.
 func each(ctx context.Context, n, parallel int, job func(ctx context.Context, i int) error) error {
 	if n == 1 && ctx.Err() == nil {
-		return job(ctx, 0)
+		return work.Catch(func() error { return job(ctx, 0) })
 	}
 	var (
 		next     atomic.Int64

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/work"
 )
 
 // smallFile is the size up to which one read of a whole file beats several of parts.
@@ -97,7 +99,9 @@ func (h *handle) open() (*visit, error) {
 	if v == nil {
 		return nil, errClosed
 	}
-	v.opening.Do(func() { v.object, v.err = h.store.Open(v.ctx, h.entry) })
+	v.opening.Do(func() {
+		v.err = work.Catch(func() (err error) { v.object, err = h.store.Open(v.ctx, h.entry); return err })
+	})
 	return v, v.err
 }
 
@@ -111,7 +115,7 @@ func (h *handle) ReadAt(dst []byte, offset int64) (int, error) {
 	}
 	v.loading.Do(func() {
 		v.content = contents.Get().(*[smallFile]byte)
-		v.loadErr = ReadAt(v.object, v.content[:h.entry.Size], 0)
+		v.loadErr = work.Catch(func() error { return ReadAt(v.object, v.content[:h.entry.Size], 0) })
 	})
 	v.reading.RLock()
 	defer v.reading.RUnlock()

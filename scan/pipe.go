@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/work"
 )
 
 // stdinPath is the path of standard input.
@@ -20,7 +22,8 @@ func (s *source) describePipe(ctx context.Context, options *Options) (schema *ar
 	// A goroutine of its own reads the input, since nothing can interrupt that.
 	r, w := io.Pipe()
 	release := sync.OnceFunc(func() { _ = r.CloseWithError(errClosed) })
-	go func() { _ = w.CloseWithError(copyPipe(w, s.entry.Path, options.Stdin)) }()
+	feed := func() error { return copyPipe(w, s.entry.Path, options.Stdin) }
+	go func() { _ = w.CloseWithError(work.Catch(feed)) }()
 	defer context.AfterFunc(ctx, release)()
 
 	buffered := bufio.NewReaderSize(r, textSample)
