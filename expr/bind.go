@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"slices"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
@@ -29,9 +27,6 @@ func Bind(e *Expr, schema *arrow.Schema) (*Bound, error) {
 // Type returns the type of the result, which is never a dictionary type.
 func (b *Bound) Type() arrow.DataType { return b.root.typ }
 
-// Columns returns the sorted positions of the columns that the expression reads.
-func (b *Bound) Columns() []int { return slices.Clone(b.root.columns) }
-
 // Column returns the position of the column, if the expression is nothing more.
 func (b *Bound) Column() (int, bool) {
 	if b.root.kind != KindColumn {
@@ -57,7 +52,7 @@ func bind(e *Expr, schema *arrow.Schema, depth int) (*node, error) {
 	switch {
 	case e == nil:
 		return nil, &Error{Message: "an expression is nil"}
-	case depth > MaxDepth:
+	case depth > maxDepth:
 		return nil, e.Errorf("%s", tooDeep())
 	case e.Kind == KindColumn:
 		return bindColumn(e, schema)

@@ -16,7 +16,7 @@ func conditionals() table {
 		"coalesce":                       {1, unlimited, bindCoalesce},
 		"ifnull":                         {2, 2, bindCoalesce},
 		"nullif":                         {2, 2, bindNullIf},
-		"greatest,least":                 {1, MaxDepth, bindExtreme},
+		"greatest,least":                 {1, maxDepth, bindExtreme},
 		isDistinct + "," + isNotDistinct: {2, 2, bindDistinct},
 	}
 }

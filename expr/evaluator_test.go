@@ -108,7 +108,7 @@ func TestBindRefuses(t *testing.T) {
 	}, nil)
 	deep := expr.Col("x")
 	must(expr.Bind(deep, schema))
-	for range expr.MaxDepth + 1 {
+	for range 1001 {
 		deep = expr.Neg(deep)
 	}
 	for want, e := range map[string]*expr.Expr{

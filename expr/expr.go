@@ -18,9 +18,9 @@ import (
 	"github.com/sluice/sluice/internal/format"
 )
 
-// MaxDepth is how deeply an expression may nest. A chain of AND or of OR counts
+// maxDepth is how deeply an expression may nest. A chain of AND or of OR counts
 // as one level, and so does an IN list.
-const MaxDepth = 1000
+const maxDepth = 1000
 
 // Kind says what an [Expr] is.
 type Kind uint8

@@ -107,7 +107,7 @@ func (p *parser) expect(text string) {
 	}
 }
 
-func tooDeep() string { return fmt.Sprintf("the expression nests more than %d levels deep", MaxDepth) }
+func tooDeep() string { return fmt.Sprintf("the expression nests more than %d levels deep", maxDepth) }
 
 // place gives a new node the place of a token.
 func (p *parser) place(at lex.Token, e *Expr) *Expr {
@@ -115,7 +115,7 @@ func (p *parser) place(at lex.Token, e *Expr) *Expr {
 	for _, arg := range e.Args {
 		e.height = max(e.height, arg.height+1)
 	}
-	if e.height > MaxDepth {
+	if e.height > maxDepth {
 		return p.fail(at.Start, tooDeep())
 	}
 	return e
@@ -123,7 +123,7 @@ func (p *parser) place(at lex.Token, e *Expr) *Expr {
 
 // expr reads operands joined by operators that bind more tightly than level.
 func (p *parser) expr(level int) *Expr {
-	if p.depth > MaxDepth {
+	if p.depth > maxDepth {
 		return p.fail(p.Start, tooDeep())
 	}
 	p.depth++

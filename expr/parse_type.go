@@ -75,7 +75,7 @@ var typeNames = map[string]arrow.DataType{
 // dataType reads a type, and also returns it as DuckDB would print it.
 func (p *parser) dataType() (t arrow.DataType, spelling string) {
 	start := p.Start
-	if p.depth++; p.depth > MaxDepth {
+	if p.depth++; p.depth > maxDepth {
 		p.fail(start, tooDeep())
 	}
 	if t = p.nestedType(); t == nil {
@@ -84,7 +84,7 @@ func (p *parser) dataType() (t arrow.DataType, spelling string) {
 		spelling = strings.TrimSpace(p.Source[start:p.Start])
 	}
 	for depth := p.depth; p.Accept("["); depth++ {
-		if p.expect("]"); depth > MaxDepth {
+		if p.expect("]"); depth > maxDepth {
 			p.fail(start, tooDeep())
 		}
 		t, spelling = arrow.ListOf(t), spelling+"[]"

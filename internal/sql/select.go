@@ -192,10 +192,10 @@ func (p *parser) from() string {
 		p.fail("subqueries are not supported")
 	case p.Kind == lex.End, p.Kind == lex.Invalid:
 		p.fail(p.Unexpected("a path in single quotes"))
-	case p.Kind != lex.String && p.Kind != lex.Quoted:
+	case p.Kind != lex.String && p.Kind != lex.Quoted && p.Kind != lex.Parameter:
 		p.fail("FROM takes a path in single quotes, such as FROM 'sales.parquet'")
 	}
-	path := p.Take().Text
+	path := p.path()
 	switch {
 	case p.Is(","):
 		p.fail(noJoins)
@@ -203,6 +203,21 @@ func (p *parser) from() string {
 		p.fail("an alias for the table is not supported")
 	}
 	return path
+}
+
+func (p *parser) path() string {
+	if p.Kind != lex.Parameter {
+		return p.Take().Text
+	}
+	e := p.expr()
+	if e == nil {
+		return ""
+	}
+	path, ok := e.Value.([]byte)
+	if !ok {
+		p.stop(e.Errorf("a parameter after FROM must be a path, as a string"))
+	}
+	return string(path)
 }
 
 func (p *parser) order() Order {

@@ -32,6 +32,15 @@ func TestClauses(t *testing.T) {
 	}
 }
 
+func TestAPathMayBeAParameter(t *testing.T) {
+	if s, err := Parse("SELECT ? FROM ? WHERE a = ?", 1, "it's", 3); err != nil || s.From != "it's" {
+		t.Errorf("got %v, %v", s, err)
+	}
+	if _, err := Parse("SELECT a FROM ?", 1); !errors.As(err, new(*expr.Error)) {
+		t.Errorf("got %v", err)
+	}
+}
+
 var refused = map[string]string{
 	"":                                          "expected SELECT, but the text ends",
 	"DELETE FROM 't'":                           "DELETE is not supported",
