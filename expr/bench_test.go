@@ -46,6 +46,7 @@ func BenchmarkEval(b *testing.B) {
 		"day >= '1994-01-01' AND day < '1995-01-01' AND discount BETWEEN 0.05 AND 0.07 AND qty < 24",
 		"coded IN ('AIR', 'RAIL')", "mode IN ('AIR1', 'AIR5')", "mode < 'AIR4'", "url = 'https://example.com/7'",
 		"CASE WHEN qty < 9 THEN x ELSE -x END", "CASE WHEN qty < 9 THEN md5(url) ELSE mode END", "id::varchar", "x::int",
+		"pow(x, 2.3)", "pow(x, 3)", "ln(x)", "exp(x / 100)",
 		"url LIKE '%.com/1%'", "url ILIKE '%.COM/_1'", `regexp_extract(url, '//([^/]+)', 1)`, "upper(url)", "length(url)",
 		"substr(url, 9, 7)", "split_part(url, '/', 3)", "mode || url", "round(x, 1)", "round(price)", "year(day)",
 		"day + INTERVAL 1 MONTH", "strftime(day, '%d.%m.%Y')", "day AT TIME ZONE 'Europe/Paris'",

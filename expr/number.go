@@ -5,15 +5,20 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/expr/internal/powers"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 	"github.com/sluice/sluice/vector/kernel"
 )
 
 func numberFunctions() table {
-	unary := func(f func(float64) float64) Scalar { return takes(double).gives(double, each(f)) }
-	binary := func(f func(x, y float64) float64) Scalar {
-		return takes(double, double).gives(double, eachPair(func(x, y float64) (float64, bool) { return f(x, y), true }))
+	whole := func(f func(dst, xs []float64)) Scalar {
+		return takes(double).gives(double, func(s *Step, args []*vector.Vector) *vector.Vector {
+			out := s.Result()
+			f(valuesOf[float64](out), valuesOf[float64](args[0]))
+			return out
+		})
 	}
 	test := func(holds func(float64) bool) function {
 		return typed(takes(double).gives(boolean, func(s *Step, args []*vector.Vector) *vector.Vector {
@@ -30,13 +35,13 @@ func numberFunctions() table {
 		"//":             {2, 2, bindQuotient},
 		"mod":            {2, 2, func(e *Expr, args []*node) (*node, error) { return arithmetic(e, '%', args[0], args[1]) }},
 		"sign":           typed(takes(double).gives(arrow.PrimitiveTypes.Int8, each(sign))),
-		"sqrt":           typed(unary(math.Sqrt)),
-		"exp":            typed(unary(math.Exp)),
-		"ln":             typed(unary(math.Log)),
-		"log2":           typed(unary(math.Log2)),
-		"log10":          typed(unary(log10)),
-		"log":            typed(unary(log10), binary(func(base, x float64) float64 { return log10(x) / log10(base) })),
-		"pow,power,**,^": typed(binary(power)),
+		"sqrt":           typed(takes(double).gives(double, each(math.Sqrt))),
+		"exp":            typed(whole(powers.Exp)),
+		"ln":             typed(whole(powers.E.Log)),
+		"log2":           typed(whole(powers.Two.Log)),
+		"log10":          typed(whole(powers.Ten.Log)),
+		"log":            typed(whole(powers.Ten.Log), takes(double, double).gives(double, logarithm)),
+		"pow,power,**,^": typed(takes(double, double).gives(double, power)),
 		"isnan":          test(math.IsNaN),
 		"isinf":          test(func(f float64) bool { return math.IsInf(f, 0) }),
 		"isfinite":       test(func(f float64) bool { return f-f == 0 }),
@@ -45,37 +50,21 @@ func numberFunctions() table {
 
 func sign(f float64) int8 { return int8(kernel.Bit(f > 0)) - int8(kernel.Bit(f < 0)) }
 
-// log10 is exact for powers of ten, which math.Log10 is not.
-func log10(f float64) float64 {
-	log := math.Log(f) * math.Log10E
-	if whole := math.RoundToEven(log); math.Abs(log-whole) < 1e-9 && decimal.FloatPow10(int(whole)) == f {
-		return whole
-	}
-	return log
+// logarithm takes the base first.
+func logarithm(s *Step, args []*vector.Vector) *vector.Vector {
+	out, bases := s.Result(), operand[float64](s, 0)
+	s.words = mem.Resize(s.words, len(bases))
+	dst, divisors := valuesOf[float64](out), mem.Cast[float64](s.words)
+	powers.Ten.Log(divisors, bases)
+	powers.Ten.Log(dst, valuesOf[float64](args[1]))
+	kernel.Calculate('/', dst, dst, divisors)
+	return out
 }
 
-// power spares math.Pow's care for overflow where there can be none.
-func power(x, y float64) float64 {
-	size := math.Abs(y)
-	whole := math.Trunc(size)
-	if safe := 1e-15 < math.Abs(x) && math.Abs(x) < 1e15 && size <= 16; !safe || x < 0 && whole != size {
-		return math.Pow(x, y)
-	}
-	result := 1.0
-	if fraction := size - whole; fraction == 0.5 {
-		result = math.Sqrt(x)
-	} else if fraction != 0 {
-		result = math.Exp(fraction * math.Log(x))
-	}
-	for n := int(whole); n != 0; n, x = n>>1, x*x {
-		if n&1 != 0 {
-			result *= x
-		}
-	}
-	if y < 0 {
-		return 1 / result
-	}
-	return result
+func power(s *Step, args []*vector.Vector) *vector.Vector {
+	out := s.Result()
+	powers.Pow(valuesOf[float64](out), valuesOf[float64](args[0]), valuesOf[float64](args[1]))
+	return out
 }
 
 // numeric returns the one argument of a function that takes any number.
