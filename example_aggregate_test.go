@@ -41,7 +41,7 @@ func Example_ownAggregate() {
 	defer remove()
 
 	ctx := context.Background()
-	result, err := sluice.Query(ctx, "SELECT region, bit_or(qty) AS bits FROM '"+path+"' GROUP BY region ORDER BY region")
+	result, err := sluice.Query(ctx, "SELECT region, bit_or(qty) AS bits FROM ? GROUP BY region ORDER BY region", sluice.Params(path))
 	if err != nil {
 		panic(err)
 	}

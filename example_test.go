@@ -28,7 +28,7 @@ func Example() {
 	defer remove()
 
 	ctx := context.Background()
-	result, err := sluice.Query(ctx, "SELECT region, sum(price * qty) AS revenue FROM '"+path+"' GROUP BY region")
+	result, err := sluice.Query(ctx, "SELECT region, sum(price * qty) AS revenue FROM ? GROUP BY region", sluice.Params(path))
 	if err != nil {
 		panic(err)
 	}
@@ -55,7 +55,7 @@ func ExampleResult_Write() {
 	defer remove()
 
 	ctx := context.Background()
-	result, err := sluice.Query(ctx, "SELECT region, price FROM '"+path+"' WHERE mode = 'AIR'")
+	result, err := sluice.Query(ctx, "SELECT region, price FROM ? WHERE mode = ?", sluice.Params(path, "AIR"))
 	if err != nil {
 		panic(err)
 	}

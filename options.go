@@ -29,6 +29,7 @@ func Threads(n int) Option { return func(s *settings) { s.plan.Workers = n } }
 
 // Params gives the query's parameters their values: ? takes the next one, and $1
 // the first. They are of the Go types that expr.Lit takes, and are never read as SQL.
+// The path after FROM may be one.
 func Params(values ...any) Option {
 	return func(s *settings) { s.params = append(s.params, values...) }
 }

@@ -20,8 +20,9 @@ import (
 )
 
 // Result is a query that is ready to run. It keeps no rows: each way of reading it
-// runs the query anew, and several may do so at once. Rows come in the file's
-// order unless the query groups them. One with a [State] runs until that has advanced.
+// runs the query anew, and several may do so at once. Rows come in the files'
+// order unless the query groups or sorts them. One with a [State] runs until that has
+// advanced.
 type Result struct {
 	query   *sql.Select
 	table   *scan.Table
