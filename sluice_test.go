@@ -119,6 +119,29 @@ func TestAResultRunsAnewForEachReader(t *testing.T) {
 	readers.Wait()
 }
 
+func TestDifferentQueriesRunAtOnce(t *testing.T) {
+	from, _ := writeSales(t, 5000)
+	var queries sync.WaitGroup
+	for query, want := range map[string]string{
+		"SELECT count(DISTINCT upper(region)) AS n " + from:                           "n: [3]",
+		"SELECT qty " + from + " ORDER BY price DESC LIMIT 1":                         "qty: [12]",
+		"SELECT DISTINCT region " + from + " WHERE regexp_matches(mode, '^A.R$')":     "region: [east] [north]",
+		"SELECT mode, sum(price) AS p " + from + " GROUP BY mode HAVING max(qty) < 5": "mode,p: [RAIL 21250.00]",
+	} {
+		for range 2 {
+			queries.Go(func() {
+				result := must(sluice.Query(t.Context(), query, sluice.Threads(2)))
+				defer result.Close()
+				queries.Go(func() { _, _ = result.Stats(), result.Done() })
+				if got, err := answer(t.Context(), result); got != want {
+					t.Errorf("%s: got %s, %v", query, got, err)
+				}
+			})
+		}
+	}
+	queries.Wait()
+}
+
 func TestCancellingStopsAQuery(t *testing.T) {
 	from, _ := writeSales(t, 1000)
 	for _, query := range []string{"SELECT qty ", "SELECT sum(qty) "} {
