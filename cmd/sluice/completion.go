@@ -25,10 +25,9 @@ compdef _sluice sluice
 `,
 	"fish": `function __sluice_complete
   set -l word (commandline -ct)
-  sluice completion fish -- (commandline -opc) "$word" 2>/dev/null | string match '?*'
-  or __fish_complete_path "$word"
+  sluice completion fish -- (commandline -opc) "$word" 2>/dev/null | string match -r '.+'
 end
-complete -c sluice -f -a '(__sluice_complete)'
+complete -c sluice -n '__sluice_complete >/dev/null' -f -a '(__sluice_complete)'
 `,
 }
 

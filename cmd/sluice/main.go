@@ -6,12 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/scan"
 )
 
 // The exit statuses.
@@ -26,7 +30,7 @@ type usageError struct{ error }
 func main() {
 	postponeCollection()
 	if err := run(os.Args[1:]); err != nil {
-		os.Exit(report(err))
+		os.Exit(report(os.Stderr, err))
 	}
 }
 
@@ -51,14 +55,22 @@ func run(args []string) error {
 }
 
 // report prints an error, and returns the exit status for it.
-func report(err error) int {
-	if _, ok := errors.AsType[*expr.Error](err); ok { // it escapes its own lines
-		fmt.Fprintln(os.Stderr, "sluice:", err)
-		return wrongCommand
-	}
-	fmt.Fprintln(os.Stderr, "sluice:", format.Printable(err.Error()))
-	if _, ok := errors.AsType[usageError](err); ok {
+func report(w io.Writer, err error) int {
+	fmt.Fprintln(w, "sluice:", printable(err))
+	if errors.As(err, new(*expr.Error)) || errors.As(err, new(usageError)) {
 		return wrongCommand
 	}
 	return failedJob
+}
+
+// printable escapes a message. Its line breaks stay, unless they may be a path's.
+func printable(err error) string {
+	if errors.As(err, new(*scan.Error)) || errors.As(err, new(*fs.PathError)) || errors.As(err, new(usageError)) {
+		return format.Printable(err.Error())
+	}
+	lines := strings.Split(err.Error(), "\n")
+	for i, line := range lines {
+		lines[i] = format.Printable(strings.ReplaceAll(line, "\t", " "))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -1,16 +1,24 @@
 package main
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/sluice/sluice/scan"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sluice": main}) }
+// programs are on the PATH of the tests.
+var programs = map[string]func(){"sluice": main}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 type sale struct {
 	Region string   `parquet:"region,dict"`
@@ -44,6 +52,18 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	failure, ok := ts.Exec("sluice", args[1:]...).(interface{ ExitCode() int })
 	if !ok || strconv.Itoa(failure.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", failure, args[0])
+	}
+}
+
+func TestReportsKeepTheirLinesButNotThoseOfPaths(t *testing.T) {
+	for want, err := range map[string]error{
+		"sluice: cut\\x1b\n  partition 0: complete\n": errors.New("cut\x1b\n  partition 0: complete"),
+		"sluice: a\\nb: EOF\n":                        &scan.Error{Path: "a\nb", Err: io.EOF},
+	} {
+		var got strings.Builder
+		if status := report(&got, err); got.String() != want || status != failedJob {
+			t.Errorf("got %q and status %d, want %q", got.String(), status, want)
+		}
 	}
 }
 

@@ -81,6 +81,11 @@ func (m *meter) tick() {
 	verb, elapsed := "read", time.Since(m.start)
 	if r := m.loading; r != nil {
 		verb, rows, done = "loaded", r.RowsLoaded, r.Done
+		if r.RowsHeld > 0 && r.RowsSent > 0 {
+			verb, rows = "sent", r.RowsSent
+		} else if r.RowsHeld > 0 {
+			verb, rows = "checked", r.RowsHeld
+		}
 	}
 	line := fmt.Sprintf("%s rows %s, %s rows/s", humanize.Comma(rows), verb, humanize.Comma(int64(float64(rows)/elapsed.Seconds())))
 	if done = min(done, 1); done > 0 {

@@ -22,6 +22,8 @@ func TestMeter(t *testing.T) {
 		{20, time.Second, bridge.Report{RowsLoaded: 70}, "\r70 rows loaded, 70 \x1b[K\r\x1b[K"},
 		{0, 9 * time.Second, bridge.Report{}, ""},
 		{0, 10 * time.Second, bridge.Report{RowsLoaded: 70, Done: 0.5}, "sluice: 50%, 70 rows loaded, 7 rows/s, 10s left\n"},
+		{0, 10 * time.Second, bridge.Report{RowsHeld: 70}, "sluice: 70 rows checked, 7 rows/s\n"},
+		{0, 10 * time.Second, bridge.Report{RowsHeld: 70, RowsSent: 20}, "sluice: 20 rows sent, 2 rows/s\n"},
 		{0, time.Second, bridge.Report{Fault: errors.New("cut\x1b")}, `sluice: retrying after: cut\x1b` + "\n"},
 	} {
 		synctest.Test(t, func(t *testing.T) {

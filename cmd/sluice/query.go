@@ -66,6 +66,8 @@ func (c *outputFlags) write(ctx context.Context, run runner) error {
 	format := formats[name]
 	if name == "arrow" && c.Output != "" && c.extension() != ".arrows" {
 		format = bridge.ArrowFile
+	} else if width, _, _ := term.GetSize(int(os.Stdout.Fd())); name == "table" && toTerminal && width > 0 {
+		format = bridge.TableWithin(width)
 	}
 	return run(ctx, func(result *sluice.Result, m *meter) (rows int64, err error) {
 		if isReplaced(c.Output) {
