@@ -54,9 +54,17 @@ func TestBacktrackingGivesWayToTheLibrary(t *testing.T) {
 	}
 }
 
+func TestTooManyStatesGiveWayToBacktracking(t *testing.T) {
+	random, texts := rand.New(rand.NewPCG(1, 2)), make([]string, 300)
+	for i := range texts {
+		texts[i] = draw(random, 40, "a", "b")
+	}
+	agree(t, "a[ab]{10}$", texts...)
+}
+
 func FuzzRegexp(f *testing.F) {
 	f.Add(`^https?://([^/]+)/(\d*|a)+?$`, "http://a.b/12")
-	f.Fuzz(func(t *testing.T, pattern, text string) { agree(t, pattern, text) })
+	f.Fuzz(func(t *testing.T, pattern, text string) { agree(t, pattern, text, text) })
 }
 
 func TestLikeAgreesWithARegexp(t *testing.T) {

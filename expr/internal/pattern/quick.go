@@ -29,9 +29,10 @@ type op struct {
 	next  *byteSet // that can follow such a loop
 }
 
+const mostOps = 256
+
 // newQuick returns nil for a program that is too large to be worth preparing.
 func newQuick(prog *syntax.Prog, groups int) *quick {
-	const mostOps = 256
 	if len(prog.Inst) > mostOps {
 		return nil
 	}

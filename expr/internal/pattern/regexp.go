@@ -16,6 +16,8 @@ type Regexp struct {
 	re       *regexp.Regexp
 	required []byte // a text that each match contains
 	quick    *quick
+	matcher  *automaton // made by the second Match, since a pattern may serve one row only
+	matches  int
 	all      []int // the places of all matches
 }
 
@@ -97,6 +99,14 @@ func (r *Regexp) beginQuick(text []byte) bool {
 func (r *Regexp) Match(text []byte) bool {
 	if !r.mayMatch(text) {
 		return false
+	}
+	if r.matches++; r.matches == 2 && r.quick != nil {
+		r.matcher = newAutomaton(r.quick)
+	}
+	if r.matcher != nil {
+		if found, decided := r.matcher.match(text); decided {
+			return found
+		}
 	}
 	if r.beginQuick(text) {
 		if found := r.quick.find(0); !r.quick.gaveUp() {
