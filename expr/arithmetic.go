@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -111,7 +110,7 @@ func decimalArithmetic(e *Expr, operator byte, x, y *node) (*node, error) {
 	case operator == '%' && precision > vector.MaxDecimal:
 		n := node{source: e, name: "exact %", typ: double, args: []*node{cast(x, double), cast(y, double)}}
 		n.fault = says("divides by zero")
-		return newScalar(n, eachPair(func(x, y float64) (float64, bool) { return math.Mod(x, y), y != 0 })), nil
+		return newScalar(n, eachPair(func(x, y float64) (float64, bool) { return remainder(x, y), y != 0 })), nil
 	case operator == '%':
 		t = decimalType(precision, scale)
 	}
@@ -177,7 +176,7 @@ func calculateFloats[T kernel.Float](operator byte, _ arrow.DataType) Kernel {
 		}
 		dst, y := valuesOf[T](out), valuesOf[T](args[1])
 		for row, x := range valuesOf[T](args[0]) {
-			dst[row] = T(math.Mod(float64(x), float64(y[row])))
+			dst[row] = T(remainder(float64(x), float64(y[row])))
 		}
 		return out
 	}

@@ -20,12 +20,6 @@ func numberFunctions() table {
 			return out
 		})
 	}
-	test := func(holds func(float64) bool) function {
-		return typed(takes(double).gives(boolean, func(s *Step, args []*vector.Vector) *vector.Vector {
-			values := valuesOf[float64](args[0])
-			return s.test(func(row int) bool { return holds(values[row]) })
-		}))
-	}
 	return table{
 		"abs":            {1, 1, bindAbs},
 		"round":          {1, 2, rounder(decimal.Nearest)},
@@ -42,10 +36,42 @@ func numberFunctions() table {
 		"log10":          typed(whole(powers.Ten.Log)),
 		"log":            typed(whole(powers.Ten.Log), takes(double, double).gives(double, logarithm)),
 		"pow,power,**,^": typed(takes(double, double).gives(double, power)),
-		"isnan":          test(math.IsNaN),
-		"isinf":          test(func(f float64) bool { return math.IsInf(f, 0) }),
-		"isfinite":       test(func(f float64) bool { return f-f == 0 }),
+		"isnan":          typed(takes(double).gives(boolean, isNaN)),
+		"isinf":          typed(takes(double).gives(boolean, isInfinite)),
+		"isfinite":       typed(takes(double).gives(boolean, isFinite)),
 	}
+}
+
+func isFinite(s *Step, args []*vector.Vector) *vector.Vector {
+	out := s.Result()
+	kernel.InRange(out.Bits(), valuesOf[float64](args[0]), -math.MaxFloat64, math.MaxFloat64)
+	return out
+}
+
+func isNaN(s *Step, args []*vector.Vector) *vector.Vector {
+	out := s.Result()
+	copy(out.Bits(), outside(&s.scratch, valuesOf[float64](args[0]), math.Inf(1)))
+	return out
+}
+
+func isInfinite(s *Step, args []*vector.Vector) *vector.Vector {
+	out := isNaN(s, args)
+	out.Bits().AndNot(outside(&s.scratch, valuesOf[float64](args[0]), math.MaxFloat64), out.Bits())
+	return out
+}
+
+// remainder is [math.Mod], without its loop over the bits of the quotient. While that
+// is below 2⁵², rounding makes it at most one too large, and the rest is exact.
+func remainder(x, y float64) float64 {
+	size, divisor := math.Abs(x), math.Abs(y)
+	if quotient := size / divisor; quotient < 1<<52 && divisor <= math.MaxFloat64 {
+		rest := math.FMA(-float64(int64(quotient)), divisor, size)
+		if rest < 0 {
+			rest += divisor
+		}
+		return math.Copysign(rest, x)
+	}
+	return math.Mod(x, y)
 }
 
 func sign(f float64) int8 { return int8(kernel.Bit(f > 0)) - int8(kernel.Bit(f < 0)) }
