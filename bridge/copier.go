@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
@@ -22,6 +24,9 @@ type copier struct {
 	widen           bool                // short decimals take 128 bits, as in Arrow
 	text            []value.TextChecker // none if any bytes may pass
 	flattened, wide vector.Buffer
+	// The bytes of the latest packet, and of the largest before it. Packets end with
+	// their part, so those of a few narrow columns never come near their limit.
+	latest, largest int
 }
 
 var wideDecimal = &arrow.Decimal128Type{Precision: vector.MaxDecimal}
@@ -37,7 +42,9 @@ func (c *copier) Encode(p *Packet, batch *vector.Batch) error {
 		builders = make([]vector.Builder, len(c.fields))
 		p.Body = builders
 	}
-	p.BodyBytes = 0
+	if p.BodyBytes = 0; p.Rows == 0 {
+		c.largest = max(c.largest, c.latest)
+	}
 	for i, v := range batch.Columns {
 		if c.widen && v.Kind == vector.Int64 && v.Type.ID() == arrow.DECIMAL128 {
 			v = c.widened(c.flattened.Flatten(v))
@@ -50,9 +57,10 @@ func (c *copier) Encode(p *Packet, batch *vector.Batch) error {
 		}
 		p.BodyBytes += builders[i].Size()
 	}
-	if p.shouldReserve(p.BodyBytes) {
+	if c.latest = p.BodyBytes; p.shouldReserve(p.BodyBytes) {
+		likely := min(cmp.Or(c.largest, p.Limit), p.Limit)
 		for i := range builders {
-			builders[i].Reserve(1.05 * float64(p.Limit) / float64(p.BodyBytes+1))
+			builders[i].Reserve(1.05 * float64(likely) / float64(p.BodyBytes+1))
 		}
 	}
 	p.Rows += batch.Len

@@ -124,7 +124,7 @@ func TestTableFitsATerminal(t *testing.T) {
 	} {
 		s := fixture.Stream(fixture.Of("a", bigint, 1), fixture.Of("b", text, strings.Repeat("x", 30)),
 			fixture.Of("c", bigint, 3), fixture.Of("d", bigint, 4))
-		lines := strings.Split(string(written(t, bridge.TableWithin(width), s)), "\n")
+		lines := strings.Split(written(t, bridge.TableWithin(width), s), "\n")
 		got := strings.Join(strings.Fields(lines[0]), " ") + "|" + lines[4]
 		if got != want || width > 1 && len([]rune(lines[2])) > width {
 			t.Errorf("within %d:\n%s", width, strings.Join(lines, "\n"))

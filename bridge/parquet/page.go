@@ -138,6 +138,9 @@ func (p *pager) finish(c *chunk, offset int64) (dictionary []byte, m meta.Column
 		Encoding: []meta.Encoding{meta.Plain, meta.RLE}, Statistics: meta.Statistics{NullCount: c.nulls},
 	}
 	m.Statistics.MinValue, m.Statistics.MaxValue = c.bounds.encoded()
+	if m.Statistics.MaxValue != nil && c.physical != meta.Float && c.physical != meta.Double { // whose zeros get a sign
+		m.Statistics.IsMinValueExact, m.Statistics.IsMaxValueExact = thrift.New(true), thrift.New(true)
+	}
 	if c.coded {
 		header := meta.DictionaryPageHeader{NumValues: int32(len(c.dictionary.keys))}
 		dictionary, err = p.seal(c, nil, c.dictionary.page,
