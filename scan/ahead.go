@@ -127,7 +127,7 @@ func (s *Scan) rangesOf(t *task, file File) (ranges []Range) {
 	if !ok {
 		return nil
 	}
-	for _, column := range s.storedColumns(t.source, file, t.open) {
+	for _, column := range s.storedColumns(t.source, file, t) {
 		more, _ := ranged.Ranges(t.index, column)
 		ranges = append(ranges, more...)
 	}

@@ -62,11 +62,19 @@ type slot struct {
 	decoder   Column // the latest of a file, whose memory the next may reuse
 	constant  constantColumn
 	converted convertedColumn
+	summary   *summaryColumn
 }
 
 // open readies a slot for the cursor's task.
 func (c *cursor) open(s *slot) (err error) {
 	column, layout := c.table.columns[s.index], c.source.layout
+	if summary, ok := c.summaryOf(c.task, c.file, s.index); ok {
+		if s.summary == nil {
+			s.summary = new(summaryColumn)
+		}
+		s.column = s.summary
+		return s.summary.reset(vector.ValueType(column.field.Type), summary)
+	}
 	switch {
 	case !column.isStored(c.source):
 		s.constant.typ, s.constant.value = vector.ValueType(column.field.Type), column.constant(c.source)

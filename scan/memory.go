@@ -80,16 +80,21 @@ func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (i
 }
 
 // storedColumns returns the file's numbers of the columns that are read of it, those
-// of the open conditions first. If open is nil, all conditions are.
-func (s *Scan) storedColumns(source *source, file File, open []bool) (numbers []int) {
+// of the open conditions first. If t is nil, they are those of any group.
+func (s *Scan) storedColumns(source *source, file File, t *task) (numbers []int) {
 	var columns []int
 	for i, condition := range s.conditions {
-		if open == nil || open[i] {
+		if t == nil || t.open[i] {
 			columns = append(columns, condition.columns...)
 		}
 	}
 	seen := make(map[int]bool)
 	for _, column := range append(columns, s.request.Columns...) {
+		if t != nil {
+			if _, ok := s.summaryOf(t, file, column); ok {
+				continue
+			}
+		}
 		if c := s.table.columns[column]; !seen[column] && c.isStored(source) {
 			numbers, seen[column] = append(numbers, c.number(source, file)), true
 		}

@@ -19,6 +19,7 @@ type task struct {
 	order    int    // among the scan's tasks
 	open     []bool // for each condition, whether rows have to be tested
 	siblings *int   // how many groups of the source may still match; under Scan.mu
+	standing standing
 
 	narrowing sync.Mutex
 	narrowed  bool
@@ -47,6 +48,7 @@ func (s *Scan) plan(ctx context.Context) error {
 		s.tasks = slices.Concat(tasks...)
 		s.seek()
 		s.clip()
+		s.keepTop()
 		for i, t := range s.tasks {
 			t.order = i
 			s.queue.add(t)
@@ -81,7 +83,7 @@ func (s *Scan) tasksOf(ctx context.Context, source *source) (tasks []*task, err 
 	var file File
 	if source.isSequence() {
 		groups = []Group{{}}
-	} else if len(s.judged(source, nil)) > 0 {
+	} else if top := s.request.Top; len(s.judged(source, nil)) > 0 || top != nil && s.table.columns[top.Column].isStored(source) {
 		var release func()
 		if file, release, err = source.use(ctx); err != nil {
 			return nil, err
@@ -101,6 +103,11 @@ func (s *Scan) tasksOf(ctx context.Context, source *source) (tasks []*task, err 
 			tasks = append(tasks, &task{Group: group, source: source, index: index, open: open, siblings: &matching})
 		}
 	}
+	if s.request.Top != nil {
+		for _, t := range tasks {
+			t.standing = s.standingOf(t, file)
+		}
+	}
 	s.count(func(stats *Stats) {
 		stats.Rows, stats.RowsPruned = stats.Rows+rows, stats.RowsPruned+rowsPruned
 		if !source.isSequence() {
@@ -111,6 +118,15 @@ func (s *Scan) tasksOf(ctx context.Context, source *source) (tasks []*task, err 
 		}
 	})
 	return tasks, nil
+}
+
+// ruleOut counts a group that turns out to have no row to read.
+func (t *task) ruleOut(stats *Stats) {
+	stats.RowsPruned += t.Rows
+	stats.GroupsPruned++
+	if *t.siblings--; *t.siblings == 0 {
+		stats.FilesPruned++
+	}
 }
 
 // judge reports whether rows within bounds may match, and notes in open which

@@ -25,6 +25,10 @@ type Request struct {
 	NoPruning bool  // ignore statistics, which changes the speed but not the rows
 	Memory    int64 // the most bytes to fetch ahead from a remote store; 0 means 256 MiB
 
+	// These let statistics stand in for rows. Summaries has columns of the table's schema.
+	Top       *Top
+	Summaries map[int]Summary
+
 	// Places has the scan name where its parts start, and From is such a place to
 	// start at, or nil.
 	Places bool
@@ -91,7 +95,9 @@ func (t *Table) Scan(request Request) (*Scan, error) {
 	} else if s.start.compare(t.from) < 0 {
 		s.start = t.from
 	}
-	s.queue.placed = request.Places
+	if s.queue.placed = request.Places; !s.takesShortcuts() {
+		s.request.Top, s.request.Summaries = nil, nil
+	}
 	fields := make([]arrow.Field, len(request.Columns))
 	for i, column := range request.Columns {
 		if err := t.Check(column); err != nil {

@@ -168,15 +168,12 @@ func (v *sieve) bounds(column int) expr.Bounds {
 
 func (v *sieve) report(stats *Stats, spans []span) {
 	stats.Pages, stats.PagesPruned = stats.Pages+v.pages, stats.PagesPruned+v.pagesPruned
+	if len(spans) == 0 {
+		v.task.ruleOut(stats)
+		return
+	}
 	stats.RowsPruned += v.task.Rows
 	for _, s := range spans {
 		stats.RowsPruned -= s.to - s.from
-	}
-	if len(spans) > 0 {
-		return
-	}
-	stats.GroupsPruned++
-	if *v.task.siblings--; *v.task.siblings == 0 {
-		stats.FilesPruned++
 	}
 }

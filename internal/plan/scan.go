@@ -21,6 +21,7 @@ func (p *Plan) scan(table *scan.Table, q *query) (err error) {
 	if request.Memory, request.Lenient = p.memory.scan, p.lenient; p.seeks {
 		request.Places, request.From = true, p.options.Load.From
 	}
+	request.Top, request.Summaries = p.top(q), p.summaries(q)
 	positions := make(map[int]int)
 	read := func(e *expr.Expr) *expr.Expr {
 		return mapColumns(e, func(column *expr.Expr) *expr.Expr {
@@ -69,7 +70,7 @@ func (p *Plan) scan(table *scan.Table, q *query) (err error) {
 		p.Reads = append(p.Reads, table.Schema().Field(column))
 	}
 	p.note("scan", func() string { return describeScan(table, p.Scan.Stats()) })
-	if q.where != nil {
+	if p.skip(q); q.where != nil {
 		p.note("filter", q.where.String)
 	}
 	p.note("decode", func() string { return describeFields(p.Scan.Schema()) })

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/scan"
+)
+
+// These let footers stand in for rows. They take a query whose columns are still the
+// table's. A load takes none, since it accounts for every row.
+
+// top tells the scan of a top-N whose first key is a column.
+func (p *Plan) top(q *query) *scan.Top {
+	rows := q.window.Offset + q.window.Limit
+	if p.options.Load != nil || len(q.order) == 0 || q.window.Limit < 0 || rows <= 0 || q.aggregates() || q.distinct {
+		return nil
+	}
+	key := q.order[0]
+	if q.items[key.Column].Kind != expr.KindColumn {
+		return nil
+	}
+	return &scan.Top{Column: q.items[key.Column].Index, Descending: key.Descending, NullsFirst: key.NullsFirst, Rows: rows}
+}
+
+// summaries lists the columns of which a query without keys takes only min, max and count.
+func (p *Plan) summaries(q *query) map[int]scan.Summary {
+	if p.options.Load != nil || len(q.keys) > 0 || !q.aggregates() {
+		return nil
+	}
+	needs := map[string]scan.Summary{"min": scan.Extremes, "max": scan.Extremes, "count": scan.Counts}
+	summaries := make(map[int]scan.Summary)
+	var decoded []int
+	var visit func(e *expr.Expr) (*expr.Expr, error)
+	visit = func(e *expr.Expr) (*expr.Expr, error) {
+		switch {
+		case e.Kind == expr.KindColumn:
+			decoded = append(decoded, e.Index)
+		case isAggregate(e) && needs[e.Name] != 0 && !e.Distinct && e.Filter == nil &&
+			len(e.Args) == 1 && e.Args[0].Kind == expr.KindColumn:
+			summaries[e.Args[0].Index] = max(summaries[e.Args[0].Index], needs[e.Name])
+		default:
+			return mapChildren(e, visit)
+		}
+		return e, nil
+	}
+	q.rewrite(func(e *expr.Expr) *expr.Expr {
+		_, _ = visit(e)
+		return e
+	})
+	for _, column := range decoded {
+		delete(summaries, column)
+	}
+	return summaries
+}
+
+// skip takes as much of an OFFSET as the scan can pass over.
+func (p *Plan) skip(q *query) {
+	if p.options.Load != nil || q.window.Offset == 0 || q.holds() {
+		return
+	}
+	if skipped := p.Scan.Skip(q.window.Offset); skipped > 0 {
+		q.window.Offset -= skipped
+		p.note("skip", func() string { return fmt.Sprintf("%d rows", skipped) })
+	}
+}
