@@ -136,7 +136,7 @@ func TestLastOfUpdateAndRemoveCounts(t *testing.T) {
 
 func TestCallThatDoesNeitherKeepsTheStateAndStoresNothing(t *testing.T) {
 	store := new(spy)
-	op := traced(t, with(plain, store), func(key string, rows *vector.Batch, h *handle) error {
+	op := traced(t, with(plain, store), func(_ string, rows *vector.Batch, h *handle) error {
 		if rows.Len == 2 {
 			h.Update(5)
 		}

@@ -27,7 +27,7 @@ func TestNoChangeOfAFailedTriggerSurvives(t *testing.T) {
 		"broken":               func(func()) error { return errBroken },
 		"panic: oops":          func(func()) error { panic("oops") },
 		"ended its goroutine":  func(func()) error { runtime.Goexit(); return nil },
-		"context canceled":     func(cancel func()) error { cancel(); return nil },
+		"context canceled":     func(cancel func()) error { cancel(); return nil }, //nolint:unparam // the table sets its type
 		"panic: runtime error": func(func()) error { return []error{}[len(t.Name())] },
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
