@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/expr/internal/pattern"
 	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/vector/kernel"
 )
 
 func likeFunctions() table {
@@ -29,16 +30,19 @@ func likeFunctions() table {
 // findText tests whether x begins with, ends with or contains a text.
 func findText(e *Expr, shape pattern.Shape, x, sought *node) *node {
 	n := node{source: e, name: callName("find", shape), typ: boolean, args: []*node{x, sought}, costly: true}
-	if shape == pattern.Prefix && isTextLiteral(sought) {
+	isLiteral := isTextLiteral(sought)
+	if shape == pattern.Prefix && isLiteral {
 		n.judge = judgePrefix(x, sought.text())
 	}
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
 		out, v, texts := s.Result(), args[0], args[1]
-		switch shape {
-		case pattern.Prefix:
+		switch {
+		case shape == pattern.Prefix:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return bytes.HasPrefix(v.Bytes(row), texts.Bytes(row)) })
-		case pattern.Suffix:
+		case shape == pattern.Suffix:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return bytes.HasSuffix(v.Bytes(row), texts.Bytes(row)) })
+		case isLiteral && v.Len > 0:
+			kernel.Contains(out.Bits(), v.Data, v.Starts, v.Ends, texts.Bytes(0))
 		default:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return chars.Index(v.Bytes(row), texts.Bytes(row)) >= 0 })
 		}

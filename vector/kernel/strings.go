@@ -94,3 +94,19 @@ func Prefixes(dst []uint64, src []byte, starts, ends []uint32) {
 		}
 	}
 }
+
+// Contains sets bit i where src[starts[i]:ends[i]] contains sought.
+func Contains(dst []uint64, src []byte, starts, ends []uint32, sought []byte) {
+	dst, ends = fit(dst, Words(len(starts))), fit(ends, len(starts))
+	clear(dst)
+	var padded [32]byte
+	fits := len(sought) > 0 && copy(padded[:], sought) == len(sought)
+	for i := 0; i < len(starts); i++ {
+		if useAVX2 && fits {
+			if i = containsAVX2(dst, src, starts, ends, &padded, len(sought), i); i == len(starts) {
+				break
+			}
+		}
+		dst[i/64] |= Bit(bytes.Contains(src[starts[i]:ends[i]], sought)) << (i % 64)
+	}
+}

@@ -12,3 +12,6 @@ func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []ui
 
 //go:noescape
 func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int
+
+//go:noescape
+func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int

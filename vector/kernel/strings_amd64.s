@@ -352,3 +352,80 @@ stop10:
 DATA reversed<>+0(SB)/8, $0x0001020304050607
 DATA reversed<>+8(SB)/8, $0x08090a0b0c0d0e0f
 GLOBL reversed<>(SB), RODATA|NOPTR, $16
+
+// func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int
+// Requires: AVX, AVX2, BMI, BMI2
+TEXT ·containsAVX2(SB), NOSPLIT, $0-128
+	MOVQ         src_base+24(FP), AX
+	MOVQ         size+104(FP), CX
+	MOVQ         row+112(FP), DX
+	MOVQ         sought+96(FP), BX
+	MOVQ         src_len+32(FP), SI
+	SUBQ         $0x60, SI
+	MOVQ         starts_len+56(FP), DI
+	VMOVDQU      (BX), Y0
+	VPBROADCASTB (BX), Y1
+	VPBROADCASTB -1(BX)(CX*1), Y2
+	LEAQ         -1(AX)(CX*1), BX
+
+span13:
+	CMPQ DX, DI
+	JAE  stop18
+	MOVQ starts_base+48(FP), R8
+	MOVL (R8)(DX*4), R8
+	MOVQ ends_base+72(FP), R9
+	MOVL (R9)(DX*4), R9
+	SUBQ R8, R9
+	SUBQ CX, R9
+	JL   next17
+
+block14:
+	CMPQ      R8, SI
+	JG        stop18
+	VPCMPEQB  (AX)(R8*1), Y1, Y3
+	VPCMPEQB  (BX)(R8*1), Y2, Y4
+	VPAND     Y3, Y4, Y3
+	VPMOVMSKB Y3, R10
+	VPCMPEQB  32(AX)(R8*1), Y1, Y3
+	VPCMPEQB  32(BX)(R8*1), Y2, Y4
+	VPAND     Y3, Y4, Y3
+	VPMOVMSKB Y3, R11
+	SHLQ      $0x20, R11
+	ORQ       R11, R10
+	JNZ       candidate15
+
+passed16:
+	ADDQ $0x40, R8
+	SUBQ $0x40, R9
+	JGE  block14
+
+next17:
+	INCQ DX
+	JMP  span13
+
+candidate15:
+	TZCNTQ    R10, R11
+	CMPQ      R11, R9
+	JG        next17
+	ADDQ      R8, R11
+	VPCMPEQB  (AX)(R11*1), Y0, Y3
+	VPMOVMSKB Y3, R11
+	NOTL      R11
+	BZHIL     CX, R11, R11
+	JZ        found19
+	BLSRQ     R10, R10
+	JNZ       candidate15
+	JMP       passed16
+
+found19:
+	BTSQ DX, R11
+	MOVQ DX, R8
+	SHRQ $0x06, R8
+	MOVQ dst_base+0(FP), R9
+	ORQ  R11, (R9)(R8*8)
+	JMP  next17
+
+stop18:
+	MOVQ DX, ret+120(FP)
+	VZEROUPPER
+	RET

@@ -15,3 +15,7 @@ func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []ui
 func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int {
 	panic("no assembly")
 }
+
+func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int {
+	panic("no assembly")
+}

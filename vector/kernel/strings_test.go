@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"testing"
@@ -107,5 +108,27 @@ func BenchmarkPrefixes(b *testing.B) {
 		dst, src := noise[uint64](c, c.n), noise[byte](c, 30_000)
 		starts, ends := randomSpans(c, 29_000, 15)
 		return func() { Prefixes(dst, src, starts, ends) }
+	})
+}
+
+func TestContains(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		const size = 2000
+		src, got := noise[byte](c, size), noise[uint64](c, Words(c.n))
+		for i := range src {
+			src[i] %= 2 + byte(c.n%3)
+		}
+		starts, ends := randomSpans(c, size, 200)
+		sought := guarded(c, src[c.IntN(size-40):][:c.n%35])
+		Contains(got, src, starts, ends, sought)
+		same(c, got, bitmapOf(c, c.n, func(i int) bool { return bytes.Contains(src[starts[i]:ends[i]], sought) }))
+	})
+}
+
+func BenchmarkContains(b *testing.B) {
+	benchmark(b, "bytes=50", func(c *trial) func() {
+		dst, src := noise[uint64](c, Words(c.n)), noise[byte](c, 30_000)
+		starts, ends := randomSpans(c, 29_000, 100)
+		return func() { Contains(dst, src, starts, ends, src[:6]) }
 	})
 }

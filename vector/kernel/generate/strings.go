@@ -13,6 +13,7 @@ func init() {
 		packStrings()
 		spansEqual()
 		prefixes()
+		contains()
 	}
 }
 
@@ -117,4 +118,74 @@ func prefixes() {
 			VMOVDQU(words, dst.Idx(i, 8).Offset(8*j))
 		}
 	}))
+}
+
+// contains looks, 64 places at a time, for the first and the last byte of a text of up
+// to 32, and compares the rest where both are. It stops where it would read past the end.
+func contains() {
+	function("contains", "func(dst []uint64, src []byte, starts, ends []uint32, sought *[32]byte, size, row int) int")
+	src, size, row := base("src"), Load(Param("size"), GP64()).(GPVirtual), Load(Param("row"), GP64())
+	sought, limit, rows := Mem{Base: Load(Param("sought"), GP64())}, lastStart("src", 64+32), length("starts")
+	whole, first, last, toLast := load(sought), YMM(), YMM(), GP64()
+	VPBROADCASTB(sought, first)
+	VPBROADCASTB(sought.Idx(size, 1).Offset(-1), last)
+	LEAQ(src.Idx(size, 1).Offset(-1), toLast)
+	at, left, places, other := GP64(), GP64(), GP64(), GP64()
+	span, block, candidate, passed, next, stop := newLabel("span"), newLabel("block"), newLabel("candidate"), newLabel("passed"), newLabel("next"), newLabel("stop")
+
+	Label(span)
+	CMPQ(row, rows)
+	JAE(LabelRef(stop))
+	MOVL(base("starts").Idx(row, 4), at.As32())
+	MOVL(base("ends").Idx(row, 4), left.As32())
+	SUBQ(at, left)
+	SUBQ(size, left) // the places after the first at which the text could start
+	JL(LabelRef(next))
+
+	Label(block)
+	CMPQ(at, limit)
+	JG(LabelRef(stop))
+	for half, found := range []GPVirtual{places, other} {
+		firsts, lasts := YMM(), YMM()
+		VPCMPEQB(src.Idx(at, 1).Offset(32*half), first, firsts)
+		VPCMPEQB(Mem{Base: toLast}.Idx(at, 1).Offset(32*half), last, lasts)
+		VPAND(firsts, lasts, firsts)
+		VPMOVMSKB(firsts, found.As32())
+	}
+	SHLQ(U8(32), other)
+	ORQ(other, places)
+	JNZ(LabelRef(candidate))
+	Label(passed)
+	ADDQ(U8(64), at)
+	SUBQ(U8(64), left)
+	JGE(LabelRef(block))
+	Label(next)
+	INCQ(row)
+	JMP(LabelRef(span))
+
+	Label(candidate)
+	equal := YMM()
+	TZCNTQ(places, other)
+	CMPQ(other, left)
+	JG(LabelRef(next))
+	ADDQ(at, other)
+	VPCMPEQB(src.Idx(other, 1), whole, equal)
+	VPMOVMSKB(equal, other.As32())
+	NOTL(other.As32())
+	BZHIL(size.As32(), other.As32(), other.As32())
+	found := newLabel("found")
+	JZ(LabelRef(found))
+	BLSRQ(places, places)
+	JNZ(LabelRef(candidate))
+	JMP(LabelRef(passed))
+
+	Label(found)
+	BTSQ(row, other)
+	MOVQ(row, at)
+	SHRQ(U8(6), at)
+	ORQ(other, base("dst").Idx(at, 8))
+	JMP(LabelRef(next))
+
+	Label(stop)
+	finish(row)
 }
