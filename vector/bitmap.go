@@ -44,11 +44,15 @@ func (b Bitmap) Ones() iter.Seq[int] {
 
 // SetRange sets the bits of rows [from, to).
 func (b Bitmap) SetRange(from, to int) {
-	for from < to {
-		n := min(64-from%64, to-from)
-		b[from/64] |= ^uint64(0) >> (64 - n) << (from % 64)
-		from += n
+	if from >= to {
+		return
 	}
+	words := b[uint(from)/64 : uint(to-1)/64+1]
+	head, tail := ^uint64(0)<<(uint(from)%64), ^uint64(0)>>(63-uint(to-1)%64)
+	for w := range words[:len(words)-1] {
+		words[w], head = words[w]|head, ^uint64(0)
+	}
+	words[len(words)-1] |= head & tail
 }
 
 // And sets b to x AND y. Like Or, AndNot and Not, it allows b to be an operand.

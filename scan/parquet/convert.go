@@ -4,11 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 
+	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	"github.com/x448/float16"
 
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 	"github.com/sluice/sluice/vector/kernel"
 )
@@ -49,9 +50,17 @@ func bigEndianDecimals(dst, src *vector.Vector) error {
 		return nil
 	}
 	values := vector.Values[int64](dst)
+	kernel.Prefixes(mem.Cast[uint64](values), src.Data, src.Starts, src.Ends)
+	if t, ok := src.Type.(*arrow.FixedSizeBinaryType); ok && t.ByteWidth <= 8 {
+		padding := (64 - 8*t.ByteWidth) & 63
+		for i := range values {
+			values[i] >>= padding
+		}
+		return nil
+	}
 	for i, start := range src.Starts {
-		if size := src.Ends[i] - start; size-1 < 8 {
-			values[i] = int64(bits.ReverseBytes64(vector.LoadWord(src.Data, int(start)))) >> (64 - 8*size)
+		if size := src.Ends[i] - start; size <= 8 {
+			values[i] >>= 64 - 8*size
 			continue
 		}
 		wide, ok := bigEndian128(src.Bytes(i))

@@ -17,7 +17,9 @@ type valueDecoder struct {
 	plain   []byte // values that had to be rewritten
 	lengths [2][]uint32
 	deltas  []uint64
-	even    evenSpans
+
+	spacing      evenSpacing // of starts and ends
+	starts, ends []uint32
 }
 
 func (d *valueDecoder) decode(l *leaf, encoding format.Encoding, data []byte, n int) (*vector.Vector, error) {
@@ -71,11 +73,7 @@ func (d *valueDecoder) fixed(l *leaf, data []byte, n int) (*vector.Vector, error
 	if vector.KindOf(l.stored) != vector.Bytes {
 		return d.buffer.View(l.stored, n, data[:n*l.width]), nil
 	}
-	v, offsets := d.buffer.Offsets(l.stored, n, data)
-	for i := range offsets {
-		offsets[i] = uint32(i * l.width)
-	}
-	return v, nil
+	return d.evenly(l, data, n, evenSpacing{step: l.width}), nil
 }
 
 // plainArrays finds the strings, each of which follows its four-byte length.
@@ -84,10 +82,7 @@ func (d *valueDecoder) plainArrays(l *leaf, data []byte, n int) (*vector.Vector,
 		return nil, errShort
 	}
 	if step := evenStep(data, n); step > 0 {
-		v := d.buffer.Spans(l.stored, 0, data)
-		v.Len = n
-		v.Starts, v.Ends = d.even.of(n, step)
-		return v, nil
+		return d.evenly(l, data, n, evenSpacing{step: step, gap: 4}), nil
 	}
 	v := d.buffer.Spans(l.stored, n, data)
 	starts, ends := v.Starts, v.Ends[:len(v.Starts)]
@@ -123,20 +118,20 @@ func evenStep(data []byte, n int) int {
 	return step
 }
 
-// evenSpans are the places of strings of one length, which page after page can share.
-type evenSpans struct {
-	step         int
-	starts, ends []uint32
-}
+// evenSpacing has a string in every step bytes, after a gap.
+type evenSpacing struct{ step, gap int }
 
-func (e *evenSpans) of(n, step int) (starts, ends []uint32) {
-	if step != e.step || n > len(e.starts) {
-		e.step, e.starts, e.ends = step, mem.Resize(e.starts, n), mem.Resize(e.ends, n)
-		for i := range e.starts {
-			e.starts[i], e.ends[i] = uint32(i*step+4), uint32((i+1)*step)
+// evenly returns n strings of one length, whose places page after page can share.
+func (d *valueDecoder) evenly(l *leaf, data []byte, n int, spacing evenSpacing) *vector.Vector {
+	if spacing != d.spacing || n > len(d.starts) {
+		d.spacing, d.starts, d.ends = spacing, mem.Resize(d.starts, n), mem.Resize(d.ends, n)
+		for i := range d.starts {
+			d.starts[i], d.ends[i] = uint32(i*spacing.step+spacing.gap), uint32((i+1)*spacing.step)
 		}
 	}
-	return e.starts[:n], e.ends[:n]
+	v := d.buffer.Spans(l.stored, 0, data)
+	v.Len, v.Starts, v.Ends = n, d.starts[:n], d.ends[:n]
+	return v
 }
 
 // splitStreams rejoins values whose first bytes, second bytes and so on are each
