@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 	"github.com/sluice/sluice/vector/kernel"
 )
@@ -93,10 +94,34 @@ type number interface {
 	kernel.Number
 }
 
-type numberExtreme[T number] struct{ best[T] }
+// A sieve finds the few rows that can change their group's best value.
+type sieve[T number] struct {
+	held []T // by row
+	bits vector.Bitmap
+}
+
+// sift marks the values that beat their group's, or also those that equal it.
+func (s *sieve[T]) sift(b *best[T], ids []uint32, values []T, orEqual bool) vector.Bitmap {
+	s.held, s.bits = mem.Resize(s.held, len(ids)), s.bits.Resize(len(ids))
+	kernel.Gather(s.held, b.Values, ids)
+	if b.greatest == orEqual {
+		kernel.Less(s.bits, values[:len(ids)], s.held)
+	} else {
+		kernel.Less(s.bits, s.held, values)
+	}
+	if orEqual {
+		s.bits.Not(s.bits, len(ids))
+	}
+	return s.bits
+}
+
+type numberExtreme[T number] struct {
+	best[T]
+	sieve sieve[T]
+}
 
 func newExtreme[T number](g goal, least, greatest T) *numberExtreme[T] {
-	return &numberExtreme[T]{newBest(g, least, greatest)}
+	return &numberExtreme[T]{best: newBest(g, least, greatest)}
 }
 
 func (e *numberExtreme[T]) Update(ids []uint32, args []*vector.Vector) error {
@@ -104,28 +129,29 @@ func (e *numberExtreme[T]) Update(ids []uint32, args []*vector.Vector) error {
 	return nil
 }
 
+// With few groups a new best is rare, and storing regardless would make each row wait
+// for the last of its group. Floats are sifted for the sake of NaN.
 func (e *numberExtreme[T]) fold(ids []uint32, values []T) {
-	best, values := e.Values, values[:len(ids)]
-	// With few groups a new best is rare, and the branch on it is well predicted.
-	// With many it is not, so the loops store regardless.
-	switch few := len(best) <= vector.BatchRows; {
-	case e.greatest && few:
-		for i, id := range ids {
-			if v := values[i]; v > best[id] || v != v {
-				best[id] = v
+	switch isFloat := T(1)/2 != 0; {
+	case isFloat || len(e.Values) <= laneGroups:
+		for row := range e.sieve.sift(&e.best, ids, values, false).Ones() {
+			if e.beats(values[row], ids[row]) {
+				e.Values[ids[row]] = values[row]
 			}
 		}
 	case e.greatest:
-		kernel.MaxAt(best, ids, values)
-	case few || e.Initial != e.Initial: // Go's min takes NaN for the least value
-		for i, id := range ids {
-			if v, old := values[i], best[id]; v < old || old != old {
-				best[id] = v
-			}
-		}
+		kernel.MaxAt(e.Values, ids, values)
 	default:
-		kernel.MinAt(best, ids, values)
+		kernel.MinAt(e.Values, ids, values)
 	}
+}
+
+func (e *numberExtreme[T]) beats(value T, id uint32) bool {
+	low, high := value, e.Values[id]
+	if e.greatest {
+		low, high = high, low
+	}
+	return low < high || high != high && low == low
 }
 
 func (e *numberExtreme[T]) reduce(_ int, args []*vector.Vector) {
@@ -136,15 +162,10 @@ func (e *numberExtreme[T]) reduce(_ int, args []*vector.Vector) {
 func (e *numberExtreme[T]) Merge(ids []uint32, other State) error { return e.Update(ids, other) }
 
 func (e *numberExtreme[T]) contest(winners, ids []uint32, v *vector.Vector, held []bool) ([]uint32, error) {
-	kernel.Prefetch(e.Values, ids, 1)
-	for i, value := range vector.Values[T](v) {
-		id := ids[i]
-		low, high := value, e.Values[id]
-		if e.greatest {
-			low, high = high, low
-		}
-		if low < high || high != high && low == low || !held[id] {
-			e.Values[id], held[id], winners = value, true, append(winners, uint32(i))
+	values := vector.Values[T](v)
+	for row := range e.sieve.sift(&e.best, ids, values, true).Ones() {
+		if id := ids[row]; e.beats(values[row], id) || !held[id] {
+			e.Values[id], held[id], winners = values[row], true, append(winners, uint32(row))
 		}
 	}
 	return winners, nil

@@ -15,9 +15,9 @@ type stringExtreme struct {
 	stringCells
 	prefixes best[uint64]
 
-	offered, held []uint64 // prefixes, by row
-	contenders    vector.Bitmap
-	winners       []uint32
+	sieve   sieve[uint64]
+	offered []uint64 // prefixes, by row
+	winners []uint32
 }
 
 func (e *stringExtreme) Resize(n int) {
@@ -36,7 +36,9 @@ func (e *stringExtreme) Merge(ids []uint32, other State) error { return e.Update
 
 func (e *stringExtreme) contest(winners, ids []uint32, v *vector.Vector, _ []bool) ([]uint32, error) {
 	prefixes := e.prefixes.Values
-	for row := range e.findContenders(ids, v).Ones() {
+	e.offered = mem.Resize(e.offered, len(ids))
+	kernel.Prefixes(e.offered, v.Data, v.Starts[:len(ids)], v.Ends)
+	for row := range e.sieve.sift(&e.prefixes, ids, e.offered, true).Ones() {
 		id, value := ids[row], v.Bytes(row)
 		if e.starts[id] != 0 {
 			order := cmp.Compare(e.offered[row], prefixes[id])
@@ -51,19 +53,4 @@ func (e *stringExtreme) contest(winners, ids []uint32, v *vector.Vector, _ []boo
 		prefixes[id], winners = e.offered[row], append(winners, uint32(row))
 	}
 	return winners, e.tidy()
-}
-
-// findContenders marks the rows whose prefix is no worse than their group's.
-func (e *stringExtreme) findContenders(ids []uint32, v *vector.Vector) vector.Bitmap {
-	n := len(ids)
-	e.offered, e.held, e.contenders = mem.Resize(e.offered, n), mem.Resize(e.held, n), e.contenders.Resize(n)
-	kernel.Prefixes(e.offered, v.Data, v.Starts[:n], v.Ends)
-	kernel.Gather(e.held, e.prefixes.Values, ids)
-	if e.prefixes.greatest {
-		kernel.Less(e.contenders, e.offered, e.held)
-	} else {
-		kernel.Less(e.contenders, e.held, e.offered)
-	}
-	e.contenders.Not(e.contenders, n)
-	return e.contenders
 }

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	maxSlots = 1 << 21
-	unknown  = math.MaxUint32
+	maxSlots    = 1 << 21
+	slotsPerRow = 4 // the most that are worth clearing
+	unknown     = math.MaxUint32
 )
 
 // Direct remembers group ids in an array. Each key column gives a digit, its
@@ -19,6 +20,11 @@ const (
 type Direct struct {
 	domains []domain
 	slots   []uint32 // empty if nothing is remembered
+
+	sources, recoded []*vector.Vector // what gives the digits: the keys, or those recoded
+	lasting          []lasting        // by key, once recoding has begun
+	cannotLast       bool
+	rows             int // offered so far
 
 	indexes, digits []uint32
 	bits            vector.Bitmap
@@ -33,19 +39,74 @@ func (d *Direct) Forget() { d.slots = d.slots[:0] }
 
 // Fits adapts the array to a batch, and reports whether Lookup may be called.
 func (d *Direct) Fits(keys []*vector.Vector) bool {
-	d.domains = mem.ExtendTo(d.domains, len(keys))
-	slots, worthwhile := 1, maxSlots
+	if d.sources, d.rows = keys, d.rows+keys[0].Len; d.outlasts(keys) {
+		if d.recode(keys) && d.adapt(maxSlots) {
+			return true
+		}
+		d.sources, d.lasting, d.cannotLast = keys, nil, true
+	}
+	return d.adapt(min(maxSlots, slotsPerRow*dictionaryRows(keys)))
+}
+
+// dictionaryRows returns about how many rows come before some key has another dictionary.
+func dictionaryRows(keys []*vector.Vector) int {
+	rows := math.MaxInt32
+	for _, v := range keys {
+		if v.Dict != nil && !v.IsConstant() {
+			rows = min(rows, max(v.Dict.Rows, v.Len))
+		}
+	}
+	return rows
+}
+
+// outlasts reports whether recoding the rows is cheaper than filling the array anew for
+// each dictionary. For a lone key that has no range, the two are the same work.
+func (d *Direct) outlasts(keys []*vector.Vector) bool {
+	const recodingsPerMiss = 20
+	switch {
+	case d.lasting != nil:
+		return true
+	case d.cannotLast || len(keys) == 1 && !hasRange(keys[0].Kind):
+		return false
+	}
+	slots := 1
 	for i, v := range keys {
+		if v.Dict != nil {
+			slots *= v.Dict.Values.Len
+		} else if i < len(d.domains) {
+			slots *= max(d.domains[i].size, 1)
+		}
+		if slots > min(maxSlots, slotsPerRow*d.rows) {
+			return false
+		}
+	}
+	return slots*recodingsPerMiss/len(keys) > dictionaryRows(keys)
+}
+
+func (d *Direct) recode(keys []*vector.Vector) (ok bool) {
+	d.lasting, d.recoded = mem.ExtendTo(d.lasting, len(keys)), append(d.recoded[:0], keys...)
+	for i, v := range keys {
+		if v.Dict != nil {
+			if d.recoded[i] = d.lasting[i].recode(v); d.recoded[i] == nil {
+				return false
+			}
+		}
+	}
+	d.sources = d.recoded
+	return true
+}
+
+// adapt makes the array cover d.sources, if that takes at most so many slots.
+func (d *Direct) adapt(most int) (ok bool) {
+	d.domains = mem.ExtendTo(d.domains, len(d.sources))
+	slots := 1
+	for i, v := range d.sources {
 		domain, ok := d.domains[i].covering(v)
 		if domain != d.domains[i] {
 			d.domains[i] = domain
 			d.Forget()
 		}
-		// The array is cleared for each new dictionary, which its rows must repay.
-		if v.Dict != nil && !v.IsConstant() {
-			worthwhile = min(worthwhile, 4*max(v.Dict.Rows, v.Len))
-		}
-		if slots *= domain.radix(); !ok || slots > worthwhile {
+		if slots *= domain.radix(); !ok || slots > most {
 			return false
 		}
 	}
@@ -59,8 +120,7 @@ func (d *Direct) Fits(keys []*vector.Vector) bool {
 // Lookup sets ids to the groups of the rows. For keys that it has not met, it
 // calls intern with one row of each, and stops if that reports failure.
 func (d *Direct) Lookup(ids []uint32, keys []*vector.Vector, intern func([]uint32, []*vector.Vector) bool) bool {
-	indexes := d.index(keys, len(ids))
-	kernel.Prefetch(d.slots, indexes, 1)
+	indexes := d.index(d.sources, len(ids))
 	kernel.Gather(ids, d.slots, indexes)
 	d.bits = d.bits.Resize(len(ids))
 	kernel.InRange(d.bits, ids, unknown, unknown)

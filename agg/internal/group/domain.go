@@ -55,6 +55,10 @@ func (d domain) covering(v *vector.Vector) (_ domain, ok bool) {
 	return d, true
 }
 
+func hasRange(kind vector.Kind) bool {
+	return kind != vector.Bytes && kind != vector.Float32 && kind != vector.Float64 && kind != vector.Int128
+}
+
 func rangeOf(v *vector.Vector) (least, greatest int64, ok bool) {
 	switch v.Kind {
 	case vector.Bool:
