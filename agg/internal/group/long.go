@@ -111,7 +111,7 @@ func (t *Table) resalt(k *Keys, row int) uint32 {
 		}
 	}
 	t.reserve(1)
-	t.search(id, key, false)
+	t.search(id, key)
 	return id[0]
 }
 

@@ -13,6 +13,9 @@ import (
 // their cache misses to overlap, and few enough for what those bring to stay near.
 const stepRows = 256
 
+// nearBuckets are as many as stay in a core's own cache.
+const nearBuckets = 1 << 13
+
 // everyRow is 0, 1, 2 and so on.
 var everyRow = func() (rows [stepRows]uint32) {
 	for i := range rows {
@@ -28,6 +31,7 @@ type Table struct {
 	heaps  []heap // by key column
 	// appending is set once Append has made groups that the buckets lack.
 	appending bool
+	mostlyNew bool // whether the last step's keys were
 
 	hashes, differences []uint64
 	scratch             []uint32
@@ -71,23 +75,26 @@ func (t *Table) Size() int {
 // Intern sets ids to the groups of k's rows, and makes groups for new keys.
 func (t *Table) Intern(ids []uint32, k *Keys) error {
 	t.reserve(k.Len)
-	t.search(ids, k.words, t.Len() > 0)
+	t.search(ids, k.words)
 	return t.settleLongStrings(ids, k)
 }
 
-// search finds or adds keys. Unless some may be there, it does not look first.
-func (t *Table) search(ids []uint32, words []uint64, someKnown bool) {
+// search finds or adds keys. Where few are known, it does not look first, though it
+// still probes to bring the buckets near.
+func (t *Table) search(ids []uint32, words []uint64) {
 	width := t.index.Width
 	t.hashes = mem.Resize(t.hashes, len(ids)+kernel.ProbeAhead)
 	kernel.Hash(t.hashes[:len(ids)], words, width, t.layout.seed)
 	for from := 0; from < len(ids); from += stepRows {
 		ids, hashes, words := ids[from:min(from+stepRows, len(ids))], t.hashes[from:], words[from*width:]
-		t.index.Probe(ids, hashes)
-		missed := everyRow[:len(ids)]
-		if someKnown {
-			missed = t.index.Mismatches(t.missed[:], ids, words)
+		missed, before := everyRow[:len(ids)], len(t.index.Keys)
+		if look := before > 0 && !t.mostlyNew; look || len(t.index.Buckets) > nearBuckets {
+			if t.index.Probe(ids, hashes); look {
+				missed = t.index.Mismatches(t.missed[:], ids, words)
+			}
 		}
 		t.index.Insert(ids, missed, hashes, words)
+		t.mostlyNew = 8*(len(t.index.Keys)-before) > 7*len(ids)*width
 	}
 }
 
@@ -102,7 +109,7 @@ func (t *Table) reserve(n int) {
 	t.index.Keys = keys[:0]
 	for words := range slices.Chunk(keys, vector.BatchRows*t.index.Width) {
 		t.scratch = mem.Resize(t.scratch, len(words)/t.index.Width)
-		t.search(t.scratch, words, false)
+		t.search(t.scratch, words)
 	}
 }
 
