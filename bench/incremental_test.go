@@ -17,9 +17,9 @@ import (
 // table's rows. They follow each other, so their mean includes the rewriting of segments.
 // It also reports the time of the first run, and the share of recomputing that each takes:
 //
-//	go test -run '^$' -bench Incremental -benchtime 10x -timeout 0 ./bench -rows 100000000
+//	go test -run '^$' -bench Incremental -benchtime 10x ./bench -rows 100000000
 func BenchmarkIncremental(b *testing.B) {
-	for _, ids := range []int{100, 100_000, 1_000_000} {
+	for _, ids := range []int{100, 100_000, 1_000_000, 10_000_000} {
 		b.Run(fmt.Sprint("ids=", ids), func(b *testing.B) {
 			table := b.TempDir()
 			for file := range 100 {
@@ -28,6 +28,9 @@ func BenchmarkIncremental(b *testing.B) {
 			b.Run("groups", func(b *testing.B) {
 				measureUpdates(b, table, ids, "SELECT id, sum(amount), count(*) "+dataset.From(table)+" GROUP BY id")
 			})
+			if ids > 100_000 {
+				return
+			}
 			b.Run("distinct", func(b *testing.B) { // of up to 100 times as many pairs as there are ids
 				measureUpdates(b, table, ids, "SELECT amount, count(DISTINCT id) "+dataset.From(table)+" GROUP BY amount")
 			})
