@@ -10,56 +10,65 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bench/answer"
 	"github.com/sluice/sluice/bench/dataset"
+	"github.com/sluice/sluice/bench/measure"
 	"github.com/sluice/sluice/bench/rowwise"
+	"github.com/sluice/sluice/vector/kernel"
 )
 
-var tableRows = flag.Int("rows", 4_000_000, "the number of rows in each benchmark's table")
+var (
+	tableRows  = flag.Int("rows", 4_000_000, "the number of rows in each benchmark's table")
+	dataFolder = dataset.FolderFlag()
 
-func BenchmarkMaxPhone(b *testing.B) { compare(b, dataset.MaxPhone(generate(b, dataset.Customers))) }
+	// onCPU ends the name of an engine that runs on sluice's kernels.
+	onCPU = "/cpu=" + kernel.Path()
+)
 
-func BenchmarkRevenue(b *testing.B) { compare(b, dataset.Revenue(generate(b, dataset.Sales))) }
+func BenchmarkRevenue(b *testing.B) {
+	b.Run("from=parquet", func(b *testing.B) { compare(b, dataset.Revenue(kept(b, "sales", *tableRows, dataset.Sales))) })
+}
 
 func BenchmarkGroupBy(b *testing.B) {
 	for _, groups := range []int{1, 100, 10_000, 100_000, 1_000_000} {
 		b.Run(fmt.Sprint("groups=", groups), func(b *testing.B) {
-			path := generate(b, func(path string, rows int, seed uint64) error {
-				return dataset.Keyed(path, rows, groups, seed)
-			})
-			compare(b, "SELECT id, sum(amount), count(*) "+dataset.From(path)+" GROUP BY id")
+			compare(b, dataset.SumByID(kept(b, fmt.Sprint("keyed-", groups), *tableRows, dataset.KeyedBy(groups))))
 		})
 	}
 }
 
-// BenchmarkRows converts a fifth of the customers to structs.
+// BenchmarkRows converts a fifth of the customers.
 func BenchmarkRows(b *testing.B) {
 	type customer struct {
 		Key         int32
 		City, Phone string
 	}
-	query := "SELECT C_CUSTKEY AS key, C_CITY AS city, C_PHONE AS phone " +
-		dataset.From(generate(b, dataset.Customers)) + " WHERE C_REGION = 'ASIA'"
-	rows := agreedRows(b, query, true)
-	measure(b, "sluice", rows, func(b *testing.B) (n int) {
-		result := prepare(b, query)
-		defer result.Close()
-		for c, err := range sluice.Rows[customer](b.Context(), result) {
-			must(b, err)
-			n += min(len(c.Phone), 1)
-		}
-		return n
-	})
-	measure(b, "rowwise", rows, func(b *testing.B) int {
-		return runRowwise(b, query, func(row []rowwise.Value) customer {
-			return customer{int32(row[0].Int()), string(row[1].Bytes()), string(row[2].Bytes())}
+	b.Run("into=structs", func(b *testing.B) {
+		query := "SELECT C_CUSTKEY AS key, C_CITY AS city, C_PHONE AS phone " +
+			dataset.From(kept(b, "customers", *tableRows, dataset.Customers)) + " WHERE C_REGION = 'ASIA'"
+		rows := len(agreed(b, query, answer.Freedom{}).Rows)
+		timeEngine(b, "sluice"+onCPU, rows, func(b *testing.B) (n int) {
+			result := prepare(b, query)
+			defer result.Close()
+			for c, err := range sluice.Rows[customer](b.Context(), result) {
+				must(b, err)
+				n += min(len(c.Phone), 1)
+			}
+			return n
+		})
+		timeEngine(b, "rowwise", rows, func(b *testing.B) int {
+			q := prepareRowwise(b, query)
+			defer q.Close()
+			return runRowwise(b, q, func(row []rowwise.Value) customer {
+				return customer{int32(row[0].Int()), string(row[1].Bytes()), string(row[2].Bytes())}
+			})
 		})
 	})
 }
 
 // compare times a query on all cores, from opening the file to the last row in the
-// engine's own form.
-func compare(b *testing.B, query string) {
-	rows := agreedRows(b, query, false)
-	measure(b, "sluice", rows, func(b *testing.B) (n int) {
+// engine's own form. It returns the answer.
+func compare(b *testing.B, query string) *answer.Answer {
+	want := agreed(b, query, answer.Freedom{AnyOrder: true})
+	timeEngine(b, "sluice"+onCPU, len(want.Rows), func(b *testing.B) (n int) {
 		result := prepare(b, query)
 		defer result.Close()
 		records, err := result.Records(b.Context())
@@ -71,29 +80,25 @@ func compare(b *testing.B, query string) {
 		must(b, records.Err())
 		return n
 	})
-	measure(b, "rowwise", rows, func(b *testing.B) int {
-		return runRowwise(b, query, func(row []rowwise.Value) rowwise.Value { return row[0] })
+	timeEngine(b, "rowwise", len(want.Rows), func(b *testing.B) int {
+		q := prepareRowwise(b, query)
+		defer q.Close()
+		return runRowwise(b, q, func(row []rowwise.Value) rowwise.Value { return row[0] })
 	})
+	return want
 }
 
-// measure times run, which returns the number of rows in its result.
-func measure(b *testing.B, engine string, rows int, run func(b *testing.B) int) {
-	b.Run("engine="+engine, func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			if got := run(b); got != rows {
-				b.Fatalf("got %d rows, want %d", got, rows)
-			}
+// timeEngine times run, which returns the number of rows in its result.
+func timeEngine(b *testing.B, engine string, rows int, run func(b *testing.B) int) {
+	measure.Engine(b, engine, func(b *testing.B) {
+		if got := run(b); got != rows {
+			b.Fatalf("got %d rows, want %d", got, rows)
 		}
-		b.ReportMetric(float64(*tableRows)*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 	})
 }
 
 // runRowwise converts and counts the rows.
-func runRowwise[T any](b *testing.B, query string, convert func([]rowwise.Value) T) (n int) {
-	q, err := rowwise.Prepare(query)
-	must(b, err)
-	defer q.Close()
+func runRowwise[T any](b *testing.B, q *rowwise.Query, convert func([]rowwise.Value) T) (n int) {
 	parts := make([]struct {
 		rows   int
 		latest T
@@ -109,18 +114,14 @@ func runRowwise[T any](b *testing.B, query string, convert func([]rowwise.Value)
 	return n
 }
 
-// agreedRows checks that the engines give the same rows, and counts them.
-func agreedRows(b *testing.B, query string, ordered bool) int {
+// agreed checks that the engines give the same rows, and returns them.
+func agreed(b *testing.B, query string, free answer.Freedom) *answer.Answer {
 	want, err := answer.Rowwise(query, runtime.GOMAXPROCS(0))
 	must(b, err)
-	result := prepare(b, query)
-	defer result.Close()
-	records, err := result.Records(b.Context())
+	got, err := answer.Sluice(b.Context(), query)
 	must(b, err)
-	got, err := answer.Records(b.Context(), records)
-	must(b, err)
-	must(b, answer.Compare(got, want, answer.Freedom{AnyOrder: !ordered}))
-	return len(want.Rows)
+	must(b, answer.Compare(got, want, free))
+	return want
 }
 
 func prepare(b *testing.B, query string) *sluice.Result {
@@ -129,9 +130,26 @@ func prepare(b *testing.B, query string) *sluice.Result {
 	return result
 }
 
-func generate(b *testing.B, write func(path string, rows int, seed uint64) error) string {
+func prepareRowwise(b *testing.B, query string) *rowwise.Query {
+	q, err := rowwise.Prepare(query)
+	must(b, err)
+	return q
+}
+
+func generate(b *testing.B, write dataset.Writer) string {
 	path := filepath.Join(b.TempDir(), "table.parquet")
 	must(b, write(path, *tableRows, 1))
+	return path
+}
+
+// kept generates a table, unless the folder of -data has it.
+func kept(b *testing.B, name string, rows int, write dataset.Writer) string {
+	folder := *dataFolder
+	if folder == "" {
+		folder = b.TempDir()
+	}
+	path, err := dataset.Keep(folder, name+".parquet", rows, func(path string) error { return write(path, rows, 1) })
+	must(b, err)
 	return path
 }
 

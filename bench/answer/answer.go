@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow/array"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bench/rowwise"
 	"github.com/sluice/sluice/expr"
@@ -37,9 +38,28 @@ func Rowwise(query string, workers int, params ...any) (*Answer, error) {
 		return nil, err
 	}
 	defer q.Close()
+	return Run(q, workers)
+}
+
+// Run runs a prepared query of the row-at-a-time engine.
+func Run(q *rowwise.Query, workers int) (*Answer, error) {
 	parts := make([][][]rowwise.Value, q.Parts())
-	err = q.Run(workers, func(part int, row []rowwise.Value) { parts[part] = append(parts[part], rowwise.CloneRow(row)) })
+	err := q.Run(workers, func(part int, row []rowwise.Value) { parts[part] = append(parts[part], rowwise.CloneRow(row)) })
 	return &Answer{q.Names, q.Types, slices.Concat(parts...)}, err
+}
+
+// Sluice runs a query through the library.
+func Sluice(ctx context.Context, query string, options ...sluice.Option) (*Answer, error) {
+	result, err := sluice.Query(ctx, query, options...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	records, err := result.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Records(ctx, records)
 }
 
 // IsDataError reports whether sluice failed for a row's values, and not for the query.

@@ -16,6 +16,9 @@ const (
 	rowsPerWrite = 1 << 10
 )
 
+// A Writer writes a table of that many rows.
+type Writer func(path string, rows int, seed uint64) error
+
 // write makes a file of the rows that next returns for 0, 1 and so on.
 func write[T any](path string, rows int, seed uint64, next func(r *rand.Rand, row int) T) (err error) {
 	file, err := os.Create(path)
@@ -104,6 +107,11 @@ func Sales(path string, rows int, seed uint64) error {
 		}
 		return s
 	})
+}
+
+// KeyedBy returns the Writer of [Keyed] for a number of ids.
+func KeyedBy(ids int) Writer {
+	return func(path string, rows int, seed uint64) error { return Keyed(path, rows, ids, seed) }
 }
 
 type keyed struct {

@@ -16,3 +16,8 @@ GROUP BY region`
 
 // From returns the FROM clause for a file.
 func From(path string) string { return "FROM '" + strings.ReplaceAll(path, "'", "''") + "'" }
+
+// SumByID returns a query that groups [Keyed] by its id.
+func SumByID(path string) string {
+	return "SELECT id, sum(amount), count(*) " + From(path) + " GROUP BY id"
+}

@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"testing"
@@ -79,12 +80,16 @@ func (placesOf goRows[T]) fromDuckDB(d duck, query, _ string) {
 	rows, err := d.QueryContext(d.t.Context(), query)
 	must(d.t, err)
 	defer rows.Close()
-	names, err := rows.Columns()
-	must(d.t, err)
-	for places := placesOf(new(T), len(names)); rows.Next(); {
-		must(d.t, rows.Scan(places...))
-	}
+	placesOf.scan(d.t, rows)
 	must(d.t, rows.Err())
+}
+
+func (placesOf goRows[T]) scan(tb testing.TB, rows *sql.Rows) {
+	names, err := rows.Columns()
+	must(tb, err)
+	for places := placesOf(new(T), len(names)); rows.Next(); {
+		must(tb, rows.Scan(places...))
+	}
 }
 
 type event struct {

@@ -31,7 +31,7 @@ type sweepCase struct {
 
 // BenchmarkSweep times each feature beside DuckDB, from opening the files to the last row.
 func BenchmarkSweep(b *testing.B) {
-	tables := benchmarkStore(b, *tableRows)
+	tables := benchmarkStore(b, *sweepRows)
 	for _, area := range sweep() {
 		b.Run("area="+area.name, func(b *testing.B) {
 			for _, c := range area.cases {
@@ -113,7 +113,8 @@ func (t *trial) duckdb(tb testing.TB) { t.sink.fromDuckDB(duck{t.duck.DB, tb}, t
 func (d duck) mustGive(query, path string) {
 	names, types, err := d.keep(query)
 	must(d.t, err)
-	d.exec("CREATE OR REPLACE TABLE ours AS FROM result LIMIT 0; INSERT INTO ours " + dataset.From(path))
+	d.exec("CREATE OR REPLACE TABLE ours AS FROM result LIMIT 0")
+	d.exec("INSERT INTO ours FROM read_parquet(?, hive_partitioning = false)", path)
 	values := make([]string, len(names))
 	for i, name := range types {
 		if values[i] = fmt.Sprint("#", i+1); name == "DOUBLE" {

@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"cmp"
 	"database/sql"
 	"flag"
 	"fmt"
@@ -13,8 +14,8 @@ import (
 )
 
 var (
-	tableRows  = flag.Int("rows", 2_000_000, "the number of rows in the benchmarks' tables")
-	dataFolder = flag.String("data", "", "a folder that keeps the benchmarks' tables between runs")
+	sweepRows  = flag.Int("rows", 1_000_000, "the number of rows in the sweep's tables")
+	dataFolder = dataset.FolderFlag()
 )
 
 // A table is a file, or a folder of Parquet files, that is written when first needed.
@@ -31,23 +32,17 @@ type store struct {
 }
 
 func benchmarkStore(b *testing.B, rows int) store {
-	folder := b.TempDir()
-	if *dataFolder != "" {
-		folder = filepath.Join(*dataFolder, fmt.Sprint(rows))
-		must(b, os.MkdirAll(folder, 0o777))
-	}
+	folder := cmp.Or(*dataFolder, b.TempDir())
 	return store{openFastDuck(b).DB, folder, rows}
 }
 
 // path returns the name by which both engines read a table.
 func (s store) path(tb testing.TB, t table) string {
-	d, path := duck{s.db, tb}, filepath.Join(s.folder, t.name)
-	if _, err := os.Stat(path); err != nil {
-		unfinished := filepath.Join(s.folder, "unfinished-"+t.name)
-		must(d.t, os.RemoveAll(unfinished))
-		t.write(d, unfinished, s.rows)
-		must(d.t, os.Rename(unfinished, path))
-	}
+	path, err := dataset.Keep(s.folder, t.name, s.rows, func(path string) error {
+		t.write(duck{s.db, tb}, path, s.rows)
+		return nil
+	})
+	must(tb, err)
 	if filepath.Ext(t.name) == "" {
 		return filepath.Join(path, "*", "*.parquet")
 	}
@@ -55,7 +50,7 @@ func (s store) path(tb testing.TB, t table) string {
 }
 
 // generated is a table from package dataset, which parquet-go writes.
-func generated(name string, write func(path string, rows int, seed uint64) error) table {
+func generated(name string, write dataset.Writer) table {
 	return table{name + ".parquet", func(d duck, path string, rows int) { must(d.t, write(path, rows, 1)) }}
 }
 

@@ -25,6 +25,7 @@ type table struct {
 	file    *parquet.File
 	columns []*column
 	needed  []*column // in the order that a row has them
+	loaded  [][]byte  // the packed rows of each row group, if they are in memory
 }
 
 type column struct {
@@ -95,6 +96,9 @@ func (t *table) read(index int, next sink) error {
 			}
 		}
 		return nil
+	}
+	if t.loaded != nil {
+		return readPacked(t.loaded[index], len(t.needed), next)
 	}
 	chunks := make([]parquet.ColumnChunk, len(t.needed))
 	for i, c := range t.needed {
