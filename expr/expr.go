@@ -65,6 +65,8 @@ type Expr struct {
 	// A parameter is the literal of its value, and so is a date or a time such as
 	// DATE '2020-01-31'. Any other type before a quoted text is a cast.
 	Name string
+	// Table is the alias before a column's name, if there was one.
+	Table string
 	// Index is the position in the schema of a column made by [ColAt], else -1.
 	Index int
 

@@ -45,6 +45,8 @@ func (p *printer) expr(e *Expr) {
 		}
 	case e.Index >= 0 && e.Name == "":
 		p.WriteString("#" + strconv.Itoa(e.Index+1))
+	case e.Table != "":
+		p.WriteString(lex.Quote(e.Table) + "." + lex.Quote(e.Name))
 	default:
 		p.WriteString(lex.Quote(e.Name))
 	}

@@ -19,6 +19,12 @@ var everyRow = sorting.Window{Limit: -1}
 
 // addOrder makes each sort key one more item.
 func (r *resolver) addOrder(order []sql.Order) error {
+	if len(order) == 1 && order[0].Expr == nil {
+		for i := range r.selected {
+			r.addSortKey(order[0], r.names[i], r.items[i])
+		}
+		return nil
+	}
 	for _, o := range order {
 		e, err := r.selectedAs(o.Expr), error(nil)
 		if e == nil {
@@ -26,15 +32,19 @@ func (r *resolver) addOrder(order []sql.Order) error {
 				return err
 			}
 		}
-		r.order = append(r.order, sorting.Key{Column: len(r.items), Descending: o.Descending, NullsFirst: o.NullsFirst})
-		r.names, r.items = append(r.names, o.Expr.String()), append(r.items, e)
+		r.addSortKey(o, o.Expr.String(), e)
 	}
 	return nil
 }
 
+func (r *resolver) addSortKey(o sql.Order, name string, e *expr.Expr) {
+	r.order = append(r.order, sorting.Key{Column: len(r.items), Descending: o.Descending, NullsFirst: o.NullsFirst})
+	r.names, r.items = append(r.names, name), append(r.items, e)
+}
+
 // selectedAs returns the item that a bare name is the alias of, or nil.
 func (r *resolver) selectedAs(e *expr.Expr) *expr.Expr {
-	if e.Kind != expr.KindColumn {
+	if e.Kind != expr.KindColumn || e.Table != "" {
 		return nil
 	}
 	return r.aliases[strings.ToLower(e.Name)]

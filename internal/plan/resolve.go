@@ -168,7 +168,7 @@ func (r *resolver) expand(e *expr.Expr, aliasesFirst bool) (*expr.Expr, error) {
 	}
 	column, err := e.Resolve(r.table)
 	isKey := func(key *expr.Expr) bool { return key.Kind == expr.KindColumn && key.Index == column }
-	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil &&
+	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil && e.Table == "" &&
 		(err != nil || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
 		if find(aliased, func(*expr.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
 			return nil, e.Errorf("the query's aliases expand to more than %d terms", maxExpansion)

@@ -28,7 +28,7 @@ type Item struct {
 
 // Order is a sort key.
 type Order struct {
-	Expr                   *expr.Expr
+	Expr                   *expr.Expr // nil for ALL
 	Descending, NullsFirst bool
 }
 
@@ -44,7 +44,7 @@ func Parse(text string, values ...any) (*Select, error) {
 	if p.err == nil {
 		return s, nil
 	}
-	// A join brings aliases and qualified names, which fail first but are not the cause.
+	// In a join, something else may fail first that is not the cause.
 	for p.Seek(0); p.Kind != lex.End; p.Take() {
 		if p.Is("JOIN") {
 			return nil, expr.ErrorAt(text, p.Start, noJoins)
@@ -58,8 +58,9 @@ const noJoins = "joins are not supported"
 // A parser keeps its first error and sees no more tokens after it.
 type parser struct {
 	lex.Scanner
-	params *expr.Params
-	err    error
+	params     *expr.Params
+	starTables []lex.Token // the name in each name.*
+	err        error
 }
 
 func (p *parser) stop(err error) {
@@ -125,6 +126,10 @@ func (p *parser) statement() *Select {
 	}
 	s.Items = list(p, p.item)
 	s.From = p.from()
+	alias := p.tableAlias()
+	if p.Is(",") {
+		p.fail(noJoins)
+	}
 	s.Where = p.clause("WHERE")
 	if p.Accept("GROUP") {
 		p.expect("BY")
@@ -135,7 +140,11 @@ func (p *parser) statement() *Select {
 	s.Having = p.clause("HAVING")
 	if p.Accept("ORDER") {
 		p.expect("BY")
-		s.OrderBy = list(p, p.order)
+		if p.Accept("ALL") {
+			s.OrderBy = []Order{p.direction(nil)}
+		} else {
+			s.OrderBy = list(p, func() Order { return p.direction(p.key()) })
+		}
 	}
 	s.Offset, s.Limit = p.clause("OFFSET"), p.clause("LIMIT")
 	if s.Offset == nil {
@@ -147,10 +156,15 @@ func (p *parser) statement() *Select {
 	if p.Kind != lex.End {
 		p.fail(p.Unexpected("the end of the query"))
 	}
+	p.applyAlias(s, alias)
 	return s
 }
 
 func (p *parser) item() (item Item) {
+	if p.atQualifiedStar() {
+		p.starTables = append(p.starTables, p.Take())
+		p.Take()
+	}
 	if p.Accept("*") {
 		item.Exclude = p.exclude()
 		return item
@@ -195,14 +209,7 @@ func (p *parser) from() string {
 	case p.Kind != lex.String && p.Kind != lex.Quoted && p.Kind != lex.Parameter:
 		p.fail("FROM takes a path in single quotes, such as FROM 'sales.parquet'")
 	}
-	path := p.path()
-	switch {
-	case p.Is(","):
-		p.fail(noJoins)
-	case p.Is("AS"):
-		p.fail("an alias for the table is not supported")
-	}
-	return path
+	return p.path()
 }
 
 func (p *parser) path() string {
@@ -220,8 +227,8 @@ func (p *parser) path() string {
 	return string(path)
 }
 
-func (p *parser) order() Order {
-	order := Order{Expr: p.key()}
+func (p *parser) direction(key *expr.Expr) Order {
+	order := Order{Expr: key}
 	order.Descending = !p.Accept("ASC") && p.Accept("DESC")
 	if p.Accept("NULLS") {
 		if order.NullsFirst = p.Accept("FIRST"); !order.NullsFirst && !p.Accept("LAST") {
