@@ -71,6 +71,9 @@ func bindStrptime(e *Expr, args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := layout.CheckReadable(); err != nil {
+		return nil, args[1].source.Errorf("%v", err)
+	}
 	t := &arrow.TimestampType{Unit: arrow.Microsecond}
 	if layout.Has("n") {
 		t.Unit = arrow.Nanosecond

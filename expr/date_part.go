@@ -122,6 +122,8 @@ func datePart(e *Expr, part chrono.Part, x *node) (_ *node, err error) {
 		return calculate(e, '*', double, cast(retype(e, x, integer), double), constant(e, double, day.Seconds())), nil
 	case x.typ.ID() == arrow.DATE32:
 		return byDay(e, name, x, bigint, func(int64) int64 { return 0 }), nil
+	case part == chrono.Epoch && isZoned(x.typ):
+		return newScalar(node{source: e, name: name, typ: double, args: []*node{x}}, each(zonedEpoch)), nil
 	case part == chrono.Epoch:
 		return calculate(e, '/', double, cast(retype(e, x, bigint), double), constant(e, double, 1e6)), nil
 	}
@@ -140,6 +142,12 @@ func datePart(e *Expr, part chrono.Part, x *node) (_ *node, err error) {
 			}
 			return out
 		}), nil
+}
+
+// zonedEpoch rounds twice, as DuckDB does for a timestamptz.
+func zonedEpoch(tick int64) float64 {
+	micros := (tick%chrono.PerMillisecond + chrono.PerMillisecond) % chrono.PerMillisecond
+	return float64((tick-micros)/chrono.PerMillisecond)/1e3 + float64(micros)/1e6
 }
 
 // namer binds a function that gives a part's name. The result is coded.
@@ -184,22 +192,33 @@ func epochIn(unit arrow.TimeUnit) func(*Expr, []*node) (*node, error) {
 	}
 }
 
-// bindDateDiff counts the boundaries of a unit that lie between two instants, but
-// for weeks, of which it counts whole ones.
+// bindDateDiff counts the boundaries of a unit that lie between two instants or times,
+// but for weeks, of which it counts whole ones. DuckDB has rules of its own for a
+// timestamptz: yearweek counts Mondays, and only there are quarters BC cut downward.
 func bindDateDiff(e *Expr, args []*node) (*node, error) {
 	part, err := unitNamed(args[0])
 	if err != nil {
 		return nil, err
 	}
+	written, _ := partNamed(args[0])
+	zoned := isZoned(args[1].typ) || isZoned(args[2].typ)
+	onClock := part < chrono.Day && familyOf(args[1].typ) == clocks && familyOf(args[2].typ) == clocks
 	for i, x := range args[1:] {
-		if x, err = instant(e, x); err != nil {
+		if onClock {
+			x = retype(e, convert(e, x, clock), timestamp)
+		} else if x, err = instant(e, x); err != nil {
 			return nil, err
 		}
-		switch x = finite(x); {
+		if x = finite(x); zoned && written == chrono.YearWeek {
+			x = bucket(e, micros(x), part.Micros())
+		}
+		switch {
 		case part < chrono.Day:
 			args[i] = shrink(e, micros(x), bigint, decimal.From(part.Micros()), decimal.Floor)
 		case part <= chrono.Week:
 			args[i] = cast(retype(e, convert(e, x, date), integer), bigint)
+		case part == chrono.Quarter && !zoned:
+			args[i] = byDay(e, "quarters", x, bigint, func(days int64) int64 { return chrono.Month.Count(days) / 3 })
 		default:
 			args[i] = byDay(e, callName("count", part), x, bigint, part.Count)
 		}

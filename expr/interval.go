@@ -12,9 +12,10 @@ import (
 )
 
 // An interval is a node that is never evaluated: its arguments are, which count
-// months and microseconds. A day is always 24 hours, since the zone is UTC.
-func newInterval(e *Expr, months, micros *node) *node {
-	return &node{kind: KindCall, source: e, typ: arrow.FixedWidthTypes.MonthDayNanoInterval, args: []*node{months, micros}}
+// months, microseconds, and those of the latter that were not given as days. A day is
+// always 24 hours, since the zone is UTC.
+func newInterval(e *Expr, parts ...*node) *node {
+	return &node{kind: KindCall, source: e, typ: arrow.FixedWidthTypes.MonthDayNanoInterval, args: parts}
 }
 
 func isInterval(n *node) bool { return n.typ.ID() == arrow.INTERVAL_MONTH_DAY_NANO }
@@ -80,7 +81,11 @@ func bindInterval(e *Expr, args []*node) (*node, error) {
 		}
 	}
 	n = convert(e, n, bigint)
-	return newInterval(e, times(e, count(e, unit.Months()), n), times(e, count(e, length), n)), nil
+	micros, onClock := times(e, count(e, length), n), count(e, 0)
+	if unit < chrono.Day {
+		onClock = micros
+	}
+	return newInterval(e, times(e, count(e, unit.Months()), n), micros, onClock), nil
 }
 
 // readInterval reads a quoted text as an interval, and returns any other node as it is.
@@ -88,36 +93,39 @@ func readInterval(x *node) (*node, error) {
 	if !isTextLiteral(x) {
 		return x, nil
 	}
-	months, micros, ok := chrono.ParseInterval([]byte(x.text()))
+	months, micros, onClock, ok := chrono.ParseInterval([]byte(x.text()))
 	if !ok {
 		return nil, x.source.Errorf("%s is not a valid interval, such as '1 day 12 hours'", lex.Shorten(quote(x.text())))
 	}
-	return newInterval(x.source, count(x.source, months), count(x.source, micros)), nil
+	return newInterval(x.source, count(x.source, months), count(x.source, micros), count(x.source, onClock)), nil
 }
 
 // intervalArithmetic takes one operand or two, of which at least one is an interval.
 func intervalArithmetic(e *Expr, args []*node) (*node, error) {
 	operator, x, y := e.Name[0], args[0], args[len(args)-1]
 	if len(args) == 1 {
-		x = newInterval(e, count(e, 0), count(e, 0))
+		x = newInterval(e, count(e, 0), count(e, 0), count(e, 0))
 	} else if !isInterval(y) && operator != '-' {
 		x, y = y, x
 	}
 	switch factor := readNumber(x); {
 	case !isInterval(y):
 	case operator == '*' && familyOf(factor.typ) == integers:
-		factor = cast(factor, bigint)
-		return newInterval(e, times(e, y.args[0], factor), times(e, y.args[1], factor)), nil
+		part := func(i int) *node { return times(e, y.args[i], cast(factor, bigint)) }
+		return newInterval(e, part(0), part(1), part(2)), nil
 	case operator == '*':
 	case isInterval(x):
-		months := calculate(e, operator, bigint, x.args[0], y.args[0])
-		return newInterval(e, months, calculate(e, operator, bigint, x.args[1], y.args[1])), nil
+		part := func(i int) *node { return calculate(e, operator, bigint, x.args[i], y.args[i]) }
+		return newInterval(e, part(0), part(1), part(2)), nil
 	case familyOf(x.typ) == clocks:
 		return moveClock(e, operator, convert(x.source, x, clock), y.args[1]), nil
 	case converts(x, timestamp):
 		x, err := instant(e, x)
 		if err != nil {
 			return nil, err
+		}
+		if isZoned(x.typ) && !isZero(y.args[0]) && !isZero(y.args[2]) {
+			return moveZoned(e, operator, x, y), nil
 		}
 		return move(e, operator, micros(x), y.args[0], y.args[1]), nil
 	}
@@ -135,6 +143,20 @@ func move(e *Expr, operator byte, x, months, micros *node) *node {
 		return x
 	}
 	return calculate(e, operator, x.typ, x, micros)
+}
+
+// moveZoned has DuckDB's order for a timestamptz: if any part of the interval goes
+// backward, its hours and less come before its months; else only what is under a millisecond.
+func moveZoned(e *Expr, operator byte, x, interval *node) *node {
+	months, micros, onClock := interval.args[0], interval.args[1], interval.args[2]
+	var backward []*node
+	for _, part := range []*node{months, calculate(e, '-', bigint, micros, onClock), onClock} {
+		test, _ := compare(e, "<", calculate(e, operator, bigint, count(e, 0), part), count(e, 0))
+		backward = append(backward, test)
+	}
+	fraction := calculate(e, '%', bigint, onClock, count(e, chrono.PerMillisecond))
+	first := newCase(e, disjunction.join(e, backward), onClock, fraction)
+	return move(e, operator, calculate(e, operator, x.typ, x, first), months, calculate(e, '-', bigint, micros, first))
 }
 
 func addMonths(s *Step, args []*vector.Vector) *vector.Vector {

@@ -70,7 +70,7 @@ func bindLike(e *Expr, args []*node) (*node, error) {
 	if len(args) == 2 {
 		args = append(args, constant(e, varchar, []byte{}))
 	}
-	for i := 0; i < 2 && e.Name == "ilike"; i++ {
+	for i := 0; i < len(args) && e.Name == "ilike"; i++ {
 		lower := node{source: args[i].source, typ: varchar, args: []*node{args[i]}, costly: true}
 		lower.name = callName("scalar", "lower")
 		args[i] = newScalar(lower, changeCase(chars.Lower))

@@ -65,7 +65,7 @@ func roundExact(e *Expr, x *node, places int, way decimal.Rounding) *node {
 		t = decimalType(digits, 0)
 	}
 	wide := bigint // the type that it is computed in
-	if vector.KindOf(x.typ) == vector.Int128 || x.typ.ID() == arrow.UINT64 {
+	if vector.KindOf(x.typ) == vector.Int128 || x.typ.ID() == arrow.UINT64 || x.typ.ID() == arrow.INT64 && places < -18 {
 		wide = hugeInteger
 	}
 	number := func(n decimal.Int) *node { return constant(e, wide, scalarOf(n, wide)) }

@@ -37,6 +37,11 @@ func Date(text []byte) (int32, Fit) {
 	if !ok {
 		return 0, Invalid
 	}
+	if m.Has&Clock != 0 && m.Seconds%secondsPerDay == 0 {
+		if written, _, _ := cutDate(Trim(text)); written*secondsPerDay < m.Seconds { // the clock says 24:00
+			m.Seconds--
+		}
+	}
 	return m.Date()
 }
 
@@ -76,14 +81,14 @@ func (m Moment) Timestamp(unit arrow.TimeUnit, zoned bool) (int64, Fit) {
 	return m.ticks(unit)
 }
 
-// Time reads a time of day up to 24:00:00, or that of a timestamp, as ticks since
+// Time reads a time of day up to 24:00:00, or that of a date or a timestamp, as ticks since
 // midnight by the written clock.
 func Time(text []byte, unit arrow.TimeUnit) (int64, Fit) {
 	if m, ok := (Moment{}).withClock(Trim(text)); ok {
 		return m.ticks(unit)
 	}
 	m, ok := ReadMoment(text)
-	if !ok || m.Has&Clock == 0 {
+	if !ok || m.Infinite() {
 		return 0, Invalid
 	}
 	m.Seconds = (m.Seconds%secondsPerDay + secondsPerDay) % secondsPerDay

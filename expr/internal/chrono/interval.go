@@ -13,8 +13,8 @@ import (
 )
 
 // ParseInterval reads a text such as "1 year 2.5 days 03:00:00 ago". A number alone
-// counts seconds. In UTC, days need not be kept apart from microseconds.
-func ParseInterval(text []byte) (months, micros int64, ok bool) {
+// counts seconds. Of the microseconds, clock is those that were not given as whole days.
+func ParseInterval(text []byte) (months, micros, clock int64, ok bool) {
 	text, ago := bytes.CutSuffix(bytes.ToLower(parse.Trim(text)), []byte(" ago"))
 	if _, fit := parse.Decimal(text, 38, 0); fit != parse.Invalid {
 		text = append(text, 's')
@@ -33,17 +33,20 @@ func ParseInterval(text []byte) (months, micros int64, ok bool) {
 			ok = sum.addClock(count)
 		}
 		if text = parse.Trim(text); !ok {
-			return 0, 0, false
+			return 0, 0, 0, false
 		}
 	}
-	if months, micros = int64(sum.months.Lo), int64(sum.micros.Lo); ago {
-		months, micros = -months, -micros
+	if months, micros, clock = int64(sum.months.Lo), int64(sum.micros.Lo), int64(sum.micros.Lo-sum.days.Lo); ago {
+		months, micros, clock = -months, -micros, -clock
 	}
 	limit := decimal.From(math.MaxInt64)
-	return months, micros, sum.months.Within(limit.Neg(), limit) && sum.micros.Within(limit.Neg(), limit)
+	return months, micros, clock, sum.months.Within(limit.Neg(), limit) && sum.micros.Within(limit.Neg(), limit)
 }
 
-type span struct{ months, micros decimal.Int }
+type span struct {
+	months, micros decimal.Int
+	days           decimal.Int // a part of micros
+}
 
 // add carries the fraction of a month over as days of which it has 30, and drops
 // that of a longer unit which is less than a month.
@@ -57,7 +60,11 @@ func (s *span) add(count []byte, unitName string) bool {
 	if unit == Month || unit == Quarter {
 		scaled, _ = decimal.Mul(rest, decimal.From(30*PerDay))
 	}
-	s.months, s.micros = s.months.Plus(months), s.micros.Plus(decimal.Divide(scaled, decimal.Pow10(places), decimal.Truncate))
+	micros := decimal.Divide(scaled, decimal.Pow10(places), decimal.Truncate)
+	if s.months, s.micros = s.months.Plus(months), s.micros.Plus(micros); unit >= Day {
+		_, rest = decimal.QuoRem(micros, decimal.From(PerDay))
+		s.days = s.days.Plus(micros.Minus(rest))
+	}
 	return known && unit <= Millennium && fit != parse.Invalid
 }
 

@@ -1,6 +1,7 @@
 package chrono
 
 import (
+	"errors"
 	"math"
 	"strings"
 
@@ -183,17 +184,35 @@ func (f *fields) seconds() (seconds int64, ok bool) {
 	return seconds, days != NoDay && (f.half == 0 || f.hour <= 12)
 }
 
-// days takes a month or its day over a day of the year, and that over a week.
+// CheckReadable refuses a layout that gives the day in two ways, or by a week and a
+// weekday that are counted differently. DuckDB ignores such a weekday.
+func (l *Layout) CheckReadable() error {
+	ways := 0
+	for _, letters := range []string{"j", "U", "W", "GV"} {
+		if l.Has(letters) {
+			ways++
+		}
+	}
+	switch {
+	case l.Has("dmbB"):
+	case ways > 1:
+		return errors.New("the format may have only one of %j, %U, %W and %G with %V")
+	case l.Has("GV") && l.Has("YywaA"):
+		return errors.New("an ISO week is read as %G, %V and %u, with no other year or weekday")
+	case l.Has("UW") && l.Has("uaA"):
+		return errors.New("beside %U or %W, the weekday must be %w")
+	}
+	return nil
+}
+
+// days takes a month or its day over a day of the year or a week.
 func (f *fields) days() int64 {
-	hasWeekday := f.seen&(bit('w')|bit('u')|bit('a')|bit('A')) != 0
+	hasWeekday := f.seen&(bit('w')|bit('u')) != 0
 	switch {
 	case f.seen&(bit('d')|bit('m')|bit('b')|bit('B')) != 0:
 	case f.saw('j'):
 		return newYear(f.year) + f.ofYear - 1
 	case f.saw('G'), f.saw('V'):
-		if !f.saw('G') {
-			f.isoYear = f.year
-		}
 		if !hasWeekday {
 			f.weekday = 1
 		}
