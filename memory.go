@@ -55,10 +55,6 @@ func fitted(o plan.Options, columns int) plan.Options {
 	return o
 }
 
-func planFitted(query *sql.Select, table *scan.Table, o plan.Options) (*plan.Plan, plan.Options, error) {
-	return planWithin(context.Background(), query, table, o)
-}
-
 // planWithin plans a query. If its readers turn out to need much of the budget, there
 // are fewer of them, who take up to half unless one needs more, and the rest gets less.
 func planWithin(ctx context.Context, query *sql.Select, table *scan.Table, o plan.Options) (*plan.Plan, plan.Options, error) {

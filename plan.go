@@ -182,7 +182,7 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 		return nil, err
 	}
 	r := &Result{query: query, table: table.Between(start, end), text: string(p.body.Query), params: params, file: s.file}
-	if r.latest, r.options, err = planFitted(query, r.table, s.plan); err != nil {
+	if r.latest, r.options, err = planWithin(ctx, query, r.table, s.plan); err != nil {
 		_ = table.Close()
 		return nil, err
 	}
