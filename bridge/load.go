@@ -17,6 +17,7 @@ import (
 // Rows are committed a packet at a time, in order, each with a note of how far the
 // job has come. So after any failure the same call goes on from there, and once the
 // job is finished it loads nothing. The report holds even if there is an error.
+// That needs a session that is a [Ledger] or [Direct]: any other gets the rows again.
 // docs/loading.md has the rules, and docs/targets.md what targets without
 // transactions can promise.
 func Load(ctx context.Context, source Source, to Destination) (Report, error) {

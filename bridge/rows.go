@@ -48,7 +48,7 @@ const rowPacketBytes = 512 << 10
 func Rows[T any](ctx context.Context, s vector.Stream, limits Limits) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		left := errors.New("the caller left the loop")
-		newEncoder, err := rowEncoders[T](s.Schema())
+		newEncoder, err := RowEncoders[T](s.Schema())
 		if err == nil {
 			_, err = each(ctx, s, limits, rowPacketBytes, newEncoder, func(p *Packet) error {
 				for _, row := range *p.Body.(*[]T) {
@@ -100,7 +100,10 @@ func (s *setters) set(rows reflect.Value, columns []*vector.Vector) error {
 	return nil
 }
 
-func rowEncoders[T any](schema *arrow.Schema) (_ func() Encoder, err error) {
+// RowEncoders is what [Session.Bind] returns for a target whose client takes Go values.
+// Its encoders fill rows as [Rows] does, and leave a *[]T in each packet's Body. That
+// slice is reused once the packet is sent.
+func RowEncoders[T any](schema *arrow.Schema) (newEncoder func() Encoder, err error) {
 	if err := checkTypes(schema); err != nil {
 		return nil, err
 	}
