@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import ctypes
 import json
+import math
 import os
 import re
 import shutil
@@ -215,7 +216,8 @@ def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list
     """Run a plan's tasks. For a load, return each division's report."""
     body, name = json.loads(plan)["plan"], f"sluice-{uuid.uuid4().hex}"
     splits, divisions = len(body["splits"]), body["divisions"]
-    width = options.tasks or max(context.defaultParallelism, splits // SPLITS_PER_TASK)
+    cores = context.defaultParallelism
+    width = options.tasks or cores * math.ceil(splits / SPLITS_PER_TASK / cores)
     readers, mergers = min(width, splits), min(width, divisions)
     if options.to and not options.tasks:
         mergers = min(mergers, MOST_LOADERS)
