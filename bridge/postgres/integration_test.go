@@ -77,7 +77,7 @@ func TestServer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"every type": s.everyType, "numeric": s.numeric, "conversions": s.conversions, "names": s.names,
 		"failures": s.failures, "nested": s.nested, "text COPY": s.textCopy, "arrays": s.arrays, "roles": s.roles,
-		"truncation": s.truncation, "snapshots": s.snapshots,
+		"truncation": s.truncation, "snapshots": s.snapshots, "keepalives": s.keepalives,
 	} {
 		s.query(t, "DROP TABLE IF EXISTS t")
 		t.Run(name, test)
@@ -98,6 +98,14 @@ func (s server) everyType(t *testing.T) {
 		`\x00ff2c225c|\xfffe|9999-12-31|23:59:59|23:59:59.999999|9999-12-31 23:59:59|1970-01-01 00:00:00|` +
 		"2000-01-01 00:00:00+00"
 	s.want(t, "SELECT * FROM t", rows+"\n"+rows)
+}
+
+func (s server) keepalives(t *testing.T) {
+	s.query(t, `CREATE TABLE t (n bigint, idle text DEFAULT current_setting('tcp_keepalives_idle'),
+		tries text DEFAULT current_setting('tcp_keepalives_count'))`)
+	s.url += "&tcp_keepalives_count=5"
+	fixture.Must(0, s.load(t, "t", fixture.Counting(1)))
+	s.want(t, "SELECT idle, tries FROM t", "60|5")
 }
 
 func (s server) nested(t *testing.T) {

@@ -51,11 +51,29 @@ func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Ses
 		return nil, connectError{err}
 	}
 	s := &session{conn: conn{c}, request: request}
-	if err := s.findTables(ctx); err != nil {
+	if err = t.keepAlive(ctx, c); err == nil {
+		err = s.findTables(ctx)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// keepAlive has the server free a dead machine's locks in 90 seconds, not in two hours.
+// Poolers refuse these as parameters of the connection, and a server may lack them.
+func (t target) keepAlive(ctx context.Context, c *pgconn.PgConn) error {
+	var statements string
+	for name, value := range map[string]int{"tcp_keepalives_idle": 60, "tcp_keepalives_interval": 10, "tcp_keepalives_count": 3} {
+		if t.config.RuntimeParams[name] == "" {
+			statements += fmt.Sprintf("SET %s = %d;", name, value)
+		}
+	}
+	if err := c.Exec(ctx, statements).Close(); state(err) == "" || c.IsClosed() {
+		return err
+	}
+	return nil
 }
 
 // A connectError has pgx's line for each try on one line, without repeats.
