@@ -81,5 +81,10 @@ func (c *cursor) Close() {
 	c.closed = true
 	c.endSplit()
 	c.leaveSource()
+	for _, s := range c.slots {
+		if s.decoder != nil {
+			c.table.decoders.Put(s.decoder)
+		}
+	}
 	c.closeCursor()
 }

@@ -84,6 +84,9 @@ func (c *cursor) open(s *slot) (err error) {
 	case c.file == nil:
 		s.column = chunkColumn{&c.chunk, column.number(c.source, nil)}
 	default:
+		if s.decoder == nil {
+			s.decoder, _ = c.table.decoders.Get().(Column)
+		}
 		decoder, err := c.file.OpenColumn(c.task.index, column.number(c.source, c.file), s.decoder)
 		if err != nil {
 			return err

@@ -35,12 +35,13 @@ type cursor struct {
 	out    vector.Batch
 
 	selection, survivors vector.Selection
+	numbered             vector.Buffer
 }
 
 func newCursor(s *Scan) *cursor {
 	c := &cursor{Scan: s}
 	c.rows.Columns = make([]*vector.Vector, s.table.Schema().NumFields())
-	c.out.Columns = make([]*vector.Vector, len(s.request.Columns))
+	c.out.Columns = make([]*vector.Vector, s.schema.NumFields())
 	byColumn := make(map[int]*slot)
 	slotsOf := func(columns []int) (slots []*slot) {
 		for _, column := range columns {
@@ -88,10 +89,10 @@ func (c *cursor) next(ctx context.Context) (*vector.Batch, error) {
 			}
 			return nil, err
 		}
+		out := c.output()
 		c.row += int64(c.n)
-		c.read.Add(int64(c.n))
-		if c.rows.Len > 0 {
-			return c.output(), nil
+		if c.read.Add(int64(c.n)); out != nil {
+			return out, nil
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -210,8 +211,14 @@ func (c *cursor) narrow(keep vector.Bitmap, step int) {
 	}
 }
 
+// output returns nil if no row of the batch is left.
 func (c *cursor) output() *vector.Batch {
-	c.out.Len = c.rows.Len
+	if c.out.Len = c.rows.Len; c.out.Len == 0 {
+		return nil
+	}
+	if c.request.Numbered {
+		c.out.Columns[len(c.outputs)] = c.numbers()
+	}
 	for i, s := range c.outputs {
 		c.out.Columns[i] = c.rows.Columns[s.index]
 	}

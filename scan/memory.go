@@ -29,6 +29,15 @@ func DictionaryMemory(size, entries, rows int64) int64 {
 // of the largest files, and reads nothing if their footers show that no more than
 // harmless bytes are needed; it then returns 0. So it does for sequences.
 func (s *Scan) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
+	need, err := s.ownMemory(ctx, harmless)
+	if s.revisit == nil || err != nil {
+		return need, err
+	}
+	later, err := s.revisit.ownMemory(ctx, harmless)
+	return max(need, later), err
+}
+
+func (s *Scan) ownMemory(ctx context.Context, harmless int64) (int64, error) {
 	var largest []*source
 	for _, source := range s.table.sources {
 		if !source.isSequence() {

@@ -86,7 +86,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{path: path, top: f.top, sources: f.sources, parallel: f.parallel}
+	t := &Table{decoders: new(sync.Pool), path: path, top: f.top, sources: f.sources, parallel: f.parallel}
 	t.found = Stats{FoldersPruned: len(f.pruned), Ignored: f.ignored}
 	options.File.Columns = f.partitions.ofFiles()
 	if t.layouts, err = known.layouts(f.partitions, &options); err != nil {

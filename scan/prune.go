@@ -19,7 +19,9 @@ type task struct {
 	order    int    // among the scan's tasks
 	open     []bool // for each condition, whether rows have to be tested
 	siblings *int   // how many groups of the source may still match; under Scan.mu
-	standing standing
+
+	standing    standing
+	firstNumber int64 // of its rows, in a scan that numbers them
 
 	narrowing sync.Mutex
 	narrowed  bool
@@ -31,30 +33,40 @@ type task struct {
 // plan fills the queue, once.
 func (s *Scan) plan(ctx context.Context) error {
 	s.planning.Do(func() {
-		sources := s.table.sources
-		tasks := make([][]*task, len(sources))
-		s.planErr = each(ctx, len(sources), s.table.parallel, func(ctx context.Context, i int) (err error) {
-			if uint64(i) < s.start.file {
-				return nil
-			}
-			if tasks[i], err = s.tasksOf(ctx, sources[i]); err != nil {
-				return sources[i].blame(ctx, err)
-			}
-			for _, t := range tasks[i] {
-				t.file = i
-			}
-			return nil
-		})
-		s.tasks = slices.Concat(tasks...)
-		s.seek()
-		s.clip()
-		s.keepTop()
+		if s.request.Revisit != nil {
+			s.tasks, s.planErr = s.request.Revisit.tasks(ctx)
+		} else {
+			s.planErr = s.listTasks(ctx)
+		}
+		var rows int64
 		for i, t := range s.tasks {
-			t.order = i
+			t.order, t.firstNumber, rows = i, rows, rows+t.Rows
 			s.queue.add(t)
 		}
 	})
 	return s.planErr
+}
+
+func (s *Scan) listTasks(ctx context.Context) error {
+	sources := s.table.sources
+	tasks := make([][]*task, len(sources))
+	err := each(ctx, len(sources), s.table.parallel, func(ctx context.Context, i int) (err error) {
+		if uint64(i) < s.start.file {
+			return nil
+		}
+		if tasks[i], err = s.tasksOf(ctx, sources[i]); err != nil {
+			return sources[i].blame(ctx, err)
+		}
+		for _, t := range tasks[i] {
+			t.file = i
+		}
+		return nil
+	})
+	s.tasks = slices.Concat(tasks...)
+	s.seek()
+	s.clip()
+	s.keepTop()
+	return err
 }
 
 // Survey rules out all that it can without decoding rows, so that Stats tell how

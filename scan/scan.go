@@ -29,6 +29,10 @@ type Request struct {
 	Top       *Top
 	Summaries map[int]Summary
 
+	// Numbered adds a last column of int64s, which tell the rows apart for a Revisit.
+	Numbered bool
+	Revisit  *Revisit // in place of a Filter
+
 	// Places has the scan name where its parts start, and From is such a place to
 	// start at, or nil.
 	Places bool
@@ -45,6 +49,7 @@ type Scan struct {
 	request    Request
 	schema     *arrow.Schema
 	conditions []condition
+	revisit    *Scan // that reads some of the rows again
 
 	planning sync.Once
 	planErr  error
@@ -105,7 +110,12 @@ func (t *Table) Scan(request Request) (*Scan, error) {
 		}
 		fields[i] = t.schema.Field(column)
 	}
-	s.schema = arrow.NewSchema(fields, nil)
+	if request.Numbered {
+		fields = append(fields, numberField)
+	}
+	if s.schema = arrow.NewSchema(fields, nil); request.Revisit != nil {
+		request.Revisit.First.revisit = s
+	}
 	if request.Filter == nil {
 		return s, nil
 	}

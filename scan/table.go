@@ -13,6 +13,7 @@ package scan
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -24,6 +25,10 @@ import (
 // Table is some files and their common schema. Any number of scans may read it at
 // once, unless it is a pipe.
 type Table struct {
+	// decoders has those of closed cursors, whose memory a later run can use. Tables share
+	// none, since old values may show under NULLs.
+	decoders *sync.Pool
+
 	path     string
 	top      string // the folder above any partitions
 	keys     []*key

@@ -71,7 +71,12 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}
 	p.Shape = Shape{q.aggregates(), q.having != nil, q.distinct, len(q.order) > 0, q.window != everyRow}
 	p.prepareLoad(q)
-	if err := p.scan(table, q); err != nil {
+	if p.revisits(table, q) {
+		err = p.scanTwice(table, q)
+	} else {
+		err = p.scan(table, q, scan.Request{})
+	}
+	if err != nil {
 		return nil, err
 	}
 	if q.aggregates() {

@@ -10,14 +10,14 @@ import (
 )
 
 // scan reads the columns that the query needs past its filter, and renumbers them
-// in the query accordingly.
-func (p *Plan) scan(table *scan.Table, q *query) (err error) {
+// in the query accordingly. It completes the request.
+func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err error) {
 	where, m := q.where, &members{table}
 	if q.rewrite(m.lift); where != nil {
 		where = m.lift(where)
 	}
 	table = m.table
-	request := scan.Request{Workers: p.options.Workers, BatchRows: p.options.BatchRows, NoPruning: p.options.NoPruning}
+	request.Workers, request.BatchRows, request.NoPruning = p.options.Workers, p.options.BatchRows, p.options.NoPruning
 	if request.Memory, request.Lenient = p.memory.scan, p.lenient; p.seeks {
 		request.Places, request.From = true, p.options.Load.From
 	}
@@ -52,11 +52,12 @@ func (p *Plan) scan(table *scan.Table, q *query) (err error) {
 	if p.lenient && where != nil && request.Filter.CanFail() {
 		late = read(where)
 	}
-	if p.Scan, err = table.Scan(request); err != nil {
+	s, err := table.Scan(request)
+	if err != nil {
 		return err
 	}
-	if p.Result = p.Scan; late != nil {
-		predicate, err := expr.BindPredicate(late, p.Scan.Schema())
+	if p.Result = s; late != nil {
+		predicate, err := expr.BindPredicate(late, s.Schema())
 		if err != nil {
 			return err
 		}
@@ -69,6 +70,11 @@ func (p *Plan) scan(table *scan.Table, q *query) (err error) {
 	for _, column := range used {
 		p.Reads = append(p.Reads, table.Schema().Field(column))
 	}
+	if request.Revisit != nil {
+		p.note("decode", func() string { return "of those rows: " + describeFields(s.Schema()) })
+		return nil
+	}
+	p.Scan = s
 	p.note("scan", func() string { return describeScan(table, p.Scan.Stats()) })
 	if p.skip(q); q.where != nil {
 		p.note("filter", q.where.String)

@@ -10,10 +10,14 @@ import (
 // These let footers stand in for rows. They take a query whose columns are still the
 // table's. A load takes none, since it accounts for every row.
 
+func (q *query) isTop() bool {
+	return len(q.order) > 0 && q.window.Limit > 0 && !q.aggregates() && !q.distinct
+}
+
 // top tells the scan of a top-N whose first key is a column.
 func (p *Plan) top(q *query) *scan.Top {
 	rows := q.window.Offset + q.window.Limit
-	if p.options.Load != nil || len(q.order) == 0 || q.window.Limit < 0 || rows <= 0 || q.aggregates() || q.distinct {
+	if p.options.Load != nil || !q.isTop() || rows < 0 {
 		return nil
 	}
 	key := q.order[0]

@@ -93,6 +93,25 @@ func run(t *testing.T, text string, options plan.Options) (string, int64) {
 	return out.String(), opened.Load()
 }
 
+// With batches this small, the table is large enough for a top-N to take two passes.
+func TestTopNDecodesOtherColumnsOnlyForItsRows(t *testing.T) {
+	from := "FROM '" + writeTable(t) + "'"
+	for query, chunks := range map[string]int64{
+		"* FROM t ORDER BY ratio DESC LIMIT 1":                                   8 + 6,
+		"id, price FROM t ORDER BY -ratio LIMIT 4 OFFSET 248":                    8 + 2*3,
+		"text, part FROM t WHERE id % 7 = 0 ORDER BY step % 2, -gappy LIMIT 9":   8*3 + 2*3,
+		"id FROM t ORDER BY part % 2 DESC LIMIT 3":                               1,
+		"id FROM t WHERE id % 7 = 8 ORDER BY ratio LIMIT 3":                      8 * 2,
+		"id, text FROM t WHERE id % 250 < 2 ORDER BY id % 250, step + 0 LIMIT 9": 8*2 + 8*3,
+	} {
+		text := "SELECT " + strings.Replace(query, "FROM t", from, 1)
+		want, _ := run(t, text, plan.Options{NoPruning: true})
+		if got, opened := run(t, text, plan.Options{BatchRows: 10}); got != want || opened != chunks {
+			t.Errorf("%s: decoded %d chunks, want %d; got\n%s\nwant\n%s", query, opened, chunks, got, want)
+		}
+	}
+}
+
 func TestFootersStandInForRows(t *testing.T) {
 	from := "FROM '" + writeTable(t) + "'"
 	for query, chunks := range map[string]int64{
@@ -109,7 +128,7 @@ func TestFootersStandInForRows(t *testing.T) {
 		"min(id), count(gappy) FROM t WHERE id > 600":                         2,
 		"id FROM t ORDER BY id DESC LIMIT 250":                                1,
 		"id FROM t ORDER BY id DESC LIMIT 2 OFFSET 249":                       2,
-		"id FROM t ORDER BY step LIMIT 1":                                     6,
+		"id FROM t ORDER BY step LIMIT 3":                                     6,
 		"id FROM t ORDER BY step, id DESC LIMIT 1":                            6,
 		"id FROM t ORDER BY part DESC, id LIMIT 3":                            4,
 		"id FROM t WHERE id < 700 ORDER BY id DESC LIMIT 230":                 2,
@@ -128,7 +147,7 @@ func TestFootersStandInForRows(t *testing.T) {
 	} {
 		text := "SELECT " + strings.Replace(query, "FROM t", from, 1)
 		want, _ := run(t, text, plan.Options{NoPruning: true})
-		if got, opened := run(t, text, plan.Options{BatchRows: 100}); got != want || opened != chunks {
+		if got, opened := run(t, text, plan.Options{BatchRows: 200}); got != want || opened != chunks {
 			t.Errorf("%s: decoded %d chunks, want %d; got\n%.200s\nwant\n%.200s", query, opened, chunks, got, want)
 		}
 	}
