@@ -24,7 +24,11 @@ type dictionary struct {
 	keys  []uint64 // each integer, or the place of each string in page
 	slots *[2 * dictionaryEntries]uint16
 	seed  maphash.Seed
+}
 
+// A coding is the codes of one page, and the memory for finding them.
+type coding struct {
+	codes         []uint32
 	words, hashes []uint64
 }
 
@@ -37,31 +41,31 @@ func (d *dictionary) reset() {
 
 // encode sets the codes of v and widens b to its values, unless they are of
 // another type or too many.
-func (d *dictionary) encode(codes []uint32, v *vector.Vector, physical meta.Type, b *bounds) (ok bool) {
+func (d *dictionary) encode(c *coding, v *vector.Vector, physical meta.Type, b *bounds) (ok bool) {
 	if physical != meta.Int32 && physical != meta.Int64 && physical != meta.ByteArray {
 		return false
 	}
 	if d.slots == nil {
 		d.slots, d.seed = new([2 * dictionaryEntries]uint16), maphash.MakeSeed()
 	}
-	if physical == meta.ByteArray {
-		return d.encodeStrings(codes, v, b)
+	if c.codes = mem.Resize(c.codes, v.Len); physical == meta.ByteArray {
+		return d.encodeStrings(c.codes, v, b)
 	}
 	b.add(v)
-	return d.encodeIntegers(codes, v)
+	return d.encodeIntegers(c, v)
 }
 
-func (d *dictionary) encodeIntegers(codes []uint32, v *vector.Vector) bool {
+func (d *dictionary) encodeIntegers(c *coding, v *vector.Vector) bool {
 	width, words := v.Kind.Width(), mem.Cast[uint64](v.Data)
 	if width == 4 {
-		d.words = mem.Resize(d.words, v.Len)
-		words = d.words
+		c.words = mem.Resize(c.words, v.Len)
+		words = c.words
 		kernel.Convert(words, vector.Values[uint32](v))
 	}
-	d.hashes = mem.Resize(d.hashes, v.Len)
-	kernel.Hash(d.hashes, words, 1, maphash.String(d.seed, ""))
-	slots := d.slots
-	for row, at := range d.hashes {
+	c.hashes = mem.Resize(c.hashes, v.Len)
+	kernel.Hash(c.hashes, words, 1, maphash.String(d.seed, ""))
+	slots, codes := d.slots, c.codes
+	for row, at := range c.hashes {
 		slot := &slots[at%uint64(len(slots))]
 		for ; *slot != 0 && d.keys[*slot-1] != words[row]; slot = &slots[at%uint64(len(slots))] {
 			at++

@@ -38,11 +38,12 @@ func (c *chunk) reset() {
 
 // A pager encodes pages, in memory that it reuses.
 type pager struct {
-	shredder           shredder
-	rows, levels, code []uint32
-	dense, converted   vector.Buffer
-	body, compressed   []byte
-	header             bytes.Buffer
+	shredder         shredder
+	coding           coding
+	rows, levels     []uint32
+	dense, converted vector.Buffer
+	body, compressed []byte
+	header           bytes.Buffer
 }
 
 // write adds a page to each leaf of a column.
@@ -94,10 +95,9 @@ func (p *pager) appendLevels(greatest int) {
 }
 
 func (p *pager) appendValues(c *chunk, v *vector.Vector) meta.Encoding {
-	p.code = mem.Resize(p.code, v.Len)
-	if !c.plain && c.dictionary.encode(p.code, v, c.physical, &c.bounds) {
+	if !c.plain && c.dictionary.encode(&p.coding, v, c.physical, &c.bounds) {
 		width := max(bits.Len(uint(len(c.dictionary.keys)-1)), 1)
-		c.coded, p.body = true, appendRun(append(p.body, byte(width)), p.code, width)
+		c.coded, p.body = true, appendRun(append(p.body, byte(width)), p.coding.codes, width)
 		return meta.RLEDictionary
 	}
 	c.bounds.add(v)
