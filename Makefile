@@ -1,10 +1,15 @@
 GO ?= go
 LINT ?= golangci-lint
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+MODULES = . vector/kernel/generate bench/peers integrations/arrow18
 
-.PHONY: build demo test test-integration test-peers test-spark lint lint-python bench generate
+.PHONY: build dist demo test test-integration test-peers test-arrow18 test-spark lint lint-python bench bench-peers chart generate check-generated
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/sluice ./cmd/sluice
+
+dist:
+	GO=$(GO) .ci/dist $(PLATFORMS)
 
 demo:
 	$(GO) run ./bench/demo
@@ -25,6 +30,9 @@ test-integration:
 test-peers:
 	cd bench/peers && $(GO) test -count=1 -timeout 60m
 
+test-arrow18:
+	cd integrations/arrow18 && $(GO) test -vet=off ./...
+
 # Needs PostgreSQL's programs. The script installs pyspark, ruff and mypy from conda-forge, once.
 test-spark:
 	folder=$$(integrations/spark/environment.sh) && SLUICE_SPARK=$$folder $(GO) test -count=1 -tags integration ./integrations/spark
@@ -34,14 +42,36 @@ lint-python:
 		$$bin/mypy --strict --cache-dir=/dev/null integrations/spark bench/spark
 
 lint:
-	$(LINT) run ./...
-	cd vector/kernel/generate && $(LINT) run ./...
-	cd bench/peers && $(LINT) run ./...
+	for module in $(MODULES); do (cd $$module && $(LINT) run ./...) || exit; done
 	$(GO) vet -tags purego ./vector/...
-	GOARCH=arm64 $(GO) vet ./vector/...
+	GOOS=windows GOARCH=arm64 $(GO) vet ./vector/... ./internal/mem ./internal/spill ./internal/wholefile
 
+# BENCH chooses benchmarks, and BENCHFLAGS is for go test: see bench/doc.go and bench/peers/doc.go.
+BENCH ?= .
+RESULTS ?= bin/bench-peers.txt
+
+# The second run times sluice alone, without SIMD.
 bench:
-	$(GO) test -run '^$$' -bench . ./bench/...
+	data=$$(mktemp -d) && trap 'rm -r "$$data"' EXIT && \
+	$(GO) test ./bench -run '^$$' -timeout 0 -bench '$(BENCH)' -data "$$data" $(BENCHFLAGS) && \
+	SLUICE_CPU=portable $(GO) test ./bench -run '^$$' -timeout 0 -bench '($(BENCH))//engine=sluice' \
+		-skip 'Incremental|OpenMLDB|RunningCount|SmallTrigger' -data "$$data" $(BENCHFLAGS)
+
+# Needs a C compiler.
+bench-peers:
+	mkdir -p $(dir $(RESULTS))
+	(cd bench/peers && $(GO) test -run '^$$' -timeout 0 -bench 'Query|Sweep' -benchtime 1x -count 3 $(BENCHFLAGS); \
+		$(GO) test -run '^$$' -bench Small -benchtime 300x -count 3) 2>&1 | tee $(RESULTS)
+	$(GO) run ./bench/chart < $(RESULTS)
+
+chart:
+	$(GO) run ./bench/chart -svg docs/performance.svg < $(RESULTS)
 
 generate:
 	$(GO) generate ./...
+
+# Fails if go mod tidy or go generate would change a file.
+check-generated:
+	for module in $(MODULES); do $(GO) mod tidy -C $$module -diff || exit; done
+	before=$$(cksum vector/kernel/*.*) && $(GO) generate ./... && [ "$$before" = "$$(cksum vector/kernel/*.*)" ] || \
+		{ echo "go generate has failed or changed vector/kernel; commit its output" >&2; exit 1; }
