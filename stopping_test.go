@@ -53,7 +53,7 @@ var readers = map[string]func(context.Context, *sluice.Result) error{
 	"Records": func(ctx context.Context, result *sluice.Result) error {
 		records := must(result.Records(ctx))
 		defer records.Release()
-		for records.Next() { //nolint:revive // as above
+		for records.Next() {
 		}
 		return records.Err()
 	},
