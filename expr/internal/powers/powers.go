@@ -55,7 +55,7 @@ func Pow(dst, xs, ys []float64) {
 		highs := dst[from:min(from+stretch, len(dst))]
 		xs, ys := xs[from:][:len(highs)], ys[from:][:len(highs)]
 		for i := range highs {
-			if x, y := math.Abs(xs[i]), ys[i]; isPositive(x) && y != 2 && y != 0.5 {
+			if x, y := math.Abs(xs[i]), ys[i]; isPositive(x) && y != 0.5 && !isProduct(x, y) {
 				high, low := t.log(x)
 				highs[i] = y * high
 				lows[i] = math.FMA(y, high, -highs[i]) + y*low
@@ -65,6 +65,12 @@ func Pow(dst, xs, ys []float64) {
 			switch x, y := xs[i], ys[i]; {
 			case y == 2:
 				highs[i] = x * x
+			case isProduct(x, y):
+				product := pair{high: x}
+				for range int(y) - 1 {
+					product = product.times(pair{high: x})
+				}
+				highs[i] = product.high + product.low
 			case y == 0.5 && x > 0:
 				highs[i] = math.Sqrt(x)
 			case isPositive(x) && y-y == 0:
@@ -78,6 +84,11 @@ func Pow(dst, xs, ys []float64) {
 			}
 		}
 	}
+}
+
+// isProduct reports whether a few multiplications, which cannot overflow, give a power.
+func isProduct(x, y float64) bool {
+	return float64(int(y)&7) == y && y > 0 && 1e-30 < math.Abs(x) && math.Abs(x) < 1e30
 }
 
 // log returns the natural logarithm of a positive, finite x, to some 66 bits.

@@ -41,6 +41,9 @@ func TestPowIsOffByLittleMoreThanRounding(t *testing.T) {
 	for i := range xs {
 		log := random.NormFloat64() * math.Pow(10, float64(i%7-4))
 		xs[i], ys[i] = math.Exp(log), math.Trunc((2*random.Float64()-1)*700/log*4)/4
+		if i%5 == 0 && math.Abs(log) < 70 {
+			ys[i] = float64(i % 9)
+		}
 	}
 	Pow(got, xs, ys)
 	for i, x := range xs {
