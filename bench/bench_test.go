@@ -65,8 +65,8 @@ func BenchmarkRows(b *testing.B) {
 }
 
 // compare times a query on all cores, from opening the file to the last row in the
-// engine's own form. It returns the answer.
-func compare(b *testing.B, query string) *answer.Answer {
+// engine's own form.
+func compare(b *testing.B, query string) {
 	want := agreed(b, query, answer.Freedom{AnyOrder: true})
 	timeEngine(b, "sluice"+onCPU, len(want.Rows), func(b *testing.B) (n int) {
 		result := prepare(b, query)
@@ -85,7 +85,6 @@ func compare(b *testing.B, query string) *answer.Answer {
 		defer q.Close()
 		return runRowwise(b, q, func(row []rowwise.Value) rowwise.Value { return row[0] })
 	})
-	return want
 }
 
 // timeEngine times run, which returns the number of rows in its result.

@@ -78,7 +78,7 @@ func draw(all []comparison) []byte {
 	c.text(margin, 46, "start", textColour, summary(all))
 	c.text(c.x(1)-8, plotTop-28, "end", lossColour, "sluice is slower")
 	c.text(c.x(1)+8, plotTop-28, "start", winColour, "sluice is faster")
-	c.heading(plotRight+margin, plotTop-8, "The worst case")
+	c.heading(plotRight+2*margin, plotTop-8, "The worst case")
 	for power := c.least; power <= c.most; power++ {
 		c.text(c.x(math.Exp2(power)), plotTop-8, "middle", textColour, tick(power))
 	}
@@ -116,7 +116,7 @@ func (c *canvas) plot(top int, rows []row) {
 		for _, one := range r.cases {
 			fmt.Fprintf(c, `<circle cx="%d" cy="%d" r="4" fill="%s" fill-opacity="0.6"/>`+"\n", c.x(one.speedUp()), y, colour(one))
 		}
-		c.text(plotRight+margin, y+4, "start", colour(worst), factor(worst.speedUp())+" "+worst.name)
+		c.text(plotRight+2*margin, y+4, "start", colour(worst), factor(worst.speedUp())+" "+worst.name)
 	}
 }
 
