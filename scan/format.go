@@ -84,8 +84,9 @@ type (
 	SizedFile interface {
 		// Bulk is a generous guess for some columns of a group, from the footer alone.
 		Bulk(group int, columns []int) int64
-		// Footprint is a close estimate for one column, and may read a little.
-		Footprint(group, column int) int64
+		// Footprint is a close estimate for one column, and may read a little. What is
+		// passing is needed only while the column is being read, and serves the others too.
+		Footprint(group, column int) (held, passing int64)
 	}
 )
 

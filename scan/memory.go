@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/sluice/sluice/expr"
 )
@@ -69,9 +68,8 @@ func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (i
 		return 0, nil
 	}
 	columns, open := s.storedColumns(source, file, nil), make([]bool, len(s.conditions))
-	var need atomic.Int64
-	need.Store(int64(len(columns)) * batchMemory)
-	bulkiest, most := -1, harmless-need.Load()
+	need := int64(len(columns)) * batchMemory
+	bulkiest, most := -1, harmless-need
 	for group := range source.groups {
 		bounds := func(column int) expr.Bounds { return s.table.columns[column].bounds(source, file, group) }
 		if bulk := sized.Bulk(group, columns); bulk > most && s.judge(open, bounds) {
@@ -81,11 +79,15 @@ func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (i
 	if bulkiest < 0 {
 		return 0, nil
 	}
+	held, passing := make([]int64, len(columns)), make([]int64, len(columns)+1)
 	err = each(ctx, len(columns), s.table.parallel, func(_ context.Context, i int) error {
-		need.Add(sized.Footprint(bulkiest, columns[i]))
+		held[i], passing[i] = sized.Footprint(bulkiest, columns[i])
 		return nil
 	})
-	return need.Load(), err
+	for _, size := range held {
+		need += size
+	}
+	return need + slices.Max(passing), err
 }
 
 // storedColumns returns the file's numbers of the columns that are read of it, those

@@ -16,12 +16,12 @@ func (f *file) Bulk(group int, columns []int) int64 {
 	return 2 * usualRatio * f.stripes[group].streams.size()
 }
 
-func (f *file) Footprint(group, column int) int64 {
+func (f *file) Footprint(group, column int) (held, passing int64) {
 	l, err := f.layoutOf(group)
 	if err != nil {
-		return 0
+		return 0, 0
 	}
-	return f.footprint(l, f.columns[column], f.groups[group].Rows)
+	return f.footprint(l, f.columns[column], f.groups[group].Rows), 0
 }
 
 func (f *file) footprint(l *layout, n *node, rows int64) (held int64) {

@@ -12,7 +12,7 @@ func TestFootprintHasTheWholeDictionaryButLittleOfAStream(t *testing.T) {
 		file := oneStripe(ofKind(kindString), 1, streams{kind: text})
 		file.stripes[0].dictionarySize = 1
 		f := file.open(t).(scan.SizedFile)
-		if got := f.Footprint(0, 0); got <= want || got > want+1<<20 || got > f.Bulk(0, []int{0}) {
+		if got, _ := f.Footprint(0, 0); got <= want || got > want+1<<20 || got > f.Bulk(0, []int{0}) {
 			t.Errorf("stream %d takes %d bytes, want a little over %d", kind, got, want)
 		}
 	}

@@ -19,8 +19,13 @@ func (f *file) Bulk(group int, columns []int) (bulk int64) {
 	return bulk
 }
 
-func (f *file) Footprint(group, column int) int64 {
-	return f.sumLeaves(group, f.columns[column], f.footprint)
+func (f *file) Footprint(group, column int) (held, passing int64) {
+	held = f.sumLeaves(group, f.columns[column], func(n *node, chunk *columnChunk) int64 {
+		held, compressed := f.footprint(n, chunk)
+		passing = max(passing, compressed)
+		return held
+	})
+	return held, passing
 }
 
 func (f *file) sumLeaves(group int, n *node, size func(*node, *columnChunk) int64) (sum int64) {
@@ -38,10 +43,10 @@ func plausible(size int64) int64 { return min(max(size, 0), 1<<36) }
 
 // footprint reads the headers of the dictionary and the first data page. Later pages
 // are taken to have as many values as that, of the chunk's average size.
-func (f *file) footprint(n *node, chunk *columnChunk) int64 {
+func (f *file) footprint(n *node, chunk *columnChunk) (_, compressed int64) {
 	var pages pageReader
 	if pages.reset(f, chunk) != nil {
-		return 0
+		return 0, 0
 	}
 	var dictionary page
 	first, err := pages.nextPage()
@@ -50,7 +55,7 @@ func (f *file) footprint(n *node, chunk *columnChunk) int64 {
 		first, err = pages.nextPage()
 	}
 	if err != nil {
-		return 0
+		return 0, 0
 	}
 	meta := &chunk.Meta
 	typical := func(all int64, ofDictionary, ofFirst int) int {
@@ -59,7 +64,7 @@ func (f *file) footprint(n *node, chunk *columnChunk) int64 {
 	}
 	held := max(dictionary.stored, typical(meta.Size, dictionary.stored, first.stored))
 	if pages.decompress != nil {
-		held += typical(meta.PlainSize, dictionary.size, first.size)
+		compressed, held = int64(held), typical(meta.PlainSize, dictionary.size, first.size)
 	}
 	isViewed := n.leaf.physical != format.ByteArray && n.leaf.physical != format.FixedLenByteArray
 	if !isViewed || n.leaf.convert != nil {
@@ -71,5 +76,5 @@ func (f *file) footprint(n *node, chunk *columnChunk) int64 {
 	if n.lists > 0 || n.defined > 1 {
 		held += 2 * first.values // the levels
 	}
-	return int64(held) + scan.DictionaryMemory(int64(dictionary.size), int64(dictionary.values), meta.Values)
+	return int64(held) + scan.DictionaryMemory(int64(dictionary.size), int64(dictionary.values), meta.Values), compressed
 }

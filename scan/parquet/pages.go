@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -37,6 +38,7 @@ type pageReader struct {
 
 	window       []byte // the file from windowOffset on
 	windowOffset int64
+	levels       []byte // copied out of a shared window
 }
 
 const (
@@ -113,9 +115,27 @@ func (r *pageReader) decodeHeader(start int64) (p page, err error) {
 	}
 }
 
+// Large compressed pages pass through a window that columns take in turn, which
+// therefore stays in cache.
+var sharedWindows = sync.Pool{New: func() any { return new([]byte) }}
+
 // body returns a page's content, decompressed into *buffer if need be, and apart
 // from it the levels of a version 2 page. Both last until the reader's next call.
 func (r *pageReader) body(p *page, buffer *[]byte) (levels, content []byte, err error) {
+	if r.decompress == nil || !p.compressed || p.stored < minBodyRead {
+		return r.readBody(p, buffer)
+	}
+	own, shared := r.window, sharedWindows.Get().(*[]byte)
+	defer sharedWindows.Put(shared)
+	r.window = (*shared)[:0]
+	levels, content, err = r.readBody(p, buffer)
+	following := r.window[min(p.stored, len(r.window)):] // has the next header
+	*shared, r.levels = r.window, append(r.levels[:0], levels...)
+	r.window, r.windowOffset = append(own[:0], following...), p.offset+int64(p.stored)
+	return r.levels, content, err
+}
+
+func (r *pageReader) readBody(p *page, buffer *[]byte) (levels, content []byte, err error) {
 	stored, err := r.fetch(p.offset, p.stored, max(p.stored+usualHeaderSize, minBodyRead))
 	if err != nil {
 		return nil, nil, err
@@ -126,7 +146,9 @@ func (r *pageReader) body(p *page, buffer *[]byte) (levels, content []byte, err 
 	}
 	split := p.repetitionSize + p.definitionSize
 	levels, content = stored[:split], stored[split:]
-	if r.decompress == nil || !p.compressed || len(content) == 0 {
+	if len(content) == 0 {
+		return levels, nil, nil
+	} else if r.decompress == nil || !p.compressed {
 		return levels, content, nil
 	}
 	size := p.size - split
