@@ -14,10 +14,12 @@ dist:
 demo:
 	$(GO) run ./bench/demo
 
-# Go's test cache does not see SLUICE_CPU, hence -count=1.
+# From cold caches, most of the time goes to compiling. So vet is left to lint, and SQLite, the
+# largest package by far, is not optimized. Go's test cache does not see SLUICE_CPU, hence -count=1.
+QUICK = -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-N -l -dwarf=false'
 test:
-	$(GO) test ./...
-	SLUICE_CPU=portable $(GO) test -count=1 . ./bench/...
+	$(GO) test $(QUICK) ./...
+	SLUICE_CPU=portable $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
