@@ -41,11 +41,12 @@ func TestKilledDorisLoadResumes(t *testing.T) {
 		command.Dir = folder
 		fatal, struck := len(cluster.Loads())+2, make(chan struct{})
 		cluster.Script(func(load doristest.Load) doristest.Fault {
-			if run == len(faults) || load.Number < fatal {
+			switch {
+			case run == len(faults) || load.Number < fatal:
 				return doristest.None
-			} else if load.Number == fatal {
+			case load.Number == fatal:
 				return faults[run]
-			} else if load.Number == fatal+1 {
+			case load.Number == fatal+1:
 				close(struck)
 			}
 			return doristest.Unavailable
