@@ -7,6 +7,6 @@
 //	SLUICE_SEED=1234 SLUICE_ROUNDS=1 go test ./bench  # repeats a failure
 //
 // The benchmarks read 4 million rows, or as many as the flag -rows says. MaxPhone reads
-// 30 million, or -customers, and takes about 4 GB of memory. The flag -data names a
+// 30 million, or -customers, and takes about 2.5 GB of memory. The flag -data names a
 // folder that keeps the tables between runs.
 package bench
