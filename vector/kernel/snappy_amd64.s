@@ -502,7 +502,7 @@ overlap6:
 
 repeat10:
 	TESTL   R13, R13
-	JZ      done
+	JZ      far13
 	LEAQ    snappyPatterns<>+0(SB), R10
 	SHLL    $0x05, R13
 	VMOVDQU (R14), X0
@@ -511,12 +511,34 @@ repeat10:
 	MOVQ    SI, R14
 	ADDQ    R12, SI
 
-store13:
+store14:
 	VMOVDQU X0, (R14)
 	ADDQ    R13, R14
 	CMPQ    R14, SI
-	JB      store13
+	JB      store14
 	JMP     advanced12
+
+far13:
+	NOTL    R11
+	TESTB   $0x03, R11
+	JNZ     done
+	MOVL    1(R8), R13
+	CMPQ    R13, $0x40
+	JB      done
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	JB      done
+	CMPQ    R14, BX
+	JB      done
+	VMOVDQU (R14), Y0
+	VMOVDQU Y0, (SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+	NOTL    R11
+	SHRL    $0x02, R11
+	LEAQ    1(SI)(R11*1), SI
+	ADDQ    $0x05, R8
+	JMP     check4
 
 long9:
 	DECQ    576(SP)
@@ -525,17 +547,17 @@ long9:
 	VMOVDQU 32(R14), Y0
 	VMOVDQU Y0, 32(SI)
 
-moved15:
+moved16:
 	ADDQ R12, SI
 
-advanced16:
+advanced17:
 	MOVBLZX (R8)(DX*1), R10
 	ADDQ    R10, R8
 	JMP     check4
 
 overlap8:
 	CMPL    R13, $0x10
-	JB      repeat14
+	JB      repeat15
 	VMOVDQU (R14), X0
 	VMOVDQU X0, (SI)
 	VMOVDQU 16(R14), X0
@@ -544,11 +566,11 @@ overlap8:
 	VMOVDQU X0, 32(SI)
 	VMOVDQU 48(R14), X0
 	VMOVDQU X0, 48(SI)
-	JMP     moved15
+	JMP     moved16
 
-repeat14:
+repeat15:
 	TESTL   R13, R13
-	JZ      done
+	JZ      far18
 	LEAQ    snappyPatterns<>+0(SB), R10
 	SHLL    $0x05, R13
 	VMOVDQU (R14), X0
@@ -557,15 +579,37 @@ repeat14:
 	MOVQ    SI, R14
 	ADDQ    R12, SI
 
-store17:
+store19:
 	VMOVDQU X0, (R14)
 	ADDQ    R13, R14
 	CMPQ    R14, SI
-	JB      store17
-	JMP     advanced16
+	JB      store19
+	JMP     advanced17
+
+far18:
+	NOTL    R11
+	TESTB   $0x03, R11
+	JNZ     done
+	MOVL    1(R8), R13
+	CMPQ    R13, $0x40
+	JB      done
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	JB      done
+	CMPQ    R14, BX
+	JB      done
+	VMOVDQU (R14), Y0
+	VMOVDQU Y0, (SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+	NOTL    R11
+	SHRL    $0x02, R11
+	LEAQ    1(SI)(R11*1), SI
+	ADDQ    $0x05, R8
+	JMP     check4
 
 wider3:
-window18:
+window20:
 	CMPQ           R8, R9
 	JAE            done
 	LEAQ           (SP), DX
@@ -600,7 +644,7 @@ window18:
 	VPBLENDVB      Y9, Y7, Y8, Y8
 	VPADDB         Y0, Y8, Y8
 
-measure22:
+measure24:
 	VMOVDQU    Y8, (R10)(DX*1)
 	VMOVDQU    32(R10), Y7
 	VPAND      Y1, Y7, Y9
@@ -629,35 +673,13 @@ measure22:
 	VMOVDQA    Y9, Y8
 	ADDQ       $0x20, R10
 	CMPQ       R10, CX
-	JB         measure22
+	JB         measure24
 	VMOVDQU    Y8, (R10)(DX*1)
-	JMP        check21
+	JMP        check23
 
-pair19:
+pair21:
 	MOVBLZX 320(R8)(DX*1), R10
 	ADDQ    R8, R10
-	MOVBLZX (R8), R11
-	MOVWLZX 1(R8), R13
-	MOVWLZX 2(AX)(R11*8), R14
-	ANDL    (AX)(R11*8), R13
-	ADDL    R14, R13
-	MOVL    4(AX)(R11*8), R12
-	MOVQ    SI, R14
-	SUBQ    R13, R14
-	CMPQ    R14, BX
-	JB      done
-	CMPL    R13, R12
-	JB      overlap23
-	LEAQ    1(R8), R13
-	TESTB   $0x03, R11
-	CMOVQEQ R13, R14
-	VMOVDQU (R14), Y0
-	VMOVDQU Y0, (SI)
-	CMPL    R12, $0x20
-	JAE     long24
-	ADDQ    R12, SI
-	MOVBLZX (R8)(DX*1), R11
-	ADDQ    R11, R8
 	MOVBLZX (R8), R11
 	MOVWLZX 1(R8), R13
 	MOVWLZX 2(AX)(R11*8), R14
@@ -678,73 +700,52 @@ pair19:
 	CMPL    R12, $0x20
 	JAE     long26
 	ADDQ    R12, SI
+	MOVBLZX (R8)(DX*1), R11
+	ADDQ    R11, R8
+	MOVBLZX (R8), R11
+	MOVWLZX 1(R8), R13
+	MOVWLZX 2(AX)(R11*8), R14
+	ANDL    (AX)(R11*8), R13
+	ADDL    R14, R13
+	MOVL    4(AX)(R11*8), R12
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, BX
+	JB      done
+	CMPL    R13, R12
+	JB      overlap27
+	LEAQ    1(R8), R13
+	TESTB   $0x03, R11
+	CMOVQEQ R13, R14
+	VMOVDQU (R14), Y0
+	VMOVDQU Y0, (SI)
+	CMPL    R12, $0x20
+	JAE     long28
+	ADDQ    R12, SI
 	MOVQ    R10, R8
 
-check21:
+check23:
 	CMPQ R8, CX
-	JAE  window18
+	JAE  window20
 	CMPQ SI, DI
-	JB   pair19
+	JB   pair21
 	JMP  done
-
-long24:
-	VMOVDQU 32(R14), Y0
-	VMOVDQU Y0, 32(SI)
-
-moved28:
-	ADDQ R12, SI
-
-advanced29:
-	MOVBLZX (R8)(DX*1), R10
-	ADDQ    R10, R8
-	JMP     check21
-
-overlap23:
-	CMPL    R13, $0x10
-	JB      repeat27
-	VMOVDQU (R14), X0
-	VMOVDQU X0, (SI)
-	VMOVDQU 16(R14), X0
-	VMOVDQU X0, 16(SI)
-	VMOVDQU 32(R14), X0
-	VMOVDQU X0, 32(SI)
-	VMOVDQU 48(R14), X0
-	VMOVDQU X0, 48(SI)
-	JMP     moved28
-
-repeat27:
-	TESTL   R13, R13
-	JZ      done
-	LEAQ    snappyPatterns<>+0(SB), R10
-	SHLL    $0x05, R13
-	VMOVDQU (R14), X0
-	VPSHUFB (R10)(R13*1), X0, X0
-	MOVQ    16(R10)(R13*1), R13
-	MOVQ    SI, R14
-	ADDQ    R12, SI
-
-store30:
-	VMOVDQU X0, (R14)
-	ADDQ    R13, R14
-	CMPQ    R14, SI
-	JB      store30
-	JMP     advanced29
 
 long26:
 	VMOVDQU 32(R14), Y0
 	VMOVDQU Y0, 32(SI)
 
-moved32:
+moved30:
 	ADDQ R12, SI
 
-advanced33:
+advanced31:
 	MOVBLZX (R8)(DX*1), R10
 	ADDQ    R10, R8
-	JMP     check21
+	JMP     check23
 
 overlap25:
 	CMPL    R13, $0x10
-	JB      repeat31
+	JB      repeat29
 	VMOVDQU (R14), X0
 	VMOVDQU X0, (SI)
 	VMOVDQU 16(R14), X0
@@ -753,11 +754,11 @@ overlap25:
 	VMOVDQU X0, 32(SI)
 	VMOVDQU 48(R14), X0
 	VMOVDQU X0, 48(SI)
-	JMP     moved32
+	JMP     moved30
 
-repeat31:
+repeat29:
 	TESTL   R13, R13
-	JZ      done
+	JZ      far32
 	LEAQ    snappyPatterns<>+0(SB), R10
 	SHLL    $0x05, R13
 	VMOVDQU (R14), X0
@@ -766,12 +767,99 @@ repeat31:
 	MOVQ    SI, R14
 	ADDQ    R12, SI
 
-store34:
+store33:
 	VMOVDQU X0, (R14)
 	ADDQ    R13, R14
 	CMPQ    R14, SI
-	JB      store34
-	JMP     advanced33
+	JB      store33
+	JMP     advanced31
+
+far32:
+	NOTL    R11
+	TESTB   $0x03, R11
+	JNZ     done
+	MOVL    1(R8), R13
+	CMPQ    R13, $0x40
+	JB      done
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	JB      done
+	CMPQ    R14, BX
+	JB      done
+	VMOVDQU (R14), Y0
+	VMOVDQU Y0, (SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+	NOTL    R11
+	SHRL    $0x02, R11
+	LEAQ    1(SI)(R11*1), SI
+	ADDQ    $0x05, R8
+	JMP     check23
+
+long28:
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+
+moved35:
+	ADDQ R12, SI
+
+advanced36:
+	MOVBLZX (R8)(DX*1), R10
+	ADDQ    R10, R8
+	JMP     check23
+
+overlap27:
+	CMPL    R13, $0x10
+	JB      repeat34
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (SI)
+	VMOVDQU 16(R14), X0
+	VMOVDQU X0, 16(SI)
+	VMOVDQU 32(R14), X0
+	VMOVDQU X0, 32(SI)
+	VMOVDQU 48(R14), X0
+	VMOVDQU X0, 48(SI)
+	JMP     moved35
+
+repeat34:
+	TESTL   R13, R13
+	JZ      far37
+	LEAQ    snappyPatterns<>+0(SB), R10
+	SHLL    $0x05, R13
+	VMOVDQU (R14), X0
+	VPSHUFB (R10)(R13*1), X0, X0
+	MOVQ    16(R10)(R13*1), R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+
+store38:
+	VMOVDQU X0, (R14)
+	ADDQ    R13, R14
+	CMPQ    R14, SI
+	JB      store38
+	JMP     advanced36
+
+far37:
+	NOTL    R11
+	TESTB   $0x03, R11
+	JNZ     done
+	MOVL    1(R8), R13
+	CMPQ    R13, $0x40
+	JB      done
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	JB      done
+	CMPQ    R14, BX
+	JB      done
+	VMOVDQU (R14), Y0
+	VMOVDQU Y0, (SI)
+	VMOVDQU 32(R14), Y0
+	VMOVDQU Y0, 32(SI)
+	NOTL    R11
+	SHRL    $0x02, R11
+	LEAQ    1(SI)(R11*1), SI
+	ADDQ    $0x05, R8
+	JMP     check23
 
 done:
 	SUBQ BX, SI

@@ -46,6 +46,27 @@ func TestUnsnappy(t *testing.T) {
 	})
 }
 
+func TestUnsnappyTakesFourByteDistances(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		want := bytes.Clone(noise[byte](c, 50))
+		src := append([]byte{49 << 2}, want...)
+		for range c.n {
+			length, distance := 1+c.IntN(64), 1+c.IntN(len(want))
+			src = binary.LittleEndian.AppendUint32(append(src, byte(length-1)<<2|3), uint32(distance))
+			for range length {
+				want = append(want, want[len(want)-distance])
+			}
+		}
+		got := noise[byte](c, len(want))
+		same(c, []bool{Unsnappy(got, guarded(c, src))}, []bool{true})
+		same(c, got, want)
+		if c.n > 0 {
+			src[51+5*c.IntN(c.n)+4] = 0xff // before the start
+			same(c, []bool{Unsnappy(got, guarded(c, src))}, []bool{false})
+		}
+	})
+}
+
 func TestUnsnappyAgreesWithItsTwinOnDamage(t *testing.T) {
 	forLengths(t, func(c *trial) {
 		src := guarded(c, snappyElements(repetitive(c, 1+c.n*30)))

@@ -21,7 +21,7 @@ func decodeTag(tag int) snappyTag {
 		return snappyTag{mask: 0xff, high: tag >> 5 << 8, length: tag>>2&7 + 4}
 	case tag&3 == 2:
 		return snappyTag{mask: 0xffff, length: tag>>2 + 1}
-	default: // a distance of 0 sends long literals and far copies back to Go
+	default: // a distance of 0 takes long literals and far copies off the common path
 		return snappyTag{length: 1}
 	}
 }
@@ -218,7 +218,7 @@ func (d *snappyDecoder) element() (rare func()) {
 	ADDQ(size, d.out)
 
 	return func() {
-		repeat, moved, advanced := newLabel("repeat"), newLabel("moved"), newLabel("advanced")
+		repeat, moved, advanced, far := newLabel("repeat"), newLabel("moved"), newLabel("advanced"), newLabel("far")
 		Label(long)
 		if d.width == 16 {
 			DECQ(d.credit)
@@ -241,9 +241,29 @@ func (d *snappyDecoder) element() (rare func()) {
 
 		Label(repeat)
 		TESTL(distance.As32(), distance.As32())
-		JZ(LabelRef("done"))
+		JZ(LabelRef(far))
 		d.repeat(from, size, distance)
 		JMP(LabelRef(advanced))
+
+		Label(far) // a copy with four bytes of distance; all else is left to Go
+		NOTL(tag.As32())
+		TESTB(U8(3), tag.As8())
+		JNZ(LabelRef("done"))
+		MOVL(Mem{Base: d.in, Disp: 1}, distance.As32())
+		CMPQ(distance, U8(64))
+		JB(LabelRef("done"))
+		MOVQ(d.out, from)
+		SUBQ(distance, from)
+		JB(LabelRef("done"))
+		CMPQ(from, d.start)
+		JB(LabelRef("done"))
+		move(0, YMM())
+		move(32, YMM())
+		NOTL(tag.As32())
+		SHRL(U8(2), tag.As32())
+		LEAQ(Mem{Base: d.out, Index: tag, Scale: 1, Disp: 1}, d.out)
+		ADDQ(U8(5), d.in)
+		JMP(LabelRef(d.check))
 	}
 }
 
