@@ -22,6 +22,17 @@ func (f *file) Bounds(group, index int) expr.Bounds {
 	return bounds
 }
 
+// Exact takes the writer's word alone, since the format allows bounds that do not occur.
+func (f *file) Exact(group, index int) (nulls int64, ok bool) {
+	node := f.columns[index]
+	if !node.isFlat() || node.inNullable || !f.hasLogicalOrder(node.leaf) {
+		return 0, false
+	}
+	s := &f.footer.RowGroups[group].Chunks[node.leaf.index].Meta.Statistics
+	nulls, counted := s.Nulls.Get()
+	return nulls, counted && s.ExactMin && s.ExactMax && s.Min != nil && s.Max != nil && (nulls == 0 || node.field.Nullable)
+}
+
 // mergesPagesWrongly reports whether only the bounds of single pages are right. For
 // a chunk's, Polars leaves out pages that have a NaN, and orders decimals as bytes.
 func (f *file) mergesPagesWrongly(l *leaf) bool {

@@ -143,6 +143,7 @@ type statistics struct {
 	SignedMax, SignedMin []byte
 	Nulls                thrift.Null[int64]
 	Max, Min             []byte
+	ExactMax, ExactMin   bool
 }
 
 func (s *statistics) read(r *thriftReader) {
@@ -160,6 +161,10 @@ func (s *statistics) read(r *thriftReader) {
 			s.Max = r.bytes()
 		case 6:
 			s.Min = r.bytes()
+		case 7:
+			s.ExactMax = r.kind == thrift.TRUE
+		case 8:
+			s.ExactMin = r.kind == thrift.TRUE
 		}
 	})
 }
