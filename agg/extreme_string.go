@@ -3,6 +3,7 @@ package agg
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -15,9 +16,9 @@ type stringExtreme struct {
 	stringCells
 	prefixes best[uint64]
 
-	sieve   sieve[uint64]
-	offered []uint64 // prefixes, by row
-	winners []uint32
+	sieve      sieve[uint64]
+	offered    []uint64 // prefixes, by row
+	contenders vector.Selection
 }
 
 func (e *stringExtreme) Resize(n int) {
@@ -27,30 +28,48 @@ func (e *stringExtreme) Resize(n int) {
 
 func (e *stringExtreme) Size() int { return e.stringCells.Size() + e.prefixes.Size() }
 
-func (e *stringExtreme) Update(ids []uint32, args []*vector.Vector) (err error) {
-	e.winners, err = e.contest(e.winners[:0], ids, args[0], nil)
-	return err
+// Update starts from the likely best, so that ascending strings are not each copied.
+func (e *stringExtreme) Update(ids []uint32, args []*vector.Vector) error {
+	rows := e.sift(ids, args[0])
+	if e.prefixes.greatest {
+		slices.Reverse(rows)
+	}
+	for _, row := range rows {
+		e.offer(ids[row], e.offered[row], args[0].Bytes(int(row)))
+	}
+	return e.tidy()
 }
 
 func (e *stringExtreme) Merge(ids []uint32, other State) error { return e.Update(ids, other) }
 
 func (e *stringExtreme) contest(winners, ids []uint32, v *vector.Vector, _ []bool) ([]uint32, error) {
-	prefixes := e.prefixes.Values
-	e.offered = mem.Resize(e.offered, len(ids))
-	kernel.Prefixes(e.offered, v.Data, v.Starts[:len(ids)], v.Ends)
-	for row := range e.sieve.sift(&e.prefixes, ids, e.offered, true).Ones() {
-		id, value := ids[row], v.Bytes(row)
-		if e.starts[id] != 0 {
-			order := cmp.Compare(e.offered[row], prefixes[id])
-			if order == 0 {
-				order = bytes.Compare(value, e.text[e.starts[id]:e.ends[id]])
-			}
-			if order == 0 || (order > 0) != e.prefixes.greatest {
-				continue
-			}
+	for _, row := range e.sift(ids, v) {
+		if e.offer(ids[row], e.offered[row], v.Bytes(int(row))) {
+			winners = append(winners, row)
 		}
-		e.set(id, value)
-		prefixes[id], winners = e.offered[row], append(winners, uint32(row))
 	}
 	return winners, e.tidy()
+}
+
+// sift lists the rows that their prefix does not rule out.
+func (e *stringExtreme) sift(ids []uint32, v *vector.Vector) []uint32 {
+	e.offered = mem.Resize(e.offered, len(ids))
+	kernel.Prefixes(e.offered, v.Data, v.Starts[:len(ids)], v.Ends)
+	e.contenders.Reset(e.sieve.sift(&e.prefixes, ids, e.offered, true), len(ids))
+	return e.contenders.Rows()
+}
+
+func (e *stringExtreme) offer(id uint32, prefix uint64, value []byte) (won bool) {
+	if e.starts[id] != 0 {
+		order := cmp.Compare(prefix, e.prefixes.Values[id])
+		if order == 0 {
+			order = bytes.Compare(value, e.text[e.starts[id]:e.ends[id]])
+		}
+		if order == 0 || (order > 0) != e.prefixes.greatest {
+			return false
+		}
+	}
+	e.set(id, value)
+	e.prefixes.Values[id] = prefix
+	return true
 }
