@@ -25,7 +25,7 @@ func (f *file) Bounds(group, index int) expr.Bounds {
 // Exact takes the writer's word alone, since the format allows bounds that do not occur.
 func (f *file) Exact(group, index int) (nulls int64, ok bool) {
 	node := f.columns[index]
-	if !node.isFlat() || node.inNullable || !f.hasLogicalOrder(node.leaf) {
+	if !node.isFlat() || node.inNullable || !f.hasLogicalOrder(node.leaf) || f.overstatesExactness(node.leaf) {
 		return 0, false
 	}
 	s := &f.footer.RowGroups[group].Chunks[node.leaf.index].Meta.Statistics
@@ -33,11 +33,19 @@ func (f *file) Exact(group, index int) (nulls int64, ok bool) {
 	return nulls, counted && s.ExactMin && s.ExactMax && s.Min != nil && s.Max != nil && (nulls == 0 || node.field.Nullable)
 }
 
+// overstatesExactness reports whether bounds that are marked exact may not occur. DuckDB 1
+// takes those of an enum, which it stores like any text, from all the values of the type.
+func (f *file) overstatesExactness(l *leaf) bool {
+	return l.physical == format.ByteArray && strings.HasPrefix(f.footer.CreatedBy, "DuckDB version v1.")
+}
+
+func (f *file) isByPolars() bool { return strings.HasPrefix(f.footer.CreatedBy, "Polars") }
+
 // mergesPagesWrongly reports whether only the bounds of single pages are right. For
 // a chunk's, Polars leaves out pages that have a NaN, and orders decimals as bytes.
 func (f *file) mergesPagesWrongly(l *leaf) bool {
 	isByteDecimal := l.logical.ID() == arrow.DECIMAL128 && !l.hasSignedOrder()
-	return strings.HasPrefix(f.footer.CreatedBy, "Polars") && (arrow.IsFloating(l.logical.ID()) || isByteDecimal)
+	return f.isByPolars() && (arrow.IsFloating(l.logical.ID()) || isByteDecimal)
 }
 
 // boundsOf returns what can be trusted of the statistics of a chunk or a page.
@@ -45,8 +53,9 @@ func (f *file) boundsOf(node *node, s *statistics, rows int64) expr.Bounds {
 	l := node.leaf
 	nulls, counted := s.Nulls.Get()
 	bounds := expr.Bounds{
-		NoNulls:  !node.field.Nullable || counted && nulls == 0 && !node.inNullable,
-		AllNulls: node.field.Nullable && counted && nulls == rows,
+		NoNulls: !node.field.Nullable || counted && nulls == 0 && !node.inNullable,
+		// Polars gives each dictionary-encoded page the whole chunk's count, and adds those up.
+		AllNulls: node.field.Nullable && counted && nulls == rows && !f.isByPolars(),
 	}
 	switch {
 	case l.physical == format.Int96:

@@ -41,6 +41,9 @@ func TestOnlyTrustworthyBoundsAreUsed(t *testing.T) {
 		"INT96": {
 			leaf: leafOf(t, format.Int96, 0, nil), stats: statistics{Min: make([]byte, 12)}, want: "{<nil> <nil> false false}",
 		},
+		"overcounted NULLs": {
+			leaf: signed, stats: statistics{Nulls: thrift.New[int64](5)}, writer: "Polars", want: "{<nil> <nil> false false}",
+		},
 		"misordered decimal": {
 			leaf: decimal, stats: statistics{Min: minusOne}, writer: "parquet-cpp version 1.5.1", want: "{<nil> <nil> false false}",
 		},
@@ -56,6 +59,34 @@ func TestOnlyTrustworthyBoundsAreUsed(t *testing.T) {
 		b := f.Bounds(0, 0)
 		if got := fmt.Sprintf("{%v %v %v %v}", b.Min, b.Max, b.NoNulls, b.AllNulls); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyBoundsThatOccurAreExact(t *testing.T) {
+	const oldDuckDB, newDuckDB = "DuckDB version v1.5.1 (build 7dbb2e6)", "DuckDB version v2.0.0 (build d54cbbe3df)"
+	number, text := leafOf(t, format.Int32, 0, nil), leafOf(t, format.ByteArray, 0, &format.StringType{})
+	for name, c := range map[string]struct {
+		leaf         *leaf
+		writer       string
+		marked, want bool
+	}{
+		"text":               {text, newDuckDB, true, true},
+		"unmarked":           {text, newDuckDB, false, false},
+		"perhaps an enum":    {text, oldDuckDB, true, false},
+		"surely not an enum": {number, oldDuckDB, true, true},
+	} {
+		bound := make([]byte, 4)
+		stats := statistics{Nulls: thrift.New[int64](2), Min: bound, Max: bound, ExactMin: true, ExactMax: c.marked}
+		f := file{
+			columns: []*node{{leaf: c.leaf, field: arrow.Field{Type: c.leaf.logical, Nullable: true}}},
+			footer: footer{
+				CreatedBy: c.writer, ColumnOrders: []format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}},
+				RowGroups: []rowGroup{{Chunks: []columnChunk{{Meta: chunkMeta{Statistics: stats}}}}},
+			},
+		}
+		if nulls, exact := f.Exact(0, 0); exact != c.want || exact && nulls != 2 {
+			t.Errorf("%s: got %d NULLs, exact %v", name, nulls, exact)
 		}
 	}
 }
