@@ -131,7 +131,8 @@ func (r *pageReader) body(p *page, buffer *[]byte) (levels, content []byte, err 
 	levels, content, err = r.readBody(p, buffer)
 	following := r.window[min(p.stored, len(r.window)):] // has the next header
 	*shared, r.levels = r.window, append(r.levels[:0], levels...)
-	r.window, r.windowOffset = append(own[:0], following...), p.offset+int64(p.stored)
+	own = append(own[:0], following...)
+	r.window, r.windowOffset = own, p.offset+int64(p.stored)
 	return r.levels, content, err
 }
 
