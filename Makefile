@@ -19,7 +19,7 @@ demo:
 QUICK = -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-N -l -dwarf=false'
 test:
 	$(GO) test $(QUICK) ./...
-	SLUICE_CPU=portable $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
+	SLUICE_CPU=portable SLUICE_ROUNDS=20 $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.

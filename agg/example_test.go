@@ -3,14 +3,27 @@ package agg_test
 import (
 	"context"
 	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/array"
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/vector"
 )
 
 func ExampleGroup() {
-	input := streamOf(100, column(texts, "north,south,north"), column(int64s, "3,5,4"))
-	result, err := agg.Group(input, agg.Spec{
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "region", Type: arrow.BinaryTypes.String},
+		{Name: "qty", Type: arrow.PrimitiveTypes.Int64},
+	}, nil)
+	records := array.NewJSONReader(strings.NewReader(`
+		{"region": "north", "qty": 3}
+		{"region": "south", "qty": 5}
+		{"region": "north", "qty": 4}`), schema)
+	defer records.Release()
+
+	result, err := agg.Group(vector.FromReader(records), agg.Spec{
 		Keys:  []int{0},
 		Calls: []agg.Call{{Function: "sum", Args: []int{1}}},
 	})

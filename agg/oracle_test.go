@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/vector/kernel"
 )
 
 func show(value any) string {
@@ -47,8 +48,15 @@ func order(a, b any) int {
 }
 
 func exact(value any) *big.Int {
-	n, _ := new(big.Int).SetString(strings.NewReplacer("true", "1", "false", "0").Replace(show(value)), 10)
-	return n
+	switch v := value.(type) {
+	case bool:
+		return big.NewInt(int64(kernel.Bit(v)))
+	case int64:
+		return big.NewInt(v)
+	default:
+		n, _ := new(big.Int).SetString(show(value), 10)
+		return n
+	}
 }
 
 // naively computes one aggregate of the values that are not NULL.
