@@ -3,7 +3,7 @@ LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 MODULES = . vector/kernel/generate bench/peers integrations/arrow18
 
-.PHONY: build dist demo test test-integration test-peers test-arrow18 test-spark lint lint-python bench bench-peers chart generate check-generated
+.PHONY: build dist demo test test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/sluice ./cmd/sluice
@@ -34,6 +34,10 @@ test-peers:
 
 test-arrow18:
 	cd integrations/arrow18 && $(GO) test -vet=off ./...
+
+# Needs qemu-user, and is too slow for CI. The command's tests start programs, which qemu would not follow.
+test-arm64:
+	GOARCH=arm64 $(GO) test -vet=off -exec qemu-aarch64 $$($(GO) list ./... | grep -v /cmd/)
 
 # Needs PostgreSQL's programs. The script installs pyspark, ruff and mypy from conda-forge, once.
 test-spark:

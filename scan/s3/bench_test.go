@@ -59,13 +59,13 @@ func BenchmarkLatency(b *testing.B) {
 	}
 }
 
-// timeQuery starts with a new store, as the command does.
+// timeQuery starts with a new store, as the command does. With pruning, the footer would answer.
 func timeQuery(b *testing.B, columns []string, path, endpoint string) time.Duration {
 	start := time.Now()
 	store := s3.New(s3.Config{Endpoint: endpoint, AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey})
 	defer store.Close()
 	query := fmt.Sprintf("SELECT %s FROM '%s'", strings.Join(columns, ", "), path)
-	result := must(sluice.Query(b.Context(), query, sluice.Store("s3", store)))
+	result := must(sluice.Query(b.Context(), query, sluice.Store("s3", store), sluice.NoPruning()))
 	defer result.Close()
 	must(result.Write(b.Context(), io.Discard, bridge.CSV))
 	return time.Since(start)
