@@ -35,9 +35,9 @@ test-peers:
 test-arrow18:
 	cd integrations/arrow18 && $(GO) test -vet=off ./...
 
-# Needs qemu-user, and is too slow for CI. The command's tests start programs, which qemu would not follow.
+# Needs qemu-user, and is too slow for CI. It leaves out the tests that start programs, which qemu would not follow.
 test-arm64:
-	GOARCH=arm64 $(GO) test -vet=off -exec qemu-aarch64 $$($(GO) list ./... | grep -v /cmd/)
+	GOARCH=arm64 $(GO) test -vet=off -skip TestKillAtAnyMoment -exec qemu-aarch64 $$($(GO) list ./... | grep -v /cmd/)
 
 # Needs PostgreSQL's programs. The script installs pyspark, ruff and mypy from conda-forge, once.
 test-spark:
