@@ -8,8 +8,8 @@ const laneGroups = 256
 // give every group eight sums, which rows take in turn. The odd length keeps a
 // group's sums out of each other's cache sets.
 type lanes[S int64 | float64] struct {
-	sums   [8][laneGroups + 8]S
-	totals [laneGroups]S
+	sums   *[8][laneGroups + 8]S // made on first use
+	totals []S
 }
 
 // suitsLanes reports whether the rows repay adding up the lanes afterwards.
@@ -26,7 +26,10 @@ var everyGroup = func() (ids [laneGroups]uint32) {
 // sumInLanes returns each group's total of values, valid until the next call.
 // Nothing checks for overflow.
 func sumInLanes[S int64 | float64, T kernel.Number](l *lanes[S], groups int, ids []uint32, values []T) []S {
-	sums, values, i := &l.sums, values[:len(ids)], 0
+	if l.sums == nil {
+		l.sums, l.totals = new([8][laneGroups + 8]S), make([]S, laneGroups)
+	}
+	sums, values, i := l.sums, values[:len(ids)], 0
 	for ; i+8 <= len(ids); i += 8 {
 		id, v := (*[8]uint32)(ids[i:i+8]), (*[8]T)(values[i:i+8])
 		sums[0][uint8(id[0])] += S(v[0])

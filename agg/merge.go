@@ -107,7 +107,7 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 		return 0, false, nil
 	}
 	c.part = c.merger.parts[part]
-	c.reset(c.widest, c.part.rows+vector.BatchRows)
+	c.reset(c.widest, c.part.rows+min(c.part.rows, vector.BatchRows))
 	for _, r := range c.runs {
 		if err := cmp.Or(ctx.Err(), c.mergeRun(r)); err != nil {
 			return 0, false, err
