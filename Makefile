@@ -1,7 +1,7 @@
 GO ?= go
 LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-MODULES = . vector/kernel/generate bench/peers integrations/arrow18
+MODULES = . internal/kernel/generate bench/peers integrations/arrow18
 
 .PHONY: build dist demo test test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
 
@@ -79,5 +79,5 @@ generate:
 # Fails if go mod tidy or go generate would change a file.
 check-generated:
 	for module in $(MODULES); do $(GO) mod tidy -C $$module -diff || exit; done
-	before=$$(cksum vector/kernel/*.*) && $(GO) generate ./... && [ "$$before" = "$$(cksum vector/kernel/*.*)" ] || \
-		{ echo "go generate has failed or changed vector/kernel; commit its output" >&2; exit 1; }
+	before=$$(cksum internal/kernel/*.*) && $(GO) generate ./... && [ "$$before" = "$$(cksum internal/kernel/*.*)" ] || \
+		{ echo "go generate has failed or changed internal/kernel; commit its output" >&2; exit 1; }

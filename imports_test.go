@@ -79,7 +79,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 		for _, name := range graph.reach(from) {
 			// The tables of formats, stores and targets are in the root package and the command.
-			if name == "." || within(name, from) && name != from && !strings.Contains(name, "/internal/") && name != "./vector/kernel" {
+			if name == "." || within(name, from) && name != from && !strings.Contains(name, "/internal/") {
 				t.Errorf("%s links %s", from, name)
 			}
 		}

@@ -3,9 +3,9 @@ package agg
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Recipe builds a function from one or more accumulators and a last step.

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // stringExtreme keeps each group's best string, and its first eight bytes as a

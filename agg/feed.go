@@ -3,9 +3,9 @@ package agg
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A feedPlan lists the accumulators that take the same rows and arguments.

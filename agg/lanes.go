@@ -1,6 +1,6 @@
 package agg
 
-import "github.com/sluice/sluice/vector/kernel"
+import "github.com/sluice/sluice/internal/kernel"
 
 const laneGroups = 256
 

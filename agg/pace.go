@@ -1,8 +1,8 @@
 package agg
 
 import (
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // cachedGroups is about as many groups as a table can have and stay in cache.

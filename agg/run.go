@@ -6,10 +6,10 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 const partitions = 256

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // An exact total is a low part, which wraps, and a count of the times that it did:

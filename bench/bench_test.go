@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/bench/dataset"
 	"github.com/sluice/sluice/bench/measure"
 	"github.com/sluice/sluice/bench/rowwise"
-	"github.com/sluice/sluice/vector/kernel"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 var (

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A decider says which of the open rows take the value that is argument i, which is

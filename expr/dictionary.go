@@ -3,9 +3,9 @@ package expr
 import (
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // An entryCache holds the result of a call on each entry of a dictionary. It

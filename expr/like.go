@@ -5,8 +5,8 @@ import (
 
 	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/expr/internal/pattern"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 func likeFunctions() table {

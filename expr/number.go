@@ -7,9 +7,9 @@ import (
 
 	"github.com/sluice/sluice/expr/internal/powers"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 func numberFunctions() table {

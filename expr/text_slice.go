@@ -5,9 +5,9 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/expr/internal/chars"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // sliceFunctions measure strings or give parts of them, which they do not copy.

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Bitmap has a bit for each row, in Arrow's order. It has just enough words, and

@@ -3,8 +3,8 @@ package vector
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Buffer is reusable memory for one vector at a time. Each method that returns a

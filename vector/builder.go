@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // ErrTooLarge reports strings or lists that Arrow's 32-bit offsets cannot address.

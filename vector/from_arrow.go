@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	"github.com/x448/float16"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // FromArrow returns a vector over the memory of a, which must outlive it. Values

@@ -1,8 +1,8 @@
 package vector
 
 import (
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Flatten returns v without its dictionary, or v itself if it has none. Strings

@@ -1,8 +1,8 @@
 package vector
 
 import (
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Selection picks Count of Len rows. It is a bitmap, which suits predicates and

@@ -10,11 +10,11 @@ import (
 
 	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/agg/state/internal/marshal"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/internal/stable"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A keyList has encoded keys and their hashes. A key may come more than once.

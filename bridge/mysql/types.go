@@ -14,8 +14,8 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // columnType compares text byte by byte, as queries do, so that keys stay distinct.

@@ -8,9 +8,9 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/calendar"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A conversion turns a flat vector into the stored form of a type, or finds the first

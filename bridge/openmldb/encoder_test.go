@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/kernel"
 	standin "github.com/sluice/sluice/internal/openmldbtest"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 func TestConversions(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Past either limit, a chunk's remaining pages are plain.

@@ -8,8 +8,8 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // asStored gives numbers the width and the unit that they have in the file.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/sluice/sluice/vector/kernel"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 type command struct {

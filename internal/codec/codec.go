@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/sluice/sluice/vector/kernel"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 // Func decompresses the block src into dst and returns the bytes written. It

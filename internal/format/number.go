@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
-	"github.com/sluice/sluice/vector/kernel"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 const eightZeros = 0x3030303030303030

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Float64 reads what [Decimal] reads, and inf, infinity and nan, correctly

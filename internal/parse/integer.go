@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 const maxPrecision = 38

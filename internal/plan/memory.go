@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/sluice/sluice/vector/kernel"
+import "github.com/sluice/sluice/internal/kernel"
 
 // shares divide a query's memory, in bytes. What they leave, at least an eighth, is for
 // the pages and vectors that workers have in hand.

@@ -3,9 +3,9 @@ package sorting
 import (
 	"math"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A cutoff is the last row of a top-N so far. A later row matters only if its keys

@@ -6,9 +6,9 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A row's keys read as a series of words, whose order as unsigned numbers is that

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	"github.com/minio/highwayhash"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 var secret = []byte("sluice stable key hash version 1")

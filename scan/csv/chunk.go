@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A chunk is the rows that end in one block.

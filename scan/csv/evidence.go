@@ -3,9 +3,9 @@ package csv
 import (
 	"bytes"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // evidence is what the sampled values of a column show. Each reading that a file

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"math"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A grid is text and the places of its fields.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A layout is how to read the rows of a file.

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A sample is what some rows of a file show.

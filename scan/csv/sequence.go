@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 const (

@@ -3,9 +3,9 @@ package orc
 import (
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // byteRuns decodes the run-length encoding of bytes.

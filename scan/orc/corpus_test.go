@@ -11,9 +11,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // corpusPaths returns nil if there is no corpus to be had.

@@ -3,8 +3,8 @@ package orc
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // nullable spreads another decoder's values over the rows that are present.

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	"github.com/x448/float16"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A converter fills dst, of a leaf's logical type, from src, of its stored type.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // An entryReader reads a leaf of a nested column. It finds the entries of rows,

@@ -8,9 +8,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // maxEntries bounds the entries of a page whose levels take a byte each, and those

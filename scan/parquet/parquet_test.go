@@ -11,9 +11,9 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A sample has a column for each pair of physical type and encoding.

@@ -10,8 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	text "github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A node is a column at any depth, as Arrow has it: a leaf, which has a chunk in

@@ -3,9 +3,9 @@ package group
 import (
 	"encoding/binary"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Decoder turns packed keys back into columns. The zero Decoder is ready for use.

@@ -3,8 +3,8 @@ package group
 import (
 	"math"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // sortedSpan is the least range for which a batch above all earlier keys is not chance.

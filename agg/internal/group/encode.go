@@ -3,9 +3,9 @@ package group
 import (
 	"math"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // Encoder packs key columns into words. The zero Encoder is ready for use.

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A heap holds the long strings of one key column. Their lengths are in the keys.

@@ -20,9 +20,9 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 var (

@@ -14,9 +14,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
-	"github.com/sluice/sluice/vector/kernel"
 )
 
 // A chunk is a flat column of a group, and its values.

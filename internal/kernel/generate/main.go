@@ -1,5 +1,5 @@
 // Command generate writes the assembly of package kernel. Run it with
-// `go generate ./vector/kernel`.
+// `go generate ./internal/kernel`.
 //
 // Each family of kernels has one file here, which registers itself in families
 // and yields three files there: NAME_amd64.s, its declarations in NAME_amd64.go,

@@ -1,4 +1,4 @@
-module github.com/sluice/sluice/vector/kernel/generate
+module github.com/sluice/sluice/internal/kernel/generate
 
 go 1.26.0
 
