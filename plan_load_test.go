@@ -125,6 +125,8 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		db.Want(t, "SELECT count(*) FROM sluice_progress WHERE target LIKE '%"+table+"%'", "1")
 	}
 
+	testRivalLoads(start("rivals", "SELECT n FROM $"))
+
 	d := start("merged", grouped)
 	d.to.Mode, d.to.Key = bridge.Upsert, []string{"N"}
 	d.loads(3, "300|300")
@@ -151,6 +153,44 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 	defer division.Close()
 	_, err = division.Load(t.Context(), d.to)
 	wantFault(t, err, "not ready for this plan")
+}
+
+// An interrupted target calls a function before a task connects to load, by when that has found its division.
+type interrupted struct {
+	bridge.Target
+	by func()
+}
+
+func (i interrupted) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
+	if !request.DryRun {
+		i.by()
+	}
+	return i.Target.Connect(ctx, request)
+}
+
+// testRivalLoads has a whole load overtake a task.
+func testRivalLoads(d dividedLoad) {
+	plan := d.plan(3)
+	task := func(number int, to sluice.Destination) error {
+		division := must(plan.Merge(d.Context(), number, nil))
+		defer division.Close()
+		_, err := division.Load(d.Context(), to)
+		return err
+	}
+	overtaken := d.to
+	overtaken.Target = interrupted{d.to.Target, func() { must(0, d.alone()) }}
+	must(plan.Prepare(d.Context(), d.to))
+	wantFault(d.T, task(0, overtaken), "another job has taken over")
+	d.db.Want(d.T, "SELECT count(*) FROM rivals", "300")
+
+	// The job was resumed, and then the table emptied.
+	d.db.Exec(d.T, "DELETE FROM rivals")
+	must(plan.Prepare(d.Context(), d.to))
+	must(0, task(0, d.to))
+	must(plan.Prepare(d.Context(), d.to))
+	d.db.Exec(d.T, "DELETE FROM rivals")
+	wantFault(d.T, task(1, overtaken), "another job has taken over")
+	d.db.Want(d.T, "SELECT count(*) FROM rivals", "300")
 }
 
 // manyWriters passes SQLite off as a server, which it is like for one task at a time.

@@ -11,9 +11,16 @@ import (
 // A divided job has the record that it would have as one load, with Divisions set. That
 // record settles whether the job may start, and names its attempt. Each division is a
 // job of its own under that attempt, so none ever has to decide whether to start over.
+//
+// The divisions' records are made and removed only in a transaction that changes the
+// job's. Each packet replaces its division's record, so none commits once the attempt has ended.
 
-var errUnshared = errors.New("this target cannot take rows from many tasks exactly once, as PostgreSQL and MySQL can; " +
-	"write the result to files, and load those with sluice load")
+var (
+	errUnshared = errors.New("this target cannot take rows from many tasks exactly once, as PostgreSQL and MySQL can; " +
+		"write the result to files, and load those with sluice load")
+	errUnplanned = errors.New("it is not ready for this plan, or was emptied, or another job has taken over; " +
+		"run sluice plan with the same --to, --table, --mode, --key and --name")
+)
 
 // Divide readies a table for a source whose rows come in divisions, which [LoadDivision]
 // may then load from many machines. It reads no rows. It creates the table if asked, and
@@ -138,11 +145,10 @@ func (j *job) findDivision(ctx context.Context, ledger Ledger, division int) (jo
 	}
 	whole, _ := unseal[progress](record.State)
 	if whole.Job != j.id || division < 0 || division >= whole.Divisions {
-		return job{}, permanent{errors.New("it is not ready for this plan, or another job has taken over; " +
-			"run sluice plan with the same --to, --table, --mode, --key and --name")}
+		return job{}, permanent{errUnplanned}
 	}
 	key := divisionKey(whole, division)
-	return job{key: key, id: key}, nil
+	return job{key: key, id: key, isDivision: true}, nil
 }
 
 // A totalling ledger shows the record of a divided job with the sum of its divisions'
@@ -190,18 +196,31 @@ func (t *totalling) Recall(ctx context.Context, job string) (Record, error) {
 	return record, nil
 }
 
-// Record also removes the divisions of an attempt that has ended, which stops any that still run.
+// Record also removes the divisions of an attempt that has ended, unless one has changed
+// since Recall, and makes those that the next lacks.
 func (t *totalling) Record(ctx context.Context, job, _ string, next Record) (bool, error) {
 	p, _ := unseal[progress](next.State)
+	goesOn := p.Attempt == t.whole.Attempt
 	for division, state := range t.states {
-		if state == "" || p.Attempt == t.whole.Attempt {
+		if state == "" || goesOn {
 			continue
 		}
 		if ok, err := t.Ledger.Record(ctx, divisionKey(t.whole, division), state, Record{}); !ok || err != nil {
 			return false, err
 		}
 	}
-	p.Divisions = t.divisions
+	for division := range t.divisions {
+		if goesOn && t.states[division] != "" {
+			continue
+		}
+		key := divisionKey(p, division)
+		if ok, err := t.Ledger.Record(ctx, key, "", Record{State: seal(progress{Job: key, Attempt: nonce()})}); !ok || err != nil {
+			return false, err
+		}
+	}
+	if p.Divisions = t.divisions; p.Divisions > 0 {
+		next.Rows = 0 // or else emptying the table would drop the record, and leave divisions that run
+	}
 	next.State = seal(p)
 	return t.Ledger.Record(ctx, job, t.state, next)
 }

@@ -16,6 +16,8 @@ type job struct {
 	id       string // of the command and its files
 	files    []string
 	nameless bool // whether no other run can be of this job
+
+	isDivision bool // whether it is part of another, which makes its record
 }
 
 func newJob(source Source, to *Destination, request Request) job {

@@ -57,6 +57,8 @@ func (l *loader) resume(ctx context.Context, s Session, token progress) error {
 	record, err := ledger.Recall(ctx, l.job.key)
 	if err != nil {
 		return err
+	} else if l.job.isDivision && record.State == "" {
+		return errUnplanned
 	}
 	next, files, err := l.decide(ctx, s, record, token)
 	if err != nil || next.Done {
