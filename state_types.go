@@ -53,7 +53,7 @@ func decidesGroups(query *sql.Select, c incremental.Change) bool {
 			return e.Kind == expr.KindColumn && incremental.Within(c.Column, e.Name)
 		}
 		compares := keepsValues && slices.Contains(comparisons, e.Name)
-		return !agg.IsFunction(e.Name) && slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool {
+		return agg.Lookup(e.Name) == nil && slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool {
 			return (!compares || arg.Kind == expr.KindCall) && decides(arg)
 		})
 	}

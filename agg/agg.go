@@ -16,6 +16,7 @@ package agg
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -28,7 +29,8 @@ type Spec struct {
 	Workers int    // that read the input, and the result; 0 means one a core
 	Memory  int64  // bytes past which groups spill to disk; 0 means no limit
 	TempDir string // where they spill; "" means the system's temporary folder
-	Way     Way
+
+	way way.Way
 }
 
 // Call applies an aggregate function to columns of the input.
@@ -40,22 +42,10 @@ type Call struct {
 	Name     string // of the result's column; by default, the function's
 }
 
-// Way is a means of finding a row's group. A Spec names the cheapest way that may
-// be used; the others are for tests and measurements.
-type Way uint8
-
-const (
-	// DirectArray indexes an array by dictionary codes and small integers.
-	DirectArray Way = iota
-	// PackedWord hashes and compares all keys as one 64-bit word.
-	PackedWord
-	// HashedKey hashes and compares keys of any width.
-	HashedKey
-)
-
 // Group returns the aggregation of input as a stream. The first Claim on it reads
 // the whole input.
 func Group(input vector.Stream, spec Spec) (vector.Stream, error) {
+	spec.way = way.Of(input)
 	p, err := newPlan(input.Schema(), spec)
 	if err != nil {
 		return nil, err

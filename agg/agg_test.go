@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -182,11 +183,11 @@ func TestMeaning(t *testing.T) {
 		err:     agg.ErrOverflow,
 	}} {
 		t.Run(c.name, func(t *testing.T) {
-			for _, c.spec.Way = range []agg.Way{agg.DirectArray, agg.PackedWord, agg.HashedKey} {
+			for _, w := range way.All {
 				for _, recordRows := range []int{1, 100} {
-					got, err := grouped(streamOf(recordRows, c.columns...), c.spec)
+					got, err := grouped(w.Force(streamOf(recordRows, c.columns...)), c.spec)
 					if !errors.Is(err, c.err) || err == nil && !slices.Equal(got, c.want) {
-						t.Errorf("way %d, %d rows a batch: got %q, %v; want %q, %v", c.spec.Way, recordRows, got, err, c.want, c.err)
+						t.Errorf("way %d, %d rows a batch: got %q, %v; want %q, %v", w, recordRows, got, err, c.want, c.err)
 					}
 				}
 			}

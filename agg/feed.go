@@ -3,6 +3,7 @@ package agg
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -170,7 +171,7 @@ func (f *feed) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vec
 		if f.picked.Reset(chosen, len(ids)); f.picked.Count < len(ids) {
 			f.startGaps(to.before)
 			f.ids = mem.Resize(f.ids, f.picked.Count)
-			vector.Pick(f.ids, ids, &f.picked)
+			batches.Pick(f.ids, ids, &f.picked)
 			ids, picked = f.ids, &f.picked
 		}
 	}

@@ -59,24 +59,15 @@ func Functions() []string {
 	return slices.Sorted(maps.Keys(functions))
 }
 
-// IsFunction reports whether there is an aggregate function of that name.
-func IsFunction(name string) bool { return lookup(name) != nil }
-
-func lookup(name string) Function {
+// Lookup returns the aggregate function of a name, or nil.
+func Lookup(name string) Function {
 	functionsMu.RLock()
 	defer functionsMu.RUnlock()
 	return functions[strings.ToLower(name)]
 }
 
-// ResultType returns the type that a function gives for arguments of the given
-// types, or says why it cannot take them.
-func ResultType(function string, args ...arrow.DataType) (arrow.DataType, error) {
-	r, err := resolve(function, args)
-	return r.Result, err
-}
-
 func resolve(name string, args []arrow.DataType) (Recipe, error) {
-	function := lookup(name)
+	function := Lookup(name)
 	if function == nil {
 		return Recipe{}, fmt.Errorf("there is no aggregate function %q", name)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -213,7 +214,7 @@ func randomAggregation(r *rand.Rand, rows int) (columns []arrow.Array, spec agg.
 		columns, spec.Calls = append(columns, c), append(spec.Calls, calls(arg, "count", "min", "max")...)
 		spec.Calls = append(spec.Calls,
 			agg.Call{Function: "arg_max", Args: []int{arg, unique}}, agg.Call{Function: "arg_max", Args: []int{arg, arg}})
-		if _, err := agg.ResultType("var_pop", vector.ValueType(c.DataType())); err == nil {
+		if _, err := agg.Lookup("var_pop")([]arrow.DataType{vector.ValueType(c.DataType())}); err == nil {
 			spec.Calls = append(spec.Calls, calls(arg, "sum", "avg", "var_pop")...)
 		}
 	}
@@ -239,9 +240,9 @@ func TestEveryWayAgreesWithTheOracle(t *testing.T) {
 		rows := 1 + r.IntN(1<<r.IntN(14))
 		columns, spec := randomAggregation(r, rows)
 		want := oracle(t, columns, spec)
-		for _, spec.Way = range []agg.Way{agg.DirectArray, agg.PackedWord, agg.HashedKey} {
+		for _, w := range way.All {
 			spec.Workers, spec.Memory = 1+r.IntN(4), int64(r.IntN(2)<<r.IntN(20))
-			got, err := grouped(streamOf(1+rows/20+r.IntN(rows), columns...), spec)
+			got, err := grouped(w.Force(streamOf(1+rows/20+r.IntN(rows), columns...)), spec)
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}

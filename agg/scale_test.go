@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -89,19 +90,19 @@ func TestManyGroups(t *testing.T) {
 }
 
 func TestSteadyBatchesAllocateNothing(t *testing.T) {
-	for _, way := range []agg.Way{agg.DirectArray, agg.PackedWord, agg.HashedKey} {
+	for _, w := range way.All {
 		for column := range 2 {
 			allocations := func(batches int) float64 {
 				return testing.AllocsPerRun(1, func() {
 					input := &generated{rows: batches * vector.BatchRows, key: func(row int) int64 { return int64(row % 4) }}
-					spec := agg.Spec{Keys: []int{column}, Calls: append(calls(2, "avg"), calls(1, "max")...), Workers: 1, Way: way}
-					if _, err := grouped(input, spec); err != nil {
+					spec := agg.Spec{Keys: []int{column}, Calls: append(calls(2, "avg"), calls(1, "max")...), Workers: 1}
+					if _, err := grouped(w.Force(input), spec); err != nil {
 						t.Fatal(err)
 					}
 				})
 			}
 			if few, many := allocations(4), allocations(104); many > few+20 {
-				t.Errorf("way %d, column %d: 100 more batches take %v more allocations", way, column, many-few)
+				t.Errorf("way %d, column %d: 100 more batches take %v more allocations", w, column, many-few)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -125,7 +126,7 @@ func (t *table) findGroups() error {
 	}
 	for {
 		var found bool
-		if t.Way == DirectArray && !t.pace.appending && t.direct.Fits(t.columns) {
+		if t.way == way.DirectArray && !t.pace.appending && t.direct.Fits(t.columns) {
 			found = t.direct.Lookup(t.ids, t.columns, t.intern)
 		} else {
 			found = t.intern(t.ids, t.columns)

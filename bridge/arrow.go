@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/ipc"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -32,7 +33,7 @@ func withoutUUIDs(schema *arrow.Schema) *arrow.Schema {
 		if format.IsUUID(format.TypeOf(field)) {
 			field.Metadata = arrow.Metadata{}
 		}
-		field.Type = vector.MapFields(field.Type, unmark)
+		field.Type = nested.MapFields(field.Type, unmark)
 		return field
 	}
 	fields, metadata := slices.Clone(schema.Fields()), schema.Metadata()

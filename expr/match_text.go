@@ -22,7 +22,7 @@ func fingerprint(first uint64, length uint32) uint64 {
 const wholeFingerprint = 7
 
 func fingerprintOf(text string) uint64 {
-	return fingerprint(vector.LoadWord([]byte(text), 0), uint32(len(text)))
+	return fingerprint(kernel.LoadWord([]byte(text), 0), uint32(len(text)))
 }
 
 // textMatcher tests fingerprints as numbers, then the bytes of those that pass.
@@ -57,7 +57,7 @@ func fingerprints(dst []uint64, v *vector.Vector) {
 		if at := int(start); at+8 <= len(data) {
 			dst[i] = fingerprint(binary.LittleEndian.Uint64(data[at:at+8]), ends[i]-start)
 		} else {
-			dst[i] = fingerprint(vector.LoadWord(data, at), ends[i]-start)
+			dst[i] = fingerprint(kernel.LoadWord(data, at), ends[i]-start)
 		}
 	}
 }

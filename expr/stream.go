@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -57,7 +58,7 @@ type stageCursor struct {
 // Screen passes on a test of columns that are the input's own, unless dropping rows
 // could hide an error from some runs of a query and not from others.
 func (c *stageCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
-	input, ok := c.Cursor.(vector.Screener)
+	input, ok := c.Cursor.(batches.Screener)
 	if !ok || c.projected == nil || slices.ContainsFunc(c.projected, func(e *Bound) bool { return e.root.canFail }) {
 		return
 	}

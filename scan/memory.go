@@ -14,15 +14,6 @@ const (
 	batchMemory = 128 << 10
 )
 
-// DictionaryMemory returns what a dictionary of so many bytes costs. If its entries
-// repeat, later steps keep a result for each, such as its text, which is about as large.
-func DictionaryMemory(size, entries, rows int64) int64 {
-	if 2*entries <= rows {
-		return 2 * size
-	}
-	return size
-}
-
 // ReaderMemory estimates the most bytes that one cursor holds: a page or a block, and
 // the dictionary, of each column that it reads. It looks at the bulkiest group of each
 // of the largest files, and reads nothing if their footers show that no more than

@@ -1,6 +1,8 @@
 package scan
 
-import "github.com/sluice/sluice/vector"
+import (
+	"github.com/sluice/sluice/vector"
+)
 
 // A screen is the consumer's own test of some columns, which follows the filter.
 type screen struct {
@@ -9,7 +11,7 @@ type screen struct {
 	batch vector.Batch
 }
 
-// Screen implements [vector.Screener].
+// Screen implements [batches.Screener].
 func (c *cursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
 	c.screen = screen{keep: keep}
 	for _, column := range columns {

@@ -1,7 +1,6 @@
 package vector
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/bits"
 
@@ -92,7 +91,7 @@ func (b Bitmap) Put(at int, src []byte, offset, n int) {
 	const step = 56 // what one unaligned load is sure to hold
 	for done := 0; done < n; done += step {
 		from, to, count := uint(offset+done), uint(at+done), uint(min(step, n-done))
-		word := LoadWord(src, int(from/8)) >> (from % 8) & (1<<count - 1)
+		word := kernel.LoadWord(src, int(from/8)) >> (from % 8) & (1<<count - 1)
 		b[to/64] |= word << (to % 64)
 		if to%64+count > 64 {
 			b[to/64+1] |= word >> (64 - to%64)
@@ -102,16 +101,3 @@ func (b Bitmap) Put(at int, src []byte, offset, n int) {
 
 // Bytes views the bitmap as bytes, the form that Arrow and Put take.
 func (b Bitmap) Bytes() []byte { return mem.Cast[byte](b) }
-
-// LoadWord returns the eight bytes from data[at] on as a little-endian number,
-// with zeros for those past the end.
-func LoadWord(data []byte, at int) uint64 {
-	if at+8 <= len(data) {
-		return binary.LittleEndian.Uint64(data[at:])
-	}
-	var word uint64
-	for i := len(data) - 1; i >= at; i-- {
-		word = word<<8 | uint64(data[i])
-	}
-	return word
-}

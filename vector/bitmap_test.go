@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -102,7 +103,7 @@ func picks(t *rapid.T, s *vector.Selection, n int, rows []uint32) {
 	for i := range numbers {
 		numbers[i] = uint32(i)
 	}
-	vector.Pick(picked, numbers, s)
+	batches.Pick(picked, numbers, s)
 	if s.Len != n || !slices.Equal(s.Rows(), rows) || !slices.Equal(picked, rows) {
 		t.Fatalf("lists %v and picks %v of %d, want %v of %d", s.Rows(), picked, s.Len, rows, n)
 	}

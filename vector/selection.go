@@ -50,12 +50,3 @@ func (s *Selection) Rows() []uint32 {
 // Sparse reports whether visiting the picked rows one by one is cheaper than a
 // pass over all rows.
 func (s *Selection) Sparse() bool { return s.Count*6 < s.Len }
-
-// Pick copies the picked elements of src to dst, whose length is s.Count.
-func Pick[T any](dst, src []T, s *Selection) {
-	if s.Sparse() {
-		kernel.Gather(dst, src, s.Rows())
-	} else {
-		kernel.Compact(dst, src[:s.Len], s.Bits)
-	}
-}

@@ -30,14 +30,6 @@ type Cursor interface {
 	Close()
 }
 
-// Screener is a [Cursor] that can drop rows before it reads their other columns,
-// for a consumer that learns as it goes which rows it has no use for.
-type Screener interface {
-	// Screen offers a test of the given columns, which sets the bits of the rows
-	// to keep. The cursor may call it during Next, or ignore it.
-	Screen(columns []int, keep func(*Batch) Bitmap)
-}
-
 // Drain opens a cursor on s and calls visit for each batch of each part that it
 // can claim.
 func Drain(ctx context.Context, s Stream, visit func(*Batch) error) error {

@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/apache/arrow/go/v14/arrow"
+import (
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/nested"
+)
 
 // ValueType returns the type that vectors of a column of type t have. At any
 // depth, dictionary and extension types give way to those of their values, and
@@ -26,39 +30,8 @@ func storedType(t arrow.DataType) arrow.DataType {
 	case *arrow.Date64Type:
 		return arrow.PrimitiveTypes.Date32
 	}
-	return MapFields(t, func(field arrow.Field) arrow.Field {
+	return nested.MapFields(t, func(field arrow.Field) arrow.Field {
 		field.Type = storedType(field.Type)
 		return field
 	})
-}
-
-// MapFields returns the list, map, struct or union that has the changed fields of
-// t, which for a map are its key and value. Any other type stays as it is.
-func MapFields(t arrow.DataType, change func(arrow.Field) arrow.Field) arrow.DataType {
-	changed := func(fields []arrow.Field) []arrow.Field {
-		for i, field := range fields {
-			fields[i] = change(field)
-		}
-		return fields
-	}
-	switch t := t.(type) {
-	case *arrow.MapType:
-		key, value := change(t.KeyField()), change(t.ItemField())
-		m := arrow.MapOfWithMetadata(key.Type, key.Metadata, value.Type, value.Metadata)
-		m.SetItemNullable(value.Nullable)
-		m.KeysSorted = t.KeysSorted
-		return m
-	case arrow.ListLikeType:
-		return arrow.ListOfField(change(t.ElemField()))
-	case *arrow.StructType:
-		return arrow.StructOf(changed(t.Fields())...)
-	case arrow.UnionType:
-		codes := make([]arrow.UnionTypeCode, len(t.TypeCodes()))
-		for i := range codes {
-			codes[i] = arrow.UnionTypeCode(i)
-		}
-		return arrow.SparseUnionOf(changed(t.Fields()), codes)
-	default:
-		return t
-	}
 }

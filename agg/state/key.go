@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -156,7 +157,7 @@ func setInteger(dst reflect.Value, v *vector.Vector, row int) bool {
 // integerAt wraps a uint64.
 func integerAt(v *vector.Vector, row int) int64 {
 	width := v.Kind.Width()
-	word, unused := vector.LoadWord(v.Data, row*width), 64-8*width
+	word, unused := kernel.LoadWord(v.Data, row*width), 64-8*width
 	if v.Kind >= vector.Uint8 {
 		return int64(word << unused >> unused)
 	}

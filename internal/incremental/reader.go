@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/block"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -177,7 +178,7 @@ func (r *reader) widen(rows *vector.Batch) *vector.Batch {
 		from, to := v.Kind.Width(), wide.Kind.Width()
 		for row := range v.Len {
 			spare := 64 - 8*from
-			value := [1]int64{int64(vector.LoadWord(v.Data, row*from)) << spare >> spare}
+			value := [1]int64{int64(kernel.LoadWord(v.Data, row*from)) << spare >> spare}
 			copy(wide.Data[row*to:][:to], mem.Cast[byte](value[:]))
 		}
 		wide.Valid, rows.Columns[i] = v.Valid, wide

@@ -114,8 +114,8 @@ func (g *grouping) call(e *expr.Expr) (*expr.Expr, error) {
 		}
 		call.Args, types = append(call.Args, place), append(types, g.inputs[place].Type())
 	}
-	if _, err := agg.ResultType(e.Name, types...); err != nil {
-		return nil, e.Errorf("%v", err)
+	if _, err := agg.Lookup(e.Name)(types); err != nil {
+		return nil, e.Errorf("%s %v", e.Name, err)
 	}
 	key := fmt.Sprintln(call.Function, call.Distinct, call.Args, filter)
 	at, ok := g.called[key]

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -23,7 +24,7 @@ type Options struct {
 	TempDir   string
 	BatchRows int
 	NoPruning bool
-	Way       agg.Way
+	Way       way.Way
 	Load      *Load // nil for a query
 	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
 	// aggregation, or else DISTINCT. It is for runs that are part of a larger one.
@@ -136,7 +137,7 @@ func (p *Plan) distinct(q *query) error {
 // group aggregates by the stream's leading columns.
 func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	o := p.options
-	spec := agg.Spec{Calls: calls, Workers: o.Workers, Memory: p.memory.holder, TempDir: o.TempDir, Way: o.Way}
+	spec := agg.Spec{Calls: calls, Workers: o.Workers, Memory: p.memory.holder, TempDir: o.TempDir}
 	for key := range keys {
 		spec.Keys = append(spec.Keys, key)
 	}
@@ -144,7 +145,7 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	if o.Grouper != nil {
 		group, p.options.Grouper = o.Grouper, nil
 	}
-	if p.Result, err = group(p.Result, spec); err != nil {
+	if p.Result, err = group(o.Way.Force(p.Result), spec); err != nil {
 		return &expr.Error{Message: err.Error()}
 	}
 	if p.Grouped == nil {

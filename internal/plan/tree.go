@@ -54,7 +54,7 @@ func find(e *expr.Expr, matches func(*expr.Expr) bool) *expr.Expr {
 	return find(e.Filter, matches)
 }
 
-func isAggregate(e *expr.Expr) bool { return e.Kind == expr.KindCall && agg.IsFunction(e.Name) }
+func isAggregate(e *expr.Expr) bool { return e.Kind == expr.KindCall && agg.Lookup(e.Name) != nil }
 
 func hasAggregate(e *expr.Expr) bool { return find(e, isAggregate) != nil }
 

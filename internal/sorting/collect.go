@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
@@ -36,7 +37,7 @@ type collector struct {
 func (c *collector) read(ctx context.Context, input vector.Stream) error {
 	cursor := input.Open()
 	defer cursor.Close()
-	if screener, ok := cursor.(vector.Screener); ok && c.Limit >= 0 {
+	if screener, ok := cursor.(batches.Screener); ok && c.Limit >= 0 {
 		c.offer(screener)
 	}
 	for {
@@ -53,7 +54,7 @@ func (c *collector) read(ctx context.Context, input vector.Stream) error {
 	}
 }
 
-func (c *collector) offer(to vector.Screener) {
+func (c *collector) offer(to batches.Screener) {
 	var columns []int
 	for _, key := range c.Keys {
 		columns = append(columns, key.Column)

@@ -158,7 +158,7 @@ func loadStrings(words, items []uint64, v *vector.Vector, depth int, flip uint64
 		if from+8 <= len(data) {
 			word = binary.BigEndian.Uint64(data[from:])
 		} else {
-			word = bits.ReverseBytes64(vector.LoadWord(data, from))
+			word = bits.ReverseBytes64(kernel.LoadWord(data, from))
 		}
 		words[i] = (word&^(math.MaxUint64>>(8*left)|0xff) | left) ^ flip
 	}

@@ -74,7 +74,7 @@ func appendValue(dst []byte, v *vector.Vector, row int) []byte {
 func load(v *vector.Vector, row int) (word uint64, spare int) {
 	width := v.Kind.Width()
 	spare = 64 - 8*width
-	return vector.LoadWord(v.Data, row*width) << spare, spare
+	return kernel.LoadWord(v.Data, row*width) << spare, spare
 }
 
 func appendFloat(dst []byte, x float64) []byte {

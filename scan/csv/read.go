@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
@@ -16,7 +17,7 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 	firsts, column, buffer := c.batch, &c.columns[index], &c.buffers[index]
 	if picked != nil {
 		c.picked = mem.Resize(c.picked, picked.Count)
-		vector.Pick(c.picked, firsts, picked)
+		batches.Pick(c.picked, firsts, picked)
 		firsts = c.picked
 	}
 	var v *vector.Vector

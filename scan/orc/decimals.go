@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -124,7 +125,7 @@ func (d *decimals) readScales(n int, picked *vector.Selection) ([]int32, error) 
 		return d.ownScales, err
 	}
 	d.pickedScales = mem.Resize(d.pickedScales, picked.Count)
-	vector.Pick(d.pickedScales, d.ownScales, picked)
+	batches.Pick(d.pickedScales, d.ownScales, picked)
 	return d.pickedScales, nil
 }
 
@@ -217,12 +218,12 @@ func (d *decimals) decodeOne(data []byte, scales []int32, i int) (decimal128.Num
 // longVarint decodes a zigzag varint, and reports whether it fits in 128 bits.
 func longVarint(data []byte) (decimal128.Num, bool) {
 	var middle, top uint64
-	low, more := kernel.VarintWord(vector.LoadWord(data, 0))
+	low, more := kernel.VarintWord(kernel.LoadWord(data, 0))
 	if more {
-		middle, more = kernel.VarintWord(vector.LoadWord(data, 8))
+		middle, more = kernel.VarintWord(kernel.LoadWord(data, 8))
 	}
 	if more {
-		top, more = kernel.VarintWord(vector.LoadWord(data, 16))
+		top, more = kernel.VarintWord(kernel.LoadWord(data, 16))
 	}
 	low, high := low|middle<<56, middle>>8|top<<48
 	sign := -(low & 1)

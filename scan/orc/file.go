@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 )
 
 const magic = "ORC"
@@ -212,8 +213,8 @@ func (f *file) parseFooter(message []byte, body extent, options scan.FileOptions
 	if len(footer[footerEncryption].bytes) > 0 {
 		return errors.New("column encryption is not supported")
 	}
-	err := f.parseSchema(types, func(column int) scan.Clock {
-		return options.Timestamps.Clock(f.spark || column < len(statistics) && exceedsNanoseconds(statistics[column]))
+	err := f.parseSchema(types, func(column int) columnar.Clock {
+		return columnar.NewClock(options.Timestamps, f.spark || column < len(statistics) && exceedsNanoseconds(statistics[column]))
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package orc
 
-import "github.com/sluice/sluice/scan"
+import (
+	"github.com/sluice/sluice/scan/internal/columnar"
+)
 
 const (
 	// usualRatio is how many times its stored size a stream is taken to hold.
@@ -30,7 +32,7 @@ func (f *file) footprint(l *layout, n *node, rows int64) (held int64) {
 		held += min(at.size(), int64(max(readSize, 2*f.blockSize))) // the window
 		if kind == dictionaryStream {
 			entries := int64(min(column.dictionarySize, maxDictionarySize))
-			held += scan.DictionaryMemory(f.plainSize(at)+entrySize*entries, entries, rows)
+			held += columnar.DictionaryMemory(f.plainSize(at)+entrySize*entries, entries, rows)
 		} else {
 			held += min(usualRatio*at.size(), int64(f.blockSize))
 		}

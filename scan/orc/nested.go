@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -280,7 +281,7 @@ func (d *unions) read(n int, picked *vector.Selection) (*vector.Vector, error) {
 	if picked == nil {
 		copy(v.Data, d.all)
 	} else {
-		vector.Pick(v.Data, d.all, picked)
+		batches.Pick(v.Data, d.all, picked)
 	}
 	d.out.UniteNulls()
 	return v, nil

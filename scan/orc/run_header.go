@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 // The forms of run.
@@ -50,7 +50,7 @@ func packedSize(count, width int) int { return (count*width + 7) / 8 }
 
 func (h *runHeader) parseSecond(data []byte, signed bool) (err error) {
 	const shortRepeat, direct, patchedBase = 0, 1, 2
-	head := bits.ReverseBytes64(vector.LoadWord(data, 0))
+	head := bits.ReverseBytes64(kernel.LoadWord(data, 0))
 	widthCode := head >> 57 & 31
 	h.count, h.width, h.size = int(head>>48&511)+1, int(packedWidths[widthCode]), 2
 	switch head >> 62 {
@@ -138,7 +138,7 @@ func (h *runHeader) accumulate(values []int64) {
 
 // bigEndian returns size bytes from data[at] on, with zeros past the end.
 func bigEndian(data []byte, at, size int) uint64 {
-	return bits.ReverseBytes64(vector.LoadWord(data, at)) >> (64 - 8*size)
+	return bits.ReverseBytes64(kernel.LoadWord(data, at)) >> (64 - 8*size)
 }
 
 // varint also returns its size, which is not positive if it is malformed.

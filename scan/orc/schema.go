@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -60,11 +60,11 @@ type node struct {
 	dataType arrow.DataType
 	parent   *node
 	children []*node
-	clock    scan.Clock // of a timestamp
-	anyScale bool       // whether it is a decimal that declares no precision
+	clock    columnar.Clock // of a timestamp
+	anyScale bool           // whether it is a decimal that declares no precision
 }
 
-func (f *file) parseSchema(types [][]byte, clockOf func(column int) scan.Clock) error {
+func (f *file) parseSchema(types [][]byte, clockOf func(column int) columnar.Clock) error {
 	if len(types) > maxColumns {
 		return fmt.Errorf("%d columns exceed the limit of %d", len(types), maxColumns)
 	}
@@ -104,7 +104,7 @@ type treeParser struct {
 	parser
 	types   [][]byte
 	next    int
-	clockOf func(column int) scan.Clock
+	clockOf func(column int) columnar.Clock
 }
 
 var errNotATree = errors.New("the types do not form a tree")

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/internal/calendar"
-	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -17,7 +17,7 @@ var errBadTimestamp = errors.New("a timestamp is malformed")
 type timestamps struct {
 	seconds, nanos integers[int64]
 	zone           zone
-	clock          scan.Clock
+	clock          columnar.Clock
 	hybridCalendar bool
 }
 

@@ -40,7 +40,7 @@ func (h *hybrid) run(n int) (count, bit int, err error) {
 			if size > len(h.data)-h.next {
 				return 0, 0, errShort
 			}
-			h.value = uint32(vector.LoadWord(h.data, h.next) & (1<<(8*size) - 1))
+			h.value = uint32(kernel.LoadWord(h.data, h.next) & (1<<(8*size) - 1))
 		} else {
 			h.bit, size, h.left = h.next*8, h.left*h.width, h.left*8
 			// Some writers leave out the padding of the last run.
@@ -82,7 +82,7 @@ func (h *hybrid) read(dst []uint32) (greatest uint32, err error) {
 			continue
 		}
 		for ; bit%8 != 0 && len(run) > 0; bit, run = bit+h.width, run[1:] {
-			run[0] = uint32(vector.LoadWord(h.data, bit/8) >> (bit % 8) & (1<<h.width - 1))
+			run[0] = uint32(kernel.LoadWord(h.data, bit/8) >> (bit % 8) & (1<<h.width - 1))
 			greatest = max(greatest, run[0])
 		}
 		greatest = max(greatest, kernel.Unpack32(run, h.data[bit/8:], h.width))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -64,7 +65,7 @@ func cutLevels(dst, content []byte, encoding format.Encoding, greatest uint8) (r
 		return nil, errShort
 	}
 	for i := range dst { // long obsolete: the first level is in the top bits
-		word := bits.ReverseBytes64(vector.LoadWord(content, i*width/8))
+		word := bits.ReverseBytes64(kernel.LoadWord(content, i*width/8))
 		dst[i] = uint8(word << (i * width % 8) >> (64 - width))
 	}
 	return content[size:], checkLevels(dst, greatest)
@@ -94,7 +95,7 @@ func readRuns(dst, data []byte, greatest uint8) error {
 			}
 		default:
 			for from, to := bit/8, at; to < at+count; from, to = from+int(width), to+8 {
-				binary.LittleEndian.PutUint64(room[to:], spreadBits(vector.LoadWord(data, from), width))
+				binary.LittleEndian.PutUint64(room[to:], spreadBits(kernel.LoadWord(data, from), width))
 			}
 		}
 		at += count
@@ -135,6 +136,6 @@ func appendPicked(dst, src []uint8, picked *vector.Selection) []uint8 {
 		return append(dst, src...)
 	}
 	dst = mem.Extend(dst, picked.Count)
-	vector.Pick(dst[len(dst)-picked.Count:], src, picked)
+	batches.Pick(dst[len(dst)-picked.Count:], src, picked)
 	return dst
 }

@@ -3,7 +3,7 @@ package parquet
 import (
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 )
 
 // valueSize is what a value takes once it is decoded, if it is not viewed in its page.
@@ -76,5 +76,5 @@ func (f *file) footprint(n *node, chunk *columnChunk) (_, compressed int64) {
 	if n.lists > 0 || n.defined > 1 {
 		held += 2 * first.values // the levels
 	}
-	return int64(held) + scan.DictionaryMemory(int64(dictionary.size), int64(dictionary.values), meta.Values), compressed
+	return int64(held) + columnar.DictionaryMemory(int64(dictionary.size), int64(dictionary.values), meta.Values), compressed
 }

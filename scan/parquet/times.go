@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/calendar"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // timeRules are what a footer reveals about its writer's dates and times.
 type timeRules struct {
-	clock scan.Clock // for INT96
+	clock columnar.Clock // for INT96
 	spark bool
 	// Whether dates and timestamps, and INT96, count days before October 1582 by
 	// the Julian calendar, as Spark did before versions 3.0 and 3.1.
@@ -40,14 +41,14 @@ func timeRulesOf(f *footer, unit scan.TimestampUnit) timeRules {
 	r := timeRules{spark: has("version") || has("sql.parquet.row.metadata"), utc: zone == "UTC" || zone == "Etc/UTC"}
 	r.julian = r.spark && (major < 3 || has("legacyDateTime"))
 	r.julianInt96 = r.spark && (major < 3 || major == 3 && minor == 0 || has("legacyINT96"))
-	r.clock = unit.Clock(r.spark || hasExtremeInt96(f))
+	r.clock = columnar.NewClock(unit, r.spark || hasExtremeInt96(f))
 	return r
 }
 
 // hasExtremeInt96 reports whether statistics show a time that nanoseconds cannot
 // hold. They are in no reliable order, but they are values that occur.
 func hasExtremeInt96(f *footer) bool {
-	nanoseconds := scan.NanosecondTimestamps.Clock(false)
+	nanoseconds := columnar.NewClock(scan.NanosecondTimestamps, false)
 	for _, group := range f.RowGroups {
 		for i := range group.Chunks {
 			meta := &group.Chunks[i].Meta

@@ -199,7 +199,7 @@ func encodeNarrowStrings(dst []uint64, v *vector.Vector, bits int) (longest int)
 	for row, start := range v.Starts {
 		length := ends[row] - start
 		lengths |= length
-		dst[row] = vector.LoadWord(data, int(start))&keptBytes[length%16] | uint64(length)<<((bits-8)&63)
+		dst[row] = kernel.LoadWord(data, int(start))&keptBytes[length%16] | uint64(length)<<((bits-8)&63)
 	}
 	return int(lengths)
 }

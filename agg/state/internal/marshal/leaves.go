@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/vector"
 )
 
 // leaf returns the encoding of a type that has no parts, or nil.
@@ -84,7 +83,7 @@ func float(t reflect.Type, canonical bool) *Type {
 		}
 		c.data = binary.LittleEndian.AppendUint64(c.data, math.Float64bits(x))
 	}
-	read := func(c *Coder, v reflect.Value) { v.SetFloat(math.Float64frombits(vector.LoadWord(c.bytes(8), 0))) }
+	read := func(c *Coder, v reflect.Value) { v.SetFloat(math.Float64frombits(kernel.LoadWord(c.bytes(8), 0))) }
 	return &Type{t.Kind().String(), write, read}
 }
 

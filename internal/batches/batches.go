@@ -1,0 +1,25 @@
+// Package batches collects, rearranges and picks the rows of batches, in memory that
+// it reuses.
+package batches
+
+import (
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/vector"
+)
+
+// Pick copies the picked elements of src to dst, whose length is s.Count.
+func Pick[T any](dst, src []T, s *vector.Selection) {
+	if s.Sparse() {
+		kernel.Gather(dst, src, s.Rows())
+	} else {
+		kernel.Compact(dst, src[:s.Len], s.Bits)
+	}
+}
+
+// Screener is a [vector.Cursor] that can drop rows before it reads their other columns,
+// for a consumer that learns as it goes which rows it has no use for.
+type Screener interface {
+	// Screen offers a test of the given columns, which sets the bits of the rows
+	// to keep. The cursor may call it during Next, or ignore it.
+	Screen(columns []int, keep func(*vector.Batch) vector.Bitmap)
+}
