@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/orc"
 	"github.com/sluice/sluice/scan/parquet"
@@ -51,18 +52,18 @@ func checkPruning(t *testing.T, path string, filters int) (pages, groups int) {
 		want, _ := p.digest(t, scan.Request{Filter: filter, NoPruning: true})
 		got, stats := p.digest(t, scan.Request{Filter: filter, Workers: 3})
 		if got != want || stats.Rows != stats.RowsPruned+stats.RowsRead {
-			t.Fatalf("pruning changes the rows of the filter %s: %+v", describeFilter(e), stats)
+			t.Fatalf("pruning changes the rows of the filter %s: %+v", describeFilter(sql.Tree(e)), stats)
 		}
 		pages, groups = pages+stats.PagesPruned, groups+stats.GroupsPruned
 	}
 	return pages, groups
 }
 
-func describeFilter(e *expr.Expr) string {
+func describeFilter(e *sql.Expr) string {
 	switch e.Kind {
-	case expr.KindLiteral:
+	case sql.KindLiteral:
 		return fmt.Sprint(e.Value)
-	case expr.KindColumn:
+	case sql.KindColumn:
 		return e.String()
 	}
 	var args []string
@@ -115,7 +116,7 @@ func (p *pruner) digest(t *testing.T, request scan.Request) (sum uint64, _ scan.
 	return sum, stats
 }
 
-func (p *pruner) condition(depth int) *expr.Expr {
+func (p *pruner) condition(depth int) expr.Expr {
 	i := p.IntN(len(p.columns))
 	x := expr.ColAt(p.columns[i])
 	switch choice := p.IntN(8 + 4*depth); {
@@ -139,7 +140,7 @@ func (p *pruner) condition(depth int) *expr.Expr {
 }
 
 // literal returns a value of a column, or one next to it.
-func (p *pruner) literal(i int) *expr.Expr {
+func (p *pruner) literal(i int) expr.Expr {
 	value, t := p.samples[i][p.IntN(len(p.samples[i]))], p.table.Schema().Field(p.columns[i]).Type
 	if p.IntN(3) == 0 {
 		switch v := value.(type) {
@@ -154,7 +155,7 @@ func (p *pruner) literal(i int) *expr.Expr {
 	if value == nil {
 		return expr.Lit(nil)
 	}
-	return &expr.Expr{Kind: expr.KindLiteral, Index: -1, Type: vector.ValueType(t), Value: value}
+	return sql.Constant(vector.ValueType(t), value)
 }
 
 func TestPruningChangesNoAnswerInTheCorpus(t *testing.T) {

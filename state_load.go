@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // loadWithState first finishes a load that has stopped, on just its files, so that the
@@ -159,7 +159,7 @@ func (st *state) checkMode(p *plan.Plan, to *Destination) error {
 	}
 	fields := p.Result.Schema().Fields()[:len(p.Varying)]
 	for _, name := range to.Key {
-		column, err := expr.Col(name).Resolve(arrow.NewSchema(fields, nil))
+		column, err := sql.Col(name).Resolve(arrow.NewSchema(fields, nil))
 		if err != nil {
 			return fmt.Errorf("--key: %w", err)
 		}

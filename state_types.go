@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
@@ -47,14 +46,14 @@ var comparisons = []string{"=", "!=", "<", "<=", ">", ">=", "in", "between", "is
 func decidesGroups(query *sql.Select, c incremental.Change) bool {
 	wasExact := strings.Contains(c.From, "int") || strings.HasPrefix(c.From, "decimal")
 	keepsValues := wasExact && (arrow.IsInteger(c.To.ID()) || c.To.ID() == arrow.DECIMAL128 || c.To.ID() == arrow.FLOAT64)
-	var decides func(e *expr.Expr) bool
-	decides = func(e *expr.Expr) bool {
-		if e.Kind != expr.KindCall {
-			return e.Kind == expr.KindColumn && incremental.Within(c.Column, e.Name)
+	var decides func(e *sql.Expr) bool
+	decides = func(e *sql.Expr) bool {
+		if e.Kind != sql.KindCall {
+			return e.Kind == sql.KindColumn && incremental.Within(c.Column, e.Name)
 		}
 		compares := keepsValues && slices.Contains(comparisons, e.Name)
-		return agg.Lookup(e.Name) == nil && slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool {
-			return (!compares || arg.Kind == expr.KindCall) && decides(arg)
+		return agg.Lookup(e.Name) == nil && slices.ContainsFunc(e.Args, func(arg *sql.Expr) bool {
+			return (!compares || arg.Kind == sql.KindCall) && decides(arg)
 		})
 	}
 	return c.From == "" || query.Where != nil && decides(query.Where) || slices.ContainsFunc(query.GroupBy, decides) ||

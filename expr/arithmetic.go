@@ -8,10 +8,11 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
-func bindArithmetic(e *Expr, args []*node) (*node, error) {
+func bindArithmetic(e *sql.Expr, args []*node) (*node, error) {
 	switch {
 	case slices.ContainsFunc(args, isInterval):
 		return intervalArithmetic(e, args)
@@ -21,7 +22,7 @@ func bindArithmetic(e *Expr, args []*node) (*node, error) {
 	return arithmetic(e, e.Name[0], args[0], args[1])
 }
 
-func arithmetic(e *Expr, operator byte, left, right *node) (*node, error) {
+func arithmetic(e *sql.Expr, operator byte, left, right *node) (*node, error) {
 	x, y := readNumber(left), readNumber(right)
 	x, y = adapt(x, y.typ), adapt(y, x.typ)
 	if x.typ.ID() == arrow.DATE32 || y.typ.ID() == arrow.DATE32 {
@@ -59,14 +60,14 @@ func adapt(x *node, other arrow.DataType) *node {
 
 // narrowLiteral gives an integer literal another integer type that it fits.
 func narrowLiteral(x *node, other arrow.DataType) *node {
-	isInteger := x.isConstant() && !x.isNull() && x.source.Kind == KindLiteral && isWhole(x.typ)
+	isInteger := x.isConstant() && !x.isNull() && x.source.Kind == sql.KindLiteral && isWhole(x.typ)
 	if n, _ := integerOf(x.value); isInteger && familyOf(other) == integers && fits(n, other) {
 		return constant(x.source, other, scalarOf(n, other))
 	}
 	return x
 }
 
-func bindSign(e *Expr, x *node) (*node, error) {
+func bindSign(e *sql.Expr, x *node) (*node, error) {
 	x = adapt(readNumber(x), arrow.Null)
 	switch f := familyOf(x.typ); {
 	case !f.numeric():
@@ -82,7 +83,7 @@ func bindSign(e *Expr, x *node) (*node, error) {
 }
 
 // dateArithmetic returns nil unless it is given days or a time to add, or dates to subtract.
-func dateArithmetic(e *Expr, operator byte, x, y *node) *node {
+func dateArithmetic(e *sql.Expr, operator byte, x, y *node) *node {
 	switch {
 	case operator == '+' && familyOf(x.typ) == clocks:
 		return dateArithmetic(e, operator, y, x)
@@ -100,7 +101,7 @@ func dateArithmetic(e *Expr, operator byte, x, y *node) *node {
 }
 
 // decimalArithmetic has DuckDB's rules for precision and scale.
-func decimalArithmetic(e *Expr, operator byte, x, y *node) (*node, error) {
+func decimalArithmetic(e *sql.Expr, operator byte, x, y *node) (*node, error) {
 	scale := max(scaleOf(x.typ), scaleOf(y.typ))
 	precision := wholeDigits(x.typ, y.typ) + scale
 	t := decimalType(precision+1, scale)
@@ -117,7 +118,7 @@ func decimalArithmetic(e *Expr, operator byte, x, y *node) (*node, error) {
 	return calculate(e, operator, t, store(x, t), store(y, t)), nil
 }
 
-func decimalProduct(e *Expr, x, y *node) (*node, error) {
+func decimalProduct(e *sql.Expr, x, y *node) (*node, error) {
 	precision, scale := digitsOf(x.typ)+digitsOf(y.typ), scaleOf(x.typ)+scaleOf(y.typ)
 	switch {
 	case scale > vector.MaxDecimal:
@@ -131,7 +132,7 @@ func decimalProduct(e *Expr, x, y *node) (*node, error) {
 }
 
 // calculate applies an operator to operands that are stored as type t is.
-func calculate(e *Expr, operator byte, t arrow.DataType, x, y *node) *node {
+func calculate(e *sql.Expr, operator byte, t arrow.DataType, x, y *node) *node {
 	n := node{source: e, name: string(operator), typ: t, args: []*node{x, y}}
 	if familyOf(t) != floats {
 		n.fault = func(operands []any) string {

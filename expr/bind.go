@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -13,13 +14,13 @@ import (
 type Bound struct{ root *node }
 
 // Bind resolves e against a schema. Its error is an [*Error].
-func Bind(e *Expr, schema *arrow.Schema) (*Bound, error) {
-	root, err := bindValue(e, schema, 0)
+func Bind(e Expr, schema *arrow.Schema) (*Bound, error) {
+	root, err := bindValue(sql.Tree(e), schema, 0)
 	if err != nil {
 		return nil, err
 	}
 	if familyOf(root.typ) == nulls {
-		root = constant(e, integer, nil)
+		root = constant(sql.Tree(e), integer, nil)
 	}
 	return &Bound{root}, nil
 }
@@ -27,9 +28,9 @@ func Bind(e *Expr, schema *arrow.Schema) (*Bound, error) {
 // Type returns the type of the result, which is never a dictionary type.
 func (b *Bound) Type() arrow.DataType { return b.root.typ }
 
-// Column returns the position of the column, if the expression is nothing more.
-func (b *Bound) Column() (int, bool) {
-	if b.root.kind != KindColumn {
+// column returns the position of the column, if the expression is nothing more.
+func (b *Bound) column() (int, bool) {
+	if b.root.kind != sql.KindColumn {
 		return 0, false
 	}
 	return b.root.columns[0], true
@@ -40,7 +41,7 @@ func (b *Bound) Column() (int, bool) {
 func (b *Bound) Key() string { return b.root.key() }
 
 // bindValue is bind for a place that takes no interval.
-func bindValue(e *Expr, schema *arrow.Schema, depth int) (*node, error) {
+func bindValue(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	n, err := bind(e, schema, depth)
 	if err == nil && isInterval(n) {
 		return nil, misplacedInterval(n)
@@ -48,17 +49,17 @@ func bindValue(e *Expr, schema *arrow.Schema, depth int) (*node, error) {
 	return n, err
 }
 
-func bind(e *Expr, schema *arrow.Schema, depth int) (*node, error) {
+func bind(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	switch {
 	case e == nil:
 		return nil, &Error{Message: "an expression is nil"}
-	case depth > maxDepth:
-		return nil, e.Errorf("%s", tooDeep())
-	case e.Kind == KindColumn:
+	case depth > sql.MaxDepth:
+		return nil, e.Errorf("%s", sql.TooDeep())
+	case e.Kind == sql.KindColumn:
 		return bindColumn(e, schema)
-	case e.Kind == KindLiteral && e.Type == nil:
-		return nil, e.Errorf("the %T %s cannot be a literal", e.Value, lex.Shorten(e.spelling))
-	case e.Kind == KindLiteral:
+	case e.Kind == sql.KindLiteral && e.Type == nil:
+		return nil, e.Errorf("the %T %s cannot be a literal", e.Value, lex.Shorten(e.String()))
+	case e.Kind == sql.KindLiteral:
 		return constant(e, e.Type, e.Value), nil
 	}
 	f, err := findFunction(e)
@@ -77,7 +78,7 @@ func bind(e *Expr, schema *arrow.Schema, depth int) (*node, error) {
 	return f.bind(e, args)
 }
 
-func bindColumn(e *Expr, schema *arrow.Schema) (*node, error) {
+func bindColumn(e *sql.Expr, schema *arrow.Schema) (*node, error) {
 	index, err := e.Resolve(schema)
 	if err != nil {
 		return nil, err
@@ -89,5 +90,5 @@ func bindColumn(e *Expr, schema *arrow.Schema) (*node, error) {
 			field.Name, lex.Shorten(format.TypeName(t)))
 	}
 	uuid := format.IsUUID(format.TypeOf(field))
-	return &node{kind: KindColumn, source: e, typ: t, columns: []int{index}, keepsNull: true, uuid: uuid}, nil
+	return &node{kind: sql.KindColumn, source: e, typ: t, columns: []int{index}, keepsNull: true, uuid: uuid}, nil
 }

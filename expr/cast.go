@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -15,7 +16,7 @@ import (
 func cast(x *node, t arrow.DataType) *node { return castFor(x.source, x, t) }
 
 // castFor is cast for the expression that a failure should name.
-func castFor(e *Expr, x *node, t arrow.DataType) *node {
+func castFor(e *sql.Expr, x *node, t arrow.DataType) *node {
 	n := node{source: e, name: "cast", typ: t, args: []*node{x}}
 	switch {
 	case arrow.TypeEqual(x.typ, t):

@@ -9,17 +9,18 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
-func bindCast(e *Expr, args []*node) (*node, error) {
+func bindCast(e *sql.Expr, args []*node) (*node, error) {
 	if e.Type == nil {
 		return nil, e.Errorf("%s needs a type", e.Name)
 	}
 	return castTo(e, args[0], vector.ValueType(e.Type))
 }
 
-func castTo(e *Expr, x *node, t arrow.DataType) (*node, error) {
+func castTo(e *sql.Expr, x *node, t arrow.DataType) (*node, error) {
 	n := convert(e, x, t)
 	switch {
 	case n == nil:
@@ -40,7 +41,7 @@ func typeName(t arrow.DataType) string {
 }
 
 // convert is any CAST. It returns nil if there is none between the types.
-func convert(e *Expr, x *node, t arrow.DataType) *node {
+func convert(e *sql.Expr, x *node, t arrow.DataType) *node {
 	from, to := familyOf(x.typ), familyOf(t)
 	n := node{source: e, name: "cast", typ: t, args: []*node{x}}
 	switch number := from.numeric() || from == booleans; {
@@ -88,7 +89,7 @@ func isNanos(t arrow.DataType) bool {
 }
 
 // retype gives x another type of the same storage.
-func retype(e *Expr, x *node, t arrow.DataType) *node {
+func retype(e *sql.Expr, x *node, t arrow.DataType) *node {
 	if arrow.TypeEqual(x.typ, t) {
 		return x
 	}
@@ -134,7 +135,7 @@ func coarserInstant(n node) *node {
 	})
 }
 
-func timeOfDay(e *Expr, x *node) *node {
+func timeOfDay(e *sql.Expr, x *node) *node {
 	if resolution(x.typ).Less(resolution(timestamp)) {
 		x = cast(x, timestamp)
 	}
@@ -209,12 +210,12 @@ func (s *Step) resultOf(integers []int64) *vector.Vector {
 	return out
 }
 
-func bindTry(e *Expr, args []*node) (*node, error) {
+func bindTry(e *sql.Expr, args []*node) (*node, error) {
 	return forgive(e, args[0], constant(e, boolean, true)), nil
 }
 
 // forgive makes NULL of the rows that x fails, unless its operand fails them too.
-func forgive(e *Expr, x, operand *node) *node {
+func forgive(e *sql.Expr, x, operand *node) *node {
 	if !x.canFail {
 		return x
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -27,7 +28,7 @@ func toText(n node) *node {
 // fromText reads strings as any type that is not nested.
 func fromText(n node) *node {
 	t := n.typ
-	n.costly, n.fault = true, says("finds no valid "+typeName(t)+formOf(t))
+	n.costly, n.fault = true, says("finds no "+sql.Valid(t))
 	switch vector.KindOf(t) {
 	case vector.Bytes:
 		return newScalar(n, readBinaries)
@@ -73,19 +74,14 @@ func eachText[Out any](compute func([]byte) (Out, bool)) Kernel {
 
 // readIntegers reads the types that are stored in up to 63 bits and a sign.
 func readIntegers(t arrow.DataType) Kernel {
-	read := parse.Int
-	switch t := t.(type) {
-	case *arrow.Decimal128Type:
+	read := parse.Ticks(t)
+	if t, ok := t.(*arrow.Decimal128Type); ok {
 		read = func(text []byte) (int64, parse.Fit) {
 			n, fit := parse.Decimal(text, int(t.Precision), int(t.Scale))
 			return int64(n.Lo), fit
 		}
-	case *arrow.Date32Type:
-		read = func(text []byte) (int64, parse.Fit) { days, fit := parse.Date(text); return int64(days), fit }
-	case *arrow.Time64Type:
-		read = func(text []byte) (int64, parse.Fit) { return parse.Time(text, t.Unit) }
-	case *arrow.TimestampType:
-		read = func(text []byte) (int64, parse.Fit) { return parse.Timestamp(text, t.Unit, t.TimeZone != "") }
+	} else if read == nil {
+		read = parse.Int
 	}
 	least, greatest := limitsOf(t)
 	return func(s *Step, args []*vector.Vector) *vector.Vector {
@@ -130,24 +126,6 @@ func readBinaries(s *Step, args []*vector.Vector) *vector.Vector {
 	})
 }
 
-// formOf hints at how a value of type t is written.
-func formOf(t arrow.DataType) string {
-	switch {
-	case t.ID() == arrow.DATE32:
-		return " (YYYY-MM-DD)"
-	case t.ID() == arrow.TIMESTAMP:
-		return " (YYYY-MM-DD HH:MM:SS)"
-	case familyOf(t) == clocks:
-		return " (HH:MM:SS)"
-	}
-	return ""
-}
-
-// notA says that text is no value of type t.
-func notA(text string, t arrow.DataType) string {
-	return lex.Shorten(quote(text)) + " is not a valid " + typeName(t) + formOf(t)
-}
-
 func isTextLiteral(n *node) bool { return n.isConstant() && n.typ.ID() == arrow.STRING && !n.isNull() }
 
 // readAs reads a string literal as a value to go with type t, and returns any
@@ -162,7 +140,7 @@ func readAs(n *node, t arrow.DataType) (*node, error) {
 		if number := readNumber(n); number != n {
 			return number, nil
 		}
-		return nil, n.source.Errorf("%s is not a valid number", lex.Shorten(quote(n.text())))
+		return nil, n.source.Errorf("%s is not a valid number", lex.Shorten(sql.Quote(n.text())))
 	case booleans, floats:
 		tries = append(tries, t)
 	case clocks:
@@ -182,7 +160,7 @@ func readAs(n *node, t arrow.DataType) (*node, error) {
 			return value, nil
 		}
 	}
-	return nil, n.source.Errorf("%s", notA(n.text(), t))
+	return nil, n.source.Errorf("%s", sql.NotA(n.text(), t))
 }
 
 // readBeside is readAs for the type of another node, which may be a UUID.
@@ -192,7 +170,7 @@ func readBeside(n, other *node) (*node, error) {
 	}
 	value, err := hex.DecodeString(strings.ReplaceAll(n.text(), "-", ""))
 	if err != nil || len(value) != other.typ.(*arrow.FixedSizeBinaryType).ByteWidth {
-		return nil, n.source.Errorf("%s", notA(n.text(), new(format.UUIDType)))
+		return nil, n.source.Errorf("%s", sql.NotA(n.text(), new(format.UUIDType)))
 	}
 	return constant(n.source, blob, value), nil
 }
@@ -211,6 +189,6 @@ func readNumber(n *node) *node {
 	if !lex.IsNumber(string(unsigned)) {
 		return n
 	}
-	number := numberLiteral(string(text))
+	number := sql.Number(string(text))
 	return constant(n.source, number.Type, number.Value)
 }

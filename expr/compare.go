@@ -14,10 +14,11 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
-func bindComparison(e *Expr, args []*node) (*node, error) {
+func bindComparison(e *sql.Expr, args []*node) (*node, error) {
 	x, y := args[0], args[1]
 	if e.Name == "=" || e.Name == "!=" {
 		x, y = equatable(x, y), equatable(y, x)
@@ -34,7 +35,7 @@ func equatable(x, y *node) *node {
 	return cmp.Or(convert(x.source, x, y.typ), x)
 }
 
-func bindBetween(e *Expr, args []*node) (*node, error) {
+func bindBetween(e *sql.Expr, args []*node) (*node, error) {
 	low, err := compare(e, ">=", args[0], args[1])
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func bindBetween(e *Expr, args []*node) (*node, error) {
 }
 
 // bindIn makes an OR of equalities, in which the constants form one set.
-func bindIn(e *Expr, args []*node) (*node, error) {
+func bindIn(e *sql.Expr, args []*node) (*node, error) {
 	x := args[0]
 	if len(args) > 1 && !slices.ContainsFunc(args[1:], func(item *node) bool { return !arrow.TypeEqual(item.typ, args[1].typ) }) {
 		x = equatable(x, args[1])
@@ -77,7 +78,7 @@ func bindIn(e *Expr, args []*node) (*node, error) {
 
 // reconcile reads a string literal as the other operand's type, and checks that
 // the two can be compared.
-func reconcile(e *Expr, x, y *node) (_, _ *node, err error) {
+func reconcile(e *sql.Expr, x, y *node) (_, _ *node, err error) {
 	if x, err = readBeside(x, y); err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +94,7 @@ func reconcile(e *Expr, x, y *node) (_, _ *node, err error) {
 
 var mirrored = map[string]string{"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
-func compare(e *Expr, operator string, x, y *node) (*node, error) {
+func compare(e *sql.Expr, operator string, x, y *node) (*node, error) {
 	x, y, err := reconcile(e, x, y)
 	if err != nil {
 		return nil, err
@@ -228,7 +229,7 @@ type relation string
 
 const equality, order relation = "=", "<"
 
-func comparePair(e *Expr, r relation, x, y *node) *node {
+func comparePair(e *sql.Expr, r relation, x, y *node) *node {
 	t := commonType(x.typ, y.typ)
 	if t == nil { // a boolean and a number
 		t = commonType(asNumber(x.typ), asNumber(y.typ))

@@ -5,23 +5,24 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 func conditionals() table {
 	return table{
-		"case":                           {3, unlimited, bindCase},
-		"if":                             {3, 3, bindCase},
-		"case of":                        {4, unlimited, bindCaseOf},
-		"coalesce":                       {1, unlimited, bindCoalesce},
-		"ifnull":                         {2, 2, bindCoalesce},
-		"nullif":                         {2, 2, bindNullIf},
-		"greatest,least":                 {1, maxDepth, bindExtreme},
-		isDistinct + "," + isNotDistinct: {2, 2, bindDistinct},
+		"case":                                   {3, unlimited, bindCase},
+		"if":                                     {3, 3, bindCase},
+		"case of":                                {4, unlimited, bindCaseOf},
+		"coalesce":                               {1, unlimited, bindCoalesce},
+		"ifnull":                                 {2, 2, bindCoalesce},
+		"nullif":                                 {2, 2, bindNullIf},
+		"greatest,least":                         {1, sql.MaxDepth, bindExtreme},
+		sql.IsDistinct + "," + sql.IsNotDistinct: {2, 2, bindDistinct},
 	}
 }
 
-func bindCase(e *Expr, args []*node) (_ *node, err error) {
+func bindCase(e *sql.Expr, args []*node) (_ *node, err error) {
 	last := len(args) - 1
 	if last%2 != 0 {
 		return nil, e.Errorf("%s cannot take %d arguments", e.Name, len(e.Args))
@@ -43,7 +44,7 @@ func bindCase(e *Expr, args []*node) (_ *node, err error) {
 	return newCase(e, args...), nil
 }
 
-func bindCaseOf(e *Expr, args []*node) (_ *node, err error) {
+func bindCaseOf(e *sql.Expr, args []*node) (_ *node, err error) {
 	for i := 1; i < len(args)-1; i += 2 {
 		if args[i], err = compare(args[i].source, "=", args[0], args[i]); err != nil {
 			return nil, err
@@ -53,7 +54,7 @@ func bindCaseOf(e *Expr, args []*node) (_ *node, err error) {
 }
 
 // newCase takes conditions with their values, and then the value for all other rows.
-func newCase(e *Expr, args ...*node) *node {
+func newCase(e *sql.Expr, args ...*node) *node {
 	var values []int
 	for i := 1; i < len(args); i += 2 {
 		values = append(values, i)
@@ -61,7 +62,7 @@ func newCase(e *Expr, args ...*node) *node {
 	return newChoice(node{source: e, name: "case", args: args}, append(values, len(args)-1), decideCase)
 }
 
-func bindCoalesce(e *Expr, args []*node) (*node, error) {
+func bindCoalesce(e *sql.Expr, args []*node) (*node, error) {
 	args, err := unify(e, args)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func bindCoalesce(e *Expr, args []*node) (*node, error) {
 	return newChoice(node{source: e, name: "coalesce", args: args}, values, decideCoalesce), nil
 }
 
-func bindNullIf(e *Expr, args []*node) (*node, error) {
+func bindNullIf(e *sql.Expr, args []*node) (*node, error) {
 	same, err := compare(e, "=", args[0], args[1])
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ func bindNullIf(e *Expr, args []*node) (*node, error) {
 }
 
 // bindExtreme ignores NULLs.
-func bindExtreme(e *Expr, args []*node) (*node, error) {
+func bindExtreme(e *sql.Expr, args []*node) (*node, error) {
 	args, err := unify(e, args)
 	if err != nil {
 		return nil, err
@@ -98,7 +99,7 @@ func bindExtreme(e *Expr, args []*node) (*node, error) {
 	return best, nil
 }
 
-func bindDistinct(e *Expr, args []*node) (*node, error) {
+func bindDistinct(e *sql.Expr, args []*node) (*node, error) {
 	x, y := args[0], args[1]
 	equal, err := compare(e, "=", x, y)
 	if err != nil {
@@ -109,7 +110,7 @@ func bindDistinct(e *Expr, args []*node) (*node, error) {
 		bothNull := conjunction.join(e, []*node{nullTest(e, x, true), nullTest(e, y, true)})
 		same = disjunction.join(e, []*node{same, bothNull})
 	}
-	if e.Name == isDistinct {
+	if e.Name == sql.IsDistinct {
 		return negate(e, same), nil
 	}
 	return same, nil
@@ -117,7 +118,7 @@ func bindDistinct(e *Expr, args []*node) (*node, error) {
 
 // unify converts the values that one result may come from to a common type. Quoted
 // texts take the type of the others.
-func unify(e *Expr, values []*node) ([]*node, error) {
+func unify(e *sql.Expr, values []*node) ([]*node, error) {
 	var sofar *node // stands for the values so far
 	for _, value := range values {
 		switch {
@@ -145,7 +146,7 @@ func unify(e *Expr, values []*node) ([]*node, error) {
 	converted := make([]*node, len(values))
 	for i, value := range values {
 		if converted[i] = convert(value.source, value, t); isTextLiteral(value) && !converted[i].isConstant() {
-			return nil, value.source.Errorf("%s", notA(value.text(), t))
+			return nil, value.source.Errorf("%s", sql.NotA(value.text(), t))
 		}
 	}
 	return converted, nil

@@ -3,9 +3,10 @@ package expr
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr/internal/chrono"
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -32,7 +33,7 @@ func layoutOf(x *node) (*chrono.Layout, error) {
 	return layout, nil
 }
 
-func bindStrftime(e *Expr, args []*node) (*node, error) {
+func bindStrftime(e *sql.Expr, args []*node) (*node, error) {
 	x, text := args[0], args[1]
 	if familyOf(text.typ) == instants {
 		x, text = text, x
@@ -62,7 +63,7 @@ func bindStrftime(e *Expr, args []*node) (*node, error) {
 	}), nil
 }
 
-func bindStrptime(e *Expr, args []*node) (*node, error) {
+func bindStrptime(e *sql.Expr, args []*node) (*node, error) {
 	args, err := coerce(e, args, varchar, varchar)
 	if err != nil {
 		return nil, err

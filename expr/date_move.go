@@ -6,9 +6,10 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr/internal/chrono"
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -20,7 +21,7 @@ func momentFunctions() table {
 		"time_bucket":          {2, 2, bindTimeBucket},
 		"timezone":             {2, 2, bindTimeZone},
 		"last_day":             {1, 1, bindLastDay},
-		"date":                 {1, 1, func(e *Expr, args []*node) (*node, error) { return castTo(e, args[0], date) }},
+		"date":                 {1, 1, func(e *sql.Expr, args []*node) (*node, error) { return castTo(e, args[0], date) }},
 		"to_timestamp":         typed(takes(double).gives(timestampTZ, eachChecked(fromSeconds)).or(outOfTime)),
 		"make_date":            typed(takes(bigint, bigint, bigint).gives(date, makeDates).or("is no date")),
 		"make_timestamp": typed(
@@ -69,7 +70,7 @@ func atClock(days, micros int64) (int64, bool) {
 	return days*chrono.PerDay + micros, max(days, -days) < math.MaxInt64/chrono.PerDay
 }
 
-func bindLastDay(e *Expr, args []*node) (*node, error) {
+func bindLastDay(e *sql.Expr, args []*node) (*node, error) {
 	x, err := instant(e, args[0])
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func bindLastDay(e *Expr, args []*node) (*node, error) {
 	return byDay(e, e.Name, finite(x), date, chrono.LastDay), nil
 }
 
-func bindDateTrunc(e *Expr, args []*node) (*node, error) {
+func bindDateTrunc(e *sql.Expr, args []*node) (*node, error) {
 	unit, err := unitNamed(args[0])
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func bindDateTrunc(e *Expr, args []*node) (*node, error) {
 	return castFor(e, byDay(e, callName("start", unit), x, date, unit.Start), micros(x).typ), nil
 }
 
-func bindTimeBucket(e *Expr, args []*node) (*node, error) {
+func bindTimeBucket(e *sql.Expr, args []*node) (*node, error) {
 	width, err := readInterval(args[0])
 	if err != nil {
 		return nil, err
@@ -116,7 +117,7 @@ func bindTimeBucket(e *Expr, args []*node) (*node, error) {
 
 // bucket rounds timestamps down to spans of a length, one of which began on Monday,
 // 3 January 2000.
-func bucket(e *Expr, x *node, length int64) *node {
+func bucket(e *sql.Expr, x *node, length int64) *node {
 	const origin = 10959 * chrono.PerDay
 	divisor, shift := decimal.NewDivisor(length), origin%length
 	n := node{source: e, name: callName("bucket", length), typ: x.typ, args: []*node{x}, fault: says(outOfTime)}
@@ -133,7 +134,7 @@ func bucket(e *Expr, x *node, length int64) *node {
 }
 
 // bindTimeZone gives a zone's clock at a moment, or the moment at which it shows a timestamp.
-func bindTimeZone(e *Expr, args []*node) (*node, error) {
+func bindTimeZone(e *sql.Expr, args []*node) (*node, error) {
 	unit := arrow.Microsecond
 	if isNanos(args[1].typ) {
 		unit = arrow.Nanosecond

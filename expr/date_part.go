@@ -5,17 +5,18 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr/internal/chrono"
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 // partFunctions take dates, times and timestamps apart. They are NULL for infinity.
 func partFunctions() table {
 	t := table{
-		"date_part,datepart": {2, 2, func(e *Expr, args []*node) (*node, error) {
+		"date_part,datepart": {2, 2, func(e *sql.Expr, args []*node) (*node, error) {
 			part, err := partNamed(args[0])
 			if err != nil {
 				return nil, err
@@ -34,7 +35,7 @@ func partFunctions() table {
 		names = append(names, part.String())
 	}
 	for _, name := range names {
-		t[name] = function{1, 1, func(e *Expr, args []*node) (*node, error) {
+		t[name] = function{1, 1, func(e *sql.Expr, args []*node) (*node, error) {
 			part, _ := chrono.PartNamed(name)
 			return datePart(e, part, args[0])
 		}}
@@ -50,13 +51,13 @@ func partNamed(x *node) (chrono.Part, error) {
 		for part := range chrono.Epoch + 1 {
 			names = append(names, part.String())
 		}
-		err = x.source.Errorf("unknown part %q%s", lex.Shorten(name), suggest(name, names, false))
+		err = x.source.Errorf("unknown part %q%s", lex.Shorten(name), sql.Suggest(name, names, false))
 	}
 	return part, err
 }
 
 // instant returns an argument as a date, or as a timestamp in microseconds.
-func instant(e *Expr, x *node) (*node, error) {
+func instant(e *sql.Expr, x *node) (*node, error) {
 	if x.typ.ID() == arrow.DATE32 {
 		return x, nil
 	}
@@ -86,7 +87,7 @@ func finite(x *node) *node {
 
 // byDay applies a function to the day of an instant, once for each day. For a result
 // that is a date, it keeps infinity and fails for chrono.NoDay.
-func byDay(e *Expr, name string, x *node, t arrow.DataType, compute func(days int64) int64) *node {
+func byDay(e *sql.Expr, name string, x *node, t arrow.DataType, compute func(days int64) int64) *node {
 	n := node{source: e, name: name, typ: integer, args: []*node{convert(x.source, x, date)}, costly: true}
 	isDate := t.ID() == arrow.DATE32
 	if isDate {
@@ -107,7 +108,7 @@ func byDay(e *Expr, name string, x *node, t arrow.DataType, compute func(days in
 
 const outOfTime = "lies outside the range of dates"
 
-func datePart(e *Expr, part chrono.Part, x *node) (_ *node, err error) {
+func datePart(e *sql.Expr, part chrono.Part, x *node) (_ *node, err error) {
 	onClock := part < chrono.Day || part == chrono.Epoch
 	if familyOf(x.typ) == clocks && onClock {
 		x = convert(x.source, x, clock)
@@ -151,8 +152,8 @@ func zonedEpoch(tick int64) float64 {
 }
 
 // namer binds a function that gives a part's name. The result is coded.
-func namer(part chrono.Part, count int, name func(int) string) func(*Expr, []*node) (*node, error) {
-	return func(e *Expr, args []*node) (*node, error) {
+func namer(part chrono.Part, count int, name func(int) string) func(*sql.Expr, []*node) (*node, error) {
+	return func(e *sql.Expr, args []*node) (*node, error) {
 		x, err := instant(e, args[0])
 		if err != nil {
 			return nil, err
@@ -176,8 +177,8 @@ func namer(part chrono.Part, count int, name func(int) string) func(*Expr, []*no
 
 // epochIn binds a function that counts units since 1970. For an integer, epoch_ms
 // goes the other way.
-func epochIn(unit arrow.TimeUnit) func(*Expr, []*node) (*node, error) {
-	return func(e *Expr, args []*node) (_ *node, err error) {
+func epochIn(unit arrow.TimeUnit) func(*sql.Expr, []*node) (*node, error) {
+	return func(e *sql.Expr, args []*node) (_ *node, err error) {
 		x, t := readNumber(args[0]), inUnit(args[0].typ, unit)
 		switch {
 		case unit == arrow.Millisecond && familyOf(x.typ).numeric() && converts(x, bigint):
@@ -195,7 +196,7 @@ func epochIn(unit arrow.TimeUnit) func(*Expr, []*node) (*node, error) {
 // bindDateDiff counts the boundaries of a unit that lie between two instants or times,
 // but for weeks, of which it counts whole ones. DuckDB has rules of its own for a
 // timestamptz: yearweek counts Mondays, and only there are quarters BC cut downward.
-func bindDateDiff(e *Expr, args []*node) (*node, error) {
+func bindDateDiff(e *sql.Expr, args []*node) (*node, error) {
 	part, err := unitNamed(args[0])
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -33,7 +34,7 @@ type entryCache struct {
 func (s *Step) codedColumn() *vector.Vector {
 	const rowsPerEntry = 2
 	n := s.node
-	if len(n.columns) != 1 || isNullTest(n.name) && n.args[0].kind == KindColumn {
+	if len(n.columns) != 1 || sql.IsNullTest(n.name) && n.args[0].kind == sql.KindColumn {
 		return nil
 	}
 	v := s.program.batch.Columns[n.columns[0]]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -85,7 +86,7 @@ func valueText(v *vector.Vector) string {
 	}
 	text := string(format.For(v.Type)(nil, v, 0))
 	if v.Kind == vector.Bytes {
-		return quote(text)
+		return sql.Quote(text)
 	}
 	return text
 }

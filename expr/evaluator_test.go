@@ -84,7 +84,7 @@ func TestConstructors(t *testing.T) {
 	in := new(table).add("x", columnOf("int8", "4")).add("at", columnOf("timestamp[ns]", "2020-01-02 00:00:00.000000001"))
 	x, at, lit := expr.Col("X"), expr.ColAt(1), expr.Lit
 	noon := time.Date(2020, 1, 2, 12, 0, 0, 1, time.FixedZone("", 12*3600))
-	for want, e := range map[string]*expr.Expr{
+	for want, e := range map[string]expr.Expr{
 		"(((X + 1) * (-(X))) % 7) is -6":         expr.Mod(expr.Mul(expr.Add(x, lit(1)), expr.Neg(x)), lit(code(7))),
 		"((X - 1) / 0.5) is 6.0":                 expr.Div(expr.Sub(x, lit(int64(1))), lit(float32(0.5))),
 		"(X IN ('4', NULL)) is true":             expr.In(x, lit("4"), lit(nil)),
@@ -111,7 +111,7 @@ func TestBindRefuses(t *testing.T) {
 	for range 1001 {
 		deep = expr.Neg(deep)
 	}
-	for want, e := range map[string]*expr.Expr{
+	for want, e := range map[string]expr.Expr{
 		`column "took" has the type dura`: expr.IsNull(expr.Col("took")),
 		"there is no column #3":           expr.ColAt(2),
 		"cannot be a literal":             expr.Lit(time.Second),

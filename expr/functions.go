@@ -1,14 +1,13 @@
 package expr
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // A function takes from least to most arguments. Its bind checks their types,
@@ -17,7 +16,7 @@ import (
 // are fixed is made by [typed].
 type function struct {
 	least, most int
-	bind        func(e *Expr, args []*node) (*node, error)
+	bind        func(e *sql.Expr, args []*node) (*node, error)
 }
 
 const unlimited = math.MaxInt
@@ -60,34 +59,24 @@ var (
 	})
 )
 
-// CheckFunction fails if e calls a function that does not exist. The message offers
-// the nearest names, among which the caller's own may be.
-func (e *Expr) CheckFunction(others ...string) error {
+// Functions lists the names of the scalar functions.
+func Functions() []string {
 	functionsMu.RLock()
 	defer functionsMu.RUnlock()
-	if _, known := functions()[e.Name]; known || e.Kind != KindCall || slices.Contains(others, e.Name) {
-		return nil
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), isSyntax)
-	return e.Errorf("unknown function %q%s", lex.Shorten(e.Name), suggest(e.Name, slices.Concat(others, names), false))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), sql.IsSyntax)
 }
 
-func findFunction(e *Expr) (function, error) {
+func findFunction(e *sql.Expr) (function, error) {
 	functionsMu.RLock()
 	f, known := functions()[e.Name]
 	functionsMu.RUnlock()
 	switch {
 	case !known:
-		return f, cmp.Or(e.CheckFunction(), e.Errorf("unknown function"))
+		return f, e.UnknownFunction(Functions())
 	case e.Star || e.Distinct || e.Filter != nil:
 		return f, e.Errorf("%s is not an aggregate, so it takes no *, DISTINCT or FILTER", e.Name)
 	case len(e.Args) < f.least || len(e.Args) > f.most:
 		return f, e.Errorf("%s cannot take %d arguments", e.Name, len(e.Args))
 	}
 	return f, nil
-}
-
-// isSyntax reports whether the calls of a name are not written as calls.
-func isSyntax(name string) bool {
-	return precedence(name) > 0 || strings.Contains(name, " ") || name == "case" || name == "interval"
 }

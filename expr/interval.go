@@ -1,21 +1,20 @@
 package expr
 
 import (
-	"slices"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr/internal/chrono"
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 // An interval is a node that is never evaluated: its arguments are, which count
 // months, microseconds, and those of the latter that were not given as days. A day is
 // always 24 hours, since the zone is UTC.
-func newInterval(e *Expr, parts ...*node) *node {
-	return &node{kind: KindCall, source: e, typ: arrow.FixedWidthTypes.MonthDayNanoInterval, args: parts}
+func newInterval(e *sql.Expr, parts ...*node) *node {
+	return &node{kind: sql.KindCall, source: e, typ: arrow.FixedWidthTypes.MonthDayNanoInterval, args: parts}
 }
 
 func isInterval(n *node) bool { return n.typ.ID() == arrow.INTERVAL_MONTH_DAY_NANO }
@@ -25,37 +24,23 @@ func takesIntervals(name string) bool {
 	return name == "+" || name == "-" || name == "*" || name == "time_bucket"
 }
 
-// IsInterval reports whether e is an interval, which [Bind] takes only as an operand.
-func (e *Expr) IsInterval() bool {
-	if e == nil || e.Kind != KindCall {
-		return false
-	}
-	switch e.Name {
-	case "*":
-		return slices.ContainsFunc(e.Args, (*Expr).IsInterval)
-	case "+", "-":
-		return !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return !arg.IsInterval() })
-	}
-	return e.Name == "interval"
-}
-
 func misplacedInterval(n *node) error {
 	return n.source.Errorf("an interval can only be added to a date or a time, or subtracted from one")
 }
 
-func count(e *Expr, n int64) *node { return constant(e, bigint, n) }
+func count(e *sql.Expr, n int64) *node { return constant(e, bigint, n) }
 
 func isZero(n *node) bool { return n.isConstant() && n.value == int64(0) }
 
 // times multiplies a count, and keeps one of zero from being computed.
-func times(e *Expr, x, factor *node) *node {
+func times(e *sql.Expr, x, factor *node) *node {
 	if isZero(x) {
 		return x
 	}
 	return calculate(e, '*', bigint, x, factor)
 }
 
-func bindInterval(e *Expr, args []*node) (*node, error) {
+func bindInterval(e *sql.Expr, args []*node) (*node, error) {
 	if len(args) == 1 {
 		if _, err := constantText(args[0], "an interval without a unit"); err != nil {
 			return nil, err
@@ -95,13 +80,13 @@ func readInterval(x *node) (*node, error) {
 	}
 	months, micros, onClock, ok := chrono.ParseInterval([]byte(x.text()))
 	if !ok {
-		return nil, x.source.Errorf("%s is not a valid interval, such as '1 day 12 hours'", lex.Shorten(quote(x.text())))
+		return nil, x.source.Errorf("%s is not a valid interval, such as '1 day 12 hours'", lex.Shorten(sql.Quote(x.text())))
 	}
 	return newInterval(x.source, count(x.source, months), count(x.source, micros), count(x.source, onClock)), nil
 }
 
 // intervalArithmetic takes one operand or two, of which at least one is an interval.
-func intervalArithmetic(e *Expr, args []*node) (*node, error) {
+func intervalArithmetic(e *sql.Expr, args []*node) (*node, error) {
 	operator, x, y := e.Name[0], args[0], args[len(args)-1]
 	if len(args) == 1 {
 		x = newInterval(e, count(e, 0), count(e, 0), count(e, 0))
@@ -133,7 +118,7 @@ func intervalArithmetic(e *Expr, args []*node) (*node, error) {
 }
 
 // move adds months and then microseconds to a timestamp, or subtracts them.
-func move(e *Expr, operator byte, x, months, micros *node) *node {
+func move(e *sql.Expr, operator byte, x, months, micros *node) *node {
 	if !isZero(months) {
 		args := []*node{x, calculate(e, operator, bigint, count(e, 0), months)}
 		n := node{source: e, name: "add months", typ: x.typ, args: args, costly: true, fault: says(outOfTime)}
@@ -147,7 +132,7 @@ func move(e *Expr, operator byte, x, months, micros *node) *node {
 
 // moveZoned has DuckDB's order for a timestamptz: if any part of the interval goes
 // backward, its hours and less come before its months; else only what is under a millisecond.
-func moveZoned(e *Expr, operator byte, x, interval *node) *node {
+func moveZoned(e *sql.Expr, operator byte, x, interval *node) *node {
 	months, micros, onClock := interval.args[0], interval.args[1], interval.args[2]
 	var backward []*node
 	for _, part := range []*node{months, calculate(e, '-', bigint, micros, onClock), onClock} {
@@ -179,7 +164,7 @@ func addMonths(s *Step, args []*vector.Vector) *vector.Vector {
 }
 
 // moveClock goes round the clock.
-func moveClock(e *Expr, operator byte, x, micros *node) *node {
+func moveClock(e *sql.Expr, operator byte, x, micros *node) *node {
 	args := []*node{x, calculate(e, operator, bigint, count(e, 0), micros)}
 	n := node{source: e, name: "move clock", typ: clock, args: args}
 	return newScalar(n, eachPair(func(tick, by int64) (int64, bool) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/sql"
 )
 
 type boundsOf = func(column int) Bounds
@@ -56,7 +58,7 @@ func (n *node) allNull(bounds boundsOf) bool {
 
 // boundsOn returns what is known of n, which is nothing unless it is a column.
 func (n *node) boundsOn(bounds boundsOf) Bounds {
-	if n.kind != KindColumn {
+	if n.kind != sql.KindColumn {
 		return Bounds{}
 	}
 	return bounds(n.columns[0])
@@ -148,7 +150,7 @@ func (n *node) judged() (columns []int) {
 	}
 	for _, arg := range n.args {
 		more := arg.judged()
-		if arg.kind == KindColumn {
+		if arg.kind == sql.KindColumn {
 			more = arg.columns
 		}
 		if len(more) == 0 && n.name == disjunction.name && !arg.isConstant() {

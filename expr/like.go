@@ -6,12 +6,13 @@ import (
 	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/expr/internal/pattern"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 func likeFunctions() table {
 	finder := func(shape pattern.Shape) function {
-		return function{2, 2, func(e *Expr, args []*node) (*node, error) {
+		return function{2, 2, func(e *sql.Expr, args []*node) (*node, error) {
 			args, err := coerce(e, args, varchar, varchar)
 			if err != nil {
 				return nil, err
@@ -28,7 +29,7 @@ func likeFunctions() table {
 }
 
 // findText tests whether x begins with, ends with or contains a text.
-func findText(e *Expr, shape pattern.Shape, x, sought *node) *node {
+func findText(e *sql.Expr, shape pattern.Shape, x, sought *node) *node {
 	n := node{source: e, name: callName("find", shape), typ: boolean, args: []*node{x, sought}, costly: true}
 	isLiteral := isTextLiteral(sought)
 	if shape == pattern.Prefix && isLiteral {
@@ -62,7 +63,7 @@ func judgePrefix(x *node, prefix string) func(boundsOf) outcomes {
 	return func(bounds boundsOf) outcomes { return set.outcomes(varchar, x.boundsOn(bounds)) }
 }
 
-func bindLike(e *Expr, args []*node) (*node, error) {
+func bindLike(e *sql.Expr, args []*node) (*node, error) {
 	args, err := coerce(e, args, varchar, varchar, varchar)
 	if err != nil {
 		return nil, err

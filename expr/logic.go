@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -15,14 +16,14 @@ type connective struct {
 
 var conjunction, disjunction = connective{"and", false}, connective{"or", true}
 
-func bindAnd(e *Expr, args []*node) (*node, error) { return conjunction.bind(e, args) }
+func bindAnd(e *sql.Expr, args []*node) (*node, error) { return conjunction.bind(e, args) }
 
-func bindOr(e *Expr, args []*node) (*node, error) { return disjunction.bind(e, args) }
+func bindOr(e *sql.Expr, args []*node) (*node, error) { return disjunction.bind(e, args) }
 
 // condition reads a node as a truth value. A number is TRUE unless it is zero.
 func condition(n *node) (*node, error) {
 	switch f := familyOf(n.typ); {
-	case f == booleans && n.kind != KindColumn:
+	case f == booleans && n.kind != sql.KindColumn:
 		return n, nil
 	case f == booleans, f == nulls, f.numeric(), isTextLiteral(n):
 		return compare(n.source, "!=", n, constant(n.source, boolean, false))
@@ -30,7 +31,7 @@ func condition(n *node) (*node, error) {
 	return nil, n.source.Errorf("expected a condition, found a value of type %s", format.TypeName(n.typ))
 }
 
-func (c connective) bind(e *Expr, args []*node) (*node, error) {
+func (c connective) bind(e *sql.Expr, args []*node) (*node, error) {
 	for i, arg := range args {
 		var err error
 		if args[i], err = condition(arg); err != nil {
@@ -48,7 +49,7 @@ func (c connective) operands(n *node) []*node {
 	return []*node{n}
 }
 
-func (c connective) join(e *Expr, conditions []*node) *node {
+func (c connective) join(e *sql.Expr, conditions []*node) *node {
 	var args []*node
 	for _, n := range conditions {
 		if !n.isConstant() || n.value != !c.decisive {
@@ -71,7 +72,7 @@ func (c connective) join(e *Expr, conditions []*node) *node {
 }
 
 // mergeSets replaces the tests of one operand against constants by a single test.
-func (c connective) mergeSets(e *Expr, args []*node) (merged []*node) {
+func (c connective) mergeSets(e *sql.Expr, args []*node) (merged []*node) {
 	places, sets := map[string]int{}, make([][]*valueSet, len(args))
 	for _, arg := range args {
 		if arg.set == nil {
@@ -140,7 +141,7 @@ func (c connective) judge(args []*node, bounds boundsOf) outcomes {
 	return some&(decisive|mayBeNull) | all&decisive.negated()
 }
 
-func bindNot(e *Expr, args []*node) (*node, error) {
+func bindNot(e *sql.Expr, args []*node) (*node, error) {
 	x, err := condition(args[0])
 	if err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func bindNot(e *Expr, args []*node) (*node, error) {
 	return negate(e, x), nil
 }
 
-func negate(e *Expr, x *node) *node {
+func negate(e *sql.Expr, x *node) *node {
 	if x.set != nil {
 		return membership(e, x.args[0], x.set.complement())
 	}
@@ -161,23 +162,18 @@ func negate(e *Expr, x *node) *node {
 	})
 }
 
-const (
-	isNull, isNotNull         = "is null", "is not null"
-	isDistinct, isNotDistinct = "is distinct from", "is not distinct from"
-)
-
-func bindNullTest(e *Expr, args []*node) (*node, error) {
-	return nullTest(e, args[0], e.Name == isNull), nil
+func bindNullTest(e *sql.Expr, args []*node) (*node, error) {
+	return nullTest(e, args[0], e.Name == sql.IsNull), nil
 }
 
 // nullTest tests whether x's being NULL is as wanted.
-func nullTest(e *Expr, x *node, wanted bool) *node {
+func nullTest(e *sql.Expr, x *node, wanted bool) *node {
 	if x.isConstant() {
 		return constant(e, boolean, x.isNull() == wanted)
 	}
-	n := node{source: e, name: isNotNull, typ: boolean, args: []*node{x}}
+	n := node{source: e, name: sql.IsNotNull, typ: boolean, args: []*node{x}}
 	if wanted {
-		n.name = isNull
+		n.name = sql.IsNull
 	}
 	n.run = func(s *Step) *vector.Vector {
 		out := s.Result()
@@ -199,5 +195,3 @@ func nullTest(e *Expr, x *node, wanted bool) *node {
 	}
 	return newCall(n)
 }
-
-func isNullTest(name string) bool { return name == isNull || name == isNotNull }

@@ -9,14 +9,15 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 // A node is a typed expression: a column, a constant, or a call of other nodes.
 // It is immutable, and what changes from batch to batch lives in a [Step].
 type node struct {
-	kind    Kind
-	source  *Expr // for messages
+	kind    sql.Kind
+	source  *sql.Expr // for messages
 	typ     arrow.DataType
 	columns []int // those that it reads, sorted
 	value   any   // of a constant, as vector.Vector.Scalar gives it
@@ -40,20 +41,20 @@ type node struct {
 	digest    string
 }
 
-func constant(source *Expr, t arrow.DataType, value any) *node {
-	return &node{kind: KindLiteral, source: source, typ: t, value: value}
+func constant(source *sql.Expr, t arrow.DataType, value any) *node {
+	return &node{kind: sql.KindLiteral, source: source, typ: t, value: value}
 }
 
-func (n *node) isConstant() bool { return n.kind == KindLiteral }
+func (n *node) isConstant() bool { return n.kind == sql.KindLiteral }
 
 func (n *node) isNull() bool { return n.isConstant() && n.value == nil }
 
 // key is equal for nodes that compute the same.
 func (n *node) key() string {
 	switch n.kind {
-	case KindColumn:
+	case sql.KindColumn:
 		return fmt.Sprint("column ", n.columns[0])
-	case KindLiteral:
+	case sql.KindLiteral:
 		if text, ok := n.value.([]byte); ok {
 			return "text " + n.typ.String() + " " + string(text)
 		}
@@ -66,7 +67,7 @@ func (n *node) key() string {
 // newCall completes a call, and folds it to a constant if it reads no column. A
 // constant that fails stays a call, since no row may ever need it.
 func newCall(n node) *node {
-	n.kind, n.canFail = KindCall, n.fault != nil
+	n.kind, n.canFail = sql.KindCall, n.fault != nil
 	hash := sha256.New()
 	_, _ = fmt.Fprintf(hash, "%q %s", n.name, n.typ)
 	for _, arg := range n.args {

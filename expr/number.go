@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -27,7 +28,7 @@ func numberFunctions() table {
 		"floor":          {1, 1, rounder(decimal.Floor)},
 		"ceil,ceiling":   {1, 1, rounder(decimal.Ceiling)},
 		"//":             {2, 2, bindQuotient},
-		"mod":            {2, 2, func(e *Expr, args []*node) (*node, error) { return arithmetic(e, '%', args[0], args[1]) }},
+		"mod":            {2, 2, func(e *sql.Expr, args []*node) (*node, error) { return arithmetic(e, '%', args[0], args[1]) }},
 		"sign":           typed(takes(double).gives(arrow.PrimitiveTypes.Int8, each(sign))),
 		"sqrt":           typed(takes(double).gives(double, each(math.Sqrt))),
 		"exp":            typed(whole(powers.Exp)),
@@ -94,7 +95,7 @@ func power(s *Step, args []*vector.Vector) *vector.Vector {
 }
 
 // numeric returns the one argument of a function that takes any number.
-func numeric(e *Expr, args []*node) (*node, error) {
+func numeric(e *sql.Expr, args []*node) (*node, error) {
 	x := adapt(readNumber(args[0]), arrow.Null)
 	if !familyOf(x.typ).numeric() {
 		return nil, refuse(e, args)
@@ -102,7 +103,7 @@ func numeric(e *Expr, args []*node) (*node, error) {
 	return x, nil
 }
 
-func bindAbs(e *Expr, args []*node) (*node, error) {
+func bindAbs(e *sql.Expr, args []*node) (*node, error) {
 	x, err := numeric(e, args)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func absFloats[T kernel.Float](s *Step, args []*vector.Vector) *vector.Vector {
 }
 
 // bindQuotient divides integers toward zero, and other numbers as / does.
-func bindQuotient(e *Expr, args []*node) (*node, error) {
+func bindQuotient(e *sql.Expr, args []*node) (*node, error) {
 	n, err := arithmetic(e, '/', args[0], args[1])
 	if err != nil {
 		return nil, err

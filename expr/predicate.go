@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -12,8 +13,8 @@ import (
 type Predicate struct{ root *node }
 
 // BindPredicate resolves a condition against a schema. Its error is an [*Error].
-func BindPredicate(e *Expr, schema *arrow.Schema) (*Predicate, error) {
-	root, err := bind(e, schema, 0)
+func BindPredicate(e Expr, schema *arrow.Schema) (*Predicate, error) {
+	root, err := bind(sql.Tree(e), schema, 0)
 	if err == nil {
 		root, err = condition(root)
 	}

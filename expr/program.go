@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -67,9 +68,9 @@ func (s *Step) eval() *vector.Vector {
 	}
 	s.round, s.failed = s.program.round, nil
 	switch s.node.kind {
-	case KindColumn:
+	case sql.KindColumn:
 		s.out = s.program.batch.Columns[s.node.columns[0]]
-	case KindLiteral:
+	case sql.KindLiteral:
 		s.out = s.repeat()
 	default:
 		if column := s.codedColumn(); column != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/expr/internal/pattern"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -40,7 +41,7 @@ type compiled struct {
 }
 
 // prepare converts the arguments and reads the options, of which own is not the pattern's.
-func (c *regexpCall) prepare(e *Expr, args []*node, own string, types ...arrow.DataType) (_ []*node, err error) {
+func (c *regexpCall) prepare(e *sql.Expr, args []*node, own string, types ...arrow.DataType) (_ []*node, err error) {
 	if args, err = coerce(e, args, append(types, varchar)...); err != nil || len(args) <= len(types) {
 		return args, err
 	}
@@ -51,7 +52,7 @@ func (c *regexpCall) prepare(e *Expr, args []*node, own string, types ...arrow.D
 }
 
 // newCall checks all that is constant at once.
-func (c *regexpCall) newCall(e *Expr, t arrow.DataType, args []*node, compute Kernel) (*node, error) {
+func (c *regexpCall) newCall(e *sql.Expr, t arrow.DataType, args []*node, compute Kernel) (*node, error) {
 	check := func(operands []any) error {
 		text, _ := operands[1].([]byte)
 		re, err := pattern.NewRegexp(string(text), c.options, c.whole)
@@ -98,7 +99,7 @@ func (c *regexpCall) at(s *Step, row int) *pattern.Regexp {
 	return m.last.Regexp
 }
 
-func bindRegexpMatch(e *Expr, args []*node) (*node, error) {
+func bindRegexpMatch(e *sql.Expr, args []*node) (*node, error) {
 	c := &regexpCall{whole: e.Name == "regexp_full_match"}
 	args, err := c.prepare(e, args, "", varchar, varchar)
 	if err != nil {
@@ -113,7 +114,7 @@ func bindRegexpMatch(e *Expr, args []*node) (*node, error) {
 }
 
 // bindRegexpExtract gives an empty string without a match, or with the option k all of the text.
-func bindRegexpExtract(e *Expr, args []*node) (*node, error) {
+func bindRegexpExtract(e *sql.Expr, args []*node) (*node, error) {
 	if len(args) == 2 || len(args) == 3 && isTextLiteral(args[2]) && readNumber(args[2]) == args[2] {
 		args = slices.Insert(args, 2, constant(e, integer, int64(0)))
 	}
@@ -144,7 +145,7 @@ func bindRegexpExtract(e *Expr, args []*node) (*node, error) {
 }
 
 // bindRegexpReplace replaces the first match, or with the option g all.
-func bindRegexpReplace(e *Expr, args []*node) (*node, error) {
+func bindRegexpReplace(e *sql.Expr, args []*node) (*node, error) {
 	c := &regexpCall{template: true}
 	args, err := c.prepare(e, args, "g", varchar, varchar, varchar)
 	if err != nil {

@@ -6,12 +6,13 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
 // rounder binds a function that rounds a number to some places, or else to none.
-func rounder(way decimal.Rounding) func(*Expr, []*node) (*node, error) {
-	return func(e *Expr, args []*node) (*node, error) {
+func rounder(way decimal.Rounding) func(*sql.Expr, []*node) (*node, error) {
+	return func(e *sql.Expr, args []*node) (*node, error) {
 		x, err := numeric(e, args)
 		if err != nil {
 			return nil, err
@@ -50,7 +51,7 @@ func roundedInteger(t arrow.DataType, way decimal.Rounding) arrow.DataType {
 	return t
 }
 
-func roundExact(e *Expr, x *node, places int, way decimal.Rounding) *node {
+func roundExact(e *sql.Expr, x *node, places int, way decimal.Rounding) *node {
 	t, scale := x.typ, scaleOf(x.typ)
 	switch {
 	case places >= scale:
@@ -124,13 +125,13 @@ func roundWhole(f float64, way decimal.Rounding) float64 {
 }
 
 // roundDecimal drops a decimal's digits past a scale that is not negative.
-func roundDecimal(e *Expr, x *node, scale int, way decimal.Rounding) *node {
+func roundDecimal(e *sql.Expr, x *node, scale int, way decimal.Rounding) *node {
 	t := decimalType(digitsOf(x.typ), scale)
 	return shrink(e, x, t, ratio(x.typ, t), way)
 }
 
 // shrink divides the stored integers of x, which like those of t are of 64 or 128 bits.
-func shrink(e *Expr, x *node, t arrow.DataType, by decimal.Int, way decimal.Rounding) *node {
+func shrink(e *sql.Expr, x *node, t arrow.DataType, by decimal.Int, way decimal.Rounding) *node {
 	if by == one {
 		return retype(e, x, t)
 	}

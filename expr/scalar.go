@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -57,7 +58,7 @@ func typed(forms ...Scalar) function {
 	for _, form := range forms {
 		f.least, f.most = min(f.least, len(form.Args)), max(f.most, len(form.Args))
 	}
-	f.bind = func(e *Expr, args []*node) (*node, error) {
+	f.bind = func(e *sql.Expr, args []*node) (*node, error) {
 		for _, suits := range []func(*node, arrow.DataType) bool{hasType, converts} {
 			for _, form := range forms {
 				if slices.EqualFunc(args, form.Args, suits) {
@@ -83,7 +84,7 @@ func (f Scalar) or(fault string) Scalar {
 	return f
 }
 
-func (f Scalar) call(e *Expr, args ...*node) (*node, error) {
+func (f Scalar) call(e *sql.Expr, args ...*node) (*node, error) {
 	args, err := coerce(e, args, f.Args...)
 	if err != nil {
 		return nil, err
@@ -112,27 +113,27 @@ func converts(x *node, t arrow.DataType) bool {
 }
 
 // coerce converts arguments to the types, of which there may be more.
-func coerce(e *Expr, args []*node, types ...arrow.DataType) ([]*node, error) {
+func coerce(e *sql.Expr, args []*node, types ...arrow.DataType) ([]*node, error) {
 	converted := make([]*node, len(args))
 	for i, arg := range args {
 		if !converts(arg, types[i]) {
 			return nil, refuse(e, args)
 		}
 		if converted[i] = convert(arg.source, arg, types[i]); isTextLiteral(arg) && !converted[i].isConstant() {
-			return nil, arg.source.Errorf("%s", notA(arg.text(), types[i]))
+			return nil, arg.source.Errorf("%s", sql.NotA(arg.text(), types[i]))
 		}
 	}
 	return converted, nil
 }
 
 // refuse says that a function does not take arguments of such types.
-func refuse(e *Expr, args []*node) error {
+func refuse(e *sql.Expr, args []*node) error {
 	names := make([]string, len(args))
 	for i, arg := range args {
 		names[i] = typeName(arg.typ)
 	}
 	name := e.Name
-	if isSyntax(name) {
+	if sql.IsSyntax(name) {
 		name = strings.ToUpper(name)
 	}
 	return e.Errorf("cannot apply %s to %s", name, lex.Shorten(cmp.Or(strings.Join(names, " and "), "nothing")))

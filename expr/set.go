@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -160,7 +161,7 @@ func (s *valueSet) name() string {
 }
 
 // membership tests whether x is in a set.
-func membership(source *Expr, x *node, set *valueSet) *node {
+func membership(source *sql.Expr, x *node, set *valueSet) *node {
 	set = set.within(x.typ)
 	match := newMatcher(set, x.typ)
 	n := node{source: source, name: set.name(), typ: boolean, args: []*node{x}, set: set}

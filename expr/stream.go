@@ -16,7 +16,7 @@ func Project(s vector.Stream, names []string, exprs []*Bound) vector.Stream {
 	fields := make([]arrow.Field, len(exprs))
 	for i, e := range exprs {
 		fields[i] = arrow.Field{Name: names[i], Type: e.Type(), Nullable: true}
-		if column, ok := e.Column(); ok {
+		if column, ok := e.column(); ok {
 			fields[i].Metadata = s.Schema().Field(column).Metadata
 		}
 	}
@@ -64,7 +64,7 @@ func (c *stageCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitm
 	}
 	sources := make([]int, len(columns))
 	for i, column := range columns {
-		if sources[i], ok = c.projected[column].Column(); !ok {
+		if sources[i], ok = c.projected[column].column(); !ok {
 			return
 		}
 	}

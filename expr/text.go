@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -186,7 +187,7 @@ func asTexts(args []*node) ([]*node, arrow.DataType) {
 }
 
 // bindJoin makes one call of a chain of ||.
-func bindJoin(e *Expr, args []*node) (*node, error) {
+func bindJoin(e *sql.Expr, args []*node) (*node, error) {
 	const longest = 64
 	args, t := asTexts(args)
 	if first := args[0]; first.name == "||" && len(first.args) < longest {
@@ -208,7 +209,7 @@ func join(s *Step, args []*vector.Vector) *vector.Vector {
 }
 
 // bindConcat leaves out NULLs. The first argument of concat_ws goes between the others.
-func bindConcat(e *Expr, args []*node) (*node, error) {
+func bindConcat(e *sql.Expr, args []*node) (*node, error) {
 	if e.Name == "concat" {
 		args = append([]*node{constant(e, varchar, []byte{})}, args...)
 	}

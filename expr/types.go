@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -25,7 +26,7 @@ var (
 	clock       = arrow.FixedWidthTypes.Time64us
 	timestamp   = arrow.DataType(&arrow.TimestampType{Unit: arrow.Microsecond})
 	timestampTZ = arrow.FixedWidthTypes.Timestamp_us
-	hugeInteger = decimalType(vector.MaxDecimal, 0) // where DuckDB has HUGEINT
+	hugeInteger = sql.HugeInteger
 	one         = decimal.From(1)
 	// beyond is greater than any decimal, with room to spare.
 	beyond = decimal.Int{Hi: 3 << 61}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -118,7 +119,7 @@ func (c *column) convertBounds(layout int, b expr.Bounds) expr.Bounds {
 		if bound == nil {
 			return nil
 		}
-		literal := &expr.Expr{Kind: expr.KindLiteral, Index: -1, Type: vector.ValueType(c.types[layout]), Value: bound}
+		literal := sql.Constant(vector.ValueType(c.types[layout]), bound)
 		v, err := evaluate(expr.Cast(literal, vector.ValueType(c.field.Type)))
 		if err != nil {
 			return nil
@@ -129,7 +130,7 @@ func (c *column) convertBounds(layout int, b expr.Bounds) expr.Bounds {
 }
 
 // evaluate returns the value of an expression without columns, as a flat vector.
-func evaluate(e *expr.Expr) (*vector.Vector, error) {
+func evaluate(e expr.Expr) (*vector.Vector, error) {
 	bound, err := expr.Bind(e, arrow.NewSchema(nil, nil))
 	if err != nil {
 		return nil, err

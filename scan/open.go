@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/work"
 )
 
@@ -38,7 +39,7 @@ type Options struct {
 	Stdin io.Reader
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
 	// partitions that it rules out are left out of the table, with their files unopened.
-	Filter  *expr.Expr
+	Filter  expr.Expr
 	Workers int // that open files; 0 means one a core
 
 	// Outline, if not nil, is what [Table.Outline] gave for other files of the same path,
@@ -65,7 +66,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 		return nil, err
 	}
 	f := &finder{store: store, parallel: remoteRequests}
-	f.partitions = &partitions{declared: options.File.Columns, filter: options.Filter}
+	f.partitions = &partitions{declared: options.File.Columns, filter: sql.Tree(options.Filter)}
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)
 	}

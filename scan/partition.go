@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -38,7 +39,7 @@ type label struct {
 // partitions collects the keys of a table, and rules out folders by their labels.
 type partitions struct {
 	declared *arrow.Schema
-	filter   *expr.Expr
+	filter   *sql.Expr
 	keys     []*key
 
 	testers   map[string]*expr.Tester // by the keys that they take; nil if the filter says nothing of those
@@ -227,20 +228,20 @@ func (p *partitions) rulesOut(labels []label) bool {
 }
 
 // implied returns a condition on the columns of schema that is TRUE wherever e is.
-func implied(e *expr.Expr, schema *arrow.Schema) *expr.Expr {
-	if e.Kind == expr.KindCall && (e.Name == "and" || e.Name == "or") {
-		operands := make([]*expr.Expr, len(e.Args))
+func implied(e *sql.Expr, schema *arrow.Schema) *sql.Expr {
+	if e.Kind == sql.KindCall && (e.Name == "and" || e.Name == "or") {
+		operands := make([]*sql.Expr, len(e.Args))
 		for i, operand := range e.Args {
 			operands[i] = implied(operand, schema)
 		}
 		return e.WithArgs(operands)
 	}
 	if _, err := expr.BindPredicate(e, schema); err != nil || usesPositions(e) {
-		return expr.Lit(true)
+		return sql.Lit(true)
 	}
 	return e
 }
 
-func usesPositions(e *expr.Expr) bool {
-	return e.Kind == expr.KindColumn && e.Index >= 0 || slices.ContainsFunc(e.Args, usesPositions)
+func usesPositions(e *sql.Expr) bool {
+	return e.Kind == sql.KindColumn && e.Index >= 0 || slices.ContainsFunc(e.Args, usesPositions)
 }

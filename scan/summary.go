@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -64,7 +64,7 @@ type summaryColumn struct {
 func (c *summaryColumn) reset(t arrow.DataType, s summary) error {
 	c.typ, c.ends, c.latest = t, [3]int64{1, s.values, math.MaxInt64}, nil
 	for i, value := range []any{s.least, s.greatest} {
-		v, err := evaluate(&expr.Expr{Kind: expr.KindLiteral, Index: -1, Type: t, Value: value})
+		v, err := evaluate(sql.Constant(t, value))
 		if err != nil {
 			return err
 		}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -79,7 +79,7 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 	if vector.KindOf(vector.ValueType(of.field.Type)) != vector.Struct {
 		return nil, 0, false
 	}
-	place, err := expr.Col(name).Resolve(arrow.NewSchema(fieldsOf(of.children), nil))
+	place, err := sql.Col(name).Resolve(arrow.NewSchema(fieldsOf(of.children), nil))
 	if err != nil || slices.ContainsFunc(t.sources, func(s *source) bool { return !s.hasMembers }) {
 		return nil, 0, false
 	}

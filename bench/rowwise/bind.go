@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -13,13 +12,13 @@ import (
 // compiles it.
 type binder struct {
 	*Query
-	aliases  map[string]*expr.Expr // by lower-case name
-	selected []*expr.Expr
-	keys     []*expr.Expr
+	aliases  map[string]*sql.Expr // by lower-case name
+	selected []*sql.Expr
+	keys     []*sql.Expr
 }
 
 func (q *Query) bind(s *sql.Select) (err error) {
-	b := &binder{Query: q, aliases: make(map[string]*expr.Expr)}
+	b := &binder{Query: q, aliases: make(map[string]*sql.Expr)}
 	for _, item := range s.Items {
 		if err := b.selectItem(item); err != nil {
 			return err
@@ -74,7 +73,7 @@ func (b *binder) selectItem(item sql.Item) error {
 	switch {
 	case name != "":
 		b.aliases[strings.ToLower(name)] = e
-	case e.Kind == expr.KindColumn:
+	case e.Kind == sql.KindColumn:
 		name = e.Name
 	default:
 		name = item.Expr.String()
@@ -83,7 +82,7 @@ func (b *binder) selectItem(item sql.Item) error {
 	return nil
 }
 
-func (b *binder) selectStar(exclude []*expr.Expr) error {
+func (b *binder) selectStar(exclude []*sql.Expr) error {
 	excluded := make(map[*column]bool)
 	for _, e := range exclude {
 		if excluded[b.table.column(e.Name)] = true; excluded[nil] {
@@ -92,7 +91,7 @@ func (b *binder) selectStar(exclude []*expr.Expr) error {
 	}
 	for _, c := range b.table.columns {
 		if !excluded[c] {
-			b.selected, b.Names = append(b.selected, expr.Col(c.name)), append(b.Names, c.name)
+			b.selected, b.Names = append(b.selected, sql.Col(c.name)), append(b.Names, c.name)
 		}
 	}
 	return nil
@@ -100,20 +99,20 @@ func (b *binder) selectStar(exclude []*expr.Expr) error {
 
 // resolve replaces aliases. A column hides an alias of its name, except in HAVING,
 // where it must be a key or inside an aggregate to do so.
-func (b *binder) resolve(e *expr.Expr, inHaving bool) *expr.Expr {
-	if e.Kind == expr.KindCall {
-		args := make([]*expr.Expr, len(e.Args))
+func (b *binder) resolve(e *sql.Expr, inHaving bool) *sql.Expr {
+	if e.Kind == sql.KindCall {
+		args := make([]*sql.Expr, len(e.Args))
 		for i, arg := range e.Args {
 			args[i] = b.resolve(arg, inHaving && !isAggregate(e))
 		}
 		return e.WithArgs(args)
 	}
-	if e.Kind == expr.KindLiteral {
+	if e.Kind == sql.KindLiteral {
 		return e
 	}
 	c, aliased := b.table.column(e.Name), b.aliases[strings.ToLower(e.Name)]
 	if c != nil {
-		e = expr.Col(c.name)
+		e = sql.Col(c.name)
 	}
 	if aliased != nil && (c == nil || inHaving && b.keyIndex(e) < 0) {
 		return aliased
@@ -121,7 +120,7 @@ func (b *binder) resolve(e *expr.Expr, inHaving bool) *expr.Expr {
 	return e
 }
 
-func (b *binder) condition(e *expr.Expr, inHaving bool, find scope) (*node, error) {
+func (b *binder) condition(e *sql.Expr, inHaving bool, find scope) (*node, error) {
 	if e == nil {
 		return nil, nil
 	}
@@ -151,10 +150,10 @@ func (b *binder) groupBy(s *sql.Select) error {
 }
 
 // itemOrExpr takes an integer for a position in the select list.
-func (b *binder) itemOrExpr(e *expr.Expr) (*expr.Expr, error) {
+func (b *binder) itemOrExpr(e *sql.Expr) (*sql.Expr, error) {
 	position, _ := e.Value.(int64)
 	switch {
-	case e.Kind != expr.KindLiteral || TypeOf(e.Type).kind != intKind:
+	case e.Kind != sql.KindLiteral || TypeOf(e.Type).kind != intKind:
 		return b.resolve(e, false), nil
 	case position < 1 || position > int64(len(b.selected)):
 		return nil, fmt.Errorf("there is no column %d", position)
@@ -162,12 +161,12 @@ func (b *binder) itemOrExpr(e *expr.Expr) (*expr.Expr, error) {
 	return b.selected[position-1], nil
 }
 
-func (b *binder) keyIndex(e *expr.Expr) int {
-	return slices.IndexFunc(b.keys, func(key *expr.Expr) bool { return key.String() == e.String() })
+func (b *binder) keyIndex(e *sql.Expr) int {
+	return slices.IndexFunc(b.keys, func(key *sql.Expr) bool { return key.String() == e.String() })
 }
 
 // inGroup is the scope of a group's row.
-func (b *binder) inGroup(e *expr.Expr) (*node, error) {
+func (b *binder) inGroup(e *sql.Expr) (*node, error) {
 	switch key := b.keyIndex(e); {
 	case key >= 0 && contains(e, isColumn):
 		return slotNode(b.grouping.keys[key].typ, key), nil
@@ -179,10 +178,10 @@ func (b *binder) inGroup(e *expr.Expr) (*node, error) {
 	return nil, nil
 }
 
-func (b *binder) addCall(e *expr.Expr) (*node, error) {
+func (b *binder) addCall(e *sql.Expr) (*node, error) {
 	args := e.Args
 	if e.Name == "count" && len(args) == 0 {
-		args = []*expr.Expr{expr.Lit(1)}
+		args = []*sql.Expr{sql.Lit(1)}
 	}
 	if want := 1 + strings.Count(e.Name, "arg_"); len(args) != want {
 		return nil, fmt.Errorf("%s takes %d arguments", e.Name, want)
@@ -209,10 +208,10 @@ func (b *binder) addCall(e *expr.Expr) (*node, error) {
 	return slotNode(c.typ, len(g.keys)+len(g.calls)-1), nil
 }
 
-func isColumn(e *expr.Expr) bool     { return e.Kind == expr.KindColumn }
-func isAggregate(e *expr.Expr) bool  { return e.Kind == expr.KindCall && aggregates[e.Name] != nil }
-func hasAggregate(e *expr.Expr) bool { return contains(e, isAggregate) }
+func isColumn(e *sql.Expr) bool     { return e.Kind == sql.KindColumn }
+func isAggregate(e *sql.Expr) bool  { return e.Kind == sql.KindCall && aggregates[e.Name] != nil }
+func hasAggregate(e *sql.Expr) bool { return contains(e, isAggregate) }
 
-func contains(e *expr.Expr, matches func(*expr.Expr) bool) bool {
-	return matches(e) || slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return contains(arg, matches) })
+func contains(e *sql.Expr, matches func(*sql.Expr) bool) bool {
+	return matches(e) || slices.ContainsFunc(e.Args, func(arg *sql.Expr) bool { return contains(arg, matches) })
 }

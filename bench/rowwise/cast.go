@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // ErrData is in every error that comes from a row's values, such as an overflow.
@@ -93,8 +93,8 @@ func readAs(x *node, t Type) (*node, error) {
 	case clockKind:
 		text = "TIME " + quoted
 	}
-	e, err := expr.Parse(text)
-	if err != nil || e.Kind != expr.KindLiteral {
+	e, err := sql.ParseExpr(text)
+	if err != nil || e.Kind != sql.KindLiteral {
 		return nil, fmt.Errorf("%s is not a valid %v", quoted, t)
 	}
 	return literalNode(e), nil

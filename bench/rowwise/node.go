@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // A node is a typed expression. It keeps no state, so goroutines share it.
@@ -18,13 +18,13 @@ type node struct {
 }
 
 // A scope returns the node for an expression that the row holds ready, or nil.
-type scope func(e *expr.Expr) (*node, error)
+type scope func(e *sql.Expr) (*node, error)
 
-func compile(e *expr.Expr, find scope) (*node, error) {
+func compile(e *sql.Expr, find scope) (*node, error) {
 	if n, err := find(e); n != nil || err != nil {
 		return n, err
 	}
-	if e.Kind == expr.KindLiteral {
+	if e.Kind == sql.KindLiteral {
 		return literalNode(e), nil
 	}
 	f, ok := functions[e.Name]
@@ -46,7 +46,7 @@ func compile(e *expr.Expr, find scope) (*node, error) {
 	return folded(n, args...), nil
 }
 
-func compileAll(exprs []*expr.Expr, find scope) (nodes []*node, err error) {
+func compileAll(exprs []*sql.Expr, find scope) (nodes []*node, err error) {
 	nodes = make([]*node, len(exprs))
 	for i, e := range exprs {
 		if nodes[i], err = compile(e, find); err != nil {
@@ -82,7 +82,7 @@ func constantNode(t Type, v Value) *node {
 	return &node{typ: t, constant: &v, eval: func([]Value) (Value, error) { return v, nil }}
 }
 
-func literalNode(e *expr.Expr) *node {
+func literalNode(e *sql.Expr) *node {
 	n := constantNode(TypeOf(e.Type), ValueOf(e.Value))
 	if n.literal = true; n.typ == decimal(maxDigits, 0) {
 		n.typ = hugeint

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -18,7 +17,7 @@ type ordering struct {
 }
 
 // sortKey takes a bare name for an alias sooner than for a column.
-func (b *binder) sortKey(e *expr.Expr) (*expr.Expr, error) {
+func (b *binder) sortKey(e *sql.Expr) (*sql.Expr, error) {
 	if aliased := b.aliases[strings.ToLower(e.Name)]; isColumn(e) && aliased != nil {
 		return aliased, nil
 	}
@@ -34,7 +33,7 @@ func orderingOf(s *sql.Select) (*ordering, error) {
 	return &ordering{s.OrderBy, offset, limit}, cmp.Or(offsetErr, err)
 }
 
-func rowCount(e *expr.Expr, otherwise int) (int, error) {
+func rowCount(e *sql.Expr, otherwise int) (int, error) {
 	if e == nil {
 		return otherwise, nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 const (
@@ -72,7 +72,7 @@ func (t *table) column(name string) (found *column) {
 }
 
 // inRow is the scope of the table's rows. It notes which columns must be read.
-func (t *table) inRow(e *expr.Expr) (*node, error) {
+func (t *table) inRow(e *sql.Expr) (*node, error) {
 	if !isColumn(e) {
 		return nil, nil
 	}

@@ -31,6 +31,19 @@ const (
 	Excess       // digits finer than nanoseconds, other than zeros
 )
 
+// Ticks returns the reader of a date, a timestamp or a 64-bit time, or nil for any other type.
+func Ticks(t arrow.DataType) func(text []byte) (int64, Fit) {
+	switch t := t.(type) {
+	case *arrow.Date32Type:
+		return func(text []byte) (int64, Fit) { days, fit := Date(text); return int64(days), fit }
+	case *arrow.Time64Type:
+		return func(text []byte) (int64, Fit) { return Time(text, t.Unit) }
+	case *arrow.TimestampType:
+		return func(text []byte) (int64, Fit) { return Timestamp(text, t.Unit, t.TimeZone != "") }
+	}
+	return nil
+}
+
 // Date reads what [ReadMoment] reads, as days since 1970 by the written clock.
 func Date(text []byte) (int32, Fit) {
 	m, ok := ReadMoment(text)

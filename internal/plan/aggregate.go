@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // A grouping splits a query's expressions at its aggregates: into inputs, which
@@ -33,7 +34,7 @@ func (p *Plan) aggregate(q *query) (err error) {
 	g.keys, p.groupKeys = len(g.inputs), len(g.inputs)
 	having := q.having
 	q.keys = nil
-	q.rewrite(func(e *expr.Expr) *expr.Expr {
+	q.rewrite(func(e *sql.Expr) *sql.Expr {
 		if err == nil {
 			e, err = g.lift(e)
 		}
@@ -63,7 +64,7 @@ func (p *Plan) aggregate(q *query) (err error) {
 }
 
 // input returns the position among the inputs of an expression over rows.
-func (g *grouping) input(e *expr.Expr) (int, error) {
+func (g *grouping) input(e *sql.Expr) (int, error) {
 	bound, err := expr.Bind(e, g.rows)
 	if err != nil {
 		return 0, err
@@ -77,7 +78,7 @@ func (g *grouping) input(e *expr.Expr) (int, error) {
 }
 
 // lift rewrites an expression over rows as one over groups.
-func (g *grouping) lift(e *expr.Expr) (*expr.Expr, error) {
+func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
 	if isAggregate(e) {
 		return g.call(e)
 	}
@@ -90,17 +91,17 @@ func (g *grouping) lift(e *expr.Expr) (*expr.Expr, error) {
 			return columnAt(e, g.names[place], place), nil
 		}
 	}
-	if e.Kind == expr.KindColumn {
+	if e.Kind == sql.KindColumn {
 		return nil, e.Errorf("column %q must be in GROUP BY or inside an aggregate", e.Name)
 	}
 	return mapChildren(e, g.lift)
 }
 
-func (g *grouping) call(e *expr.Expr) (*expr.Expr, error) {
+func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	call := agg.Call{Function: e.Name, Distinct: e.Distinct, Name: e.String()}
 	filter := -1
 	if e.Filter != nil {
-		place, err := g.argument(expr.And(e.Filter, expr.Lit(true))) // which makes it a condition
+		place, err := g.argument(sql.Chain("and", []*sql.Expr{e.Filter, sql.Lit(true)})) // which makes it a condition
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +126,7 @@ func (g *grouping) call(e *expr.Expr) (*expr.Expr, error) {
 	return columnAt(e, call.Name, g.keys+at), nil
 }
 
-func (g *grouping) argument(e *expr.Expr) (int, error) {
+func (g *grouping) argument(e *sql.Expr) (int, error) {
 	if err := refuseAggregates(e, "another aggregate"); err != nil {
 		return 0, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sorting"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -58,9 +59,9 @@ func (p *Plan) settleOrder(q *query) {
 	if p.options.Load == nil {
 		return
 	}
-	var keys []*expr.Expr
+	var keys []*sql.Expr
 	for key := range p.groupKeys {
-		keys = append(keys, expr.ColAt(key))
+		keys = append(keys, sql.ColAt(key))
 	}
 	if q.distinct {
 		keys = slices.Clone(q.items[:q.selected])

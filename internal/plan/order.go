@@ -37,14 +37,14 @@ func (r *resolver) addOrder(order []sql.Order) error {
 	return nil
 }
 
-func (r *resolver) addSortKey(o sql.Order, name string, e *expr.Expr) {
+func (r *resolver) addSortKey(o sql.Order, name string, e *sql.Expr) {
 	r.order = append(r.order, sorting.Key{Column: len(r.items), Descending: o.Descending, NullsFirst: o.NullsFirst})
 	r.names, r.items = append(r.names, name), append(r.items, e)
 }
 
 // selectedAs returns the item that a bare name is the alias of, or nil.
-func (r *resolver) selectedAs(e *expr.Expr) *expr.Expr {
-	if e.Kind != expr.KindColumn || e.Table != "" {
+func (r *resolver) selectedAs(e *sql.Expr) *sql.Expr {
+	if e.Kind != sql.KindColumn || e.Table != "" {
 		return nil
 	}
 	return r.aliases[strings.ToLower(e.Name)]
@@ -58,7 +58,7 @@ func windowOf(s *sql.Select) (w sorting.Window, err error) {
 }
 
 // rowCount evaluates a constant, or returns otherwise if it is absent or NULL.
-func rowCount(e *expr.Expr, clause string, otherwise int64) (int64, error) {
+func rowCount(e *sql.Expr, clause string, otherwise int64) (int64, error) {
 	if e == nil {
 		return otherwise, nil
 	}
@@ -138,9 +138,9 @@ func (p *Plan) sort(q *query) error {
 	if len(q.names) == q.selected || p.options.Load != nil {
 		return nil
 	}
-	selected := make([]*expr.Expr, q.selected)
+	selected := make([]*sql.Expr, q.selected)
 	for i := range selected {
-		selected[i] = expr.ColAt(i)
+		selected[i] = sql.ColAt(i)
 	}
 	return p.project(&query{names: q.names, items: selected, selected: q.selected})
 }

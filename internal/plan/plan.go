@@ -110,15 +110,15 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 func (p *Plan) traceKeys(q *query) {
 	selected := q.items[:q.selected]
 	for key := range p.groupKeys {
-		p.KeyColumns = append(p.KeyColumns, slices.IndexFunc(selected, func(e *expr.Expr) bool {
-			return e.Kind == expr.KindColumn && e.Index == key
+		p.KeyColumns = append(p.KeyColumns, slices.IndexFunc(selected, func(e *sql.Expr) bool {
+			return e.Kind == sql.KindColumn && e.Index == key
 		}))
 	}
 	for column, item := range selected {
 		if q.distinct && !p.Shape.Aggregates {
 			p.KeyColumns = append(p.KeyColumns, column)
 		}
-		call := find(item, func(e *expr.Expr) bool { return e.Kind == expr.KindColumn && e.Index >= p.groupKeys })
+		call := find(item, func(e *sql.Expr) bool { return e.Kind == sql.KindColumn && e.Index >= p.groupKeys })
 		p.Varying = append(p.Varying, p.Shape.Aggregates && call != nil)
 	}
 }
@@ -154,7 +154,7 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	return nil
 }
 
-func bindAll(exprs []*expr.Expr, schema *arrow.Schema) (bound []*expr.Bound, err error) {
+func bindAll(exprs []*sql.Expr, schema *arrow.Schema) (bound []*expr.Bound, err error) {
 	bound = make([]*expr.Bound, len(exprs))
 	for i, e := range exprs {
 		if bound[i], err = expr.Bind(e, schema); err != nil {

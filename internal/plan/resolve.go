@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -20,12 +21,12 @@ const maxExpansion = 1 << 20
 // expressions refer to columns alone, and by position.
 type query struct {
 	names    []string
-	items    []*expr.Expr // those selected, and then those that are only sorted by
+	items    []*sql.Expr // those selected, and then those that are only sorted by
 	selected int
 	distinct bool
-	where    *expr.Expr
-	keys     []*expr.Expr
-	having   *expr.Expr
+	where    *sql.Expr
+	keys     []*sql.Expr
+	having   *sql.Expr
 	order    []sorting.Key // whose columns are items
 	window   sorting.Window
 }
@@ -35,8 +36,8 @@ func (q *query) aggregates() bool {
 }
 
 // rewrite replaces each expression that comes after the filter.
-func (q *query) rewrite(replace func(*expr.Expr) *expr.Expr) {
-	for _, list := range [][]*expr.Expr{q.keys, q.items} {
+func (q *query) rewrite(replace func(*sql.Expr) *sql.Expr) {
+	for _, list := range [][]*sql.Expr{q.keys, q.items} {
 		for i, e := range list {
 			list[i] = replace(e)
 		}
@@ -47,14 +48,15 @@ func (q *query) rewrite(replace func(*expr.Expr) *expr.Expr) {
 }
 
 type resolver struct {
+	functions func() []string
 	query
 	table    *arrow.Schema
-	aliases  map[string]*expr.Expr // by lower-case name
+	aliases  map[string]*sql.Expr // by lower-case name
 	expanded int
 }
 
 func resolve(s *sql.Select, table *arrow.Schema) (_ *query, err error) {
-	r := &resolver{table: table, aliases: make(map[string]*expr.Expr)}
+	r := &resolver{functions: sync.OnceValue(expr.Functions), table: table, aliases: make(map[string]*sql.Expr)}
 	for _, item := range s.Items {
 		if err := r.addItem(item); err != nil {
 			return nil, err
@@ -98,7 +100,7 @@ func (r *resolver) addItem(item sql.Item) error {
 	switch {
 	case name != "":
 		r.aliases[strings.ToLower(name)] = e
-	case e.Kind == expr.KindColumn:
+	case e.Kind == sql.KindColumn:
 		name = e.Name
 	default:
 		name = item.Expr.String()
@@ -107,7 +109,7 @@ func (r *resolver) addItem(item sql.Item) error {
 	return nil
 }
 
-func (r *resolver) addStar(exclude []*expr.Expr) error {
+func (r *resolver) addStar(exclude []*sql.Expr) error {
 	excluded := make(map[int]bool)
 	for _, e := range exclude {
 		column, err := e.Resolve(r.table)
@@ -118,7 +120,7 @@ func (r *resolver) addStar(exclude []*expr.Expr) error {
 	}
 	for column, field := range r.table.Fields() {
 		if !excluded[column] {
-			r.names, r.items = append(r.names, field.Name), append(r.items, columnAt(expr.ColAt(column), field.Name, column))
+			r.names, r.items = append(r.names, field.Name), append(r.items, columnAt(sql.ColAt(column), field.Name, column))
 		}
 	}
 	return nil
@@ -144,7 +146,7 @@ func (r *resolver) addKeys(s *sql.Select) error {
 }
 
 // itemOrExpr reads a whole number as a position in the select list.
-func (r *resolver) itemOrExpr(e *expr.Expr) (*expr.Expr, error) {
+func (r *resolver) itemOrExpr(e *sql.Expr) (*sql.Expr, error) {
 	position, ok := e.Value.(int64)
 	if !ok || !arrow.IsInteger(e.Type.ID()) {
 		return r.expand(e, false)
@@ -157,20 +159,20 @@ func (r *resolver) itemOrExpr(e *expr.Expr) (*expr.Expr, error) {
 
 // expand replaces names. One that could be a column or an alias is the column,
 // unless aliasesFirst is set and it is neither a key nor inside an aggregate.
-func (r *resolver) expand(e *expr.Expr, aliasesFirst bool) (*expr.Expr, error) {
-	if e.Kind != expr.KindColumn {
-		if !isAggregate(e) && e.CheckFunction() != nil {
-			return nil, e.CheckFunction(agg.Functions()...)
+func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
+	if e.Kind != sql.KindColumn {
+		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
+			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
 		}
-		return mapChildren(e, func(child *expr.Expr) (*expr.Expr, error) {
+		return mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) {
 			return r.expand(child, aliasesFirst && !isAggregate(e))
 		})
 	}
 	column, err := e.Resolve(r.table)
-	isKey := func(key *expr.Expr) bool { return key.Kind == expr.KindColumn && key.Index == column }
+	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == column }
 	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil && e.Table == "" &&
 		(err != nil || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
-		if find(aliased, func(*expr.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
+		if find(aliased, func(*sql.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
 			return nil, e.Errorf("the query's aliases expand to more than %d terms", maxExpansion)
 		}
 		return aliased, nil

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -24,13 +24,13 @@ func (p *Plan) revisits(table *scan.Table, q *query) bool {
 	}
 	inKeys := make(map[int]bool)
 	for _, key := range q.order {
-		mapColumns(q.items[key.Column], func(column *expr.Expr) *expr.Expr {
+		mapColumns(q.items[key.Column], func(column *sql.Expr) *sql.Expr {
 			inKeys[column.Index] = true
 			return column
 		})
 	}
-	return slices.ContainsFunc(q.items, func(item *expr.Expr) bool {
-		return find(item, func(e *expr.Expr) bool { return e.Kind == expr.KindColumn && !inKeys[e.Index] }) != nil
+	return slices.ContainsFunc(q.items, func(item *sql.Expr) bool {
+		return find(item, func(e *sql.Expr) bool { return e.Kind == sql.KindColumn && !inKeys[e.Index] }) != nil
 	})
 }
 
@@ -45,7 +45,7 @@ func (p *Plan) scanTwice(table *scan.Table, q *query) error {
 	if err := p.scan(table, keys, scan.Request{Numbered: true}); err != nil {
 		return err
 	}
-	keys.names, keys.items = append(keys.names, "number"), append(keys.items, expr.ColAt(p.Result.Schema().NumFields()-1))
+	keys.names, keys.items = append(keys.names, "number"), append(keys.items, sql.ColAt(p.Result.Schema().NumFields()-1))
 	if err := p.project(keys); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -23,8 +24,8 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 	}
 	request.Top, request.Summaries = p.top(q), p.summaries(q)
 	positions := make(map[int]int)
-	read := func(e *expr.Expr) *expr.Expr {
-		return mapColumns(e, func(column *expr.Expr) *expr.Expr {
+	read := func(e *sql.Expr) *sql.Expr {
+		return mapColumns(e, func(column *sql.Expr) *sql.Expr {
 			if _, ok := positions[column.Index]; !ok {
 				positions[column.Index] = len(request.Columns)
 				request.Columns = append(request.Columns, column.Index)
@@ -35,8 +36,8 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 	q.rewrite(read)
 	if where != nil {
 		// A conflict between files comes first, since it may be why types do not fit.
-		find(where, func(e *expr.Expr) bool {
-			if e.Kind == expr.KindColumn {
+		find(where, func(e *sql.Expr) bool {
+			if e.Kind == sql.KindColumn {
 				err = table.Check(e.Index)
 			}
 			return err != nil
@@ -48,7 +49,7 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 			return err
 		}
 	}
-	var late *expr.Expr // a filter that a lenient scan does not finish
+	var late *sql.Expr // a filter that a lenient scan does not finish
 	if p.lenient && where != nil && request.Filter.CanFail() {
 		late = read(where)
 	}
@@ -87,9 +88,9 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 type members struct{ table *scan.Table }
 
 // lift replaces each a.b.c by a column of its own, as far as the files allow.
-func (m *members) lift(e *expr.Expr) *expr.Expr {
-	e, _ = mapChildren(e, func(child *expr.Expr) (*expr.Expr, error) { return m.lift(child), nil })
-	if e.Kind != expr.KindCall || e.Name != "." || len(e.Args) != 2 || e.Args[0].Kind != expr.KindColumn {
+func (m *members) lift(e *sql.Expr) *sql.Expr {
+	e, _ = mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) { return m.lift(child), nil })
+	if e.Kind != sql.KindCall || e.Name != "." || len(e.Args) != 2 || e.Args[0].Kind != sql.KindColumn {
 		return e
 	}
 	name, isText := e.Args[1].Value.([]byte)

@@ -3,7 +3,7 @@ package plan
 import (
 	"fmt"
 
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -21,7 +21,7 @@ func (p *Plan) top(q *query) *scan.Top {
 		return nil
 	}
 	key := q.order[0]
-	if q.items[key.Column].Kind != expr.KindColumn {
+	if q.items[key.Column].Kind != sql.KindColumn {
 		return nil
 	}
 	return &scan.Top{Column: q.items[key.Column].Index, Descending: key.Descending, NullsFirst: key.NullsFirst, Rows: rows}
@@ -35,20 +35,20 @@ func (p *Plan) summaries(q *query) map[int]scan.Summary {
 	needs := map[string]scan.Summary{"min": scan.Extremes, "max": scan.Extremes, "count": scan.Counts}
 	summaries := make(map[int]scan.Summary)
 	var decoded []int
-	var visit func(e *expr.Expr) (*expr.Expr, error)
-	visit = func(e *expr.Expr) (*expr.Expr, error) {
+	var visit func(e *sql.Expr) (*sql.Expr, error)
+	visit = func(e *sql.Expr) (*sql.Expr, error) {
 		switch {
-		case e.Kind == expr.KindColumn:
+		case e.Kind == sql.KindColumn:
 			decoded = append(decoded, e.Index)
 		case isAggregate(e) && needs[e.Name] != 0 && !e.Distinct && e.Filter == nil &&
-			len(e.Args) == 1 && e.Args[0].Kind == expr.KindColumn:
+			len(e.Args) == 1 && e.Args[0].Kind == sql.KindColumn:
 			summaries[e.Args[0].Index] = max(summaries[e.Args[0].Index], needs[e.Name])
 		default:
 			return mapChildren(e, visit)
 		}
 		return e, nil
 	}
-	q.rewrite(func(e *expr.Expr) *expr.Expr {
+	q.rewrite(func(e *sql.Expr) *sql.Expr {
 		_, _ = visit(e)
 		return e
 	})

@@ -4,21 +4,21 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 // columnAt returns a reference to a column by position that stands at e's place
 // in the text.
-func columnAt(e *expr.Expr, name string, index int) *expr.Expr {
+func columnAt(e *sql.Expr, name string, index int) *sql.Expr {
 	column := e.WithArgs(nil)
-	column.Kind, column.Name, column.Index = expr.KindColumn, name, index
+	column.Kind, column.Name, column.Index = sql.KindColumn, name, index
 	column.Star, column.Distinct, column.Filter = false, false, nil
 	return column
 }
 
 // mapChildren returns e with each expression right below it replaced.
-func mapChildren(e *expr.Expr, replace func(*expr.Expr) (*expr.Expr, error)) (_ *expr.Expr, err error) {
-	if e.Kind != expr.KindCall {
+func mapChildren(e *sql.Expr, replace func(*sql.Expr) (*sql.Expr, error)) (_ *sql.Expr, err error) {
+	if e.Kind != sql.KindCall {
 		return e, nil
 	}
 	e = e.WithArgs(slices.Clone(e.Args))
@@ -33,16 +33,16 @@ func mapChildren(e *expr.Expr, replace func(*expr.Expr) (*expr.Expr, error)) (_ 
 	return e, err
 }
 
-func mapColumns(e *expr.Expr, replace func(*expr.Expr) *expr.Expr) *expr.Expr {
-	if e.Kind == expr.KindColumn {
+func mapColumns(e *sql.Expr, replace func(*sql.Expr) *sql.Expr) *sql.Expr {
+	if e.Kind == sql.KindColumn {
 		return replace(e)
 	}
-	e, _ = mapChildren(e, func(child *expr.Expr) (*expr.Expr, error) { return mapColumns(child, replace), nil })
+	e, _ = mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) { return mapColumns(child, replace), nil })
 	return e
 }
 
 // find returns the outermost node of e that matches, or nil.
-func find(e *expr.Expr, matches func(*expr.Expr) bool) *expr.Expr {
+func find(e *sql.Expr, matches func(*sql.Expr) bool) *sql.Expr {
 	if e == nil || matches(e) {
 		return e
 	}
@@ -54,16 +54,16 @@ func find(e *expr.Expr, matches func(*expr.Expr) bool) *expr.Expr {
 	return find(e.Filter, matches)
 }
 
-func isAggregate(e *expr.Expr) bool { return e.Kind == expr.KindCall && agg.Lookup(e.Name) != nil }
+func isAggregate(e *sql.Expr) bool { return e.Kind == sql.KindCall && agg.Lookup(e.Name) != nil }
 
-func hasAggregate(e *expr.Expr) bool { return find(e, isAggregate) != nil }
+func hasAggregate(e *sql.Expr) bool { return find(e, isAggregate) != nil }
 
-func hasColumn(e *expr.Expr) bool {
-	return find(e, func(e *expr.Expr) bool { return e.Kind == expr.KindColumn }) != nil
+func hasColumn(e *sql.Expr) bool {
+	return find(e, func(e *sql.Expr) bool { return e.Kind == sql.KindColumn }) != nil
 }
 
 // refuseAggregates fails if e has an aggregate, which is out of place in where.
-func refuseAggregates(e *expr.Expr, where string) error {
+func refuseAggregates(e *sql.Expr, where string) error {
 	if call := find(e, isAggregate); call != nil {
 		return call.Errorf("an aggregate cannot be used in %s", where)
 	}

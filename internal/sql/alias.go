@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/lex"
 )
 
@@ -18,7 +17,7 @@ func (p *parser) tableAlias() string {
 		return ""
 	}
 	if !p.IsName() {
-		p.fail(p.Unexpected("a name"))
+		p.fail(p.Start, p.Unexpected("a name"))
 	}
 	return p.Take().Text
 }
@@ -33,21 +32,21 @@ func (p *parser) atQualifiedStar() bool {
 func (p *parser) applyAlias(s *Select, alias string) {
 	for _, table := range p.starTables {
 		if !strings.EqualFold(table.Text, alias) {
-			p.stop(expr.ErrorAt(p.Source, table.Start, lex.Shorten(lex.Quote(table.Text))+" is not an alias of the table"))
+			p.fail(table.Start, lex.Shorten(lex.Quote(table.Text))+" is not an alias of the table")
 		}
 	}
 	if alias == "" {
 		return
 	}
-	var visit func(e *expr.Expr)
-	visit = func(e *expr.Expr) {
+	var visit func(e *Expr)
+	visit = func(e *Expr) {
 		if e == nil {
 			return
 		}
-		if e.Kind == expr.KindCall && e.Name == "." && len(e.Args) == 2 {
+		if e.Kind == KindCall && e.Name == "." && len(e.Args) == 2 {
 			name, isText := e.Args[1].Value.([]byte)
-			if table := e.Args[0]; isText && table.Kind == expr.KindColumn && strings.EqualFold(table.Name, alias) {
-				e.Kind, e.Table, e.Name, e.Args = expr.KindColumn, table.Name, string(name), nil
+			if table := e.Args[0]; isText && table.Kind == KindColumn && strings.EqualFold(table.Name, alias) {
+				e.Kind, e.Table, e.Name, e.Args = KindColumn, table.Name, string(name), nil
 			}
 		}
 		for _, arg := range e.Args {
@@ -61,7 +60,7 @@ func (p *parser) applyAlias(s *Select, alias string) {
 	for _, order := range s.OrderBy {
 		visit(order.Expr)
 	}
-	for _, e := range append([]*expr.Expr{s.Where, s.Having}, s.GroupBy...) {
+	for _, e := range append([]*Expr{s.Where, s.Having}, s.GroupBy...) {
 		visit(e)
 	}
 }

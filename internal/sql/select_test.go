@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/sluice/sluice/expr"
 )
 
 var accepted = map[string]string{
@@ -36,7 +34,7 @@ func TestAPathMayBeAParameter(t *testing.T) {
 	if s, err := Parse("SELECT ? FROM ? WHERE a = ?", 1, "it's", 3); err != nil || s.From != "it's" {
 		t.Errorf("got %v, %v", s, err)
 	}
-	if _, err := Parse("SELECT a FROM ?", 1); !errors.As(err, new(*expr.Error)) {
+	if _, err := Parse("SELECT a FROM ?", 1); !errors.As(err, new(*Error)) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -68,7 +66,7 @@ var refused = map[string]string{
 
 func TestRefusals(t *testing.T) {
 	for text, want := range refused {
-		if _, err := Parse(text); !errors.As(err, new(*expr.Error)) || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(text); !errors.As(err, new(*Error)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
@@ -85,7 +83,7 @@ func FuzzParse(f *testing.F) {
 		if err == nil && len(s.Items) == 0 {
 			t.Error("a statement without items")
 		}
-		if err != nil && (!errors.As(err, new(*expr.Error)) || strings.Count(err.Error(), "\n") > 2) {
+		if err != nil && (!errors.As(err, new(*Error)) || strings.Count(err.Error(), "\n") > 2) {
 			t.Errorf("got the error %q of type %[1]T", err)
 		}
 	})

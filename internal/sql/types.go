@@ -1,4 +1,4 @@
-package expr
+package sql
 
 import (
 	"fmt"
@@ -18,13 +18,10 @@ import (
 // ParseColumns reads names and types, as in "id bigint, price decimal(12,2)". The
 // types are those of CAST. Its error is an [*Error].
 func ParseColumns(text string) (*arrow.Schema, error) {
-	p := newParser(text, 0, nil)
+	p := newParser(text, nil)
 	fields := p.fields()
-	if p.Kind != lex.End {
-		p.fail(p.Start, p.Unexpected("a comma"))
-	}
-	if p.err != nil {
-		return nil, p.err
+	if err := p.finish("a comma"); err != nil {
+		return nil, err
 	}
 	return arrow.NewSchema(fields, nil), nil
 }
@@ -43,40 +40,47 @@ func (p *parser) fields() (fields []arrow.Field) {
 	return fields
 }
 
+// HugeInteger stands where DuckDB has HUGEINT. Only its address tells it from a decimal.
+var HugeInteger = decimalType(vector.MaxDecimal, 0)
+
+func decimalType(precision, scale int) arrow.DataType {
+	return &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}
+}
+
 // typeNames maps a type's names, of which DuckDB prints the first, to the type. As
 // in DuckDB and PostgreSQL, int8 counts bytes.
 var typeNames = map[string]arrow.DataType{
-	"boolean bool logical":               boolean,
+	"boolean bool logical":               arrow.FixedWidthTypes.Boolean,
 	"tinyint int1":                       arrow.PrimitiveTypes.Int8,
 	"smallint int2 short int16":          arrow.PrimitiveTypes.Int16,
-	"integer int int4 signed int32":      integer,
-	"bigint int8 long int64":             bigint,
-	"hugeint int128":                     hugeInteger,
+	"integer int int4 signed int32":      arrow.PrimitiveTypes.Int32,
+	"bigint int8 long int64":             arrow.PrimitiveTypes.Int64,
+	"hugeint int128":                     HugeInteger,
 	"utinyint uint8":                     arrow.PrimitiveTypes.Uint8,
 	"usmallint uint16":                   arrow.PrimitiveTypes.Uint16,
 	"uinteger uint32":                    arrow.PrimitiveTypes.Uint32,
 	"ubigint uint64":                     arrow.PrimitiveTypes.Uint64,
 	"float real float4 float32 float16":  arrow.PrimitiveTypes.Float32,
-	"double float8 float64":              double,
+	"double float8 float64":              arrow.PrimitiveTypes.Float64,
 	"decimal numeric dec":                decimalType(18, 3),
-	"varchar char character text string": varchar,
-	"blob bytea binary varbinary":        blob,
-	"date":                               date,
-	"time":                               clock,
+	"varchar char character text string": arrow.BinaryTypes.String,
+	"blob bytea binary varbinary":        arrow.BinaryTypes.Binary,
+	"date":                               arrow.FixedWidthTypes.Date32,
+	"time":                               arrow.FixedWidthTypes.Time64us,
 	"time_ns":                            arrow.FixedWidthTypes.Time64ns,
-	"timestamp datetime timestamp_us":    timestamp,
+	"timestamp datetime timestamp_us":    &arrow.TimestampType{Unit: arrow.Microsecond},
 	"timestamp_s":                        &arrow.TimestampType{Unit: arrow.Second},
 	"timestamp_ms":                       &arrow.TimestampType{Unit: arrow.Millisecond},
 	"timestamp_ns":                       &arrow.TimestampType{Unit: arrow.Nanosecond},
-	"timestamptz":                        timestampTZ,
+	"timestamptz":                        arrow.FixedWidthTypes.Timestamp_us,
 	"timestamptz_ns":                     arrow.FixedWidthTypes.Timestamp_ns,
 }
 
 // dataType reads a type, and also returns it as DuckDB would print it.
 func (p *parser) dataType() (t arrow.DataType, spelling string) {
 	start := p.Start
-	if p.depth++; p.depth > maxDepth {
-		p.fail(start, tooDeep())
+	if p.depth++; p.depth > MaxDepth {
+		p.fail(start, TooDeep())
 	}
 	if t = p.nestedType(); t == nil {
 		t, spelling = p.plainType()
@@ -84,8 +88,8 @@ func (p *parser) dataType() (t arrow.DataType, spelling string) {
 		spelling = strings.TrimSpace(p.Source[start:p.Start])
 	}
 	for depth := p.depth; p.Accept("["); depth++ {
-		if p.expect("]"); depth > maxDepth {
-			p.fail(start, tooDeep())
+		if p.expect("]"); depth > MaxDepth {
+			p.fail(start, TooDeep())
 		}
 		t, spelling = arrow.ListOf(t), spelling+"[]"
 	}
@@ -133,14 +137,14 @@ func (p *parser) field(name string) arrow.Field {
 func (p *parser) plainType() (t arrow.DataType, spelling string) {
 	if p.Kind != lex.Word {
 		p.fail(p.Start, p.Unexpected("a type"))
-		return varchar, ""
+		return arrow.BinaryTypes.String, ""
 	}
 	at := p.Take()
 	name, t := findType(at.Text)
 	if t == nil {
 		known := strings.Fields(strings.Join(slices.Sorted(maps.Keys(typeNames)), " "))
-		p.fail(at.Start, fmt.Sprintf("unknown type %q%s", lex.Shorten(at.Text), suggest(at.Text, known, false)))
-		return varchar, ""
+		p.fail(at.Start, fmt.Sprintf("unknown type %q%s", lex.Shorten(at.Text), Suggest(at.Text, known, false)))
+		return arrow.BinaryTypes.String, ""
 	}
 	spelling = at.Text
 	if lex.IsKeyword(at.Text) && !at.Is("text") && !at.Is("binary") &&
@@ -154,7 +158,7 @@ func (p *parser) plainType() (t arrow.DataType, spelling string) {
 		spelling += strings.NewReplacer("[", "(", " ", ", ", "]", ")").Replace(fmt.Sprint(sizes))
 		if t = sizedType(name, sizes); t == nil {
 			p.fail(at.Start, "there is no type "+lex.Shorten(spelling))
-			return varchar, ""
+			return arrow.BinaryTypes.String, ""
 		}
 	}
 	if name == "timestamp" && (p.Is("with") || p.Is("without")) {
@@ -207,13 +211,13 @@ func sizedType(name string, sizes []int) arrow.DataType {
 	case len(sizes) > 1:
 		return nil
 	case name == "varchar":
-		return varchar
+		return arrow.BinaryTypes.String
 	case name == "blob" && 0 < size && size <= math.MaxInt32:
 		return &arrow.FixedSizeBinaryType{ByteWidth: size}
 	case name == "float" && size <= float32Bits:
 		return arrow.PrimitiveTypes.Float32
 	case name == "float" && size <= float64Bits:
-		return double
+		return arrow.PrimitiveTypes.Float64
 	case name == "timestamp" && size <= nanosecondDigits:
 		return &arrow.TimestampType{Unit: arrow.TimeUnit((size + 2) / 3)}
 	case name == "timestamptz" && size <= nanosecondDigits:

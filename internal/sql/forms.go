@@ -1,10 +1,13 @@
-package expr
+package sql
 
 import (
 	"strings"
 
-	"github.com/sluice/sluice/expr/internal/chrono"
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/parse"
 )
 
 // This file reads the operands that begin with a word.
@@ -115,14 +118,18 @@ func (p *parser) typedLiteral() *Expr {
 		return p.fail(p.Start, p.Unexpected("a text in single quotes"))
 	}
 	e := Cast(p.place(p.Take(), Lit(text.Text)), t)
-	if e.spelling = spelling; familyOf(t) != instants && familyOf(t) != clocks {
+	e.spelling = spelling
+	read := parse.Ticks(t)
+	if read == nil {
 		return p.place(at, e)
 	}
-	value := convert(e, constant(e, varchar, []byte(text.Text)), t)
-	if !value.isConstant() {
-		return p.fail(text.Start, notA(text.Text, t))
+	ticks, fit := read([]byte(text.Text))
+	if fit == parse.Invalid {
+		return p.fail(text.Start, NotA(text.Text, t))
+	} else if timed, ok := t.(arrow.TemporalWithUnit); ok && timed.TimeUnit() < arrow.Microsecond { // which the cast rounds
+		return p.place(at, e)
 	}
-	return p.place(at, literal(t, value.value, e.String()))
+	return p.place(at, literal(t, ticks, e.String()))
 }
 
 // atInterval tells the keyword INTERVAL from a column of that name.

@@ -1,35 +1,20 @@
-package expr
+package sql
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/internal/lex"
 )
 
-// Parse reads one expression, and gives its parameters the values as [Params]
-// describes. Its error is an [*Error].
-func Parse(text string, values ...any) (*Expr, error) {
-	p := newParser(text, 0, NewParams(values...))
+// ParseExpr reads one expression, and gives its parameters the values.
+func ParseExpr(text string, values ...any) (*Expr, error) {
+	p := newParser(text, values)
 	e := p.expr(0)
-	if p.Kind != lex.End {
-		p.fail(p.Start, p.Unexpected("an operator"))
-	}
-	if err := cmp.Or(p.err, p.params.CheckUsed()); err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
-// ParseAt reads the expression that begins at a byte offset of a longer text, and
-// returns the offset of what follows it. Calls on one text share their params.
-func ParseAt(text string, offset int, params *Params) (e *Expr, end int, err error) {
-	p := newParser(text, offset, params)
-	if e = p.expr(0); p.err != nil {
-		return nil, 0, p.err
-	}
-	return e, p.Start, nil
+	return e, p.finish("an operator")
 }
 
 // How tightly operators bind.
@@ -78,24 +63,39 @@ func precedence(operator string) int {
 	return 0
 }
 
+// IsSyntax reports whether the calls of a name are not written as calls.
+func IsSyntax(name string) bool {
+	return precedence(name) > 0 || strings.Contains(name, " ") || name == "case" || name == "interval"
+}
+
 // A parser keeps its first error and sees no more tokens after it, so that the
 // rules of the grammar need no checks of their own.
 type parser struct {
 	lex.Scanner
-	params *Params
-	depth  int
-	err    error
+	params     params
+	starTables []lex.Token // the name in each name.*
+	depth      int
+	err        error
 }
 
-func newParser(text string, offset int, params *Params) *parser {
-	p := &parser{Scanner: lex.Scanner{Source: text}, params: cmp.Or(params, NewParams())}
-	p.Seek(min(max(offset, 0), len(text)))
+func newParser(text string, values []any) *parser {
+	p := &parser{Scanner: lex.Scanner{Source: text}, params: params{values: values, used: make([]bool, len(values))}}
+	p.Seek(0)
 	return p
+}
+
+// finish returns the first error. It is one if the text goes on with other than what is
+// wanted, or has no parameter for some value.
+func (p *parser) finish(want string) error {
+	if p.Kind != lex.End {
+		p.fail(p.Start, p.Unexpected(want))
+	}
+	return cmp.Or(p.err, p.params.checkUsed())
 }
 
 func (p *parser) fail(offset int, message string) *Expr {
 	if p.err == nil {
-		p.err = ErrorAt(p.Source, offset, message)
+		p.err = errorAt(p.Source, offset, message)
 	}
 	p.Seek(len(p.Source))
 	return Lit(nil)
@@ -107,24 +107,25 @@ func (p *parser) expect(text string) {
 	}
 }
 
-func tooDeep() string { return fmt.Sprintf("the expression nests more than %d levels deep", maxDepth) }
+// TooDeep says that an expression is past [MaxDepth].
+func TooDeep() string { return fmt.Sprintf("the expression nests more than %d levels deep", MaxDepth) }
 
 // place gives a new node the place of a token.
 func (p *parser) place(at lex.Token, e *Expr) *Expr {
-	e.text, e.Offset = p.Source, at.Start
+	e.text, e.offset = p.Source, at.Start
 	for _, arg := range e.Args {
 		e.height = max(e.height, arg.height+1)
 	}
-	if e.height > maxDepth {
-		return p.fail(at.Start, tooDeep())
+	if e.height > MaxDepth {
+		return p.fail(at.Start, TooDeep())
 	}
 	return e
 }
 
 // expr reads operands joined by operators that bind more tightly than level.
 func (p *parser) expr(level int) *Expr {
-	if p.depth > maxDepth {
-		return p.fail(p.Start, tooDeep())
+	if p.depth > MaxDepth {
+		return p.fail(p.Start, TooDeep())
 	}
 	p.depth++
 	e := p.operand()
@@ -147,14 +148,14 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		for p.Accept(operator) {
 			operands = append(operands, p.expr(level))
 		}
-		return p.place(at, chain(operator, operands))
+		return p.place(at, Chain(operator, operands))
 	case "is":
 		return p.place(at, p.test(left))
 	case "not":
 		if precedence(strings.ToLower(p.Text)) != levelIn || p.Kind != lex.Word || p.Is("not") {
 			return p.fail(p.Start, p.Unexpected("IN, BETWEEN or LIKE"))
 		}
-		return p.place(at, Not(p.infix(left, strings.ToLower(p.Text))))
+		return p.place(at, Call("not", p.infix(left, strings.ToLower(p.Text))))
 	case "like", "ilike":
 		e := Call(operator, left, p.expr(level))
 		if p.Accept("escape") {
@@ -172,14 +173,14 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 			return p.fail(p.Start, p.Unexpected("the name of a field"))
 		}
 		name := p.Take()
-		return p.place(name, Field(left, name.Text))
+		return p.place(name, Call(".", left, Lit(name.Text)))
 	case "in":
 		p.expect("(")
-		return p.place(at, In(left, p.list()...))
+		return p.place(at, Call("in", append([]*Expr{left}, p.list()...)...))
 	case "between":
 		low := p.expr(level)
 		p.expect("AND")
-		return p.place(at, Between(left, low, p.expr(level)))
+		return p.place(at, Call("between", left, low, p.expr(level)))
 	case "<>":
 		operator = "!="
 	case "==":
@@ -203,16 +204,16 @@ func (p *parser) test(x *Expr) *Expr {
 	}
 	switch {
 	case p.Accept("true"), p.Accept("false"):
-		truth := Cast(x, boolean)
+		truth := Cast(x, arrow.FixedWidthTypes.Boolean)
 		truth.spelling = "BOOLEAN"
-		return Call(choose(isNotDistinct, isDistinct), p.place(at, truth), p.place(at, Lit(at.Is("true"))))
+		return Call(choose(IsNotDistinct, IsDistinct), p.place(at, truth), p.place(at, Lit(at.Is("true"))))
 	case p.Accept("distinct"):
 		p.expect("FROM")
-		return Call(choose(isDistinct, isNotDistinct), x, p.expr(levelIs))
+		return Call(choose(IsDistinct, IsNotDistinct), x, p.expr(levelIs))
 	case !p.Accept("null") && !p.Accept("unknown"):
 		p.fail(p.Start, p.Unexpected("NULL, TRUE, FALSE or DISTINCT FROM"))
 	}
-	return Call(choose(isNull, isNotNull), x)
+	return Call(choose(IsNull, IsNotNull), x)
 }
 
 // list reads expressions up to and including a closing parenthesis.
@@ -230,7 +231,7 @@ func (p *parser) operand() *Expr {
 	at := p.Token
 	switch {
 	case at.Kind == lex.Number:
-		return p.place(at, numberLiteral(p.Take().Text))
+		return p.place(at, Number(p.Take().Text))
 	case at.Kind == lex.String:
 		return p.place(at, Lit(p.Take().Text))
 	case at.Kind == lex.Parameter:
@@ -245,11 +246,11 @@ func (p *parser) operand() *Expr {
 	case p.Accept("true"), p.Accept("false"):
 		return p.place(at, Lit(at.Is("true")))
 	case p.Accept("not"):
-		return p.place(at, Not(p.expr(levelNot)))
+		return p.place(at, Call("not", p.expr(levelNot)))
 	case p.Accept("-"), p.Accept("+"):
 		x := p.expr(levelSign)
 		if at.Is("-") && x.Kind == KindLiteral && lex.IsNumber(x.spelling) {
-			return p.place(at, numberLiteral("-"+x.spelling))
+			return p.place(at, Number("-"+x.spelling))
 		}
 		return p.place(at, Call(at.Text, x))
 	case p.Accept("("):

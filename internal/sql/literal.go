@@ -1,4 +1,4 @@
-package expr
+package sql
 
 import (
 	"fmt"
@@ -11,21 +11,21 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/vector"
 )
 
-// Lit makes a literal of nil (NULL), a bool, an integer, a float, a string, a
-// []byte, an arrow.Date32 or a time.Time (a TIMESTAMPTZ). Any other value makes
-// [Bind] fail. For an exact decimal, use [Parse].
+// Lit makes a literal of a Go value. It has no type unless expr.Lit lists that of the value.
 func Lit(value any) *Expr {
 	switch v := value.(type) {
 	case nil:
 		return literal(arrow.Null, nil, "NULL")
 	case []byte:
-		return literal(blob, append([]byte{}, v...), fmt.Sprintf("from_hex('%X')", v))
+		return literal(arrow.BinaryTypes.Binary, append([]byte{}, v...), fmt.Sprintf("from_hex('%X')", v))
 	case arrow.Date32:
-		return literal(date, int64(v), castSpelling(v.FormattedString(), "DATE"))
+		return literal(arrow.FixedWidthTypes.Date32, int64(v), castSpelling(v.FormattedString(), "DATE"))
 	case time.Time:
 		return instantLiteral(v, castSpelling(v.UTC().Format("2006-01-02 15:04:05.999999999"), "TIMESTAMPTZ"))
 	case time.Duration, arrow.Timestamp, arrow.Date64, arrow.Time32, arrow.Time64:
@@ -33,9 +33,9 @@ func Lit(value any) *Expr {
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.Bool:
-		return literal(boolean, v.Bool(), strconv.FormatBool(v.Bool()))
+		return literal(arrow.FixedWidthTypes.Boolean, v.Bool(), strconv.FormatBool(v.Bool()))
 	case v.Kind() == reflect.String:
-		return literal(varchar, []byte(v.String()), quote(v.String()))
+		return literal(arrow.BinaryTypes.String, []byte(v.String()), Quote(v.String()))
 	case v.CanInt():
 		return integerLiteral(decimal.From(v.Int()), strconv.FormatInt(v.Int(), 10))
 	case v.CanUint():
@@ -43,34 +43,37 @@ func Lit(value any) *Expr {
 	case v.Kind() == reflect.Float32:
 		return literal(arrow.PrimitiveTypes.Float32, v.Float(), strconv.FormatFloat(v.Float(), 'g', -1, 32))
 	case v.Kind() == reflect.Float64:
-		return literal(double, v.Float(), strconv.FormatFloat(v.Float(), 'g', -1, 64))
+		return literal(arrow.PrimitiveTypes.Float64, v.Float(), strconv.FormatFloat(v.Float(), 'g', -1, 64))
 	}
 	return literal(nil, value, fmt.Sprint(value))
 }
+
+// Constant makes a literal of a value as vector.Vector.Scalar gives it for type t.
+func Constant(t arrow.DataType, value any) *Expr { return literal(t, value, "") }
 
 func literal(t arrow.DataType, value any, spelling string) *Expr {
 	return &Expr{Kind: KindLiteral, Index: -1, Type: t, Value: value, spelling: spelling}
 }
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+// Quote writes a text as a literal.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func castSpelling(text, typeName string) string {
-	return "CAST(" + quote(text) + " AS " + typeName + ")"
+	return "CAST(" + Quote(text) + " AS " + typeName + ")"
 }
 
 func integerLiteral(n decimal.Int, spelling string) *Expr {
-	t := hugeInteger
 	switch {
-	case fits(n, integer):
-		t = integer
-	case fits(n, bigint):
-		t = bigint
+	case n.Within(decimal.From(math.MinInt32), decimal.From(math.MaxInt32)):
+		return literal(arrow.PrimitiveTypes.Int32, int64(n.Lo), spelling)
+	case n.Within(decimal.From(int64(math.MinInt64)), decimal.From(int64(math.MaxInt64))):
+		return literal(arrow.PrimitiveTypes.Int64, int64(n.Lo), spelling)
 	}
-	return literal(t, scalarOf(n, t), spelling)
+	return literal(HugeInteger, n.Num(), spelling)
 }
 
-// numberLiteral reads a number token that may have a sign before it.
-func numberLiteral(spelling string) *Expr {
+// Number reads a number token that may have a sign before it.
+func Number(spelling string) *Expr {
 	whole, fraction, point := strings.Cut(strings.ReplaceAll(strings.TrimLeft(spelling, "+-"), "_", ""), ".")
 	if !point || len(whole)+len(fraction) > vector.MaxDecimal {
 		whole = strings.TrimLeft(whole, "0")
@@ -78,14 +81,17 @@ func numberLiteral(spelling string) *Expr {
 	digits := len(whole) + len(fraction)
 	if digits > vector.MaxDecimal || strings.ContainsAny(spelling, "eE") {
 		f, _ := parse.Float64([]byte(spelling)) // past the range it is infinite, as in DuckDB
-		return literal(double, f, spelling)
+		return literal(arrow.PrimitiveTypes.Float64, f, spelling)
 	}
 	n, _ := parse.Decimal([]byte(spelling), max(digits, 1), len(fraction))
 	if !point {
 		return integerLiteral(n, spelling)
 	}
 	t := decimalType(max(digits, 1), len(fraction))
-	return literal(t, scalarOf(n, t), spelling)
+	if digits > vector.MaxShortDecimal {
+		return literal(t, n.Num(), spelling)
+	}
+	return literal(t, int64(n.Lo), spelling)
 }
 
 // instantLiteral counts in microseconds unless that would lose digits.
@@ -96,5 +102,24 @@ func instantLiteral(instant time.Time, spelling string) *Expr {
 	if math.Abs(float64(instant.Unix())) >= math.MaxInt64/1_000_000 {
 		return literal(nil, instant, spelling)
 	}
-	return literal(timestampTZ, instant.UnixMicro(), spelling)
+	return literal(arrow.FixedWidthTypes.Timestamp_us, instant.UnixMicro(), spelling)
+}
+
+// Valid names a valid value of type t, with a hint at how that is written.
+func Valid(t arrow.DataType) string {
+	name := "valid " + lex.Shorten(format.TypeName(t))
+	switch t.ID() {
+	case arrow.DATE32:
+		return name + " (YYYY-MM-DD)"
+	case arrow.TIMESTAMP:
+		return name + " (YYYY-MM-DD HH:MM:SS)"
+	case arrow.TIME32, arrow.TIME64:
+		return name + " (HH:MM:SS)"
+	}
+	return name
+}
+
+// NotA says that text is no value of type t.
+func NotA(text string, t arrow.DataType) string {
+	return lex.Shorten(Quote(text)) + " is not a " + Valid(t)
 }

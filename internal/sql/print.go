@@ -1,4 +1,4 @@
-package expr
+package sql
 
 import (
 	"strconv"
@@ -68,9 +68,9 @@ func (p *printer) call(e *Expr) {
 	switch n := len(args); {
 	case name == "not":
 		p.list("(NOT ", args, ", ", ")")
-	case name == isDistinct, name == isNotDistinct:
+	case name == IsDistinct, name == IsNotDistinct:
 		p.list("(", args, " "+upper+" ", ")")
-	case isNullTest(name):
+	case IsNullTest(name):
 		p.list("(", args, ", ", " "+upper+")")
 	case name == "in" && n > 0:
 		p.list("(", args[:1], "", " IN ")
@@ -142,7 +142,7 @@ func (p *printer) cases(operand *Expr, args []*Expr) {
 			p.list(" WHEN (", args[:1], "", ")")
 		} else {
 			p.repeating = true
-			p.list(" WHEN (", []*Expr{Eq(operand, args[0])}, "", ")")
+			p.list(" WHEN (", []*Expr{Call("=", operand, args[0])}, "", ")")
 			p.repeating = false
 		}
 		p.list(" THEN (", args[1:2], "", ")")

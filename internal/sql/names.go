@@ -1,4 +1,4 @@
-package expr
+package sql
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
 )
 
@@ -28,6 +29,21 @@ func (e *Expr) Resolve(schema *arrow.Schema) (int, error) {
 	return e.find("column", e.Name, schema.Fields())
 }
 
+// ResolveField returns the position of the field that e, a call of ".", takes from
+// an operand of type t.
+func (e *Expr) ResolveField(t arrow.DataType) (int, error) {
+	name, named := e.fieldName()
+	fields, isStruct := t.(*arrow.StructType)
+	switch {
+	case !named:
+		return 0, e.Errorf("the name of a field must be a quoted text")
+	case !isStruct:
+		return 0, e.Errorf("%s has no field %q: its type is %s",
+			lex.Shorten(e.Args[0].String()), lex.Shorten(name), lex.Shorten(format.TypeName(t)))
+	}
+	return e.find("field", name, fields.Fields())
+}
+
 // find returns the position of the one field of that name, in that case or else in any.
 func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 	var names, matched []string
@@ -42,16 +58,21 @@ func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 	}
 	switch len(matched) {
 	case 0:
-		return 0, e.Errorf("unknown %s %q%s", what, lex.Shorten(name), suggest(name, names, true))
+		return 0, e.Errorf("unknown %s %q%s", what, lex.Shorten(name), Suggest(name, names, true))
 	case 1:
 		return index, nil
 	}
 	return 0, e.Errorf("the %s %q is ambiguous: it could be %s", what, name, alternatives(matched))
 }
 
-// suggest ends a message with the candidates that are close to name. If none is,
+// UnknownFunction returns the error for a call of none of the known functions.
+func (e *Expr) UnknownFunction(known []string) error {
+	return e.Errorf("unknown function %q%s", lex.Shorten(e.Name), Suggest(e.Name, known, false))
+}
+
+// Suggest ends a message with the candidates that are close to name. If none is,
 // it can list the nearest anyway.
-func suggest(name string, candidates []string, anyway bool) string {
+func Suggest(name string, candidates []string, anyway bool) string {
 	const most = 3
 	name = strings.ToLower(lex.Shorten(name))
 	distances := make(map[string]int, len(candidates))
