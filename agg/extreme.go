@@ -89,6 +89,14 @@ func newBest[T vector.Fixed](g goal, least, greatest T) best[T] {
 	return best[T]{Array[T]{Type: g.typ, Initial: greatest}, false}
 }
 
+// boundOf returns the end of a range at which its best value may lie.
+func (b *best[T]) boundOf(least, greatest any) any {
+	if b.greatest {
+		return greatest
+	}
+	return least
+}
+
 type number interface {
 	vector.Fixed
 	kernel.Number
@@ -154,6 +162,24 @@ func (e *numberExtreme[T]) beats(value T, id uint32) bool {
 	return low < high || high != high && low == low
 }
 
+// mayChange cannot tell a group that holds the initial value from one that has had no row.
+func (e *numberExtreme[T]) mayChange(id int, least, greatest any) bool {
+	var bound T
+	switch known := e.boundOf(least, greatest).(type) {
+	case int64:
+		if bound = T(known); int64(bound) != known {
+			return true
+		}
+	case uint64:
+		if bound = T(known); uint64(bound) != known {
+			return true
+		}
+	default:
+		return true
+	}
+	return e.beats(bound, uint32(id)) || e.Values[id] == e.Initial
+}
+
 func (e *numberExtreme[T]) reduce(_ int, args []*vector.Vector) {
 	least, greatest := kernel.MinMax(vector.Values[T](args[0]))
 	e.fold([]uint32{0, 0}, []T{least, greatest})
@@ -175,6 +201,11 @@ type wideExtreme struct{ best[decimal128.Num] }
 
 func (e *wideExtreme) beats(value decimal128.Num, id uint32) bool {
 	return value != e.Values[id] && e.Values[id].Less(value) == e.greatest
+}
+
+func (e *wideExtreme) mayChange(id int, least, greatest any) bool {
+	bound, ok := e.boundOf(least, greatest).(decimal128.Num)
+	return !ok || e.beats(bound, uint32(id))
 }
 
 func (e *wideExtreme) Update(ids []uint32, args []*vector.Vector) error {

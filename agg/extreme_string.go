@@ -51,6 +51,15 @@ func (e *stringExtreme) contest(winners, ids []uint32, v *vector.Vector, _ []boo
 	return winners, e.tidy()
 }
 
+func (e *stringExtreme) mayChange(id int, least, greatest any) bool {
+	bound, ok := e.prefixes.boundOf(least, greatest).([]byte)
+	if !ok || e.starts[id] == 0 {
+		return true
+	}
+	order := bytes.Compare(bound, e.text[e.starts[id]:e.ends[id]])
+	return order != 0 && (order > 0) == e.prefixes.greatest
+}
+
 // sift lists the rows that their prefix does not rule out.
 func (e *stringExtreme) sift(ids []uint32, v *vector.Vector) []uint32 {
 	e.offered = mem.Resize(e.offered, len(ids))

@@ -48,17 +48,18 @@ type feed struct {
 	*feedPlan
 	accumulators []Accumulator
 	started      bool
-	gaps         bool    // until this is set, every group has had a row
-	seen         []uint8 // by group, once there are gaps
+	gaps         bool             // until this is set, every group has had a row
+	seen         []uint8          // by group, once there are gaps
+	deferred     batches.Deferred // the argument, if batches come without it
 
-	chosen    vector.Bitmap
-	picked    vector.Selection
-	ids       []uint32
-	vectors   []*vector.Vector
-	dense     mover
-	flat      []vector.Buffer
-	valid     vector.Bitmap
-	condition vector.Buffer
+	chosen, open vector.Bitmap // rows, and groups that the deferred argument may change
+	picked       vector.Selection
+	ids          []uint32
+	vectors      []*vector.Vector
+	dense        mover
+	flat         []vector.Buffer
+	valid        vector.Bitmap
+	condition    vector.Buffer
 }
 
 func newFeed(p *feedPlan) feed {
@@ -81,6 +82,11 @@ func (f *feed) resize(groups int) {
 }
 
 func (f *feed) update(to target, batch *vector.Batch, source int) error {
+	if f.deferred != nil {
+		if needed, err := f.fetch(to, batch); !needed {
+			return err
+		}
+	}
 	ids, picked := f.route(to, f.choose(batch, source))
 	if len(ids) == 0 {
 		return nil

@@ -71,6 +71,22 @@ func (c *stageCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitm
 	input.Screen(sources, keep)
 }
 
+// Defer passes on a request for a column that is the input's own, and has no other use.
+func (c *stageCursor) Defer(column int) batches.Deferred {
+	input, ok := c.Cursor.(batches.Deferrer)
+	if !ok || c.projected == nil {
+		return nil
+	}
+	source, ok := c.projected[column].Column()
+	for i, e := range c.projected {
+		ok = ok && (i == column || !slices.Contains(e.root.columns, source))
+	}
+	if !ok {
+		return nil
+	}
+	return input.Defer(source)
+}
+
 func (c *stageCursor) Next(ctx context.Context) (*vector.Batch, error) {
 	for {
 		batch, err := c.Cursor.Next(ctx)

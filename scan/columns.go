@@ -51,12 +51,13 @@ func (c *column) bounds(s *source, file File, group int) expr.Bounds {
 
 // A slot is a column of the table as one cursor reads it.
 type slot struct {
-	index    int
-	isOutput bool
-	lastStep int              // of the filter that reads the column
-	column   Column           // nil if the current task does not need it
-	buffers  [2]vector.Buffer // take turns as a decoded vector is narrowed
-	turn     int
+	index      int
+	isOutput   bool
+	lastStep   int              // of the filter that reads the column
+	column     Column           // nil if the current task does not need it
+	buffers    [2]vector.Buffer // take turns as a decoded vector is narrowed
+	turn       int
+	isAsStored bool // whether column is decoder itself
 
 	// What column can be made of:
 	decoder   Column // the latest of a file, whose memory the next may reuse
@@ -68,6 +69,7 @@ type slot struct {
 // open readies a slot for the cursor's task.
 func (c *cursor) open(s *slot) (err error) {
 	column, layout := c.table.columns[s.index], c.source.layout
+	s.isAsStored = false
 	if summary, ok := c.summaryOf(c.task, c.file, s.index); ok {
 		if s.summary == nil {
 			s.summary = new(summaryColumn)
@@ -91,7 +93,7 @@ func (c *cursor) open(s *slot) (err error) {
 		if err != nil {
 			return err
 		}
-		s.column, s.decoder = decoder, decoder
+		s.column, s.decoder, s.isAsStored = decoder, decoder, !column.converts(layout.index)
 	}
 	if !column.converts(layout.index) {
 		return nil

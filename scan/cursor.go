@@ -23,16 +23,17 @@ type cursor struct {
 
 	slots   []*slot // one for each column that the filter or the request names
 	outputs []*slot
+	eager   []*slot // the outputs that are not deferred
 	filter  filter
 	screen  screen
 
-	// The batch being read covers n rows from row on. Of those, rows holds the
-	// picked ones, in the columns decoded so far.
-	row    int64
-	n      int
-	picked *vector.Selection // nil for all
-	rows   vector.Batch      // indexed like the table's schema
-	out    vector.Batch
+	// The latest batch covers n rows from first on, and the next starts at row. Of the n,
+	// rows holds the picked ones, in the columns decoded so far.
+	first, row int64
+	n          int
+	picked     *vector.Selection // nil for all
+	rows       vector.Batch      // indexed like the table's schema
+	out        vector.Batch
 
 	selection, survivors vector.Selection
 	numbered             vector.Buffer
@@ -54,6 +55,7 @@ func newCursor(s *Scan) *cursor {
 		return slots
 	}
 	c.outputs = slotsOf(s.request.Columns)
+	c.eager = c.outputs
 	for _, output := range c.outputs {
 		output.isOutput = true
 	}
@@ -81,6 +83,9 @@ func (c *cursor) next(ctx context.Context) (*vector.Batch, error) {
 			err = c.screen.apply(c)
 		}
 		if err == nil && c.rows.Len > 0 {
+			err = c.decode(c.eager)
+		}
+		if err == nil && c.rows.Len > 0 && c.pass != nil { // where a fault may start the batch over
 			err = c.decode(c.outputs)
 		}
 		if err != nil {
@@ -125,7 +130,7 @@ func (c *cursor) startBatch(ctx context.Context) (err error) {
 		}
 		c.n = min(c.n, span)
 	}
-	c.rows.Len, c.picked = c.n, nil
+	c.first, c.rows.Len, c.picked = c.row, c.n, nil
 	return nil
 }
 
@@ -182,7 +187,7 @@ func (c *cursor) decode(slots []*slot) error {
 		if c.rows.Columns[s.index] != nil {
 			continue
 		}
-		v, err := s.column.Read(c.row, c.n, c.picked)
+		v, err := s.column.Read(c.first, c.n, c.picked)
 		if err != nil {
 			return c.blame(s, err)
 		}

@@ -120,3 +120,10 @@ type Column interface {
 	// call on the column.
 	Read(row int64, n int, picked *vector.Selection) (*vector.Vector, error)
 }
+
+// BoundedColumn is a [Column] whose pages bring their own statistics.
+type BoundedColumn interface {
+	// ZoneAt returns the rows from row to the end of its page, and what is known of them
+	// without decoding any. It follows a call of Span for that row.
+	ZoneAt(row int64) Zone
+}

@@ -94,20 +94,31 @@ func (v *sieve) fail(column int, err error) {
 
 func (v *sieve) readZones(x *index) {
 	t, c := v.task, v.table.columns[x.column]
-	zones, err := v.file.(IndexedFile).Zones(t.index, c.number(t.source, v.file))
-	v.fail(x.column, err)
-	left := t.Rows
-	converted := make([]Zone, len(zones))
+	zones, err := zonesOf(v.file.(IndexedFile), t, c.number(t.source, v.file))
+	if v.fail(x.column, err); zones == nil {
+		return
+	}
+	x.zones, x.end, x.paged = make([]Zone, len(zones)), zones[0].Rows, true
 	for i, zone := range zones {
+		x.zones[i] = Zone{zone.Rows, c.convertBounds(t.source.layout.index, zone.Bounds)}
+	}
+	v.pages += len(zones)
+}
+
+// zonesOf returns nil unless the zones make up the task's rows.
+func zonesOf(file IndexedFile, t *task, column int) ([]Zone, error) {
+	zones, err := file.Zones(t.index, column)
+	left := t.Rows
+	for _, zone := range zones {
 		if zone.Rows < 0 || zone.Rows > left {
-			return
+			return nil, err
 		}
-		left, converted[i] = left-zone.Rows, Zone{zone.Rows, c.convertBounds(t.source.layout.index, zone.Bounds)}
+		left -= zone.Rows
 	}
-	if left == 0 {
-		x.zones, x.end, x.paged = converted, zones[0].Rows, true
-		v.pages += len(zones)
+	if left > 0 {
+		return nil, err
 	}
+	return zones, err
 }
 
 // sift judges the whole group, and then each run of rows that lies in one zone of every column.

@@ -1,12 +1,14 @@
 package parquet
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -20,6 +22,25 @@ func (f *file) Bounds(group, index int) expr.Bounds {
 		bounds.Min, bounds.Max = nil, nil
 	}
 	return bounds
+}
+
+// ZoneAt reads the statistics in a page's header. A failure is left for Read to meet.
+func (c *column) ZoneAt(row int64) scan.Zone {
+	p := &c.page
+	zone := scan.Zone{Rows: c.first + int64(p.values) - row}
+	if c.loaded || p.statisticsAt == 0 { // a loaded page may lie in the reader's window
+		return zone
+	}
+	size := int(p.offset - p.header)
+	if header, err := c.pages.fetch(p.header, size, size); err == nil {
+		var s statistics
+		r := newThriftReader(header[p.statisticsAt:size])
+		if s.read(&r); r.err == nil {
+			s.Min, s.Max = bytes.Clone(s.Min), bytes.Clone(s.Max)
+			zone.Bounds = c.file.boundsOf(c.rows.node, &s, int64(p.values))
+		}
+	}
+	return zone
 }
 
 // Exact takes the writer's word alone, since the format allows bounds that do not occur.

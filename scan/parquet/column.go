@@ -15,6 +15,7 @@ const minSpan = 256
 
 // A column reads one chunk of a flat column, page by page.
 type column struct {
+	file       *file
 	leaf       *leaf
 	meta       *chunkMeta
 	pages      pageReader
@@ -31,7 +32,7 @@ type column struct {
 }
 
 func (c *column) reset(f *file, n *node, chunk *columnChunk) error {
-	c.leaf, c.meta, c.page, c.first = n.leaf, &chunk.Meta, page{}, 0
+	c.file, c.leaf, c.meta, c.page, c.first = f, n.leaf, &chunk.Meta, page{}, 0
 	c.rows.node, c.rows.keepLevels, c.rows.dictionary = n, false, &c.dictionary
 	c.dictionary.page, c.dictionary.loaded = page{}, false
 	c.locations = f.loadedLocations(chunk)

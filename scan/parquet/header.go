@@ -19,6 +19,9 @@ type page struct {
 	// In version 2, levels precede the values and are never compressed.
 	repetitionSize, definitionSize int
 	compressed                     bool
+
+	header       int64 // its offset
+	statisticsAt int   // within the header, or 0 if it has none
 }
 
 // detailFields say which field of a header has the details of each kind of page.
@@ -68,6 +71,8 @@ func (p *page) readFirstVersion(r *thriftReader, number int) {
 		p.levelEncoding = format.Encoding(r.int32())
 	case 4:
 		p.repetitionEncoding = format.Encoding(r.int32())
+	case 5:
+		p.noteStatistics(r)
 	}
 }
 
@@ -85,5 +90,13 @@ func (p *page) readSecondVersion(r *thriftReader, number int) {
 		p.repetitionSize = int(r.int32())
 	case 7:
 		p.compressed = r.kind != thrift.FALSE
+	case 8:
+		p.noteStatistics(r)
+	}
+}
+
+func (p *page) noteStatistics(r *thriftReader) {
+	if r.kind == thrift.STRUCT {
+		p.statisticsAt = r.at
 	}
 }

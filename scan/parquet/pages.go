@@ -109,7 +109,7 @@ func (r *pageReader) decodeHeader(start int64) (p page, err error) {
 		}
 		header := newThriftReader(data)
 		if p.read(&header); header.err == nil || need >= maxHeaderSize || start+int64(len(data)) == r.end {
-			p.offset = start + int64(header.at)
+			p.header, p.offset = start, start+int64(header.at)
 			return p, header.err
 		}
 	}

@@ -82,6 +82,12 @@ func probeColumn(f scan.File, group, column int, field arrow.Field, depth int) {
 		bits := make(vector.Bitmap, kernel.Words(3))
 		bits.Set(int(row) % 3)
 		picked.Reset(bits, 3)
+		if pages, ok := c.(scan.BoundedColumn); ok {
+			if _, err = c.Span(row); err != nil {
+				break
+			}
+			pages.ZoneAt(row)
+		}
 		var v *vector.Vector
 		if v, err = c.Read(row, 3, &picked); err == nil {
 			_, err = v.Clone()

@@ -130,6 +130,26 @@ func TestZonesHoldEveryValue(t *testing.T) {
 	})
 }
 
+func TestPageHeadersBoundEveryValue(t *testing.T) {
+	bounded := map[string][]string{}
+	eachChunk(t, func(c chunk) {
+		column := must(c.OpenColumn(c.group, c.column, nil))
+		pages, ok := column.(scan.BoundedColumn)
+		for row := int64(0); ok && row < int64(len(c.values)); {
+			must(column.Span(row))
+			zone := pages.ZoneAt(row)
+			values := c.values[row:][:zone.Rows]
+			if i := slices.IndexFunc(values, func(v any) bool { return !covers(zone.Bounds, v) }); i >= 0 {
+				t.Errorf("%v, row %d: %v is outside %+v", c, row, values[i], zone.Bounds)
+			}
+			if row += zone.Rows; zone.Bounds.Min != nil && zone.Bounds.Max != nil {
+				bounded[c.file] = append(bounded[c.file], c.name)
+			}
+		}
+	})
+	expect(t, bounded, map[string]string{"parquet-go.parquet": "i8 u32 i64 f32 text dec"})
+}
+
 // neighbour returns a value of the same type that is likely to be absent.
 func neighbour(value any) any {
 	switch value := value.(type) {
