@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,6 +82,8 @@ func (l *loader) sendDirectly(ctx context.Context, k *link, p *parcel) error {
 	h := handover{delivery: delivery{loader: l, parcel: p, paid: true}, start: l.progress, span: p.rows.Len}
 	if d := l.progress.Doubt; d != nil && (d.Row != p.end.Row || d.Digest != p.end.Digest) {
 		return errUnlike
+	} else if d != nil && d.Bad != h.startingAt(0, d).Bad {
+		return fmt.Errorf("a change to the URL or the table makes other rows bad; unless that is undone, %w", errUnlike)
 	}
 	for p.sentBytes = 0; p.good(h.at, p.rows.Len) > 0; {
 		if err := l.retry(ctx, k, func(s Session) error { return h.step(ctx, s) }); err != nil {
@@ -147,7 +150,7 @@ func (h *handover) send(ctx context.Context, s Session, to int) (int, error) {
 	if h.held == nil {
 		err := cmp.Or(ctx.Err(), h.pay(ctx))
 		if err == nil && next.Doubt == nil && !h.promise.Idempotent {
-			next.Doubt = h.doubtUpTo(to)
+			next.Doubt = h.startingAt(h.at, h.doubtUpTo(to))
 			err = h.note(ctx, next)
 		}
 		if err != nil {
@@ -229,10 +232,25 @@ func (h *handover) doubtUpTo(at int) *doubt {
 	return &doubt{Row: end.Row, Digest: end.Digest, Since: time.Now().UnixNano()}
 }
 
+// startingAt returns a doubt that starts at an index, with the bad rows that it then has.
+func (h *handover) startingAt(at int, d *doubt) *doubt {
+	if d == nil {
+		return nil
+	}
+	next := *d
+	next.Bad = 0
+	for _, bad := range h.parcel.bad[h.parcel.findBad(at):] {
+		if bad.Row <= d.Row {
+			next.Bad += hash64(binary.LittleEndian.AppendUint64(nil, uint64(bad.Row)))
+		}
+	}
+	return &next
+}
+
 // advance notes that the rows before an index are done, and which may be.
 func (h *handover) advance(ctx context.Context, at int, doubt *doubt) error {
 	p, next := h.parcel, h.start
-	next.position, next.Doubt, next.Done = h.positionAt(at), doubt, p.final && at == p.rows.Len
+	next.position, next.Doubt, next.Done = h.positionAt(at), h.startingAt(at, doubt), p.final && at == p.rows.Len
 	loaded := int64(p.good(0, at))
 	next.Loaded, next.Rejected = next.Loaded+loaded, next.Rejected+next.Row-p.first-loaded
 	if err := h.rejects.write(p, h.progress.Row, next.Row); err != nil {

@@ -20,9 +20,10 @@ import (
 // local file. Its lock ends only with the session, so no other run changes the record.
 type journal struct {
 	Direct
-	path  string
-	lock  *flock.Flock
-	entry entry
+	path    string
+	lock    *flock.Flock
+	entry   entry
+	upserts bool // whether a row that a later one supersedes may count as loaded, and not be sent
 }
 
 // An entry is what a journal's file holds, sealed.
@@ -39,7 +40,9 @@ func newJournal(s Direct, l *loader) (_ *journal, err error) {
 		}
 	}
 	path := filepath.Join(folder, hashTexts(l.promise.Address, l.Table, l.job.key))
-	return &journal{Direct: s, path: path + ".progress", lock: flock.New(path + ".lock")}, journalError(os.MkdirAll(folder, 0o700))
+	j := &journal{Direct: s, path: path + ".progress", lock: flock.New(path + ".lock")}
+	j.upserts = l.request.Mode == Upsert
+	return j, journalError(os.MkdirAll(folder, 0o700))
 }
 
 func stateFolder() (string, error) {
@@ -82,7 +85,8 @@ func (j *journal) Prepare(ctx context.Context) error {
 	}
 	standing, err := j.Inspect(ctx)
 	old, _ := unseal[progress](j.entry.State)
-	if standing.Empty && (standing.Stamp != old.Stamp || old.Loaded > 0 && !old.Doubt.held()) {
+	hadRows := old.Loaded > 0 && !old.Doubt.held() && (old.Done || !j.upserts)
+	if standing.Empty && (standing.Stamp != old.Stamp || hadRows) {
 		j.entry = entry{}
 	}
 	return err

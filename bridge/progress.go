@@ -54,6 +54,7 @@ type doubt struct {
 	Row    int64  `json:"row"` // the last of them
 	Digest uint64 `json:"digest,omitempty"`
 	Since  int64  `json:"since,omitempty"` // when they were first sent, in Unix nanoseconds
+	Bad    uint64 `json:"bad,omitempty"`   // the sum of the hashes of the numbers of those that were left out
 	Held   bool   `json:"held,omitempty"`  // whether a holder was sending them
 	Fault  string `json:"fault,omitempty"` // that keeps the job from going on
 }

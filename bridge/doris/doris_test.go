@@ -44,7 +44,11 @@ func start(t *testing.T, flavour doristest.Flavour, columns ...string) *trial {
 		columns = []string{"n bigint"}
 	}
 	cluster := doristest.Start(t, flavour, columns...)
-	return &trial{t, cluster, cluster.URL(), t.TempDir()}
+	url := cluster.URL()
+	if flavour == doristest.Bare {
+		url += "?schema=false"
+	}
+	return &trial{t, cluster, url, t.TempDir()}
 }
 
 func (t *trial) send(ctx context.Context, source vector.Stream, to bridge.Destination) (bridge.Report, error) {
@@ -116,7 +120,7 @@ func (t *trial) stopAt(number int, fault doristest.Fault, to bridge.Destination)
 		}
 	}
 	report, err := t.send(ctx, fixture.Counting(rows), to)
-	if fixture.WantError(t, err, "canceled", "may be in the table"); report.RowsInDoubt != 100 {
+	if fixture.WantError(t, err, "canceled", "may be in the table"); report.RowsInDoubt != 100 && to.MaxRejects == 0 {
 		t.Fatalf("got %+v", report)
 	}
 	return report
@@ -263,7 +267,7 @@ func TestOldDoubts(test *testing.T) {
 		}
 	}
 	t := start(test, doristest.Bare)
-	t.url += "?label_life=0s"
+	t.url += "&label_life=0s"
 	t.stopAt(2, doristest.CutCommitted, bridge.Destination{})
 	_, err := t.run(bridge.Destination{})
 	fixture.WantError(t, err, "--arrived")
@@ -374,9 +378,26 @@ func TestWithoutSchema(test *testing.T) {
 	t.url += "?schema=false"
 	t.finish(bridge.Destination{})
 
-	if r := start(test, doristest.Bare).finish(bridge.Destination{}); !strings.Contains(r.Notices, "no schema") {
+	t = start(test, doristest.Bare)
+	t.url = t.URL()
+	_, err = t.run(bridge.Destination{})
+	if fixture.WantError(t, err, "no schema", "schema=false"); len(t.Loads()) > 0 {
+		t.Errorf("got %v", t.Loads())
+	}
+}
+
+func TestPacketInDoubtKeepsItsBadRows(test *testing.T) {
+	t := start(test, doristest.Doris, "n tinyint")
+	to := bridge.Destination{MaxRejects: rows, Rejects: t.TempDir() + "/rejects"}
+	t.stopAt(2, doristest.CutCommitted, to)
+	t.url += "?schema=false" // with which the rows that were left out would count as loaded
+	_, err := t.run(to)
+	fixture.WantError(t, err, "makes other rows bad")
+	t.url = t.URL()
+	if r := fixture.Must(t.run(to)); r.JobLoaded != 128 || r.JobRejected != rows-128 {
 		t.Errorf("got %+v", r)
 	}
+	t.wantNumbers(0, 128)
 }
 
 func TestMergingTableIsNoted(test *testing.T) {

@@ -26,24 +26,22 @@ type property struct {
 	TypeSQL          string `json:"type_sql"`
 }
 
-// Columns asks for the table's schema. Without one, it takes the rows' word for it.
+// Columns asks for the table's schema, unless it is to take the rows' word for it.
 func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err error) {
-	var table description
-	if s.readsSchema {
-		if table, err = s.describe(ctx); err != nil {
-			return nil, err
-		}
+	if !s.readsSchema {
+		return ownColumns(s.request.Schema), nil
+	}
+	table, err := s.describe(ctx)
+	if err != nil {
+		return nil, err
 	}
 	for _, p := range table.Properties {
 		columns = append(columns, bridge.Column{Name: p.Name, Type: s.typeOf(p)})
 	}
 	switch {
 	case columns == nil:
-		if s.readsSchema {
-			s.notice = "the server gives no schema, as a front end would, so nothing checks that the table has these " +
-				"columns, or that they keep every digit"
-		}
-		return ownColumns(s.request.Schema), nil
+		return nil, errors.New("the server gives no schema, so it could drop columns or round values unnoticed; " +
+			"name a front end's HTTP port, or else add schema=false to the URL to load without checking values")
 	case table.KeysType == "UNIQUE_KEYS" || table.KeysType == "AGG_KEYS":
 		s.notice = "the table merges rows that have the same key, so it may show fewer than are loaded"
 	}

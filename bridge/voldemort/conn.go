@@ -42,10 +42,33 @@ func (c *conn) close() {
 // call returns the reply, which is valid until the next call. Its field errorField may
 // hold an error.
 func (c *conn) call(ctx context.Context, request []byte, errorField wire.Field) (reply wire.Message, err error) {
+	err = c.exchange(ctx, request, func() (err error) {
+		reply, err = c.receive(errorField)
+		return err
+	})
+	return reply, err
+}
+
+// fetch calls each for the entries that answer a request. One is valid until the next.
+func (c *conn) fetch(ctx context.Context, request []byte, each func(entry wire.Message)) error {
+	return c.exchange(ctx, request, func() error {
+		for {
+			reply, err := c.receive(3)
+			if errors.Is(err, errEndMark) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			each(reply.Field(1))
+		}
+	})
+}
+
+func (c *conn) exchange(ctx context.Context, request []byte, receive func() error) (err error) {
 	fresh := c.socket == nil
 	if fresh {
 		if c.socket, err = (&net.Dialer{Timeout: c.timeout}).DialContext(ctx, "tcp", c.address); err != nil {
-			return reply, err
+			return err
 		}
 	}
 	socket := c.socket
@@ -54,16 +77,15 @@ func (c *conn) call(ctx context.Context, request []byte, errorField wire.Field) 
 		err = c.greet()
 	}
 	if err == nil {
-		err = c.exchange(request)
+		err = explainClosing(c.write(request))
 	}
 	if err == nil {
-		reply = wire.Parse(c.reply.Bytes())
-		err = failure(reply, errorField)
+		err = receive()
 	}
 	if !stop() || err != nil {
 		c.close()
 	}
-	return reply, err
+	return err
 }
 
 var errNoHandshake = errors.New("no handshake (is this a node's admin port?)")
@@ -83,18 +105,25 @@ func (c *conn) greet() error {
 	return nil
 }
 
-func (c *conn) exchange(request []byte) error {
-	err := c.write(request)
-	if err == nil {
-		err = c.read(lengthBytes)
+var errEndMark = fmt.Errorf("%w: it is an end mark", errNotVoldemort)
+
+func (c *conn) receive(errorField wire.Field) (reply wire.Message, err error) {
+	if err := c.read(lengthBytes); err != nil {
+		return reply, explainClosing(err)
 	}
-	if err == nil {
-		size := int32(binary.BigEndian.Uint32(c.reply.Bytes()))
-		if size < 0 {
-			return errNotVoldemort
-		}
-		err = c.read(int(size))
+	size := int32(binary.BigEndian.Uint32(c.reply.Bytes()))
+	if size == -1 {
+		return reply, errEndMark
+	} else if size < 0 {
+		return reply, errNotVoldemort
+	} else if err := c.read(int(size)); err != nil {
+		return reply, explainClosing(err)
 	}
+	reply = wire.Parse(c.reply.Bytes())
+	return reply, failure(reply, errorField)
+}
+
+func explainClosing(err error) error {
 	if timeout, ok := errors.AsType[net.Error](err); err != nil && (!ok || !timeout.Timeout()) {
 		return fmt.Errorf("the connection was closed, and only the node's log can tell why: %w", err)
 	}

@@ -206,26 +206,40 @@ func TestVersionOfTheUser(t *testing.T) {
 	r.want(numbered(20, 100))
 }
 
-func TestVersionOfTheUserWithoutReadingBack(t *testing.T) {
-	r := newRig(t, voldemorttest.Config{AdminOnly: true}, "version=1")
-	for round := range 2 {
-		r.to.Name = fmt.Sprint(round)
-		r.mustLoad(numbered(20, round))
-		r.want(numbered(20, round))
+func TestServerThatCannotBeRead(t *testing.T) {
+	for _, config := range []voldemorttest.Config{{AdminOnly: true, NoFetch: true}, {ReadsFail: true}} {
+		r := newRig(t, config, "")
+		r.to.RetryFor = time.Millisecond
+		_, err := r.load(numbered(3, 0))
+		if fixture.WantError(t, err, "reading entries back", "verify=false"); r.Entries() > 0 {
+			t.Errorf("%d entries were sent", r.Entries())
+		}
+		r.aim("verify=false")
+		r.mustLoad(numbered(3, 0))
+		if r.want(numbered(3, 0)); !r.mustLoad(numbered(3, 0)).AlreadyLoaded {
+			t.Error("a finished job ran again")
+		}
 	}
-	r.aim("verify=true")
-	_, err := r.load(nil)
-	fixture.WantError(t, err, "verify=true")
-
-	r = newRig(t, voldemorttest.Config{AdminOnly: true, Stores: withEngine("memory")}, "version=1")
-	_, err = r.load(nil)
-	fixture.WantError(t, err, "lose unnoticed")
-	r.aim("version=1&verify=false")
-	r.mustLoad(numbered(20, 0))
-	r.want(numbered(20, 0))
 }
 
-func TestLostRowsAreBadRows(t *testing.T) {
+func TestEmptiedStoreIsLoadedAgain(t *testing.T) {
+	r := newRig(t, voldemorttest.Config{}, "")
+	pairs := append(numbered(5, 0), numbered(5, 10)...)
+	r.to.Mode, r.to.Limit = bridge.Upsert, 5
+	if r.mustLoad(pairs); !r.mustLoad(pairs).Complete { // though the first chunk has left the store empty
+		t.Error("the job started over")
+	}
+	r.Truncate("counts")
+	r.to.Limit = 0
+	r.mustLoad(pairs)
+	r.want(pairs)
+}
+
+func TestLostRowsAreBadRows(t *testing.T) { testLostRows(t, false) }
+
+func TestLostRowsAreFoundByTheAdminProtocol(t *testing.T) { testLostRows(t, true) }
+
+func testLostRows(t *testing.T, adminOnly bool) {
 	t.Parallel()
 	const seven = "\x00\x00\x00\x00\x07"
 	future := time.Now().Add(time.Hour).UnixMilli()
@@ -234,7 +248,7 @@ func TestLostRowsAreBadRows(t *testing.T) {
 		"memory":  {Value: seven, Clock: map[int]int64{0: 1}, Millis: future},
 		"rocksdb": {Value: seven, Clock: map[int]int64{32767: 1 << 60}, Millis: 1},
 	} {
-		r := newRig(t, voldemorttest.Config{Stores: withEngine(engine)}, "")
+		r := newRig(t, voldemorttest.Config{Stores: withEngine(engine), AdminOnly: adminOnly}, "")
 		r.to.PacketBytes = 0
 		r.Put("counts", "key 40", stored)
 		r.Put("counts", "key 2990", stored)
@@ -311,14 +325,6 @@ func TestResumeWithOtherValues(t *testing.T) {
 		if err := load(100); errors.Is(err, ErrLost) != (files == nil) || files != nil && err != nil || r.Mistakes() == nil {
 			t.Errorf("with files %q: got %v", files, err)
 		}
-	}
-}
-
-func TestFailedReadIsNoReasonToLoadBlindly(t *testing.T) {
-	r := newRig(t, voldemorttest.Config{ReadsFail: true}, "")
-	_, err := r.load(numbered(3, 0))
-	if fixture.WantError(t, err, "reading entries back", "verify=false"); r.Entries() > 0 {
-		t.Errorf("%d entries were sent", r.Entries())
 	}
 }
 

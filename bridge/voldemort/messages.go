@@ -13,10 +13,12 @@ import (
 // A frame is a length of 4 bytes and a proto2 message. Required fields are written
 // even when they are zero. These are the messages, with their fields by number:
 //
-//	request         1 operation, 2 {1 metadata's key} or 4 update
+//	request         1 operation, 2 {1 metadata's key}, 4 update or 5 fetch
 //	metadata reply  1 versioned, 2 error
 //	update          1 store, 2 {1 key, 2 versioned}, 4 whether to resolve by time
 //	update reply    1 error
+//	fetch           1 each partition, 2 store, 4 whether with values, 8 the most of each partition
+//	fetch reply     1 {1 key, 2 versioned}, 3 error; one for each version, and then the end mark
 //	versioned       1 value, 2 {1 each {1 node id, 2 version}, 2 milliseconds}
 //	error           1 code, 2 text
 //
@@ -30,6 +32,7 @@ const (
 
 	getMetadata   = 0
 	updateEntries = 2
+	fetchEntries  = 3
 	getAll        = 1
 	// fromStorage is how Voldemort's admin client reads, which uses up no client's quota.
 	fromStorage = 2
@@ -47,6 +50,16 @@ func metadataRequest(key string) []byte {
 func readRequest(store string, keys []byte) []byte {
 	message := wire.AppendBytes(wire.AppendNumber(wire.AppendNumber(nil, 1, getAll), 2, 0), 3, store)
 	return appendFrame(nil, wire.AppendNumber(wire.AppendBytes(message, 5, keys), 8, fromStorage))
+}
+
+// fetchRequest asks for the entries of master partitions; for all if most is 0.
+func fetchRequest(store string, partitions []int, most uint64) []byte {
+	var fetch []byte
+	for _, partition := range partitions {
+		fetch = wire.AppendNumber(fetch, 1, uint64(partition))
+	}
+	fetch = wire.AppendNumber(wire.AppendNumber(wire.AppendBytes(fetch, 2, store), 4, 1), 8, most)
+	return appendFrame(nil, wire.AppendBytes(wire.AppendNumber(nil, 1, fetchEntries), 5, fetch))
 }
 
 // A framer makes updates. It has the fields that are the same in all.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,55 +20,89 @@ import (
 var ErrLost = errors.New("loses to a stored version")
 
 const (
-	// probeTimeout is for a server that answers an unknown protocol with silence.
+	// probeTimeout is for a server that answers what it does not know with silence.
 	probeTimeout = 3 * time.Second
 	// One read asks for about so much, which the node has to hold at once.
 	readKeys, readBytes = 1024, 1 << 20
 )
 
-// canRead reports whether the node has the clients' protocol. Any other fault is no
-// reason to load without reading back.
-func (p *peer) canRead(ctx context.Context, store string) (bool, error) {
-	probe := p.reader
-	probe.timeout = min(probe.timeout, probeTimeout)
-	defer probe.close()
-	_, err := probe.call(ctx, readRequest(store, wire.AppendBytes(nil, 1, "\x00")), 2)
-	if err != nil && !errors.Is(err, errNoHandshake) {
-		return false, fmt.Errorf("reading entries back, which verify=false does without: %w", err)
-	}
-	return err == nil, nil
+// probe returns another connection, for a call that the server may not know.
+func (c *conn) probe() *conn {
+	return &conn{address: c.address, protocol: c.protocol, timeout: min(c.timeout, probeTimeout)}
 }
+
+// chooseReading tries the clients' protocol and, if a node lacks it, the admin one.
+func (s *session) chooseReading(ctx context.Context) error {
+	probe := s.peers[0].reader.probe()
+	defer probe.close()
+	_, err := probe.call(ctx, readRequest(s.store.name, wire.AppendBytes(nil, 1, "\x00")), 2)
+	if s.scans = errors.Is(err, errNoHandshake); s.scans {
+		err = s.peers[0].admin.fetch(ctx, fetchRequest(s.store.name, []int{0}, 0), func(wire.Message) {})
+	}
+	if err != nil {
+		return fmt.Errorf("reading entries back: %w; add verify=false to the URL to load without that, "+
+			"and so without knowing if a row has lost to a stored version", err)
+	}
+	return nil
+}
+
+type entry struct{ key, value []byte }
 
 // readBack returns the first of a stream's rows that the node's readers would not see.
 func (s *session) readBack(ctx context.Context, node int, stream *Stream) (*bridge.RowError, error) {
-	type entry struct{ key, value []byte }
 	var asked []entry
-	var keys []byte
-	done, size, stored := 0, 0, make(map[string]wire.Message)
+	read, done, size, stored := s.get, 0, 0, make(map[string]wire.Message)
+	if s.scans {
+		read = s.scan
+	}
 	for key, value := range stream.entries() {
-		asked, keys, size = append(asked, entry{key, value}), wire.AppendBytes(keys, 1, key), size+len(key)+len(value)
-		if len(asked) < readKeys && size < readBytes && done+len(asked) < len(stream.rows) {
+		asked, size = append(asked, entry{key, value}), size+len(key)+len(value)
+		if (s.scans || len(asked) < readKeys && size < readBytes) && done+len(asked) < len(stream.rows) {
 			continue
 		}
-		reply, err := s.peers[node].reader.call(ctx, readRequest(s.store.name, keys), 2)
-		if err != nil {
+		if err := read(ctx, &s.peers[node], asked, stored); err != nil {
 			return nil, fmt.Errorf("reading entries back: %w", err)
 		}
-		for versions := range reply.Each(1) {
-			stored[mem.String(versions.Field(1).Bytes)] = versions
-		}
 		for i, e := range asked {
-			versions, ok := stored[string(e.key)]
-			if !ok || versions.Field(2).Bytes == nil {
+			if versions := stored[string(e.key)]; versions.Field(2).Bytes == nil {
 				return nil, fmt.Errorf("it acknowledged key %.60q, but does not have it", e.key)
 			} else if winner, lost := s.lostTo(versions, e.value); lost {
 				return &bridge.RowError{Row: int64(stream.rows[done+i]) + 1, Err: lossError(stream.Node, e.key, s.clock, winner)}, nil
 			}
 		}
 		clear(stored)
-		done, asked, keys, size = done+len(asked), asked[:0], keys[:0], 0
+		done, asked, size = done+len(asked), asked[:0], 0
 	}
 	return nil, nil
+}
+
+// get finds, for each key, a message whose fields 2 are its versions.
+func (s *session) get(ctx context.Context, p *peer, asked []entry, stored map[string]wire.Message) error {
+	var keys []byte
+	for _, e := range asked {
+		keys = wire.AppendBytes(keys, 1, e.key)
+	}
+	reply, err := p.reader.call(ctx, readRequest(s.store.name, keys), 2)
+	for versions := range reply.Each(1) {
+		stored[mem.String(versions.Field(1).Bytes)] = versions
+	}
+	return err
+}
+
+// scan does the same by the admin protocol, which reads only whole partitions.
+func (s *session) scan(ctx context.Context, p *peer, asked []entry, stored map[string]wire.Message) error {
+	var partitions []int
+	for _, e := range asked {
+		partitions, stored[mem.String(e.key)] = append(partitions, s.store.ring.master(e.key)), wire.Parse(nil)
+	}
+	slices.Sort(partitions)
+	return p.admin.fetch(ctx, fetchRequest(s.store.name, slices.Compact(partitions), 0), func(version wire.Message) {
+		key := version.Field(1).Bytes
+		if versions, ok := stored[string(key)]; ok {
+			versions.Bytes = append(versions.Bytes, version.Bytes...)
+			stored[string(key)] = versions
+		}
+	})
 }
 
 // lostTo returns the clock of a version that readers may get in place of a value that was

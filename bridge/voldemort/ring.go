@@ -51,10 +51,12 @@ func (r *ring) master(key []byte) int {
 	return int(uint32(min(max(h, -h), math.MaxInt32)) % r.partitions)
 }
 
+func (r *ring) nodesOf(partition int) []uint32 { return r.replicas[partition*r.copies:][:r.copies] }
+
 // appendNodes appends the nodes of each key in turn.
 func (r *ring) appendNodes(dst []uint32, keys *cells) []uint32 {
 	for row := range keys.len() {
-		dst = append(dst, r.replicas[r.master(keys.at(row))*r.copies:][:r.copies]...)
+		dst = append(dst, r.nodesOf(r.master(keys.at(row)))...)
 	}
 	return dst
 }

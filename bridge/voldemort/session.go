@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/work"
 )
@@ -24,7 +25,7 @@ type session struct {
 	described description
 	store     *Store
 	peers     []peer // for each of the store's nodes
-	readsBack bool
+	scans     bool   // whether entries are read back by the admin protocol
 
 	job   bridge.Job
 	clock Clock
@@ -69,20 +70,12 @@ func (s *session) open(ctx context.Context) (err error) {
 			reader: conn{address: node.Address, protocol: clientProtocol, timeout: s.timeout},
 		})
 	}
-	if s.verify != "false" {
-		if s.readsBack, err = s.peers[0].canRead(ctx, s.store.name); err != nil {
-			return fmt.Errorf("%s: %w", s.store.nodes[0], err)
-		}
-	}
-	// This comes second, so that a node which is down does not pass for one that cannot be read.
-	if err := s.eachNode(ctx, s.check); err != nil {
+	// This comes first, so that a node which is down does not pass for one that cannot be read.
+	if err := s.eachNode(ctx, s.check); err != nil || !s.verify {
 		return err
 	}
-	if !s.readsBack && s.verify == "true" {
-		return errors.New("the server does not let entries be read back, which verify=true asks for")
-	} else if !s.readsBack && s.verify == "auto" && s.version != 0 && !s.store.byTime {
-		return errors.New("entries would lose unnoticed to any of an equal or greater version, since the server does " +
-			"not let them be read back; leave out the URL's version, or add verify=false")
+	if err := s.chooseReading(ctx); err != nil {
+		return fmt.Errorf("%s: %w", s.store.nodes[0], err)
 	}
 	return nil
 }
@@ -143,16 +136,31 @@ func (s *session) newEntries() *entries {
 	return e
 }
 
-func (s *session) Inspect(context.Context) (bridge.Standing, error) { return bridge.Standing{}, nil }
+// Inspect asks for one entry of each partition, from its first replica. It knows nothing if a node does not say.
+func (s *session) Inspect(ctx context.Context) (bridge.Standing, error) {
+	owned := make([][]int, len(s.peers))
+	for partition := range int(s.store.ring.partitions) {
+		node := s.store.ring.nodesOf(partition)[0]
+		owned[node] = append(owned[node], partition)
+	}
+	empty := true
+	for node, partitions := range owned {
+		if empty && partitions != nil {
+			probe := s.peers[node].admin.probe()
+			err := probe.fetch(ctx, fetchRequest(s.store.name, partitions, 1), func(wire.Message) { empty = false })
+			probe.close()
+			empty = empty && err == nil
+		}
+	}
+	return bridge.Standing{Empty: empty}, ctx.Err()
+}
 
 func (s *session) Join(_ context.Context, job bridge.Job) error {
 	started := job.Started.Truncate(time.Millisecond)
 	s.job, s.clock = job, Clock{Node: s.node, Version: cmp.Or(s.version, started.UnixMilli()), Time: started}
-	// A version of the user's is meant to decide, but must not lose unnoticed.
-	blind := !s.readsBack && s.verify == "auto"
-	if s.clock.ByTime = s.store.byTime && (s.version == 0 || blind); blind {
-		job.Notify("the server does not let entries be read back; they replace what was written before " +
-			formatTime(started) + ", when this job began")
+	s.clock.ByTime = s.store.byTime && s.version == 0 // a version of the user's is meant to decide
+	if s.scans {
+		job.Notify("the server refuses the clients' protocol, so reading a packet back reads all of its partitions, which is slow")
 	}
 	// A job that follows this one must have a later time.
 	time.Sleep(min(time.Until(started.Add(time.Millisecond)), time.Millisecond))
@@ -164,7 +172,7 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 	losses := make([]*bridge.RowError, len(s.peers))
 	err := s.eachNode(ctx, func(ctx context.Context, node int) (err error) {
 		if stream := &push.Streams[node]; len(stream.Data) > 0 {
-			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && s.readsBack {
+			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && s.verify {
 				losses[node], err = s.readBack(ctx, node, stream)
 			}
 		}

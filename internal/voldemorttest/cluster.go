@@ -46,7 +46,9 @@ type Config struct {
 	Stores  []Store
 	// AdminOnly leaves out the clients' protocol, which a real node has.
 	AdminOnly bool
-	// ReadsFail has that protocol answer with an error.
+	// NoFetch leaves out the admin request that reads partitions, which it has too.
+	NoFetch bool
+	// ReadsFail has the clients' protocol answer with an error.
 	ReadsFail bool
 	// Metadata has texts to give in place of those made from the above.
 	Metadata map[string]string

@@ -51,12 +51,12 @@ func (c *connection) serve() {
 			panic(cause)
 		}
 	}()
-	var handle func(request string) (reply string)
+	var handle func(request string) (frames string)
 	switch code := c.read(3); {
 	case code == "ad1":
 		handle = c.admin
 	case code == "pb0" && !c.config.AdminOnly:
-		handle = c.getAll
+		handle = func(request string) string { return framed(c.getAll(request)) }
 	default:
 		if code != "pb0" {
 			c.note("unknown protocol " + code)
@@ -69,9 +69,12 @@ func (c *connection) serve() {
 	for c.write("ok"); ; {
 		request, ok := c.frame()
 		require(ok, "an end mark comes outside a stream")
-		reply := handle(request)
-		c.write(string(binary.BigEndian.AppendUint32(nil, uint32(len(reply)))) + reply)
+		c.write(handle(request))
 	}
+}
+
+func framed(message string) string {
+	return string(binary.BigEndian.AppendUint32(nil, uint32(len(message)))) + message
 }
 
 func (c *connection) note(mistake string) {
@@ -104,18 +107,44 @@ func (c *connection) frame() (string, bool) {
 	return c.read(int(max(size, 0))), size >= 0
 }
 
-func (c *connection) admin(data string) string {
-	request := decode(data, "Nb-b")
-	if request.number(1) == 2 {
-		return c.update(request.text(4))
+func (c *connection) admin(data string) (frames string) {
+	request := decode(data, "Nb-bb")
+	switch request.number(1) {
+	case 2:
+		return framed(c.update(request.text(4)))
+	case 3:
+		return c.fetch(request.text(5)) + "\xff\xff\xff\xff"
 	}
 	require(request.number(1) == 0, "operation %d is unknown", request.number(1))
 	key := decode(request.text(2), "B").text(1)
 	value, ok := c.metadata(c.node, key)
 	if !ok {
-		return failure(2, 22, fmt.Sprintf("Store %s does not exist on node %d", key, c.node.ID))
+		return framed(failure(2, 22, fmt.Sprintf("Store %s does not exist on node %d", key, c.node.ID)))
 	}
-	return text(1, Version{Value: value, Millis: time.Now().UnixMilli()}.encode())
+	return framed(text(1, Version{Value: value, Millis: time.Now().UnixMilli()}.encode()))
+}
+
+// fetch gives a frame for each version of the keys that have some master partitions.
+func (c *connection) fetch(data string) string {
+	request := decode(data, "#B-n---n")
+	_, ok := c.store(request.text(2))
+	require(ok && request[1] != nil && request.number(4) == 1, "a fetch lacks its store, its partitions or values")
+	if c.config.NoFetch {
+		panic(gone{})
+	}
+	defer c.lock()()
+	var frames []byte
+	given := make(map[int]int64)
+	for key, versions := range c.node.data[request.text(2)] {
+		partition, _ := c.master(key)
+		for _, v := range versions {
+			if most := request.number(8); slices.Contains(request[1], any(uint64(partition))) && (most == 0 || given[partition] < most) {
+				frames = append(frames, framed(text(1, text(1, key)+text(2, v.encode())))...)
+				given[partition]++
+			}
+		}
+	}
+	return string(frames)
 }
 
 func (c *connection) update(data string) (reply string) {

@@ -43,8 +43,8 @@ func (c *Cluster) store(name string) (Store, bool) {
 	return Store{}, false
 }
 
-// replicas returns the nodes on which clients look for a key.
-func (c *Cluster) replicas(store Store, key string) (chosen []*node) {
+// master returns a key's partition, and the number of all.
+func (c *Cluster) master(key string) (partition, partitions int) {
 	hash := uint32(2166136261)
 	for _, b := range []byte(key) {
 		hash = (hash ^ uint32(b)) * 16777619
@@ -54,13 +54,18 @@ func (c *Cluster) replicas(store Store, key string) (chosen []*node) {
 	} else if hash > 1<<31 {
 		hash = -hash
 	}
-	partitions := 0
 	for _, n := range c.nodes {
 		partitions += len(n.Partitions)
 	}
+	return int(hash) % partitions, partitions
+}
+
+// replicas returns the nodes on which clients look for a key.
+func (c *Cluster) replicas(store Store, key string) (chosen []*node) {
+	master, partitions := c.master(key)
 	room := slices.Clone(store.Zones)
 	for step := 0; step < partitions && len(chosen) < store.Replicas; step++ {
-		partition := (int(hash)%partitions + step) % partitions
+		partition := (master + step) % partitions
 		n := c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return slices.Contains(n.Partitions, partition) })]
 		if slices.Contains(chosen, n) {
 			continue
@@ -80,6 +85,14 @@ func (c *Cluster) Put(store, key string, v Version) {
 	definition, _ := c.store(store)
 	for _, n := range c.replicas(definition, key) {
 		n.data[store][key] = resolve(n.data[store][key], v, false)
+	}
+}
+
+// Truncate removes all entries of a store.
+func (c *Cluster) Truncate(store string) {
+	defer c.lock()()
+	for _, n := range c.nodes {
+		clear(n.data[store])
 	}
 }
 

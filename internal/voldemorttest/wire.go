@@ -21,7 +21,8 @@ func require(ok bool, format string, args ...any) {
 type message map[int][]any
 
 // decode takes a shape with a letter for each field from 1 on: N for a required number
-// and B for required bytes, n and b for optional ones, * for repeated bytes, - for none.
+// and B for required bytes, n and b for optional ones, * for repeated bytes, # for
+// repeated numbers, - for none.
 func decode(data any, shape string) message {
 	m, rest := make(message), []byte(data.(string))
 	next := func() uint64 {
@@ -34,8 +35,8 @@ func decode(data any, shape string) message {
 		tag, n := next(), next()
 		field := int(tag >> 3)
 		require(1 <= field && field <= len(shape) && shape[field-1] != '-', "field %d is unknown in %s", field, shape)
-		require(shape[field-1] == '*' || m[field] == nil, "field %d of %s comes twice", field, shape)
-		if strings.ContainsRune("Nn", rune(shape[field-1])) {
+		require(shape[field-1] == '*' || shape[field-1] == '#' || m[field] == nil, "field %d of %s comes twice", field, shape)
+		if strings.ContainsRune("Nn#", rune(shape[field-1])) {
 			require(tag&7 == 0, "field %d of %s is no varint", field, shape)
 			m[field] = append(m[field], n)
 		} else {
