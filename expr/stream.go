@@ -77,7 +77,7 @@ func (c *stageCursor) Defer(column int) batches.Deferred {
 	if !ok || c.projected == nil {
 		return nil
 	}
-	source, ok := c.projected[column].Column()
+	source, ok := c.projected[column].column()
 	for i, e := range c.projected {
 		ok = ok && (i == column || !slices.Contains(e.root.columns, source))
 	}
