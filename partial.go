@@ -3,15 +3,11 @@ package sluice
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/internal/block"
-	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -83,100 +79,4 @@ func writePieces(pieces []io.Writer, head pieceHead, fill func([]pieceWriter) er
 		err = writers[i].end()
 	}
 	return err
-}
-
-// A divider is one worker that sends the rows of a table to their divisions. It gathers
-// them first, since small blocks are slow to merge.
-type divider struct {
-	writers     []pieceWriter
-	table, keys int
-	room        int // the bytes that it may gather for each division
-
-	gathered [][]vector.Builder // by division and column
-	hashes   []uint64
-	places   []uint32
-	router   route.Router
-	taken    vector.Buffer
-	encoder  block.Encoder
-	frame    []byte
-}
-
-func (d *divider) drain(ctx context.Context, states vector.Stream) error {
-	d.gathered = make([][]vector.Builder, len(d.writers))
-	err := vector.Drain(ctx, states, d.add)
-	for division := 0; division < len(d.writers) && err == nil; division++ {
-		err = d.flush(division)
-	}
-	return err
-}
-
-func (d *divider) add(batch *vector.Batch) error {
-	if len(d.writers) == 1 {
-		return d.write(0, batch)
-	}
-	d.hashes, d.places = mem.Resize(d.hashes, batch.Len), mem.Resize(d.places, batch.Len)
-	agg.StableHash(d.hashes, batch.Columns[:d.keys])
-	for row, hash := range d.hashes {
-		d.places[row] = uint32(hash % uint64(len(d.writers)))
-	}
-	d.router.Route(d.places, len(d.writers))
-	for division := range d.writers {
-		if rows := d.router.Rows(division); len(rows) > 0 {
-			if err := d.gather(division, batch, rows); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *divider) gather(division int, batch *vector.Batch, rows []uint32) error {
-	if d.gathered[division] == nil {
-		d.gathered[division] = make([]vector.Builder, len(batch.Columns))
-		for i, column := range batch.Columns {
-			d.gathered[division][i].Reset(column.Type)
-		}
-	}
-	builders, size := d.gathered[division], 0
-	if builders[0].Len()+len(rows) > vector.BatchRows {
-		if err := d.flush(division); err != nil {
-			return err
-		}
-	}
-	for i, column := range batch.Columns {
-		if err := builders[i].Append(d.taken.Take(column, rows)); err != nil {
-			return err
-		}
-		size += builders[i].Size()
-	}
-	if size > min(d.room, scan.BatchBytes) {
-		return d.flush(division)
-	}
-	return nil
-}
-
-func (d *divider) flush(division int) error {
-	builders := d.gathered[division]
-	if builders == nil || builders[0].Len() == 0 {
-		return nil
-	}
-	batch := vector.Batch{Len: builders[0].Len()}
-	for i := range builders {
-		batch.Columns = append(batch.Columns, builders[i].Vector())
-	}
-	err := d.write(division, &batch)
-	for i, column := range batch.Columns {
-		builders[i].Reset(column.Type)
-	}
-	return err
-}
-
-func (d *divider) write(division int, batch *vector.Batch) (err error) {
-	d.frame, err = block.AppendFrame(d.frame[:0], func(dst []byte) ([]byte, error) {
-		return d.encoder.Append(binary.LittleEndian.AppendUint64(dst, uint64(d.table)), batch)
-	})
-	if err != nil {
-		return err
-	}
-	return d.writers[division].write(d.frame)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -102,14 +103,14 @@ func NewPlan(ctx context.Context, query string, cut Cut, options ...Option) (*Pl
 }
 
 // chooseLasting refuses files that another task could not be sure to read alike.
-func chooseLasting(listing scan.Listing) ([]bool, error) {
-	for _, file := range listing.Files {
+func chooseLasting(files []scan.Entry, _ []string) ([]bool, error) {
+	for _, file := range files {
 		if identify([]scan.Entry{file}) == nil {
 			return nil, &scan.Error{Path: file.Path, Err: errors.New(
 				"tasks can share only files that have a time or a version, and no pipe; save it to a file")}
 		}
 	}
-	return slices.Repeat([]bool{true}, len(listing.Files)), nil
+	return slices.Repeat([]bool{true}, len(files)), nil
 }
 
 func (f plannedFile) isRelative() bool {
@@ -173,7 +174,8 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 		Store("", scan.LocalFrom(string(p.body.Folder)))(&s)
 	}
 	path := p.Path()
-	start, end, files := p.between(from, to)
+	share, files := p.between(from, to)
+	s.plan.Share = &share
 	if s.table.Outline, s.table.Files = p.body.Outline, files; len(files) == 0 {
 		path = "" // which needs no store
 	}
@@ -181,7 +183,7 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{query: query, table: table.Between(start, end), text: string(p.body.Query), params: params, file: s.file}
+	r := &Result{query: query, table: table, text: string(p.body.Query), params: params, file: s.file}
 	if r.latest, r.options, err = planWithin(ctx, query, r.table, s.plan); err != nil {
 		_ = table.Close()
 		return nil, err
@@ -189,19 +191,20 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 	return r, nil
 }
 
-// between returns the files that some splits lie in, and where among those they start and end.
-func (p *Plan) between(from, to int) (start, end scan.Mark, files []scan.Entry) {
+// between returns the files that some splits lie in, and their share of those files.
+func (p *Plan) between(from, to int) (steer.Share, []scan.Entry) {
 	if from == to {
-		return start, end, entriesOf(nil)
+		return steer.Share{}, entriesOf(nil)
 	}
-	if start, end = p.body.Splits[from], (scan.Mark{File: len(p.body.Files)}); to < p.Splits() {
+	start, end := p.body.Splits[from], steer.Mark{File: len(p.body.Files)}
+	if to < p.Splits() {
 		end = p.body.Splits[to]
 	}
 	last := end.File
 	if end.Group > 0 || end.At > 0 {
 		last++
 	}
-	files = entriesOf(p.body.Files[start.File:last])
+	files := entriesOf(p.body.Files[start.File:last])
 	start.File, end.File = 0, end.File-start.File
-	return start, end, files
+	return steer.Share{From: start, To: end}, files
 }

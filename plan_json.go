@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/stable"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -29,7 +30,7 @@ type planBody struct {
 	Params    []storedParam    `json:"params,omitempty"`
 	Divisions int              `json:"divisions"`
 	Shuffle   bool             `json:"shuffle"`
-	Splits    []scan.Mark      `json:"splits"` // where each starts
+	Splits    []steer.Mark     `json:"splits"` // where each starts
 	Path      rawText          `json:"path"`
 	Folder    rawText          `json:"folder,omitempty"`
 	Files     []plannedFile    `json:"files"`

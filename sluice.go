@@ -24,6 +24,7 @@ import (
 	"github.com/sluice/sluice/scan/ipc"
 	"github.com/sluice/sluice/scan/orc"
 	"github.com/sluice/sluice/scan/parquet"
+	"github.com/sluice/sluice/vector"
 )
 
 var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, csv.Format}
@@ -75,11 +76,22 @@ func prepare(ctx context.Context, query *sql.Select, s settings) (*Result, error
 func unpruned(ctx context.Context, partial *scan.Table, s settings) (*scan.Table, error) {
 	s.table.Filter = nil
 	whole, err := open(ctx, partial.Path(), s)
-	if err == nil && !whole.HasColumnsOf(partial) {
+	if err == nil && !sameColumns(whole, partial) {
 		return partial, whole.Close()
 	}
 	_ = partial.Close()
 	return whole, err
+}
+
+// sameColumns reports whether two tables agree in their columns' names, types and conflicts.
+func sameColumns(a, b *scan.Table) bool {
+	same := a.Schema().NumFields() == b.Schema().NumFields()
+	for i := 0; same && i < a.Schema().NumFields(); i++ {
+		x, y := a.Schema().Field(i), b.Schema().Field(i)
+		same = x.Name == y.Name && arrow.TypeEqual(vector.ValueType(x.Type), vector.ValueType(y.Type)) &&
+			(a.Check(i) == nil) == (b.Check(i) == nil)
+	}
+	return same
 }
 
 // Explain describes how a query would run, and how much of the file its filter

@@ -129,12 +129,12 @@ func (st *state) prepare(ctx context.Context, query *sql.Select, only map[string
 func (st *state) open(ctx context.Context, query *sql.Select, only map[string]bool, anew bool) (*Result, error) {
 	s := st.settings
 	s.table.Outline = st.folder.Outline()
-	s.table.Choose = func(listing scan.Listing) ([]bool, error) {
-		files := identify(listing.Files)
-		if len(files) < len(listing.Files) {
+	s.table.Choose = func(listed []scan.Entry, ruledOut []string) ([]bool, error) {
+		files := identify(listed)
+		if len(files) < len(listed) {
 			return nil, refusal("--state cannot tell when %s changes: it is a pipe, or its files have no time", query.From)
 		}
-		wanted, err := st.folder.Unread(files, listing.RuledOut, anew)
+		wanted, err := st.folder.Unread(files, ruledOut, anew)
 		for i := range wanted {
 			wanted[i] = wanted[i] && (only == nil || only[files[i]])
 		}

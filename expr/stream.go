@@ -26,10 +26,7 @@ func Project(s vector.Stream, names []string, exprs []*Bound) vector.Stream {
 // Filter returns the rows of s for which p, which is bound to its schema, is TRUE.
 func Filter(s vector.Stream, p *Predicate) vector.Stream {
 	return &stage{s, s.Schema(), nil, func() transform {
-		n := s.Schema().NumFields()
-		f := &filter{tester: p.NewTester(), buffers: make([]vector.Buffer, n)}
-		f.out.Columns = make([]*vector.Vector, n)
-		return f.apply
+		return (&filter{tester: p.NewTester()}).apply
 	}}
 }
 
@@ -103,10 +100,9 @@ func (c *stageCursor) Next(ctx context.Context) (*vector.Batch, error) {
 }
 
 type filter struct {
-	tester  *Tester
-	picked  vector.Selection
-	buffers []vector.Buffer
-	out     vector.Batch
+	tester *Tester
+	picked vector.Selection
+	mover  batches.Mover
 }
 
 func (f *filter) apply(batch *vector.Batch) (*vector.Batch, error) {
@@ -120,12 +116,5 @@ func (f *filter) apply(batch *vector.Batch) (*vector.Batch, error) {
 	case batch.Len:
 		return batch, nil
 	}
-	f.out.Len = f.picked.Count
-	for i, column := range batch.Columns {
-		if column != nil {
-			column = f.buffers[i].Select(column, &f.picked)
-		}
-		f.out.Columns[i] = column
-	}
-	return &f.out, nil
+	return f.mover.Select(batch, &f.picked), nil
 }

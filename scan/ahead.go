@@ -12,7 +12,7 @@ import (
 // them, in row order and within the request's memory. Failures are left for the
 // workers to meet.
 type readAhead struct {
-	scan *Scan
+	scan *scanner
 
 	mu      sync.Mutex
 	next    int      // the first task that has had no fetch
@@ -90,7 +90,7 @@ func (r *readAhead) start(ctx context.Context, t *task) {
 }
 
 // prepare finds the ranges to fetch, which may itself take some requests.
-func (f *fetch) prepare(ctx context.Context, s *Scan) {
+func (f *fetch) prepare(ctx context.Context, s *scanner) {
 	source := f.task.source
 	v, err := source.open()
 	if err != nil {
@@ -122,7 +122,7 @@ func (f *fetch) prepare(ctx context.Context, s *Scan) {
 }
 
 // rangesOf lists the bytes that a task reads, those of the filter's columns first.
-func (s *Scan) rangesOf(t *task, file File) (ranges []Range) {
+func (s *scanner) rangesOf(t *task, file File) (ranges []Range) {
 	ranged, ok := file.(RangedFile)
 	if !ok {
 		return nil

@@ -32,7 +32,7 @@ func (c *cursor) startSplit(ctx context.Context) (err error) {
 	case err != nil:
 	case c.file != nil:
 		c.row = c.from
-		c.spans, err = c.Scan.narrow(c.task, c.file)
+		c.spans, err = c.scanner.narrow(c.task, c.file)
 		return err
 	case c.chunk != nil:
 		c.used = c.chunk

@@ -10,7 +10,7 @@ import (
 
 // A cursor reads one split at a time.
 type cursor struct {
-	*Scan
+	*scanner
 	split
 	source  *source // that the cursor has open
 	file    File    // of source, unless that is a sequence
@@ -39,8 +39,8 @@ type cursor struct {
 	numbered             vector.Buffer
 }
 
-func newCursor(s *Scan) *cursor {
-	c := &cursor{Scan: s}
+func newCursor(s *scanner) *cursor {
+	c := &cursor{scanner: s}
 	c.rows.Columns = make([]*vector.Vector, s.table.Schema().NumFields())
 	c.out.Columns = make([]*vector.Vector, s.schema.NumFields())
 	byColumn := make(map[int]*slot)
@@ -221,7 +221,7 @@ func (c *cursor) output() *vector.Batch {
 	if c.out.Len = c.rows.Len; c.out.Len == 0 {
 		return nil
 	}
-	if c.request.Numbered {
+	if c.steered.Numbered {
 		c.out.Columns[len(c.outputs)] = c.numbers()
 	}
 	for i, s := range c.outputs {

@@ -23,7 +23,7 @@ type deferred struct {
 // Defer implements [batches.Deferrer].
 func (c *cursor) Defer(column int) batches.Deferred {
 	s := c.outputs[column]
-	if !c.takesShortcuts() || c.request.Numbered || slices.Contains(slices.Delete(slices.Clone(c.outputs), column, column+1), s) {
+	if !c.takesShortcuts() || c.steered.Numbered || slices.Contains(slices.Delete(slices.Clone(c.outputs), column, column+1), s) {
 		return nil
 	}
 	c.eager = slices.DeleteFunc(slices.Clone(c.eager), func(other *slot) bool { return other == s })

@@ -7,12 +7,23 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"syscall"
 )
 
 // Local returns the store of this machine's files.
 func Local() Store { return fileSystem{fsys: disk{}, name: func(path string) string { return path }} }
+
+// LocalFrom is [Local] for paths that are relative to another folder than the current one.
+func LocalFrom(folder string) Store {
+	return fileSystem{fsys: disk{}, name: func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return join(folder, path)
+	}}
+}
 
 // FS returns a store of the files of fsys. It ignores a path's scheme and leading
 // slash. A file that is no [io.ReaderAt] is kept in memory while it is open.

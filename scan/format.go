@@ -74,6 +74,12 @@ type (
 		Bloom(group, column int) (mayHold func(from, to int64, value any) bool, err error)
 	}
 
+	// ExactFile can vouch for its statistics, which then answer min, max and count.
+	ExactFile interface {
+		// Exact counts the NULLs of a column in a group, if both of its bounds are known to occur.
+		Exact(group, column int) (nulls int64, ok bool)
+	}
+
 	// RangedFile tells a remote store what to fetch ahead.
 	RangedFile interface {
 		// Ranges lists the bytes that decoding a column of a group reads.

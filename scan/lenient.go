@@ -6,22 +6,10 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// RowFault is an error of a [Chunk] that is about one row, and after which the chunk
-// can go on. From Advance, it stands for that row. From Read, it undoes the last
-// Advance: the next ones give the rows before the bad one, the fault again, and the rest.
-type RowFault struct {
-	Err  error
-	Text string // the row as it is written
-}
-
-func (f *RowFault) Error() string { return f.Err.Error() }
-
-func (f *RowFault) Unwrap() error { return f.Err }
-
 // badRow turns an error of Advance into a [*vector.BadRow], if the request allows.
 func (c *cursor) badRow(err error) error {
 	fault, ok := errors.AsType[*RowFault](err)
-	if !ok || !c.request.Lenient {
+	if !ok || !c.steered.Lenient {
 		return err
 	}
 	c.streamed.Add(1)
@@ -32,7 +20,7 @@ func (c *cursor) badRow(err error) error {
 
 // startsOver reports whether an error of Read only means that the batch starts over.
 func (c *cursor) startsOver(err error) bool {
-	if _, ok := errors.AsType[*RowFault](err); !ok || !c.request.Lenient {
+	if _, ok := errors.AsType[*RowFault](err); !ok || !c.steered.Lenient {
 		return false
 	}
 	c.streamed.Add(-int64(c.n))
@@ -42,7 +30,7 @@ func (c *cursor) startsOver(err error) bool {
 // applyFilter is the filter's apply. A lenient scan of a sequence first decodes all
 // the filter's columns, lest the order of conditions decide whether a row is bad.
 func (c *cursor) applyFilter() error {
-	for i := 0; c.request.Lenient && c.pass != nil && i < len(c.filter.all); i++ {
+	for i := 0; c.steered.Lenient && c.pass != nil && i < len(c.filter.all); i++ {
 		if s := c.filter.all[i]; c.task.open[s.index] {
 			if err := c.decode(s.slots); err != nil {
 				return err

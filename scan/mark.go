@@ -3,8 +3,9 @@ package scan
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
+
+	"github.com/sluice/sluice/internal/steer"
 )
 
 // A sequence does not tell its rows, so it is cut by these estimates. They bear only
@@ -16,26 +17,18 @@ const (
 	mostTextShares = 8
 )
 
-// Mark is a place between two rows of a table. It holds for any table of the same files.
-type Mark struct {
-	File  int   `json:"file"`  // among [Table.Files]
-	Group int   `json:"group"` // a row group or stripe
-	At    int64 `json:"at"`    // a row of the group, or a chunk of a sequence
-}
-
-func (m Mark) place() place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
+func placeOf(m steer.Mark) place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
 
 func (p place) compare(other place) int {
 	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.group, other.group), cmp.Compare(p.at, other.at))
 }
 
-// Cut divides the table into shares, each with about that many rows that statistics
-// do not rule out. It returns where they start; the first is the zero Mark.
-func (s *Scan) Cut(ctx context.Context, rows int64) ([]Mark, error) {
+// Cut implements [steer.Scan].
+func (s *scanner) Cut(ctx context.Context, rows int64) ([]steer.Mark, error) {
 	if err := s.plan(ctx); err != nil {
 		return nil, err
 	}
-	marks, held := []Mark{{}}, int64(0)
+	marks, held := []steer.Mark{{}}, int64(0)
 	for _, t := range s.tasks {
 		size, length, stride, most := t.Rows, t.Rows, t.Stride, t.Rows
 		if entry := t.source.entry; t.source.isSequence() {
@@ -45,35 +38,27 @@ func (s *Scan) Cut(ctx context.Context, rows int64) ([]Mark, error) {
 			}
 		}
 		if held > 0 && held+size/2 > rows {
-			marks, held = append(marks, Mark{File: t.file, Group: t.index}), 0
+			marks, held = append(marks, steer.Mark{File: t.file, Group: t.index}), 0
 		}
 		held += size
 		if shares := min(size/rows, most); shares > 1 && stride > 0 {
 			step := (length/shares/stride + 1) * stride
 			for at := step; at < length; at += step {
-				marks = append(marks, Mark{t.file, t.index, at})
+				marks = append(marks, steer.Mark{File: t.file, Group: t.index, At: at})
 			}
 		}
 	}
 	return marks, nil
 }
 
-// Between returns a view of the table whose scans read only the rows from one mark up to
-// another. Closing a view closes the table.
-func (t *Table) Between(from, to Mark) *Table {
-	view := *t
-	view.from, view.to = from.place(), new(to.place())
-	return &view
-}
-
-// clip drops the tasks past the end of the table's view.
-func (s *Scan) clip() {
-	if s.queue.end = s.table.to; s.queue.end != nil {
+// clip drops the tasks past the end of the scan's share.
+func (s *scanner) clip() {
+	if s.queue.end != nil {
 		s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool { return s.queue.isPast(t, 0) })
 	}
 }
 
-// isPast reports whether a row or a chunk of a task lies past the end of the table's view.
+// isPast reports whether a row or a chunk of a task lies past the end of the scan's share.
 func (q *queue) isPast(t *task, at int64) bool {
 	return q.end != nil && place{uint64(t.file), uint64(t.index), uint64(at)}.compare(*q.end) >= 0
 }
@@ -84,14 +69,4 @@ func (q *queue) rowsOf(t *task) int64 {
 		return int64(q.end.at)
 	}
 	return t.Rows
-}
-
-// LocalFrom is [Local] for paths that are relative to another folder than the current one.
-func LocalFrom(folder string) Store {
-	return fileSystem{fsys: disk{}, name: func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return join(folder, path)
-	}}
 }

@@ -14,11 +14,8 @@ const (
 	batchMemory = 128 << 10
 )
 
-// ReaderMemory estimates the most bytes that one cursor holds: a page or a block, and
-// the dictionary, of each column that it reads. It looks at the bulkiest group of each
-// of the largest files, and reads nothing if their footers show that no more than
-// harmless bytes are needed; it then returns 0. So it does for sequences.
-func (s *Scan) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
+// ReaderMemory implements [steer.Scan].
+func (s *scanner) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
 	need, err := s.ownMemory(ctx, harmless)
 	if s.revisit == nil || err != nil {
 		return need, err
@@ -27,7 +24,7 @@ func (s *Scan) ReaderMemory(ctx context.Context, harmless int64) (int64, error) 
 	return max(need, later), err
 }
 
-func (s *Scan) ownMemory(ctx context.Context, harmless int64) (int64, error) {
+func (s *scanner) ownMemory(ctx context.Context, harmless int64) (int64, error) {
 	var largest []*source
 	for _, source := range s.table.sources {
 		if !source.isSequence() {
@@ -48,7 +45,7 @@ func (s *Scan) ownMemory(ctx context.Context, harmless int64) (int64, error) {
 
 func bySizeDescending(a, b *source) int { return cmp.Compare(b.entry.Size, a.entry.Size) }
 
-func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (int64, error) {
+func (s *scanner) memoryFor(ctx context.Context, source *source, harmless int64) (int64, error) {
 	file, release, err := source.use(ctx)
 	if err != nil {
 		return 0, err
@@ -83,7 +80,7 @@ func (s *Scan) memoryFor(ctx context.Context, source *source, harmless int64) (i
 
 // storedColumns returns the file's numbers of the columns that are read of it, those
 // of the open conditions first. If t is nil, they are those of any group.
-func (s *Scan) storedColumns(source *source, file File, t *task) (numbers []int) {
+func (s *scanner) storedColumns(source *source, file File, t *task) (numbers []int) {
 	var columns []int
 	for i, condition := range s.conditions {
 		if t == nil || t.open[i] {

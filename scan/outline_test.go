@@ -42,7 +42,7 @@ func TestOutlineStandsInForFiles(t *testing.T) {
 		if given.Files = []scan.Entry{}; last {
 			given.Files, want = whole.Files()[2:], strings.SplitAfter(rows, "\n")[2]
 		}
-		chosen.Choose = func(scan.Listing) ([]bool, error) { return []bool{false, false, last}, nil }
+		chosen.Choose = func([]scan.Entry, []string) ([]bool, error) { return []bool{false, false, last}, nil }
 		for _, options := range []scan.Options{given, chosen} {
 			table, got := read(options)
 			if got != want || !table.Schema().Equal(whole.Schema()) || !slices.Equal(table.Files(), given.Files) {

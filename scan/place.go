@@ -30,9 +30,8 @@ func parsePlace(data []byte) (p place, err error) {
 	return p, nil
 }
 
-// Place names where a claimed part starts, if [Request.Places] is set. It holds for
-// any scan of the same files.
-func (s *Scan) Place(part int) []byte {
+// Place implements [steer.Scan].
+func (s *scanner) Place(part int) []byte {
 	s.queue.placing.Lock()
 	defer s.queue.placing.Unlock()
 	p := s.queue.places[part]
@@ -40,7 +39,7 @@ func (s *Scan) Place(part int) []byte {
 }
 
 // seek drops the tasks before the scan's first place, and starts the queue inside the next.
-func (s *Scan) seek() {
+func (s *scanner) seek() {
 	var rows int64
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		switch file, group := uint64(t.file), uint64(t.index); {
@@ -75,27 +74,4 @@ func (q *queue) note(s split) {
 	q.placing.Lock()
 	defer q.placing.Unlock()
 	q.places = append(q.places, p)
-}
-
-// Done estimates the share of its work that the scan has done, or returns 0 if it
-// cannot tell. It may be called at any time, from any goroutine.
-func (s *Scan) Done() float64 {
-	t := s.queue.current.Load()
-	if t == nil {
-		return 0
-	}
-	stats := s.Stats()
-	done, all := stats.RowsRead, stats.Rows-stats.RowsPruned-s.passed.Load()
-	if t.source.isSequence() {
-		done, all = t.source.reached.Load()-s.queue.passedBytes.Load(), -s.queue.passedBytes.Load()
-		for _, other := range s.tasks {
-			if all += other.source.entry.Size; other.order < t.order {
-				done += other.source.entry.Size
-			}
-		}
-	}
-	if all <= 0 {
-		return 0
-	}
-	return min(float64(done)/float64(all), 1)
 }

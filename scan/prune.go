@@ -18,7 +18,7 @@ type task struct {
 	index    int    // of the group
 	order    int    // among the scan's tasks
 	open     []bool // for each condition, whether rows have to be tested
-	siblings *int   // how many groups of the source may still match; under Scan.mu
+	siblings *int   // how many groups of the source may still match; under scanner.mu
 
 	standing    standing
 	firstNumber int64 // of its rows, in a scan that numbers them
@@ -31,10 +31,10 @@ type task struct {
 }
 
 // plan fills the queue, once.
-func (s *Scan) plan(ctx context.Context) error {
+func (s *scanner) plan(ctx context.Context) error {
 	s.planning.Do(func() {
-		if s.request.Revisit != nil {
-			s.tasks, s.planErr = s.request.Revisit.tasks(ctx)
+		if s.steered.Revisit != nil {
+			s.tasks, s.planErr = revisitTasks(ctx, s.steered.Revisit)
 		} else {
 			s.planErr = s.listTasks(ctx)
 		}
@@ -47,7 +47,7 @@ func (s *Scan) plan(ctx context.Context) error {
 	return s.planErr
 }
 
-func (s *Scan) listTasks(ctx context.Context) error {
+func (s *scanner) listTasks(ctx context.Context) error {
 	sources := s.table.sources
 	tasks := make([][]*task, len(sources))
 	err := each(ctx, len(sources), s.table.parallel, func(ctx context.Context, i int) (err error) {
@@ -69,9 +69,8 @@ func (s *Scan) listTasks(ctx context.Context) error {
 	return err
 }
 
-// Survey rules out all that it can without decoding rows, so that Stats tell how
-// much a run will skip.
-func (s *Scan) Survey(ctx context.Context) error {
+// Survey implements [steer.Scan].
+func (s *scanner) Survey(ctx context.Context) error {
 	if err := s.plan(ctx); err != nil {
 		return err
 	}
@@ -90,12 +89,12 @@ func (s *Scan) Survey(ctx context.Context) error {
 	})
 }
 
-func (s *Scan) tasksOf(ctx context.Context, source *source) (tasks []*task, err error) {
+func (s *scanner) tasksOf(ctx context.Context, source *source) (tasks []*task, err error) {
 	groups := source.groups
 	var file File
 	if source.isSequence() {
 		groups = []Group{{}}
-	} else if top := s.request.Top; len(s.judged(source, nil)) > 0 || top != nil && s.table.columns[top.Column].isStored(source) {
+	} else if top := s.steered.Top; len(s.judged(source, nil)) > 0 || top != nil && s.table.columns[top.Column].isStored(source) {
 		var release func()
 		if file, release, err = source.use(ctx); err != nil {
 			return nil, err
@@ -115,7 +114,7 @@ func (s *Scan) tasksOf(ctx context.Context, source *source) (tasks []*task, err 
 			tasks = append(tasks, &task{Group: group, source: source, index: index, open: open, siblings: &matching})
 		}
 	}
-	if s.request.Top != nil {
+	if s.steered.Top != nil {
 		for _, t := range tasks {
 			t.standing = s.standingOf(t, file)
 		}
@@ -143,7 +142,7 @@ func (t *task) ruleOut(stats *Stats) {
 
 // judge reports whether rows within bounds may match, and notes in open which
 // conditions they have to be tested against.
-func (s *Scan) judge(open []bool, bounds func(column int) expr.Bounds) bool {
+func (s *scanner) judge(open []bool, bounds func(column int) expr.Bounds) bool {
 	for i, condition := range s.conditions {
 		verdict := expr.KeepsSome
 		if !s.request.NoPruning {
@@ -152,14 +151,14 @@ func (s *Scan) judge(open []bool, bounds func(column int) expr.Bounds) bool {
 		if verdict == expr.KeepsNone {
 			return false
 		}
-		open[i] = verdict == expr.KeepsSome && (!s.request.Lenient || !condition.CanFail())
+		open[i] = verdict == expr.KeepsSome && (!s.steered.Lenient || !condition.CanFail())
 	}
 	return true
 }
 
 // judged lists the stored columns whose statistics can decide an open condition.
 // If open is nil, all conditions are.
-func (s *Scan) judged(source *source, open []bool) (columns []int) {
+func (s *scanner) judged(source *source, open []bool) (columns []int) {
 	for i, condition := range s.conditions {
 		for _, column := range condition.judged {
 			if !s.request.NoPruning && (open == nil || open[i]) &&
@@ -172,7 +171,7 @@ func (s *Scan) judged(source *source, open []bool) (columns []int) {
 }
 
 // place says where a column of a task is, for a message.
-func (s *Scan) place(t *task, column int) string {
+func (s *scanner) place(t *task, column int) string {
 	place := fmt.Sprintf("column %q", s.table.schema.Field(column).Name)
 	if t.source.isSequence() {
 		return place

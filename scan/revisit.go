@@ -6,30 +6,11 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/vector"
 )
 
-// Revisit has a scan read only some rows that an earlier one has given.
-type Revisit struct {
-	First *Scan // of the same files, with [Request.Numbered]
-	// Choose reads First, and returns the numbers of the rows that it wants again.
-	Choose func(context.Context) ([]int64, error)
-}
-
 var numberField = arrow.Field{Name: "row number", Type: arrow.PrimitiveTypes.Int64}
-
-// Rows counts the table's rows, if footers do so for all its files. Only then can a scan number them.
-func (t *Table) Rows() (rows int64, ok bool) {
-	for _, source := range t.sources {
-		if source.isSequence() {
-			return 0, false
-		}
-		for _, group := range source.groups {
-			rows += group.Rows
-		}
-	}
-	return rows, true
-}
 
 // numbers returns those of the rows that the cursor has picked.
 func (c *cursor) numbers() *vector.Vector {
@@ -47,14 +28,14 @@ func (c *cursor) numbers() *vector.Vector {
 	return v
 }
 
-// tasks returns one for each group that has a chosen row.
-func (r *Revisit) tasks(ctx context.Context) (tasks []*task, err error) {
+// revisitTasks returns a task for each group that has a chosen row.
+func revisitTasks(ctx context.Context, r *steer.Revisit) (tasks []*task, err error) {
 	numbers, err := r.Choose(ctx)
 	if err != nil {
 		return nil, err
 	}
 	slices.Sort(numbers)
-	for _, of := range r.First.tasks {
+	for _, of := range r.First.(*scanner).tasks {
 		var spans []span
 		for ; len(numbers) > 0 && numbers[0] < of.firstNumber+of.Rows; numbers = numbers[1:] {
 			row := numbers[0] - of.firstNumber

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -97,7 +98,7 @@ func fileWith(t *testing.T, content string) string {
 	return path
 }
 
-func (f *counting) scan(t *testing.T, request scan.Request, where string) *scan.Scan {
+func (f *counting) scan(t *testing.T, request scan.Request, where string) scan.Scan {
 	table := must(scan.Open(t.Context(), fileWith(t, "count"), f.options()))
 	t.Cleanup(func() { _ = table.Close() })
 	request.Filter = must(expr.BindPredicate(must(expr.Parse(where)), table.Schema()))
@@ -232,7 +233,7 @@ func TestIndexesAreReadWhileTheyMayGain(t *testing.T) {
 		options.Workers = 1
 		table := must(scan.Open(t.Context(), fileWith(t, "count"), options))
 		s := must(table.Scan(scan.Request{Filter: must(expr.BindPredicate(must(expr.Parse(where)), table.Schema()))}))
-		if err := errors.Join(s.Survey(t.Context()), table.Close()); err != nil || !slices.Equal(f.asked, want) {
+		if err := errors.Join(s.(steer.Scan).Survey(t.Context()), table.Close()); err != nil || !slices.Equal(f.asked, want) {
 			t.Errorf("%s: read the indexes of groups %v: %v", where, f.asked, err)
 		}
 	}

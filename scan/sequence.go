@@ -31,6 +31,18 @@ type Chunk interface {
 	Read(column int, picked *vector.Selection) (*vector.Vector, error)
 }
 
+// RowFault is an error of a [Chunk] that is about one row, and after which the chunk
+// can go on. From Advance, it stands for that row. From Read, it undoes the last
+// Advance: the next ones give the rows before the bad one, the fault again, and the rest.
+type RowFault struct {
+	Err  error
+	Text string // the row as it is written
+}
+
+func (f *RowFault) Error() string { return f.Err.Error() }
+
+func (f *RowFault) Unwrap() error { return f.Err }
+
 // Seekable is what the reader under a [Sequence] also is, unless it reads a pipe.
 type Seekable interface {
 	io.ReaderAt

@@ -92,7 +92,7 @@ func inFiles(f files) scan.Options {
 	return scan.Options{Formats: testFormats, Stores: map[string]scan.Store{"": scan.FS(f.fs())}}
 }
 
-func requireNumbers(t *testing.T, s *scan.Scan, rows int) {
+func requireNumbers(t *testing.T, s scan.Scan, rows int) {
 	t.Helper()
 	values, err := firstColumn(s)
 	for i, value := range values {

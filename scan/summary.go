@@ -7,24 +7,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/vector"
 )
-
-// Summary is what matters of a column whose single values do not. Where exact statistics
-// tell as much, the scan makes up values that agree with them, and decodes nothing.
-type Summary uint8
-
-// The summaries, each of which includes the one before.
-const (
-	Extremes Summary = iota + 1 // the least and the greatest value
-	Counts                      // and the number of NULLs
-)
-
-// ExactFile is a [File] that can vouch for its statistics.
-type ExactFile interface {
-	// Exact counts the NULLs of a column in a group, if both of its bounds are known to occur.
-	Exact(group, column int) (nulls int64, ok bool)
-}
 
 // A summary describes a column of a group. Its made-up rows are the least value, the
 // greatest up to a count of values, and then NULLs.
@@ -33,8 +18,8 @@ type summary struct {
 	values          int64
 }
 
-func (s *Scan) summaryOf(t *task, file File, column int) (_ summary, ok bool) {
-	wanted, c := s.request.Summaries[column], s.table.columns[column]
+func (s *scanner) summaryOf(t *task, file File, column int) (_ summary, ok bool) {
+	wanted, c := s.steered.Summaries[column], s.table.columns[column]
 	exact, vouches := file.(ExactFile)
 	if wanted == 0 || !vouches || slices.Contains(t.open, true) || !c.isStored(t.source) || c.converts(t.source.layout.index) {
 		return summary{}, false
@@ -45,7 +30,7 @@ func (s *Scan) summaryOf(t *task, file File, column int) (_ summary, ok bool) {
 		return summary{}, false
 	}
 	values := t.Rows - nulls
-	if wanted == Extremes { // NULLs cost the consumer least
+	if wanted == steer.Extremes { // NULLs cost the consumer least
 		values = min(values, 2)
 	}
 	return summary{b.Min, b.Max, values}, true

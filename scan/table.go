@@ -38,9 +38,6 @@ type Table struct {
 	layouts  []*layout
 	columns  []*column
 	schema   *arrow.Schema
-
-	from place  // of a view of some rows
-	to   *place // nil for the end
 }
 
 // Schema lists the columns of all the files, and then the partition keys.
@@ -61,15 +58,21 @@ func (t *Table) Files() []Entry {
 	return files
 }
 
+// Rows counts the table's rows, if footers do so for all its files.
+func (t *Table) Rows() (rows int64, ok bool) {
+	for _, source := range t.sources {
+		if source.isSequence() {
+			return 0, false
+		}
+		for _, group := range source.groups {
+			rows += group.Rows
+		}
+	}
+	return rows, true
+}
+
 // Partial reports whether [Options.Filter] has left out any folder.
 func (t *Table) Partial() bool { return t.found.FoldersPruned > 0 }
-
-// HasColumnsOf reports whether two tables agree in their columns' names, types and conflicts.
-func (t *Table) HasColumnsOf(other *Table) bool {
-	return slices.EqualFunc(t.columns, other.columns, func(a, b *column) bool {
-		return a.field.Name == b.field.Name && sameValues(a.field.Type, b.field.Type) && (a.conflict == nil) == (b.conflict == nil)
-	})
-}
 
 // Member returns a view of the table in which a field of a struct column is a column
 // too, and its position. ok is false if there is no such field, or if a file

@@ -10,22 +10,14 @@ import (
 	"github.com/sluice/sluice/expr"
 )
 
-// Top says that only the first Rows rows in the order of a column matter, and those
-// that tie with them. The scan then leaves out groups that its statistics put later.
-type Top struct {
-	Column                 int // of the table's schema
-	Descending, NullsFirst bool
-	Rows                   int64
-}
-
 // A standing is where the rows of a group come in the order of a Top. A nil bound is unknown.
 type standing struct {
 	best  any // no row comes before it
 	worst any // no row that passes the filter comes after it, and all do
 }
 
-func (s *Scan) standingOf(t *task, file File) (st standing) {
-	top := s.request.Top
+func (s *scanner) standingOf(t *task, file File) (st standing) {
+	top := s.steered.Top
 	b := s.table.columns[top.Column].bounds(t.source, file, t.index)
 	if st.best, st.worst = ranked(b); top.Descending {
 		st.best, st.worst = st.worst, st.best
@@ -77,18 +69,18 @@ func compareBounds(a, b any) int {
 	}
 }
 
-func (top *Top) compare(a, b any) int {
-	if top.Descending {
+func (s *scanner) compareInTop(a, b any) int {
+	if s.steered.Top.Descending {
 		return compareBounds(b, a)
 	}
 	return compareBounds(a, b)
 }
 
-// limit returns a value that enough rows are sure to reach, or nil.
-func (top *Top) limit(tasks []*task) any {
-	sure := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.standing.worst == nil })
-	slices.SortFunc(sure, func(a, b *task) int { return top.compare(a.standing.worst, b.standing.worst) })
-	missing := top.Rows
+// topLimit returns a value that enough rows are sure to reach, or nil.
+func (s *scanner) topLimit() any {
+	sure := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return t.standing.worst == nil })
+	slices.SortFunc(sure, func(a, b *task) int { return s.compareInTop(a.standing.worst, b.standing.worst) })
+	missing := s.steered.Top.Rows
 	for _, t := range sure {
 		if missing -= t.Rows; missing <= 0 {
 			return t.standing.worst
@@ -97,15 +89,14 @@ func (top *Top) limit(tasks []*task) any {
 	return nil
 }
 
-// keepTop drops the tasks that can have none of the rows of the request's Top.
-func (s *Scan) keepTop() {
-	top := s.request.Top
-	if top == nil {
+// keepTop drops the tasks that can have none of the rows of the Top.
+func (s *scanner) keepTop() {
+	if s.steered.Top == nil {
 		return
 	}
-	limit := top.limit(s.tasks)
+	limit := s.topLimit()
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
-		late := limit != nil && t.standing.best != nil && !t.source.isSequence() && top.compare(t.standing.best, limit) > 0
+		late := limit != nil && t.standing.best != nil && !t.source.isSequence() && s.compareInTop(t.standing.best, limit) > 0
 		if late {
 			s.count(t.ruleOut)
 		}
@@ -113,9 +104,8 @@ func (s *Scan) keepTop() {
 	})
 }
 
-// Skip has a scan without a filter start after its first rows, as far as footers count
-// them, and returns how many that is. Call it before anything is read.
-func (s *Scan) Skip(rows int64) (skipped int64) {
+// Skip implements [steer.Scan].
+func (s *scanner) Skip(rows int64) (skipped int64) {
 	if len(s.conditions) > 0 || !s.takesShortcuts() {
 		return 0
 	}
@@ -134,6 +124,6 @@ func (s *Scan) Skip(rows int64) (skipped int64) {
 }
 
 // takesShortcuts reports whether statistics may stand in for rows. They describe whole groups.
-func (s *Scan) takesShortcuts() bool {
-	return !s.request.NoPruning && !s.request.Lenient && s.start == place{} && s.table.to == nil
+func (s *scanner) takesShortcuts() bool {
+	return !s.request.NoPruning && !s.steered.Lenient && s.start == place{} && s.queue.end == nil
 }

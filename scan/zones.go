@@ -31,7 +31,7 @@ type index struct {
 
 // A sieve finds the rows of a group that may match.
 type sieve struct {
-	*Scan
+	*scanner
 	task    *task
 	file    File
 	indexes []*index
@@ -43,13 +43,13 @@ type sieve struct {
 
 // narrow returns the rows of a group that its page indexes and Bloom filters cannot
 // rule out. It reads those once, and only if an open condition could gain.
-func (s *Scan) narrow(t *task, file File) ([]span, error) {
+func (s *scanner) narrow(t *task, file File) ([]span, error) {
 	t.narrowing.Lock()
 	defer t.narrowing.Unlock()
 	if t.narrowed {
 		return t.spans, nil
 	}
-	v := &sieve{Scan: s, task: t, file: file, rows: span{0, t.Rows}}
+	v := &sieve{scanner: s, task: t, file: file, rows: span{0, t.Rows}}
 	if _, ok := file.(IndexedFile); ok && (s.inVain.Load() < patientRows || t.order%retryEvery == 0) {
 		for _, column := range s.judged(t.source, t.open) {
 			v.indexes = append(v.indexes, v.newIndex(column))

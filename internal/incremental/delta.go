@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/stable"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
@@ -30,7 +31,7 @@ func (u *Update) collect(ctx context.Context, t *table, rows vector.Stream) (*de
 	d := new(delta)
 	return d, work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
 		c := collector{Update: u, table: t, delta: d}
-		c.reset(t.types)
+		c.Reset(t.types...)
 		if err := vector.Drain(ctx, rows, c.add); err != nil {
 			return err
 		}
@@ -43,30 +44,30 @@ type collector struct {
 	*Update
 	table *table
 	delta *delta
-	pool
-	hashes  vector.Buffer
-	columns []*vector.Vector
-	sorter  sorter
-	writer  writer
+	batches.Pool
+	hashes vector.Buffer
+	hashed vector.Batch
+	sorter sorter
+	writer writer
 }
 
 func (c *collector) add(batch *vector.Batch) error {
 	hashes := c.hashes.Flat(arrow.PrimitiveTypes.Uint64, batch.Len)
 	stable.Hash(vector.Values[uint64](hashes), batch.Columns[:c.table.keys])
-	c.columns = append(append(c.columns[:0], batch.Columns...), hashes)
-	if err := c.pool.add(c.columns); err != nil || int64(c.size()) < min(c.workerMemory, maxRunBytes) {
+	c.hashed.Len, c.hashed.Columns = batch.Len, append(append(c.hashed.Columns[:0], batch.Columns...), hashes)
+	if err := c.Add(&c.hashed); err != nil || int64(c.Size()) < min(c.workerMemory, maxRunBytes) {
 		return err
 	}
 	return c.flush()
 }
 
 func (c *collector) flush() error {
-	if c.len() == 0 {
+	if c.Len() == 0 {
 		return nil
 	}
-	defer c.reset(c.table.types)
-	order, _ := c.sorter.sort(hashesOf(c.rows()), 0)
-	d, size := c.delta, int64(c.size())
+	defer c.Reset(c.table.types...)
+	order, _ := c.sorter.sort(hashesOf(c.Rows()), 0)
+	d, size := c.delta, int64(c.Size())
 	fits := c.spare.Add(-size) >= 0
 	if !fits {
 		c.spare.Add(size)
@@ -80,7 +81,7 @@ func (c *collector) flush() error {
 }
 
 func (c *collector) hold(order []uint32, size int64) (err error) {
-	run := new(mover).take(c.rows(), order)
+	run := new(batches.Mover).Take(c.Rows().Columns, order)
 	for i, v := range run.Columns {
 		if v.Kind == vector.Bytes && err == nil { // which still lie in the pool
 			run.Columns[i], err = v.Clone()
@@ -103,5 +104,5 @@ func (c *collector) spill(order []uint32) (err error) {
 	if d.mu.Unlock(); err != nil {
 		return err
 	}
-	return c.writer.write(run, &c.pool, order)
+	return c.writer.write(run, &c.Pool, order)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -98,7 +99,7 @@ type cursor struct {
 	sorter         sorter
 	writer         writer
 	combiner       *agg.Combiner
-	earlier, later mover
+	earlier, later batches.Mover
 	batch          vector.Batch
 	places         []int // among groups
 	wanted         []uint64
@@ -127,7 +128,7 @@ func (c *cursor) merge(ctx context.Context, part span) error {
 			return err
 		}
 	}
-	found := uint32(c.len())
+	found := uint32(c.Len())
 	if err := c.fold(); err != nil {
 		return err
 	}
@@ -148,12 +149,12 @@ func (c *cursor) merge(ctx context.Context, part span) error {
 	if c.draft == nil {
 		return nil
 	}
-	return c.writer.write(c.draft, &c.pool, c.news)
+	return c.writer.write(c.draft, &c.Pool, c.news)
 }
 
 // gather fills the pool with the part's rows, from the newest to the oldest.
 func (c *cursor) gather(part span) error {
-	c.reset(c.types)
+	c.Reset(c.types...)
 	for _, run := range c.delta.held {
 		if err := c.copyRun(run, part); err != nil {
 			return err
@@ -163,7 +164,7 @@ func (c *cursor) gather(part span) error {
 		for i := 0; i < len(segments) && err == nil; i++ {
 			err = c.copySpan(segments[i], part)
 		}
-		return uint32(c.len()), err
+		return uint32(c.Len()), err
 	}
 	var err error
 	if c.fresh, err = copySpans(c.delta.spilled); err == nil {
@@ -174,7 +175,7 @@ func (c *cursor) gather(part span) error {
 
 // match finds the pool's groups.
 func (c *cursor) match() {
-	rows := c.rows()
+	rows := c.Rows()
 	hashes, keys := hashesOf(rows), rows.Columns[:c.table.keys]
 	order, sorted := c.sorter.sort(hashes, c.bits)
 	groups, alike := c.groups[:0], 0 // the first group that has the current hash
@@ -198,7 +199,7 @@ next:
 
 // search looks in a segment for the delta's groups that no newer one has.
 func (c *cursor) search(ctx context.Context, s *segment) error {
-	hashes := hashesOf(c.rows())
+	hashes := hashesOf(c.Rows())
 	c.places, c.wanted = c.places[:0], c.wanted[:0]
 	for at, g := range c.groups {
 		if g.row < c.fresh && g.old == 0 {
@@ -210,7 +211,7 @@ func (c *cursor) search(ctx context.Context, s *segment) error {
 	} else if err := c.copyMatches(ctx, s, c.wanted); err != nil {
 		return err
 	}
-	rows, first := c.rows(), 0
+	rows, first := c.Rows(), 0
 	keys := rows.Columns[:c.table.keys]
 	for i, hash := range hashesOf(rows)[len(hashes):] {
 		first += slices.Index(c.wanted[first:], hash)
@@ -237,9 +238,9 @@ func (c *cursor) fold() error {
 		if len(c.places) == 0 {
 			break
 		}
-		rows := c.rows()
-		earlier, start := c.earlier.take(rows, c.olds), rows.Len
-		folded, err := c.combiner.Fold(earlier, c.later.take(rows, c.news))
+		rows := c.Rows()
+		earlier, start := c.earlier.Take(rows.Columns, c.olds), rows.Len
+		folded, err := c.combiner.Fold(earlier, c.later.Take(rows.Columns, c.news))
 		if err != nil {
 			return err
 		}
@@ -249,7 +250,8 @@ func (c *cursor) fold() error {
 			}
 		}
 		c.batch.Columns = append(append(c.batch.Columns[:0], folded.Columns...), earlier.Columns[width])
-		if err := c.add(c.batch.Columns); err != nil {
+		c.batch.Len = folded.Len
+		if err := c.Add(&c.batch); err != nil {
 			return err
 		}
 	}
@@ -261,8 +263,8 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 	if n == 0 {
 		return nil, nil
 	}
-	c.batch.Columns = append(c.batch.Columns[:0], c.rows().Columns[:len(c.types)-1]...)
-	rows := c.later.take(&c.batch, c.out[c.given:][:n])
+	c.batch.Columns = append(c.batch.Columns[:0], c.Rows().Columns[:len(c.types)-1]...)
+	rows := c.later.Take(c.batch.Columns, c.out[c.given:][:n])
 	if c.given += n; c.finishes {
 		return c.combiner.Finish(rows)
 	}

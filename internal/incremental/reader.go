@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
@@ -28,14 +29,14 @@ func (s span) within(hashes []uint64) (from, to int) {
 
 // A reader copies rows of segments to a pool, for one goroutine.
 type reader struct {
-	pool
+	batches.Pool
 	types []arrow.DataType // of the pool
 
 	guide         guide
 	guideMemory   []byte
 	frames        []byte
 	decoder       block.Decoder
-	moved         mover
+	moved         batches.Mover
 	widened       []vector.Buffer
 	blocks, picks []uint32
 	passed        []int
@@ -52,9 +53,9 @@ func (s *segment) chaptersIn(of span) []chapter {
 func (r *reader) copyRun(run *vector.Batch, of span) error {
 	from, to := of.within(hashesOf(run))
 	if to-from < run.Len {
-		run = r.moved.slice(run, from, to)
+		run = r.moved.Slice(run, from, to-from)
 	}
-	return r.add(run.Columns)
+	return r.Add(run)
 }
 
 // copySpan adds those rows of a segment that lie in a span.
@@ -113,7 +114,7 @@ func (r *reader) copyMatches(ctx context.Context, s *segment, hashes []uint64) e
 			if len(r.picks) == 0 {
 				return nil
 			}
-			return r.add(r.moved.take(rows, r.picks).Columns)
+			return r.Add(r.moved.Take(rows.Columns, r.picks))
 		})
 		if err != nil {
 			return err

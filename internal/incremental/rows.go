@@ -4,81 +4,12 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/apache/arrow/go/v14/arrow"
-
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
 // The batches of this package are flat, and their last column is the hash of their keys.
 func hashesOf(b *vector.Batch) []uint64 { return vector.Values[uint64](b.Columns[len(b.Columns)-1]) }
-
-// A pool collects copies of rows.
-type pool struct {
-	builders []vector.Builder
-	view     vector.Batch
-}
-
-func (p *pool) reset(types []arrow.DataType) {
-	p.builders = mem.ExtendTo(p.builders, len(types))
-	for i, t := range types {
-		p.builders[i].Reset(t)
-	}
-}
-
-func (p *pool) add(columns []*vector.Vector) error {
-	for i, v := range columns {
-		if err := p.builders[i].Append(v); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *pool) len() int { return p.builders[0].Len() }
-
-func (p *pool) size() (bytes int) {
-	for i := range p.builders {
-		bytes += p.builders[i].Size()
-	}
-	return bytes
-}
-
-// rows is valid until the next add.
-func (p *pool) rows() *vector.Batch {
-	p.view.Len, p.view.Columns = p.len(), p.view.Columns[:0]
-	for i := range p.builders {
-		p.view.Columns = append(p.view.Columns, p.builders[i].Vector())
-	}
-	return &p.view
-}
-
-// A mover rearranges rows, in memory that it reuses. Strings stay where they are.
-type mover struct {
-	buffers []vector.Buffer
-	out     vector.Batch
-}
-
-func (m *mover) start(b *vector.Batch, n int) {
-	m.buffers = mem.ExtendTo(m.buffers, len(b.Columns))
-	m.out.Len, m.out.Columns = n, mem.Resize(m.out.Columns, len(b.Columns))
-}
-
-func (m *mover) take(b *vector.Batch, rows []uint32) *vector.Batch {
-	m.start(b, len(rows))
-	for i, v := range b.Columns {
-		m.out.Columns[i] = m.buffers[i].Take(v, rows)
-	}
-	return &m.out
-}
-
-func (m *mover) slice(b *vector.Batch, from, to int) *vector.Batch {
-	m.start(b, to-from)
-	for i, v := range b.Columns {
-		m.out.Columns[i] = m.buffers[i].Slice(v, from, to-from)
-	}
-	return &m.out
-}
 
 // A sorter orders rows by their hashes, in memory that it reuses.
 type sorter struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -138,23 +139,23 @@ func (s *segment) readIndex(start uint64) error {
 // A writer adds rows to drafts, for one goroutine.
 type writer struct {
 	encoder       block.Encoder
-	taken, sliced mover
+	taken, sliced batches.Mover
 	guide         guide
 	frames        []byte
 }
 
 // write adds the given rows of a batch, which are in the order of their hashes. No
 // other call has rows in that range of hashes.
-func (w *writer) write(d *draft, from *pool, rows []uint32) error {
-	batch := from.rows()
+func (w *writer) write(d *draft, from *batches.Pool, rows []uint32) error {
+	batch := from.Rows()
 	hashes := hashesOf(batch)
-	blockRows := max(blockBytes*from.len()/max(from.size(), 1), 1)
+	blockRows := max(blockBytes*from.Len()/max(from.Size(), 1), 1)
 	for len(rows) > 0 {
 		n := min(chapterRows, 256*blockRows, len(rows))
 		for n < len(rows) && hashes[rows[n]] == hashes[rows[n-1]] {
 			n++
 		}
-		if err := w.writeChapter(d, w.taken.take(batch, rows[:n]), blockRows); err != nil {
+		if err := w.writeChapter(d, w.taken.Take(batch.Columns, rows[:n]), blockRows); err != nil {
 			return err
 		}
 		rows = rows[n:]
@@ -169,7 +170,7 @@ func (w *writer) writeChapter(d *draft, batch *vector.Batch, blockRows int) (err
 		for to = min(from+blockRows, batch.Len); to < batch.Len && hashes[to] == hashes[to-1]; {
 			to++
 		}
-		encode := func(dst []byte) ([]byte, error) { return w.encoder.Append(dst, w.sliced.slice(batch, from, to)) }
+		encode := func(dst []byte) ([]byte, error) { return w.encoder.Append(dst, w.sliced.Slice(batch, from, to-from)) }
 		if w.frames, err = block.AppendFrame(w.frames, encode); err != nil {
 			return err
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -67,12 +67,12 @@ type pieces struct {
 	vector.Cursor
 	schema *arrow.Schema
 
-	batch   *vector.Batch
-	from    int          // its first row that is still to give
-	ends    []int        // of the pieces, the next one last
-	given   int          // rows
-	view    vector.Batch // the latest piece; empty after an error from below
-	buffers []vector.Buffer
+	batch *vector.Batch
+	from  int          // its first row that is still to give
+	ends  []int        // of the pieces, the next one last
+	given int          // rows
+	view  vector.Batch // the latest piece; empty after an error from below
+	mover batches.Mover
 }
 
 func (p *pieces) Schema() *arrow.Schema { return p.schema }
@@ -88,13 +88,7 @@ func (p *pieces) Next(ctx context.Context) (_ *vector.Batch, err error) {
 		p.from, p.ends = 0, append(p.ends, p.batch.Len)
 	}
 	last := len(p.ends) - 1
-	p.view.Len, p.view.Columns = p.ends[last]-p.from, append(p.view.Columns[:0], p.batch.Columns...)
-	if p.view.Len < p.batch.Len {
-		p.buffers = mem.ExtendTo(p.buffers, len(p.view.Columns))
-		for i, column := range p.batch.Columns {
-			p.view.Columns[i] = p.buffers[i].Slice(column, p.from, p.view.Len)
-		}
-	}
+	p.view = *p.mover.Slice(p.batch, p.from, p.ends[last]-p.from)
 	p.from, p.ends, p.given = p.ends[last], p.ends[:last], p.given+p.view.Len
 	return &p.view, nil
 }

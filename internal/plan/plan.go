@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -25,7 +26,8 @@ type Options struct {
 	BatchRows int
 	NoPruning bool
 	Way       way.Way
-	Load      *Load // nil for a query
+	Load      *Load        // nil for a query
+	Share     *steer.Share // of the table; nil for all of it
 	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
 	// aggregation, or else DISTINCT. It is for runs that are part of a larger one.
 	Grouper func(input vector.Stream, spec agg.Spec) (vector.Stream, error)
@@ -37,7 +39,7 @@ type Shape struct{ Aggregates, Having, Distinct, Sorts, Limits bool }
 // Plan is one run of a query. Nothing is read until its Result is.
 type Plan struct {
 	Result  vector.Stream
-	Scan    *scan.Scan
+	Scan    Scan
 	Limits  bridge.Limits  // for converting the result
 	Reading bridge.Reading // of the result, for a load
 	Shape   Shape
@@ -75,7 +77,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	if p.revisits(table, q) {
 		err = p.scanTwice(table, q)
 	} else {
-		err = p.scan(table, q, scan.Request{})
+		err = p.scan(table, q, steer.Options{})
 	}
 	if err != nil {
 		return nil, err

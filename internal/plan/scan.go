@@ -7,22 +7,30 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
+// Scan has all the methods of a table's scan.
+type Scan interface {
+	scan.Scan
+	steer.Scan
+}
+
 // scan reads the columns that the query needs past its filter, and renumbers them
-// in the query accordingly. It completes the request.
-func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err error) {
+// in the query accordingly. It completes the options.
+func (p *Plan) scan(table *scan.Table, q *query, steering steer.Options) (err error) {
 	where, m := q.where, &members{table}
 	if q.rewrite(m.lift); where != nil {
 		where = m.lift(where)
 	}
 	table = m.table
-	request.Workers, request.BatchRows, request.NoPruning = p.options.Workers, p.options.BatchRows, p.options.NoPruning
-	if request.Memory, request.Lenient = p.memory.scan, p.lenient; p.seeks {
-		request.Places, request.From = true, p.options.Load.From
+	o := p.options
+	request := scan.Request{Workers: o.Workers, BatchRows: o.BatchRows, NoPruning: o.NoPruning, Memory: p.memory.scan}
+	if steering.Share, steering.Lenient = o.Share, p.lenient; p.seeks {
+		steering.Places, steering.From = true, o.Load.From
 	}
-	request.Top, request.Summaries = p.top(q), p.summaries(q)
+	steering.Top, steering.Summaries = p.top(q), p.summaries(q)
 	positions := make(map[int]int)
 	read := func(e *sql.Expr) *sql.Expr {
 		return mapColumns(e, func(column *sql.Expr) *sql.Expr {
@@ -53,8 +61,12 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 	if p.lenient && where != nil && request.Filter.CanFail() {
 		late = read(where)
 	}
-	s, err := table.Scan(request)
+	plain, err := table.Scan(request)
 	if err != nil {
+		return err
+	}
+	s := plain.(Scan)
+	if err := s.Steer(steering); err != nil {
 		return err
 	}
 	if p.Result = s; late != nil {
@@ -71,7 +83,7 @@ func (p *Plan) scan(table *scan.Table, q *query, request scan.Request) (err erro
 	for _, column := range used {
 		p.Reads = append(p.Reads, table.Schema().Field(column))
 	}
-	if request.Revisit != nil {
+	if steering.Revisit != nil {
 		p.note("decode", func() string { return "of those rows: " + describeFields(s.Schema()) })
 		return nil
 	}

@@ -3,6 +3,8 @@ package sorting
 import (
 	"math"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/vector"
 )
 
 // sortBytes is what a row takes while it is being ordered.
@@ -34,3 +36,22 @@ func (b *budget) divide(memory int64, workers int) {
 func (b *budget) keep(bytes int) bool { return b.free.Add(-int64(bytes)) >= 0 }
 
 func (b *budget) spilling() bool { return b.free.Load() < 0 }
+
+// sizeOf returns about the bytes of the rows [from, to) of flat columns.
+func sizeOf(columns []*vector.Vector, from, to int) (bytes int) {
+	for _, v := range columns {
+		switch v.Kind {
+		case vector.Bytes:
+			for i, end := range v.Ends[from:to] {
+				bytes += 4 + int(end-v.Starts[from+i])
+			}
+		case vector.List:
+			for row := from; row < to; row++ {
+				bytes += 4 + sizeOf(v.Children, int(v.Starts[row]), int(v.Ends[row]))
+			}
+		default:
+			bytes += (to-from)*max(v.Kind.Width(), 1) + sizeOf(v.Children, from, to)
+		}
+	}
+	return bytes
+}

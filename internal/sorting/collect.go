@@ -28,7 +28,7 @@ type collector struct {
 	screened bool // the input drops the rows that the cutoff does not admit
 	probe    vector.Batch
 	admitted vector.Selection
-	best     table
+	best     batches.Pool
 
 	numbers  vector.Buffer
 	numbered vector.Batch
@@ -75,7 +75,7 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 		if c.admitted.Reset(c.admit(&c.probe), batch.Len); c.admitted.Count == 0 {
 			return nil
 		}
-		batch = c.taken.take(batch.Columns, c.admitted.Rows())
+		batch = c.taken.Take(batch.Columns, c.admitted.Rows())
 	}
 	c.numbered.Len, c.numbered.Columns = batch.Len, append(c.numbered.Columns[:0], batch.Columns...)
 	if len(c.types) > c.inputs {
@@ -83,18 +83,16 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 		kernel.Fill(vector.Values[uint32](numbers), uint32(part))
 		c.numbered.Columns = append(c.numbered.Columns, numbers)
 	}
-	if err := c.hand.append(&c.numbered); err != nil {
+	if err := c.hand.Add(&c.numbered); err != nil {
 		return err
 	}
-	bytes := c.hand.size() + c.hand.rows*sortBytes
-	room := min(float64(c.handRows())/float64(c.hand.rows), float64(c.handBytes)/float64(bytes))
+	bytes := c.hand.Size() + c.hand.Len()*sortBytes
+	room := min(float64(c.handRows())/float64(c.hand.Len()), float64(c.handBytes)/float64(bytes))
 	if room <= 1 {
 		return c.flush(false)
 	}
 	if !c.reserved && room < 16 { // which spares the garbage of growing by steps
-		for i := range c.hand.builders {
-			c.hand.builders[i].Reserve(1.1 * room)
-		}
+		c.hand.Reserve(1.1 * room)
 		c.reserved = true
 	}
 	return nil
@@ -115,7 +113,7 @@ func (c *collector) handRows() int {
 // flush orders the rows in hand, and drops those past the window. The others become
 // a run unless they are few and more may come.
 func (c *collector) flush(last bool) error {
-	n := c.hand.rows
+	n := c.hand.Len()
 	if n == 0 {
 		return nil
 	}
@@ -128,8 +126,8 @@ func (c *collector) flush(last bool) error {
 	if !last && keep <= n/2 {
 		return c.shrink()
 	}
-	defer c.hand.reset()
-	if c.keep(c.hand.size()/n*keep + keep) {
+	defer c.hand.Reset()
+	if c.keep(c.hand.Size()/n*keep + keep) {
 		r, err := c.store()
 		c.runs = append(c.runs, r)
 		return err
@@ -140,12 +138,12 @@ func (c *collector) flush(last bool) error {
 
 // shrink leaves only the rows of c.order in hand.
 func (c *collector) shrink() error {
-	c.best.reset()
+	c.best.Reset()
 	for batch := c.next(len(c.types)); batch != nil; batch = c.next(len(c.types)) {
-		if err := c.best.append(batch); err != nil {
+		if err := c.best.Add(batch); err != nil {
 			return err
 		}
 	}
-	c.hand.reset()
-	return c.hand.append(c.best.batch())
+	c.hand.Reset()
+	return c.hand.Add(c.best.Rows())
 }

@@ -3,6 +3,7 @@ package sorting
 import (
 	"math"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -11,9 +12,9 @@ import (
 // A cutoff is the last row of a top-N so far. A later row matters only if its keys
 // come before the cutoff's.
 type cutoff struct {
-	row    table
-	bound  keyColumns // of row
-	picker picker
+	row   batches.Pool
+	bound keyColumns // of row
+	mover batches.Mover
 
 	// verdicts screens the entries of a dictionary. It stays true, if lenient,
 	// as the cutoff moves.
@@ -29,12 +30,12 @@ type cutoff struct {
 	flattened      []vector.Buffer
 }
 
-func (c *cutoff) isSet() bool { return c.row.rows > 0 }
+func (c *cutoff) isSet() bool { return c.row.Len() > 0 }
 
 func (c *cutoff) set(keys *keyColumns, row uint32) error {
-	c.row.reset()
-	err := c.row.append(c.picker.take(keys.vectors, []uint32{row}))
-	c.bound, c.moved = keyColumns{keys.keys, c.row.batch().Columns}, true
+	c.row.Reset()
+	err := c.row.Add(c.mover.Take(keys.vectors, []uint32{row}))
+	c.bound, c.moved = keyColumns{keys.keys, c.row.Rows().Columns}, true
 	return err
 }
 
@@ -66,7 +67,7 @@ func (c *cutoff) admit(keys *vector.Batch, s *sorter, n int) vector.Bitmap {
 func (c *cutoff) gather(keys *vector.Batch) int {
 	c.rows = mem.Resize(c.rows, c.passed.Count())
 	if kernel.Rows(c.rows, c.passed); len(c.rows) < keys.Len {
-		keys = c.picker.take(keys.Columns, c.rows)
+		keys = c.mover.Take(keys.Columns, c.rows)
 	}
 	c.flattened = mem.ExtendTo(c.flattened, len(keys.Columns))
 	c.keys.keys, c.keys.vectors = c.bound.keys, c.keys.vectors[:0]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -57,7 +58,7 @@ type limiter struct {
 	passed int64 // rows of the chunks that have had their turn
 	ahead  int64 // rows read beyond those
 	held   int   // bytes of the chunks that wait
-	free   []*table
+	free   []*batches.Pool
 	given  int // parts
 }
 
@@ -65,7 +66,7 @@ type inputPart struct {
 	number int
 	cursor vector.Cursor // nil once the part has ended
 	err    error         // that ended it
-	chunks []*table
+	chunks []*batches.Pool
 	rows   int64 // read, and not yet passed
 }
 
@@ -87,7 +88,7 @@ func (l *limiter) unlocked(job func()) {
 }
 
 // turn returns the next chunk, or nil at the end.
-func (l *limiter) turn(ctx context.Context) (*table, error) {
+func (l *limiter) turn(ctx context.Context) (*batches.Pool, error) {
 	for l.passed < l.window.end() {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -101,7 +102,7 @@ func (l *limiter) turn(ctx context.Context) (*table, error) {
 		case head != nil && len(head.chunks) > 0:
 			chunk := head.chunks[0]
 			head.chunks = slices.Delete(head.chunks, 0, 1)
-			head.rows, l.ahead, l.held = head.rows-int64(chunk.rows), l.ahead-int64(chunk.rows), l.held-chunk.size()
+			head.rows, l.ahead, l.held = head.rows-int64(chunk.Len()), l.ahead-int64(chunk.Len()), l.held-chunk.Size()
 			return chunk, nil
 		case head != nil && head.err != nil:
 			return nil, head.err
@@ -151,22 +152,22 @@ func (l *limiter) rest(p *inputPart) {
 
 // read makes a chunk of the earliest idle part.
 func (l *limiter) read() {
-	p, chunk := l.idle[0], new(table)
+	p, chunk := l.idle[0], new(batches.Pool)
 	l.idle = slices.Delete(l.idle, 0, 1)
 	if n := len(l.free); n > 0 {
 		chunk, l.free = l.free[n-1], l.free[:n-1]
-		chunk.reset()
+		chunk.Reset()
 	}
 	more := true
-	for more && (chunk.rows == 0 || chunk.size() < chunkBytes && chunk.rows < chunkRows) &&
+	for more && (chunk.Len() == 0 || chunk.Size() < chunkBytes && chunk.Len() < chunkRows) &&
 		l.passed+p.rows < l.window.end() {
 		var rows int
 		var err error
 		l.unlocked(func() { rows, err = l.copyBatch(chunk, p.cursor) })
 		p.rows, l.ahead, p.err, more = p.rows+int64(rows), l.ahead+int64(rows), err, rows > 0
 	}
-	if chunk.rows > 0 {
-		p.chunks, l.held = append(p.chunks, chunk), l.held+chunk.size()
+	if chunk.Len() > 0 {
+		p.chunks, l.held = append(p.chunks, chunk), l.held+chunk.Size()
 	} else {
 		l.free = append(l.free, chunk)
 	}
@@ -178,7 +179,7 @@ func (l *limiter) read() {
 	l.spare, l.drained, p.cursor = append(l.spare, p.cursor), l.drained || p.err != nil, nil
 }
 
-func (l *limiter) copyBatch(chunk *table, from vector.Cursor) (rows int, err error) {
+func (l *limiter) copyBatch(chunk *batches.Pool, from vector.Cursor) (rows int, err error) {
 	if err := context.Cause(l.reading); err != nil {
 		return 0, err
 	}
@@ -186,7 +187,7 @@ func (l *limiter) copyBatch(chunk *table, from vector.Cursor) (rows int, err err
 	if batch == nil || err != nil {
 		return 0, err
 	}
-	if err := chunk.append(batch); err != nil {
+	if err := chunk.Add(batch); err != nil {
 		return 0, err
 	}
 	return batch.Len, nil
@@ -194,9 +195,9 @@ func (l *limiter) copyBatch(chunk *table, from vector.Cursor) (rows int, err err
 
 type limitCursor struct {
 	*limiter
-	chunk    *table
+	chunk    *batches.Pool
 	from, to int // its rows that are still to be given
-	picker   picker
+	mover    batches.Mover
 	closed   bool
 }
 
@@ -219,8 +220,8 @@ func (c *limitCursor) Claim(ctx context.Context) (part int, ok bool, err error) 
 		if c.chunk, err = c.turn(ctx); c.chunk == nil {
 			return 0, false, err
 		}
-		c.from, c.to = c.window.clip(c.passed, c.chunk.rows)
-		c.passed += int64(c.chunk.rows)
+		c.from, c.to = c.window.clip(c.passed, c.chunk.Len())
+		c.passed += int64(c.chunk.Len())
 		c.changed.Broadcast()
 	}
 	c.given++
@@ -233,7 +234,7 @@ func (c *limitCursor) Next(context.Context) (*vector.Batch, error) {
 		return nil, nil
 	}
 	c.from += n
-	return c.picker.slice(c.chunk.batch(), c.from-n, c.from), nil
+	return c.mover.Slice(c.chunk.Rows(), c.from-n, n), nil
 }
 
 // Close closes the input's cursors, if no other cursor is open.

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -44,19 +45,19 @@ func straddle(runs []*run) (bytes int) {
 // newMerger takes the fences out of the runs.
 func (w *workspace) newMerger(runs []*run, window Window) (*merger, error) {
 	m := &merger{runs: runs, window: window}
-	var fences table
+	var fences batches.Pool
 	var owners []int32
 	for i, r := range runs {
-		if err := fences.append(r.fences.batch()); err != nil {
+		if err := fences.Add(r.fences.Rows()); err != nil {
 			return nil, err
 		}
 		owners = append(owners, slices.Repeat([]int32{int32(i)}, len(r.blocks))...)
-		r.fences = table{}
+		r.fences = batches.Pool{}
 	}
-	if fences.rows == 0 {
+	if fences.Len() == 0 {
 		return m, nil
 	}
-	m.fences = keyColumns{w.ranks, fences.batch().Columns}
+	m.fences = keyColumns{w.ranks, fences.Rows().Columns}
 	least := straddle(runs) // so that a part has a block's worth of each run
 	if w.spilling() {
 		// Two parts read each block that a cut falls on, so a part should have many more.
@@ -67,13 +68,13 @@ func (w *workspace) newMerger(runs []*run, window Window) (*merger, error) {
 	m.cuts = []cut{{run: -1, blocks: slices.Clone(blocks)}}
 	var rows, rowsAtCut int64
 	bytes := 0
-	for i, fence := range w.sorter.order(&m.fences, fences.rows, fences.rows) {
+	for i, fence := range w.sorter.order(&m.fences, fences.Len(), fences.Len()) {
 		owner := int(owners[fence])
 		r, b := runs[owner], blocks[owner]
 		rows, bytes = rows+r.blocks[b].end-r.start(b), bytes+r.blocks[b].bytes
 		blocks[owner]++
 		full := bytes >= least && (bytes >= enough || rows-rowsAtCut >= partRows)
-		if !full && rows < window.end() && i < fences.rows-1 {
+		if !full && rows < window.end() && i < fences.Len()-1 {
 			continue
 		}
 		if m.mostRowsBefore(blocks) <= window.Offset {
@@ -96,7 +97,7 @@ func (m *merger) mostRowsBefore(blocks []int) (rows int64) {
 
 // load takes a part in hand and orders it.
 func (w *workspace) load(ctx context.Context, m *merger, part int) error {
-	w.hand.reset()
+	w.hand.Reset()
 	w.order = nil
 	var before int64
 	for i := range m.runs {
@@ -109,7 +110,7 @@ func (w *workspace) load(ctx context.Context, m *merger, part int) error {
 		}
 		before += skipped
 	}
-	if from, to := m.window.clip(before, w.hand.rows); from < to {
+	if from, to := m.window.clip(before, w.hand.Len()); from < to {
 		w.sort(w.ranks, to)
 		w.order = w.order[from:]
 	}
@@ -155,7 +156,7 @@ func (w *workspace) take(batch *vector.Batch, from, to int) error {
 	if from == to {
 		return nil
 	}
-	return w.hand.append(w.sliced.slice(batch, from, to))
+	return w.hand.Add(w.sliced.Slice(batch, from, to-from))
 }
 
 // find returns the first row past a cut, among the rows [from, to) of a run, which

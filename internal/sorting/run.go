@@ -1,6 +1,7 @@
 package sorting
 
 import (
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -12,8 +13,8 @@ const memoryBlockRows = 128
 type run struct {
 	rows   *vector.Batch // nil if they are on disk
 	blocks []block
-	fences table // the ranks of each block's last row
-	widest int   // the bytes of the largest block
+	fences batches.Pool // the ranks of each block's last row
+	widest int          // the bytes of the largest block
 }
 
 type block struct {
@@ -33,12 +34,12 @@ func (r *run) start(block int) int64 {
 // A workspace is the memory of one worker, in either phase of a sort.
 type workspace struct {
 	*plan
-	hand   table
+	hand   batches.Pool
 	keys   keyColumns
 	sorter sorter
 	order  []uint32 // the rows in hand that are still to be given out
 
-	taken, sliced, fenced picker
+	taken, sliced, fenced batches.Mover
 	lasts                 []uint32
 	writer                spill.Writer
 	reader                spill.Reader
@@ -46,7 +47,7 @@ type workspace struct {
 
 // sort puts the first keep of the rows in hand into w.order.
 func (w *workspace) sort(keys []Key, keep int) {
-	w.order = w.sorter.order(w.keys.of(keys, w.hand.batch().Columns), w.hand.rows, keep)
+	w.order = w.sorter.order(w.keys.of(keys, w.hand.Rows().Columns), w.hand.Len(), keep)
 }
 
 // next gives out the leading columns of some rows of w.order, or nil at its end.
@@ -55,7 +56,7 @@ func (w *workspace) next(columns int) *vector.Batch {
 	if n == 0 {
 		return nil
 	}
-	batch := w.taken.take(w.hand.batch().Columns[:columns], w.order[:n])
+	batch := w.taken.Take(w.hand.Rows().Columns[:columns], w.order[:n])
 	w.order = w.order[n:]
 	return batch
 }
@@ -64,10 +65,10 @@ func (w *workspace) next(columns int) *vector.Batch {
 // that what it reads at random stays in cache.
 func (w *workspace) store() (_ *run, err error) {
 	r := &run{rows: &vector.Batch{Len: len(w.order), Columns: make([]*vector.Vector, len(w.types))}}
-	for i, v := range w.hand.batch().Columns {
+	for i, v := range w.hand.Rows().Columns {
 		if v.Kind.Width() > 0 {
 			r.rows.Columns[i] = new(vector.Buffer).Take(v, w.order)
-		} else if r.rows.Columns[i], err = w.fenced.take([]*vector.Vector{v}, w.order).Columns[0].Clone(); err != nil {
+		} else if r.rows.Columns[i], err = w.fenced.Take([]*vector.Vector{v}, w.order).Columns[0].Clone(); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +94,7 @@ func (w *workspace) extend(r *run, batch *vector.Batch) (err error) {
 			n, b.bytes = w.fit(batch, from, memoryBlockRows)
 		} else {
 			n, b.bytes = w.fit(batch, from, batch.Len)
-			if b.stored, err = w.writer.Write(&w.Spill.File, w.sliced.slice(batch, from, from+n)); err != nil {
+			if b.stored, err = w.writer.Write(&w.Spill.File, w.sliced.Slice(batch, from, n)); err != nil {
 				return err
 			}
 		}
@@ -101,7 +102,7 @@ func (w *workspace) extend(r *run, batch *vector.Batch) (err error) {
 		r.blocks, r.widest = append(r.blocks, b), max(r.widest, b.bytes)
 		w.lasts = append(w.lasts, uint32(from+n-1))
 	}
-	return r.fences.append(w.fenced.take(w.keys.of(w.ranks, batch.Columns).vectors, w.lasts))
+	return r.fences.Add(w.fenced.Take(w.keys.of(w.ranks, batch.Columns).vectors, w.lasts))
 }
 
 // fit returns the size of a block of at most n rows that starts at a row.

@@ -1,0 +1,86 @@
+// Package steer is what the planner may ask of a scan beyond a scan.Request: to take
+// shortcuts, to resume, and to read one share of a table. It is no promise to users.
+package steer
+
+import "context"
+
+// Scan has the further methods of every scan.Scan.
+type Scan interface {
+	// Steer applies options. It comes before any other call, or not at all.
+	Steer(Options) error
+	// Skip has a scan without a filter start after its first rows, as far as footers count
+	// them, and returns how many that is. Call it before anything is read.
+	Skip(rows int64) (skipped int64)
+	// Place names where a claimed part starts, if [Options.Places] is set. It holds for
+	// any scan of the same files.
+	Place(part int) []byte
+	// Cut divides the table into shares, each with about that many rows that statistics
+	// do not rule out. It returns where they start; the first is the zero Mark.
+	Cut(ctx context.Context, rows int64) ([]Mark, error)
+	// ReaderMemory estimates the most bytes that one cursor holds: a page or a block, and
+	// the dictionary, of each column that it reads. It looks at the bulkiest group of each
+	// of the largest files, and reads nothing if their footers show that no more than
+	// harmless bytes are needed; it then returns 0. So it does for sequences.
+	ReaderMemory(ctx context.Context, harmless int64) (int64, error)
+	// Survey rules out all that it can without decoding rows, so that Stats tell how
+	// much a run will skip.
+	Survey(ctx context.Context) error
+}
+
+// Options change which rows a scan gives, and what it tells of them.
+type Options struct {
+	// These let statistics stand in for rows. Summaries has columns of the table's schema.
+	Top       *Top
+	Summaries map[int]Summary
+
+	// Numbered adds a last column of int64s, which tell the rows apart for a Revisit.
+	Numbered bool
+	Revisit  *Revisit // in place of a Filter
+
+	// Places has the scan name where its parts start, and From is such a place to
+	// start at, or nil.
+	Places bool
+	From   []byte
+	// Lenient yields a [*vector.BadRow] for a line of text that cannot be read. It
+	// leaves it to the caller to test the conditions that can fail.
+	Lenient bool
+
+	// Share, if not nil, is the only part of the table to read.
+	Share *Share
+}
+
+// Top says that only the first Rows rows in the order of a column matter, and those
+// that tie with them. The scan then leaves out groups that its statistics put later.
+type Top struct {
+	Column                 int // of the table's schema
+	Descending, NullsFirst bool
+	Rows                   int64
+}
+
+// Summary is what matters of a column whose single values do not. Where exact statistics
+// tell as much, the scan makes up values that agree with them, and decodes nothing.
+type Summary uint8
+
+// The summaries, each of which includes the one before.
+const (
+	Extremes Summary = iota + 1 // the least and the greatest value
+	Counts                      // and the number of NULLs
+)
+
+// Revisit has a scan read only some rows that an earlier one has given.
+type Revisit struct {
+	First Scan // of the same files, with [Options.Numbered]
+	// Choose reads First, and returns the numbers of the rows that it wants again.
+	Choose func(context.Context) ([]int64, error)
+}
+
+// Mark is a place between two rows of a table. It holds for any table of the same files.
+// Users store marks, in plans.
+type Mark struct {
+	File  int   `json:"file"`  // among the table's
+	Group int   `json:"group"` // a row group or stripe
+	At    int64 `json:"at"`    // a row of the group, or a chunk of a sequence
+}
+
+// Share is the rows from one mark up to another.
+type Share struct{ From, To Mark }

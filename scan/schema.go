@@ -1,0 +1,88 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
+)
+
+// unify gives the table its columns.
+func (t *Table) unify(declared *arrow.Schema) error {
+	var first *source
+	if len(t.layouts) > 0 {
+		first = t.layouts[0].first
+	} else {
+		first = t.sources[0]
+	}
+	var fields [][]arrow.Field
+	for _, l := range t.layouts { // of the outline
+		fields = append(fields, l.fields)
+	}
+	for _, s := range t.sources {
+		if s.format.GuessesTypes != first.format.GuessesTypes {
+			return errorAt(t.path, "", fmt.Errorf("%s is %s but %s is %s; pick one kind of file with a glob",
+				first.entry.Path, first.format.Name, s.entry.Path, s.format.Name))
+		}
+		for _, l := range s.labels {
+			if _, err := l.value(); err != nil {
+				return err
+			}
+		}
+		if l := s.layout; l.first == nil {
+			l.index, l.first = len(t.layouts), s
+			t.layouts, fields = append(t.layouts, l), append(fields, l.fields)
+		}
+	}
+	if declared != nil && !first.format.GuessesTypes { // it counts as one more file
+		fields = append(fields, declared.Fields())
+	}
+	var keys []*column
+	for _, c := range unify(nil, fields, first.format.GuessesTypes) {
+		switch {
+		case slices.ContainsFunc(t.layouts, func(l *layout) bool { return c.places[l.index] >= len(l.stored) }):
+			keys = append(keys, c)
+		case slices.ContainsFunc(t.layouts, func(l *layout) bool { return c.places[l.index] >= 0 }):
+			t.columns = append(t.columns, c)
+		}
+	}
+	t.columns = append(t.columns, keys...)
+	t.schema = arrow.NewSchema(fieldsOf(t.columns), nil)
+	t.settleOptions()
+	if first.format.GuessesTypes && first.options.Text.Header == InferredHeader && declared == nil {
+		return t.checkHeaders()
+	}
+	return nil
+}
+
+// checkHeaders refuses files whose first rows may be data: nothing in a file of only
+// text shows that it has a header, so its names have to agree with the first file's.
+func (t *Table) checkHeaders() error {
+	exceeds := func(a, b *layout) bool {
+		return slices.ContainsFunc(t.columns, func(c *column) bool {
+			return c.places[a.index] >= 0 && c.places[a.index] < len(a.stored) && c.places[b.index] < 0
+		})
+	}
+	first := t.layouts[0]
+	for _, l := range t.layouts[1:] {
+		if (first.isAllText() || l.isAllText()) && exceeds(first, l) && exceeds(l, first) {
+			return errorAt(t.path, "", fmt.Errorf("the first rows of %s and %s differ, and could be names or data; "+
+				"pass --header or --no-header", first.first.entry.Path, l.first.entry.Path))
+		}
+	}
+	return nil
+}
+
+// settleOptions sets the options with which files are opened from now on.
+func (t *Table) settleOptions() {
+	options := make([]FileOptions, len(t.layouts))
+	for i, l := range t.layouts {
+		options[i] = *l.first.options
+		if options[i].Notify = nil; l.first.format.GuessesTypes {
+			options[i].Columns = l.redeclare(t.columns, options[i].Columns)
+		}
+	}
+	for _, s := range t.sources {
+		s.options = &options[s.layout.index]
+	}
+}
