@@ -37,7 +37,8 @@ var (
 	// ErrStateBusy reports a [State] that another query has open.
 	ErrStateBusy = incremental.ErrBusy
 	// ErrStateMismatch reports a [State] that cannot go on, since the query, a file that
-	// it has read or the type of a key has changed, or since its rows are due to a table.
+	// it has read or the type of a key has changed, or since its rows are due to a table
+	// or have gone from one.
 	ErrStateMismatch = incremental.ErrMismatch
 
 	errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
@@ -54,7 +55,7 @@ func (r *Result) Commit(ctx context.Context) error {
 	} else if table := r.state.folder.Target(); table != "" {
 		return fmt.Errorf("the state feeds the table %q, so only a load advances it", table)
 	}
-	return r.state.commit(ctx, p, "")
+	return r.state.commit(ctx, p, "", incremental.Sighting{})
 }
 
 type stateSettings struct {
@@ -203,7 +204,7 @@ func (st *state) begin(p *plan.Plan) error {
 		return fmt.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
 			ErrStateMismatch, table)
 	}
-	repeats, _, err := st.folder.Begin(st.files, false)
+	repeats, _, err := st.folder.Begin(st.files, false, false)
 	aim(p, st.all, repeats)
 	return err
 }
@@ -226,13 +227,13 @@ func (st *state) finish(ctx context.Context, p *plan.Plan) error {
 	if st == nil || st.manual {
 		return nil
 	}
-	return st.commit(ctx, p, "")
+	return st.commit(ctx, p, "", incremental.Sighting{})
 }
 
 // commit is told the table that has the rows, if they were loaded.
-func (st *state) commit(ctx context.Context, p *plan.Plan, table string) error {
+func (st *state) commit(ctx context.Context, p *plan.Plan, table string, seen incremental.Sighting) error {
 	return st.advance(p, func(run incremental.Run) error {
-		run.Target = table
+		run.Target, run.Sighting = table, seen
 		if err := st.folder.Commit(ctx, run); err != nil {
 			return fmt.Errorf("advancing the state: %w", err)
 		}

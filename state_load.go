@@ -61,12 +61,6 @@ func (st *state) allFiles() []string {
 	return slices.Sorted(slices.Values(slices.Concat(st.folder.Files(), st.files)))
 }
 
-// loadsAll reports whether a load takes every group. An upsert does if its table may
-// lack some of the earlier ones.
-func (st *state) loadsAll(to *Destination) bool {
-	return st.all || st.folder.HasGroups() && to.Mode == bridge.Upsert && (to.Again || to.Table != st.folder.Target())
-}
-
 func setOf(files []string) map[string]bool {
 	set := make(map[string]bool, len(files))
 	for _, file := range files {
@@ -78,12 +72,18 @@ func setOf(files []string) map[string]bool {
 // loadFiles loads what the table's files give, and then commits.
 func (r *Result) loadFiles(ctx context.Context, to Destination) (report bridge.Report, err error) {
 	st, repeats, undo := r.state, false, func() error { return nil }
-	if !to.DryRun {
-		if repeats, undo, err = st.folder.Begin(st.files, true); err != nil {
-			return report, err
-		}
+	source, started := r.source(to), false
+	table := fedTable{st.folder, source, to, to.Mode == bridge.Upsert && r.plan().Grouped != nil}
+	startsOver, err := table.startsOver(ctx)
+	if err == nil && !to.DryRun {
+		repeats, undo, err = st.folder.Begin(st.files, true, startsOver)
 	}
-	source, all, started := r.source(to), st.loadsAll(&to), false
+	if err != nil {
+		return report, err
+	}
+	refills := startsOver && table.refillable && st.folder.HasGroups()
+	all := st.all || refills
+	to.Again = to.Again || refills
 	read := source.Read
 	source.Read = func(place []byte) (bridge.Reading, error) {
 		reading, err := read(place)
@@ -109,7 +109,11 @@ func (r *Result) loadFiles(ctx context.Context, to Destination) (report bridge.R
 			return report, err
 		}
 	}
-	return report, st.commit(ctx, r.plan(), to.Table)
+	seen, err := table.afterLoad(ctx, report, startsOver)
+	if err != nil {
+		return report, err
+	}
+	return report, st.commit(ctx, r.plan(), to.Table, seen)
 }
 
 // leftNothing reports whether a failed load is known to have no row in its target.

@@ -19,17 +19,20 @@ import (
 // A feed is a growing table that a query loads into SQLite.
 type feed struct {
 	*growing
-	db    dbtest.Database
-	query string
-	key   []string // nil for an append
+	db     dbtest.Database
+	query  string
+	key    []string      // nil for an append
+	server bridge.Target // of db, unless that is SQLite
 }
 
 func newFeed(t *testing.T, query string, key ...string) *feed {
-	return &feed{newGrowing(t), dbtest.SQLite(t), query, key}
+	return &feed{newGrowing(t), dbtest.SQLite(t), query, key, nil}
 }
 
 func (f *feed) run(to sluice.Destination, options ...sluice.Option) (bridge.Report, error) {
-	to.Target, _ = sqlite.New(strings.TrimPrefix(f.db.URL, "sqlite:"))
+	if to.Target = f.server; to.Target == nil {
+		to.Target, _ = sqlite.New(strings.TrimPrefix(f.db.URL, "sqlite:"))
+	}
 	if to.Table, to.Create = cmp.Or(to.Table, "t"), true; to.Mode == "" && f.key != nil {
 		to.Mode, to.Key = bridge.Upsert, f.key
 	}
@@ -63,7 +66,7 @@ func TestStateUpsertsChangedGroups(t *testing.T) {
 	f.load(sluice.Destination{DryRun: true}, 2, "a|1 b|2")
 	f.load(plainly, 2, "a|1 b|3 c|5")
 
-	f.db.Exec(t, "DELETE FROM t WHERE k = 'a'")
+	f.db.Exec(t, `UPDATE t SET "sum(v)" = 0`)
 	f.load(sluice.Destination{Again: true}, 3, "a|1 b|3 c|5")
 
 	f.add("3.csv", "k,v\nd,1\n,1\n")
@@ -89,6 +92,46 @@ func TestTableMissesNoGroupThatWentElsewhere(t *testing.T) {
 	f.load(other, 3, "a|1 b|2 c|3")
 	f.load(plainly, 3, "a|1 b|2 c|3")
 	f.load(plainly, 0, "a|1 b|2 c|3")
+}
+
+func testLostGroups(f *feed) {
+	f.add("1.csv", "k,v\na,1\nb,2\n")
+	f.load(plainly, 2, "a|1 b|2")
+	f.db.Exec(f, "DELETE FROM t WHERE k = 'a'")
+	f.load(plainly, 2, "a|1 b|2")
+	f.load(plainly, 0, "a|1 b|2")
+
+	// Once it has two rows again, only the state knows that it lacks one.
+	f.db.Exec(f, "DROP TABLE t")
+	f.add("2.csv", "k,v\n0x,3\n")
+	f.load(sluice.Destination{Limit: 2}, 2, "0x|3 a|1")
+	f.load(plainly, 1, "0x|3 a|1 b|2")
+}
+
+func TestTableThatLacksGroupsGetsAll(t *testing.T) {
+	f := newFeed(t, totals, "k")
+	testLostGroups(f)
+	f.db = dbtest.SQLite(t)
+	f.db.Exec(t, `CREATE TABLE t (k TEXT PRIMARY KEY, "sum(v)" INTEGER)`, "INSERT INTO t VALUES ('0x', 0), ('a', 0), ('b', 0)")
+	f.load(plainly, 3, "0x|3 a|1 b|2")
+	f.load(plainly, 0, "0x|3 a|1 b|2")
+}
+
+func TestAppendStopsAtATableThatLacksEarlierRows(t *testing.T) {
+	f := newFeed(t, "SELECT v FROM 't'")
+	f.add("1.csv", "v\n1\n2\n")
+	f.load(plainly, 2, "1 2")
+	f.db.Exec(t, "DELETE FROM t WHERE v = 1")
+	f.add("2.csv", "v\n3\n")
+	f.fail(sluice.Destination{Table: "other"}, "not the table that the last run loaded")
+	f.load(plainly, 1, "2 3")
+
+	f.db.Exec(t, "DELETE FROM t")
+	f.add("3.csv", "v\n4\n5\n")
+	f.fail(plainly, "pass --again once")
+	f.load(sluice.Destination{Again: true, Limit: 1}, 1, "4")
+	f.load(plainly, 1, "4 5")
+	f.load(plainly, 0, "4 5")
 }
 
 func TestStoppedLoadIsFinishedBeforeNewerFiles(t *testing.T) {

@@ -108,7 +108,7 @@ func TestVoldemortAfterKills(t *testing.T) {
 func TestVoldemortDropsNothingUnnoticed(t *testing.T) {
 	j := newVoldemortJob(t, true)
 	const query = "SELECT word, n FROM 'words.csv'"
-	j.want(0, "does not let entries be read back", "--limit 3000 --report report.json", query)
+	j.want(0, "refuses the clients' protocol", "--limit 3000 --report report.json", query)
 	var report struct{ Token string }
 	if text, err := os.ReadFile(filepath.Join(j.folder, "report.json")); err != nil || json.Unmarshal(text, &report) != nil {
 		t.Fatalf("the report is %q: %v", text, err)

@@ -15,11 +15,12 @@ import (
 
 // Run is what a run adds to the state.
 type Run struct {
-	Files   []string
-	Outline []byte
-	Reads   []arrow.Field // as for [Folder.Check]
-	Update  *Update       // nil if the query does not group
-	Target  string        // the table that has the rows, if they were loaded
+	Files    []string
+	Outline  []byte
+	Reads    []arrow.Field // as for [Folder.Check]
+	Update   *Update       // nil if the query does not group
+	Target   string        // the table that has the rows, if they were loaded
+	Sighting Sighting      // of that table
 }
 
 // Commit advances the state. If nobody has read the run's update, it does.
@@ -41,7 +42,8 @@ func (f *Folder) Commit(ctx context.Context, run Run) error {
 
 // isIdle reports whether a run has nothing to commit.
 func (f *Folder) isIdle(run Run) bool {
-	return len(run.Files) == 0 && f.pending == nil && f.base.Runs > 0 && run.Target == f.base.Target
+	return len(run.Files) == 0 && f.pending == nil && f.base.Runs > 0 && run.Target == f.base.Target &&
+		run.Sighting == f.base.Sighting
 }
 
 // prepare puts on disk all that the next manifest names.
@@ -49,7 +51,8 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 	if !f.lock.Locked() {
 		return next, errClosed
 	}
-	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, Target: run.Target, files: run.Files}
+	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, Target: run.Target, Sighting: run.Sighting}
+	next.files = run.Files
 	if run.Update == nil || !run.Update.anew {
 		next.files = slices.Concat(f.base.files, run.Files)
 	}

@@ -17,6 +17,12 @@ func (f *Folder) Files() []string { return f.base.files }
 // Target returns the table that the last run has loaded, or "".
 func (f *Folder) Target() string { return f.base.Target }
 
+// Sighting returns what the last run saw of that table, or a zero one.
+func (f *Folder) Sighting() Sighting { return f.base.Sighting }
+
+// StartsOver reports whether an unfinished load was told so at Begin.
+func (f *Folder) StartsOver() bool { return f.pending != nil && f.pending.StartsOver }
+
 // isOwn reports whether a file is one of a state folder.
 func isOwn(file string) bool { return strings.HasPrefix(path.Base(pathOf(file)), prefix) }
 
@@ -68,15 +74,17 @@ func (f *Folder) UnfinishedLoad() (files []string, ok bool) {
 
 // Begin records that rows of some files are about to get out. repeats reports that rows
 // of other files may have, so that a group which ends as it was must still be given.
-// undo is for a run that turns out to have let nothing out.
-func (f *Folder) Begin(files []string, load bool) (repeats bool, undo func() error, err error) {
+// undo is for a run that turns out to have let nothing out. startsOver is for a load
+// whose table may lack the rows of earlier runs, which it no longer shows once that has begun.
+func (f *Folder) Begin(files []string, load, startsOver bool) (repeats bool, undo func() error, err error) {
 	if err := f.adopt(); err != nil {
 		return false, nil, err
 	}
 	old, undo := f.pending, func() error { return nil }
-	run := &pending{After: f.base.Runs, Job: f.job, Load: load, files: files}
+	run := &pending{After: f.base.Runs, Job: f.job, Load: load, StartsOver: startsOver, files: files}
 	alike := old != nil && slices.Equal(old.files, files)
-	if run.Repeats = old != nil && (old.Repeats || !alike); alike && old.Load == load || old == nil && len(files) == 0 {
+	run.Repeats = old != nil && (old.Repeats || !alike)
+	if startsOver == f.StartsOver() && (alike && old.Load == load || old == nil && len(files) == 0) {
 		return run.Repeats, undo, nil
 	}
 	if err := f.setPending(run); err != nil {

@@ -28,7 +28,7 @@ func TestStoppedRunsOfVersion1(t *testing.T) {
 	must(err)
 	defer load.Close()
 	files, unfinished := load.UnfinishedLoad()
-	repeats, _, err := load.Begin(files, true)
+	repeats, _, err := load.Begin(files, true, false)
 	if must(err); !unfinished || !repeats || !slices.Equal(files, sampleFiles[1:]) || load.Target() != "totals" {
 		t.Errorf("the load is %+v, after %+v", load.pending, load.base)
 	}

@@ -15,14 +15,15 @@ import (
 
 // A manifest is the state after some runs. docs/state.md has the format.
 type manifest struct {
-	Runs    int64           `json:"runs"`
-	Job     Job             `json:"job"`
-	Outline json.RawMessage `json:"outline,omitempty"`
-	Reads   []column        `json:"reads,omitempty"`
-	Tables  []storedTable   `json:"tables,omitempty"`
-	Target  string          `json:"target,omitempty"` // the table that the last run loaded
-	Output  *output         `json:"output,omitempty"`
-	files   fileSet
+	Runs     int64           `json:"runs"`
+	Job      Job             `json:"job"`
+	Outline  json.RawMessage `json:"outline,omitempty"`
+	Reads    []column        `json:"reads,omitempty"`
+	Tables   []storedTable   `json:"tables,omitempty"`
+	Target   string          `json:"target,omitempty"`  // the table that the last run loaded
+	Sighting Sighting        `json:"sighting,omitzero"` // of that table
+	Output   *output         `json:"output,omitempty"`
+	files    fileSet
 }
 
 // Job is what a state is for.
@@ -32,6 +33,12 @@ type Job struct {
 	// reading files. Only their hashes are stored.
 	Recipe   string `json:"recipe"`
 	Settings string `json:"settings"`
+}
+
+// Sighting is what a load has seen of its table.
+type Sighting struct {
+	Identity string `json:"identity"`
+	Rows     int64  `json:"rows"` // the least that it had
 }
 
 type column struct {
@@ -66,7 +73,9 @@ type pending struct {
 	Load  bool  `json:"load,omitempty"`
 	// Repeats is set if a run on other files came before it, and failed too.
 	Repeats bool `json:"repeats,omitempty"`
-	files   fileSet
+	// StartsOver is set for a load whose table may lack the rows of earlier runs.
+	StartsOver bool `json:"starts_over,omitempty"`
+	files      fileSet
 }
 
 // A fileSet has the text of each file: its path, its size and its version, parted by

@@ -1,0 +1,77 @@
+package sluice
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/incremental"
+)
+
+// countedGroups bounds the work of checking that a table still has a state's groups.
+const countedGroups = 1 << 20
+
+// A fedTable is the table of one load with a state.
+type fedTable struct {
+	folder *incremental.Folder
+	source bridge.Source
+	to     Destination
+	// refillable means that the state has all that the table should, and can send it again.
+	refillable bool
+}
+
+// rowLimit is 1 for a table that only takes new rows, since its users may prune the old.
+func (t *fedTable) rowLimit() int64 {
+	if t.refillable {
+		return countedGroups
+	}
+	return 1
+}
+
+func (t *fedTable) sight(ctx context.Context) (seen incremental.Sighting, err error) {
+	seen.Identity, seen.Rows, err = bridge.Sight(ctx, t.source, t.to, t.rowLimit())
+	return seen, err
+}
+
+// startsOver reports whether a load cannot count on the table having the rows of earlier
+// runs. It fails if those cannot be sent again, unless the user has asked to go on.
+func (t *fedTable) startsOver(ctx context.Context) (bool, error) {
+	name, last := t.folder.Target(), t.folder.Sighting()
+	switch {
+	case t.to.Again || t.folder.StartsOver():
+		return true, nil
+	case t.to.Mode == bridge.Replace || len(t.folder.Files()) == 0:
+		return false, nil
+	case last.Identity == "" && (t.refillable || name == "" || name == t.to.Table): // no run has looked
+		return t.refillable, nil
+	}
+	now, err := t.sight(ctx)
+	if err != nil || now.Identity == last.Identity && now.Rows >= min(last.Rows, t.rowLimit()) {
+		return false, err
+	}
+	cause := fmt.Sprintf("%q has lost rows, was rewritten, or is not the table that the last run loaded", t.to.Table)
+	if !t.refillable {
+		return false, fmt.Errorf("%w: %s; start a new state to load all files, or pass --again once to load only the new ones",
+			ErrStateMismatch, cause)
+	} else if t.to.Notify != nil {
+		t.to.Notify(cause + ", so every group is loaded")
+	}
+	return true, nil
+}
+
+// afterLoad returns what the next run has to find. Unless the load has started over, that
+// includes what this one had to, so that a loss during the load shows then.
+func (t *fedTable) afterLoad(ctx context.Context, report bridge.Report, startedOver bool) (incremental.Sighting, error) {
+	last := t.folder.Sighting()
+	switch {
+	case t.to.Mode == bridge.Replace:
+		return incremental.Sighting{}, nil
+	case startedOver || last.Identity == "":
+		return t.sight(ctx)
+	case report.JobLoaded == 0 || last.Rows >= t.rowLimit():
+		return last, nil
+	}
+	now, err := t.sight(ctx)
+	last.Rows = max(last.Rows, now.Rows)
+	return last, err
+}
