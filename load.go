@@ -38,6 +38,7 @@ func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error
 func (r *Result) source(to Destination) bridge.Source {
 	source := bridge.Source{
 		Schema: r.Schema(), Recipe: recipeOf(r.text, r.params), Files: identify(r.table.Files()), Settings: describeReading(r.file),
+		Head: r.table.Head,
 	}
 	source.Read = func(place []byte) (bridge.Reading, error) {
 		options := r.options

@@ -200,6 +200,12 @@ func (d *delivery) commit(ctx context.Context, s Session) error {
 // beforeCommit adds all else that has to hold once the rows do. The record comes before
 // the rejects, so that a run which has lost the job leaves their file alone.
 func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
+	if d.recorded && d.next.Done && d.request.Mode == Upsert {
+		var err error // which is no reason to fail a role that may not count
+		if d.next.Left, err = s.(Ledger).Count(ctx, min(d.next.Loaded, countLimit)); err != nil && d.transient(err) {
+			return err
+		}
+	}
 	if d.recorded {
 		if err := d.record(ctx, s.(Ledger), seal(d.progress), d.next, ""); err != nil {
 			return err

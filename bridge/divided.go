@@ -169,7 +169,7 @@ func (t *totalling) Recall(ctx context.Context, job string) (Record, error) {
 		return record, err
 	}
 	sum := t.whole
-	sum.Row, sum.Loaded, sum.Done = 0, 0, true
+	sum.Row, sum.Loaded, sum.Left, sum.Done = 0, 0, 0, true
 	for division := range sum.Divisions {
 		one, err := t.Ledger.Recall(ctx, divisionKey(sum, division))
 		if err != nil {
@@ -181,7 +181,7 @@ func (t *totalling) Recall(ctx context.Context, job string) (Record, error) {
 			record.State = one.State
 			continue
 		}
-		sum.Row, sum.Loaded = sum.Row+p.Row, sum.Loaded+p.Loaded
+		sum.Row, sum.Loaded, sum.Left = sum.Row+p.Row, sum.Loaded+p.Loaded, max(sum.Left, p.Left)
 		sum.Done, sum.Unlike = sum.Done && p.Done, sum.Unlike || p.Unlike
 	}
 	if sum.Loaded == 0 && sum.Earlier > 0 {

@@ -1,11 +1,10 @@
 package bridge
 
 import (
+	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // A job is what a load is to do, in the form of hashes.
@@ -15,13 +14,14 @@ type job struct {
 	key      string
 	id       string // of the command and its files
 	files    []string
+	head     func(ctx context.Context, file, n int) ([]byte, error)
 	nameless bool // whether no other run can be of this job
 
 	isDivision bool // whether it is part of another, which makes its record
 }
 
 func newJob(source Source, to *Destination, request Request) job {
-	j := job{files: source.Files, nameless: len(source.Files) == 0 && to.Name == ""}
+	j := job{files: source.Files, head: source.Head, nameless: len(source.Files) == 0 && to.Name == ""}
 	command := []string{source.Recipe, string(request.Mode), to.Name}
 	for _, column := range slices.Sorted(slices.Values(request.Key)) {
 		command = append(command, source.Schema.Field(column).Name)
@@ -39,44 +39,24 @@ func newJob(source Source, to *Destination, request Request) job {
 
 func nonce() string { return rand.Text()[:12] }
 
-// fileHashBytes is what each file takes in a record's list.
-const fileHashBytes = 8
-
-// addFiles appends the job's files to a list, and returns those that it already had.
-func (j *job) addFiles(list []byte) (_ []byte, known []string) {
-	listed := make(map[uint64]bool)
-	for hash := range slices.Chunk(list, fileHashBytes) {
-		listed[binary.LittleEndian.Uint64(hash)] = true
-	}
-	for _, file := range j.files {
-		if hash := hash64([]byte(file)); listed[hash] {
-			known = append(known, file)
-		} else {
-			list = binary.LittleEndian.AppendUint64(list, hash)
-		}
-	}
-	return list, known
-}
-
 // succeed returns the first progress and the list of files of a job that takes the
 // record of another, or of none. It refuses an append that would double rows.
-func (j *job) succeed(old progress, files []byte, appends, again bool) (_ progress, _ []byte, err error) {
-	begun := old.Done || old.Row > 0 || old.Doubt != nil
+func (j *job) succeed(ctx context.Context, old progress, files []byte, appends, again bool) (_ progress, _ []byte, err error) {
 	switch {
 	case !appends:
 		return progress{Job: j.id, Attempt: nonce()}, nil, nil
-	case !begun:
+	case old.Row == 0 && old.Doubt == nil:
 		files = files[:min(old.Earlier*fileHashBytes, len(files))]
 	case !old.Done && !again:
 		return old, nil, fmt.Errorf("the input files, or the flags for reading them, have changed since this command "+
 			"stopped after loading %d rows; put them back to go on, or delete those rows and pass --again", old.Loaded)
 	}
 	next := progress{Job: j.id, Attempt: nonce(), Earlier: len(files) / fileHashBytes}
-	files, known := j.addFiles(files)
-	if len(known) > 0 && !again {
-		return old, nil, fmt.Errorf("this command has already loaded %d of these %d files, such as %s; "+
-			"name only the new ones, or pass --again to load them all anew",
-			len(known), len(j.files), strings.SplitN(known[0], "\x00", 2)[0])
+	files, known, err := j.addFiles(ctx, files)
+	if err == nil && len(known) > 0 && !again {
+		return old, nil, fmt.Errorf("this command has already loaded %d of these %d files, such as %s, "+
+			"or earlier versions that may have the same rows; name only the new ones, or pass --again to load them all anew",
+			len(known), len(j.files), known[0])
 	}
-	return next, files, nil
+	return next, files, err
 }

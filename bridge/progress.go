@@ -45,7 +45,8 @@ type progress struct {
 	Owner   string `json:"owner,omitempty"`   // new in each run, so that an older run cannot commit
 	Stamp   string `json:"stamp,omitempty"`   // of the table
 	Label   string `json:"label,omitempty"`   // of the job's rejects, however later runs spell the target
-	Earlier int    `json:"earlier,omitempty"` // how many of the record's files earlier jobs loaded
+	Earlier int    `json:"earlier,omitempty"` // how many hashes in the record's files are earlier jobs'
+	Left    int64  `json:"left,omitempty"`    // the table's rows when an upsert ended, counted up to Loaded
 	Unlike  bool   `json:"unlike,omitempty"`  // whether the last run could not go on, as when it had other rows
 }
 

@@ -127,7 +127,7 @@ func (l *loader) decide(ctx context.Context, s Session, record Record, token pro
 			return progress{}, "", l.doubted(old, doubt)
 		}
 	}
-	next, files, err := l.job.succeed(old, files, appends, again)
+	next, files, err := l.job.succeed(ctx, old, files, appends, again)
 	if err != nil {
 		return progress{}, "", err
 	}
@@ -152,7 +152,7 @@ func (l *loader) doubt(ctx context.Context, s Session, old progress) (string, er
 	}
 	least := min(old.Loaded, countLimit)
 	if mode == Upsert {
-		least = min(least, 1)
+		least = min(least, max(old.Left, 1))
 	}
 	rows, err := ledger.Count(ctx, least+1)
 	if rows < least || mode == Replace && rows > old.Loaded {

@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"context"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/vector"
@@ -16,6 +18,9 @@ type Source struct {
 	// taken for those of an earlier load, unless both loads have one Name.
 	Files    []string
 	Settings string
+	// Head, if not nil, returns up to n of an input's first bytes. Without it, an append
+	// stops at any changed input whose name it has loaded before.
+	Head func(ctx context.Context, file, n int) ([]byte, error)
 	// Read starts a reading at a place that an earlier one named, or at the first
 	// row for nil. A load calls it at most once.
 	Read func(place []byte) (Reading, error)

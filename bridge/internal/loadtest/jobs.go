@@ -83,6 +83,12 @@ func changedInputs(t trial) {
 	t.refuse(query, with{}, "row 2")
 	t.write("c.txt", "n\n1\n2\n")
 	t.load(2, query, with{})
+
+	// A file that has grown would double its rows, and one with other rows would not.
+	t.write("c.txt", "n\n1\n2\n3\n")
+	t.refuse(query, with{}, "already loaded 1 of these 1 files", "c.txt")
+	t.write("c.txt", "n\n1\n30\n40\n")
+	t.load(3, query, with{})
 }
 
 func noFiles(t trial) {
