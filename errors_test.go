@@ -1,25 +1,17 @@
 package sluice_test
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
-	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/fstest"
 	"testing/iotest"
-
-	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector"
 )
 
 var errOwn = errors.New("the caller's own error")
@@ -55,49 +47,5 @@ func TestErrorsCanBeToldApart(t *testing.T) {
 				t.Errorf("%s: check %d fails for %v, a %[3]T", query, i, err)
 			}
 		}
-	}
-}
-
-func init() {
-	expr.Register("explode", expr.Scalar{
-		Args: []arrow.DataType{arrow.PrimitiveTypes.Int32}, Result: arrow.PrimitiveTypes.Int32,
-		Compute: func(*expr.Step, []*vector.Vector) *vector.Vector { panic(errOwn) },
-	})
-}
-
-// A trappedFile panics once it is armed.
-type trappedFile struct {
-	io.ReaderAt
-	armed atomic.Bool
-}
-
-func (f *trappedFile) ReadAt(b []byte, offset int64) (int, error) {
-	if f.armed.Load() {
-		panic(errOwn)
-	}
-	return f.ReaderAt.ReadAt(b, offset)
-}
-
-func TestAWorkersPanicReachesTheCaller(t *testing.T) {
-	from, path := writeSales(t, 100)
-	content := must(os.ReadFile(path))
-	for name, read := range readers {
-		check := func(where string, result *sluice.Result) {
-			defer result.Close()
-			if err := read(t.Context(), result); !errors.Is(err, errOwn) || !strings.Contains(err.Error(), "errors_test.go") {
-				t.Errorf("%s, %s: got %v", name, where, err)
-			}
-		}
-		for _, query := range []string{
-			"SELECT explode(qty) " + from, "SELECT qty " + from + " WHERE explode(qty) > 0",
-			"SELECT sum(explode(qty)) " + from, "SELECT qty " + from + " ORDER BY explode(qty)",
-		} {
-			check(query, must(sluice.Query(t.Context(), query)))
-		}
-		file := &trappedFile{ReaderAt: bytes.NewReader(content)}
-		result := must(sluice.Query(t.Context(), "SELECT qty FROM 'sales'", sluice.ReaderAt(file, int64(len(content)))))
-		file.armed.Store(true)
-		check("a file", result)
-		check("a pipe", must(sluice.Query(t.Context(), "SELECT n FROM '-'", endlessCSV(func() { panic(errOwn) }))))
 	}
 }

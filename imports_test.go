@@ -1,12 +1,15 @@
 package sluice_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +90,43 @@ func TestImportsRunOneWay(t *testing.T) {
 	for _, name := range []string{"testing", "./bench", "./integrations", "C", "github.com/apache/arrow/go/v14/parquet"} {
 		if graph.links("./cmd/sluice", name) {
 			t.Errorf("the command links %s", name)
+		}
+	}
+}
+
+// Users could not name such a type, though they would depend on it.
+func TestNoExportedNameShowsAnInternalType(t *testing.T) {
+	allowed := []string{"sql.Error", "sql.Sealed"} // as expr.Error, and in expr.Expr
+	for folder := range readImports(t) {
+		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {
+			continue
+		}
+		for _, name := range must(filepath.Glob(folder + "/*.go")) {
+			file := must(parser.ParseFile(token.NewFileSet(), name, nil, 0))
+			var internal []string
+			for _, spec := range file.Imports {
+				if imported := must(strconv.Unquote(spec.Path.Value)); strings.Contains(imported, "/internal/") {
+					internal = append(internal, path.Base(imported))
+				}
+			}
+			if strings.HasSuffix(name, "_test.go") || !ast.FileExports(file) {
+				continue
+			}
+			ast.Inspect(file, func(node ast.Node) bool {
+				switch node := node.(type) {
+				case *ast.FuncDecl:
+					return node.Recv == nil || ast.IsExported(strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*"))
+				case *ast.SelectorExpr:
+					if shown := types.ExprString(node); slices.Contains(internal, types.ExprString(node.X)) && !slices.Contains(allowed, shown) {
+						t.Errorf("%s shows %s", name, shown)
+					}
+				case *ast.ValueSpec:
+					node.Values = nil
+				case *ast.BlockStmt:
+					return false
+				}
+				return true
+			})
 		}
 	}
 }

@@ -264,7 +264,8 @@ func sampleFile(g *growing, n int) {
 
 func TestStateOfVersion1(t *testing.T) {
 	for _, function := range agg.Functions() {
-		if !strings.Contains(sampleQuery, function+"(") && function != "bit_or" { // which an example registers
+		ofTests := function == "bit_or" || strings.HasPrefix(function, "explode")
+		if !ofTests && !strings.Contains(sampleQuery, function+"(") {
 			t.Errorf("no stored sample has %s", function)
 		}
 	}

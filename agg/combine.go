@@ -12,8 +12,9 @@ import (
 // Schema lists the columns of the aggregation's result.
 func (s *Steps) Schema() *arrow.Schema { return s.whole.schema }
 
-// Combiner is Fold and Finish for a caller that has itself matched the groups, row by
-// row. It takes flat batches that start with the columns of a [Partial]'s first table.
+// Combiner is Fold and Finish for a caller that stores states by key, and so has itself
+// matched the groups, row by row.
+// It takes flat batches that start with the columns of a [Partial]'s first table.
 // It serves one goroutine, and its result is valid until its next call.
 type Combiner struct {
 	c      cursor

@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
@@ -55,7 +56,7 @@ type feeder struct {
 	last         turn    // of the one before
 	encodedBytes int     // of a row, in the latest sample
 	sampled      bool    // whether that was for this parcel
-	slicer       slicer
+	slicer       batches.Mover
 	scratch      []byte
 }
 
@@ -139,7 +140,7 @@ func (f *feeder) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRo
 	}
 	for from < batch.Len {
 		if !f.sampled && bad == nil {
-			f.sample(f.slicer.slice(batch, from, min(batch.Len-from, sampleRows)))
+			f.sample(f.slicer.Slice(batch, from, min(batch.Len-from, sampleRows)))
 		}
 		rowBytes := max(rowBytes, f.encodedBytes/maxGrowth)
 		n, err := f.room(ctx, rowBytes+1)
@@ -148,7 +149,7 @@ func (f *feeder) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRo
 		}
 		if n = min(n, batch.Len-from); bad != nil {
 			f.parcel.addBad(bad)
-		} else if err := f.parcel.add(f.slicer.slice(batch, from, n)); err != nil {
+		} else if err := f.parcel.add(f.slicer.Slice(batch, from, n)); err != nil {
 			return err
 		}
 		f.advance(batch, from, n)
@@ -167,7 +168,7 @@ func (f *feeder) sample(rows *vector.Batch) {
 	p.packet.Reset()
 	err := p.encoder.Encode(&p.packet, batch)
 	if bad, ok := errors.AsType[*RowError](err); ok && 1 < bad.Row && bad.Row <= int64(rows.Len) {
-		f.sample(new(slicer).slice(rows, 0, int(bad.Row)-1))
+		f.sample(new(batches.Mover).Slice(rows, 0, int(bad.Row)-1))
 	} else if f.sampled = err == nil; f.sampled {
 		f.encodedBytes = p.packet.Size() / rows.Len
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -19,7 +20,7 @@ type packer struct {
 	packet   *Packet // being filled, or nil
 	rowBytes int     // the last rows' mean size, or 0 at the start of a part
 
-	slicer slicer
+	slicer batches.Mover
 }
 
 func newPacker(r *relay, encoder Encoder) *packer { return &packer{relay: r, encoder: encoder} }
@@ -83,7 +84,7 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 		if w.rowBytes > 0 {
 			offered = min(offered, max((p.Limit-size)/w.rowBytes, 1))
 		}
-		if err := w.encoder.Encode(p, w.slicer.slice(batch, done, offered)); err != nil {
+		if err := w.encoder.Encode(p, w.slicer.Slice(batch, done, offered)); err != nil {
 			if bad, ok := errors.AsType[*RowError](err); ok {
 				bad.Row += int64(rows)
 			}
@@ -107,23 +108,4 @@ func (w *packer) flush() {
 		w.relay.push(w.part, w.packet)
 		w.packet = nil
 	}
-}
-
-// A slicer views some rows of a batch, until its next call.
-type slicer struct {
-	buffers []vector.Buffer
-	view    vector.Batch
-}
-
-func (s *slicer) slice(batch *vector.Batch, from, n int) *vector.Batch {
-	if n == batch.Len {
-		return batch
-	}
-	if s.view.Len = n; s.buffers == nil {
-		s.buffers, s.view.Columns = make([]vector.Buffer, len(batch.Columns)), make([]*vector.Vector, len(batch.Columns))
-	}
-	for i, column := range batch.Columns {
-		s.view.Columns[i] = s.buffers[i].Slice(column, from, n)
-	}
-	return &s.view
 }

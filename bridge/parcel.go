@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -37,7 +38,7 @@ type parcel struct {
 	whole     bool // whether the packet has all rows but the bad ones
 	sentBytes int  // in the current transaction
 	latency   time.Duration
-	slicer    slicer
+	slicer    batches.Mover
 }
 
 // An unreadRow is one that the source could not make.
@@ -182,7 +183,7 @@ func (p *parcel) encode(from, to int) error {
 }
 
 func (p *parcel) encodeRun(from, to int) error {
-	batch, request := p.slicer.slice(&p.rows, from, to-from), &p.loader.request
+	batch, request := p.slicer.Slice(&p.rows, from, to-from), &p.loader.request
 	for _, column := range request.Key {
 		if v := batch.Columns[column]; v.Nulls() > 0 {
 			row := 0

@@ -37,7 +37,8 @@ func (b *Bound) column() (int, bool) {
 }
 
 // Key returns a text that two expressions on one schema share only if they
-// compute the same. Spelling, such as the case of names, does not affect it.
+// compute the same. Spelling, such as the case of names, does not affect it. Its form may
+// change, so it is not for storing.
 func (b *Bound) Key() string { return b.root.key() }
 
 // bindValue is bind for a place that takes no interval.

@@ -92,6 +92,9 @@ func TestConstructors(t *testing.T) {
 		"(false OR (X IS NULL) OR true) is true": expr.Or(expr.Or(expr.Or(), expr.IsNull(x)), expr.And()),
 		"(from_hex('61') != 'a') is false":       expr.Ne(lit([]byte("a")), lit("a")),
 
+		"((X < 4) OR (X <= 3) OR (X >= 5)) is false": expr.Or(expr.Lt(x, lit(4)), expr.Le(x, lit(3)), expr.Ge(x, lit(5))),
+		"(X IS NOT NULL) is true":                    expr.IsNotNull(x),
+
 		"(#2 > CAST('1970-01-02' AS DATE)) is true":                           expr.Gt(at, lit(arrow.Date32(1))),
 		"(#2 = CAST('2020-01-02 00:00:00.000000001' AS TIMESTAMPTZ)) is true": expr.Eq(at, lit(noon)),
 	} {
@@ -114,6 +117,7 @@ func TestBindRefuses(t *testing.T) {
 	for want, e := range map[string]expr.Expr{
 		`column "took" has the type dura`: expr.IsNull(expr.Col("took")),
 		"there is no column #3":           expr.ColAt(2),
+		`x has no field "y"`:              expr.Field(expr.Col("x"), "y"),
 		"cannot be a literal":             expr.Lit(time.Second),
 		"an expression is nil":            expr.And(nil, nil),
 		"not cannot take 0 arguments":     expr.Call("NOT"),

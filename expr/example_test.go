@@ -78,3 +78,17 @@ func ExampleRegister() {
 	fmt.Println(column)
 	// Output: ["example.com" (null) (null)]
 }
+
+// A reader of your own can rule out rows by their statistics, as package scan does.
+func ExamplePredicate_Judge() {
+	schema, _ := expr.ParseColumns("qty bigint")
+	predicate, _ := expr.BindPredicate(expr.Gt(expr.Col("qty"), expr.Lit(10)), schema)
+	for _, least := range []int64{0, 8, 20} {
+		verdict := predicate.Judge(func(int) expr.Bounds { return expr.Bounds{Min: least, Max: least + 5, NoNulls: true} })
+		fmt.Println(verdict == expr.KeepsNone, verdict == expr.KeepsAll)
+	}
+	// Output:
+	// true false
+	// false false
+	// false true
+}

@@ -14,10 +14,11 @@ import (
 type readAhead struct {
 	scan *scanner
 
-	mu      sync.Mutex
-	next    int      // the first task that has had no fetch
-	fetches []*fetch // in order, of the tasks that are not done
-	used    int64    // bytes
+	mu       sync.Mutex
+	next     int      // the first task that has had no fetch
+	fetches  []*fetch // in order, of the tasks that are not done
+	used     int64    // bytes
+	panicked error    // in a store's Prefetch, which no worker would meet by itself
 
 	ctx       context.Context // of all fetches, until a pause
 	cancel    context.CancelFunc
@@ -38,7 +39,7 @@ type fetch struct {
 
 // reach starts the fetches from t on, and waits until that of t is under way or
 // has to wait for memory.
-func (r *readAhead) reach(ctx context.Context, t *task) {
+func (r *readAhead) reach(ctx context.Context, t *task) error {
 	r.mu.Lock()
 	if r.cancel == nil {
 		r.ctx, r.cancel = context.WithCancel(ctx)
@@ -55,6 +56,9 @@ func (r *readAhead) reach(ctx context.Context, t *task) {
 	if f != nil {
 		<-f.prepared
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.panicked
 }
 
 // isPrefetched leaves out long sequences, whose readers fetch ahead as they go.
@@ -145,11 +149,11 @@ func (r *readAhead) issue() {
 		if f.release != nil {
 			continue
 		}
-		if !f.isReady || r.used+f.size > limit || r.ctx.Err() != nil {
+		if !f.isReady || r.used+f.size > limit || r.ctx.Err() != nil || r.panicked != nil {
 			return
 		}
 		if r.used, f.release = r.used+f.size, func() {}; f.size > 0 {
-			f.release = f.object.Prefetch(f.ranges)
+			r.panicked = work.Catch(func() error { f.release = f.object.Prefetch(f.ranges); return nil })
 		}
 	}
 }

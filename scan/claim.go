@@ -15,7 +15,9 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 		return 0, false, err
 	}
 	if c.task.isPrefetched() {
-		c.ahead.reach(ctx, c.task)
+		if err := c.ahead.reach(ctx, c.task); err != nil {
+			return 0, false, err
+		}
 	}
 	if err := c.startSplit(ctx); err != nil {
 		return 0, false, cmp.Or(ctx.Err(), err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/agg/state/internal/marshal"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/route"
@@ -74,8 +75,7 @@ type reader struct {
 	decoder group.Decoder
 	encoded []byte
 
-	timely        vector.Batch
-	buffers       []vector.Buffer
+	timely        batches.Mover
 	keyVectors    []*vector.Vector
 	slots, places []uint32
 	router        route.Router
@@ -149,12 +149,7 @@ func (r *reader) dropLate(batch *vector.Batch) (*vector.Batch, error) {
 	if timely == nil {
 		return batch, nil
 	}
-	r.buffers = mem.ExtendTo(r.buffers, len(batch.Columns))
-	r.timely.Len, r.timely.Columns = timely.Count, r.timely.Columns[:0]
-	for i, v := range batch.Columns {
-		r.timely.Columns = append(r.timely.Columns, r.buffers[i].Select(v, timely))
-	}
-	return &r.timely, nil
+	return r.timely.Select(batch, timely), nil
 }
 
 // intern finds the slot of each row's key.

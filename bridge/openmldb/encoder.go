@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -66,7 +67,7 @@ type Encoder struct {
 
 	divider bridge.Encoder
 	packet  bridge.Packet
-	slices  []vector.Buffer
+	slicer  batches.Mover
 }
 
 var errEnded = errors.New("the encoder is finished or closed, or has failed")
@@ -109,16 +110,8 @@ func (e *Encoder) Add(batch *vector.Batch) error {
 		return err
 	}
 	e.packet.Reset()
-	if e.slices == nil {
-		e.slices = make([]vector.Buffer, len(batch.Columns))
-	}
-	slice := vector.Batch{Columns: make([]*vector.Vector, len(batch.Columns))}
-	for from := 0; from < batch.Len; from += slice.Len {
-		slice.Len = min(batch.Len-from, vector.BatchRows)
-		for i, v := range batch.Columns {
-			slice.Columns[i] = e.slices[i].Slice(v, from, slice.Len)
-		}
-		if err := e.divider.Encode(&e.packet, &slice); err != nil {
+	for from := 0; from < batch.Len; from += vector.BatchRows {
+		if err := e.divider.Encode(&e.packet, e.slicer.Slice(batch, from, min(batch.Len-from, vector.BatchRows))); err != nil {
 			if bad, ok := errors.AsType[*bridge.RowError](err); ok {
 				bad.Row += int64(from)
 			}
