@@ -48,11 +48,11 @@ func (q *query) rewrite(replace func(*sql.Expr) *sql.Expr) {
 }
 
 type resolver struct {
-	functions func() []string
 	query
-	table    *arrow.Schema
-	aliases  map[string]*sql.Expr // by lower-case name
-	expanded int
+	functions func() []string // the scalar ones, listed only if the query calls any
+	table     *arrow.Schema
+	aliases   map[string]*sql.Expr // by lower-case name
+	expanded  int
 }
 
 func resolve(s *sql.Select, table *arrow.Schema) (_ *query, err error) {

@@ -18,8 +18,10 @@ const MaxDepth = 1000
 
 // The names of the tests that follow IS.
 const (
-	IsNull, IsNotNull         = "is null", "is not null"
-	IsDistinct, IsNotDistinct = "is distinct from", "is not distinct from"
+	IsNull        = "is null"
+	IsNotNull     = "is not null"
+	IsDistinct    = "is distinct from"
+	IsNotDistinct = "is not distinct from"
 )
 
 // IsNullTest reports whether name is IsNull or IsNotNull.
