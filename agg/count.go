@@ -40,7 +40,6 @@ func count(args []arrow.DataType) (Recipe, error) {
 type counter struct {
 	Array[int64]
 	lanes lanes[int64]
-	ones  []uint8
 }
 
 func newCounter() Accumulator { return &counter{Array: Array[int64]{Type: arrow.PrimitiveTypes.Int64}} }
@@ -51,10 +50,7 @@ func (c *counter) Update(ids []uint32, _ []*vector.Vector) error {
 		kernel.CountAt(counts, ids)
 		return nil
 	}
-	for len(c.ones) < len(ids) {
-		c.ones = append(c.ones, 1)
-	}
-	for id, n := range sumInLanes(&c.lanes, len(counts), ids, c.ones) {
+	for id, n := range countInLanes(&c.lanes, len(counts), ids) {
 		counts[id] += n
 	}
 	return nil

@@ -60,12 +60,23 @@ func (m *moment) add(other moment) {
 	m.count, m.mean, m.squares = count, m.mean+step, m.squares+other.squares+m.count*step*shift
 }
 
+// addOne is add for a single value, and is small enough to be inlined.
+func (m *moment) addOne(value float64) {
+	if m.count == 0 {
+		m.origin = value
+	}
+	shift := value - m.origin - m.mean
+	step := shift / (m.count + 1)
+	m.count, m.mean, m.squares = m.count+1, m.mean+step, m.squares+m.count*step*shift
+}
+
 type moments struct {
 	groups []moment
 
 	widened, scratch []float64
 	batch            [laneGroups]moment
 	lanes            lanes[float64]
+	counts           lanes[int64]
 	columns          [4]vector.Buffer
 	out              [4]*vector.Vector
 }
@@ -82,7 +93,7 @@ func (m *moments) Update(ids []uint32, args []*vector.Vector) error {
 	}
 	kernel.Prefetch(m.groups, ids, 1)
 	for i, value := range values {
-		m.groups[ids[i]].add(moment{count: 1, origin: value})
+		m.groups[ids[i]].addOne(value)
 	}
 	return nil
 }
@@ -91,9 +102,8 @@ func (m *moments) Update(ids []uint32, args []*vector.Vector) error {
 func (m *moments) updateFew(ids []uint32, values []float64) {
 	batch := m.batch[:len(m.groups)]
 	m.scratch = mem.Resize(m.scratch, len(ids))
-	kernel.Fill(m.scratch, 1)
-	for id, count := range sumInLanes(&m.lanes, len(batch), ids, m.scratch) {
-		batch[id].count = count
+	for id, count := range countInLanes(&m.counts, len(batch), ids) {
+		batch[id].count = float64(count)
 	}
 	for i, id := range ids {
 		batch[id].origin = values[i]

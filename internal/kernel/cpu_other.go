@@ -2,6 +2,6 @@
 
 package kernel
 
-func detectAVX2() bool { return false }
+func detect() (avx2, avx512 bool) { return false, false }
 
 const fastDeposit = false

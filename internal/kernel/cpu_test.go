@@ -2,10 +2,14 @@ package kernel
 
 import "testing"
 
-func TestPortableCanBeAskedFor(t *testing.T) {
+func TestANarrowerPathCanBeAskedFor(t *testing.T) {
+	t.Setenv("SLUICE_CPU", "avx2")
+	if _, avx512 := detect(); avx512 {
+		t.Error("AVX-512 is still chosen")
+	}
 	t.Setenv("SLUICE_CPU", "portable")
-	if detectAVX2() {
-		t.Error("AVX2 is still chosen")
+	if avx2, avx512 := detect(); avx2 || avx512 {
+		t.Error("assembly is still chosen")
 	}
 }
 

@@ -14,7 +14,7 @@ type Dialect struct {
 }
 
 // FieldRoom returns the length that [FieldEnds] needs of ends for n bytes of text.
-func FieldRoom(n int) int { return n + 8 }
+func FieldRoom(n int) int { return n + 16 }
 
 // FieldEnds lists where each field of text ends: at its delimiter, or at the first
 // byte of its line break. It starts at from, where a field must start, and stops at
@@ -25,13 +25,7 @@ func FieldEnds(ends []uint32, text []byte, from int, d Dialect) (found, rows int
 	ends = fit(ends, FieldRoom(len(text)-from))
 	for fastFrom := from + 1; ; {
 		if useAVX2 && from >= fastFrom {
-			var fields, lines, stop int
-			if d.Quote == 0 {
-				fields, lines, stop = bareFieldsAVX2(ends[found:], text, from, uint64(d.Delimiter))
-			} else {
-				fields, lines, stop = quotedFieldsAVX2(ends[found:], text, from,
-					uint64(d.Delimiter), uint64(d.Quote), uint64(cmp.Or(d.Escape, d.Quote)))
-			}
+			fields, lines, stop := d.plainFields(ends[found:], text, from)
 			if found, rows, fastFrom = found+fields, rows+lines, stop+window; fields > 0 {
 				from = int(ends[found-1]) + 1
 			}
@@ -42,6 +36,21 @@ func FieldEnds(ends []uint32, text []byte, from int, d Dialect) (found, rows int
 		}
 		ends[found] = uint32(end)
 		found, rows, from = found+1, rows+int(Bit(text[end] != d.Delimiter)), end+1
+	}
+}
+
+// plainFields lists the fields of whole windows, and stops at one that has unusual quoting.
+func (d Dialect) plainFields(ends []uint32, text []byte, from int) (found, rows, stop int) {
+	delimiter, quote, escape := uint64(d.Delimiter), uint64(d.Quote), uint64(cmp.Or(d.Escape, d.Quote))
+	switch {
+	case useAVX512 && quote == 0:
+		return bareFieldsAVX512(ends, text, from, delimiter)
+	case useAVX512:
+		return quotedFieldsAVX512(ends, text, from, delimiter, quote, escape)
+	case quote == 0:
+		return bareFieldsAVX2(ends, text, from, delimiter)
+	default:
+		return quotedFieldsAVX2(ends, text, from, delimiter, quote, escape)
 	}
 }
 

@@ -9,3 +9,9 @@ func bareFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64) (fou
 
 //go:noescape
 func quotedFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)
+
+//go:noescape
+func bareFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64) (found int, rows int, stop int)
+
+//go:noescape
+func quotedFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)

@@ -7,167 +7,157 @@
 // func bareFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64) (found int, rows int, stop int)
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·bareFieldsAVX2(SB), NOSPLIT, $0-88
-	MOVQ         ends_base+0(FP), AX
-	MOVQ         text_base+24(FP), CX
-	MOVQ         from+48(FP), DX
-	MOVQ         text_len+32(FP), BX
-	MOVQ         delimiter+56(FP), SI
-	VMOVQ        SI, X0
+	MOVQ         delimiter+56(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTB X0, Y0
-	MOVQ         $0x0a0a0a0a0a0a0a0a, SI
-	VMOVQ        SI, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0x0d0d0d0d0d0d0d0d, SI
-	VMOVQ        SI, X2
-	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000a, AX
+	VMOVQ        AX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         $0x0000000d, AX
+	VMOVQ        AX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         text_base+24(FP), AX
+	MOVQ         from+48(FP), CX
+	MOVQ         text_len+32(FP), DX
+	XORL         BX, BX
 	XORL         SI, SI
-	XORL         DI, DI
-	SUBQ         $0x40, BX
+	SUBQ         $0x40, DX
 
 loop1:
-	CMPQ      DX, BX
+	CMPQ      CX, DX
 	JGT       stop2
-	VMOVDQU   (CX)(DX*1), Y3
-	VMOVDQU   32(CX)(DX*1), Y4
-	VPCMPEQB  Y3, Y1, Y5
-	VPCMPEQB  Y4, Y1, Y6
-	VPCMPEQB  Y3, Y2, Y7
-	VPCMPEQB  Y4, Y2, Y8
-	VMOVDQU   -1(CX)(DX*1), Y9
-	VMOVDQU   31(CX)(DX*1), Y10
-	VPCMPEQB  Y9, Y2, Y9
-	VPCMPEQB  Y10, Y2, Y10
-	VPANDN    Y5, Y9, Y5
-	VPANDN    Y6, Y10, Y6
-	VPOR      Y5, Y7, Y5
-	VPOR      Y6, Y8, Y6
-	VPMOVMSKB Y5, R8
-	VPMOVMSKB Y6, R9
+	VPCMPEQB  -1(AX)(CX*1), Y2, Y3
+	VPMOVMSKB Y3, DI
+	VPCMPEQB  31(AX)(CX*1), Y2, Y3
+	VPMOVMSKB Y3, R8
+	SHLQ      $0x20, R8
+	ORQ       R8, DI
+	VPCMPEQB  (AX)(CX*1), Y1, Y3
+	VPMOVMSKB Y3, R8
+	VPCMPEQB  32(AX)(CX*1), Y1, Y3
+	VPMOVMSKB Y3, R9
 	SHLQ      $0x20, R9
 	ORQ       R9, R8
-	VPCMPEQB  Y3, Y0, Y3
-	VPCMPEQB  Y4, Y0, Y4
-	VPOR      Y5, Y3, Y3
-	VPOR      Y6, Y4, Y4
+	ANDNQ     R8, DI, DI
+	VPCMPEQB  (AX)(CX*1), Y2, Y3
+	VPMOVMSKB Y3, R8
+	VPCMPEQB  32(AX)(CX*1), Y2, Y3
 	VPMOVMSKB Y3, R9
-	VPMOVMSKB Y4, R10
-	SHLQ      $0x20, R10
-	ORQ       R10, R9
-	POPCNTQ   R8, R8
-	ADDQ      R8, DI
-	LEAQ      (AX)(SI*4), R8
-	POPCNTQ   R9, R10
-	ADDQ      R10, SI
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	ORQ       R8, DI
+	VPCMPEQB  (AX)(CX*1), Y0, Y3
+	VPMOVMSKB Y3, R8
+	VPCMPEQB  32(AX)(CX*1), Y0, Y3
+	VPMOVMSKB Y3, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	ORQ       DI, R8
+	POPCNTQ   DI, DI
+	ADDQ      DI, SI
+	MOVQ      ends_base+0(FP), R9
+	LEAQ      (R9)(BX*4), R9
+	POPCNTQ   R8, DI
+	ADDQ      DI, BX
 
 more3:
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, (R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 4(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 8(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 12(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 16(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 20(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 24(R8)
-	BLSRQ  R9, R9
-	TZCNTQ R9, R10
-	ADDL   DX, R10
-	MOVL   R10, 28(R8)
-	BLSRQ  R9, R9
-	LEAQ   32(R8), R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, (R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 4(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 8(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 12(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 16(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 20(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 24(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, DI
+	ADDL   CX, DI
+	MOVL   DI, 28(R9)
+	BLSRQ  R8, R8
+	LEAQ   32(R9), R9
 	JNZ    more3
-	ADDQ   $0x40, DX
+	ADDQ   $0x40, CX
 	JMP    loop1
 
 stop2:
-	MOVQ SI, found+64(FP)
-	MOVQ DI, rows+72(FP)
-	MOVQ DX, stop+80(FP)
+	MOVQ BX, found+64(FP)
+	MOVQ SI, rows+72(FP)
+	MOVQ CX, stop+80(FP)
 	VZEROUPPER
 	RET
 
 // func quotedFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·quotedFieldsAVX2(SB), NOSPLIT, $0-104
-	MOVQ         ends_base+0(FP), AX
-	MOVQ         text_base+24(FP), CX
-	MOVQ         from+48(FP), DX
-	MOVQ         text_len+32(FP), BX
-	MOVQ         delimiter+56(FP), SI
-	VMOVQ        SI, X0
+	MOVQ         delimiter+56(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTB X0, Y0
-	MOVQ         $0x0a0a0a0a0a0a0a0a, SI
-	VMOVQ        SI, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0x0d0d0d0d0d0d0d0d, SI
-	VMOVQ        SI, X2
-	VPBROADCASTQ X2, Y2
-	XORL         SI, SI
-	XORL         DI, DI
-	MOVQ         quote+64(FP), R8
-	VMOVQ        R8, X3
+	MOVQ         $0x0000000a, AX
+	VMOVQ        AX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         $0x0000000d, AX
+	VMOVQ        AX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         quote+64(FP), AX
+	VMOVQ        AX, X3
 	VPBROADCASTB X3, Y3
-	MOVQ         escape+72(FP), R8
-	VMOVQ        R8, X4
+	MOVQ         escape+72(FP), AX
+	VMOVQ        AX, X4
 	VPBROADCASTB X4, Y4
+	XORL         AX, AX
+	XORL         CX, CX
+	XORL         DX, DX
+	INCQ         DX
+	MOVQ         text_base+24(FP), BX
+	MOVQ         from+48(FP), SI
+	MOVQ         text_len+32(FP), DI
 	XORL         R8, R8
 	XORL         R9, R9
-	XORL         R10, R10
-	INCQ         R10
-	SUBQ         $0x40, BX
+	SUBQ         $0x40, DI
 
 loop4:
-	CMPQ      DX, BX
+	CMPQ      SI, DI
 	JGT       stop5
-	VMOVDQU   (CX)(DX*1), Y5
-	VMOVDQU   32(CX)(DX*1), Y6
-	VPCMPEQB  Y5, Y1, Y7
-	VPCMPEQB  Y6, Y1, Y8
-	VPCMPEQB  Y5, Y2, Y9
-	VPCMPEQB  Y6, Y2, Y10
-	VMOVDQU   -1(CX)(DX*1), Y11
-	VMOVDQU   31(CX)(DX*1), Y12
-	VPCMPEQB  Y11, Y2, Y11
-	VPCMPEQB  Y12, Y2, Y12
-	VPANDN    Y7, Y11, Y11
-	VPANDN    Y8, Y12, Y12
-	VPOR      Y11, Y9, Y11
-	VPOR      Y12, Y10, Y12
-	VPOR      Y7, Y9, Y7
-	VPOR      Y8, Y10, Y8
-	VPCMPEQB  Y5, Y0, Y9
-	VPCMPEQB  Y6, Y0, Y10
-	VPOR      Y7, Y9, Y7
-	VPOR      Y8, Y10, Y8
-	VPMOVMSKB Y7, R11
-	VPMOVMSKB Y8, R12
+	VPCMPEQB  (BX)(SI*1), Y1, Y5
+	VPCMPEQB  (BX)(SI*1), Y2, Y6
+	VPOR      Y6, Y5, Y5
+	VPCMPEQB  (BX)(SI*1), Y0, Y6
+	VPOR      Y6, Y5, Y5
+	VPMOVMSKB Y5, R10
+	VPCMPEQB  32(BX)(SI*1), Y1, Y5
+	VPCMPEQB  32(BX)(SI*1), Y2, Y6
+	VPOR      Y6, Y5, Y5
+	VPCMPEQB  32(BX)(SI*1), Y0, Y6
+	VPOR      Y6, Y5, Y5
+	VPMOVMSKB Y5, R11
+	SHLQ      $0x20, R11
+	ORQ       R11, R10
+	VPCMPEQB  (BX)(SI*1), Y3, Y5
+	VPMOVMSKB Y5, R11
+	VPCMPEQB  32(BX)(SI*1), Y3, Y5
+	VPMOVMSKB Y5, R12
 	SHLQ      $0x20, R12
 	ORQ       R12, R11
-	VPCMPEQB  Y5, Y3, Y7
-	VPCMPEQB  Y6, Y3, Y8
-	VPMOVMSKB Y7, R14
-	VPMOVMSKB Y8, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R14
-	MOVQ      R14, R12
+	MOVQ      R11, R12
 	MOVQ      R12, R13
 	SHLQ      $0x01, R13
 	XORQ      R13, R12
@@ -186,92 +176,305 @@ loop4:
 	MOVQ      R12, R13
 	SHLQ      $0x20, R13
 	XORQ      R13, R12
-	XORQ      R8, R12
-	MOVQ      R12, R8
-	SARQ      $0x3f, R8
-	ORQ       R14, R11
-	ANDNQ     R14, R12, R13
-	LEAQ      (R9)(R13*2), R15
-	MOVQ      R13, R9
-	SHRQ      $0x3f, R9
-	ANDNQ     R15, R11, R13
+	XORQ      AX, R12
+	MOVQ      R12, AX
+	SARQ      $0x3f, AX
+	ORQ       R11, R10
+	ANDNQ     R11, R12, R13
+	LEAQ      (CX)(R13*2), R14
+	MOVQ      R13, CX
+	SHRQ      $0x3f, CX
+	ANDNQ     R14, R10, R13
 	JNZ       stop5
-	LEAQ      (R10)(R11*2), R13
-	MOVQ      R11, R10
-	SHRQ      $0x3f, R10
-	ANDNQ     R14, R13, R13
-	VPCMPEQB  Y5, Y4, Y9
-	VPCMPEQB  Y6, Y4, Y10
-	VPANDN    Y9, Y7, Y7
-	VPANDN    Y10, Y8, Y8
-	VPMOVMSKB Y7, R11
-	VPMOVMSKB Y8, R14
+	LEAQ      (DX)(R10*2), R13
+	MOVQ      R10, DX
+	SHRQ      $0x3f, DX
+	ANDNQ     R11, R13, R13
+	VPCMPEQB  (BX)(SI*1), Y4, Y5
+	VPMOVMSKB Y5, R10
+	VPCMPEQB  32(BX)(SI*1), Y4, Y5
+	VPMOVMSKB Y5, R14
 	SHLQ      $0x20, R14
-	ORQ       R14, R11
+	ORQ       R14, R10
+	ANDNQ     R10, R11, R11
 	ORQ       R11, R13
 	TESTQ     R12, R13
 	JNZ       stop5
-	VPMOVMSKB Y11, R11
-	VPMOVMSKB Y12, R13
+	VPCMPEQB  -1(BX)(SI*1), Y2, Y5
+	VPMOVMSKB Y5, R10
+	VPCMPEQB  31(BX)(SI*1), Y2, Y5
+	VPMOVMSKB Y5, R11
+	SHLQ      $0x20, R11
+	ORQ       R11, R10
+	VPCMPEQB  (BX)(SI*1), Y1, Y5
+	VPMOVMSKB Y5, R11
+	VPCMPEQB  32(BX)(SI*1), Y1, Y5
+	VPMOVMSKB Y5, R13
 	SHLQ      $0x20, R13
 	ORQ       R13, R11
-	VPCMPEQB  Y5, Y0, Y5
-	VPCMPEQB  Y6, Y0, Y6
-	VPOR      Y11, Y5, Y5
-	VPOR      Y12, Y6, Y6
+	ANDNQ     R11, R10, R10
+	VPCMPEQB  (BX)(SI*1), Y2, Y5
+	VPMOVMSKB Y5, R11
+	VPCMPEQB  32(BX)(SI*1), Y2, Y5
 	VPMOVMSKB Y5, R13
-	VPMOVMSKB Y6, R14
-	SHLQ      $0x20, R14
-	ORQ       R14, R13
+	SHLQ      $0x20, R13
+	ORQ       R13, R11
+	ORQ       R11, R10
+	VPCMPEQB  (BX)(SI*1), Y0, Y5
+	VPMOVMSKB Y5, R11
+	VPCMPEQB  32(BX)(SI*1), Y0, Y5
+	VPMOVMSKB Y5, R13
+	SHLQ      $0x20, R13
+	ORQ       R13, R11
+	ORQ       R10, R11
+	ANDNQ     R10, R12, R10
 	ANDNQ     R11, R12, R11
-	ANDNQ     R13, R12, R13
-	POPCNTQ   R11, R11
-	ADDQ      R11, DI
-	LEAQ      (AX)(SI*4), R11
-	POPCNTQ   R13, R12
-	ADDQ      R12, SI
+	POPCNTQ   R10, R10
+	ADDQ      R10, R9
+	MOVQ      ends_base+0(FP), R12
+	LEAQ      (R12)(R8*4), R12
+	POPCNTQ   R11, R10
+	ADDQ      R10, R8
 
 more6:
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, (R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 4(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 8(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 12(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 16(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 20(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 24(R11)
-	BLSRQ  R13, R13
-	TZCNTQ R13, R12
-	ADDL   DX, R12
-	MOVL   R12, 28(R11)
-	BLSRQ  R13, R13
-	LEAQ   32(R11), R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, (R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 4(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 8(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 12(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 16(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 20(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 24(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 28(R12)
+	BLSRQ  R11, R11
+	LEAQ   32(R12), R12
 	JNZ    more6
-	ADDQ   $0x40, DX
+	ADDQ   $0x40, SI
 	JMP    loop4
 
 stop5:
-	MOVQ SI, found+80(FP)
-	MOVQ DI, rows+88(FP)
-	MOVQ DX, stop+96(FP)
+	MOVQ R8, found+80(FP)
+	MOVQ R9, rows+88(FP)
+	MOVQ SI, stop+96(FP)
+	VZEROUPPER
+	RET
+
+// func bareFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64) (found int, rows int, stop int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, POPCNT
+TEXT ·bareFieldsAVX512(SB), NOSPLIT, $0-88
+	MOVQ         delimiter+56(FP), AX
+	VPBROADCASTB AX, Z0
+	MOVQ         $0x0000000a, AX
+	VPBROADCASTB AX, Z1
+	MOVQ         $0x0000000d, AX
+	VPBROADCASTB AX, Z2
+	MOVQ         text_base+24(FP), AX
+	MOVQ         from+48(FP), CX
+	MOVQ         text_len+32(FP), DX
+	XORL         BX, BX
+	XORL         SI, SI
+	SUBQ         $0x40, DX
+
+loop7:
+	CMPQ         CX, DX
+	JGT          stop8
+	VMOVDQU64    -1(AX)(CX*1), Z3
+	VPCMPEQB     Z3, Z2, K1
+	KMOVQ        K1, DI
+	VMOVDQU64    (AX)(CX*1), Z3
+	VPCMPEQB     Z3, Z1, K1
+	KMOVQ        K1, R8
+	ANDNQ        R8, DI, DI
+	VMOVDQU64    (AX)(CX*1), Z3
+	VPCMPEQB     Z3, Z2, K1
+	KMOVQ        K1, R8
+	ORQ          R8, DI
+	VMOVDQU64    (AX)(CX*1), Z3
+	VPCMPEQB     Z3, Z0, K1
+	KMOVQ        K1, R8
+	ORQ          DI, R8
+	POPCNTQ      DI, DI
+	ADDQ         DI, SI
+	MOVQ         ends_base+0(FP), R9
+	LEAQ         (R9)(BX*4), R9
+	POPCNTQ      R8, DI
+	ADDQ         DI, BX
+	VMOVDQU64    wide0<>+0(SB), Z3
+	VPBROADCASTD CX, Z5
+	KMOVQ        R8, K1
+	VPCOMPRESSB  Z3, K1, Z3
+	POPCNTQ      R8, R8
+
+more9:
+	VPMOVZXBD X3, Z4
+	VPADDD    Z5, Z4, Z4
+	VMOVDQU32 Z4, (R9)
+	VALIGNQ   $0x02, Z3, Z3, Z3
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R8
+	JG        more9
+	ADDQ      $0x40, CX
+	JMP       loop7
+
+stop8:
+	MOVQ BX, found+64(FP)
+	MOVQ SI, rows+72(FP)
+	MOVQ CX, stop+80(FP)
+	VZEROUPPER
+	RET
+
+DATA wide0<>+0(SB)/8, $0x0706050403020100
+DATA wide0<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA wide0<>+16(SB)/8, $0x1716151413121110
+DATA wide0<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA wide0<>+32(SB)/8, $0x2726252423222120
+DATA wide0<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA wide0<>+48(SB)/8, $0x3736353433323130
+DATA wide0<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL wide0<>(SB), RODATA|NOPTR, $64
+
+// func quotedFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, POPCNT
+TEXT ·quotedFieldsAVX512(SB), NOSPLIT, $0-104
+	MOVQ         delimiter+56(FP), AX
+	VPBROADCASTB AX, Z0
+	MOVQ         $0x0000000a, AX
+	VPBROADCASTB AX, Z1
+	MOVQ         $0x0000000d, AX
+	VPBROADCASTB AX, Z2
+	MOVQ         quote+64(FP), AX
+	VPBROADCASTB AX, Z3
+	MOVQ         escape+72(FP), AX
+	VPBROADCASTB AX, Z4
+	XORL         AX, AX
+	XORL         CX, CX
+	XORL         DX, DX
+	INCQ         DX
+	MOVQ         text_base+24(FP), BX
+	MOVQ         from+48(FP), SI
+	MOVQ         text_len+32(FP), DI
+	XORL         R8, R8
+	XORL         R9, R9
+	SUBQ         $0x40, DI
+
+loop10:
+	CMPQ         SI, DI
+	JGT          stop11
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z1, K1
+	VPCMPEQB     Z5, Z2, K2
+	KORQ         K2, K1, K1
+	VPCMPEQB     Z5, Z0, K2
+	KORQ         K2, K1, K1
+	KMOVQ        K1, R10
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z3, K1
+	KMOVQ        K1, R11
+	MOVQ         R11, R12
+	MOVQ         R12, R13
+	SHLQ         $0x01, R13
+	XORQ         R13, R12
+	MOVQ         R12, R13
+	SHLQ         $0x02, R13
+	XORQ         R13, R12
+	MOVQ         R12, R13
+	SHLQ         $0x04, R13
+	XORQ         R13, R12
+	MOVQ         R12, R13
+	SHLQ         $0x08, R13
+	XORQ         R13, R12
+	MOVQ         R12, R13
+	SHLQ         $0x10, R13
+	XORQ         R13, R12
+	MOVQ         R12, R13
+	SHLQ         $0x20, R13
+	XORQ         R13, R12
+	XORQ         AX, R12
+	MOVQ         R12, AX
+	SARQ         $0x3f, AX
+	ORQ          R11, R10
+	ANDNQ        R11, R12, R13
+	LEAQ         (CX)(R13*2), R14
+	MOVQ         R13, CX
+	SHRQ         $0x3f, CX
+	ANDNQ        R14, R10, R13
+	JNZ          stop11
+	LEAQ         (DX)(R10*2), R13
+	MOVQ         R10, DX
+	SHRQ         $0x3f, DX
+	ANDNQ        R11, R13, R13
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z4, K1
+	KMOVQ        K1, R10
+	ANDNQ        R10, R11, R11
+	ORQ          R11, R13
+	TESTQ        R12, R13
+	JNZ          stop11
+	VMOVDQU64    -1(BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z2, K1
+	KMOVQ        K1, R10
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z1, K1
+	KMOVQ        K1, R11
+	ANDNQ        R11, R10, R10
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z2, K1
+	KMOVQ        K1, R11
+	ORQ          R11, R10
+	VMOVDQU64    (BX)(SI*1), Z5
+	VPCMPEQB     Z5, Z0, K1
+	KMOVQ        K1, R11
+	ORQ          R10, R11
+	ANDNQ        R10, R12, R10
+	ANDNQ        R11, R12, R11
+	POPCNTQ      R10, R10
+	ADDQ         R10, R9
+	MOVQ         ends_base+0(FP), R12
+	LEAQ         (R12)(R8*4), R12
+	POPCNTQ      R11, R10
+	ADDQ         R10, R8
+	VMOVDQU64    wide0<>+0(SB), Z5
+	VPBROADCASTD SI, Z7
+	KMOVQ        R11, K1
+	VPCOMPRESSB  Z5, K1, Z5
+	POPCNTQ      R11, R11
+
+more12:
+	VPMOVZXBD X5, Z6
+	VPADDD    Z7, Z6, Z6
+	VMOVDQU32 Z6, (R12)
+	VALIGNQ   $0x02, Z5, Z5, Z5
+	ADDQ      $0x40, R12
+	SUBQ      $0x10, R11
+	JG        more12
+	ADDQ      $0x40, SI
+	JMP       loop10
+
+stop11:
+	MOVQ R8, found+80(FP)
+	MOVQ R9, rows+88(FP)
+	MOVQ SI, stop+96(FP)
 	VZEROUPPER
 	RET

@@ -11,3 +11,11 @@ func bareFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64) (fou
 func quotedFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int) {
 	panic("no assembly")
 }
+
+func bareFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64) (found int, rows int, stop int) {
+	panic("no assembly")
+}
+
+func quotedFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int) {
+	panic("no assembly")
+}

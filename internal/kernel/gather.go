@@ -43,12 +43,14 @@ func GatherKeys(dst, src []uint64, indexes []uint32, width int) {
 }
 
 func gatherBlocks(dst []byte, src, indexes []uint32, size int) (done int) {
-	var halves [2][32]uint32
 	entries := len(src) >> (size / 8)
 	last := lastIndex(entries)
-	if entries*size > 128 {
+	if useAVX512 && entries > 8 && entries*size*size <= 4096 {
+		return gatherAVX512(dst, bytesOf(src), indexes, last, size)
+	} else if entries*size > 128 {
 		return gatherAVX2(dst, bytesOf(src), indexes, last, size)
 	}
+	var halves [2][32]uint32
 	if size == 4 {
 		copy(halves[0][:], src)
 	} else {
@@ -66,6 +68,8 @@ func GatherBits(dst, src []uint64, indexes []uint32) {
 	if few := [4]uint64{}; useAVX2 && len(src) > 0 && len(src) <= len(few) {
 		copy(few[:], src)
 		done = gatherBitsAVX2(dst, &few, indexes, uint64(64*len(src)-1))
+	} else if useAVX512 && len(src) > 0 && len(src) <= 128 {
+		done = gatherBitsAVX512(dst, bytesOf(src), indexes, uint64(64*len(src)-1))
 	}
 	if 64*len(src) <= min(spelledEntries, len(indexes)-done) {
 		done += gatherSpelledBits(out[done/8:], src, indexes[done:])

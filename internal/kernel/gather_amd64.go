@@ -18,3 +18,9 @@ func gatherBitsAVX2(dst []uint64, src *[4]uint64, indexes []uint32, last uint64)
 
 //go:noescape
 func combineAVX2(dst []uint32, high []uint32, low []uint32, radix uint64) int
+
+//go:noescape
+func gatherAVX512(dst []byte, src []byte, indexes []uint32, last uint64, size int) int
+
+//go:noescape
+func gatherBitsAVX512(dst []uint64, src []byte, indexes []uint32, last uint64) int

@@ -1475,3 +1475,1499 @@ end48:
 	MOVQ SI, ret+80(FP)
 	VZEROUPPER
 	RET
+
+// func gatherAVX512(dst []byte, src []byte, indexes []uint32, last uint64, size int) int
+// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+TEXT ·gatherAVX512(SB), NOSPLIT, $0-96
+	MOVQ         size+80(FP), AX
+	CMPQ         AX, $+4
+	JNE          next49
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000080
+	JA           larger50
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end53
+
+loop52:
+	VMOVDQU64 (CX)(BX*4), Z3
+	VPMAXUD   64(CX)(BX*4), Z3, Z3
+	VPCMPUD   $0x01, Z3, Z2, K1
+	KORTESTW  K1, K1
+	JNZ       stop51
+	VMOVDQU32 (CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2D  Z1, Z0, Z3
+	VMOVDQU64 Z3, (AX)(BX*4)
+	VMOVDQU32 64(CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2D  Z1, Z0, Z3
+	VMOVDQU64 Z3, 64(AX)(BX*4)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop52
+
+end53:
+stop51:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger50:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000100
+	JA           larger54
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z4
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end57
+
+loop56:
+	VMOVDQU64 (CX)(BX*4), Z5
+	VPMAXUD   64(CX)(BX*4), Z5, Z5
+	VPCMPUD   $0x01, Z5, Z4, K1
+	KORTESTW  K1, K1
+	JNZ       stop55
+	VMOVDQU32 (CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2D  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2D  Z3, Z2, Z7
+	VMOVDQU64 wide0<>+0(SB), Z8
+	VPTESTMD  Z8, Z5, K1
+	VPBLENDMD Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, (AX)(BX*4)
+	VMOVDQU32 64(CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2D  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2D  Z3, Z2, Z7
+	VMOVDQU64 wide0<>+0(SB), Z8
+	VPTESTMD  Z8, Z5, K1
+	VPBLENDMD Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, 64(AX)(BX*4)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop56
+
+end57:
+stop55:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger54:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000200
+	JA           larger58
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z8
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end61
+
+loop60:
+	VMOVDQU64 (CX)(BX*4), Z9
+	VPMAXUD   64(CX)(BX*4), Z9, Z9
+	VPCMPUD   $0x01, Z9, Z8, K1
+	KORTESTW  K1, K1
+	JNZ       stop59
+	VMOVDQU32 (CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2D  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2D  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2D  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2D  Z7, Z6, Z13
+	VMOVDQU64 wide0<>+0(SB), Z14
+	VPTESTMD  Z14, Z9, K1
+	VPBLENDMD Z11, Z10, K1, Z10
+	VPBLENDMD Z13, Z12, K1, Z12
+	VMOVDQU64 wide1<>+0(SB), Z11
+	VPTESTMD  Z11, Z9, K1
+	VPBLENDMD Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, (AX)(BX*4)
+	VMOVDQU32 64(CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2D  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2D  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2D  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2D  Z7, Z6, Z13
+	VMOVDQU64 wide0<>+0(SB), Z14
+	VPTESTMD  Z14, Z9, K1
+	VPBLENDMD Z11, Z10, K1, Z10
+	VPBLENDMD Z13, Z12, K1, Z12
+	VMOVDQU64 wide1<>+0(SB), Z11
+	VPTESTMD  Z11, Z9, K1
+	VPBLENDMD Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, 64(AX)(BX*4)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop60
+
+end61:
+stop59:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger58:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000400
+	JA           larger62
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z8
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z9
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z10
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z11
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z12
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z13
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z14
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z15
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z16
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end65
+
+loop64:
+	VMOVDQU64 (CX)(BX*4), Z17
+	VPMAXUD   64(CX)(BX*4), Z17, Z17
+	VPCMPUD   $0x01, Z17, Z16, K1
+	KORTESTW  K1, K1
+	JNZ       stop63
+	VMOVDQU32 (CX)(BX*4), Z17
+	VMOVDQA64 Z17, Z18
+	VPERMI2D  Z1, Z0, Z18
+	VMOVDQA64 Z17, Z19
+	VPERMI2D  Z3, Z2, Z19
+	VMOVDQA64 Z17, Z20
+	VPERMI2D  Z5, Z4, Z20
+	VMOVDQA64 Z17, Z21
+	VPERMI2D  Z7, Z6, Z21
+	VMOVDQA64 Z17, Z22
+	VPERMI2D  Z9, Z8, Z22
+	VMOVDQA64 Z17, Z23
+	VPERMI2D  Z11, Z10, Z23
+	VMOVDQA64 Z17, Z24
+	VPERMI2D  Z13, Z12, Z24
+	VMOVDQA64 Z17, Z25
+	VPERMI2D  Z15, Z14, Z25
+	VMOVDQU64 wide0<>+0(SB), Z26
+	VPTESTMD  Z26, Z17, K1
+	VPBLENDMD Z19, Z18, K1, Z18
+	VPBLENDMD Z21, Z20, K1, Z20
+	VPBLENDMD Z23, Z22, K1, Z22
+	VPBLENDMD Z25, Z24, K1, Z24
+	VMOVDQU64 wide1<>+0(SB), Z19
+	VPTESTMD  Z19, Z17, K1
+	VPBLENDMD Z20, Z18, K1, Z18
+	VPBLENDMD Z24, Z22, K1, Z22
+	VMOVDQU64 wide2<>+0(SB), Z19
+	VPTESTMD  Z19, Z17, K1
+	VPBLENDMD Z22, Z18, K1, Z18
+	VMOVDQU64 Z18, (AX)(BX*4)
+	VMOVDQU32 64(CX)(BX*4), Z17
+	VMOVDQA64 Z17, Z18
+	VPERMI2D  Z1, Z0, Z18
+	VMOVDQA64 Z17, Z19
+	VPERMI2D  Z3, Z2, Z19
+	VMOVDQA64 Z17, Z20
+	VPERMI2D  Z5, Z4, Z20
+	VMOVDQA64 Z17, Z21
+	VPERMI2D  Z7, Z6, Z21
+	VMOVDQA64 Z17, Z22
+	VPERMI2D  Z9, Z8, Z22
+	VMOVDQA64 Z17, Z23
+	VPERMI2D  Z11, Z10, Z23
+	VMOVDQA64 Z17, Z24
+	VPERMI2D  Z13, Z12, Z24
+	VMOVDQA64 Z17, Z25
+	VPERMI2D  Z15, Z14, Z25
+	VMOVDQU64 wide0<>+0(SB), Z26
+	VPTESTMD  Z26, Z17, K1
+	VPBLENDMD Z19, Z18, K1, Z18
+	VPBLENDMD Z21, Z20, K1, Z20
+	VPBLENDMD Z23, Z22, K1, Z22
+	VPBLENDMD Z25, Z24, K1, Z24
+	VMOVDQU64 wide1<>+0(SB), Z19
+	VPTESTMD  Z19, Z17, K1
+	VPBLENDMD Z20, Z18, K1, Z18
+	VPBLENDMD Z24, Z22, K1, Z22
+	VMOVDQU64 wide2<>+0(SB), Z19
+	VPTESTMD  Z19, Z17, K1
+	VPBLENDMD Z22, Z18, K1, Z18
+	VMOVDQU64 Z18, 64(AX)(BX*4)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop64
+
+end65:
+stop63:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger62:
+	XORL AX, AX
+	MOVQ AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+next49:
+	CMPQ         AX, $+8
+	JNE          next66
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000080
+	JA           larger67
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end70
+
+loop69:
+	VMOVDQU64 (CX)(BX*4), Z3
+	VPMAXUD   64(CX)(BX*4), Z3, Z3
+	VPCMPUD   $0x01, Z3, Z2, K1
+	KORTESTW  K1, K1
+	JNZ       stop68
+	VPMOVZXDQ (CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2Q  Z1, Z0, Z3
+	VMOVDQU64 Z3, (AX)(BX*8)
+	VPMOVZXDQ 32(CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2Q  Z1, Z0, Z3
+	VMOVDQU64 Z3, 64(AX)(BX*8)
+	VPMOVZXDQ 64(CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2Q  Z1, Z0, Z3
+	VMOVDQU64 Z3, 128(AX)(BX*8)
+	VPMOVZXDQ 96(CX)(BX*4), Z3
+	VMOVDQA64 Z3, Z3
+	VPERMI2Q  Z1, Z0, Z3
+	VMOVDQU64 Z3, 192(AX)(BX*8)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop69
+
+end70:
+stop68:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger67:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000100
+	JA           larger71
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z4
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end74
+
+loop73:
+	VMOVDQU64 (CX)(BX*4), Z5
+	VPMAXUD   64(CX)(BX*4), Z5, Z5
+	VPCMPUD   $0x01, Z5, Z4, K1
+	KORTESTW  K1, K1
+	JNZ       stop72
+	VPMOVZXDQ (CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2Q  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2Q  Z3, Z2, Z7
+	VMOVDQU64 wide3<>+0(SB), Z8
+	VPTESTMQ  Z8, Z5, K1
+	VPBLENDMQ Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, (AX)(BX*8)
+	VPMOVZXDQ 32(CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2Q  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2Q  Z3, Z2, Z7
+	VMOVDQU64 wide3<>+0(SB), Z8
+	VPTESTMQ  Z8, Z5, K1
+	VPBLENDMQ Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, 64(AX)(BX*8)
+	VPMOVZXDQ 64(CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2Q  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2Q  Z3, Z2, Z7
+	VMOVDQU64 wide3<>+0(SB), Z8
+	VPTESTMQ  Z8, Z5, K1
+	VPBLENDMQ Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, 128(AX)(BX*8)
+	VPMOVZXDQ 96(CX)(BX*4), Z5
+	VMOVDQA64 Z5, Z6
+	VPERMI2Q  Z1, Z0, Z6
+	VMOVDQA64 Z5, Z7
+	VPERMI2Q  Z3, Z2, Z7
+	VMOVDQU64 wide3<>+0(SB), Z8
+	VPTESTMQ  Z8, Z5, K1
+	VPBLENDMQ Z7, Z6, K1, Z6
+	VMOVDQU64 Z6, 192(AX)(BX*8)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop73
+
+end74:
+stop72:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger71:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000200
+	JA           larger75
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z8
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end78
+
+loop77:
+	VMOVDQU64 (CX)(BX*4), Z9
+	VPMAXUD   64(CX)(BX*4), Z9, Z9
+	VPCMPUD   $0x01, Z9, Z8, K1
+	KORTESTW  K1, K1
+	JNZ       stop76
+	VPMOVZXDQ (CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2Q  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2Q  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2Q  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2Q  Z7, Z6, Z13
+	VMOVDQU64 wide3<>+0(SB), Z14
+	VPTESTMQ  Z14, Z9, K1
+	VPBLENDMQ Z11, Z10, K1, Z10
+	VPBLENDMQ Z13, Z12, K1, Z12
+	VMOVDQU64 wide4<>+0(SB), Z11
+	VPTESTMQ  Z11, Z9, K1
+	VPBLENDMQ Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, (AX)(BX*8)
+	VPMOVZXDQ 32(CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2Q  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2Q  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2Q  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2Q  Z7, Z6, Z13
+	VMOVDQU64 wide3<>+0(SB), Z14
+	VPTESTMQ  Z14, Z9, K1
+	VPBLENDMQ Z11, Z10, K1, Z10
+	VPBLENDMQ Z13, Z12, K1, Z12
+	VMOVDQU64 wide4<>+0(SB), Z11
+	VPTESTMQ  Z11, Z9, K1
+	VPBLENDMQ Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, 64(AX)(BX*8)
+	VPMOVZXDQ 64(CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2Q  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2Q  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2Q  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2Q  Z7, Z6, Z13
+	VMOVDQU64 wide3<>+0(SB), Z14
+	VPTESTMQ  Z14, Z9, K1
+	VPBLENDMQ Z11, Z10, K1, Z10
+	VPBLENDMQ Z13, Z12, K1, Z12
+	VMOVDQU64 wide4<>+0(SB), Z11
+	VPTESTMQ  Z11, Z9, K1
+	VPBLENDMQ Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, 128(AX)(BX*8)
+	VPMOVZXDQ 96(CX)(BX*4), Z9
+	VMOVDQA64 Z9, Z10
+	VPERMI2Q  Z1, Z0, Z10
+	VMOVDQA64 Z9, Z11
+	VPERMI2Q  Z3, Z2, Z11
+	VMOVDQA64 Z9, Z12
+	VPERMI2Q  Z5, Z4, Z12
+	VMOVDQA64 Z9, Z13
+	VPERMI2Q  Z7, Z6, Z13
+	VMOVDQU64 wide3<>+0(SB), Z14
+	VPTESTMQ  Z14, Z9, K1
+	VPBLENDMQ Z11, Z10, K1, Z10
+	VPBLENDMQ Z13, Z12, K1, Z12
+	VMOVDQU64 wide4<>+0(SB), Z11
+	VPTESTMQ  Z11, Z9, K1
+	VPBLENDMQ Z12, Z10, K1, Z10
+	VMOVDQU64 Z10, 192(AX)(BX*8)
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop77
+
+end78:
+stop76:
+	MOVQ BX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+larger75:
+	XORL AX, AX
+	MOVQ AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+next66:
+	XORL AX, AX
+	MOVQ AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+DATA wide0<>+0(SB)/8, $0x0000002000000020
+DATA wide0<>+8(SB)/8, $0x0000002000000020
+DATA wide0<>+16(SB)/8, $0x0000002000000020
+DATA wide0<>+24(SB)/8, $0x0000002000000020
+DATA wide0<>+32(SB)/8, $0x0000002000000020
+DATA wide0<>+40(SB)/8, $0x0000002000000020
+DATA wide0<>+48(SB)/8, $0x0000002000000020
+DATA wide0<>+56(SB)/8, $0x0000002000000020
+GLOBL wide0<>(SB), RODATA|NOPTR, $64
+
+DATA wide1<>+0(SB)/8, $0x0000004000000040
+DATA wide1<>+8(SB)/8, $0x0000004000000040
+DATA wide1<>+16(SB)/8, $0x0000004000000040
+DATA wide1<>+24(SB)/8, $0x0000004000000040
+DATA wide1<>+32(SB)/8, $0x0000004000000040
+DATA wide1<>+40(SB)/8, $0x0000004000000040
+DATA wide1<>+48(SB)/8, $0x0000004000000040
+DATA wide1<>+56(SB)/8, $0x0000004000000040
+GLOBL wide1<>(SB), RODATA|NOPTR, $64
+
+DATA wide2<>+0(SB)/8, $0x0000008000000080
+DATA wide2<>+8(SB)/8, $0x0000008000000080
+DATA wide2<>+16(SB)/8, $0x0000008000000080
+DATA wide2<>+24(SB)/8, $0x0000008000000080
+DATA wide2<>+32(SB)/8, $0x0000008000000080
+DATA wide2<>+40(SB)/8, $0x0000008000000080
+DATA wide2<>+48(SB)/8, $0x0000008000000080
+DATA wide2<>+56(SB)/8, $0x0000008000000080
+GLOBL wide2<>(SB), RODATA|NOPTR, $64
+
+DATA wide3<>+0(SB)/8, $0x0000000000000010
+DATA wide3<>+8(SB)/8, $0x0000000000000010
+DATA wide3<>+16(SB)/8, $0x0000000000000010
+DATA wide3<>+24(SB)/8, $0x0000000000000010
+DATA wide3<>+32(SB)/8, $0x0000000000000010
+DATA wide3<>+40(SB)/8, $0x0000000000000010
+DATA wide3<>+48(SB)/8, $0x0000000000000010
+DATA wide3<>+56(SB)/8, $0x0000000000000010
+GLOBL wide3<>(SB), RODATA|NOPTR, $64
+
+DATA wide4<>+0(SB)/8, $0x0000000000000020
+DATA wide4<>+8(SB)/8, $0x0000000000000020
+DATA wide4<>+16(SB)/8, $0x0000000000000020
+DATA wide4<>+24(SB)/8, $0x0000000000000020
+DATA wide4<>+32(SB)/8, $0x0000000000000020
+DATA wide4<>+40(SB)/8, $0x0000000000000020
+DATA wide4<>+48(SB)/8, $0x0000000000000020
+DATA wide4<>+56(SB)/8, $0x0000000000000020
+GLOBL wide4<>(SB), RODATA|NOPTR, $64
+
+// func gatherBitsAVX512(dst []uint64, src []byte, indexes []uint32, last uint64) int
+// Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
+TEXT ·gatherBitsAVX512(SB), NOSPLIT, $0-88
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000080
+	JA           larger79
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	VMOVDQU64    wide5<>+0(SB), Z2
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z3
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end82
+
+loop81:
+	VMOVDQU64 (CX)(BX*4), Z4
+	VPMAXUD   64(CX)(BX*4), Z4, Z4
+	VPCMPUD   $0x01, Z4, Z3, K1
+	KORTESTW  K1, K1
+	JNZ       stop80
+	VMOVDQU64 (CX)(BX*4), Z4
+	VPSRLD    $0x05, Z4, Z5
+	VPROLVD   Z4, Z2, Z4
+	VMOVDQA64 Z5, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  Z5, Z4, K1
+	KMOVW     K1, (AX)
+	VMOVDQU64 64(CX)(BX*4), Z4
+	VPSRLD    $0x05, Z4, Z5
+	VPROLVD   Z4, Z2, Z4
+	VMOVDQA64 Z5, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  Z5, Z4, K1
+	KMOVW     K1, 2(AX)
+	ADDQ      $0x04, AX
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop81
+
+end82:
+stop80:
+	MOVQ BX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+larger79:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000100
+	JA           larger83
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	VMOVDQU64    wide5<>+0(SB), Z4
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z5
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end86
+
+loop85:
+	VMOVDQU64 (CX)(BX*4), Z6
+	VPMAXUD   64(CX)(BX*4), Z6, Z6
+	VPCMPUD   $0x01, Z6, Z5, K1
+	KORTESTW  K1, K1
+	JNZ       stop84
+	VMOVDQU64 (CX)(BX*4), Z6
+	VPSRLD    $0x05, Z6, Z7
+	VPROLVD   Z6, Z4, Z6
+	VMOVDQA64 Z7, Z8
+	VPERMI2D  Z1, Z0, Z8
+	VMOVDQA64 Z7, Z9
+	VPERMI2D  Z3, Z2, Z9
+	VMOVDQU64 wide0<>+0(SB), Z10
+	VPTESTMD  Z10, Z7, K1
+	VPBLENDMD Z9, Z8, K1, Z8
+	VPTESTMD  Z8, Z6, K1
+	KMOVW     K1, (AX)
+	VMOVDQU64 64(CX)(BX*4), Z6
+	VPSRLD    $0x05, Z6, Z7
+	VPROLVD   Z6, Z4, Z6
+	VMOVDQA64 Z7, Z8
+	VPERMI2D  Z1, Z0, Z8
+	VMOVDQA64 Z7, Z9
+	VPERMI2D  Z3, Z2, Z9
+	VMOVDQU64 wide0<>+0(SB), Z10
+	VPTESTMD  Z10, Z7, K1
+	VPBLENDMD Z9, Z8, K1, Z8
+	VPTESTMD  Z8, Z6, K1
+	KMOVW     K1, 2(AX)
+	ADDQ      $0x04, AX
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop85
+
+end86:
+stop84:
+	MOVQ BX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+larger83:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000200
+	JA           larger87
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	VMOVDQU64    wide5<>+0(SB), Z8
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z9
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end90
+
+loop89:
+	VMOVDQU64 (CX)(BX*4), Z10
+	VPMAXUD   64(CX)(BX*4), Z10, Z10
+	VPCMPUD   $0x01, Z10, Z9, K1
+	KORTESTW  K1, K1
+	JNZ       stop88
+	VMOVDQU64 (CX)(BX*4), Z10
+	VPSRLD    $0x05, Z10, Z11
+	VPROLVD   Z10, Z8, Z10
+	VMOVDQA64 Z11, Z12
+	VPERMI2D  Z1, Z0, Z12
+	VMOVDQA64 Z11, Z13
+	VPERMI2D  Z3, Z2, Z13
+	VMOVDQA64 Z11, Z14
+	VPERMI2D  Z5, Z4, Z14
+	VMOVDQA64 Z11, Z15
+	VPERMI2D  Z7, Z6, Z15
+	VMOVDQU64 wide0<>+0(SB), Z16
+	VPTESTMD  Z16, Z11, K1
+	VPBLENDMD Z13, Z12, K1, Z12
+	VPBLENDMD Z15, Z14, K1, Z14
+	VMOVDQU64 wide1<>+0(SB), Z13
+	VPTESTMD  Z13, Z11, K1
+	VPBLENDMD Z14, Z12, K1, Z12
+	VPTESTMD  Z12, Z10, K1
+	KMOVW     K1, (AX)
+	VMOVDQU64 64(CX)(BX*4), Z10
+	VPSRLD    $0x05, Z10, Z11
+	VPROLVD   Z10, Z8, Z10
+	VMOVDQA64 Z11, Z12
+	VPERMI2D  Z1, Z0, Z12
+	VMOVDQA64 Z11, Z13
+	VPERMI2D  Z3, Z2, Z13
+	VMOVDQA64 Z11, Z14
+	VPERMI2D  Z5, Z4, Z14
+	VMOVDQA64 Z11, Z15
+	VPERMI2D  Z7, Z6, Z15
+	VMOVDQU64 wide0<>+0(SB), Z16
+	VPTESTMD  Z16, Z11, K1
+	VPBLENDMD Z13, Z12, K1, Z12
+	VPBLENDMD Z15, Z14, K1, Z14
+	VMOVDQU64 wide1<>+0(SB), Z13
+	VPTESTMD  Z13, Z11, K1
+	VPBLENDMD Z14, Z12, K1, Z12
+	VPTESTMD  Z12, Z10, K1
+	KMOVW     K1, 2(AX)
+	ADDQ      $0x04, AX
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop89
+
+end90:
+stop88:
+	MOVQ BX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+larger87:
+	MOVQ         src_len+32(FP), AX
+	MOVQ         src_base+24(FP), CX
+	CMPQ         AX, $0x00000400
+	JA           larger91
+	MOVQ         $0x00000040, DX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z1
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z2
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z5
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z6
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z8
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z9
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z10
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z11
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z12
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z13
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (CX), K1, Z14
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         AX, BX
+	CMPQ         BX, DX
+	CMOVQHI      DX, BX
+	MOVQ         $-1, DX
+	BZHIQ        BX, DX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (CX), K1, Z15
+	ADDQ         BX, CX
+	SUBQ         BX, AX
+	MOVQ         dst_base+0(FP), AX
+	VMOVDQU64    wide5<>+0(SB), Z16
+	MOVQ         indexes_base+48(FP), CX
+	MOVQ         last+72(FP), DX
+	VPBROADCASTD DX, Z17
+	MOVQ         indexes_len+56(FP), DX
+	XORL         BX, BX
+	ANDQ         $-32, DX
+	JZ           end94
+
+loop93:
+	VMOVDQU64 (CX)(BX*4), Z18
+	VPMAXUD   64(CX)(BX*4), Z18, Z18
+	VPCMPUD   $0x01, Z18, Z17, K1
+	KORTESTW  K1, K1
+	JNZ       stop92
+	VMOVDQU64 (CX)(BX*4), Z18
+	VPSRLD    $0x05, Z18, Z19
+	VPROLVD   Z18, Z16, Z18
+	VMOVDQA64 Z19, Z20
+	VPERMI2D  Z1, Z0, Z20
+	VMOVDQA64 Z19, Z21
+	VPERMI2D  Z3, Z2, Z21
+	VMOVDQA64 Z19, Z22
+	VPERMI2D  Z5, Z4, Z22
+	VMOVDQA64 Z19, Z23
+	VPERMI2D  Z7, Z6, Z23
+	VMOVDQA64 Z19, Z24
+	VPERMI2D  Z9, Z8, Z24
+	VMOVDQA64 Z19, Z25
+	VPERMI2D  Z11, Z10, Z25
+	VMOVDQA64 Z19, Z26
+	VPERMI2D  Z13, Z12, Z26
+	VMOVDQA64 Z19, Z27
+	VPERMI2D  Z15, Z14, Z27
+	VMOVDQU64 wide0<>+0(SB), Z28
+	VPTESTMD  Z28, Z19, K1
+	VPBLENDMD Z21, Z20, K1, Z20
+	VPBLENDMD Z23, Z22, K1, Z22
+	VPBLENDMD Z25, Z24, K1, Z24
+	VPBLENDMD Z27, Z26, K1, Z26
+	VMOVDQU64 wide1<>+0(SB), Z21
+	VPTESTMD  Z21, Z19, K1
+	VPBLENDMD Z22, Z20, K1, Z20
+	VPBLENDMD Z26, Z24, K1, Z24
+	VMOVDQU64 wide2<>+0(SB), Z21
+	VPTESTMD  Z21, Z19, K1
+	VPBLENDMD Z24, Z20, K1, Z20
+	VPTESTMD  Z20, Z18, K1
+	KMOVW     K1, (AX)
+	VMOVDQU64 64(CX)(BX*4), Z18
+	VPSRLD    $0x05, Z18, Z19
+	VPROLVD   Z18, Z16, Z18
+	VMOVDQA64 Z19, Z20
+	VPERMI2D  Z1, Z0, Z20
+	VMOVDQA64 Z19, Z21
+	VPERMI2D  Z3, Z2, Z21
+	VMOVDQA64 Z19, Z22
+	VPERMI2D  Z5, Z4, Z22
+	VMOVDQA64 Z19, Z23
+	VPERMI2D  Z7, Z6, Z23
+	VMOVDQA64 Z19, Z24
+	VPERMI2D  Z9, Z8, Z24
+	VMOVDQA64 Z19, Z25
+	VPERMI2D  Z11, Z10, Z25
+	VMOVDQA64 Z19, Z26
+	VPERMI2D  Z13, Z12, Z26
+	VMOVDQA64 Z19, Z27
+	VPERMI2D  Z15, Z14, Z27
+	VMOVDQU64 wide0<>+0(SB), Z28
+	VPTESTMD  Z28, Z19, K1
+	VPBLENDMD Z21, Z20, K1, Z20
+	VPBLENDMD Z23, Z22, K1, Z22
+	VPBLENDMD Z25, Z24, K1, Z24
+	VPBLENDMD Z27, Z26, K1, Z26
+	VMOVDQU64 wide1<>+0(SB), Z21
+	VPTESTMD  Z21, Z19, K1
+	VPBLENDMD Z22, Z20, K1, Z20
+	VPBLENDMD Z26, Z24, K1, Z24
+	VMOVDQU64 wide2<>+0(SB), Z21
+	VPTESTMD  Z21, Z19, K1
+	VPBLENDMD Z24, Z20, K1, Z20
+	VPTESTMD  Z20, Z18, K1
+	KMOVW     K1, 2(AX)
+	ADDQ      $0x04, AX
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JB        loop93
+
+end94:
+stop92:
+	MOVQ BX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+larger91:
+	XORL AX, AX
+	MOVQ AX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA wide5<>+0(SB)/8, $0x0000000100000001
+DATA wide5<>+8(SB)/8, $0x0000000100000001
+DATA wide5<>+16(SB)/8, $0x0000000100000001
+DATA wide5<>+24(SB)/8, $0x0000000100000001
+DATA wide5<>+32(SB)/8, $0x0000000100000001
+DATA wide5<>+40(SB)/8, $0x0000000100000001
+DATA wide5<>+48(SB)/8, $0x0000000100000001
+DATA wide5<>+56(SB)/8, $0x0000000100000001
+GLOBL wide5<>(SB), RODATA|NOPTR, $64

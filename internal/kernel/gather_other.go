@@ -23,3 +23,11 @@ func gatherBitsAVX2(dst []uint64, src *[4]uint64, indexes []uint32, last uint64)
 func combineAVX2(dst []uint32, high []uint32, low []uint32, radix uint64) int {
 	panic("no assembly")
 }
+
+func gatherAVX512(dst []byte, src []byte, indexes []uint32, last uint64, size int) int {
+	panic("no assembly")
+}
+
+func gatherBitsAVX512(dst []uint64, src []byte, indexes []uint32, last uint64) int {
+	panic("no assembly")
+}

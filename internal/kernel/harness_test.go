@@ -15,18 +15,23 @@ const batchRows = 4096
 // onEachPath runs body as a subtest or sub-benchmark for each path that this
 // machine can take.
 func onEachPath[T interface{ Run(string, func(T)) bool }](t T, body func(T)) {
-	defer func(detected bool) { useAVX2 = detected }(useAVX2)
-	if useAVX2 {
+	defer restorePath(useAVX2, useAVX512)
+	if useAVX512 {
+		t.Run("cpu=avx512", body)
+	}
+	if useAVX512 = false; useAVX2 {
 		t.Run("cpu=avx2", body)
 	}
 	useAVX2 = false
 	t.Run("cpu=portable", body)
 }
 
+func restorePath(avx2, avx512 bool) { useAVX2, useAVX512 = avx2, avx512 }
+
 // portably runs body on the Go twins.
 func portably(body func()) {
-	defer func(was bool) { useAVX2 = was }(useAVX2)
-	useAVX2 = false
+	defer restorePath(useAVX2, useAVX512)
+	useAVX2, useAVX512 = false, false
 	body()
 }
 

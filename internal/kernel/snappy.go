@@ -5,8 +5,13 @@ package kernel
 func Unsnappy(dst, src []byte) (ok bool) {
 	d, s := 0, 0
 	for ok = true; ok && s < len(src); {
-		if useAVX2 {
-			d, s = unsnappyAVX2(dst, src, d, s) // never takes the last element
+		// Neither takes the last element. The narrow one takes what the wide one cannot start on.
+		before := s
+		if useAVX512 {
+			d, s = unsnappyAVX512(dst, src, d, s)
+		}
+		if useAVX2 && s == before && (!useAVX512 || d >= 64) {
+			d, s = unsnappyAVX2(dst, src, d, s)
 		}
 		d, s, ok = snappyElement(dst, src, d, s)
 	}

@@ -6,3 +6,6 @@ package kernel
 
 //go:noescape
 func unsnappyAVX2(dst []byte, src []byte, d int, s int) (int, int)
+
+//go:noescape
+func unsnappyAVX512(dst []byte, src []byte, d int, s int) (int, int)

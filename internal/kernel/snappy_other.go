@@ -7,3 +7,7 @@ package kernel
 func unsnappyAVX2(dst []byte, src []byte, d int, s int) (int, int) {
 	panic("no assembly")
 }
+
+func unsnappyAVX512(dst []byte, src []byte, d int, s int) (int, int) {
+	panic("no assembly")
+}

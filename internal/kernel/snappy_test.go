@@ -46,6 +46,48 @@ func TestUnsnappy(t *testing.T) {
 	})
 }
 
+// shortElements returns a block of literals and copies of up to longest bytes. One in so
+// many copies may overlap its source, or be near it.
+func shortElements(c *trial, longest, nearEvery int) (block, data []byte) {
+	for range 5 * c.n {
+		length := 1 + c.IntN(longest)
+		if len(data) < 100 || c.IntN(3) == 0 {
+			length = min(length, 60)
+			for range length {
+				data = append(data, byte(c.Uint32()))
+			}
+			block = append(append(block, byte(length-1)<<2), data[len(data)-length:]...)
+			continue
+		}
+		distance := 65 + c.IntN(min(len(data), 1<<16-1)-64)
+		if c.IntN(nearEvery) == 0 {
+			distance = 1 + c.IntN(70)
+		}
+		if length >= 4 && length < 12 && distance < 1<<11 {
+			block = append(block, byte(distance>>8<<5|(length-4)<<2|1), byte(distance))
+		} else {
+			block = binary.LittleEndian.AppendUint16(append(block, byte(length-1)<<2|2), uint16(distance))
+		}
+		for range length {
+			data = append(data, data[len(data)-distance])
+		}
+	}
+	return block, data
+}
+
+func TestUnsnappyTakesEveryWidthAndDistance(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		block, want := shortElements(c, []int{1, 16, 17, 32, 33, 64}[c.n%6], 1<<c.IntN(12))
+		src, got := guarded(c, block), noise[byte](c, len(want))
+		same(c, []bool{Unsnappy(got, src)}, []bool{true})
+		same(c, got, want)
+		if c.n > 0 {
+			same(c, []bool{Unsnappy(got[1+c.IntN(len(got)):], src)}, []bool{false})
+			agreesOnDamage(c, got, src)
+		}
+	})
+}
+
 func TestUnsnappyTakesFourByteDistances(t *testing.T) {
 	forLengths(t, func(c *trial) {
 		want := bytes.Clone(noise[byte](c, 50))
@@ -70,19 +112,23 @@ func TestUnsnappyTakesFourByteDistances(t *testing.T) {
 func TestUnsnappyAgreesWithItsTwinOnDamage(t *testing.T) {
 	forLengths(t, func(c *trial) {
 		src := guarded(c, snappyElements(repetitive(c, 1+c.n*30)))
-		got, want := noise[byte](c, 1+c.n*30), make([]byte, 1+c.n*30)
-		for range 8 {
-			at := c.IntN(len(src))
-			intact := src[at]
-			src[at] = byte(c.Uint32())
-			var wantOK bool
-			portably(func() { wantOK = Unsnappy(want, src) })
-			if ok := Unsnappy(got, src); ok != wantOK || ok && !bytes.Equal(got, want) {
-				c.Fatalf("%d bytes, damaged at %d: got %v, want %v and the same bytes", len(got), at, ok, wantOK)
-			}
-			src[at] = intact
-		}
+		agreesOnDamage(c, noise[byte](c, 1+c.n*30), src)
 	})
+}
+
+func agreesOnDamage(c *trial, got, src []byte) {
+	want := make([]byte, len(got))
+	for range 8 {
+		at := c.IntN(len(src))
+		intact := src[at]
+		src[at] = byte(c.Uint32())
+		var wantOK bool
+		portably(func() { wantOK = Unsnappy(want, src) })
+		if ok := Unsnappy(got, src); ok != wantOK || ok && !bytes.Equal(got, want) {
+			c.Fatalf("%d bytes, damaged at %d: got %v, want %v and the same bytes", len(got), at, ok, wantOK)
+		}
+		src[at] = intact
+	}
 }
 
 func BenchmarkUnsnappy(b *testing.B) {

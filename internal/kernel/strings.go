@@ -9,28 +9,23 @@ import (
 // Concatenate copies the spans src[starts[i]:ends[i]], one after another, to
 // dst, whose length is the sum of theirs.
 func Concatenate(dst, src []byte, starts, ends []uint32) {
-	// One fixed move, which the next span overwrites, beats a call. It is as wide as
-	// most spans need, so that the branch is predictable and cache misses overlap.
-	const block = 16
-	wide := len(dst) > 11*len(starts)
-	most := block
-	if wide {
-		most = 3 * block
+	step := 16 // as wide as most spans need, so that the loop's branch is predictable
+	if len(dst) > 14*len(starts) {
+		step = 64
 	}
-	ends = ends[:len(starts)]
-	at := 0
-	for i, start := range starts {
-		from, n := int(start), int(ends[i]-start)
-		switch {
-		case n > most || from+most > len(src) || at+most > len(dst):
+	ends = fit(ends, len(starts))
+	for i, at := 0, 0; i < len(starts); i++ {
+		if useAVX2 && len(starts)-i > 16 {
+			var done int
+			done, at = concatenateAVX2(dst, src, starts[i:], ends[i:], at, step)
+			i += done
+		}
+		from, n := int(starts[i]), int(ends[i]-starts[i])
+		if n <= 16 && from+16 <= len(src) && at+16 <= len(dst) { // one move beats a call
+			moved := [16]byte(src[from:])
+			*(*[16]byte)(dst[at:]) = moved
+		} else {
 			copy(dst[at:at+n], src[from:from+n])
-		case wide:
-			in, out := (*[3 * block]byte)(src[from:]), (*[3 * block]byte)(dst[at:])
-			a, b, c := [block]byte(in[:]), [block]byte(in[block:]), [block]byte(in[2*block:])
-			*(*[block]byte)(out[:]), *(*[block]byte)(out[block:]), *(*[block]byte)(out[2*block:]) = a, b, c
-		default:
-			moved := [block]byte(src[from:])
-			*(*[block]byte)(dst[at:]) = moved
 		}
 		at += n
 	}
@@ -109,4 +104,17 @@ func Contains(dst []uint64, src []byte, starts, ends []uint32, sought []byte) {
 		}
 		dst[i/64] |= Bit(bytes.Contains(src[starts[i]:ends[i]], sought)) << (i % 64)
 	}
+}
+
+// RepeatsEvery reports whether each record of step bytes, four or more, starts with the
+// same four. src is one or more whole records.
+func RepeatsEvery(src []byte, step int) bool {
+	first := binary.LittleEndian.Uint32(src)
+	if useAVX2 {
+		src = src[repeatsEveryAVX2(src, max(step, 4)):]
+	}
+	for len(src) >= 4 && binary.LittleEndian.Uint32(src) == first {
+		src = src[step:]
+	}
+	return len(src) == 0
 }

@@ -5,6 +5,9 @@
 package kernel
 
 //go:noescape
+func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at int, step int) (spans int, end int)
+
+//go:noescape
 func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int
 
 //go:noescape
@@ -15,3 +18,6 @@ func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, las
 
 //go:noescape
 func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int
+
+//go:noescape
+func repeatsEveryAVX2(src []byte, step int) int

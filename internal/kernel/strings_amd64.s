@@ -4,6 +4,118 @@
 
 #include "textflag.h"
 
+// func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at int, step int) (spans int, end int)
+// Requires: AVX, MMX+
+TEXT ·concatenateAVX2(SB), NOSPLIT, $0-128
+	MOVQ step+104(FP), AX
+	CMPQ AX, $+16
+	JNE  next1
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ starts_base+48(FP), DX
+	MOVQ ends_base+72(FP), BX
+	MOVQ at+96(FP), SI
+	MOVQ src_len+32(FP), DI
+	SUBQ $0x10, DI
+	MOVQ dst_len+8(FP), R8
+	SUBQ $0x10, R8
+	MOVQ starts_len+56(FP), R9
+	XORL R10, R10
+	SUBQ $0x10, R9
+
+span3:
+	CMPQ       R10, R9
+	JGE        stop2
+	MOVL       64(DX)(R10*4), R11
+	PREFETCHT0 (CX)(R11*1)
+	MOVL       (DX)(R10*4), R11
+	MOVL       (BX)(R10*4), R12
+	CMPQ       R12, DI
+	JG         stop2
+	MOVQ       R12, R13
+	SUBQ       R11, R13
+	JB         stop2
+	ADDQ       SI, R13
+	CMPQ       R13, R8
+	JG         stop2
+
+more4:
+	VMOVDQU (CX)(R11*1), X0
+	VMOVDQU X0, (AX)(SI*1)
+	ADDQ    $0x10, SI
+	ADDQ    $0x10, R11
+	CMPQ    R11, R12
+	JB      more4
+	MOVQ    R13, SI
+	INCQ    R10
+	JMP     span3
+
+stop2:
+	MOVQ R10, spans+112(FP)
+	MOVQ SI, end+120(FP)
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ AX, $+64
+	JNE  next5
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ starts_base+48(FP), DX
+	MOVQ ends_base+72(FP), BX
+	MOVQ at+96(FP), SI
+	MOVQ src_len+32(FP), DI
+	SUBQ $0x40, DI
+	MOVQ dst_len+8(FP), R8
+	SUBQ $0x40, R8
+	MOVQ starts_len+56(FP), R9
+	XORL R10, R10
+	SUBQ $0x10, R9
+
+span7:
+	CMPQ       R10, R9
+	JGE        stop6
+	MOVL       64(DX)(R10*4), R11
+	PREFETCHT0 (CX)(R11*1)
+	PREFETCHT0 63(CX)(R11*1)
+	MOVL       (DX)(R10*4), R11
+	MOVL       (BX)(R10*4), R12
+	CMPQ       R12, DI
+	JG         stop6
+	MOVQ       R12, R13
+	SUBQ       R11, R13
+	JB         stop6
+	ADDQ       SI, R13
+	CMPQ       R13, R8
+	JG         stop6
+
+more8:
+	VMOVDQU (CX)(R11*1), Y0
+	VMOVDQU Y0, (AX)(SI*1)
+	VMOVDQU 32(CX)(R11*1), Y0
+	VMOVDQU Y0, 32(AX)(SI*1)
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, R11
+	CMPQ    R11, R12
+	JB      more8
+	MOVQ    R13, SI
+	INCQ    R10
+	JMP     span7
+
+stop6:
+	MOVQ R10, spans+112(FP)
+	MOVQ SI, end+120(FP)
+	VZEROUPPER
+	RET
+
+next5:
+	XORL AX, AX
+	MOVQ at+96(FP), CX
+	MOVQ AX, spans+112(FP)
+	MOVQ CX, end+120(FP)
+	VZEROUPPER
+	RET
+
 // func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int
 // Requires: AVX
 TEXT ·packStringsAVX2(SB), NOSPLIT, $0-112
@@ -18,16 +130,16 @@ TEXT ·packStringsAVX2(SB), NOSPLIT, $0-112
 	MOVQ starts_len+64(FP), R9
 	XORL R10, R10
 	ANDQ $-1, R9
-	JZ   end3
+	JZ   end11
 
-loop2:
+loop10:
 	MOVL    (BX)(R10*4), R11
 	MOVL    (SI)(R10*4), R12
 	SUBL    R11, R12
 	CMPL    R12, $0x10
-	JAE     stop1
+	JAE     stop9
 	CMPQ    R11, R8
-	JG      stop1
+	JG      stop9
 	VMOVDQU (DX)(R11*1), X0
 	MOVQ    R12, R11
 	NEGQ    R11
@@ -37,10 +149,10 @@ loop2:
 	ADDQ    CX, AX
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
-	JB      loop2
+	JB      loop10
 
-end3:
-stop1:
+end11:
+stop9:
 	MOVQ R10, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -76,9 +188,9 @@ TEXT ·spansEqualAVX2(SB), NOSPLIT, $0-128
 	MOVQ lengths_len+104(FP), DI
 	XORL R8, R8
 	ANDQ $-1, DI
-	JZ   end6
+	JZ   end14
 
-loop5:
+loop13:
 	MOVQ inA_base+48(FP), R9
 	MOVL (R9)(R8*4), R9
 	MOVQ inB_base+72(FP), R10
@@ -87,40 +199,40 @@ loop5:
 	MOVL (R11)(R8*4), R11
 	NEGQ R11
 
-block7:
+block15:
 	CMPQ    R9, AX
-	JG      stop4
+	JG      stop12
 	CMPQ    R10, CX
-	JG      stop4
+	JG      stop12
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU 32(DX)(R9*1), Y1
 	VPXOR   (BX)(R10*1), Y0, Y0
 	VPXOR   32(BX)(R10*1), Y1, Y1
 	CMPQ    R11, $-64
-	JL      more8
+	JL      more16
 	VPAND   64(SI)(R11*1), Y0, Y0
 	VPAND   96(SI)(R11*1), Y1, Y1
 	VPOR    Y0, Y1, Y1
 	VPTEST  Y1, Y1
-	JNZ     stop4
-	JMP     next9
+	JNZ     stop12
+	JMP     next17
 
-more8:
+more16:
 	VPOR   Y0, Y1, Y1
 	VPTEST Y1, Y1
-	JNZ    stop4
+	JNZ    stop12
 	ADDQ   $0x40, R9
 	ADDQ   $0x40, R10
 	ADDQ   $0x40, R11
-	JMP    block7
+	JMP    block15
 
-next9:
+next17:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JB   loop5
+	JB   loop13
 
-end6:
-stop4:
+end14:
+stop12:
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -161,16 +273,16 @@ TEXT ·prefixesAVX2(SB), NOSPLIT, $0-112
 	MOVQ           indexes_len+56(FP), SI
 	XORL           DI, DI
 	ANDQ           $-32, SI
-	JZ             end12
+	JZ             end20
 
-loop11:
+loop19:
 	VPMAXUD      (BX)(DI*4), Y2, Y3
 	VPMAXUD      32(BX)(DI*4), Y3, Y3
 	VPMAXUD      64(BX)(DI*4), Y3, Y3
 	VPMAXUD      96(BX)(DI*4), Y3, Y3
 	VPXOR        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          stop10
+	JNZ          stop18
 	MOVQ         (BX)(DI*4), R8
 	MOVL         R8, R9
 	VPBROADCASTQ (CX)(R9*1), Y3
@@ -341,10 +453,10 @@ loop11:
 	VMOVDQU      Y3, 224(AX)(DI*8)
 	ADDQ         $+32, DI
 	CMPQ         DI, SI
-	JB           loop11
+	JB           loop19
 
-end12:
-stop10:
+end20:
+stop18:
 	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -368,20 +480,20 @@ TEXT ·containsAVX2(SB), NOSPLIT, $0-128
 	VPBROADCASTB -1(BX)(CX*1), Y2
 	LEAQ         -1(AX)(CX*1), BX
 
-span13:
+span21:
 	CMPQ DX, DI
-	JAE  stop18
+	JAE  stop26
 	MOVQ starts_base+48(FP), R8
 	MOVL (R8)(DX*4), R8
 	MOVQ ends_base+72(FP), R9
 	MOVL (R9)(DX*4), R9
 	SUBQ R8, R9
 	SUBQ CX, R9
-	JL   next17
+	JL   next25
 
-block14:
+block22:
 	CMPQ      R8, SI
-	JG        stop18
+	JG        stop26
 	VPCMPEQB  (AX)(R8*1), Y1, Y3
 	VPCMPEQB  (BX)(R8*1), Y2, Y4
 	VPAND     Y3, Y4, Y3
@@ -392,40 +504,73 @@ block14:
 	VPMOVMSKB Y3, R11
 	SHLQ      $0x20, R11
 	ORQ       R11, R10
-	JNZ       candidate15
+	JNZ       candidate23
 
-passed16:
+passed24:
 	ADDQ $0x40, R8
 	SUBQ $0x40, R9
-	JGE  block14
+	JGE  block22
 
-next17:
+next25:
 	INCQ DX
-	JMP  span13
+	JMP  span21
 
-candidate15:
+candidate23:
 	TZCNTQ    R10, R11
 	CMPQ      R11, R9
-	JG        next17
+	JG        next25
 	ADDQ      R8, R11
 	VPCMPEQB  (AX)(R11*1), Y0, Y3
 	VPMOVMSKB Y3, R11
 	NOTL      R11
 	BZHIL     CX, R11, R11
-	JZ        found19
+	JZ        found27
 	BLSRQ     R10, R10
-	JNZ       candidate15
-	JMP       passed16
+	JNZ       candidate23
+	JMP       passed24
 
-found19:
+found27:
 	BTSQ DX, R11
 	MOVQ DX, R8
 	SHRQ $0x06, R8
 	MOVQ dst_base+0(FP), R9
 	ORQ  R11, (R9)(R8*8)
-	JMP  next17
+	JMP  next25
 
-stop18:
+stop26:
 	MOVQ DX, ret+120(FP)
+	VZEROUPPER
+	RET
+
+// func repeatsEveryAVX2(src []byte, step int) int
+// Requires: AVX
+TEXT ·repeatsEveryAVX2(SB), NOSPLIT, $0-40
+	MOVQ src_base+0(FP), AX
+	MOVQ src_len+8(FP), CX
+	MOVQ step+24(FP), DX
+	MOVL (AX), SI
+	LEAQ (DX)(DX*2), BX
+	ADDQ AX, CX
+	SUBQ BX, CX
+	SUBQ DX, CX
+
+records:
+	CMPQ AX, CX
+	JG   compared
+	CMPL (AX), SI
+	JNE  compared
+	CMPL (AX)(DX*1), SI
+	JNE  compared
+	CMPL (AX)(DX*2), SI
+	JNE  compared
+	CMPL (AX)(BX*1), SI
+	JNE  compared
+	LEAQ (AX)(DX*4), AX
+	JMP  records
+
+compared:
+	MOVQ src_base+0(FP), CX
+	SUBQ CX, AX
+	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -4,6 +4,10 @@
 
 package kernel
 
+func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at int, step int) (spans int, end int) {
+	panic("no assembly")
+}
+
 func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int {
 	panic("no assembly")
 }
@@ -17,5 +21,9 @@ func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, las
 }
 
 func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int {
+	panic("no assembly")
+}
+
+func repeatsEveryAVX2(src []byte, step int) int {
 	panic("no assembly")
 }

@@ -18,8 +18,8 @@ func randomSpans(c *trial, size, longest uint32) (starts, ends []uint32) {
 
 func TestConcatenate(t *testing.T) {
 	forLengths(t, func(c *trial) {
-		src := noise[byte](c, 100)
-		starts, ends := randomSpans(c, 100, 19+uint32(c.n%2)*44)
+		src := noise[byte](c, 1000)
+		starts, ends := randomSpans(c, 1000, 19+uint32(c.n%3)*64)
 		var want []byte
 		for i, start := range starts {
 			want = append(want, src[start:ends[i]]...)
@@ -27,6 +27,26 @@ func TestConcatenate(t *testing.T) {
 		got := noise[byte](c, len(want))
 		Concatenate(got, src, starts, ends)
 		same(c, got, want)
+	})
+}
+
+func TestRepeatsEvery(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		step := 4 + c.IntN(20)
+		src := noise[byte](c, (c.n+1)*step)
+		for at := step; at < len(src); at += step {
+			copy(src[at:], src[:4])
+		}
+		intact := RepeatsEvery(src, step)
+		src[c.IntN(c.n+1)*step+c.IntN(4)]++
+		same(c, []bool{intact, RepeatsEvery(src, step)}, []bool{true, c.n == 0})
+	})
+}
+
+func BenchmarkRepeatsEvery(b *testing.B) {
+	benchmark(b, "step=19", func(c *trial) func() {
+		src := make([]byte, 19*c.n)
+		return func() { RepeatsEvery(src, 19) }
 	})
 }
 

@@ -9,3 +9,6 @@ func unpack32AVX2(dst []uint32, src []byte, width int) (done int, greatest uint3
 
 //go:noescape
 func unpack64AVX2(dst []uint64, src []byte, width int) int
+
+//go:noescape
+func unpack32AVX512(dst []uint32, src []byte, width int) (greatest uint32)

@@ -218,40 +218,40 @@ GLOBL layouts<>(SB), RODATA|NOPTR, $1664
 // Requires: AVX, AVX2, BMI2
 TEXT ·unpack32AVX2(SB), NOSPLIT, $0-68
 	VPXOR        Y0, Y0, Y0
-	LEAQ         layouts<>+0(SB), CX
-	MOVQ         dst_base+0(FP), AX
+	LEAQ         layouts<>+0(SB), AX
+	MOVQ         dst_base+0(FP), CX
 	MOVQ         src_base+24(FP), DX
 	MOVQ         width+48(FP), BX
 	IMUL3Q       $0x40, BX, SI
-	VMOVDQU      (CX)(SI*1), Y1
-	VMOVDQU      32(CX)(SI*1), Y2
-	MOVQ         $-1, CX
-	BZHIQ        BX, CX, CX
-	VMOVQ        CX, X3
+	VMOVDQU      (AX)(SI*1), Y1
+	VMOVDQU      32(AX)(SI*1), Y2
+	MOVQ         $-1, AX
+	BZHIQ        BX, AX, AX
+	VMOVQ        AX, X3
 	VPBROADCASTD X3, Y3
-	MOVQ         BX, SI
-	SHRQ         $0x01, SI
-	MOVQ         src_len+32(FP), DI
-	LEAQ         -16(DX)(DI*1), DI
-	SUBQ         SI, DI
-	MOVQ         dst_len+8(FP), R8
-	XORL         CX, CX
-	ANDQ         $-8, R8
+	MOVQ         BX, AX
+	SHRQ         $0x01, AX
+	MOVQ         src_len+32(FP), SI
+	LEAQ         -16(DX)(SI*1), SI
+	SUBQ         AX, SI
+	MOVQ         dst_len+8(FP), DI
+	XORL         R8, R8
+	ANDQ         $-8, DI
 	JZ           end3
 
 loop2:
-	CMPQ        DX, DI
+	CMPQ        DX, SI
 	JGT         stop1
 	VMOVDQU     (DX), X4
-	VINSERTI128 $0x01, (DX)(SI*1), Y4, Y4
+	VINSERTI128 $0x01, (DX)(AX*1), Y4, Y4
 	VPSHUFB     Y1, Y4, Y4
 	VPSRLVD     Y2, Y4, Y4
 	VPAND       Y3, Y4, Y4
 	VPMAXUD     Y4, Y0, Y0
-	VMOVDQU     Y4, (AX)(CX*4)
+	VMOVDQU     Y4, (CX)(R8*4)
 	ADDQ        BX, DX
-	ADDQ        $+8, CX
-	CMPQ        CX, R8
+	ADDQ        $+8, R8
+	CMPQ        R8, DI
 	JB          loop2
 
 end3:
@@ -263,7 +263,7 @@ stop1:
 	VPSHUFD      $0xb1, X0, X1
 	VPMAXUD      X1, X0, X1
 	VMOVD        X1, AX
-	MOVQ         CX, done+56(FP)
+	MOVQ         R8, done+56(FP)
 	MOVL         AX, greatest+64(FP)
 	VZEROUPPER
 	RET
@@ -315,3 +315,116 @@ stop4:
 	MOVQ R8, ret+56(FP)
 	VZEROUPPER
 	RET
+
+// func unpack32AVX512(dst []uint32, src []byte, width int) (greatest uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VBMI, BMI2, CMOV
+TEXT ·unpack32AVX512(SB), NOSPLIT, $0-60
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         src_base+24(FP), DX
+	MOVQ         src_len+32(FP), BX
+	MOVQ         width+48(FP), SI
+	VPXORD       Z2, Z2, Z2
+	LEAQ         lanes<>+0(SB), DI
+	VPMOVZXBD    (DI), Z0
+	VPBROADCASTD SI, Z1
+	VPMULLD      Z1, Z0, Z0
+	VPSRLD       $0x03, Z0, Z1
+	VMOVDQU64    wide0<>+0(SB), Z3
+	VPMULLD      Z3, Z1, Z1
+	VMOVDQU64    wide1<>+0(SB), Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVDQU64    wide2<>+0(SB), Z3
+	VPANDD       Z3, Z0, Z0
+	MOVQ         $-1, DI
+	BZHIQ        SI, DI, DI
+	VPBROADCASTD DI, Z3
+	LEAQ         -64(DX)(BX*1), BX
+
+whole:
+	CMPQ      CX, $0x10
+	JL        masked
+	CMPQ      DX, BX
+	JG        masked
+	VPERMB    (DX), Z1, Z4
+	VPSRLVD   Z0, Z4, Z4
+	VPANDD    Z3, Z4, Z4
+	VMOVDQU32 Z4, (AX)
+	VPMAXUD   Z4, Z2, Z2
+	LEAQ      (DX)(SI*2), DX
+	ADDQ      $0x40, AX
+	SUBQ      $0x10, CX
+	JG        whole
+	JMP       unpacked
+
+masked:
+	MOVQ       $0x00000010, BX
+	CMPQ       CX, BX
+	CMOVQLT    CX, BX
+	MOVQ       $-1, DI
+	BZHIQ      BX, DI, DI
+	KMOVQ      DI, K1
+	IMULQ      SI, BX
+	ADDQ       $0x07, BX
+	SHRQ       $0x03, BX
+	MOVQ       $-1, DI
+	BZHIQ      BX, DI, DI
+	KMOVQ      DI, K2
+	VMOVDQU8.Z (DX), K2, Z4
+	VPERMB     Z4, Z1, Z4
+	VPSRLVD    Z0, Z4, Z4
+	VPANDD.Z   Z3, Z4, K1, Z4
+	VMOVDQU32  Z4, K1, (AX)
+	VPMAXUD    Z4, Z2, Z2
+	LEAQ       (DX)(SI*2), DX
+	ADDQ       $0x40, AX
+	SUBQ       $0x10, CX
+	JG         masked
+
+unpacked:
+	VEXTRACTI64X4 $0x01, Z2, Y4
+	VPMAXUD       Y4, Y2, Y2
+	VEXTRACTI128  $0x01, Y2, X0
+	VPMAXUD       X0, X2, X2
+	VPSHUFD       $0x4e, X2, X0
+	VPMAXUD       X0, X2, X2
+	VPSHUFD       $0xb1, X2, X0
+	VPMAXUD       X0, X2, X0
+	VMOVD         X0, AX
+	MOVL          AX, greatest+56(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes<>+0(SB)/8, $0x0706050403020100
+DATA lanes<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL lanes<>(SB), RODATA|NOPTR, $16
+
+DATA wide0<>+0(SB)/8, $0x0101010101010101
+DATA wide0<>+8(SB)/8, $0x0101010101010101
+DATA wide0<>+16(SB)/8, $0x0101010101010101
+DATA wide0<>+24(SB)/8, $0x0101010101010101
+DATA wide0<>+32(SB)/8, $0x0101010101010101
+DATA wide0<>+40(SB)/8, $0x0101010101010101
+DATA wide0<>+48(SB)/8, $0x0101010101010101
+DATA wide0<>+56(SB)/8, $0x0101010101010101
+GLOBL wide0<>(SB), RODATA|NOPTR, $64
+
+DATA wide1<>+0(SB)/8, $0x0302010003020100
+DATA wide1<>+8(SB)/8, $0x0302010003020100
+DATA wide1<>+16(SB)/8, $0x0302010003020100
+DATA wide1<>+24(SB)/8, $0x0302010003020100
+DATA wide1<>+32(SB)/8, $0x0302010003020100
+DATA wide1<>+40(SB)/8, $0x0302010003020100
+DATA wide1<>+48(SB)/8, $0x0302010003020100
+DATA wide1<>+56(SB)/8, $0x0302010003020100
+GLOBL wide1<>(SB), RODATA|NOPTR, $64
+
+DATA wide2<>+0(SB)/8, $0x0000000700000007
+DATA wide2<>+8(SB)/8, $0x0000000700000007
+DATA wide2<>+16(SB)/8, $0x0000000700000007
+DATA wide2<>+24(SB)/8, $0x0000000700000007
+DATA wide2<>+32(SB)/8, $0x0000000700000007
+DATA wide2<>+40(SB)/8, $0x0000000700000007
+DATA wide2<>+48(SB)/8, $0x0000000700000007
+DATA wide2<>+56(SB)/8, $0x0000000700000007
+GLOBL wide2<>(SB), RODATA|NOPTR, $64

@@ -11,3 +11,7 @@ func unpack32AVX2(dst []uint32, src []byte, width int) (done int, greatest uint3
 func unpack64AVX2(dst []uint64, src []byte, width int) int {
 	panic("no assembly")
 }
+
+func unpack32AVX512(dst []uint32, src []byte, width int) (greatest uint32) {
+	panic("no assembly")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -104,15 +105,11 @@ func evenStep(data []byte, n int) int {
 	if n == 0 {
 		return 0
 	}
-	length := binary.LittleEndian.Uint32(data)
-	step := 4 + int(length)
+	step := 4 + int(binary.LittleEndian.Uint32(data))
 	if step > len(data)/n {
 		return 0
 	}
-	for data = data[:n*step]; len(data) >= 4 && binary.LittleEndian.Uint32(data) == length; {
-		data = data[step:]
-	}
-	if len(data) > 0 {
+	if !kernel.RepeatsEvery(data[:n*step], step) {
 		return 0
 	}
 	return step

@@ -9,102 +9,148 @@ import (
 func init() {
 	families["fields"] = func() {
 		const results = " (found, rows, stop int)"
-		function("bareFields", "func(ends []uint32, text []byte, from int, delimiter uint64)"+results)
-		fieldEnds(nil)
-		function("quotedFields", "func(ends []uint32, text []byte, from int, delimiter, quote, escape uint64)"+results)
-		fieldEnds(quotedBytes)
+		for _, set := range []byteSet{narrow{}, wide{}} {
+			set.function("bareFields", "func(ends []uint32, text []byte, from int, delimiter uint64)"+results)
+			fieldEnds(set, nil)
+			set.function("quotedFields", "func(ends []uint32, text []byte, from int, delimiter, quote, escape uint64)"+results)
+			fieldEnds(set, quotedBytes)
+		}
 	}
 }
 
-// A window is 64 bytes in two vectors.
-type window [2]VecVirtual
-
-func loadWindow(from Mem) window { return window{load(from), load(from.Offset(32))} }
-
-func (w window) equal(to VecVirtual) window {
-	return w.with(func(a, b, dst Op) { VPCMPEQB(a, b, dst) }, window{to, to})
+// A byteSet is the instructions for a window of 64 bytes.
+type byteSet interface {
+	function(name, signature string)
+	broadcast(r Register) VecVirtual
+	// equal returns the bitmap of the bytes that are any of the given ones.
+	equal(window Mem, to ...VecVirtual) GPVirtual
+	// list writes the places of the set bits, plus at, and perhaps up to 15 more numbers.
+	list(out Register, bitmap, at GPVirtual)
 }
 
-// with applies an instruction to both halves. VPANDN gives w &^ other.
-func (w window) with(instruction func(a, b, dst Op), other window) window {
-	result := window{YMM(), YMM()}
-	instruction(w[0], other[0], result[0])
-	instruction(w[1], other[1], result[1])
-	return result
-}
+type narrow struct{}
 
-// bitmap returns the top bit of each byte.
-func (w window) bitmap() GPVirtual {
-	low, high := GP64(), GP64()
-	VPMOVMSKB(w[0], low.As32())
-	VPMOVMSKB(w[1], high.As32())
-	SHLQ(U8(32), high)
-	ORQ(high, low)
-	return low
-}
+func (narrow) function(name, signature string) { function(name, signature) }
 
-func byteParam(name string) VecVirtual { return broadcast(Load(Param(name), GP64()), 1) }
+func (narrow) broadcast(r Register) VecVirtual { return broadcast(r, 1) }
 
-// A quoting returns the bitmap of a window's quoted bytes, or jumps to stop.
-type quoting func(text window, separators Register, stop LabelRef) Register
-
-// fieldEnds takes whole windows from a field's start on, which is not byte 0.
-func fieldEnds(newQuoting func() quoting) {
-	ends, text, at, last := base("ends"), base("text"), Load(Param("from"), GP64()).(GPVirtual), length("text")
-	delimiter, lf, cr := byteParam("delimiter"), splat(0x0a0a0a0a0a0a0a0a), splat(0x0d0d0d0d0d0d0d0d)
-	found, rows, loop, stop := zero(), zero(), newLabel("loop"), newLabel("stop")
-	var quoted quoting
-	if newQuoting != nil {
-		quoted = newQuoting()
+func (narrow) equal(window Mem, to ...VecVirtual) GPVirtual {
+	halves := []GPVirtual{GP64(), GP64()}
+	for half, bitmap := range halves {
+		found, other := YMM(), YMM()
+		VPCMPEQB(window.Offset(32*half), to[0], found)
+		for _, next := range to[1:] {
+			VPCMPEQB(window.Offset(32*half), next, other)
+			VPOR(other, found, found)
+		}
+		VPMOVMSKB(found, bitmap.As32())
 	}
-	SUBQ(U8(64), last)
-	Label(loop)
-	CMPQ(at, last)
-	JGT(LabelRef(stop))
-	bytes := loadWindow(text.Idx(at, 1))
-	feeds, returns := bytes.equal(lf), bytes.equal(cr)
-	breaks := feeds.with(VPANDN, loadWindow(text.Idx(at, 1).Offset(-1)).equal(cr)).with(VPOR, returns)
-	var inside Register
-	if quoted != nil {
-		inside = quoted(bytes, feeds.with(VPOR, returns).with(VPOR, bytes.equal(delimiter)).bitmap(), LabelRef(stop))
-	}
-	rowEnds, separators := breaks.bitmap(), breaks.with(VPOR, bytes.equal(delimiter)).bitmap()
-	if quoted != nil {
-		ANDNQ(rowEnds, inside, rowEnds)
-		ANDNQ(separators, inside, separators)
-	}
-	POPCNTQ(rowEnds, rowEnds)
-	ADDQ(rowEnds, rows)
-	listBits(ends, found, separators, at)
-	ADDQ(U8(64), at)
-	JMP(LabelRef(loop))
-	Label(stop)
-	finish(found, rows, at)
+	SHLQ(U8(32), halves[1])
+	ORQ(halves[1], halves[0])
+	return halves[0]
 }
 
-// listBits appends the places of the set bits, plus at, eight at a time.
-func listBits(list Mem, n Register, bitmap, at GPVirtual) {
-	out, more := GP64(), newLabel("more")
-	LEAQ(list.Idx(n, 4), out)
-	count := GP64()
-	POPCNTQ(bitmap, count)
-	ADDQ(count, n)
+func (narrow) list(out Register, bitmap, at GPVirtual) {
+	place, more := GP64(), newLabel("more")
 	Label(more)
 	for i := range 8 {
-		TZCNTQ(bitmap, count)
-		ADDL(at.As32(), count.As32())
-		MOVL(count.As32(), Mem{Base: out, Disp: 4 * i})
+		TZCNTQ(bitmap, place)
+		ADDL(at.As32(), place.As32())
+		MOVL(place.As32(), Mem{Base: out, Disp: 4 * i})
 		BLSRQ(bitmap, bitmap)
 	}
 	LEAQ(Mem{Base: out, Disp: 32}, out)
 	JNZ(LabelRef(more))
 }
 
+type wide struct{}
+
+func (wide) function(name, signature string) { wideFunction(name, signature) }
+
+func (wide) broadcast(r Register) VecVirtual { return wideBroadcast(r, 1) }
+
+func (wide) equal(window Mem, to ...VecVirtual) GPVirtual {
+	text, found, other, bitmap := wideLoad(window), K(), K(), GP64()
+	VPCMPEQB(text, to[0], found)
+	for _, next := range to[1:] {
+		VPCMPEQB(text, next, other)
+		KORQ(other, found, found)
+	}
+	KMOVQ(found, bitmap)
+	return bitmap
+}
+
+func (wide) list(out Register, bitmap, at GPVirtual) {
+	places, sixteen, first, set, more := wideConstant(counting(64)), ZMM(), wideBroadcast(at, 4), K(), newLabel("more")
+	KMOVQ(bitmap, set)
+	VPCOMPRESSB(places, set, places)
+	POPCNTQ(bitmap, bitmap)
+	Label(more)
+	VPMOVZXBD(places.AsX(), sixteen)
+	VPADDD(first, sixteen, sixteen)
+	VMOVDQU32(sixteen, Mem{Base: out})
+	VALIGNQ(U8(2), places, places, places)
+	ADDQ(U8(64), out)
+	SUBQ(U8(16), bitmap)
+	JG(LabelRef(more))
+}
+
+func byteParam(set byteSet, name string) VecVirtual { return set.broadcast(Load(Param(name), GP64())) }
+
+func byteConstant(set byteSet, value byte) VecVirtual {
+	r := GP64()
+	MOVQ(U32(value), r)
+	return set.broadcast(r)
+}
+
+// A quoting returns the bitmap of a window's quoted bytes, or jumps to stop.
+type quoting func(window Mem, boundaries Register, stop LabelRef) Register
+
+// fieldEnds takes whole windows from a field's start on, which is not byte 0.
+func fieldEnds(set byteSet, newQuoting func(byteSet) quoting) {
+	delimiter, lf, cr := byteParam(set, "delimiter"), byteConstant(set, '\n'), byteConstant(set, '\r')
+	var quoted quoting
+	if newQuoting != nil {
+		quoted = newQuoting(set)
+	}
+	text, at, last := base("text"), Load(Param("from"), GP64()).(GPVirtual), length("text")
+	found, rows, loop, stop := zero(), zero(), newLabel("loop"), newLabel("stop")
+	SUBQ(U8(64), last)
+	Label(loop)
+	CMPQ(at, last)
+	JGT(LabelRef(stop))
+	window := text.Idx(at, 1)
+	var inside Register
+	if quoted != nil {
+		inside = quoted(window, set.equal(window, lf, cr, delimiter), LabelRef(stop))
+	}
+	rowEnds := set.equal(window.Offset(-1), cr)
+	ANDNQ(set.equal(window, lf), rowEnds, rowEnds)
+	ORQ(set.equal(window, cr), rowEnds)
+	separators := set.equal(window, delimiter)
+	ORQ(rowEnds, separators)
+	if quoted != nil {
+		ANDNQ(rowEnds, inside, rowEnds)
+		ANDNQ(separators, inside, separators)
+	}
+	POPCNTQ(rowEnds, rowEnds)
+	ADDQ(rowEnds, rows)
+	out := base("ends")
+	LEAQ(out.Idx(found, 4), out.Base)
+	POPCNTQ(separators, rowEnds)
+	ADDQ(rowEnds, found)
+	set.list(out.Base, separators, at)
+	ADDQ(U8(64), at)
+	JMP(LabelRef(loop))
+	Label(stop)
+	finish(found, rows, at)
+}
+
 // quotedBytes lets each quote open or close in turn. That is right as long as
 // quotes open after a separator and close before one, or are doubled, and nothing
 // is escaped; any other window is left to Go.
-func quotedBytes() quoting {
-	quote, escape := byteParam("quote"), byteParam("escape")
+func quotedBytes(set byteSet) quoting {
+	quote, escape := byteParam(set, "quote"), byteParam(set, "escape")
 	// What the last byte of the window before was; wasInside fills its word.
 	wasInside, wasCloser, wasBoundary := zero(), zero(), zero()
 	INCQ(wasBoundary)
@@ -115,9 +161,8 @@ func quotedBytes() quoting {
 		SHRQ(U8(63), carry)
 		return shifted
 	}
-	return func(text window, boundaries Register, stop LabelRef) Register {
-		isQuote, inside, spare := text.equal(quote), GP64(), GP64()
-		quotes := isQuote.bitmap()
+	return func(window Mem, boundaries Register, stop LabelRef) Register {
+		quotes, inside, spare := set.equal(window, quote), GP64(), GP64()
 		MOVQ(quotes, inside)
 		for shift := 1; shift < 64; shift *= 2 {
 			MOVQ(inside, spare)
@@ -132,7 +177,8 @@ func quotedBytes() quoting {
 		ANDNQ(shiftIn(spare, wasCloser), boundaries, spare)
 		JNZ(stop)
 		ANDNQ(quotes, shiftIn(boundaries, wasBoundary), spare)
-		ORQ(text.equal(escape).with(VPANDN, isQuote).bitmap(), spare)
+		ANDNQ(set.equal(window, escape), quotes, quotes)
+		ORQ(quotes, spare)
 		TESTQ(inside, spare)
 		JNZ(stop)
 		return inside

@@ -36,6 +36,8 @@ func init() {
 
 		function("combine", "func(dst, high, low []uint32, radix uint64) int")
 		combine()
+
+		lookUps()
 	}
 }
 

@@ -6,7 +6,12 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func init() { families["snappy"] = unsnappy }
+func init() {
+	families["snappy"] = func() {
+		unsnappy()
+		unsnappyByMoves()
+	}
+}
 
 // A snappyTag is what an element's first byte says. A copy's distance is
 // high + (the next two bytes & mask).

@@ -10,10 +10,12 @@ import (
 
 func init() {
 	families["strings"] = func() {
+		concatenate()
 		packStrings()
 		spansEqual()
 		prefixes()
 		contains()
+		repeatsEvery()
 	}
 }
 
@@ -29,6 +31,56 @@ func lastStart(param string, size int) Register {
 	last := length(param)
 	SUBQ(U8(size), last)
 	return last
+}
+
+// concatenate moves 16 or 64 bytes at a time, which the next span overwrites. It loads the
+// spans that come later early, and leaves the last ones and any that is near an end.
+func concatenate() {
+	const ahead = 16
+	function("concatenate", "func(dst, src []byte, starts, ends []uint32, at, step int) (spans, end int)")
+	selector := Load(Param("step"), GP64())
+	for _, step := range []int{16, 64} {
+		when(selector, step, func() {
+			dst, src, starts, ends, at := base("dst"), base("src"), base("starts"), base("ends"), Load(Param("at"), GP64())
+			lastIn, lastOut, spans, stop := lastStart("src", step), lastStart("dst", step), length("starts"), newLabel("stop")
+			i, span, more := zero(), newLabel("span"), newLabel("more")
+			SUBQ(U8(ahead), spans)
+			Label(span)
+			CMPQ(i, spans)
+			JGE(LabelRef(stop))
+			from, end, next := GP64(), GP64(), GP64()
+			MOVL(starts.Idx(i, 4).Offset(4*ahead), from.As32())
+			if PREFETCHT0(src.Idx(from, 1)); step == 64 {
+				PREFETCHT0(src.Idx(from, 1).Offset(63))
+			}
+			MOVL(starts.Idx(i, 4), from.As32())
+			MOVL(ends.Idx(i, 4), end.As32())
+			CMPQ(end, lastIn)
+			JG(LabelRef(stop))
+			MOVQ(end, next)
+			SUBQ(from, next)
+			JB(LabelRef(stop))
+			ADDQ(at, next)
+			CMPQ(next, lastOut)
+			JG(LabelRef(stop))
+			Label(more)
+			for offset := 0; offset < step; offset += 32 {
+				v := vectorOf(min(step, 32))
+				VMOVDQU(src.Idx(from, 1).Offset(offset), v)
+				VMOVDQU(v, dst.Idx(at, 1).Offset(offset))
+			}
+			ADDQ(U8(step), at)
+			ADDQ(U8(step), from)
+			CMPQ(from, end)
+			JB(LabelRef(more))
+			MOVQ(next, at)
+			INCQ(i)
+			JMP(LabelRef(span))
+			Label(stop)
+			finish(i, at)
+		})
+	}
+	finish(zero(), Load(Param("at"), GP64()))
 }
 
 // packStrings also stops where it would read past the end.
@@ -188,4 +240,27 @@ func contains() {
 
 	Label(stop)
 	finish(row)
+}
+
+// repeatsEvery compares four records at a time with the first, and returns the bytes of those that match.
+func repeatsEvery() {
+	function("repeatsEvery", "func(src []byte, step int) int")
+	at, last, step, triple, first := base("src"), length("src"), Load(Param("step"), GP64()), GP64(), GP32()
+	MOVL(at, first)
+	LEAQ(Mem{Base: step, Index: step, Scale: 2}, triple)
+	ADDQ(at.Base, last)
+	SUBQ(triple, last)
+	SUBQ(step, last)
+	Label("records")
+	CMPQ(at.Base, last)
+	JG(LabelRef("compared"))
+	for _, record := range []Mem{at, at.Idx(step, 1), at.Idx(step, 2), at.Idx(triple, 1)} {
+		CMPL(record, first)
+		JNE(LabelRef("compared"))
+	}
+	LEAQ(at.Idx(step, 4), at.Base)
+	JMP(LabelRef("records"))
+	Label("compared")
+	SUBQ(base("src").Base, at.Base)
+	finish(at.Base)
 }

@@ -14,19 +14,12 @@ func init() {
 		layouts := constants("layouts", packedLayouts())
 
 		function("unpack32", "func(dst []uint32, src []byte, width int) (done int, greatest uint32)")
-		greatest, half, result := zeros(), XMM(), GP32()
+		greatest := zeros()
 		done := unpackGroups(layouts(), 4, func(v VecVirtual, dst Mem) {
 			VPMAXUD(v, greatest, greatest)
 			VMOVDQU(v, dst)
 		})
-		VEXTRACTI128(U8(1), greatest, half)
-		for _, swap := range []U8{0b01_00_11_10, 0b10_11_00_01} {
-			VPMAXUD(half, greatest.AsX(), greatest.AsX())
-			VPSHUFD(swap, greatest.AsX(), half)
-		}
-		VPMAXUD(half, greatest.AsX(), half)
-		VMOVD(half, result)
-		finish(done, result)
+		finish(done, greatestLane(greatest))
 
 		function("unpack64", "func(dst []uint64, src []byte, width int) int")
 		finish(unpackGroups(layouts(), 8, func(v VecVirtual, dst Mem) {
@@ -37,7 +30,79 @@ func init() {
 			VPMOVZXDQ(v.AsX(), wide)
 			VMOVDQU(wide, dst.Offset(32))
 		}))
+
+		unpackAll()
 	}
+}
+
+// greatestLane returns the greatest of a vector's first eight 32-bit lanes.
+func greatestLane(v VecVirtual) Register {
+	half, result := XMM(), GP32()
+	VEXTRACTI128(U8(1), v.AsY(), half)
+	for _, swap := range []U8{0b01_00_11_10, 0b10_11_00_01} {
+		VPMAXUD(half, v.AsX(), v.AsX())
+		VPSHUFD(swap, v.AsX(), half)
+	}
+	VPMAXUD(half, v.AsX(), half)
+	VMOVD(half, result)
+	return result
+}
+
+// unpackAll takes 16 values at a time, and the last ones under masks. src must hold them all.
+func unpackAll() {
+	wideFunction("unpack32", "func(dst []uint32, src []byte, width int) (greatest uint32)")
+	dst, left, src, end, width := base("dst"), length("dst"), base("src"), length("src"), Load(Param("width"), GP64())
+	shifts, shuffle, greatest, ones := ZMM(), ZMM(), wideZeros(), GP64()
+	VPMOVZXBD(constants("lanes", counting(16))(), shifts)
+	VPMULLD(wideBroadcast(width, 4), shifts, shifts)
+	VPSRLD(U8(3), shifts, shuffle)
+	VPMULLD(wideSplat(1, 1), shuffle, shuffle)
+	VPADDD(wideSplat(0x03020100, 4), shuffle, shuffle)
+	VPANDD(wideSplat(7, 4), shifts, shifts)
+	MOVQ(I32(-1), ones)
+	BZHIQ(width, ones, ones)
+	mask, v := wideBroadcast(ones, 4), ZMM()
+	LEAQ(src.Idx(end, 1).Offset(-64), end)
+	advance := func(again string) {
+		VPMAXUD(v, greatest, greatest)
+		LEAQ(src.Idx(width, 2), src.Base)
+		ADDQ(U8(64), dst.Base)
+		SUBQ(U8(16), left)
+		JG(LabelRef(again))
+		JMP(LabelRef("unpacked"))
+	}
+
+	Label("whole")
+	CMPQ(left, U8(16))
+	JL(LabelRef("masked"))
+	CMPQ(src.Base, end)
+	JG(LabelRef("masked"))
+	VPERMB(src, shuffle, v)
+	VPSRLVD(shifts, v, v)
+	VPANDD(mask, v, v)
+	VMOVDQU32(v, dst)
+	advance("whole")
+
+	Label("masked")
+	n := GP64()
+	MOVQ(U32(16), n)
+	CMPQ(left, n)
+	CMOVQLT(left, n)
+	lanes := firstLanes(n)
+	IMULQ(width, n)
+	ADDQ(U8(7), n)
+	SHRQ(U8(3), n)
+	VMOVDQU8_Z(src, firstLanes(n), v)
+	VPERMB(v, shuffle, v)
+	VPSRLVD(shifts, v, v)
+	VPANDD_Z(mask, v, lanes, v)
+	VMOVDQU32(v, lanes, dst)
+	advance("masked")
+
+	Label("unpacked")
+	VEXTRACTI64X4(U8(1), greatest, v.AsY())
+	VPMAXUD(v.AsY(), greatest.AsY(), greatest.AsY())
+	finish(greatestLane(greatest))
 }
 
 // packedLayouts returns two vectors for each width: the bytes that hold each of
