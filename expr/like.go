@@ -2,10 +2,13 @@ package expr
 
 import (
 	"bytes"
+	"math"
+	"math/bits"
 
 	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/expr/internal/pattern"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -38,6 +41,8 @@ func findText(e *sql.Expr, shape pattern.Shape, x, sought *node) *node {
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
 		out, v, texts := s.Result(), args[0], args[1]
 		switch {
+		case shape == pattern.Prefix && isLiteral && v.Len > 0:
+			startWith(out.Bits(), v, texts.Bytes(0), &s.scratch)
 		case shape == pattern.Prefix:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return bytes.HasPrefix(v.Bytes(row), texts.Bytes(row)) })
 		case shape == pattern.Suffix:
@@ -49,6 +54,22 @@ func findText(e *sql.Expr, shape pattern.Shape, x, sought *node) *node {
 		}
 		return out
 	})
+}
+
+// startWith tests the strings' first eight bytes as numbers, and then the bytes of those that pass.
+func startWith(dst vector.Bitmap, v *vector.Vector, prefix []byte, scratch *scratch) {
+	scratch.words = mem.Resize(scratch.words, v.Len)
+	kernel.Prefixes(scratch.words, v.Data, v.Starts, v.Ends)
+	least := bits.ReverseBytes64(kernel.LoadWord(prefix, 0))
+	kernel.InRange(dst, scratch.words, least, least|math.MaxUint64>>(8*len(prefix)))
+	if len(prefix) <= 8 && bytes.IndexByte(prefix, 0) < 0 { // zeros pad short strings
+		return
+	}
+	for row := range dst.Ones() {
+		if !bytes.HasPrefix(v.Bytes(row), prefix) {
+			dst.Clear(row)
+		}
+	}
 }
 
 // judgePrefix judges by the range of strings that begin with a text.

@@ -94,6 +94,7 @@ func (h *hybrid) read(dst []uint32) (greatest uint32, err error) {
 func (h *hybrid) readBits(dst vector.Bitmap, n int) error {
 	clear(dst)
 	for at := 0; at < n; {
+		at = h.readShortRuns(dst.Bytes(), at, n)
 		count, bit, err := h.run(n - at)
 		switch {
 		case err != nil:
@@ -108,6 +109,36 @@ func (h *hybrid) readBits(dst vector.Bitmap, n int) error {
 		at += count
 	}
 	return nil
+}
+
+// readShortRuns goes on from bit at for as long as runs are short and sound and no end is near,
+// and returns how far it got. Scattered NULLs make runs of a few dozen bits, whose kind cannot be predicted.
+func (h *hybrid) readShortRuns(dst []byte, at, n int) int {
+	const step, longest = 56, 63 * 8 // the bits of one store, and of a run with a header of one byte
+	data, next := h.data, h.next
+	pending := uint64(dst[at/8]) // the bits of the byte that at lies in
+	for h.left == 0 && at+longest+2*64 <= n && next+2*64 <= len(data) {
+		header, value := uint64(data[next]), uint64(data[next+1])
+		packed := -(header & 1)
+		if header >= 0x80 || value&^packed > 1 {
+			break
+		}
+		left, from := int(header>>1<<(3&packed)), next+1
+		next = from + int(header>>1&packed|1&^packed)
+		for {
+			count := uint(min(left, step))
+			word := (binary.LittleEndian.Uint64(data[from:from+8])&packed | -value&^packed) & (1<<(count&63) - 1)
+			used := uint(at) % 8
+			pending |= word << used
+			binary.LittleEndian.PutUint64(dst[at>>3:at>>3+8], pending)
+			pending >>= (used + count) &^ 7 & 63
+			if at, left, from = at+int(count), left-step, from+step/8; left <= 0 {
+				break
+			}
+		}
+	}
+	h.next = next
+	return at
 }
 
 // cutSized splits off a section that follows its four-byte length.

@@ -1,8 +1,10 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -35,6 +37,42 @@ func TestHybridRunsMayBeReadInAnyPieces(t *testing.T) {
 		}
 		if _, err := h.read(got[:1]); err == nil {
 			t.Error("read past the end")
+		}
+	}
+}
+
+func TestRunsOfBitsOfEveryLength(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		var data []byte
+		for len(data) < 600 {
+			if groups := r.IntN(1 << r.IntN(8)); r.IntN(2) == 0 {
+				data = append(binary.AppendUvarint(data, uint64(groups<<1)), byte(r.IntN(2)))
+			} else {
+				data = binary.AppendUvarint(data, uint64(groups<<1|1))
+				for range groups {
+					data = append(data, byte(r.Uint32()))
+				}
+			}
+		}
+		var want []uint32
+		for h, one := (hybrid{data: data, width: 1}), make([]uint32, 1); ; want = append(want, one[0]) {
+			if _, err := h.read(one); err != nil {
+				break
+			}
+		}
+		want = want[:len(want)-r.IntN(len(want)/4)]
+		h, got, ones := hybrid{data: data, width: 1}, vector.Bitmap(nil).Resize(len(want)), 0
+		if err := h.readBits(got, len(want)); err != nil {
+			t.Fatal(err)
+		}
+		for row, bit := range want {
+			if ones += int(bit); got.Get(row) != (bit == 1) {
+				t.Fatalf("bit %d of %x is wrong", row, data)
+			}
+		}
+		if got.Count() != ones {
+			t.Fatalf("%x sets bits past its end", data)
 		}
 	}
 }
