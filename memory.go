@@ -3,10 +3,8 @@ package sluice
 import (
 	"context"
 	"fmt"
-	"sync"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
-
+	"github.com/sluice/sluice/internal/machine"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/work"
@@ -35,19 +33,10 @@ func Memory(bytes int64) Option { return func(s *settings) { s.plan.Memory = byt
 // TempDir sets the folder to spill to. The default is the system's temporary one.
 func TempDir(folder string) Option { return func(s *settings) { s.plan.TempDir = folder } }
 
-// defaultMemory is 0, for no limit, where the system does not say what it has.
-var defaultMemory = sync.OnceValue(func() int64 {
-	total, _ := memlimit.FromSystem()
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	return int64(total / 2)
-})
-
 // fitted settles the budget, and the workers that it has room for.
 func fitted(o plan.Options, columns int) plan.Options {
 	if o.Memory <= 0 {
-		o.Memory = defaultMemory()
+		o.Memory = machine.Memory() / 2
 	}
 	if o.Workers = work.Threads(o.Workers); o.Memory > 0 {
 		o.Workers = int(min(int64(o.Workers), max(o.Memory/(workerMemory+int64(columns)*columnMemory), 1)))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/machine"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -35,23 +36,31 @@ func main() {
 }
 
 func run(args []string) error {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
-	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-
+	// Each of these three takes a good part of a millisecond, which a small query would notice.
+	interruptible := make(chan context.Context, 1)
+	go func() { interruptible <- untilSignal() }()
+	go machine.Memory()
 	command, err := parse(args)
 	if err != nil {
 		return usageError{err}
 	}
+	ctx := <-interruptible
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err = command.Run(); err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	return err
+}
+
+// untilSignal returns a context that ends when the process is asked to.
+func untilSignal() context.Context {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	return ctx
 }
 
 // report prints an error, and returns the exit status for it.

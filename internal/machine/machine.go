@@ -1,0 +1,17 @@
+// Package machine tells what the process may use.
+package machine
+
+import (
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// Memory returns the bytes of the machine or its cgroup, or 0 where the system does not say.
+var Memory = sync.OnceValue(func() int64 {
+	total, _ := memlimit.FromSystem()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total)
+})
