@@ -44,11 +44,7 @@ func start(t *testing.T, flavour doristest.Flavour, columns ...string) *trial {
 		columns = []string{"n bigint"}
 	}
 	cluster := doristest.Start(t, flavour, columns...)
-	url := cluster.URL()
-	if flavour == doristest.Bare {
-		url += "?schema=false"
-	}
-	return &trial{t, cluster, url, t.TempDir()}
+	return &trial{t, cluster, cluster.URL(), t.TempDir()}
 }
 
 func (t *trial) send(ctx context.Context, source vector.Stream, to bridge.Destination) (bridge.Report, error) {
@@ -267,7 +263,7 @@ func TestOldDoubts(test *testing.T) {
 		}
 	}
 	t := start(test, doristest.Bare)
-	t.url += "&label_life=0s"
+	t.url += "?label_life=0s"
 	t.stopAt(2, doristest.CutCommitted, bridge.Destination{})
 	_, err := t.run(bridge.Destination{})
 	fixture.WantError(t, err, "--arrived")
@@ -378,10 +374,14 @@ func TestWithoutSchema(test *testing.T) {
 	t.url += "?schema=false"
 	t.finish(bridge.Destination{})
 
-	t = start(test, doristest.Bare)
-	t.url = t.URL()
+	if r := start(test, doristest.Bare).finish(bridge.Destination{}); !strings.Contains(r.Notices, "no schema") {
+		t.Errorf("got %+v", r)
+	}
+
+	t = start(test, doristest.Doris)
+	t.url = t.BackEndURL()
 	_, err = t.run(bridge.Destination{})
-	if fixture.WantError(t, err, "no schema", "schema=false"); len(t.Loads()) > 0 {
+	if fixture.WantError(t, err, "is a back end", "name a front end"); len(t.Loads()) > 0 {
 		t.Errorf("got %v", t.Loads())
 	}
 }

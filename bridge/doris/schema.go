@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/bridge"
 )
@@ -26,7 +27,7 @@ type property struct {
 	TypeSQL          string `json:"type_sql"`
 }
 
-// Columns asks for the table's schema, unless it is to take the rows' word for it.
+// Columns asks for the table's schema. Without one, it takes the rows' word for it.
 func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err error) {
 	if !s.readsSchema {
 		return ownColumns(s.request.Schema), nil
@@ -39,13 +40,26 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 		columns = append(columns, bridge.Column{Name: p.Name, Type: s.typeOf(p)})
 	}
 	switch {
+	case columns == nil && s.isBackEnd(ctx):
+		return nil, errors.New("the server is a back end, which gives no schema and could drop columns or round values " +
+			"unnoticed; name a front end's HTTP port, or else add schema=false to the URL to load without checking values")
 	case columns == nil:
-		return nil, errors.New("the server gives no schema, so it could drop columns or round values unnoticed; " +
-			"name a front end's HTTP port, or else add schema=false to the URL to load without checking values")
+		s.notice = "the server gives no schema, so only its strict mode checks the values; nothing checks that the " +
+			"table has these columns, or that they keep every digit"
+		return ownColumns(s.request.Schema), ctx.Err()
 	case table.KeysType == "UNIQUE_KEYS" || table.KeysType == "AGG_KEYS":
 		s.notice = "the table merges rows that have the same key, so it may show fewer than are loaded"
 	}
 	return columns, nil
+}
+
+// isBackEnd reports whether the server tells its health as a back end of Doris or StarRocks does.
+func (s *session) isBackEnd(ctx context.Context) bool {
+	const limit = 3 * time.Second
+	a, err := s.do(ctx, limit, http.MethodGet, "/api/health", http.Header{}, nil)
+	var health map[string]string // since a struct would take the Status of a load too
+	return err == nil && json.Unmarshal(a.body, &health) == nil && health["msg"] != "" &&
+		(health["status"] == "OK" || health["status"] == "Server is not available")
 }
 
 // describe returns a zero description if the server has no such service.

@@ -58,6 +58,8 @@ func (c *conn) fetch(ctx context.Context, request []byte, each func(entry wire.M
 				return nil
 			} else if err != nil {
 				return err
+			} else if clock := reply.Field(1).Field(2).Field(2); clock.Bytes == nil {
+				return errNotVoldemort
 			}
 			each(reply.Field(1))
 		}

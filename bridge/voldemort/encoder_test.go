@@ -137,7 +137,7 @@ func TestRefusedClocks(t *testing.T) {
 func TestURLs(t *testing.T) {
 	for rest, phrase := range map[string]string{
 		"": "host:port", "h:x": "host:port", "u:secret@h": "no user", "h/store": "--table", "h?node=32768": "0 to 32767",
-		"h?version=0": "from 1", "h?verify=no": "true or false", "h?timeout=3": "30s", "h?secret=1": "are node, timeout, verify and version",
+		"h?version=0": "from 1", "h?verify=no": "auto", "h?timeout=3": "30s", "h?secret=1": "are node, timeout, verify and version",
 		"h?node=1&node=2": "twice",
 	} {
 		_, err := New("voldemort://" + rest)

@@ -207,14 +207,40 @@ func TestVersionOfTheUser(t *testing.T) {
 }
 
 func TestServerThatCannotBeRead(t *testing.T) {
-	for _, config := range []voldemorttest.Config{{AdminOnly: true, NoFetch: true}, {ReadsFail: true}} {
-		r := newRig(t, config, "")
-		r.to.RetryFor = time.Millisecond
+	t.Parallel()
+	for _, refusal := range []voldemorttest.Fault{voldemorttest.HangUp, voldemorttest.Stall, voldemorttest.Unsupported} {
+		r := newRig(t, voldemorttest.Config{AdminOnly: true, FetchFault: refusal}, "")
+		for round, version := range []string{"", "&version=1", "&version=1"} {
+			r.aim("timeout=300ms" + version)
+			r.to.Name = fmt.Sprint(round)
+			report := r.mustLoad(numbered(20, round))
+			if r.want(numbered(20, round)); !strings.Contains(report.Notices, "replace what was written before") {
+				t.Errorf("got %+v", report)
+			}
+		}
+		if !r.mustLoad(numbered(20, 2)).AlreadyLoaded || r.Fetches() > 4 {
+			t.Errorf("a finished job ran again, or four runs made %d fetches", r.Fetches())
+		}
+	}
+}
+
+func TestRefusalsToLoadBlindly(t *testing.T) {
+	mute := voldemorttest.Config{AdminOnly: true, FetchFault: voldemorttest.HangUp, Stores: withEngine("memory")}
+	for _, c := range []struct {
+		config             voldemorttest.Config
+		parameters, phrase string
+	}{
+		{mute, "verify=true", "verify=true"},
+		{mute, "version=1", "lose unnoticed"},
+		{voldemorttest.Config{ReadsFail: true}, "", "reading entries back"},
+		{voldemorttest.Config{AdminOnly: true, FetchFault: voldemorttest.Broken}, "", "reading entries back"},
+	} {
+		r := newRig(t, c.config, c.parameters)
 		_, err := r.load(numbered(3, 0))
-		if fixture.WantError(t, err, "reading entries back", "verify=false"); r.Entries() > 0 {
+		if fixture.WantError(t, err, c.phrase); r.Entries() > 0 {
 			t.Errorf("%d entries were sent", r.Entries())
 		}
-		r.aim("verify=false")
+		r.aim("version=1&verify=false")
 		r.mustLoad(numbered(3, 0))
 		if r.want(numbered(3, 0)); !r.mustLoad(numbered(3, 0)).AlreadyLoaded {
 			t.Error("a finished job ran again")

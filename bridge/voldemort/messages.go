@@ -140,6 +140,7 @@ type serverError struct {
 
 // The codes that matter here.
 const (
+	codeStorage = 10
 	codeQuota   = 17
 	codeNoStore = 22
 )

@@ -19,32 +19,8 @@ import (
 // another version of its key.
 var ErrLost = errors.New("loses to a stored version")
 
-const (
-	// probeTimeout is for a server that answers what it does not know with silence.
-	probeTimeout = 3 * time.Second
-	// One read asks for about so much, which the node has to hold at once.
-	readKeys, readBytes = 1024, 1 << 20
-)
-
-// probe returns another connection, for a call that the server may not know.
-func (c *conn) probe() *conn {
-	return &conn{address: c.address, protocol: c.protocol, timeout: min(c.timeout, probeTimeout)}
-}
-
-// chooseReading tries the clients' protocol and, if a node lacks it, the admin one.
-func (s *session) chooseReading(ctx context.Context) error {
-	probe := s.peers[0].reader.probe()
-	defer probe.close()
-	_, err := probe.call(ctx, readRequest(s.store.name, wire.AppendBytes(nil, 1, "\x00")), 2)
-	if s.scans = errors.Is(err, errNoHandshake); s.scans {
-		err = s.peers[0].admin.fetch(ctx, fetchRequest(s.store.name, []int{0}, 0), func(wire.Message) {})
-	}
-	if err != nil {
-		return fmt.Errorf("reading entries back: %w; add verify=false to the URL to load without that, "+
-			"and so without knowing if a row has lost to a stored version", err)
-	}
-	return nil
-}
+// One read asks for about so much, which the node has to hold at once.
+const readKeys, readBytes = 1024, 1 << 20
 
 type entry struct{ key, value []byte }
 
@@ -52,12 +28,12 @@ type entry struct{ key, value []byte }
 func (s *session) readBack(ctx context.Context, node int, stream *Stream) (*bridge.RowError, error) {
 	var asked []entry
 	read, done, size, stored := s.get, 0, 0, make(map[string]wire.Message)
-	if s.scans {
+	if s.reading == byPartition {
 		read = s.scan
 	}
 	for key, value := range stream.entries() {
 		asked, size = append(asked, entry{key, value}), size+len(key)+len(value)
-		if (s.scans || len(asked) < readKeys && size < readBytes) && done+len(asked) < len(stream.rows) {
+		if (s.reading == byPartition || len(asked) < readKeys && size < readBytes) && done+len(asked) < len(stream.rows) {
 			continue
 		}
 		if err := read(ctx, &s.peers[node], asked, stored); err != nil {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/work"
 )
@@ -25,7 +24,9 @@ type session struct {
 	described description
 	store     *Store
 	peers     []peer // for each of the store's nodes
-	scans     bool   // whether entries are read back by the admin protocol
+
+	reading    reading
+	lacksFetch bool
 
 	job   bridge.Job
 	clock Clock
@@ -71,13 +72,21 @@ func (s *session) open(ctx context.Context) (err error) {
 		})
 	}
 	// This comes first, so that a node which is down does not pass for one that cannot be read.
-	if err := s.eachNode(ctx, s.check); err != nil || !s.verify {
+	if err := s.eachNode(ctx, s.check); err != nil || s.verify == "false" {
 		return err
 	}
-	if err := s.chooseReading(ctx); err != nil {
-		return fmt.Errorf("%s: %w", s.store.nodes[0], err)
+	switch s.reading, err = s.chooseReading(ctx); {
+	case err != nil:
+		return fmt.Errorf("reading entries back: %w; add verify=false to the URL to load without that, "+
+			"and so without knowing if a row has lost to a stored version", err)
+	case s.reading == blind && s.verify == "true":
+		return errors.New("the server does not let entries be read back, which verify=true asks for")
+	case s.reading == blind && s.version != 0 && !s.store.byTime:
+		return errors.New("entries would lose unnoticed to any of an equal or greater version, since the server does " +
+			"not let them be read back; leave out the URL's version, or add verify=false")
+	default:
+		return nil
 	}
-	return nil
 }
 
 func (s *session) eachNode(ctx context.Context, do func(ctx context.Context, node int) error) error {
@@ -136,31 +145,16 @@ func (s *session) newEntries() *entries {
 	return e
 }
 
-// Inspect asks for one entry of each partition, from its first replica. It knows nothing if a node does not say.
-func (s *session) Inspect(ctx context.Context) (bridge.Standing, error) {
-	owned := make([][]int, len(s.peers))
-	for partition := range int(s.store.ring.partitions) {
-		node := s.store.ring.nodesOf(partition)[0]
-		owned[node] = append(owned[node], partition)
-	}
-	empty := true
-	for node, partitions := range owned {
-		if empty && partitions != nil {
-			probe := s.peers[node].admin.probe()
-			err := probe.fetch(ctx, fetchRequest(s.store.name, partitions, 1), func(wire.Message) { empty = false })
-			probe.close()
-			empty = empty && err == nil
-		}
-	}
-	return bridge.Standing{Empty: empty}, ctx.Err()
-}
-
 func (s *session) Join(_ context.Context, job bridge.Job) error {
 	started := job.Started.Truncate(time.Millisecond)
 	s.job, s.clock = job, Clock{Node: s.node, Version: cmp.Or(s.version, started.UnixMilli()), Time: started}
-	s.clock.ByTime = s.store.byTime && s.version == 0 // a version of the user's is meant to decide
-	if s.scans {
+	// A version of the user's is meant to decide, but must not lose unnoticed.
+	s.clock.ByTime = s.store.byTime && (s.version == 0 || s.reading == blind)
+	if s.reading == byPartition {
 		job.Notify("the server refuses the clients' protocol, so reading a packet back reads all of its partitions, which is slow")
+	} else if s.reading == blind {
+		job.Notify("the server does not let entries be read back; they replace what was written before " +
+			formatTime(started) + ", when this job began")
 	}
 	// A job that follows this one must have a later time.
 	time.Sleep(min(time.Until(started.Add(time.Millisecond)), time.Millisecond))
@@ -169,10 +163,10 @@ func (s *session) Join(_ context.Context, job bridge.Job) error {
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 	push := p.Body.(*Push)
-	losses := make([]*bridge.RowError, len(s.peers))
+	losses, readsBack := make([]*bridge.RowError, len(s.peers)), s.reading == byKey || s.reading == byPartition
 	err := s.eachNode(ctx, func(ctx context.Context, node int) (err error) {
 		if stream := &push.Streams[node]; len(stream.Data) > 0 {
-			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && s.verify {
+			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && readsBack {
 				losses[node], err = s.readBack(ctx, node, stream)
 			}
 		}

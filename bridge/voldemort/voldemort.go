@@ -33,12 +33,12 @@ const defaultPort = "6667"
 //
 //	node     the node id in the values' vector clock (default 32767)
 //	version  the version in it (default: the job's start, in Unix milliseconds)
-//	verify   false loads without reading entries back
+//	verify   auto (the default) reads entries back if the server can; or true, or false
 //	timeout  how long a node may stall (default 1m)
 //
 // docs/voldemort.md has the rules.
 func New(url string) (bridge.Target, error) {
-	t := target{node: maxNode, verify: true, timeout: time.Minute}
+	t := target{node: maxNode, verify: "auto", timeout: time.Minute}
 	if err := t.parse(url); err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ type target struct {
 	address string
 	node    int
 	version int64 // 0 for the job's start
-	verify  bool
+	verify  string
 	timeout time.Duration
 }
 
@@ -67,7 +67,7 @@ func (t *target) parse(text string) error {
 	return parameter.Read(u.RawQuery, map[string]parameter.Rule{
 		"node":    parameter.Number(&t.node, 0, maxNode),
 		"version": parameter.Number(&t.version, 1, math.MaxInt64),
-		"verify":  parameter.Bool(&t.verify),
+		"verify":  parameter.OneOf(&t.verify, "auto", "true", "false"),
 		"timeout": parameter.Duration(&t.timeout, time.Millisecond, 72),
 	})
 }

@@ -85,6 +85,9 @@ func Start(t testing.TB, flavour Flavour, columns ...string) *Cluster {
 	if flavour != Bare {
 		front.HandleFunc("GET /api/db/{table}/_schema", c.schema)
 		front.HandleFunc("GET /api/db/get_load_state", c.state)
+		back.HandleFunc("GET /api/health", func(w http.ResponseWriter, _ *http.Request) {
+			reply(w, http.StatusOK, object{"status": "OK", "msg": "To Be Added"})
+		})
 	}
 	c.front, c.back = httptest.NewServer(front), httptest.NewServer(back)
 	t.Cleanup(c.front.Close)
@@ -93,8 +96,13 @@ func Start(t testing.TB, flavour Flavour, columns ...string) *Cluster {
 }
 
 // URL returns the database's URL, with the login.
-func (c *Cluster) URL() string {
-	u := url.URL{Scheme: "doris", User: url.UserPassword(User, Password), Host: c.front.Listener.Addr().String(), Path: "/db"}
+func (c *Cluster) URL() string { return c.urlAt(c.front) }
+
+// BackEndURL is URL with the back end in place of the front end.
+func (c *Cluster) BackEndURL() string { return c.urlAt(c.back) }
+
+func (c *Cluster) urlAt(server *httptest.Server) string {
+	u := url.URL{Scheme: "doris", User: url.UserPassword(User, Password), Host: server.Listener.Addr().String(), Path: "/db"}
 	if c.flavour == StarRocks {
 		u.Scheme = "starrocks"
 	}

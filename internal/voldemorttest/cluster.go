@@ -46,26 +46,27 @@ type Config struct {
 	Stores  []Store
 	// AdminOnly leaves out the clients' protocol, which a real node has.
 	AdminOnly bool
-	// NoFetch leaves out the admin request that reads partitions, which it has too.
-	NoFetch bool
+	// FetchFault befalls the admin request that reads partitions: HangUp, Stall, Broken or Unsupported.
+	FetchFault Fault
 	// ReadsFail has the clients' protocol answer with an error.
 	ReadsFail bool
 	// Metadata has texts to give in place of those made from the above.
 	Metadata map[string]string
 }
 
-// Fault is what befalls an update stream.
+// Fault is what befalls an update stream or a fetch.
 type Fault int
 
-// The faults. Each strikes at an entry.
+// The faults. Those of a stream strike at an entry.
 const (
-	None      Fault = iota
-	HangUp          // as after any exception in a real node
-	Stall           // reads no further, and stays connected
-	LoseReply       // stores all, and hangs up in place of the reply
-	OverQuota       // replies with error 17
-	Broken          // replies with error 10
-	Swallow         // acknowledges the entry, but does not store it
+	None        Fault = iota
+	HangUp            // as after any exception in a real node
+	Stall             // reads no further, and stays connected
+	LoseReply         // stores all, and hangs up in place of the reply
+	OverQuota         // replies with error 17
+	Broken            // replies with error 10
+	Swallow           // acknowledges the entry, but does not store it
+	Unsupported       // replies to a fetch as to an update, with error 16
 )
 
 // Cluster is a running stand-in.
@@ -80,6 +81,7 @@ type Cluster struct {
 	inject   func(node, entry int) Fault
 	mistakes []string
 	entries  int
+	fetches  int
 	moved    bool
 }
 
@@ -153,6 +155,12 @@ func (c *Cluster) Mistakes() (all []string) {
 func (c *Cluster) Entries() int {
 	defer c.lock()()
 	return c.entries
+}
+
+// Fetches counts the requests to read partitions.
+func (c *Cluster) Fetches() int {
+	defer c.lock()()
+	return c.fetches
 }
 
 // Inject has a function decide on each entry that arrives, numbered from 1 across all

@@ -113,7 +113,7 @@ func (c *connection) admin(data string) (frames string) {
 	case 2:
 		return framed(c.update(request.text(4)))
 	case 3:
-		return c.fetch(request.text(5)) + "\xff\xff\xff\xff"
+		return c.fetch(request.text(5))
 	}
 	require(request.number(1) == 0, "operation %d is unknown", request.number(1))
 	key := decode(request.text(2), "B").text(1)
@@ -124,12 +124,24 @@ func (c *connection) admin(data string) (frames string) {
 	return framed(text(1, Version{Value: value, Millis: time.Now().UnixMilli()}.encode()))
 }
 
-// fetch gives a frame for each version of the keys that have some master partitions.
+// fetch gives a frame for each version of the keys that have some master partitions,
+// and an end mark.
 func (c *connection) fetch(data string) string {
 	request := decode(data, "#B-n---n")
 	_, ok := c.store(request.text(2))
 	require(ok && request[1] != nil && request.number(4) == 1, "a fetch lacks its store, its partitions or values")
-	if c.config.NoFetch {
+	unlock := c.lock()
+	c.fetches++
+	switch unlock(); c.config.FetchFault {
+	case None:
+	case Broken:
+		return framed(failure(3, 10, "the disk is unreadable"))
+	case Unsupported:
+		return framed(failure(1, 16, "unknown operation"))
+	case Stall:
+		_, _ = c.in.WriteTo(io.Discard)
+		fallthrough
+	default:
 		panic(gone{})
 	}
 	defer c.lock()()
@@ -144,7 +156,7 @@ func (c *connection) fetch(data string) string {
 			}
 		}
 	}
-	return string(frames)
+	return string(frames) + "\xff\xff\xff\xff"
 }
 
 func (c *connection) update(data string) (reply string) {
