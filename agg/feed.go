@@ -56,7 +56,7 @@ type feed struct {
 	picked       vector.Selection
 	ids          []uint32
 	vectors      []*vector.Vector
-	dense        mover
+	dense        batches.Mover
 	flat         []vector.Buffer
 	valid        vector.Bitmap
 	condition    vector.Buffer
@@ -96,7 +96,7 @@ func (f *feed) update(to target, batch *vector.Batch, source int) error {
 		for _, column := range f.args {
 			f.vectors = append(f.vectors, batch.Columns[column])
 		}
-		for i, v := range f.dense.pick(f.vectors, picked) {
+		for i, v := range f.pick(f.vectors, picked) {
 			f.vectors[i] = f.flat[i].Flatten(v)
 		}
 	}
@@ -121,7 +121,7 @@ func (f *feed) merge(to target, columns []*vector.Vector) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	states := f.dense.pick(columns, picked)
+	states := f.pick(columns, picked)
 	for i, a := range f.accumulators {
 		if err := a.Merge(ids, states[:f.widths[i]]); err != nil {
 			return err
@@ -129,6 +129,13 @@ func (f *feed) merge(to target, columns []*vector.Vector) error {
 		states = states[f.widths[i]:]
 	}
 	return nil
+}
+
+func (f *feed) pick(columns []*vector.Vector, picked *vector.Selection) []*vector.Vector {
+	if picked == nil {
+		return columns
+	}
+	return f.dense.Select(&vector.Batch{Columns: columns}, picked).Columns
 }
 
 // choose returns the rows of a batch that the feed takes, or nil for all.

@@ -135,7 +135,7 @@ func (c *cursor) mergeRun(r *run) error {
 		if err != nil {
 			return err
 		}
-		if c.read.states = batch.Columns; r.layout != nil {
+		if c.read.rows, c.read.states = batch.Len, batch.Columns; r.layout != nil {
 			c.read.states = c.read.keys.SetColumns(r.layout, batch.Columns)
 		}
 		if err := c.mergeRows(&c.read, 0, batch.Len); err != nil {
@@ -170,7 +170,7 @@ func (c *cursor) ownShare(p *piece) *piece {
 		}
 	}
 	c.own.keys.Take(&p.keys, c.rows)
-	c.own.rows, c.own.states = len(c.rows), c.own.memory.take(p.states, c.rows)
+	c.own.rows, c.own.states = len(c.rows), c.own.memory.Take(p.states, c.rows).Columns
 	return &c.own
 }
 
@@ -197,7 +197,7 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		c.keys.Slice(&c.sliced.keys, c.row, n)
 		c.out.Columns = append(c.out.Columns, c.decoder.Decode(&c.sliced.keys)...)
 	}
-	states := c.sliced.memory.slice(c.merged, c.row, n)
+	states := c.sliced.memory.Slice(&vector.Batch{Len: c.groups, Columns: c.merged}, c.row, n).Columns
 	if c.row += n; c.unfinished {
 		return c.appendStates(states)
 	}

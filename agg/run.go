@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/spill"
@@ -19,11 +20,11 @@ type piece struct {
 	rows   int
 	keys   group.Keys // unused without keys
 	states []*vector.Vector
-	memory mover
+	memory batches.Mover
 }
 
 func (p *piece) slice(of *piece, from, n int) *piece {
-	if p.rows, p.states = n, p.memory.slice(of.states, from, n); of.keys.Layout != nil {
+	if p.rows, p.states = n, p.memory.Slice(&vector.Batch{Len: of.rows, Columns: of.states}, from, n).Columns; of.keys.Layout != nil {
 		p.keys.Slice(&of.keys, from, n)
 	}
 	return p
@@ -93,7 +94,7 @@ func (p *partitioner) sort(s *states, r *run) {
 }
 
 func (p *partitioner) take(dst *piece, s *states, ids []uint32) *piece {
-	if dst.rows, dst.states = len(ids), dst.memory.take(p.states, ids); s.keys.Len() > 0 {
+	if dst.rows, dst.states = len(ids), dst.memory.Take(p.states, ids).Columns; s.keys.Len() > 0 {
 		s.keys.Take(&dst.keys, ids)
 	}
 	return dst
@@ -132,33 +133,4 @@ func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
 		}
 	}
 	return nil
-}
-
-// A mover rearranges the rows of columns, of which some may be nil, in memory that
-// it reuses.
-type mover struct {
-	buffers []vector.Buffer
-	out     []*vector.Vector
-}
-
-func (m *mover) each(columns []*vector.Vector, move func(*vector.Buffer, *vector.Vector) *vector.Vector) []*vector.Vector {
-	m.buffers, m.out = mem.ExtendTo(m.buffers, len(columns)), append(m.out[:0], columns...)
-	for i, v := range columns {
-		if v != nil {
-			m.out[i] = move(&m.buffers[i], v)
-		}
-	}
-	return m.out
-}
-
-func (m *mover) take(columns []*vector.Vector, rows []uint32) []*vector.Vector {
-	return m.each(columns, func(b *vector.Buffer, v *vector.Vector) *vector.Vector { return b.Take(v, rows) })
-}
-
-func (m *mover) slice(columns []*vector.Vector, from, n int) []*vector.Vector {
-	return m.each(columns, func(b *vector.Buffer, v *vector.Vector) *vector.Vector { return b.Slice(v, from, n) })
-}
-
-func (m *mover) pick(columns []*vector.Vector, s *vector.Selection) []*vector.Vector {
-	return m.each(columns, func(b *vector.Buffer, v *vector.Vector) *vector.Vector { return b.Select(v, s) })
 }

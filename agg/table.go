@@ -2,6 +2,7 @@ package agg
 
 import (
 	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
@@ -77,7 +78,7 @@ type table struct {
 	wider   *group.Layout // what the last keys need, if the table cannot hold them
 	err     error
 	sorter  partitioner
-	flat    mover
+	flat    batches.Mover
 }
 
 func newTable(p *plan, b *budget) *table {
@@ -109,7 +110,7 @@ func (t *table) add(batch *vector.Batch, source int) error {
 
 func (t *table) accumulate(to target, batch *vector.Batch, source int) error {
 	if source == partialRows {
-		return t.merge(to, t.flat.each(batch.Columns[len(t.Keys):], (*vector.Buffer).Flatten))
+		return t.merge(to, t.flat.Flatten(batch.Columns[len(t.Keys):], batch.Len).Columns)
 	}
 	for i := range t.feeds {
 		if err := t.feeds[i].update(to, batch, source); err != nil {

@@ -30,6 +30,11 @@ func (m *Mover) Slice(batch *vector.Batch, from, n int) *vector.Batch {
 	return m.move(batch.Columns, n, func(b *vector.Buffer, v *vector.Vector) *vector.Vector { return b.Slice(v, from, n) })
 }
 
+// Flatten gives the n rows of some columns without their dictionaries.
+func (m *Mover) Flatten(columns []*vector.Vector, n int) *vector.Batch {
+	return m.move(columns, n, (*vector.Buffer).Flatten)
+}
+
 func (m *Mover) move(columns []*vector.Vector, n int, move func(*vector.Buffer, *vector.Vector) *vector.Vector) *vector.Batch {
 	m.buffers = mem.ExtendTo(m.buffers, len(columns))
 	m.out.Len, m.out.Columns = n, append(m.out.Columns[:0], columns...)
