@@ -31,7 +31,7 @@ type pace struct {
 	nextTrial int
 }
 
-func newPace() pace { return pace{limit: cachedGroups, trial: true, nextTrial: 16 * cachedGroups} }
+func newPace() pace { return pace{limit: cachedGroups / 2, trial: true, nextTrial: 16 * cachedGroups} }
 
 // full takes note of a batch, and reports whether to flush the table, which
 // may grow only while it is roomy.
@@ -48,11 +48,11 @@ func (p *pace) full(to target, roomy bool) bool {
 	hits := float64(p.revisits) / float64(max(p.sampled, 1))
 	p.sampled, p.revisits = 0, 0
 	switch {
-	case hits < 0.05:
+	case hits < 0.05*min(float64(p.limit)/cachedGroups, 1):
 		p.startRound(float64(p.rows)/float64(to.groups), to.groups)
 	case !roomy:
 		p.rows, p.limit, p.hits = 0, cachedGroups, 0
-	case hits > 1.25*p.hits || p.flushed > 32*p.limit:
+	case hits > 1.25*p.hits || p.flushed > 64*p.limit:
 		p.limit, p.hits = 2*p.limit, hits
 		return false
 	default: // a few hot keys make the hits, and they are back soon after a flush
