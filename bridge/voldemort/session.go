@@ -150,9 +150,10 @@ func (s *session) Join(_ context.Context, job bridge.Job) error {
 	s.job, s.clock = job, Clock{Node: s.node, Version: cmp.Or(s.version, started.UnixMilli()), Time: started}
 	// A version of the user's is meant to decide, but must not lose unnoticed.
 	s.clock.ByTime = s.store.byTime && (s.version == 0 || s.reading == blind)
-	if s.reading == byPartition {
+	switch s.reading {
+	case byPartition:
 		job.Notify("the server refuses the clients' protocol, so reading a packet back reads all of its partitions, which is slow")
-	} else if s.reading == blind {
+	case blind:
 		job.Notify("the server does not let entries be read back; they replace what was written before " +
 			formatTime(started) + ", when this job began")
 	}
