@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
@@ -17,6 +19,33 @@ import (
 // maxDecimalSize is the bytes of a varint of 128 bits.
 const maxDecimalSize = 19
 
+// undeclaredScale is that of a column of Hive 0.11 or 0.12, as the ORC C++ library reads it.
+const undeclaredScale = 6
+
+const cutNotice = "a decimal column declares no scale, and its digits past the sixth are cut off; " +
+	"--columns keeps them, with a type such as decimal(38,18)"
+
+// takeDeclaredScales gives the columns that have no scale a user's, if that is finer.
+func (f *file) takeDeclaredScales(declared *arrow.Schema) {
+	if declared == nil {
+		return
+	}
+	fields := f.schema.Fields()
+	for place, given := range declared.Fields() {
+		t, ok := given.Type.(*arrow.Decimal128Type)
+		if !ok || t.Scale <= undeclaredScale {
+			continue
+		}
+		for i, field := range fields {
+			if n := f.columns[i]; n.anyScale && (strings.EqualFold(field.Name, given.Name) || field.Name == "_col"+strconv.Itoa(place)) {
+				n.dataType = &arrow.Decimal128Type{Precision: vector.MaxDecimal, Scale: t.Scale}
+				fields[i].Type = n.dataType
+			}
+		}
+	}
+	f.schema = arrow.NewSchema(fields, nil)
+}
+
 var errLongDecimal = errors.New("a decimal has more than 128 bits")
 
 // decimals are a stream of zigzag varints and one of their scales. The varints
@@ -26,7 +55,8 @@ type decimals struct {
 	skipped  int // varints to drop before the next one that is read
 	scales   integerRuns[int32]
 	dataType *arrow.Decimal128Type
-	anyScale bool
+	cuts     bool                 // whether digits past the scale are no error
+	notify   func(message string) // of the first cut, or nil
 
 	starts, pickedStarts    vector.Bitmap // a bit for each byte
 	offsets                 []uint32
@@ -44,7 +74,7 @@ func (c *column) openDecimals(n *node) decoder {
 		return d
 	}
 	d := reuse[decimals](c)
-	d.dataType, d.anyScale, d.skipped = t, n.anyScale, 0
+	d.dataType, d.cuts, d.notify, d.skipped = t, n.anyScale && t.Scale == undeclaredScale, c.file.notify, 0
 	d.in.reset(c.source(n, dataStream))
 	openRuns(c, &d.scales, n, secondaryStream, true)
 	c.follow(n, d, &d.scales)
@@ -201,8 +231,11 @@ func (d *decimals) decodeOne(data []byte, scales []int32, i int) (decimal128.Num
 		} else {
 			value, rest = value.Div(decimal128.GetScaleMultiplier(int(-zeros)))
 		}
-		if zeros = 0; rest.Sign() != 0 && !d.anyScale {
+		if zeros = 0; rest.Sign() != 0 && !d.cuts {
 			return value, fmt.Errorf("a value has %d decimal places, too many for %s", scales[i], d.dataType)
+		} else if rest.Sign() != 0 && d.notify != nil {
+			d.notify(cutNotice)
+			d.notify = nil
 		}
 	}
 	digits := int64(d.dataType.Precision) - zeros

@@ -194,7 +194,6 @@ func plainType(k kind) arrow.DataType {
 
 // decimalType returns nil for an impossible precision or scale.
 func decimalType(precision, scale uint64) arrow.DataType {
-	const undeclaredScale = 6 // as the ORC C++ library reads Hive 0.11 and 0.12
 	switch {
 	case precision == 0:
 		return &arrow.Decimal128Type{Precision: vector.MaxDecimal, Scale: undeclaredScale}
