@@ -26,6 +26,9 @@ type TextOptions struct {
 	// SkipEmptyRows drops the rows whose fields are all empty, and KeepEmptyRows makes them
 	// NULLs. By default they are NULLs, or an error if they may be a spreadsheet's blank rows.
 	SkipEmptyRows, KeepEmptyRows bool
+	// SkipTotals drops a last row with a label such as "Total", and KeepTotals reads it as
+	// data. By default it is data, or an error if it looks like the sums of the rows above.
+	SkipTotals, KeepTotals bool
 	// Decimal is '.' or ','. The other one may then part thousands.
 	Decimal   byte
 	DateOrder DateOrder
@@ -55,6 +58,8 @@ func (o TextOptions) Check() error {
 		return fmt.Errorf("the decimal mark must be '.' or ',', not %q", o.Decimal)
 	case o.SkipEmptyRows && o.KeepEmptyRows:
 		return errors.New("empty rows cannot be both skipped and kept")
+	case o.SkipTotals && o.KeepTotals:
+		return errors.New("a row of totals cannot be both skipped and kept")
 	case o.Skip < 0:
 		return errors.New("the number of lines to skip cannot be negative")
 	}

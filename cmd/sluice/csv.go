@@ -23,6 +23,7 @@ type csvFlags struct {
 	Quote         *character `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
 	Escape        *character `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\' (default: another quote)."`
 	SkipEmptyRows *bool      `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
+	SkipTotals    *bool      `group:"CSV input" negatable:"" help:"Whether to drop a last row with a label such as Total or read it as data."`
 }
 
 // A character is an ASCII character, its name or its escape; 0 is "none".
@@ -74,6 +75,9 @@ func (f *csvFlags) text() scan.TextOptions {
 	}
 	if f.SkipEmptyRows != nil {
 		text.SkipEmptyRows, text.KeepEmptyRows = *f.SkipEmptyRows, !*f.SkipEmptyRows
+	}
+	if f.SkipTotals != nil {
+		text.SkipTotals, text.KeepTotals = *f.SkipTotals, !*f.SkipTotals
 	}
 	if f.Decimal != nil {
 		text.Decimal = (*f.Decimal)[0]

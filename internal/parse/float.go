@@ -15,7 +15,7 @@ func Float64(text []byte) (float64, bool) {
 	var values [1]int64
 	var scales [1]uint8
 	values[0], scales[0] = kernel.Numeral(text)
-	if Doubles(values[:], scales[:]); scales[0] != 0 {
+	if Doubles(values[:], scales[:], PrintedDigits); scales[0] != 0 {
 		return anyFloat(text, 64)
 	}
 	return math.Float64frombits(uint64(values[0])), true
@@ -24,11 +24,11 @@ func Float64(text []byte) (float64, bool) {
 // Doubles turns what [kernel.Numerals] gives into the bits of doubles, and sets their
 // scales to 0. It leaves to [Float64], with a scale that is not 0, the few that lie
 // next to a tie and those that a double may not hold: see [IsEveryday].
-func Doubles(values []int64, scales []uint8) {
+func Doubles(values []int64, scales []uint8, digits uint8) {
 	scales = scales[:len(values)]
 	for i, value := range values {
 		scale := scales[i]
-		if scales[i] = kernel.NoNumeral; !IsEveryday(value, scale) {
+		if scales[i] = kernel.NoNumeral; !IsEveryday(value, scale, digits) {
 			continue
 		}
 		if value != 0 {
@@ -50,10 +50,15 @@ func Doubles(values []int64, scales []uint8) {
 	}
 }
 
-// IsEveryday reports whether what [kernel.Numeral] gives has up to 17 significant
-// digits, as a printed double does, and is below 10^13.
-func IsEveryday(value int64, scale uint8) bool {
-	return scale < maxDigits && uint64(max(value, -value)) < powersOfTen[min(13+scale, 17)]
+// A double keeps any KeptDigits significant digits, and is printed with up to PrintedDigits.
+const KeptDigits, PrintedDigits = 15, 17
+
+// IsEveryday reports whether what [kernel.Numeral] gives is below 10^13 and has up to
+// so many significant digits, or is padded with zeros from KeptDigits to PrintedDigits.
+func IsEveryday(value int64, scale, digits uint8) bool {
+	magnitude := uint64(max(value, -value))
+	return scale < maxDigits && (magnitude < powersOfTen[min(13+scale, digits)] ||
+		magnitude%100 == 0 && magnitude < powersOfTen[min(13+scale, PrintedDigits)])
 }
 
 // reciprocals holds each 10^-i as mantissa / 2^64 * 2^exponent, a little too low.

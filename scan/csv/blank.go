@@ -3,8 +3,6 @@ package csv
 import (
 	"bytes"
 	"errors"
-
-	"github.com/sluice/sluice/scan"
 )
 
 const nullsNotice = "rows with nothing in any field are read as NULLs; --skip-empty-rows drops them"
@@ -38,11 +36,7 @@ func (s *sniffer) ending(notify func(string)) *ending {
 
 // add takes the next whole rows.
 func (e *ending) add(rows []byte) {
-	data := len(rows)
-	for data > 0 && (rows[data-1] == e.delimiter || isBreak(rows[data-1])) {
-		data--
-	}
-	if data > 0 {
+	if data := endOfData(rows, e.delimiter); data > 0 {
 		_, rows = cutLine(rows[data:])
 		e.empty = 0
 	}
@@ -72,18 +66,21 @@ func (e *ending) finish(last byte) error {
 	return nil
 }
 
-// foresee refuses a file before its rows are read, if its last bytes are enough to tell.
-func (e ending) foresee(file scan.Seekable, size int) error {
-	text := make([]byte, min(int64(size), file.Size()))
-	if err := scan.ReadAt(file, text, file.Size()-int64(len(text))); err != nil {
-		return err
-	}
-	if _, rows := cutLine(text); len(rows) > 0 {
-		if e.add(rows); e.isAmbiguous(rows[len(rows)-1]) {
-			return errEmptyEnd
-		}
+// foresee refuses a file before its rows are read, if the last of them are enough to tell.
+func (e ending) foresee(rows []byte) error {
+	if e.add(rows); len(rows) > 0 && e.isAmbiguous(rows[len(rows)-1]) {
+		return errEmptyEnd
 	}
 	return nil
+}
+
+// endOfData returns the length of rows without the delimiters and line breaks that end them.
+func endOfData(rows []byte, delimiter byte) int {
+	end := len(rows)
+	for end > 0 && (rows[end-1] == delimiter || isBreak(rows[end-1])) {
+		end--
+	}
+	return end
 }
 
 func isBreak(c byte) bool { return c == '\n' || c == '\r' }

@@ -24,8 +24,9 @@ type column struct {
 	isDeclared bool
 
 	mark            byte
-	isMarkKnown     bool // or else no value may have thousands marks
-	doubtsPoint     bool // whether a point may as well part thousands
+	isMarkKnown     bool  // or else no value may have thousands marks
+	doubtsPoint     bool  // whether a point may as well part thousands
+	digits          uint8 // the most that a double takes unchecked
 	order           scan.DateOrder
 	takesShortYears bool
 
@@ -44,7 +45,7 @@ func (c *column) prepare() error {
 		c.read = readBool
 	case *arrow.Float64Type:
 		if c.read = c.readDouble; hasPoints {
-			c.readUsual = usualDoubles
+			c.readUsual = c.usualDoubles
 		}
 	case *arrow.Float32Type:
 		c.read = c.readFloat
@@ -93,7 +94,10 @@ func (c *column) number(scratch *[]byte, text []byte, refused traits) []byte {
 	if seen.has(other) || seen.has(grouped) && !c.isMarkKnown {
 		return nil
 	}
-	if c.isDeclared || !refused.has(fraction) && parse.IsEveryday(kernel.Numeral(plain)) {
+	if c.isDeclared {
+		return plain
+	}
+	if value, scale := kernel.Numeral(plain); !refused.has(fraction) && parse.IsEveryday(value, scale, c.digits) {
 		return plain
 	}
 	if (seen | shapeOf(plain).traits).has(refused | other | zeros) {
@@ -187,6 +191,8 @@ func (c *column) misfit(text []byte) error {
 		flag = "--decimal if it is a number"
 	case arrow.IsInteger(c.dataType.ID()) && shape.has(fraction) && !shape.has(inexact):
 		wider = "double"
+	case c.dataType.ID() == arrow.FLOAT64 && shape.has(inexact):
+		flag = "declare a decimal to keep its digits or a double to round it"
 	}
 	return fmt.Errorf("%s does not fit the type %s, which was %s; pass --columns '%s %s', or %s",
 		quoted(text), name, how, strings.ReplaceAll(sqlName(c.name), "'", `'\''`), wider, flag)

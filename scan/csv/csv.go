@@ -64,11 +64,10 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		notify(notice)
 	}
 	rows := newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
-	if rows.ending = s.ending(notify); rows.ending != nil && rows.file != nil {
-		if err := rows.ending.foresee(rows.file, sizes.probe); err != nil {
-			in.close()
-			return nil, err
-		}
+	rows.ending, rows.footing = s.ending(notify), s.footing(notify)
+	if err := rows.foresee(sizes.probe); err != nil {
+		in.close()
+		return nil, err
 	}
 	return rows, nil
 }

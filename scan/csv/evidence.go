@@ -34,6 +34,22 @@ var (
 type numberEvidence struct {
 	traits
 	whole, scale int // the most digits before and after the mark
+	// long counts the values of 16 and of 17 significant digits.
+	long longCounts
+}
+
+type longCounts [parse.PrintedDigits - parse.KeptDigits]int
+
+// trustedDigits returns how many digits need no check. If doubles have kept many values of
+// some length, here or in other columns, those were printed from doubles, though not always by one rule.
+func (n *numberEvidence) trustedDigits(kept longCounts) uint8 {
+	const many = 32
+	for i := len(n.long); i > 0; i-- {
+		if n.long[i-1] > 0 && kept[i-1] >= many {
+			return parse.KeptDigits + uint8(i)
+		}
+	}
+	return parse.KeptDigits
 }
 
 // closeLook is how many values of a column are examined in every way.
@@ -80,7 +96,7 @@ func (e *evidence) addUsual(text []byte) bool {
 		return false
 	}
 	value, scale := kernel.Numeral(text)
-	if !parse.IsEveryday(value, scale) || scale > 0 && (!n.has(fraction) || !e.numbers[1].has(other)) {
+	if !parse.IsEveryday(value, scale, n.trustedDigits(n.long)) || scale > 0 && (!n.has(fraction) || !e.numbers[1].has(other)) {
 		return false
 	}
 	n.whole, n.scale = max(n.whole, len(text)-int(scale)), max(n.scale, int(scale))
@@ -96,6 +112,11 @@ func (e *evidence) addNumber(text []byte) {
 		plain, seen := plainNumber(&e.scratch, text, mark)
 		shape := shapeOf(plain)
 		n.traits, n.whole, n.scale = n.traits|seen|shape.traits, max(n.whole, shape.whole), max(n.scale, shape.scale)
+		if len(plain) > parse.KeptDigits && shape.has(fraction) && !shape.has(exponent) {
+			if _, digits := significant(plain); digits > parse.KeptDigits && digits <= parse.PrintedDigits {
+				n.long[digits-parse.KeptDigits-1]++
+			}
+		}
 		if e.twoWays == nil && seen.has(grouped) {
 			e.twoWays = bytes.Clone(text)
 		}

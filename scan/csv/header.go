@@ -23,6 +23,10 @@ func (s *sniffer) findHeader(sample *sample) (hasHeader, certain bool, err error
 	case c.values == 0 && (isDeclared || s.declaredField(defaultName(0)) >= 0):
 		return false, false, nil
 	case c.values == 0 && c.gaps == 0 && s.dialect.Delimiter != hiveDelimiter && !s.top.isEmpty(sample.first):
+		if name := s.recurringName(sample.first); name != nil {
+			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data",
+				s.lineOf(sample.first), quoted(name))
+		}
 		return true, false, nil
 	case c.misfits > 0 || c.years == c.values && c.years > 1 || c.values == 0 && c.gaps > 0 &&
 		s.dialect.Delimiter != hiveDelimiter:
@@ -34,6 +38,22 @@ func (s *sniffer) findHeader(sample *sample) (hasHeader, certain bool, err error
 			"and --header takes the line for names", s.lineOf(sample.first))
 	}
 	return false, true, nil
+}
+
+// recurringName returns a cell of a header that its column's first values have too, or nil.
+// That proves nothing: a table that describes tables has such values.
+func (s *sniffer) recurringName(header row) []byte {
+	for _, r := range s.opening().rows {
+		if r.first <= header.first || !s.fits(&s.top, r) {
+			continue
+		}
+		for i := range s.columns {
+			if name := s.top.raw(header.first + i); len(name) > 0 && bytes.Equal(name, s.top.raw(r.first+i)) {
+				return s.headerCell(header, i)
+			}
+		}
+	}
+	return nil
 }
 
 // clues count the cells of the first row that hint at a header or at data.

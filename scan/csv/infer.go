@@ -6,19 +6,21 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
 
-// habits are the decimal mark and the date order of a file, where they are known.
+// habits are the decimal mark and the date order of a file, where they are known, and its long numbers.
 type habits struct {
 	mark  byte
 	order scan.DateOrder
+	kept  longCounts // of the columns whose digits doubles keep
 }
 
 func (s *sniffer) typeColumns(p *sample, hasHeader bool) error {
 	if !hasHeader {
-		s.observe(p, &s.top, p.first, false)
+		s.observe(p, &s.top, p.first)
 	}
 	if err := s.checkOddRows(p, hasHeader); err != nil {
 		return err
@@ -50,6 +52,11 @@ func (s *sniffer) habits(p *sample) (usual habits) {
 			provenMarks[way] = provenMarks[way] || n.has(marked) && !n.has(other|zeros) && e.numbers[1-way].has(other)
 			provenOrders[way] = provenOrders[way] || m.has(ordered) && !m.has(other|shortYear) &&
 				e.moments[1-way].has(other)
+			for length, count := range n.long {
+				if !n.has(other | inexact) {
+					usual.kept[length] += count
+				}
+			}
 		}
 	}
 	provenMarks[1] = provenMarks[1] && s.dialect.Delimiter != ','
@@ -61,7 +68,7 @@ func (s *sniffer) habits(p *sample) (usual habits) {
 			usual.order = orders[way]
 		}
 	}
-	return habits{cmp.Or(s.options.Decimal, usual.mark), cmp.Or(s.options.DateOrder, usual.order)}
+	return habits{cmp.Or(s.options.Decimal, usual.mark), cmp.Or(s.options.DateOrder, usual.order), usual.kept}
 }
 
 // markOf returns which of marks a column has, and whether the other would do as well.
@@ -189,7 +196,10 @@ func (s *sniffer) settle(c *column, e *evidence, usual habits) error {
 			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','",
 				quoted(e.twoWays))
 		}
-		c.mark = marks[way]
+		c.mark, c.digits = marks[way], e.numbers[way].trustedDigits(usual.kept)
+		if c.isDeclared {
+			c.digits = parse.PrintedDigits
+		}
 		c.isMarkKnown = usual.mark != 0 || e.numbers[way].has(marked|grouped)
 		c.doubtsPoint = !c.isMarkKnown && s.dialect.Delimiter == ';'
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP:

@@ -63,7 +63,7 @@ func (in *input) decompress() error {
 		in.replace(r)
 		in.close = r.Close
 	}
-	return in.extend(2)
+	return in.extend(len(byteOrderMark))
 }
 
 func (in *input) decode(charset string) (err error) {
@@ -73,30 +73,34 @@ func (in *input) decode(charset string) (err error) {
 			return fmt.Errorf("unknown encoding %q; try a name such as windows-1252, shift_jis or utf-16le", charset)
 		}
 	}
-	if from != unicode.UTF8 || bytes.HasPrefix(in.head, []byte("\xff\xfe")) ||
-		bytes.HasPrefix(in.head, []byte("\xfe\xff")) {
-		in.replace(transform.NewReader(in.from(0), unicode.BOMOverride(strictDecoder(from))))
+	switch {
+	case bytes.HasPrefix(in.head, []byte(byteOrderMark)):
+		from = unicode.UTF8
+	case bytes.HasPrefix(in.head, []byte("\xff\xfe")):
+		from = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(in.head, []byte("\xfe\xff")):
+		from = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	if from != unicode.UTF8 {
+		own, _ := from.NewEncoder().Bytes([]byte(replacement))
+		in.replace(transform.NewReader(in.from(0), spoiler{from.NewDecoder(), own}))
 	}
 	return nil
 }
 
-// strictDecoder turns bytes that a character set lacks into invalid UTF-8, which is
-// then reported with its line. Where U+FFFD may be meant, it has to pass.
-func strictDecoder(from encoding.Encoding) transform.Transformer {
-	if _, err := from.NewEncoder().String(replacement); err == nil {
-		return from.NewDecoder()
-	}
-	return spoiler{from.NewDecoder()}
+const byteOrderMark, replacement = "\ufeff", "\ufffd"
+
+// A spoiler turns the U+FFFD that a decoder writes for bad bytes into invalid UTF-8,
+// which is then reported with its line.
+type spoiler struct {
+	transform.Transformer
+	own []byte // how the character set spells U+FFFD, if it can
 }
-
-const replacement = "\ufffd"
-
-// A spoiler makes each U+FFFD that a decoder writes invalid.
-type spoiler struct{ transform.Transformer }
 
 func (s spoiler) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	written, read, err = s.Transformer.Transform(dst, src, atEOF)
-	if text := dst[:written]; bytes.Contains(text, []byte(replacement)) {
+	text := dst[:written]
+	if n := bytes.Count(text, []byte(replacement)); n > 0 && (len(s.own) == 0 || n > bytes.Count(src[:read], s.own)) {
 		copy(text, bytes.ReplaceAll(text, []byte(replacement), []byte("\xff\xff\xff")))
 	}
 	return written, read, err

@@ -120,8 +120,8 @@ func TestHeaders(t *testing.T) {
 			want: "column0 string; a; b"},
 		example{name: "units", text: changed("price\n", "price\nno.,,EUR\n"), wantError: "line 2 has text where"},
 		example{name: "one unit", text: changed("price\n", "price\n,,$\n"), wantError: "line 2 has text where"},
-		example{name: "total", text: "a,b\nx,1\nTotal,1\n", want: "a string, b int64; x|1; Total|1",
-			wantNotice: "the last row"},
+		example{name: "name that recurs", text: "ann,Rome\nbob,Rome\n", want: "ann string, Rome string; bob|Rome",
+			wantNotice: "--no-header"},
 	)
 }
 
@@ -161,6 +161,12 @@ func TestEncodings(t *testing.T) {
 			wantError: "line 3: the text is not UTF-8"},
 		example{name: "another", text: latin, options: scan.TextOptions{Encoding: "shift_jis"},
 			wantError: "line 3: the text is not UTF-8, or not what --encoding says"},
+		example{name: "half a pair", text: "\xff\xfea\x00\n\x00\x00\xd8b\x00", wantError: "line 2: the text is not"},
+		example{name: "half a unit", text: "\xfe\xff\x00a\x00\n\x00b\x00", wantError: "line 2: the text is not"},
+		example{name: "not GB18030", text: "a\nb\xff\n", options: scan.TextOptions{Encoding: "gb18030"},
+			wantError: "line 2: the text is not"},
+		example{name: "U+FFFD in GB18030", text: "a\n\x84\x31\xa4\x37", options: scan.TextOptions{Encoding: "gb18030"},
+			want: "a string; \ufffd"},
 		example{name: "U+FFFD itself", text: "a\x00\n\x00\xfd\xff", options: scan.TextOptions{Encoding: "utf-16le"},
 			want: "a string; \ufffd"},
 		example{name: "named", text: latin, options: scan.TextOptions{Encoding: "latin1"}, want: cleanWant},

@@ -96,13 +96,18 @@ func shapeOf(plain []byte) (shape numberEvidence) {
 	return shape
 }
 
+// significant returns a plain number's digits without the zeros around them, and their count.
+func significant(plain []byte) (digits []byte, n int) {
+	digits = bytes.Trim(plain, "-0.")
+	return digits, len(digits) - bytes.Count(digits, []byte{'.'})
+}
+
 // keepsDigits reports whether a double can be printed with the significant digits
 // that it was read from.
 func keepsDigits(value float64, written []byte) bool {
-	const alwaysKept, longestTried = 15, 40
-	written = bytes.Trim(written, "0.")
-	n := len(written) - bytes.Count(written, []byte{'.'})
-	if value = math.Abs(value); n == 0 || n <= alwaysKept && value > 1e-300 && value < 1e300 {
+	const longestTried = 40
+	written, n := significant(written)
+	if value = math.Abs(value); n == 0 || n <= parse.KeptDigits && value > 1e-300 && value < 1e300 {
 		return true
 	}
 	if n > longestTried {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -14,7 +13,6 @@ type sample struct {
 	first, second row        // first is not yet in the evidence, since it may be the header
 	evidence      []evidence // by column
 	unlike        int        // the columns in which second is text but the rows below are not
-	lastCell      []byte     // the first of the file's last row, if that was seen
 
 	// Of rows with nothing in any field:
 	emptyAboveData, emptyAtEnd bool
@@ -36,7 +34,7 @@ func (s *sniffer) takeSample(first row) (*sample, error) {
 		if p.countEmpty(&s.top, r); p.second.width == 0 {
 			p.second = r
 		} else {
-			s.observe(p, &s.top, r, s.whole)
+			s.observe(p, &s.top, r)
 		}
 	}
 	if !s.whole && s.file != nil {
@@ -50,19 +48,16 @@ func (s *sniffer) takeSample(first row) (*sample, error) {
 				p.unlike++
 			}
 		}
-		s.observe(p, &s.top, p.second, p.lastCell == nil && s.whole)
+		s.observe(p, &s.top, p.second)
 	}
 	return p, nil
 }
 
-func (s *sniffer) observe(p *sample, g *grid, r row, mayBeLast bool) {
+func (s *sniffer) observe(p *sample, g *grid, r row) {
 	for i := range p.evidence {
 		if e := &p.evidence[i]; !e.isSettled() {
 			e.add(s.cell(g, r, i))
 		}
-	}
-	if mayBeLast && !g.isEmpty(r) {
-		p.lastCell = g.raw(r.first)
 	}
 }
 
@@ -81,7 +76,9 @@ func (s *sniffer) probe(p *sample) error {
 		if i == probes && !bytes.HasSuffix(text, []byte{'\n'}) && !bytes.HasSuffix(text, []byte{'\r'}) {
 			text = append(text, '\n')
 		}
-		_, text = cutLine(text)
+		if _, text = cutLine(text); i == probes {
+			text = s.withoutTotals(text)
+		}
 		g.split(text, 0, s.dialect)
 		isTable := !g.malformed
 		for r := range g.rows() {
@@ -93,7 +90,7 @@ func (s *sniffer) probe(p *sample) error {
 		for r := range g.rows() {
 			if !s.ignores(&g, r) {
 				p.countEmpty(&g, r)
-				s.observe(p, &g, r, i == probes)
+				s.observe(p, &g, r)
 			}
 		}
 	}
@@ -120,10 +117,6 @@ func (s *sniffer) checkOddRows(p *sample, hasHeader bool) error {
 	}
 	if (p.emptyAboveData || p.emptyAtEnd && len(s.columns) == 1) && !s.options.KeepEmptyRows {
 		s.notify(nullsNotice)
-	}
-	switch label := string(bytes.ToLower(bytes.Trim(parse.Trim(p.lastCell), `":`))); label {
-	case "total", "totals", "grand total", "sum":
-		s.notify("the last row starts with %q, and is read as data", label)
 	}
 	return nil
 }

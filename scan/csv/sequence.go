@@ -34,11 +34,12 @@ type sequence struct {
 
 	cutting sync.Mutex
 	uncut   []*chunk
-	carry   []byte  // the unfinished row
-	line    int64   // of the carry in a stream; a file's lines are counted only for an error
-	err     error   // that ended the cutting
-	ending  *ending // nil if any will do
-	last    byte    // of the text so far
+	carry   []byte   // the unfinished row, after one that may prove to be the totals
+	line    int64    // of the carry in a stream; a file's lines are counted only for an error
+	err     error    // that ended the cutting
+	ending  *ending  // nil if any will do
+	footing *footing // likewise
+	last    byte     // of the text so far
 }
 
 func newSequence(in *input, l *layout, start, blockSize int) *sequence {
@@ -49,6 +50,26 @@ func newSequence(in *input, l *layout, start, blockSize int) *sequence {
 		s.stream, s.line = in.from(start), 1+countBreaks(in.head[:start])
 	}
 	return s
+}
+
+// foresee refuses a file whose last bytes show that its end is ambiguous.
+func (s *sequence) foresee(size int) error {
+	if s.file == nil || s.offset >= s.file.Size() {
+		return nil
+	}
+	from := max(s.offset, s.file.Size()-int64(size))
+	rows := make([]byte, s.file.Size()-from)
+	err := scan.ReadAt(s.file, rows, from)
+	if from > s.offset {
+		_, rows = cutLine(rows)
+	}
+	if err == nil && s.footing != nil {
+		rows, err = s.footing.foresee(rows)
+	}
+	if err == nil && s.ending != nil {
+		err = s.ending.foresee(rows)
+	}
+	return err
 }
 
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
@@ -141,6 +162,12 @@ func (s *sequence) cut(c *chunk) {
 			end = c.lastRowEnd(text)
 		} else if end > 0 && !isBreak(text[end-1]) {
 			text, end = append(text, '\n'), end+1
+		}
+		if s.footing != nil && c.failure == nil {
+			rows := end
+			if end, c.failure = s.footing.cut(text[:rows], c.isLast); c.isLast && end < rows {
+				text, s.last = text[:end], '\n'
+			}
 		}
 		c.whole, s.carry = text[:end], append(s.carry[:0], text[end:]...)
 	}

@@ -49,6 +49,9 @@ func (s *sniffer) sniff() error {
 	if delimiter == hiveDelimiter && len(s.nulls) == 0 {
 		s.nulls = []string{hiveNull}
 	}
+	if s.whole {
+		s.text = s.text[:s.start+len(s.withoutTotals(s.text[s.start:]))]
+	}
 	s.top.split(s.text, s.start, s.dialect)
 	if end := s.top.start(s.top.fields()); !utf8.Valid(s.text[s.start:end]) {
 		return s.faultAt(s.start+validPrefix(s.text[s.start:end]), errEncoding)
@@ -74,7 +77,7 @@ func (s *sniffer) readHead() error {
 		if err := s.extend(size); err != nil {
 			return err
 		}
-		rest := bytes.TrimPrefix(s.head, []byte("\ufeff"))
+		rest := bytes.TrimPrefix(s.head, []byte(byteOrderMark))
 		for skip := s.options.Skip; skip > 0 && len(rest) > 0; skip-- {
 			_, rest = cutLine(rest)
 		}

@@ -145,3 +145,25 @@ func TestAFileIsSampledToItsEnd(t *testing.T) {
 		t.Error(got.columns, got.err)
 	}
 }
+
+func TestLateDigitsThatADoubleWouldChange(t *testing.T) {
+	const long, printed = "9007199254.7409931", "0.30000000000000004"
+	for _, c := range []struct {
+		usual, last string
+		rows        int
+		want        string
+	}{
+		{"1.5", long, 100, "; " + long},
+		{"1.5", long, 3000, "a double to round it"},
+		{"1.5000000000000000", long, 3000, "a double to round it"},
+		{"1.234567890123456", long, 3000, "a double to round it"},
+		{"1.5", printed, 3000, "; " + printed},
+		{printed, "0.30000000000000005", 3000, "; " + printed}, // as some programs print it
+	} {
+		text := "x\n" + strings.Repeat(c.usual+"\n", c.rows) + c.last
+		got := read(stream{strings.NewReader(text)}, scan.FileOptions{}, sizes{4000, 4000, 100}, 1).String()
+		if !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s after %d of %s: got %s", c.last, c.rows, c.usual, got[max(len(got)-200, 0):])
+		}
+	}
+}

@@ -18,9 +18,9 @@ func usualIntegers(v, texts *vector.Vector, left []uint8) {
 	kernel.Numerals(vector.Values[int64](v), left, texts.Data, texts.Starts, texts.Ends)
 }
 
-func usualDoubles(v, texts *vector.Vector, left []uint8) {
+func (c *column) usualDoubles(v, texts *vector.Vector, left []uint8) {
 	usualIntegers(v, texts, left)
-	parse.Doubles(vector.Values[int64](v), left)
+	parse.Doubles(vector.Values[int64](v), left, c.digits)
 }
 
 func usualDecimals(t *arrow.Decimal128Type) batchReader {

@@ -1,0 +1,57 @@
+package csv
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/scan"
+)
+
+func TestTotals(t *testing.T) {
+	const data, want = "a,n\nx,1\ny,2\nz,4\n", "a string, n int64; x|1; y|2; z|4"
+	const refused, noted = "pass --skip-totals", "is read as data"
+	skip, keep := scan.TextOptions{SkipTotals: true}, scan.TextOptions{KeepTotals: true}
+	check(t,
+		example{name: "sum", text: data + "Total,7\n", wantError: refused},
+		example{name: "set apart", text: data + ",\n\"Grand total:\",7\r\n\r\n", wantError: refused},
+		example{name: "rounded", text: "a;b;n\nx;;10,33\ny;;10,33\n;Summe;20,67", wantError: refused},
+		example{name: "below dates", text: "day,mean\n2020-01-01,1\n2020-01-02,3\nTOTAL,2\n", wantError: refused},
+		example{name: "dropped", text: data + "Total,7\n,\n\n", options: skip, want: want},
+		example{name: "no type from it", text: "a,n\n1,1\n2,2\nTotal,3.0", options: skip, want: "a int64, n int64; 1|1; 2|2"},
+		example{name: "none to drop", text: data, options: skip, want: want},
+		example{name: "only a header", text: "total\n", options: skip, want: "total null"},
+		example{name: "only the last", text: "a,n\nTotal,1\nx,1\n", options: skip, want: "a string, n int64; Total|1; x|1"},
+		example{name: "kept", text: data + "Total,7\n", options: keep, want: want + "; Total|7"},
+		example{name: "a company", text: data + "Total,5\n", want: want + "; Total|5", wantNotice: noted},
+		example{name: "a film", text: data + "Total Recall,5\n", want: want + "; Total Recall|5"},
+		example{name: "by chance", text: "a,id,n\nx,1,5\ny,2,5\nsum,3,5\n", wantNotice: noted,
+			want: "a string, id int64, n int64; x|1|5; y|2|5; sum|3|5"},
+		example{name: "in quotes", text: "n,a\n1,\"x\nTotal,1\"\n", options: skip, want: "n int64, a string; 1|x\nTotal,1"},
+	)
+}
+
+func TestTotalsBeyondTheSample(t *testing.T) {
+	data := "a,n\n" + strings.Repeat("x,3\n", 1000)
+	for _, c := range []struct {
+		text string
+		skip bool
+		rows int // 0 if it is refused
+	}{
+		{data + "Total,3000\n", false, 0},
+		{strings.ReplaceAll(data, "x", "1") + "Total,3\n", false, 0},
+		{data + "Total,3000.0\n", true, 1000},
+		{data + "Total,5\n", false, 1001},
+		{data + "Total,3\nTotal,3000\n", false, 1002},
+		{strings.Replace(data, "x", "Total", 1) + "Total,3000\n", false, 1001},
+	} {
+		for _, r := range []io.Reader{strings.NewReader(c.text), stream{strings.NewReader(c.text)}} {
+			got := read(r, scan.FileOptions{Text: scan.TextOptions{SkipTotals: c.skip}}, sizes{9, 2000, 100}, 2)
+			if len(got.rows) != c.rows || (c.rows == 0) != strings.Contains(fmt.Sprint(got.err), "--skip-totals") ||
+				c.rows > 0 && got.columns != "a string, n int64" {
+				t.Errorf("%T that ends in %q: %s, %d rows, %v", r, c.text[len(c.text)-20:], got.columns, len(got.rows), got.err)
+			}
+		}
+	}
+}
