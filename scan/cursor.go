@@ -60,7 +60,7 @@ func newCursor(s *scanner) *cursor {
 		output.isOutput = true
 	}
 	for i, condition := range s.conditions {
-		c.filter.add(i, condition.Predicate, slotsOf(condition.columns))
+		c.filter.add(i, condition, slotsOf(condition.columns))
 	}
 	return c
 }

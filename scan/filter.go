@@ -28,19 +28,20 @@ type step struct {
 	canFail bool
 	slots   []*slot
 
+	pages   pageJudge
 	spent   time.Duration // decoding included
 	dropped int
 }
 
-func (f *filter) add(index int, condition *expr.Predicate, slots []*slot) {
-	f.all = append(f.all, &step{index: index, tester: condition.NewTester(), canFail: condition.CanFail(), slots: slots})
+func (f *filter) add(index int, condition condition, slots []*slot) {
+	f.all = append(f.all, &step{index: index, tester: condition.NewTester(), canFail: condition.CanFail(), slots: slots, pages: pageJudge{condition: condition}})
 }
 
 // open chooses the steps for a group.
 func (f *filter) open(needed []bool) {
 	f.steps = f.steps[:0]
 	for _, s := range f.all {
-		if needed[s.index] {
+		if s.pages.until = 0; needed[s.index] {
 			f.steps = append(f.steps, s)
 		}
 	}
@@ -110,6 +111,9 @@ func (f *filter) apply(c *cursor) error {
 }
 
 func (s *step) test(c *cursor) (vector.Bitmap, error) {
+	if verdicts := s.pages.verdicts(c, s.slots); verdicts != nil {
+		return verdicts, nil
+	}
 	if err := c.decode(s.slots); err != nil {
 		return nil, err
 	}

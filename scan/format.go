@@ -130,6 +130,6 @@ type Column interface {
 // BoundedColumn is a [Column] whose pages bring their own statistics.
 type BoundedColumn interface {
 	// ZoneAt returns the rows from row to the end of its page, and what is known of them
-	// without decoding any. It follows a call of Span for that row.
+	// without decoding any. It comes between the calls of Span and Read for that row.
 	ZoneAt(row int64) Zone
 }
