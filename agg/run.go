@@ -71,9 +71,10 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 
 // sort lists the groups in p.order, by partition.
 func (p *partitioner) sort(s *states, r *run) {
+	const step = 512 // keys, which stay in the nearest cache for a pass over each column
 	p.partition, p.order = mem.Resize(p.partition, s.groups), mem.Resize(p.order, s.groups)
-	for from := 0; from < s.keys.Len(); from += vector.BatchRows {
-		n := min(vector.BatchRows, s.groups-from)
+	for from := 0; from < s.keys.Len(); from += step {
+		n := min(step, s.groups-from)
 		p.hashes = mem.Resize(p.hashes, n)
 		s.keys.Slice(&p.taken.keys, from, n)
 		p.taken.keys.Fingerprint(p.hashes)
@@ -87,6 +88,7 @@ func (p *partitioner) sort(s *states, r *run) {
 		next[i], r.offsets[i+1] = r.offsets[i], r.offsets[i]+count
 	}
 	order := p.order
+	clear(order) // which brings it into the cache faster than scattered stores would
 	for id, partition := range p.partition {
 		order[next[partition]] = uint32(id)
 		next[partition]++

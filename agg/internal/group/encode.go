@@ -60,7 +60,7 @@ func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
 			c.encode(k.words, v, f)
 		default:
 			c.encode(e.scratch, v, f)
-			deposit(k.words[f.word:], l.words, e.scratch, f.shift)
+			kernel.Deposit(k.words[f.word:], l.words, e.scratch, f.shift) // a word's lowest field comes first
 		}
 		if c.longest > maxShort {
 			k.long[i] = c.flat.Flatten(v)
@@ -73,19 +73,6 @@ func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
 		}
 	}
 	return fits
-}
-
-// deposit puts values into one word of each key. The lowest field of a word comes first.
-func deposit(words []uint64, width int, values []uint64, shift int) {
-	if shift == 0 {
-		for row, value := range values {
-			words[row*width] = value
-		}
-		return
-	}
-	for row, value := range values {
-		words[row*width] |= value << (shift & 63)
-	}
 }
 
 // markNulls replaces whatever lay under the NULLs by the null bit.

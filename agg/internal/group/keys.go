@@ -2,7 +2,6 @@ package group
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -96,22 +95,13 @@ func (k *Keys) Fingerprint(dst []uint64) {
 		f := &k.Layout.fields[i]
 		mask := f.mask()
 		if f.bits == widestBit {
-			k.addProducts(dst, f.word+1, 0, withoutLength, f.weights[1])
+			kernel.AddProducts(dst, k.words[f.word+1:], k.Layout.words, 0, withoutLength, f.weights[1])
 		} else if f.kind == vector.Bytes {
 			mask >>= 8
 		}
-		k.addProducts(dst, f.word, f.shift, mask, f.weights[0])
+		kernel.AddProducts(dst, k.words[f.word:], k.Layout.words, f.shift, mask, f.weights[0])
 	}
 	kernel.Hash(dst, dst, 1, ^k.Layout.seed)
-}
-
-func (k *Keys) addProducts(dst []uint64, word, shift int, mask, weight uint64) {
-	words, width := k.words, k.Layout.words
-	for row := range dst {
-		hi, lo := bits.Mul64(words[word]>>(shift&63)&mask, weight)
-		dst[row] += hi ^ lo
-		word += width
-	}
 }
 
 // extract returns some bits of one word of each key, in dst or in the keys' memory.
@@ -120,10 +110,6 @@ func (k *Keys) extract(dst []uint64, word, shift int, mask uint64) []uint64 {
 	if width == 1 && mask == math.MaxUint64 {
 		return words
 	}
-	dst = dst[:k.Len]
-	for row := range dst {
-		dst[row] = words[word] >> (shift & 63) & mask
-		word += width
-	}
-	return dst
+	kernel.Extract(dst[:k.Len], words[word:], width, shift, mask)
+	return dst[:k.Len]
 }
