@@ -51,7 +51,10 @@ func Doubles(values []int64, scales []uint8, digits uint8) {
 }
 
 // A double keeps any KeptDigits significant digits, and is printed with up to PrintedDigits.
-const KeptDigits, PrintedDigits = 15, 17
+const (
+	KeptDigits    = 15
+	PrintedDigits = 17
+)
 
 // IsEveryday reports whether what [kernel.Numeral] gives is below 10^13 and has up to
 // so many significant digits, or is padded with zeros from KeptDigits to PrintedDigits.

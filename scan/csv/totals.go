@@ -28,8 +28,7 @@ func lastLabelled(d kernel.Dialect, rows []byte) (start int, label []byte) {
 	const longestLabel = 60
 	delimiter, line := string(d.Delimiter), rows[start:end]
 	label, _, _ = bytes.Cut(bytes.TrimLeft(line, delimiter), []byte(delimiter))
-	// With an odd number of quotes, the line is the end of a longer row.
-	if len(label) > longestLabel || d.Quote != 0 && bytes.Count(line, []byte{d.Quote})%2 == 1 {
+	if len(label) > longestLabel || endsLongerRow(d, line) {
 		return start, nil
 	}
 	label = bytes.Trim(label, ` "':`)
@@ -39,6 +38,14 @@ func lastLabelled(d kernel.Dialect, rows []byte) (start int, label []byte) {
 		}
 	}
 	return start, nil
+}
+
+// endsLongerRow reports whether a line's quotes show that it may start inside a field.
+func endsLongerRow(d kernel.Dialect, line []byte) bool {
+	before, _, hasQuote := bytes.Cut(line, []byte{d.Quote})
+	before = bytes.TrimRight(before, " ")
+	opensField := len(before) == 0 || before[len(before)-1] == d.Delimiter
+	return d.Quote != 0 && hasQuote && (!opensField || bytes.Count(line, []byte{d.Quote})%2 == 1)
 }
 
 // withoutTotals keeps a last row that is to be dropped out of the sample.

@@ -28,6 +28,8 @@ func TestTotals(t *testing.T) {
 		example{name: "a film", text: data + "Total Recall,5\n", want: want + "; Total Recall|5"},
 		example{name: "by chance", text: "a,id,n\nx,1,5\ny,2,5\nsum,3,5\n", wantNotice: noted,
 			want: "a string, id int64, n int64; x|1|5; y|2|5; sum|3|5"},
+		example{name: "after an escape", text: "n,a\n1,\"x\nsum \\\" y\"\n2,z", options: scan.TextOptions{Escape: '\\'},
+			want: "n int64, a string; 1|x\nsum \" y; 2|z"},
 		example{name: "in quotes", text: "n,a\n1,\"x\nTotal,1\"\n", options: skip, want: "n int64, a string; 1|x\nTotal,1"},
 	)
 }
