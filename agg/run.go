@@ -1,8 +1,6 @@
 package agg
 
 import (
-	"cmp"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
@@ -95,21 +93,18 @@ func (p *partitioner) sort(s *states, r *run) {
 	}
 }
 
-func (p *partitioner) take(dst *piece, s *states, ids []uint32) *piece {
-	if dst.rows, dst.states = len(ids), dst.memory.Take(p.states, ids).Columns; s.keys.Len() > 0 {
-		s.keys.Take(&dst.keys, ids)
-	}
-	return dst
-}
-
 func (p *partitioner) keep(s *states, r *run) (err error) {
-	r.groups = p.take(new(piece), s, p.order)
+	r.groups = &piece{rows: s.groups}
+	if s.keys.Len() > 0 {
+		err = s.keys.Copy(&r.groups.keys, p.order)
+	}
+	r.groups.states = r.groups.memory.Take(p.states, p.order).Columns
 	for i, v := range r.groups.states {
 		if v != nil && v.Kind == vector.Bytes && err == nil { // which still lie in the table
 			r.groups.states[i], err = v.Clone()
 		}
 	}
-	return cmp.Or(err, r.groups.keys.Detach())
+	return err
 }
 
 func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
@@ -119,11 +114,12 @@ func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
 		if len(ids) == 0 {
 			continue
 		}
-		p.batch = vector.Batch{Len: p.take(&p.taken, s, ids).rows, Columns: p.batch.Columns[:0]}
+		p.batch = vector.Batch{Len: len(ids), Columns: p.batch.Columns[:0]}
 		if r.layout != nil {
+			s.keys.Take(&p.taken.keys, ids)
 			p.batch.Columns = p.taken.keys.AppendColumns(p.batch.Columns)
 		}
-		p.batch.Columns = append(p.batch.Columns, p.taken.states...)
+		p.batch.Columns = append(p.batch.Columns, p.taken.memory.Take(p.states, ids).Columns...)
 		if r.blocks[i], err = p.writer.Write(file, &p.batch); err != nil {
 			return err
 		}

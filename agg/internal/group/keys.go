@@ -55,17 +55,6 @@ func (k *Keys) Take(of *Keys, rows []uint32) {
 	}
 }
 
-// Detach copies the long strings of taken keys, which still lie in their table.
-func (k *Keys) Detach() (err error) {
-	for i, long := range k.long {
-		if long != nil && err == nil {
-			k.long[i], err = long.Clone()
-		}
-	}
-	k.spans = nil
-	return err
-}
-
 // AppendColumns appends views of the keys as columns, some of them nil, which can be
 // stored like any others. Only all their rows together mean something.
 func (k *Keys) AppendColumns(columns []*vector.Vector) []*vector.Vector {

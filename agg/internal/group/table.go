@@ -37,6 +37,7 @@ type Table struct {
 	scratch             []uint32
 	missed              [stepRows]uint32
 	checks              []longCheck
+	spans               []vector.Buffer
 }
 
 // Reset empties the table for keys in layout l, of which it expects about n.
@@ -171,4 +172,17 @@ func (t *Table) Take(k *Keys, ids []uint32) {
 	k.resize(t.layout, len(ids))
 	kernel.GatherKeys(k.words, t.index.Keys, ids, t.index.Width)
 	t.attachLongStrings(k, func(dst, starts []uint32) { kernel.Gather(dst, starts, ids) })
+}
+
+// Copy is Take for keys that outlast the table.
+func (t *Table) Copy(k *Keys, ids []uint32) (err error) {
+	k.spans = t.spans
+	t.Take(k, ids)
+	for i, long := range k.long {
+		if long != nil && err == nil {
+			k.long[i], err = long.Clone()
+		}
+	}
+	t.spans, k.spans = k.spans, nil
+	return err
 }
