@@ -42,12 +42,18 @@ func GatherKeys(dst, src []uint64, indexes []uint32, width int) {
 	}
 }
 
+// registerTable is the most bytes that AVX-512 looks up faster in registers than in memory.
+const registerTable = 512
+
 func gatherBlocks(dst []byte, src, indexes []uint32, size int) (done int) {
 	entries := len(src) >> (size / 8)
 	last := lastIndex(entries)
-	if useAVX512 && entries > 8 && entries*size*size <= 4096 {
+	switch {
+	case useAVX512 && entries > 8 && entries*size <= registerTable:
 		return gatherAVX512(dst, bytesOf(src), indexes, last, size)
-	} else if entries*size > 128 {
+	case size == 8 && entries > 1<<15: // cache misses bound it, and Go does as well
+		return 0
+	case entries*size > 128:
 		return gatherAVX2(dst, bytesOf(src), indexes, last, size)
 	}
 	var halves [2][32]uint32
@@ -68,7 +74,7 @@ func GatherBits(dst, src []uint64, indexes []uint32) {
 	if few := [4]uint64{}; useAVX2 && len(src) > 0 && len(src) <= len(few) {
 		copy(few[:], src)
 		done = gatherBitsAVX2(dst, &few, indexes, uint64(64*len(src)-1))
-	} else if useAVX512 && len(src) > 0 && len(src) <= 128 {
+	} else if useAVX512 && len(src) > 0 && 8*len(src) <= registerTable {
 		done = gatherBitsAVX512(dst, bytesOf(src), indexes, uint64(64*len(src)-1))
 	}
 	if 64*len(src) <= min(spelledEntries, len(indexes)-done) {

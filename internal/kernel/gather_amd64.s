@@ -1761,243 +1761,6 @@ stop59:
 	RET
 
 larger58:
-	MOVQ         src_len+32(FP), AX
-	MOVQ         src_base+24(FP), CX
-	CMPQ         AX, $0x00000400
-	JA           larger62
-	MOVQ         $0x00000040, DX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z0
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z1
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z2
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z3
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z4
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z5
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z6
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z7
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z8
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z9
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z10
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z11
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z12
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z13
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z14
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, DX
-	BZHIQ        BX, DX, DX
-	KMOVQ        DX, K1
-	VMOVDQU8.Z   (CX), K1, Z15
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         indexes_base+48(FP), CX
-	MOVQ         last+72(FP), DX
-	VPBROADCASTD DX, Z16
-	MOVQ         indexes_len+56(FP), DX
-	XORL         BX, BX
-	ANDQ         $-32, DX
-	JZ           end65
-
-loop64:
-	VMOVDQU64 (CX)(BX*4), Z17
-	VPMAXUD   64(CX)(BX*4), Z17, Z17
-	VPCMPUD   $0x01, Z17, Z16, K1
-	KORTESTW  K1, K1
-	JNZ       stop63
-	VMOVDQU32 (CX)(BX*4), Z17
-	VMOVDQA64 Z17, Z18
-	VPERMI2D  Z1, Z0, Z18
-	VMOVDQA64 Z17, Z19
-	VPERMI2D  Z3, Z2, Z19
-	VMOVDQA64 Z17, Z20
-	VPERMI2D  Z5, Z4, Z20
-	VMOVDQA64 Z17, Z21
-	VPERMI2D  Z7, Z6, Z21
-	VMOVDQA64 Z17, Z22
-	VPERMI2D  Z9, Z8, Z22
-	VMOVDQA64 Z17, Z23
-	VPERMI2D  Z11, Z10, Z23
-	VMOVDQA64 Z17, Z24
-	VPERMI2D  Z13, Z12, Z24
-	VMOVDQA64 Z17, Z25
-	VPERMI2D  Z15, Z14, Z25
-	VMOVDQU64 wide0<>+0(SB), Z26
-	VPTESTMD  Z26, Z17, K1
-	VPBLENDMD Z19, Z18, K1, Z18
-	VPBLENDMD Z21, Z20, K1, Z20
-	VPBLENDMD Z23, Z22, K1, Z22
-	VPBLENDMD Z25, Z24, K1, Z24
-	VMOVDQU64 wide1<>+0(SB), Z19
-	VPTESTMD  Z19, Z17, K1
-	VPBLENDMD Z20, Z18, K1, Z18
-	VPBLENDMD Z24, Z22, K1, Z22
-	VMOVDQU64 wide2<>+0(SB), Z19
-	VPTESTMD  Z19, Z17, K1
-	VPBLENDMD Z22, Z18, K1, Z18
-	VMOVDQU64 Z18, (AX)(BX*4)
-	VMOVDQU32 64(CX)(BX*4), Z17
-	VMOVDQA64 Z17, Z18
-	VPERMI2D  Z1, Z0, Z18
-	VMOVDQA64 Z17, Z19
-	VPERMI2D  Z3, Z2, Z19
-	VMOVDQA64 Z17, Z20
-	VPERMI2D  Z5, Z4, Z20
-	VMOVDQA64 Z17, Z21
-	VPERMI2D  Z7, Z6, Z21
-	VMOVDQA64 Z17, Z22
-	VPERMI2D  Z9, Z8, Z22
-	VMOVDQA64 Z17, Z23
-	VPERMI2D  Z11, Z10, Z23
-	VMOVDQA64 Z17, Z24
-	VPERMI2D  Z13, Z12, Z24
-	VMOVDQA64 Z17, Z25
-	VPERMI2D  Z15, Z14, Z25
-	VMOVDQU64 wide0<>+0(SB), Z26
-	VPTESTMD  Z26, Z17, K1
-	VPBLENDMD Z19, Z18, K1, Z18
-	VPBLENDMD Z21, Z20, K1, Z20
-	VPBLENDMD Z23, Z22, K1, Z22
-	VPBLENDMD Z25, Z24, K1, Z24
-	VMOVDQU64 wide1<>+0(SB), Z19
-	VPTESTMD  Z19, Z17, K1
-	VPBLENDMD Z20, Z18, K1, Z18
-	VPBLENDMD Z24, Z22, K1, Z22
-	VMOVDQU64 wide2<>+0(SB), Z19
-	VPTESTMD  Z19, Z17, K1
-	VPBLENDMD Z22, Z18, K1, Z18
-	VMOVDQU64 Z18, 64(AX)(BX*4)
-	ADDQ      $+32, BX
-	CMPQ      BX, DX
-	JB        loop64
-
-end65:
-stop63:
-	MOVQ BX, ret+88(FP)
-	VZEROUPPER
-	RET
-
-larger62:
 	XORL AX, AX
 	MOVQ AX, ret+88(FP)
 	VZEROUPPER
@@ -2005,11 +1768,11 @@ larger62:
 
 next49:
 	CMPQ         AX, $+8
-	JNE          next66
+	JNE          next62
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000080
-	JA           larger67
+	JA           larger63
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2036,14 +1799,14 @@ next49:
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end70
+	JZ           end66
 
-loop69:
+loop65:
 	VMOVDQU64 (CX)(BX*4), Z3
 	VPMAXUD   64(CX)(BX*4), Z3, Z3
 	VPCMPUD   $0x01, Z3, Z2, K1
 	KORTESTW  K1, K1
-	JNZ       stop68
+	JNZ       stop64
 	VPMOVZXDQ (CX)(BX*4), Z3
 	VMOVDQA64 Z3, Z3
 	VPERMI2Q  Z1, Z0, Z3
@@ -2062,19 +1825,19 @@ loop69:
 	VMOVDQU64 Z3, 192(AX)(BX*8)
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop69
+	JB        loop65
 
-end70:
-stop68:
+end66:
+stop64:
 	MOVQ BX, ret+88(FP)
 	VZEROUPPER
 	RET
 
-larger67:
+larger63:
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000100
-	JA           larger71
+	JA           larger67
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2119,20 +1882,20 @@ larger67:
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end74
+	JZ           end70
 
-loop73:
+loop69:
 	VMOVDQU64 (CX)(BX*4), Z5
 	VPMAXUD   64(CX)(BX*4), Z5, Z5
 	VPCMPUD   $0x01, Z5, Z4, K1
 	KORTESTW  K1, K1
-	JNZ       stop72
+	JNZ       stop68
 	VPMOVZXDQ (CX)(BX*4), Z5
 	VMOVDQA64 Z5, Z6
 	VPERMI2Q  Z1, Z0, Z6
 	VMOVDQA64 Z5, Z7
 	VPERMI2Q  Z3, Z2, Z7
-	VMOVDQU64 wide3<>+0(SB), Z8
+	VMOVDQU64 wide2<>+0(SB), Z8
 	VPTESTMQ  Z8, Z5, K1
 	VPBLENDMQ Z7, Z6, K1, Z6
 	VMOVDQU64 Z6, (AX)(BX*8)
@@ -2141,7 +1904,7 @@ loop73:
 	VPERMI2Q  Z1, Z0, Z6
 	VMOVDQA64 Z5, Z7
 	VPERMI2Q  Z3, Z2, Z7
-	VMOVDQU64 wide3<>+0(SB), Z8
+	VMOVDQU64 wide2<>+0(SB), Z8
 	VPTESTMQ  Z8, Z5, K1
 	VPBLENDMQ Z7, Z6, K1, Z6
 	VMOVDQU64 Z6, 64(AX)(BX*8)
@@ -2150,7 +1913,7 @@ loop73:
 	VPERMI2Q  Z1, Z0, Z6
 	VMOVDQA64 Z5, Z7
 	VPERMI2Q  Z3, Z2, Z7
-	VMOVDQU64 wide3<>+0(SB), Z8
+	VMOVDQU64 wide2<>+0(SB), Z8
 	VPTESTMQ  Z8, Z5, K1
 	VPBLENDMQ Z7, Z6, K1, Z6
 	VMOVDQU64 Z6, 128(AX)(BX*8)
@@ -2159,25 +1922,25 @@ loop73:
 	VPERMI2Q  Z1, Z0, Z6
 	VMOVDQA64 Z5, Z7
 	VPERMI2Q  Z3, Z2, Z7
-	VMOVDQU64 wide3<>+0(SB), Z8
+	VMOVDQU64 wide2<>+0(SB), Z8
 	VPTESTMQ  Z8, Z5, K1
 	VPBLENDMQ Z7, Z6, K1, Z6
 	VMOVDQU64 Z6, 192(AX)(BX*8)
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop73
+	JB        loop69
 
-end74:
-stop72:
+end70:
+stop68:
 	MOVQ BX, ret+88(FP)
 	VZEROUPPER
 	RET
 
-larger71:
+larger67:
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000200
-	JA           larger75
+	JA           larger71
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2258,14 +2021,14 @@ larger71:
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end78
+	JZ           end74
 
-loop77:
+loop73:
 	VMOVDQU64 (CX)(BX*4), Z9
 	VPMAXUD   64(CX)(BX*4), Z9, Z9
 	VPCMPUD   $0x01, Z9, Z8, K1
 	KORTESTW  K1, K1
-	JNZ       stop76
+	JNZ       stop72
 	VPMOVZXDQ (CX)(BX*4), Z9
 	VMOVDQA64 Z9, Z10
 	VPERMI2Q  Z1, Z0, Z10
@@ -2275,11 +2038,11 @@ loop77:
 	VPERMI2Q  Z5, Z4, Z12
 	VMOVDQA64 Z9, Z13
 	VPERMI2Q  Z7, Z6, Z13
-	VMOVDQU64 wide3<>+0(SB), Z14
+	VMOVDQU64 wide2<>+0(SB), Z14
 	VPTESTMQ  Z14, Z9, K1
 	VPBLENDMQ Z11, Z10, K1, Z10
 	VPBLENDMQ Z13, Z12, K1, Z12
-	VMOVDQU64 wide4<>+0(SB), Z11
+	VMOVDQU64 wide3<>+0(SB), Z11
 	VPTESTMQ  Z11, Z9, K1
 	VPBLENDMQ Z12, Z10, K1, Z10
 	VMOVDQU64 Z10, (AX)(BX*8)
@@ -2292,11 +2055,11 @@ loop77:
 	VPERMI2Q  Z5, Z4, Z12
 	VMOVDQA64 Z9, Z13
 	VPERMI2Q  Z7, Z6, Z13
-	VMOVDQU64 wide3<>+0(SB), Z14
+	VMOVDQU64 wide2<>+0(SB), Z14
 	VPTESTMQ  Z14, Z9, K1
 	VPBLENDMQ Z11, Z10, K1, Z10
 	VPBLENDMQ Z13, Z12, K1, Z12
-	VMOVDQU64 wide4<>+0(SB), Z11
+	VMOVDQU64 wide3<>+0(SB), Z11
 	VPTESTMQ  Z11, Z9, K1
 	VPBLENDMQ Z12, Z10, K1, Z10
 	VMOVDQU64 Z10, 64(AX)(BX*8)
@@ -2309,11 +2072,11 @@ loop77:
 	VPERMI2Q  Z5, Z4, Z12
 	VMOVDQA64 Z9, Z13
 	VPERMI2Q  Z7, Z6, Z13
-	VMOVDQU64 wide3<>+0(SB), Z14
+	VMOVDQU64 wide2<>+0(SB), Z14
 	VPTESTMQ  Z14, Z9, K1
 	VPBLENDMQ Z11, Z10, K1, Z10
 	VPBLENDMQ Z13, Z12, K1, Z12
-	VMOVDQU64 wide4<>+0(SB), Z11
+	VMOVDQU64 wide3<>+0(SB), Z11
 	VPTESTMQ  Z11, Z9, K1
 	VPBLENDMQ Z12, Z10, K1, Z10
 	VMOVDQU64 Z10, 128(AX)(BX*8)
@@ -2326,31 +2089,31 @@ loop77:
 	VPERMI2Q  Z5, Z4, Z12
 	VMOVDQA64 Z9, Z13
 	VPERMI2Q  Z7, Z6, Z13
-	VMOVDQU64 wide3<>+0(SB), Z14
+	VMOVDQU64 wide2<>+0(SB), Z14
 	VPTESTMQ  Z14, Z9, K1
 	VPBLENDMQ Z11, Z10, K1, Z10
 	VPBLENDMQ Z13, Z12, K1, Z12
-	VMOVDQU64 wide4<>+0(SB), Z11
+	VMOVDQU64 wide3<>+0(SB), Z11
 	VPTESTMQ  Z11, Z9, K1
 	VPBLENDMQ Z12, Z10, K1, Z10
 	VMOVDQU64 Z10, 192(AX)(BX*8)
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop77
+	JB        loop73
 
-end78:
-stop76:
+end74:
+stop72:
 	MOVQ BX, ret+88(FP)
 	VZEROUPPER
 	RET
 
-larger75:
+larger71:
 	XORL AX, AX
 	MOVQ AX, ret+88(FP)
 	VZEROUPPER
 	RET
 
-next66:
+next62:
 	XORL AX, AX
 	MOVQ AX, ret+88(FP)
 	VZEROUPPER
@@ -2376,35 +2139,25 @@ DATA wide1<>+48(SB)/8, $0x0000004000000040
 DATA wide1<>+56(SB)/8, $0x0000004000000040
 GLOBL wide1<>(SB), RODATA|NOPTR, $64
 
-DATA wide2<>+0(SB)/8, $0x0000008000000080
-DATA wide2<>+8(SB)/8, $0x0000008000000080
-DATA wide2<>+16(SB)/8, $0x0000008000000080
-DATA wide2<>+24(SB)/8, $0x0000008000000080
-DATA wide2<>+32(SB)/8, $0x0000008000000080
-DATA wide2<>+40(SB)/8, $0x0000008000000080
-DATA wide2<>+48(SB)/8, $0x0000008000000080
-DATA wide2<>+56(SB)/8, $0x0000008000000080
+DATA wide2<>+0(SB)/8, $0x0000000000000010
+DATA wide2<>+8(SB)/8, $0x0000000000000010
+DATA wide2<>+16(SB)/8, $0x0000000000000010
+DATA wide2<>+24(SB)/8, $0x0000000000000010
+DATA wide2<>+32(SB)/8, $0x0000000000000010
+DATA wide2<>+40(SB)/8, $0x0000000000000010
+DATA wide2<>+48(SB)/8, $0x0000000000000010
+DATA wide2<>+56(SB)/8, $0x0000000000000010
 GLOBL wide2<>(SB), RODATA|NOPTR, $64
 
-DATA wide3<>+0(SB)/8, $0x0000000000000010
-DATA wide3<>+8(SB)/8, $0x0000000000000010
-DATA wide3<>+16(SB)/8, $0x0000000000000010
-DATA wide3<>+24(SB)/8, $0x0000000000000010
-DATA wide3<>+32(SB)/8, $0x0000000000000010
-DATA wide3<>+40(SB)/8, $0x0000000000000010
-DATA wide3<>+48(SB)/8, $0x0000000000000010
-DATA wide3<>+56(SB)/8, $0x0000000000000010
+DATA wide3<>+0(SB)/8, $0x0000000000000020
+DATA wide3<>+8(SB)/8, $0x0000000000000020
+DATA wide3<>+16(SB)/8, $0x0000000000000020
+DATA wide3<>+24(SB)/8, $0x0000000000000020
+DATA wide3<>+32(SB)/8, $0x0000000000000020
+DATA wide3<>+40(SB)/8, $0x0000000000000020
+DATA wide3<>+48(SB)/8, $0x0000000000000020
+DATA wide3<>+56(SB)/8, $0x0000000000000020
 GLOBL wide3<>(SB), RODATA|NOPTR, $64
-
-DATA wide4<>+0(SB)/8, $0x0000000000000020
-DATA wide4<>+8(SB)/8, $0x0000000000000020
-DATA wide4<>+16(SB)/8, $0x0000000000000020
-DATA wide4<>+24(SB)/8, $0x0000000000000020
-DATA wide4<>+32(SB)/8, $0x0000000000000020
-DATA wide4<>+40(SB)/8, $0x0000000000000020
-DATA wide4<>+48(SB)/8, $0x0000000000000020
-DATA wide4<>+56(SB)/8, $0x0000000000000020
-GLOBL wide4<>(SB), RODATA|NOPTR, $64
 
 // func gatherBitsAVX512(dst []uint64, src []byte, indexes []uint32, last uint64) int
 // Requires: AVX, AVX512BW, AVX512F, BMI2, CMOV
@@ -2412,7 +2165,7 @@ TEXT ·gatherBitsAVX512(SB), NOSPLIT, $0-88
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000080
-	JA           larger79
+	JA           larger75
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2433,21 +2186,21 @@ TEXT ·gatherBitsAVX512(SB), NOSPLIT, $0-88
 	ADDQ         BX, CX
 	SUBQ         BX, AX
 	MOVQ         dst_base+0(FP), AX
-	VMOVDQU64    wide5<>+0(SB), Z2
+	VMOVDQU64    wide4<>+0(SB), Z2
 	MOVQ         indexes_base+48(FP), CX
 	MOVQ         last+72(FP), DX
 	VPBROADCASTD DX, Z3
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end82
+	JZ           end78
 
-loop81:
+loop77:
 	VMOVDQU64 (CX)(BX*4), Z4
 	VPMAXUD   64(CX)(BX*4), Z4, Z4
 	VPCMPUD   $0x01, Z4, Z3, K1
 	KORTESTW  K1, K1
-	JNZ       stop80
+	JNZ       stop76
 	VMOVDQU64 (CX)(BX*4), Z4
 	VPSRLD    $0x05, Z4, Z5
 	VPROLVD   Z4, Z2, Z4
@@ -2465,19 +2218,19 @@ loop81:
 	ADDQ      $0x04, AX
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop81
+	JB        loop77
 
-end82:
-stop80:
+end78:
+stop76:
 	MOVQ BX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-larger79:
+larger75:
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000100
-	JA           larger83
+	JA           larger79
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2516,21 +2269,21 @@ larger79:
 	ADDQ         BX, CX
 	SUBQ         BX, AX
 	MOVQ         dst_base+0(FP), AX
-	VMOVDQU64    wide5<>+0(SB), Z4
+	VMOVDQU64    wide4<>+0(SB), Z4
 	MOVQ         indexes_base+48(FP), CX
 	MOVQ         last+72(FP), DX
 	VPBROADCASTD DX, Z5
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end86
+	JZ           end82
 
-loop85:
+loop81:
 	VMOVDQU64 (CX)(BX*4), Z6
 	VPMAXUD   64(CX)(BX*4), Z6, Z6
 	VPCMPUD   $0x01, Z6, Z5, K1
 	KORTESTW  K1, K1
-	JNZ       stop84
+	JNZ       stop80
 	VMOVDQU64 (CX)(BX*4), Z6
 	VPSRLD    $0x05, Z6, Z7
 	VPROLVD   Z6, Z4, Z6
@@ -2558,19 +2311,19 @@ loop85:
 	ADDQ      $0x04, AX
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop85
+	JB        loop81
 
-end86:
-stop84:
+end82:
+stop80:
 	MOVQ BX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-larger83:
+larger79:
 	MOVQ         src_len+32(FP), AX
 	MOVQ         src_base+24(FP), CX
 	CMPQ         AX, $0x00000200
-	JA           larger87
+	JA           larger83
 	MOVQ         $0x00000040, DX
 	MOVQ         AX, BX
 	CMPQ         BX, DX
@@ -2645,21 +2398,21 @@ larger83:
 	ADDQ         BX, CX
 	SUBQ         BX, AX
 	MOVQ         dst_base+0(FP), AX
-	VMOVDQU64    wide5<>+0(SB), Z8
+	VMOVDQU64    wide4<>+0(SB), Z8
 	MOVQ         indexes_base+48(FP), CX
 	MOVQ         last+72(FP), DX
 	VPBROADCASTD DX, Z9
 	MOVQ         indexes_len+56(FP), DX
 	XORL         BX, BX
 	ANDQ         $-32, DX
-	JZ           end90
+	JZ           end86
 
-loop89:
+loop85:
 	VMOVDQU64 (CX)(BX*4), Z10
 	VPMAXUD   64(CX)(BX*4), Z10, Z10
 	VPCMPUD   $0x01, Z10, Z9, K1
 	KORTESTW  K1, K1
-	JNZ       stop88
+	JNZ       stop84
 	VMOVDQU64 (CX)(BX*4), Z10
 	VPSRLD    $0x05, Z10, Z11
 	VPROLVD   Z10, Z8, Z10
@@ -2703,271 +2456,26 @@ loop89:
 	ADDQ      $0x04, AX
 	ADDQ      $+32, BX
 	CMPQ      BX, DX
-	JB        loop89
+	JB        loop85
 
-end90:
-stop88:
+end86:
+stop84:
 	MOVQ BX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-larger87:
-	MOVQ         src_len+32(FP), AX
-	MOVQ         src_base+24(FP), CX
-	CMPQ         AX, $0x00000400
-	JA           larger91
-	MOVQ         $0x00000040, DX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z0
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z1
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z2
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z3
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z4
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z5
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z6
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z7
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z8
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z9
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z10
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z11
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z12
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z13
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVQ        SI, K1
-	VMOVDQU8.Z   (CX), K1, Z14
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         AX, BX
-	CMPQ         BX, DX
-	CMOVQHI      DX, BX
-	MOVQ         $-1, DX
-	BZHIQ        BX, DX, DX
-	KMOVQ        DX, K1
-	VMOVDQU8.Z   (CX), K1, Z15
-	ADDQ         BX, CX
-	SUBQ         BX, AX
-	MOVQ         dst_base+0(FP), AX
-	VMOVDQU64    wide5<>+0(SB), Z16
-	MOVQ         indexes_base+48(FP), CX
-	MOVQ         last+72(FP), DX
-	VPBROADCASTD DX, Z17
-	MOVQ         indexes_len+56(FP), DX
-	XORL         BX, BX
-	ANDQ         $-32, DX
-	JZ           end94
-
-loop93:
-	VMOVDQU64 (CX)(BX*4), Z18
-	VPMAXUD   64(CX)(BX*4), Z18, Z18
-	VPCMPUD   $0x01, Z18, Z17, K1
-	KORTESTW  K1, K1
-	JNZ       stop92
-	VMOVDQU64 (CX)(BX*4), Z18
-	VPSRLD    $0x05, Z18, Z19
-	VPROLVD   Z18, Z16, Z18
-	VMOVDQA64 Z19, Z20
-	VPERMI2D  Z1, Z0, Z20
-	VMOVDQA64 Z19, Z21
-	VPERMI2D  Z3, Z2, Z21
-	VMOVDQA64 Z19, Z22
-	VPERMI2D  Z5, Z4, Z22
-	VMOVDQA64 Z19, Z23
-	VPERMI2D  Z7, Z6, Z23
-	VMOVDQA64 Z19, Z24
-	VPERMI2D  Z9, Z8, Z24
-	VMOVDQA64 Z19, Z25
-	VPERMI2D  Z11, Z10, Z25
-	VMOVDQA64 Z19, Z26
-	VPERMI2D  Z13, Z12, Z26
-	VMOVDQA64 Z19, Z27
-	VPERMI2D  Z15, Z14, Z27
-	VMOVDQU64 wide0<>+0(SB), Z28
-	VPTESTMD  Z28, Z19, K1
-	VPBLENDMD Z21, Z20, K1, Z20
-	VPBLENDMD Z23, Z22, K1, Z22
-	VPBLENDMD Z25, Z24, K1, Z24
-	VPBLENDMD Z27, Z26, K1, Z26
-	VMOVDQU64 wide1<>+0(SB), Z21
-	VPTESTMD  Z21, Z19, K1
-	VPBLENDMD Z22, Z20, K1, Z20
-	VPBLENDMD Z26, Z24, K1, Z24
-	VMOVDQU64 wide2<>+0(SB), Z21
-	VPTESTMD  Z21, Z19, K1
-	VPBLENDMD Z24, Z20, K1, Z20
-	VPTESTMD  Z20, Z18, K1
-	KMOVW     K1, (AX)
-	VMOVDQU64 64(CX)(BX*4), Z18
-	VPSRLD    $0x05, Z18, Z19
-	VPROLVD   Z18, Z16, Z18
-	VMOVDQA64 Z19, Z20
-	VPERMI2D  Z1, Z0, Z20
-	VMOVDQA64 Z19, Z21
-	VPERMI2D  Z3, Z2, Z21
-	VMOVDQA64 Z19, Z22
-	VPERMI2D  Z5, Z4, Z22
-	VMOVDQA64 Z19, Z23
-	VPERMI2D  Z7, Z6, Z23
-	VMOVDQA64 Z19, Z24
-	VPERMI2D  Z9, Z8, Z24
-	VMOVDQA64 Z19, Z25
-	VPERMI2D  Z11, Z10, Z25
-	VMOVDQA64 Z19, Z26
-	VPERMI2D  Z13, Z12, Z26
-	VMOVDQA64 Z19, Z27
-	VPERMI2D  Z15, Z14, Z27
-	VMOVDQU64 wide0<>+0(SB), Z28
-	VPTESTMD  Z28, Z19, K1
-	VPBLENDMD Z21, Z20, K1, Z20
-	VPBLENDMD Z23, Z22, K1, Z22
-	VPBLENDMD Z25, Z24, K1, Z24
-	VPBLENDMD Z27, Z26, K1, Z26
-	VMOVDQU64 wide1<>+0(SB), Z21
-	VPTESTMD  Z21, Z19, K1
-	VPBLENDMD Z22, Z20, K1, Z20
-	VPBLENDMD Z26, Z24, K1, Z24
-	VMOVDQU64 wide2<>+0(SB), Z21
-	VPTESTMD  Z21, Z19, K1
-	VPBLENDMD Z24, Z20, K1, Z20
-	VPTESTMD  Z20, Z18, K1
-	KMOVW     K1, 2(AX)
-	ADDQ      $0x04, AX
-	ADDQ      $+32, BX
-	CMPQ      BX, DX
-	JB        loop93
-
-end94:
-stop92:
-	MOVQ BX, ret+80(FP)
-	VZEROUPPER
-	RET
-
-larger91:
+larger83:
 	XORL AX, AX
 	MOVQ AX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-DATA wide5<>+0(SB)/8, $0x0000000100000001
-DATA wide5<>+8(SB)/8, $0x0000000100000001
-DATA wide5<>+16(SB)/8, $0x0000000100000001
-DATA wide5<>+24(SB)/8, $0x0000000100000001
-DATA wide5<>+32(SB)/8, $0x0000000100000001
-DATA wide5<>+40(SB)/8, $0x0000000100000001
-DATA wide5<>+48(SB)/8, $0x0000000100000001
-DATA wide5<>+56(SB)/8, $0x0000000100000001
-GLOBL wide5<>(SB), RODATA|NOPTR, $64
+DATA wide4<>+0(SB)/8, $0x0000000100000001
+DATA wide4<>+8(SB)/8, $0x0000000100000001
+DATA wide4<>+16(SB)/8, $0x0000000100000001
+DATA wide4<>+24(SB)/8, $0x0000000100000001
+DATA wide4<>+32(SB)/8, $0x0000000100000001
+DATA wide4<>+40(SB)/8, $0x0000000100000001
+DATA wide4<>+48(SB)/8, $0x0000000100000001
+DATA wide4<>+56(SB)/8, $0x0000000100000001
+GLOBL wide4<>(SB), RODATA|NOPTR, $64

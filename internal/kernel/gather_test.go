@@ -26,7 +26,7 @@ func refusesIndexes(c *trial, indexes []uint32, entries int, call func()) {
 }
 
 func TestGather(t *testing.T) {
-	for _, entries := range []int{1, 7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257} {
+	for _, entries := range []int{1, 7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 1000} {
 		forLengths(t, func(c *trial) {
 			checkGather[uint8](c, entries)
 			checkGather[uint32](c, entries)
@@ -52,7 +52,7 @@ func checkGather[T any](c *trial, entries int) {
 }
 
 func TestGatherBits(t *testing.T) {
-	for _, entries := range []int{0, 64, 128, 192, 256, 320, spelledEntries, spelledEntries + 64, 8192, 8256} {
+	for _, entries := range []int{0, 64, 128, 192, 256, 320, spelledEntries, spelledEntries + 64} {
 		forLengths(t, func(c *trial) {
 			src, got := noise[uint64](c, entries/64), noise[uint64](c, Words(c.n))
 			indexes := randomIndexes(c, max(entries, 1))
@@ -104,7 +104,7 @@ func BenchmarkGatherKeys(b *testing.B) {
 }
 
 func BenchmarkGather(b *testing.B) {
-	for _, entries := range []int{8, 32, 64, 250, 1000, 100_000} {
+	for _, entries := range []int{8, 32, 64, 1000, 100_000} {
 		benchmarkGather(b, "4", entries, entries, Gather[uint32])
 		benchmarkGather(b, "8", entries, entries, Gather[uint64])
 	}

@@ -2,7 +2,8 @@
 //
 // Each kernel has a plain Go form, which is its specification and runs
 // everywhere. On amd64 an AVX2 form takes over when the processor has it, unless
-// SLUICE_CPU=portable is set or the program is built with the purego tag.
+// SLUICE_CPU=portable is set or the program is built with the purego tag. A few also
+// have an AVX-512 form, which SLUICE_CPU=avx2 turns off.
 //
 // The Go forms unroll by advancing slices while more than a block is left, which
 // spares them bounds checks and address arithmetic.

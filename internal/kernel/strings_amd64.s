@@ -466,7 +466,7 @@ DATA reversed<>+8(SB)/8, $0x08090a0b0c0d0e0f
 GLOBL reversed<>(SB), RODATA|NOPTR, $16
 
 // func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int
-// Requires: AVX, AVX2, BMI, BMI2
+// Requires: AVX, AVX2, BMI, BMI2, CMOV
 TEXT ·containsAVX2(SB), NOSPLIT, $0-128
 	MOVQ         src_base+24(FP), AX
 	MOVQ         size+104(FP), CX
@@ -476,39 +476,52 @@ TEXT ·containsAVX2(SB), NOSPLIT, $0-128
 	SUBQ         $0x60, SI
 	MOVQ         starts_len+56(FP), DI
 	VMOVDQU      (BX), Y0
+	MOVQ         CX, R8
+	SHRQ         $0x01, R8
 	VPBROADCASTB (BX), Y1
-	VPBROADCASTB -1(BX)(CX*1), Y2
+	VPBROADCASTB (BX)(R8*1), Y2
+	VPBROADCASTB -1(BX)(CX*1), Y3
+	ADDQ         AX, R8
 	LEAQ         -1(AX)(CX*1), BX
 
 span21:
 	CMPQ DX, DI
 	JAE  stop26
-	MOVQ starts_base+48(FP), R8
-	MOVL (R8)(DX*4), R8
-	MOVQ ends_base+72(FP), R9
+	MOVQ starts_base+48(FP), R9
 	MOVL (R9)(DX*4), R9
-	SUBQ R8, R9
-	SUBQ CX, R9
+	MOVQ ends_base+72(FP), R10
+	MOVL (R10)(DX*4), R10
+	SUBQ R9, R10
+	SUBQ CX, R10
 	JL   next25
 
 block22:
-	CMPQ      R8, SI
+	CMPQ      R9, SI
 	JG        stop26
-	VPCMPEQB  (AX)(R8*1), Y1, Y3
-	VPCMPEQB  (BX)(R8*1), Y2, Y4
-	VPAND     Y3, Y4, Y3
-	VPMOVMSKB Y3, R10
-	VPCMPEQB  32(AX)(R8*1), Y1, Y3
-	VPCMPEQB  32(BX)(R8*1), Y2, Y4
-	VPAND     Y3, Y4, Y3
-	VPMOVMSKB Y3, R11
-	SHLQ      $0x20, R11
-	ORQ       R11, R10
+	VPCMPEQB  (AX)(R9*1), Y1, Y4
+	VPCMPEQB  (BX)(R9*1), Y3, Y5
+	VPAND     Y4, Y5, Y4
+	VPCMPEQB  (R8)(R9*1), Y2, Y5
+	VPAND     Y4, Y5, Y4
+	VPMOVMSKB Y4, R11
+	VPCMPEQB  32(AX)(R9*1), Y1, Y4
+	VPCMPEQB  32(BX)(R9*1), Y3, Y5
+	VPAND     Y4, Y5, Y4
+	VPCMPEQB  32(R8)(R9*1), Y2, Y5
+	VPAND     Y4, Y5, Y4
+	VPMOVMSKB Y4, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
+	MOVL      $0x0000003f, R12
+	CMPQ      R10, R12
+	CMOVQLT   R10, R12
+	INCQ      R12
+	BZHIQ     R12, R11, R11
 	JNZ       candidate23
 
 passed24:
-	ADDQ $0x40, R8
-	SUBQ $0x40, R9
+	ADDQ $0x40, R9
+	SUBQ $0x40, R10
 	JGE  block22
 
 next25:
@@ -516,25 +529,23 @@ next25:
 	JMP  span21
 
 candidate23:
-	TZCNTQ    R10, R11
-	CMPQ      R11, R9
-	JG        next25
-	ADDQ      R8, R11
-	VPCMPEQB  (AX)(R11*1), Y0, Y3
-	VPMOVMSKB Y3, R11
-	NOTL      R11
-	BZHIL     CX, R11, R11
+	TZCNTQ    R11, R12
+	ADDQ      R9, R12
+	VPCMPEQB  (AX)(R12*1), Y0, Y4
+	VPMOVMSKB Y4, R12
+	NOTL      R12
+	BZHIL     CX, R12, R12
 	JZ        found27
-	BLSRQ     R10, R10
+	BLSRQ     R11, R11
 	JNZ       candidate23
 	JMP       passed24
 
 found27:
-	BTSQ DX, R11
-	MOVQ DX, R8
-	SHRQ $0x06, R8
-	MOVQ dst_base+0(FP), R9
-	ORQ  R11, (R9)(R8*8)
+	BTSQ DX, R12
+	MOVQ DX, R9
+	SHRQ $0x06, R9
+	MOVQ dst_base+0(FP), R10
+	ORQ  R12, (R10)(R9*8)
 	JMP  next25
 
 stop26:

@@ -56,13 +56,14 @@ func Counts(l *Lanes[int64], totals []int64, ids []uint32) {
 
 // begin returns the rows that it has added, in registers, if the groups are very few.
 func (l *Lanes[S]) begin(totals []S, ids []uint32, values []byte, shape int) (done int) {
+	const registerGroups = 6
 	if l.sums == nil {
 		l.sums = new([8][LaneGroups + 8]S)
 	}
-	if !useAVX512 || len(totals) > 8 {
+	if !useAVX512 || len(totals) > registerGroups {
 		return 0
 	}
-	var lanes [64]uint64
+	var lanes [8 * registerGroups]uint64
 	done = totalsAVX512(&lanes, len(totals), ids, values, shape)
 	for i, sum := range mem.Cast[S](lanes[:8*len(totals)]) {
 		l.sums[i%8][i/8] = sum

@@ -5,4 +5,4 @@
 package kernel
 
 //go:noescape
-func totalsAVX512(lanes *[64]uint64, groups int, ids []uint32, values []byte, shape int) int
+func totalsAVX512(lanes *[48]uint64, groups int, ids []uint32, values []byte, shape int) int

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// func totalsAVX512(lanes *[64]uint64, groups int, ids []uint32, values []byte, shape int) int
+// func totalsAVX512(lanes *[48]uint64, groups int, ids []uint32, values []byte, shape int) int
 // Requires: AVX, AVX512F
 TEXT ·totalsAVX512(SB), NOSPLIT, $0-80
 	MOVQ shape+64(FP), AX
@@ -147,71 +147,6 @@ end10:
 	RET
 
 more8:
-	MOVQ      groups+8(FP), AX
-	CMPQ      AX, $0x08
-	JA        more11
-	MOVQ      ids_base+16(FP), AX
-	MOVQ      values_base+40(FP), CX
-	VPXORD    Z0, Z0, Z0
-	VMOVDQU64 wide0<>+0(SB), Z1
-	VPXORD    Z2, Z2, Z2
-	VMOVDQU64 wide1<>+0(SB), Z3
-	VPXORD    Z4, Z4, Z4
-	VMOVDQU64 wide2<>+0(SB), Z5
-	VPXORD    Z6, Z6, Z6
-	VMOVDQU64 wide3<>+0(SB), Z7
-	VPXORD    Z8, Z8, Z8
-	VMOVDQU64 wide4<>+0(SB), Z9
-	VPXORD    Z10, Z10, Z10
-	VMOVDQU64 wide5<>+0(SB), Z11
-	VPXORD    Z12, Z12, Z12
-	VMOVDQU64 wide6<>+0(SB), Z13
-	VPXORD    Z14, Z14, Z14
-	VMOVDQU64 wide7<>+0(SB), Z15
-	VMOVDQU64 wide1<>+0(SB), Z16
-	MOVQ      ids_len+24(FP), DX
-	XORL      BX, BX
-	ANDQ      $-8, DX
-	JZ        end13
-
-loop12:
-	VPMOVZXDQ (AX)(BX*4), Z17
-	VMOVDQU64 (CX)(BX*8), Z16
-	VPCMPEQQ  Z1, Z17, K1
-	VPADDQ    Z16, Z0, K1, Z0
-	VPCMPEQQ  Z3, Z17, K1
-	VPADDQ    Z16, Z2, K1, Z2
-	VPCMPEQQ  Z5, Z17, K1
-	VPADDQ    Z16, Z4, K1, Z4
-	VPCMPEQQ  Z7, Z17, K1
-	VPADDQ    Z16, Z6, K1, Z6
-	VPCMPEQQ  Z9, Z17, K1
-	VPADDQ    Z16, Z8, K1, Z8
-	VPCMPEQQ  Z11, Z17, K1
-	VPADDQ    Z16, Z10, K1, Z10
-	VPCMPEQQ  Z13, Z17, K1
-	VPADDQ    Z16, Z12, K1, Z12
-	VPCMPEQQ  Z15, Z17, K1
-	VPADDQ    Z16, Z14, K1, Z14
-	ADDQ      $+8, BX
-	CMPQ      BX, DX
-	JB        loop12
-
-end13:
-	MOVQ      lanes+0(FP), AX
-	VMOVDQU64 Z0, (AX)
-	VMOVDQU64 Z2, 64(AX)
-	VMOVDQU64 Z4, 128(AX)
-	VMOVDQU64 Z6, 192(AX)
-	VMOVDQU64 Z8, 256(AX)
-	VMOVDQU64 Z10, 320(AX)
-	VMOVDQU64 Z12, 384(AX)
-	VMOVDQU64 Z14, 448(AX)
-	MOVQ      BX, ret+72(FP)
-	VZEROUPPER
-	RET
-
-more11:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
@@ -219,12 +154,12 @@ more11:
 
 next1:
 	CMPQ AX, $+26884
-	JNE  next14
+	JNE  next11
 
 	// i32
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x02
-	JA        more15
+	JA        more12
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -235,9 +170,9 @@ next1:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end17
+	JZ        end14
 
-loop16:
+loop13:
 	VPMOVZXDQ (AX)(BX*4), Z5
 	VPMOVSXDQ (CX)(BX*4), Z4
 	VPCMPEQQ  Z1, Z5, K1
@@ -246,9 +181,9 @@ loop16:
 	VPADDQ    Z4, Z2, K1, Z2
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop16
+	JB        loop13
 
-end17:
+end14:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -256,10 +191,10 @@ end17:
 	VZEROUPPER
 	RET
 
-more15:
+more12:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x04
-	JA        more18
+	JA        more15
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -274,9 +209,9 @@ more15:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end20
+	JZ        end17
 
-loop19:
+loop16:
 	VPMOVZXDQ (AX)(BX*4), Z9
 	VPMOVSXDQ (CX)(BX*4), Z8
 	VPCMPEQQ  Z1, Z9, K1
@@ -289,9 +224,9 @@ loop19:
 	VPADDQ    Z8, Z6, K1, Z6
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop19
+	JB        loop16
 
-end20:
+end17:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -301,10 +236,10 @@ end20:
 	VZEROUPPER
 	RET
 
-more18:
+more15:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x06
-	JA        more21
+	JA        more18
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -323,9 +258,9 @@ more18:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end23
+	JZ        end20
 
-loop22:
+loop19:
 	VPMOVZXDQ (AX)(BX*4), Z13
 	VPMOVSXDQ (CX)(BX*4), Z12
 	VPCMPEQQ  Z1, Z13, K1
@@ -342,9 +277,9 @@ loop22:
 	VPADDQ    Z12, Z10, K1, Z10
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop22
+	JB        loop19
 
-end23:
+end20:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -356,85 +291,20 @@ end23:
 	VZEROUPPER
 	RET
 
-more21:
-	MOVQ      groups+8(FP), AX
-	CMPQ      AX, $0x08
-	JA        more24
-	MOVQ      ids_base+16(FP), AX
-	MOVQ      values_base+40(FP), CX
-	VPXORD    Z0, Z0, Z0
-	VMOVDQU64 wide0<>+0(SB), Z1
-	VPXORD    Z2, Z2, Z2
-	VMOVDQU64 wide1<>+0(SB), Z3
-	VPXORD    Z4, Z4, Z4
-	VMOVDQU64 wide2<>+0(SB), Z5
-	VPXORD    Z6, Z6, Z6
-	VMOVDQU64 wide3<>+0(SB), Z7
-	VPXORD    Z8, Z8, Z8
-	VMOVDQU64 wide4<>+0(SB), Z9
-	VPXORD    Z10, Z10, Z10
-	VMOVDQU64 wide5<>+0(SB), Z11
-	VPXORD    Z12, Z12, Z12
-	VMOVDQU64 wide6<>+0(SB), Z13
-	VPXORD    Z14, Z14, Z14
-	VMOVDQU64 wide7<>+0(SB), Z15
-	VMOVDQU64 wide1<>+0(SB), Z16
-	MOVQ      ids_len+24(FP), DX
-	XORL      BX, BX
-	ANDQ      $-8, DX
-	JZ        end26
-
-loop25:
-	VPMOVZXDQ (AX)(BX*4), Z17
-	VPMOVSXDQ (CX)(BX*4), Z16
-	VPCMPEQQ  Z1, Z17, K1
-	VPADDQ    Z16, Z0, K1, Z0
-	VPCMPEQQ  Z3, Z17, K1
-	VPADDQ    Z16, Z2, K1, Z2
-	VPCMPEQQ  Z5, Z17, K1
-	VPADDQ    Z16, Z4, K1, Z4
-	VPCMPEQQ  Z7, Z17, K1
-	VPADDQ    Z16, Z6, K1, Z6
-	VPCMPEQQ  Z9, Z17, K1
-	VPADDQ    Z16, Z8, K1, Z8
-	VPCMPEQQ  Z11, Z17, K1
-	VPADDQ    Z16, Z10, K1, Z10
-	VPCMPEQQ  Z13, Z17, K1
-	VPADDQ    Z16, Z12, K1, Z12
-	VPCMPEQQ  Z15, Z17, K1
-	VPADDQ    Z16, Z14, K1, Z14
-	ADDQ      $+8, BX
-	CMPQ      BX, DX
-	JB        loop25
-
-end26:
-	MOVQ      lanes+0(FP), AX
-	VMOVDQU64 Z0, (AX)
-	VMOVDQU64 Z2, 64(AX)
-	VMOVDQU64 Z4, 128(AX)
-	VMOVDQU64 Z6, 192(AX)
-	VMOVDQU64 Z8, 256(AX)
-	VMOVDQU64 Z10, 320(AX)
-	VMOVDQU64 Z12, 384(AX)
-	VMOVDQU64 Z14, 448(AX)
-	MOVQ      BX, ret+72(FP)
-	VZEROUPPER
-	RET
-
-more24:
+more18:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next14:
+next11:
 	CMPQ AX, $+26120
-	JNE  next27
+	JNE  next21
 
 	// f64
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x02
-	JA        more28
+	JA        more22
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -445,9 +315,9 @@ next14:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end30
+	JZ        end24
 
-loop29:
+loop23:
 	VPMOVZXDQ (AX)(BX*4), Z5
 	VMOVDQU64 (CX)(BX*8), Z4
 	VPCMPEQQ  Z1, Z5, K1
@@ -456,9 +326,9 @@ loop29:
 	VADDPD    Z4, Z2, K1, Z2
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop29
+	JB        loop23
 
-end30:
+end24:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -466,10 +336,10 @@ end30:
 	VZEROUPPER
 	RET
 
-more28:
+more22:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x04
-	JA        more31
+	JA        more25
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -484,9 +354,9 @@ more28:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end33
+	JZ        end27
 
-loop32:
+loop26:
 	VPMOVZXDQ (AX)(BX*4), Z9
 	VMOVDQU64 (CX)(BX*8), Z8
 	VPCMPEQQ  Z1, Z9, K1
@@ -499,9 +369,9 @@ loop32:
 	VADDPD    Z8, Z6, K1, Z6
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop32
+	JB        loop26
 
-end33:
+end27:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -511,10 +381,10 @@ end33:
 	VZEROUPPER
 	RET
 
-more31:
+more25:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x06
-	JA        more34
+	JA        more28
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -533,9 +403,9 @@ more31:
 	MOVQ      ids_len+24(FP), DX
 	XORL      BX, BX
 	ANDQ      $-8, DX
-	JZ        end36
+	JZ        end30
 
-loop35:
+loop29:
 	VPMOVZXDQ (AX)(BX*4), Z13
 	VMOVDQU64 (CX)(BX*8), Z12
 	VPCMPEQQ  Z1, Z13, K1
@@ -552,9 +422,9 @@ loop35:
 	VADDPD    Z12, Z10, K1, Z10
 	ADDQ      $+8, BX
 	CMPQ      BX, DX
-	JB        loop35
+	JB        loop29
 
-end36:
+end30:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -566,85 +436,20 @@ end36:
 	VZEROUPPER
 	RET
 
-more34:
-	MOVQ      groups+8(FP), AX
-	CMPQ      AX, $0x08
-	JA        more37
-	MOVQ      ids_base+16(FP), AX
-	MOVQ      values_base+40(FP), CX
-	VPXORD    Z0, Z0, Z0
-	VMOVDQU64 wide0<>+0(SB), Z1
-	VPXORD    Z2, Z2, Z2
-	VMOVDQU64 wide1<>+0(SB), Z3
-	VPXORD    Z4, Z4, Z4
-	VMOVDQU64 wide2<>+0(SB), Z5
-	VPXORD    Z6, Z6, Z6
-	VMOVDQU64 wide3<>+0(SB), Z7
-	VPXORD    Z8, Z8, Z8
-	VMOVDQU64 wide4<>+0(SB), Z9
-	VPXORD    Z10, Z10, Z10
-	VMOVDQU64 wide5<>+0(SB), Z11
-	VPXORD    Z12, Z12, Z12
-	VMOVDQU64 wide6<>+0(SB), Z13
-	VPXORD    Z14, Z14, Z14
-	VMOVDQU64 wide7<>+0(SB), Z15
-	VMOVDQU64 wide1<>+0(SB), Z16
-	MOVQ      ids_len+24(FP), DX
-	XORL      BX, BX
-	ANDQ      $-8, DX
-	JZ        end39
-
-loop38:
-	VPMOVZXDQ (AX)(BX*4), Z17
-	VMOVDQU64 (CX)(BX*8), Z16
-	VPCMPEQQ  Z1, Z17, K1
-	VADDPD    Z16, Z0, K1, Z0
-	VPCMPEQQ  Z3, Z17, K1
-	VADDPD    Z16, Z2, K1, Z2
-	VPCMPEQQ  Z5, Z17, K1
-	VADDPD    Z16, Z4, K1, Z4
-	VPCMPEQQ  Z7, Z17, K1
-	VADDPD    Z16, Z6, K1, Z6
-	VPCMPEQQ  Z9, Z17, K1
-	VADDPD    Z16, Z8, K1, Z8
-	VPCMPEQQ  Z11, Z17, K1
-	VADDPD    Z16, Z10, K1, Z10
-	VPCMPEQQ  Z13, Z17, K1
-	VADDPD    Z16, Z12, K1, Z12
-	VPCMPEQQ  Z15, Z17, K1
-	VADDPD    Z16, Z14, K1, Z14
-	ADDQ      $+8, BX
-	CMPQ      BX, DX
-	JB        loop38
-
-end39:
-	MOVQ      lanes+0(FP), AX
-	VMOVDQU64 Z0, (AX)
-	VMOVDQU64 Z2, 64(AX)
-	VMOVDQU64 Z4, 128(AX)
-	VMOVDQU64 Z6, 192(AX)
-	VMOVDQU64 Z8, 256(AX)
-	VMOVDQU64 Z10, 320(AX)
-	VMOVDQU64 Z12, 384(AX)
-	VMOVDQU64 Z14, 448(AX)
-	MOVQ      BX, ret+72(FP)
-	VZEROUPPER
-	RET
-
-more37:
+more28:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next27:
+next21:
 	CMPQ AX, $+29952
-	JNE  next40
+	JNE  next31
 
 	// u0
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x02
-	JA        more41
+	JA        more32
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -655,9 +460,9 @@ next27:
 	MOVQ      ids_len+24(FP), CX
 	XORL      DX, DX
 	ANDQ      $-8, CX
-	JZ        end43
+	JZ        end34
 
-loop42:
+loop33:
 	VPMOVZXDQ (AX)(DX*4), Z5
 	VPCMPEQQ  Z1, Z5, K1
 	VPADDQ    Z4, Z0, K1, Z0
@@ -665,9 +470,9 @@ loop42:
 	VPADDQ    Z4, Z2, K1, Z2
 	ADDQ      $+8, DX
 	CMPQ      DX, CX
-	JB        loop42
+	JB        loop33
 
-end43:
+end34:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -675,10 +480,10 @@ end43:
 	VZEROUPPER
 	RET
 
-more41:
+more32:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x04
-	JA        more44
+	JA        more35
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -693,9 +498,9 @@ more41:
 	MOVQ      ids_len+24(FP), CX
 	XORL      DX, DX
 	ANDQ      $-8, CX
-	JZ        end46
+	JZ        end37
 
-loop45:
+loop36:
 	VPMOVZXDQ (AX)(DX*4), Z9
 	VPCMPEQQ  Z1, Z9, K1
 	VPADDQ    Z8, Z0, K1, Z0
@@ -707,9 +512,9 @@ loop45:
 	VPADDQ    Z8, Z6, K1, Z6
 	ADDQ      $+8, DX
 	CMPQ      DX, CX
-	JB        loop45
+	JB        loop36
 
-end46:
+end37:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -719,10 +524,10 @@ end46:
 	VZEROUPPER
 	RET
 
-more44:
+more35:
 	MOVQ      groups+8(FP), AX
 	CMPQ      AX, $0x06
-	JA        more47
+	JA        more38
 	MOVQ      ids_base+16(FP), AX
 	MOVQ      values_base+40(FP), CX
 	VPXORD    Z0, Z0, Z0
@@ -741,9 +546,9 @@ more44:
 	MOVQ      ids_len+24(FP), CX
 	XORL      DX, DX
 	ANDQ      $-8, CX
-	JZ        end49
+	JZ        end40
 
-loop48:
+loop39:
 	VPMOVZXDQ (AX)(DX*4), Z13
 	VPCMPEQQ  Z1, Z13, K1
 	VPADDQ    Z12, Z0, K1, Z0
@@ -759,9 +564,9 @@ loop48:
 	VPADDQ    Z12, Z10, K1, Z10
 	ADDQ      $+8, DX
 	CMPQ      DX, CX
-	JB        loop48
+	JB        loop39
 
-end49:
+end40:
 	MOVQ      lanes+0(FP), AX
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z2, 64(AX)
@@ -773,77 +578,13 @@ end49:
 	VZEROUPPER
 	RET
 
-more47:
-	MOVQ      groups+8(FP), AX
-	CMPQ      AX, $0x08
-	JA        more50
-	MOVQ      ids_base+16(FP), AX
-	MOVQ      values_base+40(FP), CX
-	VPXORD    Z0, Z0, Z0
-	VMOVDQU64 wide0<>+0(SB), Z1
-	VPXORD    Z2, Z2, Z2
-	VMOVDQU64 wide1<>+0(SB), Z3
-	VPXORD    Z4, Z4, Z4
-	VMOVDQU64 wide2<>+0(SB), Z5
-	VPXORD    Z6, Z6, Z6
-	VMOVDQU64 wide3<>+0(SB), Z7
-	VPXORD    Z8, Z8, Z8
-	VMOVDQU64 wide4<>+0(SB), Z9
-	VPXORD    Z10, Z10, Z10
-	VMOVDQU64 wide5<>+0(SB), Z11
-	VPXORD    Z12, Z12, Z12
-	VMOVDQU64 wide6<>+0(SB), Z13
-	VPXORD    Z14, Z14, Z14
-	VMOVDQU64 wide7<>+0(SB), Z15
-	VMOVDQU64 wide1<>+0(SB), Z16
-	MOVQ      ids_len+24(FP), CX
-	XORL      DX, DX
-	ANDQ      $-8, CX
-	JZ        end52
-
-loop51:
-	VPMOVZXDQ (AX)(DX*4), Z17
-	VPCMPEQQ  Z1, Z17, K1
-	VPADDQ    Z16, Z0, K1, Z0
-	VPCMPEQQ  Z3, Z17, K1
-	VPADDQ    Z16, Z2, K1, Z2
-	VPCMPEQQ  Z5, Z17, K1
-	VPADDQ    Z16, Z4, K1, Z4
-	VPCMPEQQ  Z7, Z17, K1
-	VPADDQ    Z16, Z6, K1, Z6
-	VPCMPEQQ  Z9, Z17, K1
-	VPADDQ    Z16, Z8, K1, Z8
-	VPCMPEQQ  Z11, Z17, K1
-	VPADDQ    Z16, Z10, K1, Z10
-	VPCMPEQQ  Z13, Z17, K1
-	VPADDQ    Z16, Z12, K1, Z12
-	VPCMPEQQ  Z15, Z17, K1
-	VPADDQ    Z16, Z14, K1, Z14
-	ADDQ      $+8, DX
-	CMPQ      DX, CX
-	JB        loop51
-
-end52:
-	MOVQ      lanes+0(FP), AX
-	VMOVDQU64 Z0, (AX)
-	VMOVDQU64 Z2, 64(AX)
-	VMOVDQU64 Z4, 128(AX)
-	VMOVDQU64 Z6, 192(AX)
-	VMOVDQU64 Z8, 256(AX)
-	VMOVDQU64 Z10, 320(AX)
-	VMOVDQU64 Z12, 384(AX)
-	VMOVDQU64 Z14, 448(AX)
-	MOVQ      DX, ret+72(FP)
-	VZEROUPPER
-	RET
-
-more50:
+more38:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
 	RET
 
-next40:
+next31:
 	XORL AX, AX
 	MOVQ AX, ret+72(FP)
 	VZEROUPPER
@@ -908,23 +649,3 @@ DATA wide5<>+40(SB)/8, $0x0000000000000005
 DATA wide5<>+48(SB)/8, $0x0000000000000005
 DATA wide5<>+56(SB)/8, $0x0000000000000005
 GLOBL wide5<>(SB), RODATA|NOPTR, $64
-
-DATA wide6<>+0(SB)/8, $0x0000000000000006
-DATA wide6<>+8(SB)/8, $0x0000000000000006
-DATA wide6<>+16(SB)/8, $0x0000000000000006
-DATA wide6<>+24(SB)/8, $0x0000000000000006
-DATA wide6<>+32(SB)/8, $0x0000000000000006
-DATA wide6<>+40(SB)/8, $0x0000000000000006
-DATA wide6<>+48(SB)/8, $0x0000000000000006
-DATA wide6<>+56(SB)/8, $0x0000000000000006
-GLOBL wide6<>(SB), RODATA|NOPTR, $64
-
-DATA wide7<>+0(SB)/8, $0x0000000000000007
-DATA wide7<>+8(SB)/8, $0x0000000000000007
-DATA wide7<>+16(SB)/8, $0x0000000000000007
-DATA wide7<>+24(SB)/8, $0x0000000000000007
-DATA wide7<>+32(SB)/8, $0x0000000000000007
-DATA wide7<>+40(SB)/8, $0x0000000000000007
-DATA wide7<>+48(SB)/8, $0x0000000000000007
-DATA wide7<>+56(SB)/8, $0x0000000000000007
-GLOBL wide7<>(SB), RODATA|NOPTR, $64

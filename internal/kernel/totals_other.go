@@ -4,6 +4,6 @@
 
 package kernel
 
-func totalsAVX512(lanes *[64]uint64, groups int, ids []uint32, values []byte, shape int) int {
+func totalsAVX512(lanes *[48]uint64, groups int, ids []uint32, values []byte, shape int) int {
 	panic("no assembly")
 }

@@ -40,7 +40,7 @@ func TestCounts(t *testing.T) {
 }
 
 func BenchmarkTotals(b *testing.B) {
-	for _, groups := range []int{2, 4, 8} {
+	for _, groups := range []int{2, 4, 6} {
 		benchmark(b, fmt.Sprint("groups=", groups), func(c *trial) func() {
 			lanes, totals, ids, values := new(Lanes[int64]), make([]int64, groups), randomIndexes(c, groups), noise[int64](c, c.n)
 			return func() { Totals(lanes, totals, ids, values) }

@@ -10,7 +10,7 @@ const widestInAVX2 = 25
 // longer than the values need, which is faster.
 func Unpack32(dst []uint32, src []byte, width int) (greatest uint32) {
 	done := 0
-	if useAVX512 && uint(width) <= widestInAVX2 && len(dst)*width <= 8*len(src) {
+	if useAVX512 && len(dst) > 8 && uint(width) <= widestInAVX2 && len(dst)*width <= 8*len(src) {
 		return unpack32AVX512(dst, src, width)
 	} else if useAVX2 && uint(width) <= widestInAVX2 {
 		if done, greatest = unpack32AVX2(dst, src, width); done == len(dst) {

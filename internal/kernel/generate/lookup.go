@@ -8,13 +8,13 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// lookUps gather from tables of up to 1 KiB, which fit AVX-512's registers.
+// lookUps gather from tables of up to 512 bytes, which fit AVX-512's registers.
 func lookUps() {
 	wideFunction("gather", "func(dst, src []byte, indexes []uint32, last uint64, size int) int")
 	selector := Load(Param("size"), GP64())
 	for _, size := range []int{4, 8} {
 		when(selector, size, func() {
-			forTables(map[int]int{4: 16, 8: 8}[size], func(table []VecVirtual) {
+			forTables(func(table []VecVirtual) {
 				dst := base("dst")
 				finish(eachWideIndexBlock(func(i Register, block Mem) {
 					for at := 0; at < indexBlock; at += 64 / size {
@@ -30,7 +30,7 @@ func lookUps() {
 	finish(zero())
 
 	wideFunction("gatherBits", "func(dst []uint64, src []byte, indexes []uint32, last uint64) int")
-	forTables(16, func(table []VecVirtual) {
+	forTables(func(table []VecVirtual) {
 		dst, one := base("dst"), wideSplat(1, 4)
 		finish(eachWideIndexBlock(func(_ Register, block Mem) {
 			for half := range 2 {
@@ -46,10 +46,10 @@ func lookUps() {
 	finish(zero())
 }
 
-// forTables runs body with the parameter "src" in 2, 4 or more vectors. It falls through if
-// the most do not hold that.
-func forTables(most int, body func(table []VecVirtual)) {
-	for vectors := 2; vectors <= most; vectors *= 2 {
+// forTables runs body with the parameter "src" in 2, 4 or 8 vectors. It falls through if
+// those do not hold it.
+func forTables(body func(table []VecVirtual)) {
+	for vectors := 2; vectors <= 8; vectors *= 2 {
 		larger, left, src := newLabel("larger"), length("src"), base("src")
 		CMPQ(left, U32(64*vectors))
 		JA(LabelRef(larger))

@@ -172,15 +172,19 @@ func prefixes() {
 	}))
 }
 
-// contains looks, 64 places at a time, for the first and the last byte of a text of up
-// to 32, and compares the rest where both are. It stops where it would read past the end.
+// contains looks, 64 places at a time, for the first, middle and last byte of a text of up
+// to 32, and compares the rest where all are. It stops where it would read past the end.
 func contains() {
 	function("contains", "func(dst []uint64, src []byte, starts, ends []uint32, sought *[32]byte, size, row int) int")
 	src, size, row := base("src"), Load(Param("size"), GP64()).(GPVirtual), Load(Param("row"), GP64())
 	sought, limit, rows := Mem{Base: Load(Param("sought"), GP64())}, lastStart("src", 64+32), length("starts")
-	whole, first, last, toLast := load(sought), YMM(), YMM(), GP64()
+	whole, first, middle, last, toMiddle, toLast := load(sought), YMM(), YMM(), YMM(), GP64(), GP64()
+	MOVQ(size, toMiddle)
+	SHRQ(U8(1), toMiddle)
 	VPBROADCASTB(sought, first)
+	VPBROADCASTB(sought.Idx(toMiddle, 1), middle)
 	VPBROADCASTB(sought.Idx(size, 1).Offset(-1), last)
+	ADDQ(src.Base, toMiddle)
 	LEAQ(src.Idx(size, 1).Offset(-1), toLast)
 	at, left, places, other := GP64(), GP64(), GP64(), GP64()
 	span, block, candidate, passed, next, stop := newLabel("span"), newLabel("block"), newLabel("candidate"), newLabel("passed"), newLabel("next"), newLabel("stop")
@@ -202,10 +206,17 @@ func contains() {
 		VPCMPEQB(src.Idx(at, 1).Offset(32*half), first, firsts)
 		VPCMPEQB(Mem{Base: toLast}.Idx(at, 1).Offset(32*half), last, lasts)
 		VPAND(firsts, lasts, firsts)
+		VPCMPEQB(Mem{Base: toMiddle}.Idx(at, 1).Offset(32*half), middle, lasts)
+		VPAND(firsts, lasts, firsts)
 		VPMOVMSKB(firsts, found.As32())
 	}
 	SHLQ(U8(32), other)
 	ORQ(other, places)
+	MOVL(U32(63), other.As32())
+	CMPQ(left, other)
+	CMOVQLT(left, other)
+	INCQ(other)
+	BZHIQ(other, places, places) // later places are another span's
 	JNZ(LabelRef(candidate))
 	Label(passed)
 	ADDQ(U8(64), at)
@@ -218,8 +229,6 @@ func contains() {
 	Label(candidate)
 	equal := YMM()
 	TZCNTQ(places, other)
-	CMPQ(other, left)
-	JG(LabelRef(next))
 	ADDQ(at, other)
 	VPCMPEQB(src.Idx(other, 1), whole, equal)
 	VPMOVMSKB(equal, other.As32())

@@ -6,12 +6,12 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-const fewGroups = 8
+const fewGroups = 6
 
 // Each group has a vector of sums, to which its rows are added under a mask.
 func init() {
 	families["totals"] = func() {
-		wideFunction("totals", "func(lanes *[64]uint64, groups int, ids []uint32, values []byte, shape int) int")
+		wideFunction("totals", "func(lanes *[48]uint64, groups int, ids []uint32, values []byte, shape int) int")
 		forShapes([]shape{{'i', 8}, {'i', 4}, {'f', 8}, {'u', 0}}, func(s shape) {
 			for groups := 2; groups <= fewGroups; groups += 2 {
 				more := newLabel("more")
