@@ -3,7 +3,7 @@ LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 MODULES = . internal/kernel/generate bench/peers integrations/arrow18
 
-.PHONY: build dist demo test test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
+.PHONY: build dist demo test test-race test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/sluice ./cmd/sluice
@@ -20,6 +20,10 @@ QUICK = -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-N -l -dwarf=f
 test:
 	$(GO) test $(QUICK) ./...
 	SLUICE_CPU=portable SLUICE_ROUNDS=20 $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
+
+# Needs a C compiler.
+test-race:
+	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic' . ./agg ./scan ./bridge
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.

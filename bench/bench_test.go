@@ -123,8 +123,8 @@ func agreed(b *testing.B, query string, free answer.Freedom) *answer.Answer {
 	return want
 }
 
-func prepare(b *testing.B, query string) *sluice.Result {
-	result, err := sluice.Query(b.Context(), query)
+func prepare(b *testing.B, query string, options ...sluice.Option) *sluice.Result {
+	result, err := sluice.Query(b.Context(), query, options...)
 	must(b, err)
 	return result
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bench/answer"
 	"github.com/sluice/sluice/bench/dataset"
@@ -24,7 +25,7 @@ var customerRows = flag.Int("customers", 30_000_000, "the number of rows for Ben
 // BenchmarkMaxPhone finds each segment's greatest phone number: end to end, and with the
 // aggregate alone. In memory, the row engine has packed rows, and sluice has Arrow records
 // whose segments are dictionary codes, as in the file, or plain strings. The engine churn
-// is sluice with a detour through rows between its scan and its aggregate.
+// is sluice without pruning, and with a detour through rows between its scan and its aggregate.
 func BenchmarkMaxPhone(b *testing.B) {
 	path := kept(b, "customers", *customerRows, dataset.Customers)
 	query, columns := dataset.MaxPhone(path), "SELECT C_MKTSEGMENT, C_PHONE "+dataset.From(path)
@@ -41,13 +42,17 @@ func BenchmarkMaxPhone(b *testing.B) {
 
 	b.Run("from=parquet", func(b *testing.B) {
 		compare(b, query)
-		timeEngine(b, "churn"+onCPU, len(want.Rows), func(b *testing.B) int {
-			result := prepare(b, columns)
-			defer result.Close()
-			rows, err := result.Stream()
-			must(b, err)
-			return aggregate(b, churned{rows})
-		})
+		everyPage := func(detour func(vector.Stream) vector.Stream) func(*testing.B) int {
+			return func(b *testing.B) int {
+				result := prepare(b, columns, sluice.NoPruning())
+				defer result.Close()
+				rows, err := result.Stream()
+				must(b, err)
+				return aggregate(b, detour(rows))
+			}
+		}
+		timeEngine(b, "sluice"+onCPU+"/pruning=off", len(want.Rows), everyPage(func(s vector.Stream) vector.Stream { return s }))
+		timeEngine(b, "churn"+onCPU, len(want.Rows), everyPage(func(s vector.Stream) vector.Stream { return churned{s} }))
 	})
 
 	b.Run("from=memory", func(b *testing.B) {
