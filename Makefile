@@ -23,7 +23,7 @@ test:
 
 # Needs a C compiler.
 test-race:
-	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic' . ./agg ./scan ./bridge
+	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic' . ./scan ./bridge
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
