@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/parquet-go/parquet-go/format"
@@ -17,7 +16,11 @@ func (f *file) Bounds(group, index int) expr.Bounds {
 	if !node.isFlat() {
 		return expr.Bounds{}
 	}
-	bounds := f.boundsOf(node, &f.footer.RowGroups[group].Chunks[node.leaf.index].Meta.Statistics, f.groups[group].Rows)
+	s := &f.footer.RowGroups[group].Chunks[node.leaf.index].Meta.Statistics
+	if f.overlooksRows(node.leaf) {
+		s = new(statistics)
+	}
+	bounds := f.boundsOf(node, s, f.groups[group].Rows)
 	if f.mergesPagesWrongly(node.leaf) {
 		bounds.Min, bounds.Max = nil, nil
 	}
@@ -28,7 +31,8 @@ func (f *file) Bounds(group, index int) expr.Bounds {
 func (c *column) ZoneAt(row int64) scan.Zone {
 	p := &c.page
 	zone := scan.Zone{Rows: c.first + int64(p.values) - row}
-	if c.loaded || p.statisticsAt == 0 { // a loaded page may lie in the reader's window
+	// A loaded page may lie in the reader's window, which a fetch would move.
+	if c.loaded || p.statisticsAt == 0 || c.file.misplacesRows(c.leaf, c.meta) {
 		return zone
 	}
 	size := int(p.offset - p.header)
@@ -52,21 +56,6 @@ func (f *file) Exact(group, index int) (nulls int64, ok bool) {
 	s := &f.footer.RowGroups[group].Chunks[node.leaf.index].Meta.Statistics
 	nulls, counted := s.Nulls.Get()
 	return nulls, counted && s.ExactMin && s.ExactMax && s.Min != nil && s.Max != nil && (nulls == 0 || node.field.Nullable)
-}
-
-// overstatesExactness reports whether bounds that are marked exact may not occur. DuckDB 1
-// takes those of an enum, which it stores like any text, from all the values of the type.
-func (f *file) overstatesExactness(l *leaf) bool {
-	return l.physical == format.ByteArray && strings.HasPrefix(f.footer.CreatedBy, "DuckDB version v1.")
-}
-
-func (f *file) isByPolars() bool { return strings.HasPrefix(f.footer.CreatedBy, "Polars") }
-
-// mergesPagesWrongly reports whether only the bounds of single pages are right. For
-// a chunk's, Polars leaves out pages that have a NaN, and orders decimals as bytes.
-func (f *file) mergesPagesWrongly(l *leaf) bool {
-	isByteDecimal := l.logical.ID() == arrow.DECIMAL128 && !l.hasSignedOrder()
-	return f.isByPolars() && (arrow.IsFloating(l.logical.ID()) || isByteDecimal)
 }
 
 // boundsOf returns what can be trusted of the statistics of a chunk or a page.
@@ -94,8 +83,7 @@ func (f *file) hasLogicalOrder(l *leaf) bool {
 		return l.hasSignedOrder()
 	}
 	// Before Arrow 4, the C++ writer misordered decimals stored as bytes.
-	return l.logical.ID() != arrow.DECIMAL128 || l.hasSignedOrder() ||
-		!strings.HasPrefix(f.footer.CreatedBy, "parquet-cpp version")
+	return l.logical.ID() != arrow.DECIMAL128 || l.hasSignedOrder() || !f.isByArrowBefore(4)
 }
 
 // hasSignedOrder reports whether values sort as signed numbers, which is how the

@@ -44,7 +44,7 @@ func (f *file) indexedChunk(group int, n *node) *columnChunk {
 func (f *file) Zones(group, column int) ([]scan.Zone, error) {
 	n, rows := f.columns[column], f.groups[group].Rows
 	chunk := f.indexedChunk(group, n)
-	if chunk == nil {
+	if chunk == nil || f.misplacesRows(n.leaf, &chunk.Meta) {
 		return nil, nil
 	}
 	var index columnIndex
