@@ -22,12 +22,14 @@ type judge interface {
 // only min and max take. Once their groups have met good values, most pages have none better.
 type deferring struct {
 	vector.Stream
-	table *table
+	source int
+	table  *table
 }
 
 func (d deferring) Open() vector.Cursor {
 	cursor := d.Stream.Open()
 	deferrer, ok := cursor.(batches.Deferrer)
+	ok = ok && d.source == inputRows // other sources have other columns
 	for i := range d.table.feeds {
 		f := &d.table.feeds[i]
 		if f.deferred = nil; ok && f.isJudged() && d.table.uses(f.args[0]) == 1 {
@@ -37,6 +39,7 @@ func (d deferring) Open() vector.Cursor {
 	return cursor
 }
 
+// isJudged reports whether the feed takes one column of the input, and only for judges.
 func (f *feed) isJudged() bool {
 	return f.source == inputRows && len(f.args) == 1 && !slices.ContainsFunc(f.accumulators, func(a Accumulator) bool {
 		_, ok := a.(judge)
@@ -62,6 +65,7 @@ func (p *plan) uses(column int) (n int) {
 
 // fetch puts the feed's deferred column into the batch, unless it can change no group.
 func (f *feed) fetch(to target, batch *vector.Batch) (needed bool, err error) {
+	// A new group needs its rows, if only to learn whether they are NULL.
 	if f.started && to.groups == to.before && to.groups <= judgedGroups {
 		least, greatest, err := f.deferred.Range()
 		if err != nil || !f.mayChange(to, least, greatest) {
@@ -72,6 +76,7 @@ func (f *feed) fetch(to target, batch *vector.Batch) (needed bool, err error) {
 	return err == nil, err
 }
 
+// mayChange reports whether a value within two bounds could change the group of some row.
 func (f *feed) mayChange(to target, least, greatest any) bool {
 	f.resize(to.groups)
 	open := func(id int) bool {

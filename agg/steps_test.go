@@ -3,14 +3,20 @@ package agg_test
 import (
 	"context"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/array"
+	arrowipc "github.com/apache/arrow/go/v14/arrow/ipc"
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/block"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/ipc"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -70,6 +76,26 @@ func TestStepsAgreeWithTheOracle(t *testing.T) {
 			partial = agg.Partial{must(steps.Fold(partial))}
 		}
 		compare(t, seed, must(lines(must(steps.Finish(partial)))), oracle(t, columns, spec))
+	}
+}
+
+func TestStepsFinishAPartialResultThatIsScanned(t *testing.T) {
+	input := streamOf(2, column(int64s, "1,1,2"), column(int64s, "0,0,0"), column(int64s, "5,7,6"))
+	steps := must(agg.NewSteps(input.Schema(), agg.Spec{Keys: []int{0}, Calls: calls(2, "max")}))
+	file := must(os.Create(filepath.Join(t.TempDir(), "partial.arrow")))
+	defer file.Close()
+	must(0, steps.Reduce(t.Context(), input, func(p agg.Partial) error {
+		w := arrowipc.NewWriter(file, arrowipc.WithSchema(p[0].Schema()))
+		for _, record := range stored(t, p[0]) {
+			must(0, w.Write(record))
+		}
+		return w.Close()
+	}))
+	table := must(scan.Open(t.Context(), file.Name(), scan.Options{Formats: []scan.Format{ipc.Format}}))
+	defer table.Close()
+	partial := agg.Partial{must(table.Scan(scan.Request{Columns: []int{0, 1}}))}
+	if got := must(lines(must(steps.Finish(partial)))); !slices.Equal(got, []string{"1 7", "2 6"}) {
+		t.Errorf("got %q", got)
 	}
 }
 
