@@ -12,9 +12,9 @@ type deferred struct {
 	cursor *cursor
 	slot   *slot
 
-	task  *task  // that the rest is about
-	zones []Zone // from the row start on
-	start int64
+	task  *task  // that the other fields are about
+	zones []Zone // of its index or footer, once a page's header has not sufficed
+	start int64  // the row at which zones[0] starts
 
 	until           int64 // the row up to which these two hold
 	least, greatest any
@@ -23,7 +23,8 @@ type deferred struct {
 // Defer implements [batches.Deferrer].
 func (c *cursor) Defer(column int) batches.Deferred {
 	s := c.outputs[column]
-	if !c.takesShortcuts() || c.steered.Numbered || slices.Contains(slices.Delete(slices.Clone(c.outputs), column, column+1), s) {
+	isRepeated := slices.Contains(c.outputs[:column], s) || slices.Contains(c.outputs[column+1:], s)
+	if isRepeated || !c.takesShortcuts() || c.steered.Numbered {
 		return nil
 	}
 	c.eager = slices.DeleteFunc(slices.Clone(c.eager), func(other *slot) bool { return other == s })
@@ -49,7 +50,7 @@ func (d *deferred) Range() (least, greatest any, err error) {
 	return d.least, d.greatest, err
 }
 
-// learn finds the range of at least the rows [from, to).
+// learn finds the range of at least the rows [from, to), by their page's header or else by zones.
 func (d *deferred) learn(from, to int64) error {
 	pageEnd := d.task.Rows
 	if column, ok := d.slot.decoder.(BoundedColumn); ok {
@@ -70,7 +71,7 @@ func (d *deferred) learn(from, to int64) error {
 	}
 	d.least, d.greatest = ranked(d.zones[0].Bounds)
 	end := d.start + d.zones[0].Rows
-	d.until = min(end, pageEnd)
+	d.until = min(end, pageEnd) // the next page's header may know better
 	for rest := d.zones[1:]; end < to; end, rest = end+rest[0].Rows, rest[1:] {
 		least, greatest := ranked(rest[0].Bounds)
 		d.least, d.greatest = outermost(d.least, least, -1), outermost(d.greatest, greatest, 1)

@@ -18,7 +18,7 @@ type pageJudge struct {
 	condition condition
 	verdict   expr.Verdict
 	until     int64 // the row at which the verdict ends
-	inVain    int
+	inVain    int   // the times that a verdict was due, since the last that settled a page
 	bits      vector.Bitmap
 }
 

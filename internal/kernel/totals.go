@@ -14,7 +14,7 @@ type Lanes[S int64 | float64] struct {
 }
 
 // Totals sets totals[id] to the sum of that id's values, in any order. Nothing checks for
-// overflow, or that each id is below len(totals). S is a float if T is.
+// overflow, or that each id is below len(totals). S and T are both floats, or neither is.
 func Totals[S int64 | float64, T int32 | int64 | float64](l *Lanes[S], totals []S, ids []uint32, values []T) {
 	values = fit(values, len(ids))
 	i := l.begin(totals, ids, bytesOf(values), shapeOf[T]())
