@@ -41,7 +41,8 @@ func (f *filter) add(index int, condition condition, slots []*slot) {
 func (f *filter) open(needed []bool) {
 	f.steps = f.steps[:0]
 	for _, s := range f.all {
-		if s.pages.until = 0; needed[s.index] {
+		s.pages.until = 0
+		if needed[s.index] {
 			f.steps = append(f.steps, s)
 		}
 	}

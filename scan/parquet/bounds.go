@@ -32,7 +32,7 @@ func (c *column) ZoneAt(row int64) scan.Zone {
 	p := &c.page
 	zone := scan.Zone{Rows: c.first + int64(p.values) - row}
 	// A loaded page may lie in the reader's window, which a fetch would move.
-	if c.loaded || p.statisticsAt == 0 || c.file.misplacesRows(c.leaf, c.meta) {
+	if c.loaded || p.statisticsAt == 0 || !c.file.hasTestedHeaders() || c.file.misplacesRows(c.leaf, c.meta) {
 		return zone
 	}
 	size := int(p.offset - p.header)

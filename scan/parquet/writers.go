@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,4 +49,11 @@ func (f *file) overlooksRows(l *leaf) bool {
 func (f *file) misplacesRows(l *leaf, chunk *chunkMeta) bool {
 	return l.physical == format.ByteArray && f.isByArrowBefore(12) ||
 		chunk.DictionaryOffset > 0 && strings.HasPrefix(f.footer.CreatedBy, "parquet-go version")
+}
+
+// hasTestedHeaders reports whether the writer's statistics in page headers have been checked
+// against its values. Few readers use those, so a writer's faults there go unreported.
+func (f *file) hasTestedHeaders() bool {
+	return slices.ContainsFunc([]string{"parquet-cpp", "Polars", "parquet-go version", "github.com/parquet-go/"},
+		func(name string) bool { return strings.HasPrefix(f.footer.CreatedBy, name) })
 }

@@ -28,6 +28,7 @@ func TestStatisticsOfDictionaryArraysFollowTheirWriter(t *testing.T) {
 		{"parquet-cpp-arrow", "10.0.1"}:                "--- +++ +++ ",
 		{"parquet-cpp-arrow", "11.0.0"}:                "+-- +++ +++ ",
 		{"parquet-cpp-arrow", "12.0.0"}:                "+++ +++ +++ ",
+		{"another", "1.0"}:                             "+-+ +-+ +-+ ",
 		{"parquet-go", "18.5.1"}:                       "+-- +-- +++ ",
 		{"github.com/parquet-go/parquet-go", "0.25.0"}: "+++ +++ +++ ",
 	} {
