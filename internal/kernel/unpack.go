@@ -2,17 +2,17 @@ package kernel
 
 import "encoding/binary"
 
-// widestInAVX2 is the most bits that four bytes hold from any bit of the first.
-const widestInAVX2 = 25
+// widestInVectors is the most bits that four bytes hold from any bit of the first.
+const widestInVectors = 25
 
 // Unpack32 fills dst with values of width bits (0 to 32), packed from the least
 // significant bit of src onwards, and returns the greatest of them. src may be
 // longer than the values need, which is faster.
 func Unpack32(dst []uint32, src []byte, width int) (greatest uint32) {
 	done := 0
-	if useAVX512 && len(dst) > 8 && uint(width) <= widestInAVX2 && len(dst)*width <= 8*len(src) {
+	if useAVX512 && len(dst) > 8 && uint(width) <= widestInVectors && len(dst)*width <= 8*len(src) {
 		return unpack32AVX512(dst, src, width)
-	} else if useAVX2 && uint(width) <= widestInAVX2 {
+	} else if useAVX2 && uint(width) <= widestInVectors {
 		if done, greatest = unpack32AVX2(dst, src, width); done == len(dst) {
 			return greatest
 		}
@@ -23,7 +23,7 @@ func Unpack32(dst []uint32, src []byte, width int) (greatest uint32) {
 // Unpack64 is Unpack32 for widths of up to 64 bits, without the result.
 func Unpack64(dst []uint64, src []byte, width int) {
 	done := 0
-	if useAVX2 && uint(width) <= widestInAVX2 {
+	if useAVX2 && uint(width) <= widestInVectors {
 		if done = unpack64AVX2(dst, src, width); done == len(dst) {
 			return
 		}

@@ -208,31 +208,15 @@ func newMoveLister(written, room VecVirtual) moveLister {
 // list appends a window's moves. It returns two masks of those that are not to be made, and
 // clears the zero flag if there are any.
 func (m moveLister) list(l *moveList, starts, places VecVirtual, valid OpmaskVirtual, total VecVirtual) (_, _ OpmaskVirtual) {
-	tag, distance, mask, size, isShort, isLiteral := ZMM(), ZMM(), ZMM(), ZMM(), K(), K()
-	VPERMB(l.window(), starts, tag)
-	VPANDD(m.lowByte, tag, tag)
-	VPERMB(l.window().Offset(1), starts, distance)
-	VPERMB(l.window().Offset(2), starts, mask)
-	VPTERNLOGD(firstUnlessSecond, mask, m.lowByte, distance)
-	VPERMW(m.distanceMasks, tag, mask)
-	VPANDD(mask, distance, distance)
-	VPCMPEQW(m.lowByte, mask, isShort)
-	VPSRLW(U8(5), tag, mask)
-	VPSLLW(U8(8), mask, mask)
-	VPADDW(mask, distance, isShort, distance)
-	VPTESTNMW(wideSplat(3, 2), tag, isLiteral)
-	VPCMPUW(isBelow, wideSplat(60<<2, 2), tag, isLiteral, isLiteral)
-	VPSRLW(U8(2), tag, tag)
-	VPANDD(wideSplat(7, 2), tag, mask)
-	VPADDW(wideSplat(3, 2), mask, isShort, tag)
-	VPADDW_Z(m.one, tag, valid, size)
+	size, distance, isLiteral := m.decode(l.window(), starts, valid)
 	VPMAXUW(size, l.longest, l.longest)
 
 	to := m.sumsBefore(size, total)
 	VMOVDQU64(to, l.to.Idx(l.count, 2))
-	VPBLENDMW(places, to, isLiteral, mask)
+	origin := ZMM()
+	VPBLENDMW(places, to, isLiteral, origin)
 	for half := range 2 {
-		from, back, literals := widenHalf(mask, half), widenHalf(distance, half), K()
+		from, back, literals := widenHalf(origin, half), widenHalf(distance, half), K()
 		KSHIFTRD(U8(16*half), isLiteral, literals)
 		VPSUBD(back, from, from)
 		VPADDD(l.toInput, from, literals, from)
@@ -240,16 +224,43 @@ func (m moveLister) list(l *moveList, starts, places VecVirtual, valid OpmaskVir
 	}
 
 	// All that is not a plain copy has a distance of 0, which now becomes the greatest.
-	isCopy, found, other := K(), K(), K()
+	isCopy, found, other, behind := K(), K(), K(), ZMM()
 	VPSUBW(m.one, distance, l.distances)
 	VPCMPUW(isBelow, size, l.distances, found)
 	KORD(found, l.overlaps, l.overlaps)
-	VPADDUSW(m.written, to, mask)
+	VPADDUSW(m.written, to, behind)
 	KANDND(valid, isLiteral, isCopy)
-	VPCMPUW(isNotBelow, mask, l.distances, isCopy, found)
+	VPCMPUW(isNotBelow, behind, l.distances, isCopy, found)
 	VPCMPUW(isNotBelow, m.room, to, valid, other)
 	KORTESTD(other, found)
 	return found, other
+}
+
+// decode gives a size of 0 to lanes that are not valid, and a distance of 0 to all but copies
+// with one or two bytes of it. A literal whose size follows its tag does not count as one.
+func (m moveLister) decode(window Mem, starts VecVirtual, valid OpmaskVirtual) (size, distance VecVirtual, isLiteral OpmaskVirtual) {
+	tag, secondByte, kept, high, shortSize, isShort := ZMM(), ZMM(), ZMM(), ZMM(), ZMM(), K()
+	size, distance, isLiteral = ZMM(), ZMM(), K()
+	VPERMB(window, starts, tag)
+	VPANDD(m.lowByte, tag, tag)
+	VPTESTNMW(wideSplat(3, 2), tag, isLiteral)
+	VPCMPUW(isBelow, wideSplat(60<<2, 2), tag, isLiteral, isLiteral)
+
+	VPERMB(window.Offset(1), starts, distance)
+	VPERMB(window.Offset(2), starts, secondByte)
+	VPTERNLOGD(firstUnlessSecond, secondByte, m.lowByte, distance)
+	VPERMW(m.distanceMasks, tag, kept)
+	VPANDD(kept, distance, distance)
+	VPCMPEQW(m.lowByte, kept, isShort)
+	VPSRLW(U8(5), tag, high)
+	VPSLLW(U8(8), high, high)
+	VPADDW(high, distance, isShort, distance)
+
+	VPSRLW(U8(2), tag, size)
+	VPANDD(wideSplat(7, 2), size, shortSize)
+	VPADDW(wideSplat(3, 2), shortSize, isShort, size)
+	VPADDW_Z(m.one, size, valid, size)
+	return size, distance, isLiteral
 }
 
 // sumsBefore returns total plus the sizes before each lane, and then adds all to total.

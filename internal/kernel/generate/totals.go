@@ -6,6 +6,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// fewGroups is as many as gain. The caller has room for their sums.
 const fewGroups = 6
 
 // Each group has a vector of sums, to which its rows are added under a mask.
