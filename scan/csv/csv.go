@@ -60,14 +60,14 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	if notify == nil {
 		notify = func(string) {}
 	}
-	for _, notice := range s.notices {
-		notify(notice)
-	}
 	rows := newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
 	rows.ending, rows.footing = s.ending(notify), s.footing(notify)
 	if err := rows.foresee(sizes.probe); err != nil {
 		in.close()
 		return nil, err
+	}
+	for _, notice := range s.notices { // which may be beside the point in a file that is refused
+		notify(notice)
 	}
 	return rows, nil
 }

@@ -140,6 +140,7 @@ func (s *sniffer) numberType(name string, e *evidence, usual habits) arrow.DataT
 	case !n.has(named|exponent) && n.whole+n.scale <= vector.MaxDecimal:
 		return &arrow.Decimal128Type{Precision: vector.MaxDecimal, Scale: int32(n.scale)}
 	default:
+		s.notify("column %q is text, since no type keeps all its digits; declare it a double in --columns to round them", name)
 		return nil
 	}
 }

@@ -92,9 +92,25 @@ func shapeOf(plain []byte) (shape numberEvidence) {
 	default:
 		shape.traits = integer
 	}
-	shape.traits |= when(len(rest) > 0, exponent) | when(!keepsDigits(value, digits[:len(digits)-len(rest)]), inexact)
+	mantissa := digits[:len(digits)-len(rest)]
+	if len(rest) > 0 {
+		shape.traits |= exponent
+	}
+	if (len(rest) == 0 || !isPrintout(value, mantissa)) && !keepsDigits(value, mantissa) {
+		shape.traits |= inexact
+	}
 	return shape
 }
+
+// isPrintout reports whether a number with an exponent was evidently printed from a double.
+// Its last digits then mean nothing: those of SQLite, and of Java before 19, are not the nearest.
+func isPrintout(value float64, mantissa []byte) bool {
+	const mostDigits = 21 // SQLite's
+	_, n := significant(mantissa)
+	return n <= mostDigits && isWellInRange(value)
+}
+
+func isWellInRange(value float64) bool { return math.Abs(value) > 1e-300 && math.Abs(value) < 1e300 }
 
 // significant returns a plain number's digits without the zeros around them, and their count.
 func significant(plain []byte) (digits []byte, n int) {
@@ -107,7 +123,7 @@ func significant(plain []byte) (digits []byte, n int) {
 func keepsDigits(value float64, written []byte) bool {
 	const longestTried = 40
 	written, n := significant(written)
-	if value = math.Abs(value); n == 0 || n <= parse.KeptDigits && value > 1e-300 && value < 1e300 {
+	if value = math.Abs(value); n == 0 || n <= parse.KeptDigits && isWellInRange(value) {
 		return true
 	}
 	if n > longestTried {

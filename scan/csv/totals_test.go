@@ -34,6 +34,13 @@ func TestTotals(t *testing.T) {
 	)
 }
 
+func TestTotalsAreNotOfferedAsNull(t *testing.T) {
+	notify := func(notice string) { t.Error(notice) }
+	if _, err := open(strings.NewReader("a,n\n1,5\n2,6\n3,7\nTotal,18\n"), scan.FileOptions{Notify: notify}, usualSizes); err == nil {
+		t.Error("the file was not refused")
+	}
+}
+
 func TestTotalsBeyondTheSample(t *testing.T) {
 	data := "a,n\n" + strings.Repeat("x,3\n", 1000)
 	for _, c := range []struct {

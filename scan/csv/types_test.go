@@ -39,7 +39,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		"0.10000000000000001|1.000000000000000056e-01 -> float64: 0.1|0.1",
 		"9007199254740993|0.5 -> decimal(38,1): 9007199254740993.0|0.5",
 		"0.1234567890123456789012 -> decimal(38,22)",
-		"1.5e999 -> string",
+		"2.8991615174025453E25|3.0351659221341276407e+02 -> float64: 2.8991615174025454e+25|303.51659221341276",
 		"1,234.5|\u221212|1,000,000 -> float64: 1234.5|-12.0|1000000.0",
 		"1.234,5|1\u00a0000|0,125 -> float64: 1234.5|1000.0|0.125",
 		"1.5|(1,234.50)|2.5- -> float64: 1.5|-1234.5|-2.5",
@@ -73,6 +73,8 @@ func TestInferenceLosesNothing(t *testing.T) {
 
 func TestNearMissesAreReported(t *testing.T) {
 	check(t,
+		values("1.5e999 -> string", scan.TextOptions{}, "no type keeps"),
+		values("1.234567890123456789012345e5 -> string", scan.TextOptions{}, "no type keeps"),
 		values("1|n/a|3 -> string", scan.TextOptions{}, `because of "n/a"; if that means NULL, pass --null`),
 		values("1/31/20 -> string", scan.TextOptions{}, "--date-order"),
 		values("192.168.100.200 -> string", scan.TextOptions{}, "--decimal ','"),
