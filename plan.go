@@ -22,10 +22,10 @@ const (
 	usualSplitRows    = 1 << 20
 	splitsPerDivision = 4
 	usualDivisions    = 256 // at most
-
-	// MaxDivisions is the most that a plan may have. A task writes a piece for each.
-	MaxDivisions = 4096
 )
+
+// MaxDivisions is the most that a plan may have. A task writes a piece for each.
+const MaxDivisions = 4096
 
 // Cut says how to cut a query into tasks. The zero Cut suits most.
 type Cut struct {
@@ -167,19 +167,10 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 	if err != nil {
 		return nil, err
 	}
-	s := settingsOf(options)
-	notify := s.file.Notify
-	s.file, s.plan.NoPruning, s.plan.Grouper = p.body.Reading, p.body.NoPruning, group
-	if s.file.Notify = notify; p.body.Folder != "" {
-		Store("", scan.LocalFrom(string(p.body.Folder)))(&s)
-	}
-	path := p.Path()
+	s := p.settings(options)
 	share, files := p.between(from, to)
-	s.plan.Share = &share
-	if s.table.Outline, s.table.Files = p.body.Outline, files; len(files) == 0 {
-		path = "" // which needs no store
-	}
-	table, err := open(ctx, path, s)
+	s.plan.Share, s.plan.Grouper = &share, group
+	table, err := p.openFiles(ctx, files, s)
 	if err != nil {
 		return nil, err
 	}
@@ -189,6 +180,25 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 		return nil, err
 	}
 	return r, nil
+}
+
+// settings are those of some options, but for what the plan has settled.
+func (p *Plan) settings(options []Option) settings {
+	s := settingsOf(options)
+	notify := s.file.Notify
+	s.file, s.plan.NoPruning, s.table.Outline = p.body.Reading, p.body.NoPruning, p.body.Outline
+	if s.file.Notify = notify; p.body.Folder != "" {
+		Store("", scan.LocalFrom(string(p.body.Folder)))(&s)
+	}
+	return s
+}
+
+func (p *Plan) openFiles(ctx context.Context, files []scan.Entry, s settings) (*scan.Table, error) {
+	path := p.Path()
+	if s.table.Files = files; len(files) == 0 {
+		path = "" // which needs no store
+	}
+	return open(ctx, path, s)
 }
 
 // between returns the files that some splits lie in, and their share of those files.

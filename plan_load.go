@@ -10,6 +10,8 @@ import (
 // Prepare readies a table for the plan's divisions, and is called once before they load
 // it. It creates the table if asked, refuses what many tasks cannot do safely, and applies
 // the rules for running a job again to the whole job. See [bridge.Divide].
+//
+// The options are as for [Plan.Partial]: an append looks at the start of each file.
 func (p *Plan) Prepare(ctx context.Context, to Destination, options ...Option) (bridge.Report, error) {
 	r, err := p.open(ctx, 0, 0, nil, options)
 	if err != nil {
@@ -19,6 +21,18 @@ func (p *Plan) Prepare(ctx context.Context, to Destination, options ...Option) (
 	source, err := p.whole(r, to)
 	if err != nil {
 		return bridge.Report{}, err
+	}
+	if files := entriesOf(p.body.Files); len(files) > 0 {
+		s := p.settings(options)
+		s.file.Notify = nil // planning has told
+		source.Head = func(ctx context.Context, file, n int) ([]byte, error) {
+			table, err := p.openFiles(ctx, files[file:file+1], s)
+			if err != nil {
+				return nil, err
+			}
+			defer table.Close()
+			return table.Head(ctx, 0, n)
+		}
 	}
 	return bridge.Divide(ctx, source, to, p.Divisions())
 }

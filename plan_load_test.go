@@ -123,6 +123,12 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		must(0, errors.Join(os.Remove(table+"/a"), os.Remove(table+"/b"), os.Remove(table+"/c"), d.alone()))
 		wantFault(t, d.run(2, false), "already loaded 1 of these 1 files")
 		db.Want(t, "SELECT count(*) FROM sluice_progress WHERE target LIKE '%"+table+"%'", "1")
+
+		// A file with new rows in place of the old is a new file, and one that has grown is not.
+		d.write("d", 400, 450)
+		d.loads(2, "750|450")
+		d.write("d", 400, 460)
+		wantFault(t, d.run(2, false), "already loaded 1 of these 1 files")
 	}
 
 	testRivalLoads(start("rivals", "SELECT n FROM $"))

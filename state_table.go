@@ -49,10 +49,10 @@ func (t *fedTable) startsOver(ctx context.Context) (bool, error) {
 	if err != nil || now.Identity == last.Identity && now.Rows >= min(last.Rows, t.rowLimit()) {
 		return false, err
 	}
-	cause := fmt.Sprintf("%q has lost rows, was rewritten, or is not the table that the last run loaded", t.to.Table)
+	cause := fmt.Sprintf("%q has lost rows, was altered or rewritten, or is not the table that the last run loaded", t.to.Table)
 	if !t.refillable {
-		return false, fmt.Errorf("%w: %s; start a new state to load all files, or pass --again once to load only the new ones",
-			ErrStateMismatch, cause)
+		return false, fmt.Errorf("%w: %s; if that was meant, pass --again once to load only the new files, "+
+			"or else empty the table and start a new state to load all", ErrStateMismatch, cause)
 	} else if t.to.Notify != nil {
 		t.to.Notify(cause + ", so every group is loaded")
 	}

@@ -54,9 +54,7 @@ func (j *job) succeed(ctx context.Context, old progress, files []byte, appends, 
 	next := progress{Job: j.id, Attempt: nonce(), Earlier: len(files) / fileHashBytes}
 	files, known, err := j.addFiles(ctx, files)
 	if err == nil && len(known) > 0 && !again {
-		return old, nil, fmt.Errorf("this command has already loaded %d of these %d files, such as %s, "+
-			"or earlier versions that may have the same rows; name only the new ones, or pass --again to load them all anew",
-			len(known), len(j.files), known[0])
+		return old, nil, j.doubling(known)
 	}
 	return next, files, err
 }

@@ -18,8 +18,9 @@ type Source struct {
 	// taken for those of an earlier load, unless both loads have one Name.
 	Files    []string
 	Settings string
-	// Head, if not nil, returns up to n of an input's first bytes. Without it, an append
-	// stops at any changed input whose name it has loaded before.
+	// Head, if not nil, returns up to n of an input's first bytes, or none if it has no rows.
+	// It may be called concurrently. Without it, an append stops at any changed input whose
+	// name it has loaded before.
 	Head func(ctx context.Context, file, n int) ([]byte, error)
 	// Read starts a reading at a place that an earlier one named, or at the first
 	// row for nil. A load calls it at most once.

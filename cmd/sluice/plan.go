@@ -60,13 +60,14 @@ func (c *planCommand) Run(ctx context.Context) error {
 		}
 	}
 	cut := sluice.Cut{SplitRows: c.SplitRows, Divisions: c.Divisions, Mode: to.Mode, Key: to.Key}
-	plan, err := sluice.NewPlan(ctx, c.SQL, cut, append(c.options(), limits...)...)
+	options := append(c.options(), limits...)
+	plan, err := sluice.NewPlan(ctx, c.SQL, cut, options...)
 	if err != nil {
 		return err
 	}
 	return writeOutput(c.Output, func(w io.Writer) error {
 		if c.To != "" {
-			if err := c.prepare(ctx, plan, to); err != nil {
+			if err := c.prepare(ctx, plan, to, options); err != nil {
 				return err
 			}
 		}
@@ -76,11 +77,11 @@ func (c *planCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.Destination) (err error) {
+func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.Destination, options []sluice.Option) (err error) {
 	if to.Table, err = c.tableFor(plan.Path()); err != nil {
 		return err
 	}
-	report, err := plan.Prepare(ctx, to)
+	report, err := plan.Prepare(ctx, to, options...)
 	if report.AlreadyLoaded {
 		summarize(os.Stderr, &to, report, err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/sluice/sluice/internal/dbtest"
 	"github.com/sluice/sluice/internal/s3test"
 )
 
@@ -26,6 +27,6 @@ func TestS3(t *testing.T) {
 	server.Put(t, "sales/year=2025/000000_0", sales.Bytes())
 	server.Put(t, "sales/year=2026/000000_0", sales.Bytes())
 	server.Put(t, "numbers.csv", numbers)
-	scripts(t, "testdata/s3", "AWS_ENDPOINT_URL="+server.URL,
+	scripts(t, "testdata/s3", "URL="+dbtest.PostgreSQL(t).URL, "AWS_ENDPOINT_URL="+server.URL,
 		"AWS_ACCESS_KEY_ID="+s3test.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+s3test.SecretAccessKey)
 }

@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -89,6 +90,20 @@ func changedInputs(t trial) {
 	t.refuse(query, with{}, "already loaded 1 of these 1 files", "c.txt")
 	t.write("c.txt", "n\n1\n30\n40\n")
 	t.load(3, query, with{})
+}
+
+// An export puts new rows under the same names each day, and on some days a file has none.
+func overwrittenInputs(t trial) {
+	const files = 20
+	query := all(t.folder + "/*.csv")
+	for day, first := range []int{0, 1, 0, 0, 2} {
+		t.file("first.csv", 1000*day, 1000*day+first)
+		for i := range files {
+			n := int(math.Pow10(day+4)) + i // so that the size changes, however coarse the clock
+			t.file(fmt.Sprint(i, ".csv"), n, n+1)
+		}
+		t.load(int64(files+first), query, with{})
+	}
 }
 
 func noFiles(t trial) {

@@ -35,7 +35,7 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"no files": noFiles, "interruption": interruption, "two copies": twoCopies, "chunks": chunks,
 		"tokens": tokens, "no progress": noProgress, "groups": groups, "dry run": dryRun, "replace": replace,
 		"upsert": upsert, "bad rows": badRows, "bad rows of groups": badRowsOfGroups, "collisions": collisions,
-		"lost commits": lostCommits, "recreated table": recreatedTable,
+		"lost commits": lostCommits, "recreated table": recreatedTable, "overwritten inputs": overwrittenInputs,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress")
