@@ -34,7 +34,12 @@ var targets = map[string]func(url string) (bridge.Target, error){
 	"starrocks":  doris.New,
 	"voldemort":  voldemort.New,
 	"openmldb":   openmldb.New,
-	"sqlite":     func(url string) (bridge.Target, error) { return sqlite.New(strings.TrimPrefix(url, "sqlite:")) },
+	"sqlite":     newSQLite,
+}
+
+// newSQLite takes sqlite://FILE too, which would otherwise name a file in the root folder.
+func newSQLite(url string) (bridge.Target, error) {
+	return sqlite.New(strings.TrimPrefix(strings.TrimPrefix(url, "sqlite:"), "//"))
 }
 
 type loadCommand struct {
