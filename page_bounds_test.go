@@ -79,6 +79,7 @@ func TestPagesAreSkippedByTheirBounds(t *testing.T) {
 			"SELECT count(*), sum(Common) FROM 'f' WHERE Rising >= 20001 AND Rising < 20950":               true,
 			"SELECT count(*), max(Text) FROM 'f' WHERE Late <> 3 AND Common = 1 AND Late < 5":              false,
 			"SELECT count(*) FROM 'f' WHERE Sparse IS NULL AND Rising > 10":                                false,
+			"SELECT count(*) FROM 'f' WHERE Sparse IS NOT NULL":                                            false,
 			"SELECT count(*) FROM 'f' WHERE Float > 1 OR Float < 0.001":                                    false,
 			"SELECT count(*), min(Rising) FROM 'f' WHERE Sparse < 0 AND Rising % 2 = 0 AND Rising > 30000": false,
 		} {

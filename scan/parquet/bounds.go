@@ -39,7 +39,8 @@ func (c *column) ZoneAt(row int64) scan.Zone {
 	if header, err := c.pages.fetch(p.header, size, size); err == nil {
 		var s statistics
 		r := newThriftReader(header[p.statisticsAt:size])
-		if s.read(&r); r.err == nil {
+		// Told to leave statistics out, parquet-go writes a count of no NULLs, and no bounds.
+		if s.read(&r); r.err == nil && s.Min != nil && s.Max != nil {
 			s.Min, s.Max = bytes.Clone(s.Min), bytes.Clone(s.Max)
 			zone.Bounds = c.file.boundsOf(c.rows.node, &s, int64(p.values))
 		}
