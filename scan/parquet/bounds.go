@@ -69,7 +69,7 @@ func (f *file) boundsOf(node *node, s *statistics, rows int64) expr.Bounds {
 		AllNulls: node.field.Nullable && counted && nulls == rows && !f.isByPolars(),
 	}
 	switch {
-	case l.physical == format.Int96:
+	case l.physical == format.Int96 || f.misordersValues(l):
 	case f.hasLogicalOrder(l) && (s.Min != nil || s.Max != nil):
 		bounds.Min, bounds.Max = l.scalar(s.Min), l.scalar(s.Max)
 	case l.hasSignedOrder():

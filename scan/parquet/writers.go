@@ -26,6 +26,12 @@ func (f *file) mergesPagesWrongly(l *leaf) bool {
 	return f.isByPolars() && (arrow.IsFloating(l.logical.ID()) || isByteDecimal)
 }
 
+// misordersValues reports whether no bounds of a column hold. With AVX-512, parquet-go compares
+// values of 16 bytes without their tenth.
+func (f *file) misordersValues(l *leaf) bool {
+	return l.width == 16 && strings.Contains(f.footer.CreatedBy, "/parquet-go")
+}
+
 // isByArrowBefore reports whether the writer is Arrow's in C++, which is also pyarrow's, and
 // older than a version of 4 or more.
 func (f *file) isByArrowBefore(major int) bool {

@@ -54,3 +54,16 @@ func TestStatisticsOfDictionaryArraysFollowTheirWriter(t *testing.T) {
 		}
 	}
 }
+
+func TestBoundsOfSixteenBytesFollowTheirWriter(t *testing.T) {
+	type row struct{ ID [16]byte }
+	for writer, want := range map[string]bool{"github.com/parquet-go/parquet-go": false, "parquet-mr": true} {
+		f, err := openBytes(write(t, []row{{}}, pq.CreatedBy(writer, "1.0", "")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := f.Bounds(0, 0).Min != nil; got != want {
+			t.Errorf("whether those of %s are used is %v", writer, got)
+		}
+	}
+}
