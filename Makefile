@@ -14,9 +14,10 @@ dist:
 demo:
 	$(GO) run ./bench/demo
 
-# From cold caches, most of the time goes to compiling. So vet is left to lint, and SQLite, the
-# largest package by far, is not optimized. Go's test cache does not see SLUICE_CPU, hence -count=1.
-QUICK = -vet=off '-gcflags=github.com/ncruces/go-sqlite3-wasm/...=-N -l -dwarf=false'
+# From cold caches, most of the time goes to compiling. So vet is left to lint, nothing has debug information,
+# and the largest libraries are not optimized. Go's test cache does not see SLUICE_CPU, hence -count=1.
+LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go
+QUICK = -vet=off -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
 test:
 	$(GO) test $(QUICK) ./...
 	SLUICE_CPU=portable SLUICE_ROUNDS=20 $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
