@@ -3,7 +3,7 @@ LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 MODULES = . internal/kernel/generate bench/peers integrations/arrow18
 
-.PHONY: build dist demo test test-race test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
+.PHONY: build dist demo test test-cpus test-race test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/sluice ./cmd/sluice
@@ -15,12 +15,16 @@ demo:
 	$(GO) run ./bench/demo
 
 # From cold caches, most of the time goes to compiling. So vet is left to lint, nothing has debug information,
-# and the largest libraries are not optimized. Go's test cache does not see SLUICE_CPU, hence -count=1.
+# and the largest libraries are not optimized.
 LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go
 QUICK = -vet=off -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
 test:
 	$(GO) test $(QUICK) ./...
-	SLUICE_CPU=portable SLUICE_ROUNDS=20 $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench
+
+# Whole queries on the narrower kernels. Go's test cache does not see SLUICE_CPU, hence -count=1.
+test-cpus:
+	for cpu in avx2 portable; do \
+		SLUICE_CPU=$$cpu $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench || exit; done
 
 # Needs a C compiler.
 test-race:
