@@ -58,8 +58,8 @@ lint-python:
 
 lint:
 	for module in $(MODULES); do (cd $$module && $(LINT) run ./...) || exit; done
-	$(GO) vet -tags purego ./vector/...
-	GOOS=windows GOARCH=arm64 $(GO) vet ./vector/... ./internal/mem ./internal/spill ./internal/wholefile
+	$(GO) vet -tags purego ./internal/kernel
+	GOOS=windows GOARCH=arm64 $(GO) vet ./vector ./internal/kernel ./internal/mem ./internal/spill ./internal/wholefile
 
 # BENCH chooses benchmarks, and BENCHFLAGS is for go test: see bench/doc.go and bench/peers/doc.go.
 BENCH ?= .
