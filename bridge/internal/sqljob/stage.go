@@ -38,10 +38,7 @@ func (j *Job) Publish(ctx context.Context) (rows int64, err error) {
 			return 0, err
 		}
 	}
-	if j.job != "" { // the rows of all other jobs are gone
-		_, err = j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ? AND loaded > 0"), j.Key("%"), j.job)
-	}
-	return rows, err
+	return rows, j.forgetOthers(ctx)
 }
 
 // Unstage implements [bridge.Stager].

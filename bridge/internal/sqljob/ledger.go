@@ -1,0 +1,85 @@
+package sqljob
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/sluice/sluice/bridge"
+)
+
+// Prepare implements [bridge.Ledger].
+func (j *Job) Prepare(ctx context.Context) error {
+	if err := j.ensureProgress(ctx); err != nil {
+		return err
+	}
+	// The keys of a table's jobs start alike.
+	const others = " FROM @ WHERE job LIKE ? AND loaded > 0"
+	rows, err := j.Query(ctx, j.statement("SELECT count(*)"+others), j.Key("%"))
+	if err != nil || rows[0][0] == "0" {
+		return j.advise(err, "have its owner")
+	}
+	// This look spares locks. A role that may not take it fails later, if it matters.
+	if n, err := j.Count(ctx, 1); n > 0 || err != nil && !j.Transient(err) {
+		return nil
+	}
+	_, err = j.Exec(ctx, j.statement("DELETE"+others)+" AND NOT EXISTS (SELECT 1 FROM "+j.Table.Quoted+")", j.Key("%"))
+	return j.advise(err, "have its owner")
+}
+
+// Recall implements [bridge.Ledger].
+func (j *Job) Recall(ctx context.Context, job string) (record bridge.Record, err error) {
+	j.job = j.Key(job)
+	// This waits for a transaction whose client is gone, but which may still commit.
+	if _, err := j.Exec(ctx, j.statement("UPDATE @ SET loaded = loaded WHERE job = ?"), j.job); err != nil {
+		return record, j.advise(err, "have its owner")
+	}
+	rows, err := j.Query(ctx, j.statement("SELECT state, files FROM @ WHERE job = ?"), j.job)
+	if len(rows) > 0 {
+		record.State, record.Files = rows[0][0], rows[0][1]
+	}
+	return record, err
+}
+
+// Record implements [bridge.Ledger].
+func (j *Job) Record(ctx context.Context, job, old string, next bridge.Record) (bool, error) {
+	if err := j.Begin(ctx); err != nil {
+		return false, err
+	}
+	j.job = j.Key(job)
+	const where = " WHERE job = ? AND state = ?"
+	sql, args := "UPDATE @ SET loaded = ?, state = ?"+where, []any{next.Rows, next.State, j.job, old}
+	switch {
+	case old == "":
+		sql = "INSERT INTO @ (job, target, loaded, state, files) VALUES (?, ?, ?, ?, ?)"
+		args = []any{j.job, j.Identity, next.Rows, next.State, next.Files}
+	case next.State == "":
+		sql, args = "DELETE FROM @"+where, args[2:]
+	case next.Files != "":
+		sql, args = "UPDATE @ SET files = ?, loaded = ?, state = ?"+where, append([]any{next.Files}, args...)
+	}
+	changed, err := j.Exec(ctx, j.statement(sql), args...)
+	return changed == 1, err
+}
+
+// Count implements [bridge.Ledger].
+func (j *Job) Count(ctx context.Context, limit int64) (int64, error) {
+	return j.count(ctx, fmt.Sprintf("(SELECT 1 AS one FROM %s LIMIT %d) AS head", j.Table.Quoted, limit))
+}
+
+func (j *Job) count(ctx context.Context, from string) (int64, error) {
+	rows, err := j.Query(ctx, "SELECT count(*) FROM "+from)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(rows[0][0], 10, 64)
+}
+
+// forgetOthers drops the records of the table's other jobs, whose rows a replacement has deleted.
+func (j *Job) forgetOthers(ctx context.Context) error {
+	if j.job == "" {
+		return nil
+	}
+	_, err := j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ? AND loaded > 0"), j.Key("%"), j.job)
+	return err
+}
