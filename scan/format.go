@@ -36,6 +36,9 @@ type FileOptions struct {
 	// Columns, if not nil, declares the names and types of the file's columns.
 	Columns *arrow.Schema
 	Text    TextOptions
+	// Twins is for sluice's own loads. It names further readings of a CSV file's columns,
+	// as the types that a table has for them.
+	Twins func() ([]string, error)
 	// Notify, if not nil, is told of what was left out on purpose, such as a title. A
 	// sequence may call it as it is read.
 	Notify func(message string)

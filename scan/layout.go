@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/twin"
 )
 
 // A layout is the columns that some files of a table have in common: their own,
@@ -55,7 +57,11 @@ func newLayout(schema *arrow.Schema, labels []label, declared *arrow.Schema) *la
 	}
 	for i, field := range fields {
 		// As in Hive, Spark and DuckDB, a folder's value overrides the file's.
-		if !slices.ContainsFunc(labels, func(l label) bool { return strings.EqualFold(l.key.name, field.Name) }) {
+		name := field.Name
+		if t, ok := twin.Parse(name); ok {
+			name = t.Of
+		}
+		if !slices.ContainsFunc(labels, func(l label) bool { return strings.EqualFold(l.key.name, name) }) {
 			l.fields, l.stored = append(l.fields, field), append(l.stored, i)
 		}
 	}
@@ -67,7 +73,7 @@ func newLayout(schema *arrow.Schema, labels []label, declared *arrow.Schema) *la
 
 func (l *layout) isAllText() bool {
 	return !slices.ContainsFunc(l.fields[:len(l.stored)], func(f arrow.Field) bool {
-		return f.Type.ID() != arrow.STRING && f.Type.ID() != arrow.NULL
+		return f.Type.ID() != arrow.STRING && f.Type.ID() != arrow.NULL && !twin.Is(f)
 	})
 }
 

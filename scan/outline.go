@@ -94,12 +94,16 @@ func keyType(t arrow.DataType) arrow.DataType {
 
 // layouts returns the outline's layouts, which have no file to read.
 func (o outline) layouts(p *partitions, options *Options) (layouts []*layout, _ error) {
+	twins := twinsOfOutline{asked: options.File.Twins}
 	for i, known := range o.Layouts {
 		format := slices.IndexFunc(options.Formats, func(f Format) bool { return f.Name == known.Format })
 		if format < 0 {
 			return nil, errorAt(known.Path, "", fmt.Errorf("no reader is set for the format %q", known.Format))
 		}
 		fields, err := decodeFields(known.Fields)
+		if err == nil {
+			fields, err = twins.sift(fields, &options.File)
+		}
 		if err != nil {
 			return nil, err
 		}

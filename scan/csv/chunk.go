@@ -47,7 +47,7 @@ type progress struct {
 
 func (c *chunk) reset(s *sequence) {
 	c.layout, c.progress = s.layout, progress{sequence: s, offset: s.offset}
-	if more := len(s.columns) - len(c.buffers); more > 0 {
+	if more := s.schema.NumFields() - len(c.buffers); more > 0 {
 		c.buffers = append(c.buffers, make([]vector.Buffer, more)...)
 	}
 }

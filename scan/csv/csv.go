@@ -51,7 +51,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	if err != nil {
 		return nil, err
 	}
-	s := &sniffer{input: in, options: options.Text, declared: options.Columns, sizes: sizes}
+	s := &sniffer{input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins, sizes: sizes}
 	if err := s.sniff(); err != nil {
 		in.close()
 		return nil, err

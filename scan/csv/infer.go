@@ -25,13 +25,21 @@ func (s *sniffer) typeColumns(p *sample, hasHeader bool) error {
 	if err := s.checkOddRows(p, hasHeader); err != nil {
 		return err
 	}
+	if err := s.findTwins(); err != nil {
+		return err
+	}
 	usual := s.habits(p)
 	for i := range s.columns {
-		c, e := &s.columns[i], &p.evidence[i]
+		c, e, told := &s.columns[i], &p.evidence[i], len(s.notices)
 		if c.isDeclared = c.dataType != nil && c.dataType.ID() != arrow.NULL; !c.isDeclared {
 			c.dataType = s.infer(c.name, e, usual)
 		}
 		err := s.settle(c, e, usual)
+		if s.hasOnlyTwins(i) { // its own type is of no consequence
+			if s.notices = s.notices[:told]; err != nil {
+				c.dataType, err = arrow.BinaryTypes.String, nil
+			}
+		}
 		if err == nil {
 			err = c.prepare()
 		}
@@ -39,7 +47,7 @@ func (s *sniffer) typeColumns(p *sample, hasHeader bool) error {
 			return fmt.Errorf("column %q: %w", c.name, err)
 		}
 	}
-	return nil
+	return s.prepareTwins(p, usual)
 }
 
 // habits takes the options, or else what the columns that allow one reading agree on.

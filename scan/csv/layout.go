@@ -17,6 +17,7 @@ type layout struct {
 	skipEmpty bool
 	nulls     []string
 	columns   []column
+	twins     []*twinColumn
 	schema    *arrow.Schema
 }
 

@@ -14,7 +14,15 @@ import (
 )
 
 func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error) {
-	firsts, column, buffer := c.batch, &c.columns[index], &c.buffers[index]
+	firsts, buffer := c.batch, &c.buffers[index]
+	var column *column
+	var twin *twinColumn
+	if index < len(c.columns) {
+		column = &c.columns[index]
+	} else {
+		twin = c.twins[index-len(c.columns)]
+		column, index = &twin.column, twin.field
+	}
 	if picked != nil {
 		c.picked = mem.Resize(c.picked, picked.Count)
 		batches.Pick(c.picked, firsts, picked)
@@ -25,10 +33,16 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 	switch column.dataType.ID() {
 	case arrow.STRING:
 		v = c.strings(buffer, column.dataType, firsts, index)
-		done = c.checkUTF8(v)
+		if done = c.checkUTF8(v); twin != nil {
+			done = min(done, c.respell(twin, buffer, v))
+		}
 	case arrow.BINARY:
 		v = c.strings(buffer, column.dataType, firsts, index)
-		done = c.decodeBinary(v)
+		if twin != nil {
+			done = c.respell(twin, buffer, v)
+		} else {
+			done = c.decodeBinary(v)
+		}
 	default:
 		texts := c.fields(&c.texts, arrow.BinaryTypes.String, firsts, index)
 		if c.hasQuotes || len(c.nulls) > 0 {
@@ -44,7 +58,11 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 	if done < len(firsts) {
 		field := int(firsts[done]) + index
 		start, end, _ := c.value(c.whole, uint32(c.grid.start(field)), c.grid.ends[field+1])
-		return nil, c.markBad(firsts[done], c.faultAt(int(start), index, column.misfit(c.whole[start:end])))
+		misfit := column.misfit
+		if twin != nil {
+			misfit = twin.misfit
+		}
+		return nil, c.markBad(firsts[done], c.faultAt(int(start), index, misfit(c.whole[start:end])))
 	}
 	return v, nil
 }

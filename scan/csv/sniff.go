@@ -31,6 +31,8 @@ type sniffer struct {
 	declared *arrow.Schema
 	sizes    sizes
 
+	twinNames func() ([]string, error) // or nil
+
 	start   int    // of the table in the head, and in the end of its data
 	text    []byte // the head, with a line break after a whole file
 	top     grid   // of the text
@@ -62,6 +64,9 @@ func (s *sniffer) sniff() error {
 	fields := make([]arrow.Field, len(s.columns))
 	for i, c := range s.columns {
 		fields[i] = arrow.Field{Name: c.name, Type: c.dataType, Nullable: true}
+	}
+	for _, t := range s.twins {
+		fields = append(fields, arrow.Field{Name: t.name, Type: t.dataType, Nullable: true})
 	}
 	s.schema = arrow.NewSchema(fields, nil)
 	return nil

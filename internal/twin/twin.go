@@ -1,0 +1,93 @@
+// Package twin describes a second reading of a CSV column, as the type of the table's
+// column that it is loaded into.
+//
+// Say "SELECT version FROM 'in.csv' WHERE version > 1" is loaded into a text column. The
+// file then has two columns: version, inferred to be a double, and its twin, which is text.
+// The filter reads the first and the table gets the second, so 1.10 arrives as 1.10.
+// A twin's name says all about it, and so it lasts in a schema or an outline.
+package twin
+
+import (
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+)
+
+// Kind is a way to read a column. Users store these words, in outlines.
+type Kind string
+
+// The kinds.
+const (
+	Inferred  Kind = ""
+	Text      Kind = "text"  // as it is written
+	Bytes     Kind = "bytes" // likewise, in any encoding
+	Bytea     Kind = "bytea" // bytes in PostgreSQL's hexadecimal or escape form
+	Bool      Kind = "bool"
+	Integer   Kind = "integer"
+	Double    Kind = "double"
+	Numeral   Kind = "numeral" // text, in which a number gets a point and loses its thousands marks
+	Date      Kind = "date"
+	Time      Kind = "time"
+	Timestamp Kind = "timestamp"
+	Instant   Kind = "instant" // a timestamp with an offset
+	ISO       Kind = "iso"     // text, in which a date or a time gets the form of ISO 8601
+)
+
+// Type returns the type of the values.
+func (k Kind) Type() arrow.DataType {
+	switch k {
+	case Bytes, Bytea:
+		return arrow.BinaryTypes.Binary
+	case Bool:
+		return arrow.FixedWidthTypes.Boolean
+	case Integer:
+		return arrow.PrimitiveTypes.Int64
+	case Double:
+		return arrow.PrimitiveTypes.Float64
+	case Date:
+		return arrow.FixedWidthTypes.Date32
+	case Time:
+		return arrow.FixedWidthTypes.Time64us
+	case Timestamp:
+		return &arrow.TimestampType{Unit: arrow.Microsecond}
+	case Instant:
+		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
+	default:
+		return arrow.BinaryTypes.String
+	}
+}
+
+// Twin is a reading of the file's column Of, for the table's column Into.
+type Twin struct {
+	Of, Into string
+	Kind     Kind
+	// Alone means that the query has no other use for the column, whose own type may then be in doubt.
+	Alone bool
+}
+
+// separator is in no name that a query or a table can have.
+const separator = "\x00"
+
+// Name returns the twin's name as a column.
+func (t Twin) Name() string {
+	use := "shared"
+	if t.Alone {
+		use = "alone"
+	}
+	return strings.Join([]string{"", t.Of, t.Into, string(t.Kind), use}, separator)
+}
+
+// Parse undoes Name; ok is false for the name of an ordinary column.
+func Parse(name string) (t Twin, ok bool) {
+	if !strings.HasPrefix(name, separator) || strings.Count(name, separator) != 4 {
+		return t, false
+	}
+	parts := strings.Split(name, separator)
+	return Twin{Of: parts[1], Into: parts[2], Kind: Kind(parts[3]), Alone: parts[4] == "alone"}, true
+}
+
+// Is reports whether a field is a twin.
+func Is(field arrow.Field) bool {
+	_, ok := Parse(field.Name)
+	return ok
+}

@@ -1,0 +1,233 @@
+package csv
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/vector"
+)
+
+// A twinColumn reads a field a second time, as the type that a table has for it. Twins
+// follow the file's own columns in the schema, and have no say in its layout.
+type twinColumn struct {
+	twin.Twin
+	column
+	field int
+	// respell, if not nil, gives the value of a string or of bytes; nil leaves it as it is.
+	respell func(scratch *[]byte, text []byte) (value []byte, ok bool)
+}
+
+// findTwins matches the twins that are asked for with the file's columns.
+func (s *sniffer) findTwins() error {
+	if s.twinNames == nil {
+		return nil
+	}
+	names, err := s.twinNames()
+	for _, name := range names {
+		t, _ := twin.Parse(name)
+		field := slices.IndexFunc(s.columns, func(c column) bool { return c.name == t.Of })
+		if field < 0 {
+			field = slices.IndexFunc(s.columns, func(c column) bool { return strings.EqualFold(c.name, t.Of) })
+		}
+		if field >= 0 {
+			s.twins = append(s.twins, &twinColumn{Twin: t, field: field, column: column{name: name, dataType: t.Kind.Type()}})
+		}
+	}
+	return err
+}
+
+// hasOnlyTwins reports whether a query uses nothing of a column but its twins.
+func (l *layout) hasOnlyTwins(field int) bool {
+	return slices.ContainsFunc(l.twins, func(t *twinColumn) bool { return t.field == field && t.Alone })
+}
+
+// prepareTwins finds how the twins' values are spelled, as for declared columns.
+func (s *sniffer) prepareTwins(p *sample, usual habits) error {
+	for _, t := range s.twins {
+		switch t.isDeclared = true; {
+		case t.Kind == twin.Numeral:
+			t.dataType = arrow.PrimitiveTypes.Float64
+		case t.Kind == twin.ISO:
+			t.dataType = arrow.FixedWidthTypes.Date32
+		}
+		if err := s.settle(&t.column, &p.evidence[t.field], usual); err != nil {
+			return fmt.Errorf("column %q: %w", s.columns[t.field].name, err)
+		}
+		t.dataType, t.takesShortYears = t.Kind.Type(), s.options.DateOrder != 0
+		if err := t.column.prepare(); err != nil {
+			return err
+		}
+		t.adapt()
+	}
+	return nil
+}
+
+// adapt takes the forms that databases write, and refuses what a declared column would guess or round.
+func (t *twinColumn) adapt() {
+	read := t.read
+	switch t.Kind {
+	case twin.Bytea:
+		t.respell = decodeBytea
+	case twin.Numeral:
+		t.respell = t.plainNumeral
+	case twin.ISO:
+		t.respell = t.isoText
+	case twin.Bool:
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
+			if isOn := bytes.EqualFold(text, []byte("on")); isOn || bytes.EqualFold(text, []byte("off")) {
+				text = strconv.AppendBool(nil, isOn)
+			}
+			return read(scratch, text)
+		}
+	case twin.Double:
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
+			value, ok := read(scratch, text)
+			return value, ok && (len(text) <= parse.KeptDigits && !bytes.ContainsAny(text, "eE") ||
+				!shapeOf(t.number(scratch, text, 0)).has(inexact))
+		}
+	case twin.Date, twin.Timestamp:
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) { return read(scratch, usualMoment(text)) }
+	case twin.Instant:
+		t.readUsual = nil
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
+			m, ok := t.moment(scratch, usualMoment(text))
+			ticks, fit := m.Timestamp(arrow.Microsecond, true)
+			return decimal.From(ticks), ok && fit == parse.Exact && (m.Has&parse.Offset != 0 || m.Infinite())
+		}
+	}
+}
+
+// usualMoment rewrites 20240102, and PostgreSQL's 0044-03-15 12:00:00 BC.
+func usualMoment(text []byte) []byte {
+	const digits, dateEnd = len("20240102"), len("2024-01-02")
+	if digitsAt(text) == digits {
+		return fmt.Appendf(nil, "%s-%s-%s", text[:4], text[4:6], text[6:])
+	} else if rest, ok := bytes.CutSuffix(text, []byte(" BC")); ok && len(rest) >= dateEnd {
+		return fmt.Appendf(nil, "%s (BC)%s", rest[:dateEnd], rest[dateEnd:])
+	}
+	return text
+}
+
+// plainNumeral leaves it to the target to judge the number.
+func (t *twinColumn) plainNumeral(scratch *[]byte, text []byte) ([]byte, bool) {
+	if t.mark == '.' && !t.doubtsPoint && !slices.ContainsFunc(text, func(c byte) bool { return c-'.' > '9'-'.' }) {
+		return nil, true
+	}
+	plain := t.number(scratch, parse.Trim(text), 0)
+	return plain, plain != nil
+}
+
+// isoText leaves what is ISO 8601 already, and what is no date or time.
+func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
+	if _, _, ok := parse.PlainMoment(text[:min(len(text), len("2024-01-02"))]); ok {
+		return nil, true
+	} else if text[len(text)-1]|0x20 == 'm' { // as in 1:05 PM
+		if ticks, fit := parse.Time(isoClock(nil, text), arrow.Microsecond); fit == parse.Exact {
+			return format.Time(nil, ticks, arrow.Microsecond), true
+		}
+	}
+	if _, seen := readMoment(scratch, text, t.order); !seen.has(date) || seen.has(shortYear) && !t.takesShortYears {
+		return nil, true
+	}
+	m, ok := t.moment(scratch, text)
+	if days, _ := m.Date(); m.Has&parse.Clock == 0 {
+		return format.Date(nil, days), ok
+	}
+	isZoned := m.Has&parse.Offset != 0
+	ticks, fit := m.Timestamp(arrow.Microsecond, isZoned)
+	iso := format.Timestamp(nil, ticks, arrow.Microsecond, isZoned)
+	if isZoned {
+		iso = append(iso, ":00"...)
+	}
+	return iso, ok && fit == parse.Exact
+}
+
+// decodeBytea reads \x and hexadecimal digits, or else text with \\ and \ooo in it.
+func decodeBytea(scratch *[]byte, text []byte) (value []byte, ok bool) {
+	if *scratch == nil {
+		*scratch = make([]byte, 0, len(text))
+	}
+	value = (*scratch)[:0]
+	if digits, isHex := bytes.CutPrefix(text, []byte(`\x`)); isHex {
+		value, err := hex.AppendDecode(value, digits)
+		*scratch = value
+		return value, err == nil
+	}
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '\\' && bytes.HasPrefix(text[i+1:], []byte(`\`)) {
+			i++
+		} else if c == '\\' {
+			code, err := strconv.ParseUint(string(text[i+1:min(i+4, len(text))]), 8, 8)
+			if err != nil || i+4 > len(text) {
+				return nil, false
+			}
+			c, i = byte(code), i+3
+		}
+		value = append(value, c)
+	}
+	*scratch = value
+	return value, true
+}
+
+// respell rewrites a twin's strings, and counts those before the first that is wrong.
+func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) (done int) {
+	for row := 0; t.respell != nil && row < v.Len; row++ {
+		text := v.Bytes(row)
+		if len(parse.Trim(text)) == 0 {
+			if t.Kind != twin.Bytea {
+				setNull(buffer, v, row)
+			}
+		} else if value, ok := t.respell(&c.scratch, text); !ok {
+			return row
+		} else if value != nil {
+			v.Starts[row], c.data = uint32(len(c.data)), append(c.data, value...)
+			v.Ends[row], v.Data = uint32(len(c.data)), c.data
+		}
+	}
+	return v.Len
+}
+
+// misfit tells why a text was refused, and the way out.
+func (t *twinColumn) misfit(text []byte) error {
+	declare := func(kind string) string {
+		return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(sqlName(t.Of), "'", `'\''`), kind)
+	}
+	wanted, advice := "a "+string(t.Kind), "--date-order if the day and the month are the other way round"
+	m, seen := readMoment(new([]byte), parse.Trim(text), t.order)
+	switch t.Kind {
+	case twin.Text:
+		return errEncoding
+	case twin.Bytea:
+		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, quoted(text), declare("text"))
+	case twin.Bool, twin.Time:
+		advice = declare("text") + " and convert it in the query"
+	case twin.Integer:
+		wanted, advice = "an integer", declare("double")+" and round it in the query"
+	case twin.Double:
+		advice = declare("double") + " to round it"
+	case twin.Numeral:
+		wanted, advice = "a number", "--decimal"
+	case twin.ISO:
+		wanted = "a date"
+	case twin.Instant:
+		if wanted = "a timestamp with an offset"; seen.has(unzoned) {
+			advice = declare("timestamptz") + " if it is in UTC"
+		}
+	}
+	if seen.has(date) && (m.Nanos%1000 != 0 || t.Kind == twin.Date || t.Kind == twin.Timestamp && seen.has(zoned)) {
+		advice = declare("text") + " and cast it in the query"
+	}
+	return fmt.Errorf("%s does not fit the table's column %q, which takes %s; pass %s, or --null if it means NULL",
+		quoted(text), t.Into, wanted, advice)
+}

@@ -1,0 +1,49 @@
+package csv
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/scan"
+)
+
+func TestTwinsReadAsTheTableWould(t *testing.T) {
+	for _, c := range []struct {
+		kind         twin.Kind
+		values, want string
+	}{
+		{twin.Text, "1.10 3", "1.10 3"},
+		{twin.Text, "03/04/2020 04/03/2020", "03/04/2020 04/03/2020"},
+		{twin.Text, "1,234 1,235", "1,234 1,235"},
+		{twin.Bool, "0 1 t off", "false true true false"},
+		{twin.Integer, "007 +8 9.0", "7 8 9"},
+		{twin.Integer, "1 x", `"x" does not fit the table's column "to", which takes an integer`},
+		{twin.Double, "1 01,5", "1.0 1.5"},
+		{twin.Double, "1 9007199254740993", "--columns 'a double' to round it"},
+		{twin.Numeral, "1.234,50 -2,1", "1234.50 -2.1"},
+		{twin.Numeral, "1.10 NaN", "1.10 NaN"},
+		{twin.Date, "20240102 2024-01-03", "2024-01-02 2024-01-03"},
+		{twin.Date, "31/01/2024 01/02/2024", "2024-01-31 2024-02-01"},
+		{twin.Date, "03/04/2020 04/03/2020", "pass --date-order"},
+		{twin.Instant, "2024-01-02T03:04:05+01 2024-01-02T03:04:05", "--columns 'a timestamptz' if it is in UTC"},
+		{twin.ISO, "31.01.2024 2024-01-02T03:04:05.120", "2024-01-31 2024-01-02T03:04:05.120"},
+		{twin.ISO, "17 1:05PM soon", "17 13:05:00 soon"},
+		{twin.Bytea, `\x48690a a\\\001`, `Hi\x0A a\x5C\x01`},
+		{twin.Bytea, `\x48 \x4`, "is no bytea"},
+		{twin.Bytes, `\x48 1.10`, `\x5Cx48 1.10`},
+	} {
+		options := scan.FileOptions{Twins: func() ([]string, error) {
+			return []string{twin.Twin{Of: "a", Into: "to", Kind: c.kind, Alone: true}.Name()}, nil
+		}}
+		text := "id;A\n1;" + strings.ReplaceAll(c.values, " ", "\n1;") + "\n"
+		got := read(strings.NewReader(text), options, usualSizes, 1)
+		var values []string
+		for _, row := range got.rows {
+			values = append(values, row[strings.LastIndexByte(row, '|')+1:])
+		}
+		if got.err == nil && strings.Join(values, " ") != c.want || got.err != nil && !strings.Contains(got.err.Error(), c.want) {
+			t.Errorf("%s as %s: got %q and %v, want %s", c.values, c.kind, values, got.err, c.want)
+		}
+	}
+}
