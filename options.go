@@ -35,6 +35,7 @@ func Params(values ...any) Option {
 }
 
 // Timestamps sets the unit in which Parquet INT96 and ORC timestamps are read.
+// Microseconds also cut the nanoseconds off all other times and timestamps.
 func Timestamps(unit scan.TimestampUnit) Option {
 	return func(s *settings) { s.file.Timestamps = unit }
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/stable"
+	"github.com/sluice/sluice/vector"
 )
 
 // A piece is frames of package block. The first holds a pieceHead. Each later one starts
@@ -38,7 +39,7 @@ type pieceHead struct {
 func describeStates(tables []*arrow.Schema, keys int) string {
 	var text []byte
 	for _, field := range tables[0].Fields()[keys:] {
-		text = fmt.Appendf(text, "%q %s;", field.Name, field.Type)
+		text = fmt.Appendf(text, "%q %s;", field.Name, vector.ValueType(field.Type))
 	}
 	return hashOf(fmt.Append(text, len(tables)))
 }

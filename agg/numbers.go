@@ -16,7 +16,7 @@ import (
 func isFloat(t arrow.DataType) bool { return arrow.IsFloating(t.ID()) || t.ID() == arrow.FLOAT16 }
 
 func isNumber(t arrow.DataType) bool {
-	return isFloat(t) || arrow.IsInteger(t.ID()) || t.ID() == arrow.DECIMAL128
+	return isFloat(t) || arrow.IsInteger(t.ID()) || t.ID() == arrow.DECIMAL128 || t.ID() == arrow.NULL
 }
 
 func errNotNumber(t arrow.DataType) error {

@@ -19,10 +19,15 @@ func Bind(e Expr, schema *arrow.Schema) (*Bound, error) {
 	if err != nil {
 		return nil, err
 	}
-	if familyOf(root.typ) == nulls {
+	if familyOf(root.typ) == nulls && !isReference(sql.Tree(e)) {
 		root = constant(sql.Tree(e), integer, nil)
 	}
 	return &Bound{root}, nil
+}
+
+// isReference reports whether e only names a column, or a field of one.
+func isReference(e *sql.Expr) bool {
+	return e.Kind == sql.KindColumn || e.Kind == sql.KindCall && e.Name == "."
 }
 
 // Type returns the type of the result, which is never a dictionary type.
@@ -85,6 +90,9 @@ func bindColumn(e *sql.Expr, schema *arrow.Schema) (*node, error) {
 		return nil, err
 	}
 	field := schema.Field(index)
+	if field.Type.ID() == arrow.NULL { // like the literal, it takes the type of what it meets
+		return constant(e, arrow.Null, nil), nil
+	}
 	t := vector.ValueType(field.Type)
 	if vector.KindOf(t) == vector.Unsupported {
 		return nil, e.Errorf("column %q has the type %s, which is not supported",

@@ -17,6 +17,9 @@ func bindField(e *sql.Expr, args []*node) (*node, error) {
 		return nil, err
 	}
 	field := x.typ.(*arrow.StructType).Field(index)
+	if field.Type.ID() == arrow.NULL {
+		return constant(e, arrow.Null, nil), nil
+	}
 	n := node{source: e, name: fmt.Sprint("field ", index), typ: vector.ValueType(field.Type), args: args[:1]}
 	n.uuid = format.IsUUID(format.TypeOf(field))
 	return newScalar(n, func(_ *Step, args []*vector.Vector) *vector.Vector { return args[0].Children[index] }), nil

@@ -24,6 +24,14 @@ func (c *column) number(s *source, file File) int {
 	return file.(MemberFile).Member(c.parent.number(s, file), place)
 }
 
+// valueType returns the type of the column's vectors.
+func (c *column) valueType() arrow.DataType {
+	if c.field.Type.ID() == arrow.NULL {
+		return arrow.Null
+	}
+	return vector.ValueType(c.field.Type)
+}
+
 // constant returns the value of a column that is not stored: a partition's, or nil for NULL.
 func (c *column) constant(s *source) *vector.Dictionary {
 	if !c.holds(s.layout.index) {
@@ -79,7 +87,7 @@ func (c *cursor) open(s *slot) (err error) {
 	}
 	switch {
 	case !column.isStored(c.source):
-		s.constant.typ, s.constant.value = vector.ValueType(column.field.Type), column.constant(c.source)
+		s.constant.typ, s.constant.value = column.valueType(), column.constant(c.source)
 		if s.column = &s.constant; s.constant.value == nil {
 			return nil
 		}

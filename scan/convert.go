@@ -69,6 +69,9 @@ func caster(from, to arrow.DataType) (converter, error) {
 	if vector.KindOf(from) == vector.Bytes { // a cast would read escapes
 		return relabel(to), nil
 	}
+	if cuts(from, to) {
+		return cutter(to), nil
+	}
 	x, schema := expr.Col("value"), arrow.NewSchema([]arrow.Field{{Name: "value", Type: from}}, nil)
 	cast, err := expr.Bind(expr.Cast(x, to), schema)
 	if err != nil {
@@ -118,6 +121,9 @@ func (c *column) convertBounds(layout int, b expr.Bounds) expr.Bounds {
 	convert := func(bound any) any {
 		if bound == nil {
 			return nil
+		}
+		if cuts(c.types[layout], c.field.Type) {
+			return microsecondsOf(bound.(int64))
 		}
 		literal := sql.Constant(vector.ValueType(c.types[layout]), bound)
 		v, err := evaluate(expr.Cast(literal, vector.ValueType(c.field.Type)))

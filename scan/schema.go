@@ -47,6 +47,7 @@ func (t *Table) unify(declared *arrow.Schema) error {
 		}
 	}
 	t.columns = append(t.columns, keys...)
+	t.retype(first.options)
 	t.schema = arrow.NewSchema(fieldsOf(t.columns), nil)
 	t.settleOptions()
 	if first.format.GuessesTypes && first.options.Text.Header == InferredHeader && declared == nil {

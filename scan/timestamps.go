@@ -9,7 +9,7 @@ const (
 	// that Spark wrote the file or that values lie outside the years 1677 to 2262.
 	// A value that would lose digits or does not fit is an error.
 	InferredTimestamps TimestampUnit = iota
-	// MicrosecondTimestamps cut off any finer digits.
+	// MicrosecondTimestamps cut off any finer digits, in all times and timestamps of any format.
 	MicrosecondTimestamps
 	// NanosecondTimestamps make a value outside the years 1677 to 2262 an error.
 	NanosecondTimestamps
