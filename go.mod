@@ -27,6 +27,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.2.0
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/tidwall/btree v1.8.2
+	github.com/ulikunitz/xz v0.5.18
 	github.com/x448/float16 v0.8.4
 	go.etcd.io/bbolt v1.5.1
 	go.uber.org/goleak v1.3.0
