@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 )
 
 // TextOptions settle what a CSV file leaves open. The zero value infers it all.
@@ -20,6 +22,14 @@ type TextOptions struct {
 	Delimiter, Quote, Escape byte
 	// NoQuotes makes quotes ordinary characters.
 	NoQuotes bool
+	// LongDelimiter stands in for a Delimiter of several bytes, such as "||" or "¦".
+	LongDelimiter string
+	// Comment, such as "#", starts the lines that are no rows.
+	Comment string
+	// Dump reads what MySQL's OUTFILE and PostgreSQL's COPY write as text. A backslash
+	// escapes the next character, \N is NULL, and an empty field is the empty string.
+	// Between tabs, fields have no quotes unless Quote is set.
+	Dump bool
 
 	// Nulls are the texts that, like an empty field, mean NULL unless they are quoted.
 	Nulls []string
@@ -49,8 +59,16 @@ func (o TextOptions) Check() error {
 			return errors.New("the delimiter, the quote and the escape must be ASCII characters other than line breaks")
 		}
 	}
+	delimiter := cmp.Or(o.LongDelimiter, string(o.Delimiter))
+	inDelimiter := func(c byte) bool { return c != 0 && strings.IndexByte(delimiter, c) >= 0 }
 	switch {
-	case o.Delimiter != 0 && (o.Delimiter == o.QuoteInUse() || o.Delimiter == o.Escape):
+	case o.LongDelimiter != "" && o.Delimiter != 0:
+		return errors.New("there cannot be both a delimiter and a long one")
+	case strings.ContainsAny(o.LongDelimiter+o.Comment, "\r\n") || !utf8.ValidString(o.LongDelimiter+o.Comment):
+		return errors.New("the delimiter and the start of comments must be UTF-8 without line breaks")
+	case o.Dump && o.Escape != 0:
+		return errors.New("a dump has no escape but the backslash")
+	case inDelimiter(o.QuoteInUse()) || inDelimiter(o.Escape) || o.Dump && inDelimiter('\\'):
 		return errors.New("the delimiter must differ from the quote and the escape")
 	case o.Quote == ' ':
 		return errors.New("the quote cannot be a space")

@@ -13,62 +13,77 @@ import (
 
 // csvFlags settle what a CSV file leaves open.
 type csvFlags struct {
-	Delimiter     *character `group:"CSV input" placeholder:"CHAR" help:"What parts fields, such as ';', tab or '\\x01' (default: inferred)."`
-	Header        *bool      `group:"CSV input" negatable:"" help:"Whether the first row names the columns (default: inferred)."`
-	Skip          uint32     `group:"CSV input" placeholder:"N" help:"Skip this many lines above the table."`
-	Encoding      string     `group:"CSV input" placeholder:"NAME" help:"Character set, such as windows-1252 (default: UTF-8)."`
-	Null          []string   `group:"CSV input" sep:"none" placeholder:"TEXT" help:"Text that means NULL, such as NA or '\\N'. May be repeated."`
-	Decimal       *string    `group:"CSV input" placeholder:"MARK" help:"The decimal mark, '.' or ',' (default: inferred)."`
-	DateOrder     *string    `group:"CSV input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read 03/04/2020: dmy or mdy (default: inferred)."`
-	Quote         *character `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
-	Escape        *character `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\' (default: another quote)."`
-	SkipEmptyRows *bool      `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
-	SkipTotals    *bool      `group:"CSV input" negatable:"" help:"Whether to drop a last row with a label such as Total or read it as data."`
+	Delimiter     *spelling `group:"CSV input" placeholder:"TEXT" help:"What parts fields, such as ';', '||', tab or '\\x01' (default: inferred)."`
+	Header        *bool     `group:"CSV input" negatable:"" help:"Whether the first row names the columns (default: inferred)."`
+	Skip          uint32    `group:"CSV input" placeholder:"N" help:"Skip this many lines above the table."`
+	Encoding      string    `group:"CSV input" placeholder:"NAME" help:"Character set, such as windows-1252 (default: UTF-8)."`
+	Null          []string  `group:"CSV input" sep:"none" placeholder:"TEXT" help:"Text that means NULL, such as NA or '\\N'. May be repeated."`
+	Decimal       *string   `group:"CSV input" placeholder:"MARK" help:"The decimal mark, '.' or ',' (default: inferred)."`
+	DateOrder     *string   `group:"CSV input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read 03/04/2020: dmy or mdy (default: inferred)."`
+	Quote         *spelling `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
+	Escape        *spelling `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\'; or dump, for the backslashes of MySQL's OUTFILE and PostgreSQL's COPY."`
+	Comment       *spelling `group:"CSV input" placeholder:"TEXT" help:"What starts the lines that are no rows, such as '#'."`
+	SkipEmptyRows *bool     `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
+	SkipTotals    *bool     `group:"CSV input" negatable:"" help:"Whether to drop a last row with a label such as Total or read it as data."`
 }
 
-// A character is an ASCII character, its name or its escape; 0 is "none".
-type character byte
+// A spelling is some text, with escapes such as \x01, or the name of a character. It is empty for "none".
+type spelling string
 
-func (c *character) UnmarshalText(text []byte) error {
-	names := map[string]character{"none": 0, "tab": '\t', "space": ' ', "comma": ',', "semicolon": ';', "pipe": '|'}
+func (s *spelling) UnmarshalText(text []byte) error {
+	names := map[string]spelling{"none": "", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 	spelt := string(text)
 	if unquoted, err := strconv.Unquote(`"` + spelt + `"`); err == nil {
 		spelt = unquoted
 	}
 	var isName bool
-	if *c, isName = names[spelt]; isName {
-		return nil
+	if *s, isName = names[spelt]; !isName {
+		*s = spelling(spelt)
 	}
-	if len(spelt) != 1 {
-		return fmt.Errorf("%q is not one ASCII character", text)
-	}
-	*c = character(spelt[0])
 	return nil
 }
 
-func (c *character) byte() byte {
-	if c == nil {
+func (s *spelling) text() string {
+	if s == nil {
+		return ""
+	}
+	return string(*s)
+}
+
+// byte returns 0 unless the text is one byte.
+func (s *spelling) byte() byte {
+	if len(s.text()) != 1 {
 		return 0
 	}
-	return byte(*c)
+	return s.text()[0]
 }
+
+func (s *spelling) isNone() bool { return s != nil && *s == "" }
 
 // Validate is called by the parser of the command line.
 func (f *csvFlags) Validate() error {
+	text := f.text()
 	switch {
-	case f.Delimiter != nil && *f.Delimiter == 0:
+	case f.Delimiter != nil && text.Delimiter == 0 && text.LongDelimiter == "":
 		return errors.New("--delimiter needs a character; for a file of one column, name any that it lacks")
+	case len(f.Quote.text()) > 1:
+		return fmt.Errorf("--quote: %q is not one ASCII character, or none", f.Quote.text())
+	case len(f.Escape.text()) > 1 && !text.Dump:
+		return fmt.Errorf("--escape: %q is not one ASCII character, dump or none", f.Escape.text())
 	case f.Decimal != nil && len(*f.Decimal) != 1:
 		return errors.New("--decimal must be '.' or ','")
 	}
-	return f.text().Check()
+	return text.Check()
 }
 
 func (f *csvFlags) text() scan.TextOptions {
 	text := scan.TextOptions{
-		Encoding: f.Encoding, Skip: int(f.Skip), Nulls: f.Null,
+		Encoding: f.Encoding, Skip: int(f.Skip), Nulls: f.Null, Comment: f.Comment.text(),
 		Delimiter: f.Delimiter.byte(), Quote: f.Quote.byte(), Escape: f.Escape.byte(),
-		NoQuotes: f.Quote != nil && *f.Quote == 0,
+		NoQuotes: f.Quote.isNone(), Dump: f.Escape.text() == "dump",
+	}
+	if len(f.Delimiter.text()) > 1 {
+		text.LongDelimiter = f.Delimiter.text()
 	}
 	if f.Header != nil {
 		text.Header = map[bool]scan.Header{true: scan.WithHeader, false: scan.WithoutHeader}[*f.Header]
@@ -79,7 +94,7 @@ func (f *csvFlags) text() scan.TextOptions {
 	if f.SkipTotals != nil {
 		text.SkipTotals, text.KeepTotals = *f.SkipTotals, !*f.SkipTotals
 	}
-	if f.Decimal != nil {
+	if f.Decimal != nil && *f.Decimal != "" {
 		text.Decimal = (*f.Decimal)[0]
 	}
 	if f.DateOrder != nil {

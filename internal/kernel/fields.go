@@ -30,7 +30,7 @@ func FieldEnds(ends []uint32, text []byte, from int, d Dialect) (found, rows int
 				from = int(ends[found-1]) + 1
 			}
 		}
-		end, ok := d.fieldEnd(text, from)
+		end, ok := d.FieldEnd(text, from)
 		if !ok || end == len(text) {
 			return found, rows, !ok
 		}
@@ -54,8 +54,8 @@ func (d Dialect) plainFields(ends []uint32, text []byte, from int) (found, rows,
 	}
 }
 
-// fieldEnd returns len(text) if the field that starts at from does not end.
-func (d Dialect) fieldEnd(text []byte, from int) (end int, ok bool) {
+// FieldEnd is [FieldEnds] for one field. It returns len(text) if that does not end.
+func (d Dialect) FieldEnd(text []byte, from int) (end int, ok bool) {
 	if from > 0 && from < len(text) && text[from] == '\n' && text[from-1] == '\r' {
 		from++
 	}

@@ -23,7 +23,7 @@ type ending struct {
 // ending returns nil where empty rows need no judgement: an option has settled them,
 // or Hive, which leaves no blank rows, wrote the file.
 func (s *sniffer) ending(notify func(string)) *ending {
-	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.dialect.Delimiter == hiveDelimiter {
+	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.isRaw() {
 		return nil
 	}
 	e := &ending{delimiter: s.dialect.Delimiter, notify: notify}

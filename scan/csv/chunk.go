@@ -53,11 +53,12 @@ func (c *chunk) reset(s *sequence) {
 }
 
 // effectiveDialect spares text without quotes the search for them.
-func (c *chunk) effectiveDialect() kernel.Dialect {
-	if c.hasQuotes {
-		return c.dialect
+func (c *chunk) effectiveDialect() dialect {
+	d := c.dialect
+	if !c.hasQuotes {
+		d.Quote, d.Escape = 0, 0
 	}
-	return kernel.Dialect{Delimiter: c.dialect.Delimiter}
+	return d
 }
 
 func (c *chunk) Advance(limit int) (int, error) {
@@ -83,7 +84,7 @@ func (c *chunk) Advance(limit int) (int, error) {
 // there are enough fields for that and a line break ends each so many.
 func (c *chunk) findRegularRows() bool {
 	g, width := &c.grid, len(c.columns)+int(kernel.Bit(c.trailing))
-	if c.skipEmpty || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
+	if c.skipEmpty || width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
 		return false
 	}
 	c.firsts = mem.Resize(c.firsts, g.breaks)
@@ -96,7 +97,7 @@ func (c *chunk) findRegularRows() bool {
 	}
 	if c.trailing {
 		for first = width; first < len(ends); first += width {
-			if ends[first] != ends[first-1]+1 {
+			if ends[first] != ends[first-1]+1+uint32(len(g.tail)) {
 				return false
 			}
 		}

@@ -1,4 +1,4 @@
-// Package csv reads delimited text, plain or compressed with gzip or zstd.
+// Package csv reads delimited text, plain or compressed with gzip, zstd, bzip2 or xz.
 //
 // Opening a file infers its layout and its columns' types from a sample, and stops
 // with a message that names an option wherever the sample allows two readings.

@@ -15,8 +15,6 @@ var signatures = [...]struct{ magic, what string }{
 	{"Obj\x01\x04", "an Avro file"},
 	{"Obj\x01\x02", "an Avro file"},
 	{"SEQ\x06", "a Hadoop sequence file"},
-	{"BZh91AY&SY", "compressed with bzip2; pipe it through bzcat"},
-	{"\xfd7zXZ", "compressed with xz; pipe it through xzcat"},
 	{"\x04\x22\x4d\x18", "compressed with LZ4; pipe it through lz4cat"},
 	{"PAR1\x15", "a compressed Parquet file; unpack it"},
 	{"ARROW1\x00", "a compressed Arrow file; unpack it"},

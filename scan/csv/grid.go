@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"iter"
 	"math"
 
@@ -12,7 +11,7 @@ import (
 
 // A grid is text and the places of its fields.
 type grid struct {
-	kernel.Dialect
+	dialect
 	text []byte
 	// Field i lies between ends[i] and ends[i+1]. The first entry is one before the
 	// first field, which for byte 0 wraps.
@@ -25,13 +24,36 @@ type grid struct {
 type row struct{ first, width int }
 
 // split finds the fields of text[from:].
-func (g *grid) split(text []byte, from int, d kernel.Dialect) {
-	g.Dialect, g.text = d, text
+func (g *grid) split(text []byte, from int, d dialect) {
+	g.dialect, g.text = d, text
 	g.ends = mem.Resize(g.ends, 1+kernel.FieldRoom(len(text)-from))
 	g.ends[0] = math.MaxUint32 + uint32(from)
+	if !d.suitsKernel(text[from:]) {
+		g.splitSlowly()
+		return
+	}
 	var found int
-	found, g.breaks, g.malformed = kernel.FieldEnds(g.ends[1:], text, from, d)
+	found, g.breaks, g.malformed = kernel.FieldEnds(g.ends[1:], text, from, d.Dialect)
 	g.ends = g.ends[:1+found]
+}
+
+// splitSlowly makes a comment a row of one field.
+func (g *grid) splitSlowly() {
+	g.ends, g.breaks = g.ends[:1], 0
+	for startsRow := true; ; {
+		end, ok := g.start(g.fields()), true
+		if startsRow && g.isComment(g.text[end:]) {
+			line, _ := cutLine(g.text[end:])
+			end += len(line)
+		} else {
+			end, ok = g.fieldEnd(g.text, end)
+		}
+		if g.malformed = !ok; !ok || end == len(g.text) {
+			return
+		}
+		startsRow = g.text[end] != g.Delimiter
+		g.ends, g.breaks = append(g.ends, uint32(end)), g.breaks+int(kernel.Bit(startsRow))
+	}
 }
 
 func (g *grid) fields() int { return len(g.ends) - 1 }
@@ -43,6 +65,8 @@ func (g *grid) start(field int) int {
 	at := int(g.ends[field] + 1)
 	if at > 0 && at < len(g.text) && g.text[at-1] == '\r' && g.text[at] == '\n' {
 		return at + 1
+	} else if g.tail != "" && field > 0 && g.text[at-1] == g.Delimiter {
+		return at + len(g.tail)
 	}
 	return at
 }
@@ -77,6 +101,11 @@ func (g *grid) remainder() row {
 // isBlank reports whether a row is a line of nothing but white space.
 func (g *grid) isBlank(r row) bool { return r.width == 1 && len(parse.Trim(g.raw(r.first))) == 0 }
 
+// isRemark reports whether a row is a comment, or the mark with which PostgreSQL may end a dump.
+func (g *grid) isRemark(r row) bool {
+	return r.width == 1 && (g.isComment(g.raw(r.first)) || g.isDump && string(g.raw(r.first)) == `\.`)
+}
+
 // isEmpty reports whether a row has nothing in any field.
 func (g *grid) isEmpty(r row) bool {
 	for field := r.first; field < r.first+r.width; field++ {
@@ -85,38 +114,6 @@ func (g *grid) isEmpty(r row) bool {
 		}
 	}
 	return true
-}
-
-// unquote returns where the text of the field text[start:end] lies.
-func unquote(d kernel.Dialect, text []byte, start, end uint32) (_, _ uint32, isQuoted bool) {
-	opening := start
-	for opening < end && text[opening] == ' ' {
-		opening++
-	}
-	if opening == end || text[opening] != d.Quote || d.Quote == 0 {
-		return start, end, false
-	}
-	for end--; text[end] == ' '; {
-		end--
-	}
-	return opening + 1, end, true
-}
-
-func isEscaped(d kernel.Dialect, inside []byte) bool {
-	return bytes.IndexByte(inside, d.Quote) >= 0 || d.Escape != 0 && bytes.IndexByte(inside, d.Escape) >= 0
-}
-
-// unescape appends what the inside of a quoted field stands for. An escape before
-// anything but a quote or another escape stays, as in a Windows path.
-func unescape(d kernel.Dialect, dst, inside []byte) []byte {
-	special := func(c byte) bool { return c == d.Quote || c == d.Escape && c != 0 }
-	for i := 0; i < len(inside); i++ {
-		if special(inside[i]) && i+1 < len(inside) && special(inside[i+1]) {
-			i++
-		}
-		dst = append(dst, inside[i])
-	}
-	return dst
 }
 
 // quoteError tells why the field after the last has no end.

@@ -22,14 +22,14 @@ func (s *sniffer) findHeader(sample *sample) (hasHeader, certain bool, err error
 		return true, true, nil
 	case c.values == 0 && (isDeclared || s.declaredField(defaultName(0)) >= 0):
 		return false, false, nil
-	case c.values == 0 && c.gaps == 0 && s.dialect.Delimiter != hiveDelimiter && !s.top.isEmpty(sample.first):
+	case c.values == 0 && c.gaps == 0 && !s.isRaw() && !s.top.isEmpty(sample.first):
 		if name := s.recurringName(sample.first); name != nil {
 			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data",
 				s.lineOf(sample.first), quoted(name))
 		}
 		return true, false, nil
 	case c.misfits > 0 || c.years == c.values && c.years > 1 || c.values == 0 && c.gaps > 0 &&
-		s.dialect.Delimiter != hiveDelimiter:
+		!s.isRaw():
 		return false, false, fmt.Errorf("line %d could be the header or data; pass --header or --no-header",
 			s.lineOf(sample.first))
 	}

@@ -1,7 +1,9 @@
 package csv
 
 import (
+	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -44,7 +47,7 @@ func openInput(r io.Reader, charset string) (*input, error) {
 }
 
 func (in *input) decompress() error {
-	if err := in.extend(4); err != nil {
+	if err := in.extend(len("BZh91AY&SY")); err != nil {
 		return err
 	}
 	switch {
@@ -62,8 +65,32 @@ func (in *input) decompress() error {
 		}
 		in.replace(r)
 		in.close = r.Close
+	case hasPrefix(in.head, "BZh") && len(in.head) >= 10 && (hasPrefix(in.head[4:], "1AY&SY") || in.head[4] == 0x17):
+		in.replace(bzip2.NewReader(in.from(0))) // after its level comes a block, or the end
+	case hasPrefix(in.head, "\xfd7zXZ\x00"):
+		r, err := xz.NewReader(bufio.NewReader(&xzInput{Reader: in.from(0)}))
+		if err != nil {
+			return explain(err)
+		}
+		in.replace(r)
 	}
 	return in.extend(len(byteOrderMark))
+}
+
+// An xzInput insists on the footer, since the library takes a file that is cut between two blocks for whole.
+type xzInput struct {
+	io.Reader
+	end []byte // the last two bytes before any padding
+}
+
+func (r *xzInput) Read(dst []byte) (int, error) {
+	n, err := r.Reader.Read(dst)
+	r.end = append(r.end, bytes.TrimRight(dst[:n], "\x00")...)
+	r.end = slices.Delete(r.end, 0, max(len(r.end)-2, 0))
+	if err == io.EOF && string(r.end) != "YZ" {
+		err = scan.ErrTruncated
+	}
+	return n, err
 }
 
 func (in *input) decode(charset string) (err error) {

@@ -1,17 +1,17 @@
 package csv
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 )
 
 // A layout is how to read the rows of a file.
 type layout struct {
-	dialect   kernel.Dialect
+	dialect   dialect
 	trailing  bool // whether a delimiter may also end a row
 	padded    bool // whether spaces follow each delimiter
 	skipEmpty bool
@@ -24,7 +24,7 @@ type layout struct {
 // ignores reports whether a row is no data. A blank line is none, unless it is the
 // NULL of a file with one column.
 func (l *layout) ignores(g *grid, r row) bool {
-	return l.skipEmpty && g.isEmpty(r) || (len(l.columns) > 1 || l.trailing) && g.isBlank(r)
+	return l.skipEmpty && g.isEmpty(r) || (len(l.columns) > 1 || l.trailing) && g.isBlank(r) || g.isRemark(r)
 }
 
 // fits reports whether a row has a field for each column, and nothing else.
@@ -43,9 +43,9 @@ func (l *layout) ragged(r row) error {
 }
 
 // value returns where the value of the field text[start:end] lies. A NULL is empty
-// and not quoted.
+// and not quoted. In a dump, what is empty or has escapes counts as quoted.
 func (l *layout) value(text []byte, start, end uint32) (_, _ uint32, isQuoted bool) {
-	if start, end, isQuoted = unquote(l.dialect, text, start, end); isQuoted {
+	if start, end, isQuoted = unquote(l.dialect.Dialect, text, start, end); isQuoted {
 		return start, end, true
 	}
 	for l.padded && start < end && text[start] == ' ' {
@@ -56,14 +56,14 @@ func (l *layout) value(text []byte, start, end uint32) (_, _ uint32, isQuoted bo
 			return start, start, false
 		}
 	}
-	return start, end, false
+	return start, end, l.dialect.isDump && (start == end || bytes.IndexByte(text[start:end], '\\') >= 0)
 }
 
 // cell returns a value of a row in the sample.
 func (l *layout) cell(g *grid, r row, index int) (text []byte, isQuoted bool) {
 	start, end, isQuoted := l.value(g.text, uint32(g.start(r.first+index)), g.ends[r.first+index+1])
-	if text = g.text[start:end]; isQuoted && isEscaped(l.dialect, text) {
-		text = unescape(l.dialect, nil, text)
+	if text = g.text[start:end]; isQuoted && l.dialect.isEscaped(text) {
+		text = l.dialect.unescape(nil, text)
 	}
 	return text, isQuoted
 }

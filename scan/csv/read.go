@@ -40,7 +40,7 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 		v = c.strings(buffer, column.dataType, firsts, index)
 		if twin != nil {
 			done = c.respell(twin, buffer, v)
-		} else {
+		} else if done = v.Len; !c.dialect.isDump { // where MySQL writes bytes as they are
 			done = c.decodeBinary(v)
 		}
 	default:
@@ -80,6 +80,10 @@ func (c *chunk) fields(buffer *vector.Buffer, t arrow.DataType, firsts []uint32,
 				starts[row]++
 			}
 		}
+	} else if tail := uint32(len(c.dialect.tail)); tail > 0 {
+		for row := range starts {
+			starts[row] += tail
+		}
 	}
 	return v
 }
@@ -90,9 +94,9 @@ func (c *chunk) strings(buffer *vector.Buffer, t arrow.DataType, firsts []uint32
 	for row, start := range v.Starts {
 		end, isQuoted := v.Ends[row], false
 		if !plain {
-			if start, end, isQuoted = c.value(c.data, start, end); isQuoted && isEscaped(c.dialect, c.data[start:end]) {
+			if start, end, isQuoted = c.value(c.data, start, end); isQuoted && c.dialect.isEscaped(c.data[start:end]) {
 				inside := c.data[start:end]
-				start, c.data = uint32(len(c.data)), unescape(c.dialect, c.data, inside)
+				start, c.data = uint32(len(c.data)), c.dialect.unescape(c.data, inside)
 				end = uint32(len(c.data))
 			}
 			v.Starts[row], v.Ends[row] = start, end

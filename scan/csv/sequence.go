@@ -201,8 +201,10 @@ func (c *chunk) prepend(carry []byte) []byte {
 func (c *chunk) lastRowEnd(text []byte) int {
 	text = bytes.TrimSuffix(text, []byte{'\r'}) // which a line feed may follow
 	from := max(len(text)-lookBack, 0)
-	if c.hasQuotes {
-		from = fieldStartAfter(c.dialect, text, from)
+	if !c.dialect.suitsKernel(text) {
+		from = 0
+	} else if c.hasQuotes {
+		from = fieldStartAfter(c.dialect.Dialect, text, from)
 	}
 	if c.grid.split(text, from, c.effectiveDialect()); c.grid.breaks == 0 && from > 0 {
 		c.grid.split(text, 0, c.effectiveDialect())

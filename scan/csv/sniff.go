@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -50,12 +51,14 @@ func (s *sniffer) sniff() error {
 	s.layout = &layout{dialect: s.dialectOf(delimiter), skipEmpty: s.options.SkipEmptyRows, nulls: s.options.Nulls}
 	if delimiter == hiveDelimiter && len(s.nulls) == 0 {
 		s.nulls = []string{hiveNull}
+	} else if s.dialect.isDump {
+		s.nulls = append([]string{hiveNull}, s.nulls...)
 	}
 	if s.whole {
 		s.text = s.text[:s.start+len(s.withoutTotals(s.text[s.start:]))]
 	}
 	s.top.split(s.text, s.start, s.dialect)
-	if end := s.top.start(s.top.fields()); !utf8.Valid(s.text[s.start:end]) {
+	if end := s.top.start(s.top.fields()); !s.dialect.isDump && !utf8.Valid(s.text[s.start:end]) {
 		return s.faultAt(s.start+validPrefix(s.text[s.start:end]), errEncoding)
 	}
 	if err := s.findColumns(); err != nil {
@@ -86,7 +89,7 @@ func (s *sniffer) readHead() error {
 		for skip := s.options.Skip; skip > 0 && len(rest) > 0; skip-- {
 			_, rest = cutLine(rest)
 		}
-		if err := refuseForeign(rest, s.options.Delimiter); err != nil {
+		if err := refuseForeign(rest, s.options.Delimiter); err != nil && !s.options.Dump {
 			return err
 		}
 		s.start, s.text = len(s.head)-len(rest), s.head
@@ -114,13 +117,14 @@ func (s *sniffer) hasEnoughRows() bool {
 	return s.top.breaks >= fewestRows || s.top.malformed && countBreaks(s.text[s.start:]) >= fewestRows
 }
 
-func (s *sniffer) dialectOf(delimiter byte) kernel.Dialect {
-	d := kernel.Dialect{Delimiter: delimiter, Quote: s.options.QuoteInUse(), Escape: s.options.Escape}
-	if d.Escape == d.Quote || d.Quote == 0 {
-		d.Escape = 0
-	}
+func (s *sniffer) dialectOf(delimiter byte) dialect {
+	d := dialectOf(cmp.Or(s.options.LongDelimiter, string(delimiter)), s.options)
+	d.keepsCR = d.isDump && 2*bytes.Count(s.text, []byte("\r\n")) <= bytes.Count(s.head, []byte("\n"))
 	return d
 }
+
+// isRaw reports whether a database wrote the file, which then has nothing but data.
+func (s *sniffer) isRaw() bool { return s.dialect.isDump || s.dialect.Delimiter == hiveDelimiter }
 
 // An opening is the first rows that are not blank, as one delimiter divides them.
 type opening struct {
@@ -132,7 +136,7 @@ type opening struct {
 func (s *sniffer) opening() (o opening) {
 	counts := map[int]int{}
 	for r := range s.top.rows() {
-		if s.top.isBlank(r) {
+		if s.top.isBlank(r) && !s.top.isDump || s.top.isRemark(r) {
 			continue
 		}
 		if o.rows, counts[r.width] = append(o.rows, r), counts[r.width]+1; len(o.rows) == openingRows {
@@ -158,7 +162,7 @@ func (s *sniffer) findDelimiter() (byte, error) {
 			delimiter = line[4]
 		}
 	}
-	if delimiter != 0 {
+	if delimiter != 0 || s.options.LongDelimiter != "" {
 		return delimiter, nil
 	}
 	text, best, tied := s.text[:s.openingEnd()], 0.0, byte(0)
@@ -206,7 +210,7 @@ func (s *sniffer) score(text []byte, delimiter byte) float64 {
 	values := 0
 	for _, r := range o.rows[:min(len(o.rows), fewestRows)] {
 		for i := range min(r.width, o.width, openingRows) {
-			start, end, _ := unquote(d, text, uint32(s.top.start(r.first+i)), s.top.ends[r.first+i+1])
+			start, end, _ := unquote(d.Dialect, text, uint32(s.top.start(r.first+i)), s.top.ends[r.first+i+1])
 			values += int(kernel.Bit(isValue(text[start:end])))
 		}
 	}

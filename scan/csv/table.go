@@ -27,7 +27,7 @@ func (s *sniffer) findColumns() error {
 	if err := s.checkWidth(rows, o); err != nil {
 		return err
 	}
-	s.padded = s.isPadded(rows)
+	s.padded = !s.dialect.isDump && s.isPadded(rows)
 	sample, err := s.takeSample(first)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (s *sniffer) withoutRows() error {
 // cutTitle splits off the leading rows that have one cell, or none. Spreadsheets pad
 // them with empty ones.
 func (s *sniffer) cutTitle(o opening) (title, rows []row) {
-	if o.width == 1 || o.agreeing*2 < len(o.rows) && !s.isTitled(o) {
+	if o.width == 1 || s.dialect.isDump || o.agreeing*2 < len(o.rows) && !s.isTitled(o) {
 		return nil, o.rows
 	}
 	n := 0
@@ -130,7 +130,7 @@ func (s *sniffer) findWidth(rows []row) {
 	endsEmpty := func(r row) bool { return r.width > 1 && s.top.isEmpty(row{r.first + r.width - 1, 1}) }
 	first := rows[0]
 	width := first.width
-	if endsEmpty(first) && (s.declared == nil || s.declared.NumFields() != width) &&
+	if !s.dialect.isDump && endsEmpty(first) && (s.declared == nil || s.declared.NumFields() != width) &&
 		(s.dialect.Delimiter == '|' || s.declared != nil && s.declared.NumFields() == width-1 ||
 			s.options.Header != scan.WithoutHeader && !s.hasValue(first)) {
 		width--

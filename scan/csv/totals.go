@@ -51,7 +51,7 @@ func endsLongerRow(d kernel.Dialect, line []byte) bool {
 // withoutTotals keeps a last row that is to be dropped out of the sample.
 func (s *sniffer) withoutTotals(text []byte) []byte {
 	if s.options.SkipTotals {
-		if start, label := lastLabelled(s.dialect, text); label != nil && start > 0 {
+		if start, label := lastLabelled(s.dialect.Dialect, text); label != nil && start > 0 {
 			return text[:start]
 		}
 	}
@@ -71,7 +71,7 @@ type footing struct {
 
 // footing returns nil where the last row is data, whatever it says.
 func (s *sniffer) footing(notify func(string)) *footing {
-	if s.options.KeepTotals || s.dialect.Delimiter == hiveDelimiter && !s.options.SkipTotals {
+	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
 		return nil
 	}
 	head := s.text[min(s.start, len(s.text)):]
@@ -81,12 +81,12 @@ func (s *sniffer) footing(notify func(string)) *footing {
 // cut takes the next whole rows, and returns how many bytes of them are data. The
 // rest is to come again with the next rows, if there are any.
 func (f *footing) cut(rows []byte, isLast bool) (int, error) {
-	start, label := lastLabelled(f.dialect, rows)
+	start, label := lastLabelled(f.dialect.Dialect, rows)
 	if label == nil {
 		f.follows = f.follows && start < 0
 		return len(rows), nil
 	}
-	if at, before := lastLabelled(f.dialect, rows[:start]); at >= 0 {
+	if at, before := lastLabelled(f.dialect.Dialect, rows[:start]); at >= 0 {
 		f.follows = before != nil
 	}
 	switch {
