@@ -9,6 +9,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/work"
@@ -29,6 +31,8 @@ const (
 	sampleRows = 16
 	// maxFilling is how long a parcel waits for more rows from a slow source.
 	maxFilling = time.Second
+	// idlePeriod is how often the feeder looks at the time while no rows come.
+	idlePeriod = maxFilling / 4
 )
 
 var (
@@ -38,10 +42,12 @@ var (
 		"--again starts over, before which an append's rows should be deleted")
 )
 
-// A feeder cuts a reading's rows, in order, into parcels. It hands one over only
-// when it has seen the row after it, so that the last is known as such.
+// A feeder cuts a reading's rows, in order, into parcels. It hands one over when it
+// has seen the row after it, so that the last is known as such, or when the source
+// pauses. If that pause was its end, the last parcel is empty.
 type feeder struct {
 	*loader
+	schema            *arrow.Schema // of the reading
 	empty, full       chan *parcel
 	maxRows, maxBytes int
 
@@ -64,7 +70,7 @@ func newFeeder(l *loader, parcels int) *feeder {
 	f := &feeder{
 		loader: l, empty: make(chan *parcel, parcels), full: make(chan *parcel, parcels), part: -1,
 		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
-		resume: l.progress.position, skip: l.progress.Skip,
+		resume: l.progress.position, skip: l.progress.Skip, schema: l.reading.Rows.Schema(),
 	}
 	f.at = position{Place: f.resume.Place, Row: f.resume.Row - f.resume.Skip}
 	if doubt := l.progress.Doubt; doubt != nil {
@@ -89,29 +95,57 @@ func newFeeder(l *loader, parcels int) *feeder {
 
 func (f *feeder) run(ctx context.Context) error {
 	defer close(f.full)
-	schema, limits := f.reading.Rows.Schema(), f.reading.Limits
+	limits := f.reading.Limits
 	ahead := int64(loadAheadBytes * work.Threads(limits.Workers))
 	if limits.Memory = min(cmp.Or(limits.Memory, ahead), ahead); f.Limit > 0 {
 		limits.Memory = 1 // what is read ahead may not be needed
 	}
 	f.takeParcel(<-f.empty)
-	newEncoder := func() Encoder { return &copier{fields: schema.Fields()} }
-	_, err := each(ctx, f.reading.Rows, limits, pieceBytes, newEncoder, func(piece *Packet) error {
-		if f.reading.Place != nil && piece.part != f.part {
-			f.part, f.at.Place, f.at.Skip = piece.part, f.reading.Place(piece.part), 0
-		}
-		if bad, ok := piece.Body.(*vector.BadRow); ok {
-			return f.add(ctx, &vector.Batch{Len: 1}, bad, len(bad.Text))
-		}
-		return f.add(ctx, batchOf(piece, schema), nil, piece.Size()/piece.Rows)
-	})
+	newEncoder := func() Encoder { return &copier{fields: f.schema.Fields()} }
+	pieces := startRelay(ctx, f.reading.Rows, limits, pieceBytes, newEncoder)
+	err := f.feed(ctx, pieces)
+	pieces.stop()
 	if errors.Is(err, errLimit) {
-		f.handOver(false)
+		if f.held() > 0 {
+			f.handOver(false)
+		}
 		return nil
 	} else if err = cmp.Or(err, f.reconcile()); err == nil {
 		f.handOver(true)
 	}
 	return err
+}
+
+func (f *feeder) feed(ctx context.Context, pieces *relay) error {
+	alarm := time.AfterFunc(idlePeriod, pieces.hurry)
+	defer alarm.Stop()
+	for {
+		alarm.Reset(idlePeriod)
+		piece, err := pieces.next()
+		switch {
+		case piece != nil:
+			err = f.addPiece(ctx, piece)
+		case !errors.Is(err, errIdle):
+			return err
+		case f.held() > 0 && f.taken >= f.doubted && time.Since(f.parcel.begun) >= maxFilling:
+			err = f.passOn(ctx)
+		default:
+			continue
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (f *feeder) addPiece(ctx context.Context, piece *Packet) error {
+	if f.reading.Place != nil && piece.part != f.part {
+		f.part, f.at.Place, f.at.Skip = piece.part, f.reading.Place(piece.part), 0
+	}
+	if bad, ok := piece.Body.(*vector.BadRow); ok {
+		return f.add(ctx, &vector.Batch{Len: 1}, bad, len(bad.Text))
+	}
+	return f.add(ctx, batchOf(piece, f.schema), nil, piece.Size()/piece.Rows)
 }
 
 // reconcile checks, at the end of the reading, that every row of it has arrived.
@@ -184,8 +218,7 @@ func (f *feeder) room(ctx context.Context, rowBytes int) (int, error) {
 		return int(f.doubted - f.taken), nil
 	}
 	for {
-		p := f.parcel
-		held := int(f.at.Row - p.first)
+		p, held := f.parcel, f.held()
 		n := int(min(int64(min(f.maxRows-held, (f.maxBytes-p.bytes)/rowBytes)), left))
 		if held == 0 || n > 0 && f.taken != f.doubted && time.Since(p.begun) < maxFilling {
 			if held == 0 {
@@ -193,16 +226,26 @@ func (f *feeder) room(ctx context.Context, rowBytes int) (int, error) {
 			}
 			return max(n, 1), nil
 		}
-		if f.handOver(false); f.last.number == 1 {
-			f.addLinks(ctx)
-		}
-		select {
-		case next := <-f.empty:
-			f.takeParcel(next)
-		case <-ctx.Done():
-			return 0, ctx.Err()
+		if err := f.passOn(ctx); err != nil {
+			return 0, err
 		}
 	}
+}
+
+// held counts the parcel's rows. It is negative while those of earlier runs pass.
+func (f *feeder) held() int { return int(f.at.Row - f.parcel.first) }
+
+// passOn hands the parcel over, and waits for an empty one.
+func (f *feeder) passOn(ctx context.Context) error {
+	f.handOver(false)
+	if f.last.number == 1 {
+		f.addLinks(ctx)
+	}
+	next, err := await(ctx, f.empty)
+	if err == nil {
+		f.takeParcel(next)
+	}
+	return err
 }
 
 func (f *feeder) takeParcel(p *parcel) {

@@ -4,18 +4,21 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync"
 
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
 // A packer is one worker of a relay: it cuts its parts into packets. Where the
-// cuts fall depends on the part alone, not on the worker or its past.
+// cuts fall depends on the part alone, not on the worker or its past, unless the
+// relay is hurried.
 type packer struct {
 	relay   *relay
 	encoder Encoder
-	held    int
+	held    int // the bytes in the queues of its parts, under the relay's lock
 
+	mu       sync.Mutex // of the packet
 	part     *part
 	packet   *Packet // being filled, or nil
 	rowBytes int     // the last rows' mean size, or 0 at the start of a part
@@ -33,7 +36,7 @@ func (w *packer) run(ctx context.Context, s vector.Stream) error {
 		if !ok || err != nil {
 			return err
 		}
-		w.part, w.rowBytes = w.relay.begin(number, &w.held), 0
+		w.part, w.rowBytes = w.relay.begin(number, w), 0
 		err = w.drain(ctx, cursor)
 		if bad, ok := errors.AsType[*RowError](err); ok {
 			w.relay.update(func() { w.part.bad = bad })
@@ -73,6 +76,8 @@ func (w *packer) drain(ctx context.Context, cursor vector.Cursor) error {
 // add encodes a batch. It offers the encoder only the rows that are likely to
 // fit, so that few are converted twice.
 func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for done := 0; done < batch.Len; {
 		if w.packet == nil {
 			if w.packet, err = w.relay.empty(ctx, w.part); err != nil {
@@ -88,6 +93,7 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 			if bad, ok := errors.AsType[*RowError](err); ok {
 				bad.Row += int64(rows)
 			}
+			w.packet = nil
 			return err
 		}
 		if taken := p.Rows - rows; taken > 0 {
@@ -97,13 +103,27 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 			return errors.New("an encoder left a packet empty")
 		}
 		if done < batch.Len || p.Size() >= p.Limit {
-			w.flush()
+			w.push()
 		}
 	}
 	return nil
 }
 
 func (w *packer) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.push()
+}
+
+// flushIfIdle is for another goroutine than the worker's.
+func (w *packer) flushIfIdle() {
+	if w.mu.TryLock() {
+		defer w.mu.Unlock()
+		w.push()
+	}
+}
+
+func (w *packer) push() {
 	if w.packet != nil {
 		w.relay.push(w.part, w.packet)
 		w.packet = nil

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -38,6 +39,7 @@ type relay struct {
 	parts     map[int]*part
 	head      int // the part that the consumer is on
 	free      []*Packet
+	hurried   bool  // next is not to wait
 	exhausted bool  // every worker has returned
 	err       error // what stopped the workers
 
@@ -49,7 +51,7 @@ type relay struct {
 type part struct {
 	number int
 	queue  []*Packet
-	held   *int // the bytes in all queues of the part's worker
+	worker *packer
 	ended  bool
 	// bad is the row that ended the part. It waits its turn, since only the
 	// consumer learns how many rows came before.
@@ -133,7 +135,7 @@ func (r *relay) next() (*Packet, error) {
 		case head != nil && len(head.queue) > 0:
 			r.current = head.queue[0]
 			head.queue = slices.Delete(head.queue, 0, 1)
-			*head.held -= r.cost(r.current)
+			head.worker.held -= r.cost(r.current)
 			r.rows += int64(r.current.Rows)
 			r.taken.Broadcast()
 			return r.current, nil
@@ -146,6 +148,9 @@ func (r *relay) next() (*Packet, error) {
 			r.taken.Broadcast()
 		case r.exhausted:
 			return nil, nil
+		case r.hurried:
+			r.hurried = false
+			return nil, errIdle
 		default:
 			r.arrived.Wait()
 		}
@@ -153,14 +158,28 @@ func (r *relay) next() (*Packet, error) {
 	return nil, r.err
 }
 
+var errIdle = errors.New("no rows are ready")
+
+// hurry ends the consumer's wait: with the rows that the oldest part's worker has
+// gathered while it waits for its source, or else with [errIdle].
+func (r *relay) hurry() {
+	r.mu.Lock()
+	head := r.parts[r.head]
+	r.mu.Unlock()
+	if head != nil {
+		head.worker.flushIfIdle()
+	}
+	r.update(func() { r.hurried = true })
+}
+
 // cost counts a small packet as a full one, whose memory it may be reusing.
 func (r *relay) cost(p *Packet) int { return max(p.Size(), r.limit) }
 
 // begin registers a part that a worker has claimed.
-func (r *relay) begin(number int, held *int) *part {
+func (r *relay) begin(number int, worker *packer) *part {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.parts[number] = &part{number: number, held: held}
+	r.parts[number] = &part{number: number, worker: worker}
 	return r.parts[number]
 }
 
@@ -168,7 +187,7 @@ func (r *relay) begin(number int, held *int) *part {
 func (r *relay) await(ctx context.Context, of *part) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for of.number == r.head && len(of.queue) >= headPackets || of.number > r.head && *of.held >= r.aheadBytes {
+	for of.number == r.head && len(of.queue) >= headPackets || of.number > r.head && of.worker.held >= r.aheadBytes {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -197,7 +216,7 @@ func (r *relay) push(to *part, p *Packet) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p.part, to.queue = to.number, append(to.queue, p)
-	*to.held += r.cost(p)
+	to.worker.held += r.cost(p)
 	if to.number == r.head {
 		r.arrived.Signal()
 	}
