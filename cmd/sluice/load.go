@@ -149,7 +149,7 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner,
 		if to.Table, err = c.tableFor(result.Path()); err != nil {
 			return 0, err
 		}
-		to.Progress = m.follow
+		to.Progress = m.followLoad()
 		to.Notify = func(notice string) {
 			m.mu.Lock()
 			defer m.mu.Unlock()

@@ -32,8 +32,9 @@ type meter struct {
 	mu      sync.Mutex
 	timer   *time.Timer // nil once stopped
 	start   time.Time
-	loading *bridge.Report
-	fault   string // that was reported last, if it still lasts
+	isLoad  bool
+	loading *bridge.Report // nil before the first packet
+	fault   string         // that was reported last, if it still lasts
 	drawn   bool
 }
 
@@ -58,7 +59,14 @@ func startMeter(out io.Writer, columns int, read func() (int64, float64)) *meter
 	return m
 }
 
-// follow takes a load's news.
+// followLoad returns the function that takes a load's news.
+func (m *meter) followLoad() func(bridge.Report) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.isLoad = true
+	return m.follow
+}
+
 func (m *meter) follow(r bridge.Report) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -88,7 +96,12 @@ func (m *meter) tick() {
 		}
 	}
 	line := fmt.Sprintf("%s rows %s, %s rows/s", humanize.Comma(rows), verb, humanize.Comma(int64(float64(rows)/elapsed.Seconds())))
-	if done = min(done, 1); done > 0 {
+	switch {
+	case done <= 0 || done >= 1: // what remains, such as sorting, is not measured
+		done = 0
+	case m.isLoad && m.loading == nil: // the reading's pace says nothing of the target's
+		line = fmt.Sprintf("%d%% read, %s", int(100*done), line)
+	default:
 		line = fmt.Sprintf("%d%%, %s, %v left", int(100*done), line, time.Duration(float64(elapsed)*(1/done-1)).Round(time.Second))
 	}
 	if m.columns == 0 {

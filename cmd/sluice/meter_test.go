@@ -41,3 +41,21 @@ func TestMeter(t *testing.T) {
 		})
 	}
 }
+
+func TestMeterPromisesNoEndBeforeTheFirstPacket(t *testing.T) {
+	for read, want := range map[float64]string{
+		0.99: "sluice: 99% read, 5,000 rows read, 500 rows/s\n",
+		1:    "sluice: 5,000 rows read, 500 rows/s\n",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var out bytes.Buffer
+			m := startMeter(&out, 0, func() (int64, float64) { return 5000, read })
+			m.followLoad()
+			time.Sleep(logPeriod + time.Millisecond)
+			m.stop()
+			if out.String() != want {
+				t.Errorf("got %q, want %q", out.String(), want)
+			}
+		})
+	}
+}
