@@ -2,6 +2,7 @@ package doris
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -73,7 +74,7 @@ func (c client) do(ctx context.Context, limit time.Duration, method, path string
 		} else if a.location == "" {
 			return a, nil
 		}
-		if address, err = follow(address, a.location); err != nil {
+		if address, err = c.follow(method, address, a.location); err != nil {
 			return answer{}, err
 		}
 	}
@@ -99,12 +100,24 @@ func (c client) exchange(ctx context.Context, limit time.Duration, method, addre
 		return a, fmt.Errorf("%s: %w", request.URL.Host, err)
 	}
 	defer response.Body.Close()
-	if a.code = response.StatusCode; a.code == http.StatusTemporaryRedirect || a.code == http.StatusPermanentRedirect {
+	if a.code = response.StatusCode; isRedirect(a.code, method) {
 		a.location = response.Header.Get("Location")
 		return a, nil
 	}
 	a.body, err = io.ReadAll(io.LimitReader(response.Body, maxReply))
 	return a, err
+}
+
+// isRedirect leaves out the codes after which HTTP would turn a load into a GET.
+func isRedirect(code int, method string) bool {
+	switch code {
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
+		return method == http.MethodGet
+	default:
+		return false
+	}
 }
 
 // A loan lets the transport read a packet until the exchange is over, which it may
@@ -139,7 +152,7 @@ func pattern(text string) func() *regexp.Regexp {
 var login = pattern(`(?s)^(https?://).*@([^@/]*/)`)
 
 // follow returns where a redirect leads, without its login.
-func follow(from, location string) (string, error) {
+func (c client) follow(method, from, location string) (string, error) {
 	// The names and the query that come after the host may hold an @ too.
 	end := len(location)
 	if api := strings.LastIndex(location, "/api/"); api >= 0 {
@@ -150,13 +163,19 @@ func follow(from, location string) (string, error) {
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":
 		return "", errors.New("the server redirects to something that is no HTTP address")
+	case c.plainBackEnds && method == http.MethodPut:
+		if cmp.Or(to.Port(), "443") != c.frontEnd.Port() {
+			to.Scheme = "http" // older front ends name a back end's plain port with their own scheme
+		}
 	case base.Scheme == "https" && to.Scheme != "https":
-		return "", fmt.Errorf("the server redirects from https to http://%s, which would show the password and the rows", to.Host)
-	default:
-		to.User = nil
-		return to.String(), nil
+		return "", fmt.Errorf("the server redirects from https to http://%s, which would show the password and the rows; %s",
+			to.Host, plainAdvice)
 	}
+	to.User = nil
+	return to.String(), nil
 }
+
+const plainAdvice = "if only the front end has TLS, name its HTTPS port and allow plain HTTP to back ends with tls=frontend"
 
 // fault returns the error for a failed exchange.
 func (c client) fault(err error) error {
@@ -165,10 +184,14 @@ func (c client) fault(err error) error {
 	if safe := c.safe(err.Error()); safe != err.Error() { // as when it quotes a broken header
 		err = errors.New(safe)
 	}
-	if distrusted || plain {
+	switch {
+	case distrusted:
 		return err
+	case plain:
+		return fmt.Errorf("%w; %s", err, plainAdvice)
+	default:
+		return transient{err}
 	}
-	return transient{err}
 }
 
 var loginInText = pattern(`://\S*@`)
@@ -188,10 +211,14 @@ func (c client) safe(text string) string {
 // unexpected is the error for an answer that is not the protocol's.
 func (c client) unexpected(a answer) error {
 	err := fmt.Errorf("the server answered %d %s: %s", a.code, http.StatusText(a.code), c.safe(string(a.body)))
-	if a.isBusy() {
+	switch {
+	case a.isBusy():
 		return transient{err}
+	case isRedirect(a.code, http.MethodGet):
+		return fmt.Errorf("%w; %s", err, plainAdvice)
+	default:
+		return err
 	}
-	return err
 }
 
 func (a answer) isBusy() bool {

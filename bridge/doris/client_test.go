@@ -1,12 +1,15 @@
 package doris
 
 import (
+	"context"
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/internal/doristest"
 )
@@ -22,6 +25,8 @@ func TestURLs(t *testing.T) {
 		"doris://u:1#secret@host/db", "doris://u:secret%zz@host/db", "http://u:secret@host/db", "doris://host/db?password=secret",
 		"doris://host/db?tls=secret", "doris://host/db?timezone=secret", "doris://host/db?timezone=Local",
 		"doris://host/db?timeout=0s", "doris://host/db?datetime_scale=7", "doris://host/db?label_life=secret",
+		"doris://host/db?header.Strict_Mode=secret", "doris://host/db?header.where=secret", "doris://host/db?header.a=secret%0Ab:c",
+		"doris://host/db?header.secret:=a", "doris://host/db?header.a=secret&header.A=secret",
 	} {
 		if _, err := New(address); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", address, err)
@@ -39,7 +44,7 @@ func TestFollow(t *testing.T) {
 		{"http://fe/x", "ftp://u:secret@be/", "no HTTP address"},
 		{"http://fe/x", "http://u:secret@[/api/", "no HTTP address"},
 	} {
-		got, err := follow(c[0], c[1])
+		got, err := newClient(new(target)).follow(http.MethodPut, c[0], c[1])
 		if got != c[2] && (err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "secret")) {
 			t.Errorf("%s: got %q, %v", c[1], got, err)
 		}
@@ -77,5 +82,35 @@ func TestCertificateIsChecked(t *testing.T) {
 	_, err := put(t, "doris://"+server.Listener.Addr().String()+"/db?tls=true")
 	if fixture.WantError(t, err, "certificate"); new(target).Promise().Transient(err) {
 		t.Error("it would be retried")
+	}
+}
+
+// A trusting target knows the stand-in's certificate.
+type trusting struct {
+	bridge.Target
+	trust *tls.Config
+}
+
+func (t trusting) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
+	s, err := t.Target.Connect(ctx, request)
+	s.(*session).transport.TLSClientConfig = t.trust
+	return s, err
+}
+
+func TestOnlyTheFrontEndHasTLS(t *testing.T) {
+	for _, backScheme := range []string{"http", "https"} {
+		cluster := doristest.Start(t, doristest.Doris, "n tinyint")
+		plainURL, trust := cluster.Secure(backScheme)
+		load := func(address string, rows int) error {
+			to := bridge.Destination{Target: trusting{fixture.Must(New(address)), trust}, Table: "t", NoProgress: true}
+			_, err := bridge.Load(t.Context(), bridge.FromStream(fixture.Counting(rows), bridge.Limits{}), to)
+			return err
+		}
+		fixture.WantError(t, load(plainURL, 200), "does not fit tinyint")
+		fixture.WantError(t, load(plainURL, 3), "303", "tls=frontend")
+		fixture.WantError(t, load(cluster.URL()+"?tls=true", 3), "tls=frontend")
+		if err := load(cluster.URL()+"?tls=frontend", 3); err != nil || len(cluster.Rows()) != 3 {
+			t.Errorf("%s: got %v and %q", backScheme, err, cluster.Rows())
+		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
@@ -33,6 +34,8 @@ type target struct {
 	frontEnd       url.URL // with only a scheme and a host
 	database       string
 	user, password string
+	plainBackEnds  bool        // whether loads may leave https at the front end's redirect
+	extraHeader    http.Header // of each load
 
 	zone          *time.Location
 	timeout       time.Duration
@@ -61,20 +64,27 @@ func New(address string) (bridge.Target, error) {
 		user:     cmp.Or(u.User.Username(), "root"), password: cmp.Or(password, os.Getenv("DORIS_PASSWORD")),
 		zone: time.UTC, timeout: defaultTimeout, labelLife: time.Minute, datetimeScale: -1, readsSchema: true,
 	}
-	secure := false
-	err = parameter.Read(u.RawQuery, map[string]parameter.Rule{
-		"tls":            parameter.Bool(&secure),
+	if t.starRocks { // which keeps half as many labels
+		t.labelLife /= 2
+	}
+	secure := "false"
+	rules := map[string]parameter.Rule{
+		"tls":            parameter.OneOf(&secure, "true", "false", "frontend"),
 		"schema":         parameter.Bool(&t.readsSchema),
 		"timezone":       {Wanted: "a name such as Asia/Shanghai", Set: t.setZone},
 		"timeout":        parameter.Duration(&t.timeout, time.Second, 72),
 		"label_life":     parameter.Duration(&t.labelLife, 0, 9999),
 		"datetime_scale": parameter.Number(&t.datetimeScale, 0, maxTimeScale),
-	})
-	if err != nil {
+	}
+	if t.extraHeader, err = allowHeaders(u.Query(), rules); err != nil {
 		return nil, err
-	} else if secure {
+	} else if err := parameter.Read(u.RawQuery, rules); err != nil {
+		return nil, err
+	}
+	if secure != "false" {
 		t.frontEnd.Scheme = "https"
 	}
+	t.plainBackEnds = secure == "frontend"
 	return t, nil
 }
 

@@ -131,7 +131,7 @@ func TestJob(t *testing.T) {
 			}
 			token := fixture.Must(t.run(bridge.Destination{Limit: 130})).Token
 			t.wantNumbers(0, 130)
-			if r := t.finish(bridge.Destination{Token: token, Create: true}); r.Packets != 3 || r.Notices != "" {
+			if r := t.finish(bridge.Destination{Token: token, Create: true}); r.Packets != 3 || (r.Notices != "") != (name == "StarRocks") {
 				t.Errorf("got %+v", r)
 			}
 			t.Forget(0)
@@ -154,8 +154,8 @@ func TestLoadingAnewTakesNewLabels(test *testing.T) {
 func TestFaultsThatPass(t *testing.T) {
 	for fault, retries := range map[doristest.Fault]int64{
 		doristest.NoBackEnd: 1, doristest.Unavailable: 1, doristest.Overloaded: 1, doristest.CutBeforeBegin: 1,
-		doristest.CutAborted: 1, doristest.CutCommitted: 1, doristest.Garbled: 1, doristest.CommitTimeout: 1,
-		doristest.PublishTimeout: 0,
+		doristest.CutAborted: 1, doristest.CutCommitted: 1, doristest.Garbled: 1, doristest.CommitTimeout: 0,
+		doristest.PublishTimeout: 0, doristest.ShuttingDown: 1, doristest.NoMemory: 1, doristest.Crowded: 1,
 	} {
 		t.Run(fmt.Sprint(fault), func(test *testing.T) {
 			test.Parallel()
@@ -169,17 +169,60 @@ func TestFaultsThatPass(t *testing.T) {
 	}
 }
 
-func TestRunningLoadIsAwaited(test *testing.T) {
-	for _, commits := range []bool{true, false} {
-		t := start(test, doristest.Doris)
-		t.faultAt(2, doristest.CutRunning)
-		r := t.finish(bridge.Destination{Progress: func(r bridge.Report) {
-			if r.Fault != nil && strings.Contains(r.Fault.Error(), "still running") {
-				t.End(commits)
+func TestLabelInUse(test *testing.T) {
+	test.Parallel()
+	for _, flavour := range []doristest.Flavour{doristest.Doris, doristest.CloudDoris, doristest.StarRocks} {
+		t := start(test, flavour)
+		t.faultAt(2, doristest.CutCommitted)
+		t.finish(bridge.Destination{})
+		for _, commits := range []bool{true, false} {
+			t := start(test, flavour)
+			t.faultAt(2, doristest.CutRunning)
+			r := t.finish(bridge.Destination{Progress: func(r bridge.Report) {
+				if r.Fault != nil && strings.Contains(r.Fault.Error(), "still running") {
+					t.End(commits)
+				}
+			}})
+			if r.Retries != 2 {
+				t.Errorf("got %+v", r)
 			}
-		}})
-		if r.Retries != 2 {
-			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestGroupCommit(test *testing.T) {
+	t := start(test, doristest.LatestDoris)
+	t.GroupCommit = doristest.ByTable
+	t.faultAt(2, doristest.CutCommitted)
+	t.finish(bridge.Destination{})
+
+	t = start(test, doristest.LatestDoris)
+	t.GroupCommit = doristest.Always
+	for range 2 {
+		_, err := t.run(bridge.Destination{})
+		fixture.WantError(t, err, `its own label "group_commit_1"`, "--arrived")
+	}
+	t.GroupCommit = doristest.ByTable
+	t.finish(bridge.Destination{Arrived: new(int64(100))})
+}
+
+func TestHeaderOfTheUser(test *testing.T) {
+	t := start(test, doristest.Doris)
+	t.Needs = "function_column.sequence_col"
+	_, err := t.run(bridge.Destination{})
+	fixture.WantError(t, err, "sequence column")
+	t.url += "?header.function_column.sequence_col=n&header.warehouse=a%20b"
+	if t.finish(bridge.Destination{}); t.Loads()[1].Header.Get("warehouse") != "a b" {
+		t.Errorf("got %v", t.Loads()[1])
+	}
+}
+
+func TestOddReplyIsNoLackOfASchema(test *testing.T) {
+	for status, loads := range map[int]bool{200: false, 204: false, 302: false, 400: false, 404: true, 405: true, 501: true} {
+		t := start(test, doristest.Doris)
+		t.SchemaStatus = status
+		if _, err := t.run(bridge.Destination{}); (err == nil) != loads || (len(t.Loads()) > 0) != loads {
+			t.Errorf("%d: got %v after %d loads", status, err, len(t.Loads()))
 		}
 	}
 }

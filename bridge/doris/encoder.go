@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -63,17 +62,7 @@ func layoutOf(schema *arrow.Schema, columns []bridge.Column, zone *time.Location
 		layout.Cells, names[i], opening = append(layout.Cells, cell), "`"+strings.ReplaceAll(name, "`", "``")+"`", ","
 	}
 	layout.Cells[len(columns)-1].Suffix = "}\n"
-	header := http.Header{}
-	for name, text := range map[string]string{
-		"Expect": "100-continue", "format": "json", "columns": strings.Join(names, ","),
-		"read_json_by_line": "true", // for Doris
-		"ignore_json_size":  "true", // for StarRocks
-		"strict_mode":       "true", "max_filter_ratio": "0",
-		"timezone": zone.String(), "timeout": strconv.Itoa(int(defaultTimeout.Seconds())),
-	} {
-		header.Set(name, text)
-	}
-	return layout, header, value.CheckDistinct(schema)
+	return layout, loadHeader(names, zone), value.CheckDistinct(schema)
 }
 
 func checkName(name string) error {

@@ -81,9 +81,23 @@ func TestValues(test *testing.T) {
 		{text, "true", "json", bad},
 		{text, `{},"__op":1`, "json", bad},
 		{text, "[1]", "array", never},
+		{text, `{"a":1}`, "variant", `{"a":1}`},
+		{text, `{"a":1}`, "variant(1)", never},
+		{text, `[0.30000000000000004,-1.50E+30,0.0e0,-9223372036854775808,18446744073709551615]`, "json",
+			`[0.30000000000000004,-1.50E+30,0.0e0,-9223372036854775808,18446744073709551615]`},
+		{text, `["\"99999999999999.99"]`, "json", `["\"99999999999999.99"]`},
+		{text, `["\\",99999999999999.99]`, "json", bad},
+		{text, `{"a":18446744073709551617}`, "variant", bad},
+		{text, `[1e400]`, "json", bad},
+		{text, `[1e-400]`, "json", bad},
+		{arrow.Null, nil, "date", "NULL"},
+		{arrow.Null, nil, "boolean", "NULL"},
+		{arrow.Null, nil, "json", "NULL"},
+		{arrow.Null, nil, "array", "NULL"},
+		{arrow.Null, nil, "date not null", bad},
 	} {
 		t := start(test, doristest.LatestDoris, "v "+c.to)
-		_, err := t.send(t.Context(), fixture.Stream(fixture.Of("v", c.from, c.value)), bridge.Destination{NoProgress: true})
+		_, err := t.send(t.Context(), fixture.Repeat(1, 1, fixture.Of("v", c.from, c.value)), bridge.Destination{NoProgress: true})
 		got := strings.Join(t.Rows(), "\n")
 		if _, ok := errors.AsType[*bridge.RowError](err); ok {
 			got += bad
@@ -110,6 +124,16 @@ func TestNestedValuesAndDictionaries(t *testing.T) {
 	start(t, doristest.StarRocks, "a json", "b string").want(fixture.Stream(list("a"), list("b")), `["a\"",null]|["a\"",null]`, "NULL|NULL")
 	start(t, doristest.Doris, "s string", "n int").want(
 		fixture.Coded(fixture.Of("s", text, "x", nil, "y"), fixture.Of("n", long, 1, 2, nil)), "x|1", "NULL|2", "y|NULL")
+}
+
+func TestNestedDecimalsKeepTheirDigits(test *testing.T) {
+	source := func() vector.Stream {
+		return fixture.Stream(fixture.FromJSON("v", arrow.ListOf(fixture.Decimal(30, 2)), `[["12.50"], ["99999999999999.99"]]`))
+	}
+	t := start(test, doristest.StarRocks, "v json")
+	_, err := t.send(t.Context(), source(), bridge.Destination{})
+	fixture.WantError(t, err, "row 2", "99999999999999.99, which the server's JSON would round")
+	start(test, doristest.StarRocks, "v string").want(source(), "[12.50]", "[99999999999999.99]")
 }
 
 func TestFractionsOfASecond(test *testing.T) {

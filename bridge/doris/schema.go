@@ -24,7 +24,10 @@ type description struct {
 type property struct {
 	Name, Type       string
 	Precision, Scale string
-	TypeSQL          string `json:"type_sql"`
+	Whole            *struct {
+		SQL           string
+		Length, Scale int
+	} `json:"type_desc"`
 }
 
 // Columns asks for the table's schema. Without one, it takes the rows' word for it.
@@ -47,7 +50,9 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 		s.notice = "the server gives no schema, so only its strict mode checks the values; nothing checks that the " +
 			"table has these columns, or that they keep every digit"
 		return ownColumns(s.request.Schema), ctx.Err()
-	case table.KeysType == "UNIQUE_KEYS" || table.KeysType == "AGG_KEYS":
+	case table.KeysType == "": // as from StarRocks
+		s.notice = "the server does not tell the table's model; one that merges rows by their keys may show fewer than are loaded"
+	case table.KeysType != "DUP_KEYS":
 		s.notice = "the table merges rows that have the same key, so it may show fewer than are loaded"
 	}
 	return columns, nil
@@ -88,6 +93,11 @@ func (s *session) describe(ctx context.Context) (table description, err error) {
 		return table, fmt.Errorf("%s; --create cannot choose a table's model, partitions and buckets, so make it first", refusal)
 	case refusal != "":
 		return table, errors.New(refusal)
+	case a.code == http.StatusNotFound || a.code == http.StatusMethodNotAllowed || a.code == http.StatusNotImplemented:
+		return table, nil
+	case a.code != http.StatusOK || len(reply.Properties) == 0:
+		return table, fmt.Errorf("asked for the table's schema, %w; add schema=false to the URL to load without checking values",
+			s.unexpected(a))
 	default:
 		return reply.description, nil
 	}
@@ -98,10 +108,14 @@ func (s *session) typeOf(p property) string {
 	switch name := strings.ToLower(p.Type); {
 	case strings.HasPrefix(name, "decimal"):
 		return fmt.Sprintf("decimal(%s,%s)", p.Precision, p.Scale)
-	case p.TypeSQL != "":
-		return strings.ToLower(p.TypeSQL)
+	case p.Whole != nil && name == "variant" && p.Whole.SQL != "":
+		return p.Whole.SQL
+	case p.Whole != nil && p.Whole.Length > 0:
+		return fmt.Sprintf("%s(%d)", name, p.Whole.Length)
 	case name != "datetime" && name != "datetimev2" && name != "timestamptz":
 		return name
+	case p.Whole != nil:
+		return fmt.Sprintf("%s(%d)", name, p.Whole.Scale)
 	case s.datetimeScale >= 0:
 		return fmt.Sprintf("%s(%d)", name, s.datetimeScale)
 	case s.starRocks:

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -29,6 +30,7 @@ func (s *session) Bind(_ context.Context, columns []bridge.Column) (func() bridg
 		return nil, err
 	}
 	s.header = header
+	maps.Copy(s.header, s.extraHeader)
 	s.header.Set("timeout", strconv.Itoa(int(s.timeout.Seconds())))
 	return layout.NewEncoder, nil
 }
@@ -68,7 +70,7 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 // Labels are forgotten in order, so if the one before is known, none since is lost.
 func (s *session) recall(ctx context.Context, p *bridge.Packet) (loaded bool, err error) {
 	state, err := s.state(ctx, s.label(p.Last))
-	loaded = state == "VISIBLE" || state == "COMMITTED"
+	loaded = isCommitted(state)
 	if state == unknown && p.First > 1 {
 		state, err = s.state(ctx, s.label(p.First-1))
 	}
@@ -80,6 +82,8 @@ func (s *session) recall(ctx context.Context, p *bridge.Packet) (loaded bool, er
 }
 
 const unknown = "UNKNOWN"
+
+func isCommitted(state string) bool { return state == "VISIBLE" || state == "COMMITTED" }
 
 // state returns that of a label's transaction, or "" if the server does not say.
 func (s *session) state(ctx context.Context, label string) (string, error) {
@@ -100,6 +104,8 @@ func (s *session) state(ctx context.Context, label string) (string, error) {
 // A result is a back end's reply to a load, or a front end's refusal.
 type result struct {
 	Status, ExistingJobStatus string
+	Label                     string
+	GroupCommit               bool
 	Message, Msg              string
 	FirstErrorMsg, ErrorURL   string
 
@@ -109,8 +115,11 @@ type result struct {
 var (
 	// Not every release counts the rows that it refuses.
 	badData = pattern(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
-	// These tell of a server that is overloaded or restarting.
-	passing = pattern(`(?i)timeout|timed out|too.many.(version|task)|-235\b|running txns|mem(ory)?.limit|` +
+	// StarRocks may say this under the status Fail.
+	labelUsed = pattern(`Label \[.*\] has already been used`)
+	// These tell of a server that is overloaded or restarting. StarRocks gives no codes.
+	passing = pattern(`(?i)timeout|timed out|too.many.(version|task|tablet version)|-235\b|running txns|` +
+		`mem(ory)?.limit|memory.*exceed.*limit|shutting down|(retry|try again) later|` +
 		`no (available )?backend|no alive|not ready|not master|rpc|connection re(fused|set)|service.unavailable`)
 )
 
@@ -126,17 +135,21 @@ func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 	case json.Unmarshal(a.body, &r) != nil:
 		err = transient{s.unexpected(a)}
 	case r.Status == "Success" || r.Status == "Publish Timeout": // which is committed, though not yet visible
-		return s.checkCounts(r, p.Rows)
-	case r.Status == "Label Already Exists":
-		return s.taken(r, label)
+		return s.checkCommit(r, label, p.Rows)
+	case r.Status == "Label Already Exists" || r.Status == "Fail" && labelUsed().MatchString(r.Message):
+		return s.taken(ctx, r, label)
 	case r.Status == "Fail" && (r.NumberFilteredRows > 0 || badData().MatchString(r.Message)):
 		return &bridge.RowError{Err: s.failure(r)}
 	case r.Status == "Fail" || r.Status == "FAILED":
+		if a.sent || !p.Doubted.IsZero() { // a commit can fail for the back end and yet happen, as can an earlier try
+			state, _ := s.state(ctx, label)
+			if isCommitted(state) {
+				return nil
+			}
+			a.sent = a.sent && state != "ABORTED"
+		}
 		if err = s.failure(r); passing().MatchString(r.Message + r.Msg) {
 			err = transient{err}
-		} else if a.sent { // a commit can fail for the back end, and yet happen
-			state, _ := s.state(ctx, label)
-			a.sent = state != "ABORTED"
 		}
 	default:
 		err = s.unexpected(a)
@@ -147,7 +160,11 @@ func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 	return err
 }
 
-func (s *session) checkCounts(r result, rows int) error {
+func (s *session) checkCommit(r result, label string, rows int) error {
+	if r.GroupCommit || r.Label != "" && r.Label != label {
+		return fmt.Errorf("the server took the rows under its own label %q, so it cannot tell a packet that comes twice; "+
+			"turn off its group commit, and delete any rows that are doubled, since %w", s.safe(r.Label), bridge.ErrInDoubt)
+	}
 	if r.NumberLoadedRows == rows && r.NumberFilteredRows == 0 && r.NumberUnselectedRows == 0 {
 		return nil
 	}
@@ -156,17 +173,25 @@ func (s *session) checkCounts(r result, rows int) error {
 		r.NumberLoadedRows, rows, r.NumberFilteredRows, r.NumberUnselectedRows, s.details(r), bridge.ErrInDoubt)
 }
 
-// taken interprets the reply to a label that is in use.
-func (s *session) taken(r result, label string) error {
-	switch r.ExistingJobStatus {
-	case "FINISHED":
+// taken interprets the reply to a label that is in use. Not every release tells by what.
+func (s *session) taken(ctx context.Context, r result, label string) (err error) {
+	state := r.ExistingJobStatus
+	if state == "" {
+		if state, err = s.state(ctx, label); err != nil {
+			return err
+		}
+	}
+	switch state {
+	case "FINISHED", "VISIBLE", "COMMITTED":
 		return nil
-	case "RUNNING":
+	case "RUNNING", "PREPARE":
 		return transient{fmt.Errorf("an earlier try of %s is still running", label)}
-	case "PRECOMMITTED":
+	case "ABORTED":
+		return transient{fmt.Errorf("an earlier try of %s has only now failed", label)}
+	case "PRECOMMITTED", "PREPARED":
 		return fmt.Errorf("another program has prepared a transaction under the label %s; commit or abort that first", label)
 	default:
-		return fmt.Errorf("the label %s belongs to a load whose state is %q", label, s.safe(r.ExistingJobStatus))
+		return fmt.Errorf("the label %s belongs to a load whose state is %q", label, s.safe(state))
 	}
 }
 

@@ -59,6 +59,10 @@ type column struct {
 }
 
 func parseType(text string) column {
+	// A variant that starts with its properties declares no fields, to whose types the server would cast.
+	if strings.HasPrefix(strings.ToLower(text), "variant<properties") {
+		text = "variant"
+	}
 	name, _, _ := strings.Cut(text, "(")
 	c := column{name: strings.ToLower(name), misfit: errors.New("does not fit " + format.Printable(text))}
 	_, _ = fmt.Sscanf(text[len(name):], "(%d,%d", &c.size, &c.scale) // which stops at what is missing
@@ -76,6 +80,9 @@ type writer = func(dst []byte, v *vector.Vector, row int) ([]byte, error)
 func (c column) writer(from arrow.DataType, zone *time.Location) writer {
 	id, kind, isNumber := from.ID(), vector.KindOf(from), value.IsNumeric(from)
 	timestamp, _ := from.(*arrow.TimestampType)
+	if id == arrow.NULL { // which has no value to write
+		return func([]byte, *vector.Vector, int) ([]byte, error) { return nil, c.misfit }
+	}
 	switch c.name {
 	case "boolean":
 		return only(id == arrow.BOOL, bit)
@@ -112,8 +119,7 @@ func (c column) writer(from arrow.DataType, zone *time.Location) writer {
 		return only(id == arrow.STRING, c.text(arrow.BinaryTypes.String))
 	case "json", "jsonb", "variant":
 		if ownType(from) == "json" {
-			write := format.JSON(from)
-			return func(dst []byte, v *vector.Vector, row int) ([]byte, error) { return write(dst, v, row), nil }
+			return nested(format.JSON(from))
 		}
 		return only(id == arrow.STRING, document)
 	}
@@ -217,16 +223,4 @@ func (c column) text(from arrow.DataType) writer {
 		text, err := json.Marshal(string(dst[start:]))
 		return append(dst[:start], text...), err
 	}
-}
-
-var errNoDocument = errors.New("is no JSON object or array")
-
-// document writes a string's JSON as such. Any other value than an object or an array
-// the server would take for a column's, and so make 1 of true.
-func document(dst []byte, v *vector.Vector, row int) ([]byte, error) {
-	out := bytes.NewBuffer(dst)
-	if json.Compact(out, v.Bytes(row)) != nil || out.Bytes()[len(dst)] != '{' && out.Bytes()[len(dst)] != '[' {
-		return nil, errNoDocument
-	}
-	return out.Bytes(), nil
 }

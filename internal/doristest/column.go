@@ -41,9 +41,26 @@ func (c column) describe(flavour Flavour) object {
 		p["type"] = strings.ToUpper(c.kind) + "V2"
 	}
 	if flavour == LatestDoris {
-		p["type_sql"] = c.whole
+		whole := c.describeWhole(p["type"])
+		p["type_sql"], p["type_desc"] = whole["sql"], whole
 	}
 	return p
+}
+
+// describeWhole gives a type_desc. A variant of a size has declared a field.
+func (c column) describeWhole(kind any) object {
+	whole := object{"kind": kind, "sql": c.whole}
+	switch c.kind {
+	case "char", "varchar":
+		whole["length"] = c.size
+	case "datetime":
+		whole["scale"] = c.size
+	case "decimal":
+		whole["precision"], whole["scale"] = c.size, c.scale
+	case "variant":
+		whole["sql"] = "variant<" + strings.Repeat("'a':int,", c.size) + `PROPERTIES ("variant_max_subcolumns_count" = "0")>`
+	}
+	return whole
 }
 
 // convert does as the server: it takes a value's text, and casts that.
@@ -94,10 +111,31 @@ func (c column) convert(member json.RawMessage) (string, error) {
 		return verdict(at.Format(time.DateTime+".999999"), err == nil, at.Nanosecond()%int(math.Pow10(9-c.size)) == 0)
 	case "char", "varchar", "string":
 		return verdict(text, c.size == 0 || len(text) <= c.size, c.kind != "char" || !strings.Contains(text, "\x00"))
-	case "json":
-		return verdict(text, json.Valid([]byte(text)), strings.ContainsAny(string(member[:1]), "[{"))
+	case "json", "variant":
+		return verdict(text, json.Valid([]byte(text)), strings.ContainsAny(string(member[:1]), "[{") && c.size == 0 && keepsNumbers(text))
 	default:
 		return "", errChanged
+	}
+}
+
+// keepsNumbers reads a document as the server does, which has doubles and integers of 64 bits.
+func keepsNumbers(document string) bool {
+	decoder := json.NewDecoder(strings.NewReader(document))
+	decoder.UseNumber()
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return true
+		}
+		number, isNumber := token.(json.Number)
+		if whole, ok := new(big.Int).SetString(string(number), 10); !isNumber || ok && (whole.IsInt64() || whole.IsUint64()) {
+			continue
+		}
+		f, err := number.Float64()
+		sent, _ := new(big.Rat).SetString(string(number))
+		if stored, _ := new(big.Rat).SetString(fmt.Sprint(f)); err != nil || sent.Cmp(stored) != 0 {
+			return false
+		}
 	}
 }
 

@@ -25,6 +25,9 @@ const (
 	Unavailable          // it answers 503
 	Circle               // it redirects to itself
 	Prepared             // another program has prepared a transaction under the label
+	ShuttingDown         // the back end is
+	NoMemory             // the back end has none to spare
+	Crowded              // it has too many loads
 	Overloaded           // the database has too many transactions
 	CutBeforeBegin       // the connection breaks, and no transaction was begun
 	CutAborted           // it breaks, and the transaction is aborted
@@ -37,6 +40,14 @@ const (
 	DropRow              // the reply is Success, with a row less
 	OddStatus            // the reply has a status that no manual knows
 )
+
+// busy has the messages of faults that pass. All but the last are StarRocks', which have no code.
+var busy = map[Fault]string{
+	ShuttingDown: "Service is shutting down, please retry later!",
+	NoMemory:     "Memory of process exceed limit. Start execute plan fragment. Used: 28153092936, Limit: 27300971151",
+	Crowded:      "Stream Load exceed http concurrent limit 10, please try again later",
+	Overloaded:   "current running txns on db 10 is 1000, larger than limit 1000",
+}
 
 var validLabel = regexp.MustCompile(`^[-_A-Za-z0-9:]{1,128}$`)
 
@@ -51,7 +62,7 @@ func (c *Cluster) checkHeader(h http.Header) error {
 		return errors.New("the zone would be UTC+8")
 	case seconds < 1 || seconds > 259200:
 		return errors.New("the timeout is missing or out of range")
-	case h.Get("group_commit") != "" || h.Get("enable_merge_commit") != "" || h.Get("two_phase_commit") != "":
+	case !slices.Contains([]string{"", "off_mode"}, h.Get("group_commit")) || h.Get("enable_merge_commit") != "" || h.Get("two_phase_commit") != "":
 		return errors.New("the load would not commit under its label")
 	case h.Get("format") != "json" || c.flavour != StarRocks && h.Get("read_json_by_line") != "true":
 		return errors.New("only the first line would be read")
@@ -80,15 +91,29 @@ func (c *Cluster) load(w http.ResponseWriter, r *http.Request) {
 	case r.PathValue("db") != "db" || r.PathValue("table") != c.Table:
 		answer("Fail", "[ANALYSIS_ERROR]unknown table, tableName="+r.PathValue("table"), object{"TxnId": -1})
 		return
-	case fault == Overloaded:
-		answer("Fail", "current running txns on db 10 is 1000, larger than limit 1000", object{"TxnId": -1})
+	case c.Needs != "" && r.Header.Get(c.Needs) == "":
+		answer("Fail", "[ANALYSIS_ERROR]Table t has sequence column, need to specify the sequence column", object{"TxnId": -1})
+		return
+	case busy[fault] != "":
+		answer("Fail", busy[fault], object{"TxnId": -1})
 		return
 	case fault == CutBeforeBegin:
 		_, _ = io.Copy(io.Discard, r.Body)
 		panic(http.ErrAbortHandler)
 	}
+	isGrouped := c.GroupCommit == Always || c.GroupCommit == ByTable && r.Header.Get("group_commit") == ""
+	if isGrouped {
+		label = fmt.Sprint("group_commit_", number)
+	}
 	if existing := c.begin(label, fault); existing != "" {
-		answer("Label Already Exists", "Label ["+label+"] has already been used", object{"TxnId": -1, "ExistingJobStatus": existing})
+		status, more := "Label Already Exists", object{"TxnId": -1, "ExistingJobStatus": existing}
+		switch c.flavour {
+		case StarRocks:
+			status, more = "Fail", object{"TxnId": -1}
+		case CloudDoris:
+			more["ExistingJobStatus"] = ""
+		}
+		answer(status, "Label ["+label+"] has already been used.", more)
 		return
 	}
 	body, err := io.ReadAll(r.Body)
@@ -100,6 +125,9 @@ func (c *Cluster) load(w http.ResponseWriter, r *http.Request) {
 	counts := object{
 		"TxnId": number, "NumberTotalRows": len(rows) + filtered, "NumberLoadedRows": len(rows),
 		"NumberFilteredRows": filtered, "NumberUnselectedRows": 0, "LoadBytes": len(body),
+	}
+	if isGrouped {
+		counts["GroupCommit"] = true
 	}
 	state, status, message := "VISIBLE", "Success", "OK"
 	switch {

@@ -7,6 +7,7 @@
 package doristest
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -32,10 +33,21 @@ const (
 	Doris Flavour = iota
 	// LatestDoris gives whole types.
 	LatestDoris
-	// StarRocks has its own shapes of replies.
+	// CloudDoris is an early 3.0, which does not say what has become of a label in use.
+	CloudDoris
+	// StarRocks has its own shapes of replies, and calls a label in use a failure.
 	StarRocks
 	// Bare has Stream Load and no other service.
 	Bare
+)
+
+// Grouping is when loads commit in groups, under a label of the server's.
+type Grouping int
+
+// The default is never.
+const (
+	ByTable Grouping = iota + 1 // unless the header says otherwise
+	Always                      // as when a proxy drops that header
 )
 
 // Cluster has a database named db with one table. Its fields may be set between loads.
@@ -45,12 +57,18 @@ type Cluster struct {
 	// Partitioned, if not nil, tells whether a row has a partition.
 	Partitioned func(row []string) bool
 	// NoSelect denies the user the table's schema.
-	NoSelect bool
+	NoSelect    bool
+	GroupCommit Grouping
+	// Needs names a header without which the table takes no load.
+	Needs string
+	// SchemaStatus, if not 0, is that of a page which comes in place of the schema.
+	SchemaStatus int
 
 	t           testing.TB
 	flavour     Flavour
 	columns     []column
 	front, back *httptest.Server
+	backScheme  string // as redirects have it
 
 	mu     sync.Mutex
 	script func(Load) Fault
@@ -74,7 +92,7 @@ type transaction struct {
 
 // Start starts a cluster whose table has columns such as "qty smallint not null".
 func Start(t testing.TB, flavour Flavour, columns ...string) *Cluster {
-	c := &Cluster{Table: "t", KeysType: "DUP_KEYS", t: t, flavour: flavour}
+	c := &Cluster{Table: "t", KeysType: "DUP_KEYS", t: t, flavour: flavour, backScheme: "http"}
 	for _, text := range columns {
 		c.columns = append(c.columns, parseColumn(text))
 	}
@@ -93,6 +111,20 @@ func Start(t testing.TB, flavour Flavour, columns ...string) *Cluster {
 	t.Cleanup(c.front.Close)
 	t.Cleanup(c.back.Close)
 	return c
+}
+
+// Secure moves the front end to HTTPS. It returns the URL of a plain port that sends every
+// request there with a 303, and a configuration that trusts the certificate. The back end
+// stays plain, whichever scheme the redirects to it have.
+func (c *Cluster) Secure(backScheme string) (plainURL string, trust *tls.Config) {
+	secure := httptest.NewTLSServer(c.front.Config.Handler)
+	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, secure.URL+r.URL.RequestURI(), http.StatusSeeOther)
+	}))
+	c.t.Cleanup(secure.Close)
+	c.t.Cleanup(plain.Close)
+	c.front, c.backScheme = secure, backScheme
+	return c.urlAt(plain), secure.Client().Transport.(*http.Transport).TLSClientConfig
 }
 
 // URL returns the database's URL, with the login.
@@ -181,7 +213,10 @@ func (c *Cluster) refuse(w http.ResponseWriter, code int, why string) {
 }
 
 func (c *Cluster) schema(w http.ResponseWriter, r *http.Request) {
-	if !loggedIn(r) || c.NoSelect {
+	if c.SchemaStatus != 0 {
+		http.Error(w, "<html>a proxy's page</html>", c.SchemaStatus)
+		return
+	} else if !loggedIn(r) || c.NoSelect {
 		c.refuse(w, http.StatusUnauthorized, "Access denied")
 		return
 	} else if r.PathValue("table") != c.Table {
@@ -245,6 +280,6 @@ func (c *Cluster) redirect(w http.ResponseWriter, r *http.Request) {
 	case c.flavour == StarRocks:
 		login = ""
 	}
-	w.Header().Set("Location", fmt.Sprintf("http://%s%s%s?load=%d", login, host, r.URL.EscapedPath(), load.Number))
+	w.Header().Set("Location", fmt.Sprintf("%s://%s%s%s?load=%d", c.backScheme, login, host, r.URL.EscapedPath(), load.Number))
 	w.WriteHeader(http.StatusTemporaryRedirect)
 }
