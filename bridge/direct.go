@@ -10,6 +10,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/internal/work"
 )
 
@@ -84,6 +85,11 @@ func (l *loader) sendDirectly(ctx context.Context, k *link, p *parcel) error {
 		return errUnlike
 	} else if d != nil && d.Bad != h.startingAt(0, d).Bad {
 		return fmt.Errorf("a change to the URL or the table makes other rows bad; unless that is undone, %w", errUnlike)
+	}
+	if s, ok := l.direct.(call.Confirmer); ok && p.good(0, p.rows.Len) == 0 {
+		if err := l.retry(ctx, k, func(Session) error { return s.Confirm(ctx, l.progress.Row) }); err != nil {
+			return err
+		}
 	}
 	for p.sentBytes = 0; p.good(h.at, p.rows.Len) > 0; {
 		if err := l.retry(ctx, k, func(s Session) error { return h.step(ctx, s) }); err != nil {

@@ -60,7 +60,7 @@ func newSide(s serializer, fields []arrow.Field, columns, spare []int) (side, er
 	}
 	to := side{prefix: s.prefix}
 	matches, err := matchFields(s.schema.fields, offered)
-	if s.schema.name != "object" || err != nil && len(columns) == 1 && offered[0].Type.ID() == arrow.STRUCT {
+	if s.schema.name != "object" || err != nil && len(columns) == 1 && mayBeObject(offered[0].Type) {
 		if len(columns) != 1 {
 			return to, fmt.Errorf("has %d columns, not one: %q", len(columns), names(offered[:len(columns)]))
 		}
@@ -82,6 +82,8 @@ func newSide(s serializer, fields []arrow.Field, columns, spare []int) (side, er
 	}
 	return to, nil
 }
+
+func mayBeObject(t arrow.DataType) bool { return t.ID() == arrow.STRUCT || t.ID() == arrow.NULL }
 
 func (s *side) add(index int, field arrow.Field, newWriter func(arrow.DataType) writer, typeName string) error {
 	w := newWriter(format.TypeOf(field))

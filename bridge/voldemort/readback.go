@@ -19,6 +19,8 @@ import (
 // another version of its key.
 var ErrLost = errors.New("loses to a stored version")
 
+var errMissing = errors.New("does not have it")
+
 // One read asks for about so much, which the node has to hold at once.
 const readKeys, readBytes = 1024, 1 << 20
 
@@ -41,7 +43,7 @@ func (s *session) readBack(ctx context.Context, node int, stream *Stream) (*brid
 		}
 		for i, e := range asked {
 			if versions := stored[string(e.key)]; versions.Field(2).Bytes == nil {
-				return nil, fmt.Errorf("it acknowledged key %.60q, but does not have it", e.key)
+				return nil, fmt.Errorf("it acknowledged key %.60q, but %w", e.key, errMissing)
 			} else if winner, lost := s.lostTo(versions, e.value); lost {
 				return &bridge.RowError{Row: int64(stream.rows[done+i]) + 1, Err: lossError(stream.Node, e.key, s.clock, winner)}, nil
 			}

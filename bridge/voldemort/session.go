@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/work"
 )
@@ -30,13 +31,23 @@ type session struct {
 
 	job   bridge.Job
 	clock Clock
+	copy  *rowCopy
 }
 
-var _ bridge.Surveyor = (*session)(nil)
+var (
+	_ bridge.Surveyor = (*session)(nil)
+	_ call.Confirmer  = (*session)(nil)
+)
 
 // A peer is the connections to one node.
 type peer struct {
 	admin, reader conn
+	// watch carries only checks. While it lasts, the node has not restarted.
+	watch conn
+	// isWhole is whether the node has all of the job's rows so far. Until it has, restored
+	// counts the pieces of the copy that it has got since watch connected.
+	isWhole  bool
+	restored int
 }
 
 // A description is what a node says of its cluster and of a store.
@@ -68,6 +79,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	for _, node := range s.store.nodes {
 		s.peers = append(s.peers, peer{
 			admin:  conn{address: node.Address, protocol: adminProtocol, timeout: s.timeout},
+			watch:  conn{address: node.Address, protocol: adminProtocol, timeout: s.timeout},
 			reader: conn{address: node.Address, protocol: clientProtocol, timeout: s.timeout},
 		})
 	}
@@ -89,13 +101,16 @@ func (s *session) open(ctx context.Context) (err error) {
 	}
 }
 
+// eachNode lets the other nodes' calls end if one fails, so that their connections last.
 func (s *session) eachNode(ctx context.Context, do func(ctx context.Context, node int) error) error {
-	return work.Run(ctx, len(s.peers), func(ctx context.Context, node int) error {
+	faults := make([]error, len(s.peers))
+	err := work.Run(ctx, len(s.peers), func(ctx context.Context, node int) error {
 		if err := do(ctx, node); err != nil {
-			return fmt.Errorf("%s: %w", s.store.nodes[node], err)
+			faults[node] = fmt.Errorf("%s: %w", s.store.nodes[node], err)
 		}
 		return nil
 	})
+	return cmp.Or(err, cmp.Or(faults...))
 }
 
 func (n Node) String() string { return fmt.Sprintf("node %d at %s", n.ID, format.Printable(n.Address)) }
@@ -103,7 +118,7 @@ func (n Node) String() string { return fmt.Sprintf("node %d at %s", n.ID, format
 // check makes sure that a node is what the encoders take it for, since it accepts the
 // keys of any other.
 func (s *session) check(ctx context.Context, node int) error {
-	c := &s.peers[node].admin
+	c := &s.peers[node].watch
 	if id, err := c.metadata(ctx, "node.id"); err != nil {
 		return err
 	} else if strings.TrimSpace(id) != strconv.Itoa(s.store.nodes[node].ID) {
@@ -165,18 +180,17 @@ func (s *session) Join(_ context.Context, job bridge.Job) error {
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 	push := p.Body.(*Push)
 	losses, readsBack := make([]*bridge.RowError, len(s.peers)), s.reading == byKey || s.reading == byPartition
-	err := s.eachNode(ctx, func(ctx context.Context, node int) (err error) {
+	err := s.watched(ctx, p.First-1, func(ctx context.Context, node int) (err error) {
 		if stream := &push.Streams[node]; len(stream.Data) > 0 {
 			if _, err = s.peers[node].admin.call(ctx, stream.Data, 1); err == nil && readsBack {
 				losses[node], err = s.readBack(ctx, node, stream)
 			}
 		}
+		if errors.Is(err, errMissing) { // which passes, if a crash is the cause
+			err = cmp.Or(s.check(ctx, node), err)
+		}
 		return err
 	})
-	// Rebalancing moves the entries of earlier packets, but may have missed these.
-	if err == nil {
-		err = s.eachNode(ctx, s.check)
-	}
 	if err != nil {
 		return 0, err
 	}
@@ -196,5 +210,9 @@ func (s *session) Close() {
 	for i := range s.peers {
 		s.peers[i].admin.close()
 		s.peers[i].reader.close()
+		s.peers[i].watch.close()
+	}
+	if s.copy != nil {
+		s.copy.file.Close()
 	}
 }

@@ -27,15 +27,7 @@ var ErrRepeatedKey = errors.New("repeats the key")
 // Every run does so for all rows, so nothing has to be remembered between runs.
 type survey struct {
 	*session
-	rows   vector.Stream
-	file   spill.File
-	pieces []piece
-}
-
-// A piece is a batch in the file, or else a row that the source could not make.
-type piece struct {
-	spill.Block
-	bad *vector.BadRow
+	rows vector.Stream
 }
 
 var (
@@ -45,7 +37,11 @@ var (
 )
 
 func (s *session) Survey(rows vector.Stream) vector.Stream {
-	v := &survey{session: s, rows: rows, file: spill.File{Folder: s.job.TempDir}}
+	s.copy = &rowCopy{file: spill.File{Folder: s.job.TempDir}}
+	for _, field := range rows.Schema().Fields() {
+		s.copy.types = append(s.copy.types, field.Type)
+	}
+	v := &survey{session: s, rows: rows}
 	return emit.Stream(v.replay, append(rows.Schema().Fields(), markField)...)
 }
 
@@ -64,11 +60,11 @@ func (v *survey) keys(ctx context.Context, to emit.To) error {
 		rows, badRows int64
 	)
 	keep := func(batch *vector.Batch) error {
-		block, err := writer.Write(&v.file, batch)
+		block, err := writer.Write(&v.copy.file, batch)
 		if err != nil {
 			return err
 		}
-		v.pieces = append(v.pieces, piece{Block: block})
+		v.copy.pieces = append(v.copy.pieces, piece{before: rows, rows: block})
 		if entries.serialize(batch); len(entries.keys.data) > math.MaxInt32 {
 			return vector.ErrTooLarge
 		}
@@ -97,7 +93,7 @@ func (v *survey) keys(ctx context.Context, to emit.To) error {
 			if rows, badRows = rows+1, badRows+1; badRows > v.job.MaxRejects { // so the job could never end
 				return v.tooMany(rows, bad)
 			}
-			v.pieces = append(v.pieces, piece{bad: bad})
+			v.copy.pieces = append(v.copy.pieces, piece{before: rows - 1, bad: bad})
 		}
 	}
 }
@@ -135,37 +131,42 @@ func (v *survey) marks(ctx context.Context, to emit.To) error {
 
 // replay emits the rows in their first order, with their marks.
 func (v *survey) replay(ctx context.Context, to emit.To) error {
-	defer v.file.Close()
 	var (
-		types   []arrow.DataType
-		reader  spill.Reader
+		reader  = copyReader{rowCopy: v.copy}
+		writer  spill.Writer
+		taken   int // pieces; the last is in hand
 		columns []*vector.Vector
 		marks   []int64 // of the rows in hand
 		done    int64   // the rows before those
 	)
-	for _, field := range v.rows.Schema().Fields() {
-		types = append(types, field.Type)
+	give := func() error {
+		if len(marks) == 0 {
+			return nil
+		} else if err := v.copy.keepMarks(&writer, &v.copy.pieces[taken-1], marks); err != nil {
+			return err
+		}
+		return to.Columns(append(columns, vectorOf(marks))...)
 	}
 	// reach emits the rows in hand and takes up others, until it has the given one.
 	reach := func(row int64) error {
 		for row > done+int64(len(marks)) {
-			if err := to.Columns(append(columns, vectorOf(marks))...); err != nil || len(v.pieces) == 0 {
+			if err := give(); err != nil || taken == len(v.copy.pieces) {
 				return err
 			}
-			next := v.pieces[0]
-			if v.pieces, done, columns, marks = v.pieces[1:], done+int64(len(marks)), columns[:0], marks[:0]; next.bad != nil {
-				done++
+			next := &v.copy.pieces[taken]
+			taken++
+			done, marks = next.before, nil
+			if next.bad != nil {
 				if err := to.Bad(next.bad); err != nil {
 					return err
 				}
 				continue
 			}
-			batch, err := reader.Read(&v.file, next.Block, types)
+			batch, blank, err := reader.read(next)
 			if err != nil {
 				return err
 			}
-			columns, marks = append(columns, batch.Columns...), mem.Resize(marks, batch.Len)
-			clear(marks)
+			columns, marks = append(columns[:0], batch.Columns...), blank
 		}
 		return nil
 	}

@@ -74,6 +74,10 @@ func (s serializer) writer(from arrow.DataType) writer {
 
 func (t jsonType) writer(from arrow.DataType) writer {
 	w := writer{null: nulls[t.name]}
+	if from.ID() == arrow.NULL { // which has no value to write
+		w.append = func(dst []byte, _ *vector.Vector, _ int) ([]byte, error) { return append(dst, w.null...), nil }
+		return w
+	}
 	switch t.name {
 	case "boolean":
 		if from.ID() == arrow.BOOL {

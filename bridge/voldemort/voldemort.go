@@ -7,7 +7,8 @@
 // A node acknowledges the entries that it drops, so a load does not go by its reply. It
 // finds a job's repeated keys before it sends any, gives the job a clock that wins over
 // what was written before, and reads back what it has sent. That clock is the same in
-// each run of the job, which makes it harmless to send a packet again.
+// each run of the job, which makes it harmless to send rows again, as it does to a
+// node that may have lost some in a crash.
 package voldemort
 
 import (

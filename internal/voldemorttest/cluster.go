@@ -90,6 +90,8 @@ type node struct {
 	listener net.Listener
 	state    string
 	data     map[string]map[string][]Version // by store and key
+	sockets  []net.Conn
+	undo     []func() // of each update, oldest first
 }
 
 // Start runs a cluster until the test ends.
@@ -179,6 +181,21 @@ func (c *Cluster) Inject(decide func(node, entry int) Fault) {
 func (c *Cluster) SetState(node int, state string) {
 	defer c.lock()()
 	c.node(node).state = state
+}
+
+// Crash kills a node and starts it again. A stock node has not written its latest updates
+// to its log, so up to lost of them are undone.
+func (c *Cluster) Crash(node, lost int) {
+	defer c.lock()()
+	n := c.node(node)
+	for _, socket := range n.sockets {
+		socket.Close()
+	}
+	kept := max(len(n.undo)-lost, 0)
+	for _, undo := range slices.Backward(n.undo[kept:]) {
+		undo()
+	}
+	n.sockets, n.undo = nil, n.undo[:kept]
 }
 
 // Swap has two nodes trade their partitions, and moves the entries as rebalancing does.

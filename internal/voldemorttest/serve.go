@@ -16,6 +16,9 @@ func (c *Cluster) accept(n *node) {
 		if err != nil {
 			return
 		}
+		unlock := c.lock()
+		n.sockets = append(n.sockets, socket)
+		unlock()
 		ended := make(chan struct{})
 		c.group.Go(func() {
 			select {
@@ -214,13 +217,23 @@ func (c *connection) arrive() Fault {
 
 func (c *connection) put(store Store, key string, v Version, byTime bool) {
 	unlock := c.lock()
+	if !slices.Contains(c.node.sockets, c.socket) { // since the node has crashed
+		unlock()
+		panic(gone{})
+	}
 	data := c.node.data[store.Name]
 	misrouted := !c.moved && !slices.Contains(c.replicas(store, key), c.node)
 	repeated := slices.ContainsFunc(data[key], func(old Version) bool {
 		return old.Millis == v.Millis && old.covers(v) && v.covers(old) && old.Value != v.Value
 	})
 	if !misrouted { // or no client finds it
-		data[key] = resolve(data[key], v, byTime)
+		old := data[key]
+		data[key] = resolve(old, v, byTime)
+		c.node.undo = append(c.node.undo, func() {
+			if data[key] = old; old == nil {
+				delete(data, key)
+			}
+		})
 	}
 	unlock()
 	if misrouted {

@@ -33,3 +33,9 @@ func Outlast(ctx context.Context, grace time.Duration) (context.Context, context
 	})
 	return lasting, func() { stop(); cancel() }
 }
+
+// Confirmer is a direct session whose server can lose rows that it has taken. Its Send
+// makes sure of the job's earlier rows, and Confirm does that where there is nothing to send.
+type Confirmer interface {
+	Confirm(ctx context.Context, rows int64) error
+}
