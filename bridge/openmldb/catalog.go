@@ -3,7 +3,6 @@ package openmldb
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/sluice/sluice/bridge/internal/wire"
@@ -16,8 +15,18 @@ const preAggregates = "__PRE_AGG_DB"
 type listing struct {
 	Table
 	leaders []string // of each partition
+	// added came after the table was made. Rows go without them, in the schema's first
+	// version, since SQL decodes every row by that.
+	added   []Column
+	details []indexDetail // of each index
 	// What makes BulkLoad unsafe:
 	onDisk, compressed, clustered, aggregated bool
+}
+
+// An indexDetail is what only a look-up needs to know.
+type indexDetail struct {
+	name        string
+	keepsLatest bool // whether it shows only so many rows of a key
 }
 
 // askNameServer returns the TableInfo of a table, and of all that may aggregate it.
@@ -65,28 +74,15 @@ func parseListing(info wire.Message) (*listing, error) {
 		leaders: make([]string, len(partitions)),
 		onDisk:  info.Number(17, inMemory) != inMemory, compressed: info.Number(7, 0) != 0,
 	}
-	for _, c := range append(info.List(9), info.List(11)...) {
-		column := Column{Name: c.Text(1), Type: Type(c.Number(2, 0)), NotNull: c.Number(3, 0) != 0}
-		if c.Field(5).Bytes != nil {
-			column.Default = new(c.Text(5))
-		}
-		l.Columns = append(l.Columns, column)
-	}
+	l.Columns, l.added = parseColumns(info.List(9)), parseColumns(info.List(11))
 	for _, k := range info.List(10) {
 		index := Index{Time: k.Text(3), Deleted: k.Number(4, 0) != 0}
 		for _, name := range k.List(2) {
 			index.Key = append(index.Key, string(name.Bytes))
 		}
 		l.Indexes, l.clustered = append(l.Indexes, index), l.clustered || k.Number(6, covering) != covering
+		l.details = append(l.details, indexDetail{name: k.Text(1), keepsLatest: k.Field(5).Number(3, 0) != 0})
 	}
-	version, columns := int64(1), int64(len(info.List(9)))
-	for _, pair := range info.List(15) {
-		version, columns = pair.Number(1, 0), pair.Number(2, 0)
-	}
-	if version < 1 || version > math.MaxUint8 || columns != int64(len(l.Columns)) {
-		return nil, fmt.Errorf("version %d of the table's schema has %d columns, but the catalog lists %d", version, columns, len(l.Columns))
-	}
-	l.SchemaVersion = uint8(version)
 	for _, partition := range partitions {
 		id := partition.Number(1, 0)
 		for _, replica := range partition.List(2) {
@@ -99,4 +95,26 @@ func parseListing(info wire.Message) (*listing, error) {
 		return nil, unreached{fmt.Errorf("partition %d has no leader that is alive", partition)}
 	}
 	return l, info.Err()
+}
+
+func parseColumns(descriptions []wire.Message) (columns []Column) {
+	for _, c := range descriptions {
+		column := Column{Name: c.Text(1), Type: Type(c.Number(2, 0)), NotNull: c.Number(3, 0) != 0}
+		if c.Field(5).Bytes != nil {
+			column.Default = new(c.Text(5))
+		}
+		columns = append(columns, column)
+	}
+	return columns
+}
+
+// refuseAdded is the error for a column that the rows or an index need, if it was added.
+func (l *listing) refuseAdded(needed []string, advice string) error {
+	for _, c := range l.added {
+		if slices.Contains(needed, c.Name) {
+			return fmt.Errorf("column %q was added after the table was made, and OpenMLDB's SQL misreads rows that have such a column; %s",
+				c.Name, advice)
+		}
+	}
+	return nil
 }

@@ -30,6 +30,10 @@ func conversionFor(from arrow.DataType, to Type) conversion {
 	switch {
 	case kind == vector.Unsupported:
 		return nil
+	case from.ID() == arrow.NULL:
+		return func(c *converter, v *vector.Vector) (*vector.Vector, int) {
+			return c.buffer.Nulls(types[to].stored, v.Len), -1
+		}
 	case to.isString() && kind == vector.Bytes && !format.IsUUID(from):
 		return unchanged
 	case to.isString():

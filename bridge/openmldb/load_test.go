@@ -11,7 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/fixture"
 	standin "github.com/sluice/sluice/internal/openmldbtest"
 )
 
@@ -89,9 +92,9 @@ func TestUnsafeTablesTakePut(t *testing.T) {
 	}
 }
 
-func TestAddedColumnsAndDefaults(t *testing.T) {
+func TestDefaults(t *testing.T) {
 	table := cards()
-	table.Added, table.Columns[1].Name, table.Indexes[1].Key = 5, "N", []string{"s", "N"}
+	table.Columns[1].Name, table.Indexes[1].Key = "N", []string{"s", "N"}
 	table.Columns = append(table.Columns,
 		standin.Column{Name: "s", Type: "string", Default: new("x")}, standin.Column{Name: "d", Type: "date", Default: new("7931397")},
 		standin.Column{Name: "f", Type: "float", Default: new("1.500000")}, standin.Column{Name: "b", Type: "bool", NotNull: true, Default: new("1")},
@@ -101,6 +104,46 @@ func TestAddedColumnsAndDefaults(t *testing.T) {
 		j.want[i] += "|x|2021-07-05|1.5|true|NULL"
 	}
 	j.finish(table)
+}
+
+func TestAddedColumns(t *testing.T) {
+	table := cards()
+	table.Added, table.Columns = 2, append(table.Columns, standin.Column{Name: "s", Type: "string"}, standin.Column{Name: "a", Type: "array"})
+	for _, method := range []string{"method=bulk", "method=put"} {
+		newJob(t, method, 20, table).finish(table)
+	}
+	j := newJob(t, "", 0, table)
+	j.record = recordOf(t, append(j.record.Schema().Fields(), arrow.Field{Name: "S", Type: arrow.BinaryTypes.String}), `[{"at": 1}]`)
+	_, err := j.run()
+	wantText(t, err, `column "s" was added`, "leave it out")
+	table.Indexes[1].Key = []string{"s"}
+	_, err = newJob(t, "", 20, table).run()
+	wantText(t, err, `column "s" was added`, "drop its index")
+}
+
+func TestColumnOfTheNullType(t *testing.T) {
+	for _, of := range []string{"bool", "date", "string", "double", "timestamp"} {
+		table := cards()
+		table.Columns = append(table.Columns, standin.Column{Name: "v", Type: of, Default: new("1")})
+		j := newJob(t, "", 0, table)
+		rows := fixture.Repeat(1, 1, fixture.Of("at", arrow.PrimitiveTypes.Int64, 5, 6), fixture.Of("v", arrow.Null, nil, nil))
+		_, err := bridge.Load(t.Context(), bridge.FromStream(rows, bridge.Limits{}), j.Destination)
+		must(t, err)
+		sameRows(t, j.Rows(table.ID, 0), []string{"NULL|NULL|5|NULL", "NULL|NULL|6|NULL"})
+	}
+}
+
+func TestRemadeIndex(t *testing.T) {
+	for _, onDisk := range []bool{false, true} {
+		table := cards()
+		table.OnDisk, table.Indexes = onDisk, append(table.Indexes, standin.Index{Key: []string{"n"}, Remade: true})
+		newJob(t, "", 20, table).finish(table) // the last index keeps its place
+
+		table.Indexes[1].Remade, table.Indexes[2].Remade = true, false
+		report, err := newJob(t, "", 20, table).run()
+		wantText(t, err, "made again under another name", "restart")
+		same(t, "loaded and in doubt", fmt.Sprint(report.RowsLoaded, report.RowsInDoubt), map[bool]string{false: "0 0", true: "0 1"}[onDisk])
+	}
 }
 
 func TestRefusedBeforeAnyRow(t *testing.T) {

@@ -30,8 +30,17 @@ const (
 type putCall struct {
 	from, to  int
 	partition int
-	isCheck   bool // whether it only asks for the row's primary key
+	kind      callKind
+	keyer     int // of a look-up
 }
+
+type callKind uint8
+
+const (
+	writes      callKind = iota
+	asksPrimary          // whether a clustered index has the row's primary key
+	looksUp              // whether an index on disk has the row's key and time
+)
 
 // putCalls is the Body of a packet for Put.
 type putCalls struct {
@@ -43,7 +52,7 @@ type putCalls struct {
 // is added when it is sent.
 type putEncoder struct {
 	*codec
-	clustered bool
+	listing *listing
 }
 
 func (e *putEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
@@ -60,8 +69,11 @@ func (e *putEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
 		return err
 	}
 	for row := range batch.Len {
-		if e.clustered {
+		if e.listing.clustered {
 			body.calls = append(body.calls, e.appendCheck(p, row))
+		}
+		for i := 0; e.listing.onDisk && i < len(e.keyers); i++ {
+			body.calls = append(body.calls, e.appendLookUp(p, row, i))
 		}
 		first := len(body.calls)
 		for i := range e.keyers {
@@ -98,7 +110,7 @@ func (e *putEncoder) appendCheck(p *bridge.Packet, row int) putCall {
 	}
 	call := e.appendCall(p, row, int(primary.partitions[row]), e.keyers[:1])
 	p.Data = wire.AppendNumber(wire.AppendNumber(p.Data, putTime, uint64(at)), putOnlyCheck, 1)
-	call.to, call.isCheck = len(p.Data), true
+	call.to, call.kind = len(p.Data), asksPrimary
 	return call
 }
 
@@ -111,6 +123,8 @@ type putter struct {
 	took     []int // partitions
 	time     int64
 	request  []byte
+	// isProven is whether a row was found in the indexes on disk after it was put.
+	isProven bool
 }
 
 var errPrimaryKey = errors.New("the table already has a row with its primary key")
@@ -137,6 +151,9 @@ func (s *session) putRows(ctx context.Context, p *bridge.Packet) (int64, error) 
 		if err := s.putRow(lasting, p.Data, body.calls[first:end], row); err != nil {
 			return int64(row), err
 		}
+		if err := s.prove(lasting, p.Data, body.calls[first:end]); err != nil {
+			return int64(row), &bridge.StateError{Doubtful: 1, Err: err}
+		}
 		first = end
 	}
 	return int64(p.Rows), nil
@@ -147,23 +164,45 @@ func (s *session) putRow(ctx context.Context, data []byte, calls []putCall, row 
 	if len(p.took) == 0 {
 		p.answered, p.time = 0, time.Now().UnixMilli()
 	}
-	for ; p.answered < len(calls); p.answered++ {
+	for p.answered < len(calls) {
 		call := calls[p.answered]
-		if p.request = append(p.request[:0], data[call.from:call.to]...); !call.isCheck {
-			p.request = wire.AppendNumber(p.request, putTime, uint64(p.time))
-		}
-		switch _, err := s.client.call(ctx, s.table.leaders[call.partition], put, p.request, nil); {
-		case call.isCheck && hasCode(err, codeNoKey):
-		case call.isCheck && err == nil:
+		switch err := s.makeCall(ctx, data, call); {
+		case call.kind != writes && hasCode(err, codeNoKey), call.kind == looksUp && hasCode(err, codeExpired):
+		case call.kind == asksPrimary && err == nil:
 			return &bridge.RowError{Row: int64(row) + 1, Err: errPrimaryKey}
+		case call.kind == looksUp && err == nil:
+			if index := s.plan.indexes[call.keyer]; index.time != automatic {
+				return &bridge.RowError{Row: int64(row) + 1, Err: overwrites(s.table.Indexes[index.number])}
+			}
+			time.Sleep(time.Until(time.UnixMilli(p.time + 1))) // for a time of loading that is free
+			p.answered, p.time = 0, time.Now().UnixMilli()
+			continue
 		case err == nil:
 			p.took = append(p.took, call.partition)
 		default:
 			return p.account(fmt.Errorf("partition %d: %w", call.partition, err), call, row)
 		}
+		p.answered++
 	}
 	p.took = p.took[:0]
 	return nil
+}
+
+// makeCall adds the time of loading to the calls that need it.
+func (s *session) makeCall(ctx context.Context, data []byte, call putCall) error {
+	p, method := &s.putter, put
+	p.request = append(p.request[:0], data[call.from:call.to]...)
+	switch call.kind {
+	case writes:
+		p.request = wire.AppendNumber(p.request, putTime, uint64(p.time))
+	case looksUp:
+		if method = get; s.plan.indexes[call.keyer].time == automatic {
+			p.request = appendGetTime(p.request, p.time)
+		}
+	case asksPrimary:
+	}
+	_, err := s.client.call(ctx, s.table.leaders[call.partition], method, p.request, nil)
+	return err
 }
 
 // account says what a failed call leaves of its row.
@@ -174,7 +213,7 @@ func (p *putter) account(err error, call putCall, row int) error {
 		return &bridge.StateError{Doubtful: 1, Err: fmt.Errorf("%w, when partitions %v had taken the row, so that only some indexes may list it", err, p.took)}
 	case hasCode(err, codeBadKey, codeBadRow):
 		return &bridge.RowError{Row: int64(row) + 1, Err: err}
-	case call.isCheck || didNothing(err):
+	case call.kind != writes || didNothing(err):
 		return &bridge.StateError{Err: err}
 	default:
 		return &bridge.StateError{Doubtful: 1, Err: err}

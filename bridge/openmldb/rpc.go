@@ -39,6 +39,7 @@ var (
 	getTableSchema  = method{tabletService, "GetTableSchema", 1}
 	getBulkLoadInfo = method{tabletService, "GetBulkLoadInfo", 1}
 	bulkLoad        = method{tabletService, "BulkLoad", 1}
+	get             = method{tabletService, "Get", 1}
 	put             = method{tabletService, "Put", 1}
 )
 
@@ -51,6 +52,7 @@ const (
 	codeBadKey      = 115
 	codeBadRow      = 116
 	codeMemoryFull  = 160
+	codeExpired     = 307 // for a Get; otherwise any bad parameter
 	codeReplica     = 453
 	codeNoService   = 1001
 	codeNoMethod    = 1002

@@ -46,7 +46,7 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 	if s.putReason = s.table.hazard; s.request.Chunked {
 		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
 	}
-	for _, c := range s.table.Columns {
+	for _, c := range slices.Concat(s.table.Columns, s.table.added) {
 		columns = append(columns, bridge.Column{Name: c.Name, Type: c.Type.String()})
 	}
 	return columns, nil
@@ -57,13 +57,16 @@ func (s *session) Bind(_ context.Context, columns []bridge.Column) (_ func() bri
 	for _, c := range columns {
 		names = append(names, c.Name)
 	}
+	if err := s.table.refuseAdded(names, "leave it out of the query, or make the table anew"); err != nil {
+		return nil, err
+	}
 	if s.plan, err = newPlan(s.table.Table, s.request.Schema, names, s.partBytes); err != nil {
 		return nil, err
 	} else if s.Holds() {
 		return s.plan.newDivider, s.table.checkInnerIndexes()
 	}
-	clustered := s.table.clustered
-	return func() bridge.Encoder { return &putEncoder{codec: s.plan.newCodec(), clustered: clustered} }, nil
+	table := s.table.listing
+	return func() bridge.Encoder { return &putEncoder{codec: s.plan.newCodec(), listing: table} }, nil
 }
 
 func (s *session) Holds() bool { return s.putReason == "" && s.method != byPut }

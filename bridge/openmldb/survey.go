@@ -43,6 +43,11 @@ func (s *session) survey(ctx context.Context) (_ *survey, err error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, index := range v.Indexes {
+		if err := v.refuseAdded(append([]string{index.Time}, index.Key...), "drop its index, or make the table anew"); err != nil && !index.Deleted {
+			return nil, err
+		}
+	}
 	if _, err := v.liveIndexes(); err != nil {
 		return nil, err
 	}
@@ -122,7 +127,13 @@ func (s *session) status(ctx context.Context, l *listing, partition int) (status
 	}
 }
 
-var errChanging = errors.New("the tablet's indexes are not those of the catalog; wait until no index is being added or dropped")
+var errChanging = errors.New("the tablet's indexes are not those of the catalog; wait until no index is being added " +
+	"or dropped, and if that does not help, restart the table's tablets")
+
+// A tablet makes a dropped index anew in its old place, but files it as if it were the last.
+// No Put can then reach the last index, nor can a follower's replay.
+var errAstray = errors.New("the tablet would put rows into the wrong index, as it does after one was dropped and made again " +
+	"under another name; restart the table's tablets, which sets that right, or make the table anew")
 
 func (s *session) checkIndexCount(v *survey, indexes int) error {
 	switch {
@@ -140,12 +151,19 @@ func (s *session) checkIndexCount(v *survey, indexes int) error {
 func (v *survey) takeInfo(info wire.Message) error {
 	var positions []int
 	inner, segments := info.List(5), info.List(6)
-	for number, f := range info.List(4) {
-		position := f.Int()
-		if position < 0 || position >= int64(min(len(inner), len(segments))) {
+	for _, f := range info.List(4) {
+		if f.Int() < 0 || f.Int() >= int64(min(len(inner), len(segments))) {
 			return wire.ErrGarbled
 		}
-		positions = append(positions, int(position))
+		positions = append(positions, int(f.Int()))
+	}
+	isReady := func(def wire.Message) bool { return def.Number(2, 0) != 0 }
+	for position := range inner {
+		if slices.ContainsFunc(inner[position].List(1), isReady) && !slices.Contains(positions, position) {
+			return errAstray
+		}
+	}
+	for number, position := range positions {
 		index := v.Indexes[number]
 		if index.Deleted {
 			continue
@@ -154,8 +172,8 @@ func (v *survey) takeInfo(info wire.Message) error {
 		if index.Time != "" {
 			time = v.column(index.Time)
 		}
-		isReady := func(def wire.Message) bool { return def.Number(1, automatic) == int64(time) && def.Number(2, 0) != 0 }
-		if !slices.ContainsFunc(inner[position].List(1), isReady) {
+		isThis := func(def wire.Message) bool { return def.Number(1, automatic) == int64(time) && isReady(def) }
+		if !slices.ContainsFunc(inner[position].List(1), isThis) {
 			return errChanging
 		}
 		if slices.ContainsFunc(segments[position].List(1), func(segment wire.Message) bool { return segment.Number(1, 1) > 1 }) {

@@ -59,8 +59,9 @@ type Table struct {
 	ID         uint32 // the tid
 	Partitions int
 	Segments   int      // seg_cnt; 0 means 8
-	Columns    []Column // with those that were added later
-	// SchemaVersion is the id of the last of schema_versions; 0 means 1.
+	Columns    []Column // of that version of the schema
+	// SchemaVersion is an id of schema_versions; 0 means 1, which has column_desc and no
+	// added column. OpenMLDB's SQL decodes every row as one of version 1, and so misreads others.
 	SchemaVersion uint8
 	Indexes       []Index // all of column_key, in order
 	// InnerIndexes is inner_index_pos. Nil gives each index the inner index of its own number.

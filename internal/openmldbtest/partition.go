@@ -111,7 +111,48 @@ func (p *partition) put(request []byte) builder {
 		p.complain("Put repeats a primary key")
 	}
 	p.leader = append(grown(p.leader), p.replica[before:]...)
+	if p.OnDisk {
+		p.leader = p.onDisk(p.leader, len(p.replica)-before)
+		p.replica = slices.Clone(p.leader)
+	}
 	return answer(0, "")
+}
+
+// onDisk lets the last entries replace those of their key and time. They are lost if
+// the tablet has the wrong inner index for them.
+func (p *partition) onDisk(entries []entry, last int) []entry {
+	kept := entries[:len(entries)-last]
+	for _, e := range slices.Clone(entries[len(kept):]) {
+		if inner := p.innerOf[e.index]; inner != p.stale && slices.Contains(p.inner[inner], int(e.index)) {
+			kept = append(slices.DeleteFunc(kept, func(old entry) bool {
+				return old.index == e.index && old.time == e.time && bytes.Equal(old.key, e.key)
+			}), e)
+		}
+	}
+	return kept
+}
+
+const getShape = "nnbnbn"
+
+// get looks for a row of a key: at a time, before it, or any if the time is 0.
+func (p *partition) get(request []byte) builder {
+	f := readFlat(request, getShape)
+	time, isBefore := int64(f.numbers[4]), f.numbers[6] == 2
+	for number, index := range p.Indexes {
+		if index.Deleted || indexName(number) != string(f.bytes[5]) {
+			continue
+		} else if 0 < time && time < index.From {
+			return answer(307, "invalid args")
+		}
+		need(PartitionOf(f.bytes[3], p.Partitions) == p.id, "Get asks the wrong partition")
+		if slices.ContainsFunc(p.leader, func(e entry) bool {
+			return int(e.index) == number && bytes.Equal(e.key, f.bytes[3]) && (time == 0 || isBefore && e.time < time || !isBefore && e.time == time)
+		}) {
+			return answer(0, "")
+		}
+		return answer(109, "key not found")
+	}
+	return answer(108, "idx name not found")
 }
 
 func (p *partition) hasPrimaryKey(key []byte, time int64) bool {

@@ -9,9 +9,9 @@ import (
 
 // cells takes a row apart, into dst. A NULL is nil.
 func (t *table) cells(dst [][]byte, row []byte) [][]byte {
-	at := 6 + (len(t.Columns)+7)/8
+	at := 6 + (len(t.widths)+7)/8
 	need(len(row) >= at, "a row is shorter than its header")
-	need(row[0] == 1 && int(row[1]) == 1+t.Added, "a row has the wrong version")
+	need(row[0] == 1 && row[1] == 1, "a row is not of the first version, by which SQL decodes all")
 	need(littleEndian(row[2:6]) == uint64(len(row)), "a row misstates its size")
 	width, addresses, strings := 1, at, 0
 	for len(row)>>(8*width) > 0 {

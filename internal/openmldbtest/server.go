@@ -103,6 +103,7 @@ func (c *Cluster) admits(login string) bool {
 
 var requestShapes = map[string]string{
 	"GetTableStatus": "nnn", "GetTableSchema": "nn", "GetBulkLoadInfo": "nn", "BulkLoad": bulkLoadShape, "Put": "-nbnnb---nn",
+	"Get": getShape,
 }
 
 func (c *Cluster) dispatch(server int, service, method string, request, attachment []byte) (reply builder, fault Fault) {
@@ -192,6 +193,8 @@ func (c *Cluster) handle(tablet, id int, call Call, request, attachment []byte, 
 		return answer(0, "ok").child(3, meta), false
 	case call.Method == "GetBulkLoadInfo":
 		return p.bulkLoadInfo(), false
+	case call.Method == "Get":
+		reply = p.get(request)
 	case call.Method == "Put":
 		reply = p.put(request)
 	default:

@@ -2,6 +2,7 @@ package openmldbtest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -32,6 +33,10 @@ type Index struct {
 	Time      string `json:"ts"`
 	Deleted   bool
 	Clustered bool
+	// Remade was dropped and made again under another name, since the tablets started.
+	Remade bool
+	// From, if not 0, is the least time that has not expired.
+	From int64
 }
 
 var columnTypes = map[string]struct{ code, width int }{
@@ -42,18 +47,19 @@ var columnTypes = map[string]struct{ code, width int }{
 // A table is a definition with all that follows from it, and its rows.
 type table struct {
 	Table
-	widths     []int
+	widths     []int   // of the columns that SQL knows, which are not the added ones
 	keys       [][]int // each index's columns
 	times      []int   // each index's ts column, or -1
 	inner      [][]int // each inner index's indexes
 	innerOf    []int
+	stale      int // the inner index that a remade index has left, or -1
 	partitions []*partition
 }
 
 func newTable(definition Table) *table {
-	t := &table{Table: definition}
+	t := &table{Table: definition, stale: -1}
 	t.Segments = cmp.Or(t.Segments, 8)
-	for _, c := range t.Columns {
+	for _, c := range t.Columns[:len(t.Columns)-t.Added] {
 		t.widths = append(t.widths, columnTypes[c.Type].width)
 	}
 	find := func(name string) int {
@@ -71,16 +77,24 @@ func newTable(definition Table) *table {
 		t.keys, t.times = append(t.keys, key), append(t.times, find(index.Time))
 		t.inner[inner], t.innerOf = append(t.inner[inner], number), append(t.innerOf, inner)
 	}
+	for number, index := range t.Indexes {
+		if index.Remade { // a tablet gives it a new inner index, and notes that for the last index
+			t.stale = t.innerOf[number]
+			t.innerOf[len(t.innerOf)-1], t.inner = len(t.inner), append(t.inner, []int{number})
+		}
+	}
 	for id := range t.Partitions {
 		t.partitions = append(t.partitions, &partition{table: t, id: id, expires: true})
 	}
 	return t
 }
 
+func indexName(number int) string { return fmt.Sprint("INDEX_", number) }
+
 // columnKeys writes the indexes as ColumnKey messages.
 func (t *table) columnKeys(withDeleted bool) (keys []builder) {
-	for _, index := range t.Indexes {
-		key := fields()
+	for number, index := range t.Indexes {
+		key := fields().text(1, indexName(number))
 		for _, name := range index.Key {
 			key = key.text(2, name)
 		}
@@ -137,10 +151,10 @@ func (t *table) bulkLoadInfo() builder {
 		b = b.number(4, inner)
 	}
 	var segments builder
-	for _, indexes := range t.inner {
+	for inner, indexes := range t.inner {
 		definitions, segment := fields(), fields().number(1, len(indexes))
 		for _, number := range indexes {
-			definitions = definitions.child(1, fields().number(1, t.times[number]).flag(2, !t.Indexes[number].Deleted))
+			definitions = definitions.child(1, fields().number(1, t.times[number]).flag(2, !t.Indexes[number].Deleted && inner != t.stale))
 		}
 		byColumn := func(a, b int) int { return cmp.Compare(uint32(t.times[a]), uint32(t.times[b])) }
 		for _, number := range slices.SortedFunc(slices.Values(indexes), byColumn) {
