@@ -112,7 +112,7 @@ func (o *Object) readSome(dst []byte, offset int64) (int64, error) {
 			p.noteRead(c, offset, end-offset)
 		}
 		p.mutex.Unlock()
-		if err := o.source.fill(o.ctx, dst, offset); err != nil {
+		if err := o.fill(o.ctx, dst, offset); err != nil {
 			return 0, err
 		}
 		return end - offset, nil

@@ -38,7 +38,7 @@ func (pattern) ReadAt(dst []byte, offset int64) (int, error) {
 }
 
 func (s *server) open(ctx context.Context, size int64) *Object {
-	return s.pool.Open(ctx, size, func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
+	return s.pool.Open(ctx, size, Streamed(func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
 		s.pool.mutex.Lock()
 		s.requests, s.sent, s.peak = s.requests+1, s.sent+length, max(s.peak, s.pool.memory)
 		s.pool.mutex.Unlock()
@@ -52,7 +52,7 @@ func (s *server) open(ctx context.Context, size int64) *Object {
 			body = s.wrap(body)
 		}
 		return io.NopCloser(body), nil
-	})
+	}))
 }
 
 func check(t *testing.T, o *Object, offset, length int64) {
@@ -182,7 +182,7 @@ func TestASilentServerIsGivenUpAndACancelledReadEnds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
-			o := new(Pool).Open(ctx, 100, silent)
+			o := new(Pool).Open(ctx, 100, Streamed(silent))
 			defer o.Close()
 			if _, err := o.ReadAt(make([]byte, 1), 0); !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("got %v, want %s", err, want)

@@ -21,6 +21,8 @@ const (
 
 // Pool is what the objects of one store share. Its zero value is ready for use.
 type Pool struct {
+	Patience Patience
+
 	mutex    sync.Mutex // guards the objects and their pieces too
 	waiting  []*piece   // in the order asked for; some may since have started or gone
 	requests int
@@ -79,7 +81,7 @@ func (p *Pool) start(c *piece) bool {
 		if l.buffer, _ = p.buffers[class].Get().(*[]byte); l.buffer == nil {
 			l.buffer = new(make([]byte, 1<<class))
 		}
-		l.err = c.object.source.fill(ctx, (*l.buffer)[:c.end-c.start], c.start)
+		l.err = c.object.fill(ctx, (*l.buffer)[:c.end-c.start], c.start)
 		close(l.done)
 		p.mutex.Lock()
 		defer p.mutex.Unlock()

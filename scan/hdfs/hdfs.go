@@ -9,11 +9,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/colinmarc/hdfs/v2"
 
@@ -24,90 +24,134 @@ import (
 // Store reads paths such as hdfs://host:8020/folder, hdfs://nameservice/folder
 // and, for the default file system, hdfs:///folder.
 type Store struct {
-	options func(authority string) (hdfs.ClientOptions, error)
-	pool    remote.Pool
+	find func(authority string) (*cluster, error)
+	pool remote.Pool
 
 	mutex    sync.Mutex
 	clusters map[string]*cluster // by authority
 }
 
-// A cluster is a client of one file system.
-type cluster struct {
-	*hdfs.Client
-	// The client fills its caches without a lock when it first reads a block.
-	firstRead sync.Mutex
-	hasRead   atomic.Bool
-}
-
 // New returns a store that reaches the cluster of a path with the options that
 // are given for its authority: what lies between "hdfs://" and the next slash.
 func New(options func(authority string) (hdfs.ClientOptions, error)) *Store {
-	return &Store{options: options, clusters: make(map[string]*cluster)}
+	return newStore(func(authority string) (*cluster, error) {
+		given, err := options(authority)
+		addresses := slices.Sorted(slices.Values(given.Addresses))
+		return &cluster{name: strings.ToLower(strings.Join(addresses, ",")), options: given}, err
+	})
 }
 
 // FromEnvironment returns a store that follows Hadoop's configuration and the
 // Kerberos ticket cache. It looks at neither until it is used.
-func FromEnvironment() *Store { return New(environmentOptions) }
+func FromEnvironment() *Store { return newStore(environmentCluster) }
+
+func newStore(find func(authority string) (*cluster, error)) *Store {
+	return &Store{find: find, clusters: make(map[string]*cluster)}
+}
 
 // Close ends the connections to name nodes. No query may be using them.
 func (s *Store) Close() (err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, c := range s.clusters {
-		err = errors.Join(err, c.Close())
+		err = errors.Join(err, c.close())
 	}
 	clear(s.clusters)
 	return err
 }
 
-// locate returns a path's cluster, and its name there.
-func (s *Store) locate(ctx context.Context, path string) (_ *cluster, name string, err error) {
-	_, rest, _ := strings.Cut(path, "://")
+// locate returns a path's cluster, and its name there. It asks no node.
+func (s *Store) locate(whole string) (_ *cluster, name string, err error) {
+	_, rest, _ := strings.Cut(whole, "://")
 	authority, name, _ := strings.Cut(rest, "/")
 	if strings.Contains(authority, "@") {
 		return nil, "", errors.New("a path takes no user: set HADOOP_USER_NAME, or log in with kinit")
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.clusters[authority] == nil && ctx.Err() == nil {
-		options, err := s.options(authority)
+	if s.clusters[authority] == nil {
+		found, err := s.find(authority)
 		if err != nil {
 			return nil, "", err
 		}
-		client, err := hdfs.NewClient(withTimeouts(options))
-		if err != nil {
-			return nil, "", err
-		}
-		s.clusters[authority] = &cluster{Client: client}
+		s.clusters[authority] = found
 	}
-	return s.clusters[authority], "/" + strings.TrimRight(name, "/"), ctx.Err()
+	return s.clusters[authority], path.Clean("/" + name), nil
+}
+
+// Resolve returns the one spelling of a path, such as hdfs://nameservice/folder/file or
+// hdfs://host:8020/folder/file. A store from [New] knows a cluster by its name nodes' addresses.
+func (s *Store) Resolve(_ context.Context, path string) (string, error) {
+	c, name, err := s.locate(path)
+	if err != nil {
+		return "", err
+	}
+	return "hdfs://" + c.name + name, nil
+}
+
+// ask repeats some calls about a path until they are answered.
+func (s *Store) ask(ctx context.Context, path string, calls func(client *hdfs.Client, name string) error) error {
+	c, name, err := s.locate(path)
+	if err != nil {
+		return err
+	}
+	return s.pool.Patience.Retry(ctx, func() error {
+		return c.try(func(client *hdfs.Client) error { return calls(client, name) })
+	})
 }
 
 // Stat describes a file or a folder.
-func (s *Store) Stat(ctx context.Context, path string) (scan.Entry, error) {
-	c, name, err := s.locate(ctx, path)
-	if err != nil {
-		return scan.Entry{}, err
-	}
-	info, err := c.Stat(name)
-	if err != nil {
-		return scan.Entry{}, err
-	}
-	return entryOf(path, info), nil
+func (s *Store) Stat(ctx context.Context, path string) (entry scan.Entry, err error) {
+	err = s.ask(ctx, path, func(client *hdfs.Client, name string) error {
+		info, err := client.Stat(name)
+		if err == nil {
+			entry, err = describe(client, name, path, info)
+		}
+		return err
+	})
+	return entry, err
 }
 
 // List describes what lies right inside a folder.
-func (s *Store) List(ctx context.Context, folder string) ([]scan.Entry, error) {
-	c, name, err := s.locate(ctx, folder)
-	if err != nil {
-		return nil, err
-	}
-	infos, err := c.ReadDir(name)
-	entries := make([]scan.Entry, len(infos))
-	for i, info := range infos {
-		entries[i] = entryOf(strings.TrimSuffix(folder, "/")+"/"+info.Name(), info)
-	}
+func (s *Store) List(ctx context.Context, folder string) (entries []scan.Entry, err error) {
+	err = s.ask(ctx, folder, func(client *hdfs.Client, name string) error {
+		infos, err := readFolder(client, name)
+		entries = make([]scan.Entry, len(infos))
+		for i := 0; i < len(infos) && err == nil; i++ {
+			child := "/" + infos[i].Name()
+			entries[i], err = describe(client, path.Join(name, child), strings.TrimSuffix(folder, "/")+child, infos[i])
+		}
+		return err
+	})
 	return entries, err
+}
+
+func readFolder(client *hdfs.Client, name string) ([]fs.FileInfo, error) {
+	folder, err := client.Open(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !folder.Stat().IsDir(): // the library's own error for this would seem one of the network
+		return nil, &refusal{text: "not a folder"}
+	default:
+		return folder.Readdir(0)
+	}
+}
+
+// describe gives a file that seems empty but is being written a size of 1. It may
+// hold flushed rows, so it must not be skipped as empty, but read and thus refused.
+func describe(client *hdfs.Client, name, path string, info fs.FileInfo) (scan.Entry, error) {
+	entry := entryOf(path, info)
+	if entry.IsFolder || entry.Size > 0 || info.Name() == "_SUCCESS" {
+		return entry, nil
+	}
+	_, err := open(client, name)
+	if errors.Is(err, errBeingWritten) {
+		entry.Size = 1
+	} else if err != nil && mayPass(err) {
+		return entry, err
+	}
+	return entry, nil
 }
 
 func entryOf(path string, info fs.FileInfo) scan.Entry {
@@ -117,43 +161,11 @@ func entryOf(path string, info fs.FileInfo) scan.Entry {
 }
 
 // Open returns an object whose every request checks that the file is still the same.
-func (s *Store) Open(ctx context.Context, file scan.Entry) (scan.Object, error) {
-	c, name, err := s.locate(ctx, file.Path)
+func (s *Store) Open(ctx context.Context, entry scan.Entry) (scan.Object, error) {
+	c, name, err := s.locate(entry.Path)
 	if err != nil {
 		return nil, err
 	}
-	return s.pool.Open(ctx, file.Size, func(_ context.Context, offset, _ int64) (io.ReadCloser, error) {
-		return c.openAt(name, &file, offset)
-	}), nil
-}
-
-// openAt returns a reader of its own for each range. The library's ReadAt moves the
-// reader's position, and a seek back into an earlier block can stay in the later one.
-func (c *cluster) openAt(name string, file *scan.Entry, offset int64) (io.ReadCloser, error) {
-	r, err := c.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	now := entryOf(file.Path, r.Stat())
-	if now.Version != file.Version || now.Size != file.Size || !now.Modified.Equal(file.Modified) {
-		return nil, scan.ErrChanged
-	}
-	_, err = r.Seek(offset, io.SeekStart)
-	return &reader{r, c}, err
-}
-
-type reader struct {
-	io.ReadCloser
-	cluster *cluster
-}
-
-func (r *reader) Read(dst []byte) (int, error) {
-	if c := r.cluster; !c.hasRead.Load() {
-		c.firstRead.Lock()
-		defer c.firstRead.Unlock()
-		n, err := r.ReadCloser.Read(dst)
-		c.hasRead.CompareAndSwap(false, n > 0)
-		return n, err
-	}
-	return r.ReadCloser.Read(dst)
+	f := &file{cluster: c, name: name, entry: entry, idle: make(chan *hdfs.FileReader, idleReaders)}
+	return s.pool.Open(ctx, entry.Size, f.read), nil
 }

@@ -1,123 +1,115 @@
 package hdfs
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"testing/fstest"
 
-	"github.com/colinmarc/hdfs/v2/hadoopconf"
-
-	"github.com/sluice/sluice/scan"
+	"github.com/colinmarc/hdfs/v2"
+	"google.golang.org/protobuf/encoding/prototext"
 )
 
-// configure points the environment at a configuration of names and values.
-func configure(t *testing.T, pairs ...any) {
-	text, folder := "<configuration>", t.TempDir()
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// writeConfiguration puts names and values in a folder's core-site.xml.
+func writeConfiguration(folder string, pairs ...any) {
+	text := "<configuration>"
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		text += fmt.Sprintf("<property><name>%v</name><value>%v</value></property>", pairs[0], pairs[1])
 	}
 	must(0, os.WriteFile(filepath.Join(folder, "core-site.xml"), []byte(text+"</configuration>"), 0o600))
+}
+
+// configure points the environment at a configuration of names and values.
+func configure(t *testing.T, pairs ...any) {
+	folder := t.TempDir()
+	writeConfiguration(folder, pairs...)
 	t.Setenv("HADOOP_CONF_DIR", folder)
 	t.Setenv("HADOOP_USER_NAME", "tester")
 	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", "")
 }
 
-// start returns a store of the name service "lake", whose first name node is on standby.
-func start(t *testing.T) (*Store, *mock, []byte) {
-	content := make([]byte, 5*blockSize+123)
-	must(rand.NewChaCha8([32]byte{}).Read(content))
-	m := &mock{files: fstest.MapFS{"t/big": {Data: content}, "t/k=a%20b/small": {Data: []byte("abc")}}}
-	m.cutAfter.Store(-1)
-	m.dataNode = listen(t, m.serveBlock)
-	standby, active := m.nameNode(t, true), m.nameNode(t, false)
-	for standby.String() > active.String() { // the client tries them in this order
-		standby, active = m.nameNode(t, true), m.nameNode(t, false)
+// giveTokens points the environment at a file of tokens, each a kind and a service.
+func giveTokens(t *testing.T, tokens ...[2]string) {
+	data := append([]byte("HDTS\x00"), byte(len(tokens)))
+	for _, token := range tokens {
+		for _, field := range []string{token[0] + token[1], "identifier", "password", token[0], token[1]} {
+			data = append(append(data, byte(len(field))), field...)
+		}
 	}
-	configure(t, "fs.defaultFS", "hdfs://lake", "dfs.nameservices", "lake", "dfs.ha.namenodes.lake", "a,b",
-		"dfs.namenode.rpc-address.lake.a", standby, "dfs.namenode.rpc-address.lake.b", active)
-	store := FromEnvironment()
-	t.Cleanup(func() { store.Close() })
-	return store, m, content
+	path := filepath.Join(t.TempDir(), "tokens")
+	must(0, os.WriteFile(path, append(data, 0), 0o600))
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", path)
 }
 
-func TestListingFindsTheActiveNameNode(t *testing.T) {
-	store, _, _ := start(t)
-	for folder, want := range map[string]string{
-		"hdfs:///":           "hdfs:///t true",
-		"hdfs://lake":        "hdfs://lake/t true",
-		"hdfs:///t/":         "hdfs:///t/big falsehdfs:///t/k=a%20b true",
-		"hdfs:///t/k=a%20b/": "hdfs:///t/k=a%20b/small false",
+func TestEachFileHasOneSpelling(t *testing.T) {
+	configure(t, " fs.defaultFS ", "\n  hdfs://lake\n", "dfs.nameservices", "other, lake", "dfs.ha.namenodes.lake", "a, b",
+		"dfs.namenode.rpc-address.lake.a", " One:8020 ", "dfs.namenode.rpc-address.lake.b", "two:9000")
+	store := FromEnvironment()
+	for want, spellings := range map[string]string{
+		"hdfs://lake/t/f":       "hdfs:///t/f hdfs://lake//t/./f hdfs://lake:8020/t/u/../f/ hdfs://one/t/f HDFS://TWO:9000/t/f",
+		"hdfs://two:8020/t/f":   "hdfs://two/t/f hdfs://Two:8020/t/f",
+		"hdfs://[::1]:8020/t/F": "hdfs://[::1]/t/F",
 	} {
-		var got string
-		for _, entry := range must(store.List(t.Context(), folder)) {
-			if got += fmt.Sprint(entry.Path, " ", entry.IsFolder); entry != must(store.Stat(t.Context(), entry.Path)) {
-				t.Errorf("%+v is not as Stat has it", entry)
+		for path := range strings.FieldsSeq(spellings) {
+			if got, err := store.Resolve(t.Context(), path); got != want {
+				t.Errorf("%s: got %s, %v", path, got, err)
 			}
+		}
+	}
+	own := New(func(string) (hdfs.ClientOptions, error) {
+		return hdfs.ClientOptions{Addresses: []string{"b:1", "a:1"}}, nil
+	})
+	if got := must(own.Resolve(t.Context(), "hdfs:///t//f")); got != "hdfs://a:1,b:1/t/f" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheDefaultFileSystem(t *testing.T) {
+	for standard, want := range map[string]string{
+		"hdfs://node": "hdfs://node:8020/f", "s3a://bucket": "names no name node", "": "names no name node",
+	} {
+		configure(t, "fs.defaultFS", standard)
+		if got := fmt.Sprint(FromEnvironment().Resolve(t.Context(), "hdfs:///f")); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", standard, got)
+		}
+	}
+}
+
+func TestEachClusterGetsOnlyItsOwnToken(t *testing.T) {
+	const kind = hdfs.HDFSDelegationTokenKind
+	configure(t, "dfs.nameservices", "lake", "dfs.namenode.rpc-address.lake", "127.0.0.1:1")
+	giveTokens(t, [2]string{kind, "ha-hdfs:lake"}, [2]string{kind, "ha-hdfs:other"}, [2]string{kind, "127.0.0.1:2"},
+		[2]string{"YARN_AM_RM_TOKEN", "127.0.0.1:3"})
+	for authority, want := range map[string]string{
+		"lake": "ha-hdfs:lake", "127.0.0.1:1": "ha-hdfs:lake", "127.0.0.1:2": "127.0.0.1:2", "localhost:2": "127.0.0.1:2",
+		"127.0.0.2:2": "tester", "127.0.0.1:3": "tester",
+	} {
+		options := must(environmentCluster(authority)).options
+		got := options.User
+		if options.Token != nil {
+			got = options.Token.Service
 		}
 		if got != want {
-			t.Errorf("%s: got %s", folder, got)
+			t.Errorf("%s: got %s", authority, got)
 		}
 	}
-	if _, err := store.Stat(t.Context(), "hdfs:///none"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v", err)
-	}
 }
 
-func TestConcurrentReadsSurviveCutConnections(t *testing.T) {
-	store, m, content := start(t)
-	m.cutAfter.Store(7)
-	object := must(store.Open(t.Context(), must(store.Stat(t.Context(), "hdfs:///t/big"))))
-	defer object.Close()
-	var readers sync.WaitGroup
-	for seed := range uint64(8) {
-		readers.Go(func() {
-			r := rand.New(rand.NewPCG(seed, 0))
-			for range 5 {
-				got, at := make([]byte, r.IntN(blockSize)), r.IntN(4*blockSize+123)
-				if err := scan.ReadAt(object, got, int64(at)); err != nil || !bytes.Equal(got, content[at:][:len(got)]) {
-					t.Errorf("%d bytes at %d are wrong, or %v", len(got), at, err)
-				}
-			}
-		})
-	}
-	readers.Wait()
-}
-
-func TestADeadDataNodeAndAReplacedFileAreErrors(t *testing.T) {
-	store, m, _ := start(t)
-	object := must(store.Open(t.Context(), must(store.Stat(t.Context(), "hdfs:///t/big"))))
-	defer object.Close()
-	m.cutAfter.Store(0)
-	if _, err := object.ReadAt(make([]byte, blockSize), 1); !strings.Contains(fmt.Sprint(err), "broke off at byte 1") {
+// Erasure coding came with Hadoop 3, so the tests' cluster has none.
+func TestAnErasureCodedFileIsRefused(t *testing.T) {
+	var status hdfs.FileStatus
+	must(0, prototext.UnmarshalOptions{AllowPartial: true}.Unmarshal([]byte("ecPolicy {id: 1}"), &status))
+	if err := checkLayout(&status); !errors.Is(err, errors.ErrUnsupported) || mayPass(err) {
 		t.Errorf("got %v", err)
-	}
-	m.fileID.Add(1)
-	if _, err := object.ReadAt(make([]byte, 1), 3*blockSize); !errors.Is(err, scan.ErrChanged) {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestNameNodes(t *testing.T) {
-	for _, c := range []struct{ standard, authority, want string }{
-		{"", "node:9000", "[node:9000]"},
-		{"", "[::1]", "[[::1]:8020]"},
-		{"hdfs://node", "", "[node:8020]"},
-		{"hdfs://node", "other", "[one:1]"},
-		{"s3a://bucket", "", "names no name node"},
-		{"", "", "names no name node"},
-	} {
-		conf := hadoopconf.HadoopConf{"fs.defaultFS": c.standard, "dfs.nameservices": "other", "dfs.namenode.rpc-address.other": "one:1"}
-		if got := fmt.Sprint(nameNodes(conf, c.authority)); !strings.Contains(got, c.want) {
-			t.Errorf("%+v: got %s", c, got)
-		}
 	}
 }
 
@@ -127,7 +119,7 @@ func TestKerberosWithoutATicketSaysWhatToDo(t *testing.T) {
 	must(0, os.WriteFile(empty, nil, 0o600))
 	for _, cache := range []string{"FILE:" + empty, empty + "-missing"} {
 		t.Setenv("KRB5CCNAME", cache)
-		if _, err := environmentOptions("127.0.0.1:1"); !strings.Contains(fmt.Sprint(err), "run kinit") {
+		if _, err := environmentCluster("127.0.0.1:1"); !strings.Contains(fmt.Sprint(err), "run kinit") {
 			t.Errorf("%s: got %v", cache, err)
 		}
 	}

@@ -1,20 +1,17 @@
 package s3
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
-
-	"github.com/sluice/sluice/internal/remote"
-	"github.com/sluice/sluice/scan"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 // Config says where a store's server is and who asks.
@@ -22,6 +19,7 @@ type Config struct {
 	// Endpoint is the server's URL, such as https://minio.example.com:9000. Empty means AWS.
 	Endpoint string
 	// Region is that of the buckets. If it is empty, the server is asked once for each.
+	// Without an Endpoint it is only a first guess, and a bucket is found in any region.
 	Region string
 	// VirtualHosts puts the bucket in the host's name. Otherwise it goes in the path,
 	// except at the providers that are known to want it in the name, such as AWS.
@@ -34,100 +32,120 @@ type Config struct {
 type settings struct {
 	Config
 	credentials *credentials.Credentials
-	anonymous   bool
+	// These choose among the hosts of AWS, if there is no Endpoint.
+	fips, accelerate, noDualStack bool
 }
 
 func (c Config) settings() settings {
-	keys := credentials.NewStaticV4(c.AccessKeyID, c.SecretAccessKey, c.SessionToken)
-	return settings{Config: c, credentials: keys, anonymous: c.AccessKeyID == "" || c.SecretAccessKey == ""}
+	return settings{Config: c, credentials: credentials.NewStaticV4(c.AccessKeyID, c.SecretAccessKey, c.SessionToken)}
 }
 
-// maxAttempts is for one request, over about two seconds of pauses.
-const maxAttempts = 6
+const (
+	awsHost     = "s3.amazonaws.com"
+	usualRegion = "us-east-1"
+)
 
+// A connection is the way to one server, or to all regions of AWS.
 type connection struct {
 	settings
-	client *minio.Client
+	server    url.URL
+	suffix    string // what tells a bucket of this server from those of others
+	transport http.RoundTripper
+
+	first *client
+	moved sync.Map // the clients of the buckets that proved to be in other regions
 }
 
-// newTransport speaks HTTP/1.1, since requests at once need connections of their own to be fast.
-func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout:   10 * time.Second,
-		ResponseHeaderTimeout: remote.StallTimeout,
-		IdleConnTimeout:       time.Minute,
-		MaxIdleConnsPerHost:   64,
-		DisableCompression:    true, // an object stored with a Content-Encoding is read as it is
+// A client signs for one region, or asks for each bucket's.
+type client struct {
+	*minio.Client
+	region string
+}
+
+func (s settings) connect(transport http.RoundTripper) (_ *connection, err error) {
+	server, err := url.Parse(strings.TrimSuffix(cmp.Or(s.Endpoint, "https://"+awsHost), "/"))
+	if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Host == "" ||
+		server.User != nil || server.Path != "" || server.RawQuery != "" {
+		// It may hold a password, so it is not repeated.
+		return nil, errors.New("the S3 endpoint must be http:// or https://, a host and perhaps a port, and no more")
+	}
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[server.Scheme]
+	server.Host = strings.ToLower(strings.TrimSuffix(server.Host, usualPort))
+	c := &connection{settings: s, server: *server, transport: transport}
+	switch {
+	case !s3utils.IsAmazonEndpoint(*server):
+		c.suffix = "@" + server.Host
+	case server.Host != awsHost:
+		c.pinHost()
+	case s.fips && s.accelerate:
+		return nil, errors.New("use_fips_endpoint and use_accelerate_endpoint exclude each other")
+	}
+	c.first, err = c.newClient(c.Region)
+	return c, err
+}
+
+// pinHost keeps to the host of AWS that was given. The library makes up its own from the region.
+func (c *connection) pinHost() {
+	c.fips, c.noDualStack = false, !strings.Contains(c.server.Host, "dualstack")
+	c.accelerate = strings.HasPrefix(c.server.Host, "s3-accelerate.")
+	if c.accelerate {
+		c.server.Host = awsHost
+	} else {
+		c.Region = s3utils.GetRegionFromURL(c.server)
 	}
 }
 
-func (s settings) connect(transport http.RoundTripper) (*connection, error) {
-	server := &url.URL{Scheme: "https", Host: "s3.amazonaws.com"}
-	if s.Endpoint != "" {
-		var err error
-		server, err = url.Parse(strings.TrimSuffix(s.Endpoint, "/"))
-		if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Host == "" ||
-			server.User != nil || server.Path != "" || server.RawQuery != "" {
-			// It may hold a password, so it is not repeated.
-			return nil, errors.New("the S3 endpoint must be http:// or https://, a host and perhaps a port, and no more")
-		}
+func (c *connection) newClient(region string) (*client, error) {
+	host, stack := c.server.Host, "dualstack."
+	if c.noDualStack {
+		stack = ""
+	}
+	if host == awsHost && (c.fips || c.accelerate) {
+		region = cmp.Or(region, usualRegion) // the library would ask the plain host for it
+	}
+	if host == awsHost && c.fips {
+		host = "s3-fips." + stack + region + ".amazonaws.com"
 	}
 	options := &minio.Options{
-		Creds: s.credentials, Secure: server.Scheme == "https", Transport: transport,
-		Region: s.Region, MaxRetries: maxAttempts,
+		Creds: c.credentials, Secure: c.server.Scheme == "https", Transport: c.transport, Region: region, MaxRetries: 1,
 	}
-	if s.VirtualHosts {
+	if c.VirtualHosts {
 		options.BucketLookup = minio.BucketLookupDNS
 	}
-	client, err := minio.New(server.Host, options)
+	inner, err := minio.New(host, options)
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint: %w", err)
 	}
-	return &connection{settings: s, client: client}, nil
+	inner.SetS3EnableDualstack(!c.noDualStack)
+	if c.accelerate {
+		inner.SetS3TransferAccelerate("s3-accelerate." + stack + "amazonaws.com")
+	}
+	return &client{Client: inner, region: region}, nil
 }
 
-// A refusal is an error that the server sent.
-type refusal struct {
-	text string
-	kind error // such as fs.ErrNotExist, or nil
+// ask makes some requests of a bucket, and again if AWS replies that it is in another region.
+func (c *connection) ask(bucket string, requests func(*minio.Client) error) error {
+	asked := c.first
+	if moved, ok := c.moved.Load(bucket); ok {
+		asked = moved.(*client)
+	}
+	err := requests(asked.Client)
+	if region := regionOf(err); region != "" && region != asked.region && c.server.Host == awsHost {
+		if asked, err = c.newClient(region); err != nil {
+			return err
+		}
+		c.moved.Store(bucket, asked)
+		err = requests(asked.Client)
+	}
+	return asked.explain(err)
 }
 
-func (r *refusal) Error() string { return r.text }
-
-func (r *refusal) Unwrap() error { return r.kind }
-
-// explain words a server's error. It keeps out what a server or a proxy may echo of
-// the request, which holds the session token.
-func (c *connection) explain(err error) error {
-	reply, ok := errors.AsType[minio.ErrorResponse](err)
-	if !ok || reply.StatusCode == 0 {
-		return err
+// regionOf returns the region to which a reply sends us, if it does.
+func regionOf(err error) string {
+	reply, _ := errors.AsType[minio.ErrorResponse](err)
+	isName := strings.Trim(reply.Region, "abcdefghijklmnopqrstuvwxyz0123456789-") == "" // it may go into a host's
+	if isName && reply.StatusCode >= http.StatusMovedPermanently && reply.StatusCode <= http.StatusBadRequest {
+		return reply.Region
 	}
-	r := &refusal{text: "the server answered " + fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode))}
-	if isS3 := reply.Code != "" && !strings.Contains(reply.Code, " "); isS3 {
-		r.text = reply.Code + ": " + strings.TrimSuffix(reply.Error(), ".")
-	}
-	if keys, err := c.credentials.GetWithContext(nil); err == nil {
-		for _, secret := range []string{keys.SecretAccessKey, keys.SessionToken} {
-			if secret != "" {
-				r.text = strings.ReplaceAll(r.text, secret, "...")
-			}
-		}
-	}
-	switch reply.StatusCode {
-	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
-		return scan.ErrChanged
-	case http.StatusNotFound:
-		r.kind = fs.ErrNotExist
-	case http.StatusForbidden:
-		if r.kind = fs.ErrPermission; c.anonymous {
-			r.text += " (no credentials were found)"
-		}
-	}
-	if reply.Region != "" && c.Region != "" && reply.Region != c.Region {
-		r.text += fmt.Sprintf(" (the bucket is in region %s, not %s)", reply.Region, c.Region)
-	}
-	return r
+	return ""
 }

@@ -2,33 +2,32 @@ package s3
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"gopkg.in/ini.v1"
-
-	"github.com/sluice/sluice/internal/remote"
 )
 
 // A profile is the settings of one name in the AWS files. Nested ones are like "s3.addressing_style".
+// The AWS SDK reads these files too, but passes over nested settings and faulty lines.
 type profile map[string]string
 
-func environmentSettings() (settings, error) {
-	name := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
-	p := profile{}
-	if err := p.read("AWS_CONFIG_FILE", "config", name, "profile "+name); err != nil {
+func environmentSettings(transport *http.Transport) (settings, error) {
+	name := cmp.Or(os.Getenv("AWS_PROFILE"), os.Getenv("AWS_DEFAULT_PROFILE"), "default")
+	p, err := readProfile(name)
+	if err != nil {
 		return settings{}, err
 	}
 	s := Config{
-		Endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), p["endpoint_url"]),
+		Endpoint: p.endpoint("S3"),
 		Region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), p["region"]),
 
 		VirtualHosts:    p["s3.addressing_style"] == "virtual",
@@ -36,32 +35,83 @@ func environmentSettings() (settings, error) {
 		SecretAccessKey: os.Getenv("AWS_SECRET_ACCESS_KEY"),
 		SessionToken:    os.Getenv("AWS_SESSION_TOKEN"),
 	}.settings()
-	switch {
-	case !s.anonymous:
-		return s, nil
-	case s.AccessKeyID != "" || s.SecretAccessKey != "":
-		return s, errors.New("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
-	}
-	if err := p.read("AWS_SHARED_CREDENTIALS_FILE", "credentials", name); err != nil {
+	s.fips, s.accelerate = isTrue(p.setting("use_fips_endpoint")), isTrue(p["s3.use_accelerate_endpoint"])
+	s.noDualStack = strings.EqualFold(cmp.Or(p.setting("use_dualstack_endpoint"), p["s3.use_dualstack_endpoint"]), "false")
+	if transport.TLSClientConfig, err = trusting(p.setting("ca_bundle")); err != nil {
 		return s, err
 	}
-	if len(p) == 0 && name != "default" {
-		return s, fmt.Errorf("there is no AWS profile %q", name)
-	}
-	found, err := p.credentials(name, s.Region)
-	if found != nil {
-		s.credentials, s.anonymous = found, false
+	switch {
+	case (s.AccessKeyID == "") != (s.SecretAccessKey == ""):
+		err = errors.New("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
+	case s.AccessKeyID == "":
+		s.credentials, err = p.credentials(name, s.Region, transport)
 	}
 	return s, err
 }
 
-// read adds some sections of a file, which need not exist.
-func (p profile) read(variable, usualName string, sections ...string) error {
+func isTrue(value string) bool { return strings.EqualFold(value, "true") }
+
+// setting returns one that a variable of the same name overrides.
+func (p profile) setting(name string) string {
+	return cmp.Or(os.Getenv("AWS_"+strings.ToUpper(name)), p[name])
+}
+
+// endpoint returns the URL that is set for a service, such as "S3" or "SSO OIDC", or "".
+func (p profile) endpoint(service string) string {
+	if isTrue(p.setting("ignore_configured_endpoint_urls")) {
+		return ""
+	}
+	service = strings.ReplaceAll(service, " ", "_")
+	return cmp.Or(os.Getenv("AWS_ENDPOINT_URL_"+strings.ToUpper(service)), os.Getenv("AWS_ENDPOINT_URL"),
+		p[strings.ToLower(service)+".endpoint_url"], p["endpoint_url"])
+}
+
+// trusting returns a configuration that trusts only the authorities in a file, or nil for no file.
+func trusting(bundle string) (*tls.Config, error) {
+	if bundle == "" {
+		return nil, nil
+	}
+	roots := x509.NewCertPool()
+	if text, _ := os.ReadFile(bundle); !roots.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("the CA bundle %s cannot be read, or has no PEM certificate", bundle)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
+
+func configFile() string { return awsFile("AWS_CONFIG_FILE", "config") }
+
+func credentialsFile() string { return awsFile("AWS_SHARED_CREDENTIALS_FILE", "credentials") }
+
+func awsFile(variable, usualName string) string {
 	path := os.Getenv(variable)
 	if home, err := os.UserHomeDir(); path == "" && err == nil {
-		path = filepath.Join(home, ".aws", usualName)
+		return filepath.Join(home, ".aws", usualName)
 	}
-	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true}, path)
+	return path
+}
+
+// readProfile refuses a name that leads nowhere, since it may have been meant to set an endpoint.
+func readProfile(name string) (profile, error) {
+	p, services := profile{}, profile{}
+	if err := cmp.Or(p.read(configFile(), name, "profile "+name), p.read(credentialsFile(), name)); err != nil {
+		return nil, err
+	}
+	if len(p) == 0 && name != "default" {
+		return nil, fmt.Errorf("there is no AWS profile %q", name)
+	}
+	if p["services"] == "" {
+		return p, nil
+	}
+	if err := services.read(configFile(), "services "+p["services"]); err != nil || len(services) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("AWS profile %s: %s has no section [services %s]", name, configFile(), p["services"]))
+	}
+	maps.Copy(p, services)
+	return p, nil
+}
+
+// read adds some sections of a file, which need not exist.
+func (p profile) read(path string, sections ...string) error {
+	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, SpaceBeforeInlineComment: true}, path)
 	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -80,64 +130,4 @@ func (p profile) read(variable, usualName string, sections ...string) error {
 		}
 	}
 	return nil
-}
-
-// credentials returns those of the profile, else those of the machine's role, else
-// nil. Unlike the library's chain, it reports a source that is set up but fails,
-// and asks a missing metadata service only once.
-func (p profile) credentials(name, region string) (*credentials.Credentials, error) {
-	source := "AWS profile " + name
-	var found *credentials.Credentials
-	var err error
-	switch {
-	case p["role_arn"] != "":
-		found, err = p.assumeRole(region)
-	case cmp.Or(p["aws_access_key_id"], p["credential_process"], p["sso_role_name"]) != "":
-		found = credentials.NewFileAWSCredentials("", name)
-	case cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"),
-		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI")) != "":
-		source, found = "the container's AWS role", credentials.NewIAM("")
-	default:
-		return instanceRole(), nil
-	}
-	if err == nil {
-		_, err = found.GetWithContext(&credentials.CredContext{Client: &http.Client{Timeout: remote.StallTimeout}})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
-	}
-	return found, nil
-}
-
-func (p profile) assumeRole(region string) (*credentials.Credentials, error) {
-	if p["source_profile"] == "" || p["mfa_serial"] != "" {
-		return nil, errors.New("role_arn is supported only with source_profile and without mfa_serial; " +
-			"see `aws configure export-credentials`")
-	}
-	keys, err := credentials.NewFileAWSCredentials("", p["source_profile"]).GetWithContext(nil)
-	if err != nil {
-		return nil, err
-	}
-	region = cmp.Or(region, "us-east-1")
-	endpoint := "https://sts." + region + ".amazonaws.com"
-	if strings.HasPrefix(region, "cn-") {
-		endpoint += ".cn"
-	}
-	return credentials.NewSTSAssumeRole(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_STS"), endpoint), credentials.STSAssumeRoleOptions{
-		AccessKey: keys.AccessKeyID, SecretKey: keys.SecretAccessKey, SessionToken: keys.SessionToken, Location: region,
-		RoleARN: p["role_arn"], RoleSessionName: cmp.Or(p["role_session_name"], "sluice"), ExternalID: p["external_id"],
-	})
-}
-
-// instanceRole returns the credentials of an EC2 instance, or nil on other machines.
-func instanceRole() *credentials.Credentials {
-	if strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
-		return nil
-	}
-	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, DisableKeepAlives: true}
-	role := credentials.New(&credentials.IAM{Client: &http.Client{Transport: transport, Timeout: 5 * time.Second}})
-	if _, err := role.GetWithContext(nil); err != nil {
-		return nil
-	}
-	return role
 }

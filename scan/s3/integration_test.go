@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,12 +28,6 @@ func storeAt(t testing.TB, endpoint string) *s3.Store {
 	store := s3.New(s3.Config{Endpoint: endpoint, AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey})
 	t.Cleanup(func() { store.Close() })
 	return store
-}
-
-func readWhole(t *testing.T, store scan.Store, file scan.Entry) ([]byte, error) {
-	object := must(store.Open(t.Context(), file))
-	defer object.Close()
-	return io.ReadAll(io.NewSectionReader(object, 0, file.Size))
 }
 
 func TestSeaweedFS(t *testing.T) {
@@ -131,6 +125,7 @@ func testFaults(t *testing.T, server *s3test.Server, content []byte) {
 		t.Errorf("read %d bytes, %v", len(got), err)
 	}
 	limit.Store(0)
+	s3.SetPatience(store, 100*time.Millisecond)
 	if _, err := readWhole(t, store, file); !strings.Contains(fmt.Sprint(err), "broke off at byte 0") {
 		t.Errorf("with every body cut: %v", err)
 	}

@@ -33,21 +33,21 @@ type Store struct {
 // New returns a store that takes nothing from the AWS environment. A fault in
 // config is reported when the store is first used.
 func New(config Config) *Store {
-	return newStore(func() (settings, error) { return config.settings(), nil })
+	return newStore(func(*http.Transport) (settings, error) { return config.settings(), nil })
 }
 
 // FromEnvironment returns a store that follows the AWS environment variables,
 // profiles and roles. It looks at none of them until it is used.
 func FromEnvironment() *Store { return newStore(environmentSettings) }
 
-func newStore(find func() (settings, error)) *Store {
+func newStore(find func(*http.Transport) (settings, error)) *Store {
 	s := &Store{transport: newTransport()}
 	s.connect = sync.OnceValues(func() (*connection, error) {
-		found, err := find()
+		found, err := find(s.transport)
 		if err != nil {
 			return nil, err
 		}
-		return found.connect(s.transport)
+		return found.connect(&patientTransport{Transport: s.transport, patience: s.pool.Patience})
 	})
 	return s
 }
@@ -76,8 +76,24 @@ func (s *Store) locate(path string) (l location, err error) {
 			"AWS_SECRET_ACCESS_KEY, and a server in AWS_ENDPOINT_URL")
 	}
 	l.root = scheme + "://" + l.bucket + "/"
-	l.connection, err = s.connect()
-	return l, err
+	if l.connection, err = s.connect(); err != nil {
+		return l, err
+	}
+	if strings.HasSuffix(l.bucket, "--x-s3") && l.suffix == "" && !strings.HasPrefix(l.server.Host, "s3express-") {
+		return l, errors.New("a directory bucket needs the endpoint https://s3express-control.REGION.amazonaws.com, " +
+			"and the right to create a ReadWrite session")
+	}
+	return l, nil
+}
+
+// Resolve returns the one spelling of a path: s3://bucket/key on AWS, and
+// s3://bucket@host/key on any other server.
+func (s *Store) Resolve(_ context.Context, path string) (string, error) {
+	l, err := s.locate(path)
+	if err != nil {
+		return "", err
+	}
+	return "s3://" + l.bucket + l.suffix + "/" + l.key, nil
 }
 
 // Stat takes a key for a folder if other keys lie below it and it has no content.
@@ -88,26 +104,44 @@ func (s *Store) Stat(ctx context.Context, path string) (scan.Entry, error) {
 	}
 	file, failure := scan.Entry{}, fs.ErrNotExist
 	if l.key != "" && !strings.HasSuffix(l.key, "/") {
-		info, err := l.client.StatObject(ctx, l.bucket, l.key, minio.StatObjectOptions{})
-		file, failure = fileEntry(path, &info), l.explain(err)
+		failure = l.ask(l.bucket, func(client *minio.Client) error {
+			info, err := client.StatObject(ctx, l.bucket, l.key, minio.StatObjectOptions{})
+			file = fileEntry(path, &info)
+			return err
+		})
 		// A policy that grants only what lies below a folder denies the folder's own name.
-		if err == nil && info.Size > 0 || err != nil && !isMissingOrDenied(failure) {
+		if failure == nil && file.Size > 0 || failure != nil && !isMissingOrDenied(failure) {
 			return file, failure
 		}
 	}
-	options := minio.ListObjectsOptions{Prefix: l.prefix(), MaxKeys: 1, FetchOwner: new(false)}
-	for info := range l.client.ListObjectsIter(ctx, l.bucket, options) {
-		if info.Err == nil {
-			return scan.Entry{Path: path, IsFolder: true}, nil
-		}
-		if failure != nil { // unlike that of a HEAD request, this error gives a reason
-			return scan.Entry{}, l.explain(info.Err)
-		}
+	hasKeys := false
+	err = l.list(ctx, 1, func(*minio.ObjectInfo) bool { hasKeys = true; return false })
+	switch {
+	case err != nil && (failure != nil || !isMissingOrDenied(err)): // unlike that of a HEAD request, it gives a reason
+		return scan.Entry{}, err
+	case hasKeys || l.key == "":
+		return scan.Entry{Path: path, IsFolder: true}, nil
+	default:
+		return file, failure
 	}
-	if err := ctx.Err(); err != nil || l.key == "" {
-		return scan.Entry{Path: path, IsFolder: true}, err
-	}
-	return file, failure
+}
+
+// list passes on what lies right inside a folder, while take returns true. A page size of 0 is the server's own.
+func (l *location) list(ctx context.Context, pageSize int, take func(*minio.ObjectInfo) bool) error {
+	options := minio.ListObjectsOptions{Prefix: l.prefix(), MaxKeys: pageSize, FetchOwner: new(false)}
+	begun := false
+	return l.ask(l.bucket, func(client *minio.Client) error {
+		if begun {
+			return errors.New("the bucket has moved to another region while it was listed")
+		}
+		for info := range client.ListObjectsIter(ctx, l.bucket, options) {
+			if info.Err != nil || !take(&info) {
+				return info.Err
+			}
+			begun = true
+		}
+		return ctx.Err() // which ends a listing without a word
+	})
 }
 
 func isMissingOrDenied(err error) bool {
@@ -134,11 +168,7 @@ func (s *Store) List(ctx context.Context, folder string) (entries []scan.Entry, 
 		return nil, err
 	}
 	prefix, exists := l.prefix(), l.key == ""
-	options := minio.ListObjectsOptions{Prefix: prefix, FetchOwner: new(false)}
-	for info := range l.client.ListObjectsIter(ctx, l.bucket, options) {
-		if info.Err != nil {
-			return nil, l.explain(info.Err)
-		}
+	err = l.list(ctx, 0, func(info *minio.ObjectInfo) bool {
 		exists = true
 		switch name := strings.TrimPrefix(info.Key, prefix); {
 		case name == "" || info.Size == 0 && strings.HasSuffix(name, "_$folder$"):
@@ -147,12 +177,13 @@ func (s *Store) List(ctx context.Context, folder string) (entries []scan.Entry, 
 		case strings.HasSuffix(name, "/"):
 			entries = append(entries, scan.Entry{Path: l.root + strings.TrimSuffix(info.Key, "/"), IsFolder: true})
 		default:
-			entries = append(entries, fileEntry(l.root+info.Key, &info))
+			entries = append(entries, fileEntry(l.root+info.Key, info))
 		}
-	}
+		return true
+	})
 	switch {
-	case ctx.Err() != nil: // which ends a listing without a word
-		return nil, ctx.Err()
+	case err != nil:
+		return nil, err
 	case !exists:
 		return nil, fs.ErrNotExist
 	default:
@@ -160,31 +191,37 @@ func (s *Store) List(ctx context.Context, folder string) (entries []scan.Entry, 
 	}
 }
 
-// Open pins the file's ETag, so that all reads see the same content.
+// Open pins the file's ETag, or without one its time, so that all reads see the same content.
 func (s *Store) Open(ctx context.Context, file scan.Entry) (scan.Object, error) {
 	l, err := s.locate(file.Path)
 	if err != nil {
 		return nil, err
 	}
-	return s.pool.Open(ctx, file.Size, func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
+	return s.pool.Open(ctx, file.Size, remote.Streamed(func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
 		return l.get(ctx, &file, offset, length)
-	}), nil
+	})), nil
 }
 
-func (l *location) get(ctx context.Context, file *scan.Entry, offset, length int64) (io.ReadCloser, error) {
+func (l *location) get(ctx context.Context, file *scan.Entry, offset, length int64) (body io.ReadCloser, err error) {
 	var options minio.GetObjectOptions
 	span := fmt.Sprintf("%d-%d", offset, offset+length-1)
 	if options.Set("Range", "bytes="+span); file.Version != "" {
 		options.Set("If-Match", `"`+file.Version+`"`)
 	}
-	body, info, header, err := minio.Core{Client: l.client}.GetObject(ctx, l.bucket, l.key, options)
+	var info minio.ObjectInfo
+	var header http.Header
+	err = l.ask(l.bucket, func(client *minio.Client) (err error) {
+		body, info, header, err = minio.Core{Client: client}.GetObject(ctx, l.bucket, l.key, options)
+		return err
+	})
 	if err != nil {
-		return nil, l.explain(err)
+		return nil, err
 	}
 	// Not every server or proxy honours those headers.
 	sent, size, ranged := strings.Cut(header.Get("Content-Range"), "/")
 	switch {
-	case file.Version != "" && info.ETag != file.Version, ranged && size != "*" && size != fmt.Sprint(file.Size):
+	case file.Version != "" && info.ETag != file.Version, file.Version == "" && !info.LastModified.Equal(file.Modified),
+		ranged && size != "*" && size != fmt.Sprint(file.Size):
 		err = scan.ErrChanged
 	case sent != "bytes "+span && (ranged || length != file.Size || info.Size != file.Size):
 		err = errors.New("the server sent other bytes than were asked for: it must support range requests")

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,9 +27,17 @@ func must[T any](value T, err error) T {
 func mock(t *testing.T, handle http.HandlerFunc) *s3.Store {
 	server := httptest.NewServer(handle)
 	t.Cleanup(server.Close)
-	return s3.New(s3.Config{
+	store := s3.New(s3.Config{
 		Endpoint: server.URL, Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "key-Secret", SessionToken: "token-Secret",
 	})
+	s3.SetPatience(store, time.Second)
+	return store
+}
+
+func readWhole(t *testing.T, store scan.Store, file scan.Entry) ([]byte, error) {
+	object := must(store.Open(t.Context(), file))
+	defer object.Close()
+	return io.ReadAll(io.NewSectionReader(object, 0, file.Size))
 }
 
 func TestErrorsHoldNoSecret(t *testing.T) {
@@ -77,30 +85,74 @@ func TestACancelledListingIsNoShortOne(t *testing.T) {
 	}
 }
 
-func TestTheEnvironmentAndAProfileSetUpRequests(t *testing.T) {
-	var asked string
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		asked = r.URL.Path + " " + r.Header.Get("Authorization")
-		http.NotFound(w, r)
-	}))
-	defer server.Close()
-	config := filepath.Join(t.TempDir(), "config")
-	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_SESSION_TOKEN": "", "AWS_ENDPOINT_URL_S3": server.URL,
-		"AWS_CONFIG_FILE": config, "AWS_PROFILE": "work", "AWS_REGION": "", "AWS_DEFAULT_REGION": "",
+func TestAllSpellingsResolveAlike(t *testing.T) {
+	for endpoint, want := range map[string]string{
+		"":                                   "s3://bucket/a//B",
+		"https://s3.eu-west-1.amazonaws.com": "s3://bucket/a//B",
+		"https://LocalHost:443/":             "s3://bucket@localhost/a//B",
+		"http://localhost":                   "s3://bucket@localhost/a//B",
+		"http://127.0.0.1:1":                 "s3://bucket@127.0.0.1:1/a//B",
 	} {
-		t.Setenv(name, value)
+		store := s3.New(s3.Config{Endpoint: endpoint, AccessKeyID: "id", SecretAccessKey: "key"})
+		s3.Intercept(t, store, func(http.ResponseWriter, *http.Request) { t.Error("a request was made") })
+		for _, scheme := range []string{"s3", "s3a", "S3N"} {
+			if got, err := store.Resolve(t.Context(), scheme+"://bucket/a//B"); got != want {
+				t.Errorf("%s at %q: got %s, %v", scheme, endpoint, got, err)
+			}
+		}
 	}
-	list := func(settings string) error {
-		must(0, os.WriteFile(config, []byte(settings), 0o600))
-		_, err := s3.FromEnvironment().List(t.Context(), "s3a://bucket/a")
-		return err
+}
+
+func TestAThrottledListingGoesOnFromItsPage(t *testing.T) {
+	var requests, firstPages, throttled atomic.Int32
+	store := mock(t, func(w http.ResponseWriter, r *http.Request) {
+		switch n := requests.Add(1); {
+		case !r.URL.Query().Has("continuation-token"):
+			firstPages.Add(1)
+			fmt.Fprint(w, "<ListBucketResult><Contents><Key>a</Key></Contents><IsTruncated>true</IsTruncated>",
+				"<NextContinuationToken>a</NextContinuationToken></ListBucketResult>")
+		case n == 2:
+			w.Header().Set("Content-Length", "1000")
+			fmt.Fprint(w, "<ListBucketResult><Conte")
+		case n <= throttled.Load():
+			http.Error(w, "<Error><Code>SlowDown</Code><Message>Wait.</Message></Error>", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprint(w, "<ListBucketResult><Contents><Key>b</Key></Contents></ListBucketResult>")
+		}
+	})
+	throttled.Store(10)
+	if entries, err := store.List(t.Context(), "s3://bucket"); len(entries) != 2 || firstPages.Load() != 1 {
+		t.Errorf("got %v, %v, and began %d times", entries, err, firstPages.Load())
 	}
-	err := list("[default]\nregion = eu-west-1\n[profile work]\ns3 =\n  addressing_style = path\nregion = ap-south-1\n")
-	if !strings.HasPrefix(asked, "/bucket/ AWS4-HMAC-SHA256 Credential=id/") || !strings.Contains(asked, "/ap-south-1/") {
-		t.Errorf("asked for %q, and got %v", asked, err)
+	throttled.Store(1 << 30)
+	if _, err := store.List(t.Context(), "s3://bucket"); fmt.Sprint(err) != "SlowDown: Wait" {
+		t.Errorf("throttled for good: %v", err)
 	}
-	if text := fmt.Sprint(list("[default]\nSecret\n")); !strings.Contains(text, config) || strings.Contains(text, "Secret\n") {
-		t.Errorf("got %s", text)
+}
+
+func TestAnObjectWithOddHeadersAndNoETag(t *testing.T) {
+	var seconds atomic.Int64
+	seconds.Store(1e9)
+	store := mock(t, func(w http.ResponseWriter, r *http.Request) {
+		modified := time.Unix(seconds.Load(), 123e6).UTC()
+		if r.URL.Query().Has("list-type") {
+			fmt.Fprintf(w, "<ListBucketResult><Contents><Key>a</Key><Size>3</Size><LastModified>%s</LastModified></Contents>"+
+				"</ListBucketResult>", modified.Format(time.RFC3339Nano))
+			return
+		}
+		w.Header().Set("Expires", "0")
+		w.Header().Set("X-Minio-Source-Mtime", "2020-01-01T00:00:00Z")
+		http.ServeContent(w, r, "", modified, strings.NewReader("abc"))
+	})
+	file := must(store.Stat(t.Context(), "s3://bucket/a"))
+	if listed := must(store.List(t.Context(), "s3://bucket"))[0]; !listed.Modified.Equal(file.Modified) || file.Version != "" {
+		t.Errorf("listed as %+v, but it is %+v", listed, file)
+	}
+	if got, err := readWhole(t, store, file); string(got) != "abc" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	seconds.Add(1)
+	if got, err := readWhole(t, store, file); len(got) > 0 || !errors.Is(err, scan.ErrChanged) {
+		t.Errorf("once replaced: got %q, %v", got, err)
 	}
 }
