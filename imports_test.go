@@ -147,6 +147,7 @@ func TestClientsComeOnlyWithTheirPackages(t *testing.T) {
 		"github.com/ncruces/go-sqlite3":  "./bridge/sqlite",
 		"github.com/go-zookeeper/zk":     "./bridge/openmldb",
 		"github.com/minio/minio-go":      "./scan/s3",
+		"github.com/aws/aws-sdk-go-v2":   "./scan/s3",
 		"github.com/colinmarc/hdfs":      "./scan/hdfs",
 		"go.etcd.io/bbolt":               "./agg/state/bolt",
 	} {

@@ -12,6 +12,7 @@ func stores() []sluice.Option {
 	return []sluice.Option{
 		sluice.Store("s3", buckets),
 		sluice.Store("s3a", buckets),
+		sluice.Store("s3n", buckets),
 		sluice.Store("hdfs", hdfs.FromEnvironment()),
 	}
 }
