@@ -16,7 +16,7 @@ demo:
 
 # From cold caches, most of the time goes to compiling. So vet is left to lint, nothing has debug information,
 # and the largest libraries are not optimized.
-LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go
+LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go aws/aws-sdk-go-v2 aws/smithy-go
 QUICK = -vet=off -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
 test:
 	$(GO) test $(QUICK) ./...
@@ -32,10 +32,12 @@ test-race:
 
 # Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
+# The script installs HDFS and its Java from conda-forge, once.
 # SLUICE_KILLS sets how many loads of each server are killed.
 test-integration:
 	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./scan/s3 ./cmd/sluice
 	$(GO) test -count=1 -tags integration -run ZooKeeper ./bridge/openmldb
+	folder=$$(scan/hdfs/environment.sh) && SLUICE_HDFS=$$folder $(GO) test -count=1 -tags integration ./scan/hdfs
 
 # Compares answers with DuckDB's, and needs a C compiler.
 test-peers:
