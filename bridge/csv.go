@@ -1,10 +1,7 @@
 package bridge
 
 import (
-	"bytes"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -13,11 +10,9 @@ import (
 )
 
 // CSV is the [Format] of comma-separated values under a header. NULL is an empty
-// field, and the empty string is "". If the last two rows are only NULLs, no line
-// break follows, by which the reader tells them from a spreadsheet's blank rows.
+// field, and the empty string is "".
 func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
-	output := &csvOutput{textOutput: textOutput{w: w}, tail: []byte("\n")}
-	output.nullRows = []byte("\n" + strings.Repeat(strings.Repeat(",", max(schema.NumFields()-1, 0))+"\n", 2))
+	output := &textOutput{w: w}
 	var header []byte
 	for i, field := range schema.Fields() {
 		cell := Cell{Column: field.Name, Suffix: ",", Append: csvValue(format.TypeOf(field))}
@@ -29,32 +24,6 @@ func CSV(w io.Writer, schema *arrow.Schema) (Output, error) {
 	}
 	_, err := w.Write(header)
 	return output, err
-}
-
-type csvOutput struct {
-	textOutput
-	nullRows []byte // two, with the line break before them
-	tail     []byte // as many of the last bytes
-	owed     []byte // a line break, if more rows follow
-}
-
-func (o *csvOutput) Write(p *Packet) error {
-	data, size := p.Data, len(o.nullRows)
-	if len(data) == 0 {
-		return nil
-	}
-	if len(o.owed) > 0 {
-		if _, err := o.w.Write(o.owed); err != nil {
-			return err
-		}
-	}
-	o.tail = append(o.tail, data[max(len(data)-size, 0):]...)
-	o.tail, o.owed = slices.Delete(o.tail, 0, max(len(o.tail)-size, 0)), nil
-	if len(o.Cells) > 1 && bytes.Equal(o.tail, o.nullRows) {
-		data, o.owed = data[:len(data)-1], o.nullRows[:1]
-	}
-	_, err := o.w.Write(data)
-	return err
 }
 
 func csvValue(t arrow.DataType) func([]byte, *vector.Vector, int) ([]byte, error) {
