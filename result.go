@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -13,6 +14,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/wholefile"
 	"github.com/sluice/sluice/scan"
@@ -37,7 +39,8 @@ type Result struct {
 
 	mu      sync.Mutex
 	latest  *plan.Plan
-	started bool // whether latest has been handed out
+	started bool          // whether latest has been handed out
+	streams []*spill.Held // those handed out that may not be over
 }
 
 // Rows yields the result's rows as values of T, which is a struct or []any.
@@ -117,7 +120,11 @@ func (r *Result) Stream() (vector.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Result, nil
+	stream := &spill.Held{Stream: p.Result}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.streams = append(slices.DeleteFunc(r.streams, (*spill.Held).IsOver), stream)
+	return stream, nil
 }
 
 // start returns a plan that has not run.
@@ -157,6 +164,9 @@ func (r *Result) plan() *plan.Plan {
 func (r *Result) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, stream := range r.streams {
+		stream.Release()
+	}
 	if r.state == nil {
 		return r.table.Close()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +13,9 @@ import (
 	"testing/fstest"
 
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/vector"
 )
 
 // openIn counts the process's descriptors of files in a folder.
@@ -74,5 +77,52 @@ func TestNoSpillFileOutlivesItsRun(t *testing.T) {
 			t.Error("the product does not overflow")
 		}
 		check("a failure")
+	}
+}
+
+// readByTurns counts a stream's rows, with a new cursor for each of at most so many parts.
+func readByTurns(t *testing.T, s vector.Stream, parts int) (rows int) {
+	for range parts {
+		cursor := s.Open()
+		_, ok, err := cursor.Claim(t.Context())
+		if ok {
+			err = vector.DrainPart(t.Context(), cursor, func(b *vector.Batch) error { rows += b.Len; return nil })
+		}
+		if cursor.Close(); err != nil {
+			t.Fatal(err)
+		} else if !ok {
+			break
+		}
+	}
+	return rows
+}
+
+func TestASpillFileLastsForCursorsThatTakeTurns(t *testing.T) {
+	text := []byte("n\n")
+	for n := range 100_000 {
+		text = fmt.Appendln(text, n)
+	}
+	folder := t.TempDir()
+	query := func(rest string) *sluice.Result {
+		return must(sluice.Query(t.Context(), "SELECT n, md5(n::varchar) FROM 'n.csv' "+rest,
+			sluice.FS(fstest.MapFS{"n.csv": {Data: text}}), sluice.Memory(1<<20), sluice.TempDir(folder)))
+	}
+	for _, rest := range []string{"GROUP BY ALL", "ORDER BY 2", "GROUP BY ALL LIMIT 200000"} {
+		result := query(rest)
+		if rows := readByTurns(t, must(result.Stream()), math.MaxInt); rows != 100_000 || openIn(folder) > 0 {
+			t.Errorf("%s: got %d rows, and %d files stay open", rest, rows, openIn(folder))
+		}
+		if readByTurns(t, must(result.Stream()), 1); openIn(folder) == 0 {
+			t.Errorf("%s has not spilled", rest)
+		}
+		if _ = result.Close(); openIn(folder) > 0 {
+			t.Errorf("%s: a file outlives the result", rest)
+		}
+	}
+	result := query("")
+	defer result.Close()
+	groups := must(agg.Group(must(result.Stream()), agg.Spec{Keys: []int{0, 1}, Memory: 1 << 20, TempDir: folder}))
+	if rows := readByTurns(t, groups, math.MaxInt); rows != 100_000 || openIn(folder) > 0 {
+		t.Errorf("agg.Group: got %d rows, and %d files stay open", rows, openIn(folder))
 	}
 }

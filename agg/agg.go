@@ -16,6 +16,7 @@ package agg
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
@@ -43,12 +44,14 @@ type Call struct {
 }
 
 // Group returns the aggregation of input as a stream. The first Claim on it reads
-// the whole input.
+// the whole input. What has spilled is dropped once the cursors are closed, if the
+// stream or their context has ended.
 func Group(input vector.Stream, spec Spec) (vector.Stream, error) {
 	spec.way = way.Of(input)
 	p, err := newPlan(input.Schema(), spec)
 	if err != nil {
 		return nil, err
 	}
-	return newAggregation(p, func(ctx context.Context, w *workspace) error { return w.read(ctx, input) }), nil
+	groups := newAggregation(p, func(ctx context.Context, w *workspace) error { return w.read(ctx, input) })
+	return &spill.Held{Stream: groups}, nil
 }

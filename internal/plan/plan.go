@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/internal/way"
@@ -149,6 +150,9 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	}
 	if p.Result, err = group(o.Way.Force(p.Result), spec); err != nil {
 		return &expr.Error{Message: err.Error()}
+	}
+	if held, ok := p.Result.(*spill.Held); ok { // so that a run which stops early leaves no file
+		p.Result = held.Stream
 	}
 	if p.Grouped == nil {
 		p.Grouped = p.Result
