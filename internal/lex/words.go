@@ -7,6 +7,24 @@ import "strings"
 const reserved = ` all and as asc between case cast desc distinct else end except false from group having ilike in
  intersect into is join like limit not null offset on or order qualify select then true union when where window with `
 
+// notAliases lists the other words that DuckDB takes for an alias only after AS, since they
+// may go on with an expression or a table. unitsAndModifiers may do the former only.
+const (
+	notAliases = ` analyse analyze anti any array asof asymmetric at authorization binary both by check collate
+ collation column concurrently constraint create cross default deferrable describe do fetch for foreign freeze full
+ glob initially inner isnull lambda lateral leading left natural notnull only outer overlaps pivot pivot_longer
+ pivot_wider placing positional primary references returning right semi show similar some summarize symmetric table
+ tablesample to trailing unique unpack unpivot using variadic verbose `
+	unitsAndModifiers = ` centuries century day days decade decades escape exclude export_state filter hour hours ignore
+ microsecond microseconds millennia millennium millisecond milliseconds minute minutes month months over precision
+ quarter quarters rename replace respect second seconds varying week weeks within without year years `
+)
+
+// NeedsAs reports whether t is a name that can be an alias only after AS.
+func (t Token) NeedsAs(ofTable bool) bool {
+	return t.Kind == Word && (listed(notAliases, t.Text) || !ofTable && listed(unitsAndModifiers, t.Text))
+}
+
 // listed reports whether word is in a list whose every word follows a space.
 func listed(list, word string) bool {
 	word = " " + strings.ToLower(word)

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,13 +14,22 @@ var afterTable = []string{"WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET"
 // keyword is reported as one.
 func (p *parser) tableAlias() string {
 	next := p.Peek()
-	if !p.Accept("AS") && (!p.IsName() || next.Kind != lex.End && !slices.ContainsFunc(afterTable, next.Is)) {
-		return ""
+	if !p.Accept("AS") {
+		if !p.IsName() || next.Kind != lex.End && !slices.ContainsFunc(afterTable, next.Is) {
+			return ""
+		}
+		if p.NeedsAs(true) {
+			p.failAlias()
+		}
 	}
 	if !p.IsName() {
 		p.fail(p.Start, p.Unexpected("a name"))
 	}
 	return p.Take().Text
+}
+
+func (p *parser) failAlias() {
+	p.fail(p.Start, fmt.Sprintf("%s is not supported here; if it is meant as a name, write AS %s", strings.ToUpper(p.Text), p.Text))
 }
 
 // atQualifiedStar reports whether name.* is next.

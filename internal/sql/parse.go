@@ -41,7 +41,7 @@ func precedence(operator string) int {
 		return levelOr
 	case "and":
 		return levelAnd
-	case "is":
+	case "is", "isnull", "notnull":
 		return levelIs
 	case "=", "==", "!=", "<>", "<", "<=", ">", ">=":
 		return levelComparison
@@ -65,7 +65,7 @@ func precedence(operator string) int {
 
 // IsSyntax reports whether the calls of a name are not written as calls.
 func IsSyntax(name string) bool {
-	return precedence(name) > 0 || strings.Contains(name, " ") || name == "case" || name == "interval"
+	return precedence(name) > 0 && !strings.HasSuffix(name, "null") || strings.Contains(name, " ") || name == "case" || name == "interval"
 }
 
 // A parser keeps its first error and sees no more tokens after it, so that the
@@ -131,6 +131,9 @@ func (p *parser) expr(level int) *Expr {
 	e := p.operand()
 	for p.Kind == lex.Word || p.Kind == lex.Symbol {
 		operator := strings.ToLower(p.Text)
+		if operator == "not" && p.Peek().Is("null") {
+			operator = "notnull"
+		}
 		if precedence(operator) <= level || operator == "at" && !p.Peek().Is("time") {
 			break
 		}
@@ -151,6 +154,13 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		return p.place(at, Chain(operator, operands))
 	case "is":
 		return p.place(at, p.test(left))
+	case "isnull":
+		return p.place(at, Call(IsNull, left))
+	case "notnull":
+		if at.Is("not") {
+			p.Take()
+		}
+		return p.place(at, Call(IsNotNull, left))
 	case "not":
 		if precedence(strings.ToLower(p.Text)) != levelIn || p.Kind != lex.Word || p.Is("not") {
 			return p.fail(p.Start, p.Unexpected("IN, BETWEEN or LIKE"))

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/internal/lex"
 )
 
@@ -64,15 +66,27 @@ func (p *parser) clause(keyword string) *Expr {
 	return p.expr(0)
 }
 
-// key reads what to group or sort by. A parameter there would be taken for a
-// constant or a position, though a name is usually meant.
+// key reads what to group or sort by. A parameter or a quoted text there would be
+// taken for a constant or a position, though a name is usually meant.
 func (p *parser) key() *Expr {
 	at := p.Token
 	e := p.expr(0)
-	if at.Kind == lex.Parameter && e.Kind == KindLiteral {
+	switch {
+	case e.Kind != KindLiteral:
+	case at.Kind == lex.Parameter:
 		p.fail(e.offset, "a parameter is a value, and cannot stand for a column")
+	case e.Type.ID() == arrow.STRING:
+		p.fail(e.offset, "a text in single quotes is the same for all rows; a column's name takes double quotes")
 	}
 	return e
+}
+
+func (p *parser) sortKey() Order {
+	e := p.key()
+	if e.Kind == KindLiteral && !arrow.IsInteger(e.Type.ID()) {
+		p.fail(e.offset, "sorting by a constant has no effect; give a column's name or position")
+	}
+	return p.direction(e)
 }
 
 func list[T any](p *parser, element func() T) []T {
@@ -111,7 +125,7 @@ func (p *parser) statement() *Select {
 		if p.Accept("ALL") {
 			s.OrderBy = []Order{p.direction(nil)}
 		} else {
-			s.OrderBy = list(p, func() Order { return p.direction(p.key()) })
+			s.OrderBy = list(p, p.sortKey)
 		}
 	}
 	s.Offset, s.Limit = p.clause("OFFSET"), p.clause("LIMIT")
@@ -143,6 +157,11 @@ func (p *parser) item() (item Item) {
 // computed reads an item that is no star.
 func (p *parser) computed() (item Item) {
 	item.Expr = p.expr(0)
+	if p.Is("OVER") {
+		p.fail(p.Start, p.Unexpected("a name"))
+	} else if p.NeedsAs(false) {
+		p.failAlias()
+	}
 	if named := p.Accept("AS"); named || p.IsName() {
 		if p.Kind != lex.Word && p.Kind != lex.Quoted && p.Kind != lex.String || p.Text == "" {
 			p.fail(p.Start, p.Unexpected("a name"))
