@@ -265,7 +265,7 @@ func sampleFile(g *growing, n int) {
 func TestStateOfVersion1(t *testing.T) {
 	for _, function := range agg.Functions() {
 		ofTests := function == "bit_or" || strings.HasPrefix(function, "explode")
-		if !ofTests && !strings.Contains(sampleQuery, function+"(") {
+		if !ofTests && !strings.Contains(sampleQuery+latestQuery, function+"(") {
 			t.Errorf("no stored sample has %s", function)
 		}
 	}

@@ -33,6 +33,7 @@ const (
 	presentRows rowChoice = iota // where no argument is NULL, with the arguments
 	nullRows                     // the others, without the arguments
 	allRows                      // without the arguments
+	rankedRows                   // where only the first argument may be NULL, with the arguments
 )
 
 // State is an accumulator's partial results: always the same number of flat

@@ -92,7 +92,7 @@ func (f *feed) update(to target, batch *vector.Batch, source int) error {
 		return nil
 	}
 	f.vectors = f.vectors[:0]
-	if f.rows == presentRows {
+	if f.rows == presentRows || f.rows == rankedRows {
 		for _, column := range f.args {
 			f.vectors = append(f.vectors, batch.Columns[column])
 		}
@@ -153,8 +153,10 @@ func (f *feed) choose(batch *vector.Batch, source int) vector.Bitmap {
 			chosen = f.chosen
 		}
 	}
-	for _, column := range f.args {
-		require(batch.Columns[column].Valid)
+	for i, column := range f.args {
+		if i > 0 || f.rows != rankedRows {
+			require(batch.Columns[column].Valid)
+		}
 	}
 	if f.rows == nullRows {
 		if chosen == nil {

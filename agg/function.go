@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -21,34 +22,37 @@ type Function func(args []arrow.DataType) (Recipe, error)
 var functionsMu sync.RWMutex
 
 var functions = map[string]Function{
-	"any_value":   unary(anyValue),
-	"arg_max":     argExtreme(true),
-	"arg_min":     argExtreme(false),
-	"avg":         unary(avg),
-	"bool_and":    ofBools(minimum),
-	"bool_or":     ofBools(maximum),
-	"count":       count,
-	"max":         unary(maximum),
-	"max_by":      argExtreme(true),
-	"min":         unary(minimum),
-	"min_by":      argExtreme(false),
-	"stddev":      spread{sample: true, root: true}.function(),
-	"stddev_pop":  spread{root: true}.function(),
-	"stddev_samp": spread{sample: true, root: true}.function(),
-	"sum":         unary(sum),
-	"var_pop":     spread{}.function(),
-	"var_samp":    spread{sample: true}.function(),
-	"variance":    spread{sample: true}.function(),
+	"any_value":    unary(anyValue),
+	"arg_max":      argExtreme(true),
+	"arg_max_null": argExtremeOrNull(true),
+	"arg_min":      argExtreme(false),
+	"arg_min_null": argExtremeOrNull(false),
+	"avg":          unary(avg),
+	"bool_and":     ofBools(minimum),
+	"bool_or":      ofBools(maximum),
+	"count":        count,
+	"max":          unary(maximum),
+	"max_by":       argExtreme(true),
+	"min":          unary(minimum),
+	"min_by":       argExtreme(false),
+	"stddev":       spread{sample: true, root: true}.function(),
+	"stddev_pop":   spread{root: true}.function(),
+	"stddev_samp":  spread{sample: true, root: true}.function(),
+	"sum":          unary(sum),
+	"var_pop":      spread{}.function(),
+	"var_samp":     spread{sample: true}.function(),
+	"variance":     spread{sample: true}.function(),
 }
 
+func init() { names.Join(func(name string) bool { return Lookup(name) != nil }) }
+
 // Register adds an aggregate function for all later queries. Names match without
-// regard to case, and it panics if the name is taken.
+// regard to case. It panics if an aggregate or a scalar function has the name.
 func Register(name string, f Function) {
+	name = strings.ToLower(name)
+	names.Claim(name)
 	functionsMu.Lock()
 	defer functionsMu.Unlock()
-	if name = strings.ToLower(name); functions[name] != nil {
-		panic("agg: there is already a function " + name)
-	}
 	functions[name] = f
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -22,6 +23,29 @@ func argExtreme(greatest bool) Function {
 		}
 		create := func() Accumulator { return &picker{cells: newCells(args[0]), by: goal{args[1], greatest}.extreme()} }
 		return Recipe{Result: args[0], Parts: []Part{{New: create}}}, mustBeFlat(args...)
+	}
+}
+
+// argExtremeOrNull is argExtreme, but a row whose first argument is NULL can win too.
+func argExtremeOrNull(greatest bool) Function {
+	return func(args []arrow.DataType) (Recipe, error) {
+		r, err := argExtreme(greatest)(args)
+		if err != nil {
+			return r, err
+		}
+		plain := r.Parts[0].New
+		r.Parts[0] = Part{rows: rankedRows, New: func() Accumulator { return &nullablePicker{picker: plain().(*picker)} }}
+		r.Finish = func(dst *vector.Buffer, parts []State) (*vector.Vector, error) {
+			values, present := parts[0][0], parts[0][2]
+			out := *values
+			out.Valid = present.Bits()
+			if values.Valid != nil {
+				out.Valid = dst.Flat(present.Type, present.Len).Bits()
+				out.Valid.And(values.Valid, present.Bits())
+			}
+			return &out, nil
+		}
+		return r, nil
 	}
 }
 
@@ -72,3 +96,36 @@ func (p *picker) State() State {
 	}
 	return p.state
 }
+
+// A nullablePicker ends a picker's state with whether each value is not NULL.
+type nullablePicker struct {
+	*picker
+	present boolCells
+	input   vector.Buffer
+}
+
+func (p *nullablePicker) Resize(n int) {
+	p.picker.Resize(n)
+	p.present.Resize(n)
+}
+
+func (p *nullablePicker) Size() int { return p.picker.Size() + p.present.Size() }
+
+func (p *nullablePicker) Update(ids []uint32, args []*vector.Vector) error {
+	present := p.input.Flat(arrow.FixedWidthTypes.Boolean, len(ids))
+	if valid := args[0].Valid; valid != nil {
+		copy(present.Bits(), valid)
+	} else {
+		kernel.Fill(present.Data, 0xFF)
+	}
+	return p.Merge(ids, State{args[0], args[1], present})
+}
+
+func (p *nullablePicker) Merge(ids []uint32, other State) error {
+	if err := p.picker.Update(ids, other); err != nil {
+		return err
+	}
+	return p.present.assign(ids, p.winners, other[2])
+}
+
+func (p *nullablePicker) State() State { return append(p.picker.State(), p.present.State()...) }

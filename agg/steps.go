@@ -48,7 +48,7 @@ func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
 
 // describe names a column of a part's state by all that gives it its meaning.
 func (in intake) describe(part Part, column int) string {
-	rows := [...]string{presentRows: "present", nullRows: "null", allRows: "all"}[in.rows]
+	rows := [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked"}[in.rows]
 	return fmt.Sprintf("%s.%d of %v, %s rows of source %d if %d", cmp.Or(part.name, "state"), column, in.args, rows, in.source, in.filter)
 }
 

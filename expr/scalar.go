@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -28,10 +29,18 @@ type Scalar struct {
 	Fault string
 }
 
+func init() {
+	names.Join(func(name string) bool {
+		functionsMu.RLock()
+		defer functionsMu.RUnlock()
+		return functions()[name].bind != nil
+	})
+}
+
 // Register adds a scalar function for all later queries, in one form or several. A
 // call takes the form that has its arguments' types, or else the first that they
-// convert to. Names match without regard to case. It panics if the name is taken or
-// a form is incomplete.
+// convert to. Names match without regard to case. It panics if a scalar or an aggregate
+// function has the name, or if a form is incomplete.
 func Register(name string, forms ...Scalar) {
 	incomplete := func(f Scalar) bool {
 		return f.Compute == nil || slices.ContainsFunc(append([]arrow.DataType{f.Result}, f.Args...),
@@ -40,11 +49,10 @@ func Register(name string, forms ...Scalar) {
 	if len(forms) == 0 || slices.ContainsFunc(forms, incomplete) {
 		panic("expr: the function " + name + " needs a kernel, and types that vectors can hold")
 	}
+	name = strings.ToLower(name)
+	names.Claim(name)
 	functionsMu.Lock()
 	defer functionsMu.Unlock()
-	if name = strings.ToLower(name); functions()[name].bind != nil {
-		panic("expr: there is already a function " + name)
-	}
 	forms = slices.Clone(forms)
 	for i := range forms {
 		forms[i].Fault = cmp.Or(forms[i].Fault, "has no value")
@@ -128,15 +136,15 @@ func coerce(e *sql.Expr, args []*node, types ...arrow.DataType) ([]*node, error)
 
 // refuse says that a function does not take arguments of such types.
 func refuse(e *sql.Expr, args []*node) error {
-	names := make([]string, len(args))
+	types := make([]string, len(args))
 	for i, arg := range args {
-		names[i] = typeName(arg.typ)
+		types[i] = typeName(arg.typ)
 	}
 	name := e.Name
 	if sql.IsSyntax(name) {
 		name = strings.ToUpper(name)
 	}
-	return e.Errorf("cannot apply %s to %s", name, lex.Shorten(cmp.Or(strings.Join(names, " and "), "nothing")))
+	return e.Errorf("cannot apply %s to %s", name, lex.Shorten(cmp.Or(strings.Join(types, " and "), "nothing")))
 }
 
 // constantText returns an argument that must be a quoted text.
