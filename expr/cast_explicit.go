@@ -94,11 +94,14 @@ func retype(e *sql.Expr, x *node, t arrow.DataType) *node {
 		return x
 	}
 	n := node{source: e, name: "retype", typ: t, args: []*node{x}}
-	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
-		s.scalar = *args[0]
-		s.scalar.Type = t
-		return &s.scalar
-	})
+	return newScalar(n, relabel)
+}
+
+// relabel gives a vector the step's type.
+func relabel(s *Step, args []*vector.Vector) *vector.Vector {
+	s.scalar = *args[0]
+	s.scalar.Type = s.node.typ
+	return &s.scalar
 }
 
 // ratio returns how many steps of a fine type make one of a coarse type.

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"errors"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/chrono"
@@ -82,21 +84,39 @@ func bindStrptime(e *sql.Expr, args []*node) (*node, error) {
 	if layout.Has("zZ") {
 		t.TimeZone = "UTC"
 	}
-	n := node{source: e, name: "strptime", typ: t, args: args, costly: true, fault: says("finds no timestamp of that format")}
-	read := newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
+	n := node{source: e, name: "strptime", typ: t, args: args, costly: true}
+	n.fault = func(operands []any) string {
+		text, _ := operands[0].([]byte)
+		if _, _, err := layout.Read(text, new(chrono.Zones)); errors.Is(err, chrono.ErrZone) {
+			return "finds a zone that is unknown or has several meanings (replace it by a name such as America/Chicago)"
+		}
+		return "finds no timestamp of that format"
+	}
+	read := newScalar(n, readLayout(layout, t.Unit, false))
+	switch {
+	case e.Name == "strptime":
+		return read, nil
+	case layout.Has("Z"): // a moment whose zone we cannot tell is no bad text, and must not become NULL
+		n.name = "zone of strptime"
+		return forgive(e, read, newScalar(n, readLayout(layout, t.Unit, true))), nil
+	default:
+		return forgive(e, read, args[0]), nil
+	}
+}
+
+// readLayout fails the rows that it cannot read, or only those that have an unknown zone.
+func readLayout(layout *chrono.Layout, unit arrow.TimeUnit, onlyZones bool) Kernel {
+	return func(s *Step, args []*vector.Vector) *vector.Vector {
 		out, zones := s.Result(), stateOf[chrono.Zones](s)
 		dst := valuesOf[int64](out)
 		for row := range dst {
-			seconds, nanos, ok := layout.Read(args[0].Bytes(row), zones)
-			tick, fit := parse.Moment{Seconds: seconds, Nanos: int32(nanos)}.Timestamp(t.Unit, false)
-			if dst[row] = tick; !ok || fit == parse.Invalid {
+			seconds, nanos, err := layout.Read(args[0].Bytes(row), zones)
+			tick, fit := parse.Moment{Seconds: seconds, Nanos: int32(nanos)}.Timestamp(unit, false)
+			dst[row] = tick
+			if (err != nil || fit == parse.Invalid) && (!onlyZones || errors.Is(err, chrono.ErrZone)) {
 				s.Fail(row)
 			}
 		}
 		return out
-	})
-	if e.Name == "try_strptime" {
-		return forgive(e, read, args[0]), nil
 	}
-	return read, nil
 }

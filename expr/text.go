@@ -31,6 +31,8 @@ func textFunctions() table {
 		"lpad":        padder(true),
 		"rpad":        padder(false),
 		"chr":         typed(takes(integer).gives(varchar, character).or("is no character")),
+		"decode":      typed(takes(blob).gives(varchar, decode).or("finds no valid UTF-8")),
+		"encode":      typed(takes(varchar).gives(blob, relabel)),
 		"||":          {2, 2, bindJoin},
 		"concat":      {1, unlimited, bindConcat},
 		"concat_ws":   {2, unlimited, bindConcat},
@@ -174,6 +176,15 @@ func character(s *Step, args []*vector.Vector) *vector.Vector {
 	})
 }
 
+func decode(s *Step, args []*vector.Vector) *vector.Vector {
+	for row := range args[0].Len {
+		if !utf8.Valid(args[0].Bytes(row)) {
+			s.Fail(row)
+		}
+	}
+	return relabel(s, args)
+}
+
 // asTexts converts values of any type to strings, or leaves them binary if all are.
 func asTexts(args []*node) ([]*node, arrow.DataType) {
 	t := arrow.DataType(blob)
@@ -186,9 +197,23 @@ func asTexts(args []*node) ([]*node, arrow.DataType) {
 	return args, t
 }
 
+// refuseNested keeps nested values from being joined as JSON, where DuckDB would join
+// the items of lists, and spell the others in its own way.
+func refuseNested(e *sql.Expr, args []*node) error {
+	for _, arg := range args {
+		if vector.KindOf(arg.typ).Nested() {
+			return e.Errorf("cannot apply %s to %s; cast it to string to join its JSON", e.Name, typeName(arg.typ))
+		}
+	}
+	return nil
+}
+
 // bindJoin makes one call of a chain of ||.
 func bindJoin(e *sql.Expr, args []*node) (*node, error) {
 	const longest = 64
+	if err := refuseNested(e, args); err != nil {
+		return nil, err
+	}
 	args, t := asTexts(args)
 	if first := args[0]; first.name == "||" && len(first.args) < longest {
 		args = append(slices.Clone(first.args), args[1])
@@ -210,6 +235,9 @@ func join(s *Step, args []*vector.Vector) *vector.Vector {
 
 // bindConcat leaves out NULLs. The first argument of concat_ws goes between the others.
 func bindConcat(e *sql.Expr, args []*node) (*node, error) {
+	if err := refuseNested(e, args); err != nil {
+		return nil, err
+	}
 	if e.Name == "concat" {
 		args = append([]*node{constant(e, varchar, []byte{})}, args...)
 	}

@@ -14,7 +14,7 @@ type fields struct {
 	year, month, day            int64
 	hour, minute, second, nanos int64
 	offset                      int64
-	zone                        *Zone
+	zone                        *Zone // nil if its name is unknown
 	half                        int64 // 1 for AM, 2 for PM
 
 	isoYear, week, weekday, ofYear int64
@@ -25,8 +25,14 @@ func bit(letter byte) uint64 { return 1 << ((letter - 'A') & 63) }
 
 func (f *fields) saw(letter byte) bool { return f.seen&bit(letter) != 0 }
 
+// The failures of [Layout.Read].
+var (
+	ErrMismatch = errors.New("the text does not have the format")
+	ErrZone     = errors.New("the text has the format, but its zone is unknown")
+)
+
 // Read reads a whole text as a moment in UTC. Seconds are ±math.MaxInt64 for ±infinity.
-func (l *Layout) Read(text []byte, zones *Zones) (seconds, nanos int64, ok bool) {
+func (l *Layout) Read(text []byte, zones *Zones) (seconds, nanos int64, err error) {
 	f := fields{year: 1900, month: 1, day: 1, isoYear: 1900, week: 1}
 	rest, ok := parse.Trim(text), true
 	for i := 0; i < len(l.items) && ok; i++ {
@@ -47,11 +53,19 @@ func (l *Layout) Read(text []byte, zones *Zones) (seconds, nanos int64, ok bool)
 	}
 	if !ok || len(rest) > 0 {
 		m, named := parse.ReadMoment(text)
-		return m.Seconds, 0, named && (max(m.Seconds, -m.Seconds) == math.MaxInt64 ||
-			strings.EqualFold(mem.String(parse.Trim(text)), "epoch"))
+		if named && (max(m.Seconds, -m.Seconds) == math.MaxInt64 || strings.EqualFold(mem.String(parse.Trim(text)), "epoch")) {
+			return m.Seconds, 0, nil
+		}
+		return 0, 0, ErrMismatch
 	}
 	seconds, ok = f.seconds()
-	return seconds, f.nanos, ok
+	switch {
+	case !ok:
+		return 0, 0, ErrMismatch
+	case f.saw('Z') && f.zone == nil:
+		return 0, 0, ErrZone
+	}
+	return seconds, f.nanos, nil
 }
 
 func isSpace(c byte) bool { return c == ' ' || c-'\t' < 5 }
@@ -145,8 +159,12 @@ func (f *fields) readWord(text []byte, letter byte, zones *Zones) (rest []byte, 
 	for n < len(text) && (text[n]|0x20-'a' < 26 || text[n]-'0' < 10 || strings.IndexByte("_/+-:", text[n]) >= 0) {
 		n++
 	}
-	f.zone = zones.Find(text[:n])
-	return text[n:], f.zone != nil
+	name := text[:n]
+	if zone, isShort := abbreviations[string(name)]; isShort {
+		name = zone
+	}
+	f.zone = zones.Find(name)
+	return text[n:], n > 0
 }
 
 // readOffset reads +HH, +HHMM or +HH:MM, perhaps with seconds.

@@ -10,6 +10,17 @@ import (
 
 const secondsPerDay = PerDay / PerSecond
 
+// abbreviations have one meaning each, unlike BST, CST and IST. Those such as EST and CET
+// are zones' own names. The sign in Etc/GMT+7 is the opposite of the offset's.
+var abbreviations = map[string][]byte{
+	"Z": []byte("UTC"), "PST": []byte("America/Los_Angeles"), // in summer too, as in DuckDB
+	"AKST": []byte("Etc/GMT+9"), "AKDT": []byte("Etc/GMT+8"), "PDT": []byte("Etc/GMT+7"),
+	"MDT": []byte("Etc/GMT+6"), "CDT": []byte("Etc/GMT+5"), "EDT": []byte("Etc/GMT+4"),
+	"WEST": []byte("Etc/GMT-1"), "CEST": []byte("Etc/GMT-2"), "EEST": []byte("Etc/GMT-3"),
+	"JST": []byte("Etc/GMT-9"), "AEST": []byte("Etc/GMT-10"), "AEDT": []byte("Etc/GMT-11"),
+	"NZST": []byte("Etc/GMT-12"), "NZDT": []byte("Etc/GMT-13"),
+}
+
 // Zones converts between UTC and the clocks of named zones, for one goroutine.
 // The zero value is ready for use.
 type Zones struct {
@@ -30,18 +41,17 @@ func (z *Zones) Find(name []byte) *Zone {
 	if z.last != nil && z.last.name == string(name) {
 		return z.last
 	}
-	if z.last = z.known[string(name)]; z.last != nil {
+	var known bool
+	if z.last, known = z.known[string(name)]; known {
 		return z.last
-	}
-	location, err := load(string(name))
-	if err != nil {
-		return nil
 	}
 	if z.known == nil || len(z.known) > most {
 		z.known = map[string]*Zone{}
 	}
-	z.last = &Zone{name: string(name), location: location}
-	z.known[z.last.name] = z.last
+	if location, err := load(string(name)); err == nil {
+		z.last = &Zone{name: string(name), location: location}
+	}
+	z.known[string(name)] = z.last
 	return z.last
 }
 
