@@ -3,7 +3,6 @@ package voldemort
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"testing"
 
@@ -61,7 +60,7 @@ func TestCrashBetweenRuns(t *testing.T) {
 	eachReading(t, func(r *rig) {
 		pairs := append(numbered(1000, 0), numbered(100, 7)...)
 		pairs[500].value = 1 << 40
-		load := func() bridge.Report {
+		load := func() {
 			s, failed := streamOf(pairs), false
 			s.Before = func(_ context.Context, part, _ int) error {
 				if part != 1 || failed {
@@ -70,7 +69,7 @@ func TestCrashBetweenRuns(t *testing.T) {
 				failed = true
 				return &vector.BadRow{Err: errors.New("unreadable")}
 			}
-			return fixture.Must(r.loadStream(r.Context(), s))
+			fixture.Must(r.loadStream(r.Context(), s))
 		}
 		r.allowRejects(2)
 		r.to.Mode, r.to.Limit, r.to.PacketBytes = bridge.Upsert, 801, 0
@@ -125,7 +124,7 @@ func TestColumnOfTheNullType(t *testing.T) {
 		r := newRig(t, voldemorttest.Config{Stores: []voldemorttest.Store{store}}, "")
 		_, err := r.loadStream(t.Context(), fixture.Repeat(1, 1, fixture.Of("k", arrow.BinaryTypes.String, "x"), fixture.Of("v", arrow.Null, nil)))
 		if got := r.Rows("s"); err != nil || !maps.Equal(got, map[string]string{"x": "null"}) {
-			t.Errorf("%s: got %s and %v", schema, fmt.Sprint(got), err)
+			t.Errorf("%s: got %s and %v", schema, got, err)
 		}
 	}
 }

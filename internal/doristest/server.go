@@ -213,13 +213,14 @@ func (c *Cluster) refuse(w http.ResponseWriter, code int, why string) {
 }
 
 func (c *Cluster) schema(w http.ResponseWriter, r *http.Request) {
-	if c.SchemaStatus != 0 {
+	switch {
+	case c.SchemaStatus != 0:
 		http.Error(w, "<html>a proxy's page</html>", c.SchemaStatus)
 		return
-	} else if !loggedIn(r) || c.NoSelect {
+	case !loggedIn(r) || c.NoSelect:
 		c.refuse(w, http.StatusUnauthorized, "Access denied")
 		return
-	} else if r.PathValue("table") != c.Table {
+	case r.PathValue("table") != c.Table:
 		c.refuse(w, http.StatusNotFound, "unknown table, tableName="+r.PathValue("table"))
 		return
 	}
