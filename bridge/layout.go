@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"errors"
 	"math"
 
 	"github.com/sluice/sluice/bridge/internal/value"
@@ -59,6 +60,9 @@ func (e *layoutEncoder) Encode(p *Packet, batch *vector.Batch) (err error) {
 	size := 0
 	for i, v := range batch.Columns {
 		if e.cells[i], err = e.columns[i].encode(&e.Cells[i], v); err != nil {
+			if bad, ok := errors.AsType[*RowError](err); ok {
+				bad.Err = value.AndLater(bad.Err, batch, i, int(bad.Row-1), e.try)
+			}
 			return err
 		}
 		for _, s := range e.cells[i].spans {
@@ -83,6 +87,11 @@ func (e *layoutEncoder) Encode(p *Packet, batch *vector.Batch) (err error) {
 	p.Data = append(p.Data[:at+size], e.Trailer...)
 	p.Rows += rows
 	return nil
+}
+
+func (l *Layout) try(column int, v *vector.Vector, row int) (name string, err error) {
+	_, err = l.Cells[column].Append(nil, v, row)
+	return l.Cells[column].Column, err
 }
 
 func interleave(dst []byte, columns []cells, rows int) {

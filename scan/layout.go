@@ -85,7 +85,7 @@ func (l *layout) redeclare(columns []*column, declared *arrow.Schema) *arrow.Sch
 	var texts []arrow.Field
 	for _, c := range columns {
 		place := c.places[l.index]
-		if c.holds(l.index) && place < len(l.stored) && c.converts(l.index) && c.field.Type.ID() == arrow.STRING {
+		if c.holds(l.index) && place < len(l.stored) && c.converts(l.index) && c.field.Type.ID() == arrow.STRING && !twin.Is(c.field) {
 			fields[l.stored[place]].Type, c.types[l.index] = c.field.Type, c.field.Type
 			texts = append(texts, fields[l.stored[place]])
 		}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,8 +40,8 @@ func (f *infile) load(ctx context.Context, c sqldb.Conn, table string, columns [
 	name := rand.Text()
 	mysql.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(*text) })
 	defer mysql.DeregisterReaderHandler(name)
-	rows, err := c.Exec(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 (%s)",
-		name, table, strings.Join(columns, ", ")))
+	rows, err := c.Exec(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 %s",
+		name, table, fieldList(columns, values)))
 	if hasNumber(err, 1148, 3948, 4166) { // local_infile is off
 		f.forbidden.Store(true)
 		return false, nil
@@ -48,6 +50,28 @@ func (f *infile) load(ctx context.Context, c sqldb.Conn, table string, columns [
 	}
 	warnings, err := c.Query(ctx, "SHOW WARNINGS LIMIT 1")
 	return len(warnings) == 0, err
+}
+
+// fieldList has the server decode the columns of bytes. They go as hexadecimal digits,
+// since MySQL checks every field against the character set.
+func fieldList(columns []string, values []any) string {
+	fields := slices.Clone(columns)
+	var decoded []string
+	for i, column := range columns {
+		at := i
+		for at+len(columns) < len(values) && values[at] == nil {
+			at += len(columns)
+		}
+		if _, ok := values[at].([]byte); ok {
+			fields[i] = fmt.Sprint("@sluice", i)
+			decoded = append(decoded, column+" = UNHEX("+fields[i]+")")
+		}
+	}
+	list := "(" + strings.Join(fields, ", ") + ")"
+	if decoded == nil {
+		return list
+	}
+	return list + " SET " + strings.Join(decoded, ", ")
 }
 
 func appendRows(dst []byte, values []any, width int) []byte {
@@ -62,7 +86,7 @@ func appendRows(dst []byte, values []any, width int) []byte {
 		case string:
 			dst = value.EscapeField(append(dst, v...), len(dst))
 		case []byte:
-			dst = value.EscapeField(append(dst, v...), len(dst))
+			dst = hex.AppendEncode(dst, v)
 		}
 		if dst = append(dst, '\t'); (i+1)%width == 0 {
 			dst[len(dst)-1] = '\n'

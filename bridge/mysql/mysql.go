@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/bridge/internal/typed"
 	"github.com/sluice/sluice/bridge/sqldb"
 )
 
@@ -37,10 +38,10 @@ func New(address string) (bridge.Target, error) {
 	}
 	d := dialect()
 	d.Address = config.Addr + "/" + config.DBName
-	return sqldb.Opening(d, func(bridge.Request) (*sql.DB, func(), error) {
+	return typed.Target(sqldb.Opening(d, func(bridge.Request) (*sql.DB, func(), error) {
 		db := sql.OpenDB(connector)
 		return db, func() { _ = db.Close() }, nil // the server rolls back however the connection ends
-	}), nil
+	}), twinKind), nil
 }
 
 // parseURL repeats nothing of the URL in its errors, and refuses one in which part
@@ -77,13 +78,14 @@ func dialect() sqldb.Dialect {
 		Parameters:  2048,
 		ColumnsQuery: `SELECT column_name, column_type FROM information_schema.columns
 			WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position`,
-		ColumnType: columnType,
-		Converter:  converter,
-		Writers:    64,
-		LongText:   "longtext",
-		Refused:    isRefusal,
-		Transient:  isTransient,
-		Check:      check,
+		ColumnType:  columnType,
+		Converter:   converter,
+		FilledQuery: filledQuery,
+		Writers:     64,
+		LongText:    "longtext",
+		Refused:     isRefusal,
+		Transient:   isTransient,
+		Check:       check,
 		Upsert: func(columns, key []string) string {
 			return "ON DUPLICATE KEY UPDATE " + sqljob.Assignments(columns, key, "VALUES(%s)")
 		},

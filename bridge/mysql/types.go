@@ -1,9 +1,10 @@
 package mysql
 
 import (
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,75 +19,29 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// columnType compares text byte by byte, as queries do, so that keys stay distinct.
-func columnType(t arrow.DataType, isKey bool) string {
-	switch id := t.ID(); {
-	case id == arrow.BOOL:
-		return "tinyint(1)"
-	case arrow.IsInteger(id):
-		name := [...]string{1: "tinyint", 2: "smallint", 4: "int", 8: "bigint"}[vector.KindOf(t).Width()]
-		if arrow.IsUnsignedInteger(id) {
-			name += " unsigned"
-		}
-		return name
-	case id == arrow.FLOAT64:
-		return "double"
-	case value.IsFloat(t):
-		return "float"
-	case id == arrow.DECIMAL128:
-		d := t.(*arrow.Decimal128Type)
-		return fmt.Sprintf("decimal(%d,%d)", d.Precision, d.Scale)
-	case id == arrow.DATE32:
-		return "date"
-	case id == arrow.TIME32 || id == arrow.TIME64:
-		return "time(6)"
-	case id == arrow.TIMESTAMP:
-		return "datetime(6)"
-	case format.IsUUID(t):
-		return "char(36)"
-	case vector.KindOf(t).Nested():
-		return "json"
-	case id == arrow.STRING && isKey:
-		// MariaDB and MySQL each have their own collation that minds spaces at the end.
-		return "varchar(255) CHARACTER SET utf8mb4 COLLATE /*M! utf8mb4_nopad_bin */ /*!80017 utf8mb4_0900_bin */"
-	case id == arrow.STRING:
-		return "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
-	case isKey:
-		return "varbinary(255)"
-	default:
-		return "longblob"
-	}
-}
-
-// A column is a type such as "decimal(12,2) unsigned", taken apart.
-type column struct {
-	name        string
-	size, scale int // the numbers in parentheses, or -1
-	misfit      error
-}
-
-func parseType(text string) column {
-	name, _, _ := strings.Cut(strings.ReplaceAll(text, "(", " "), " ")
-	c := column{name: name, size: -1, scale: -1, misfit: errors.New("does not fit " + text)}
-	_, _ = fmt.Sscanf(text[len(name):], "(%d,%d", &c.size, &c.scale) // which stops at what is missing
-	return c
-}
+var (
+	errSpaces     = errors.New("ends in a space, which the column would drop; trim it with rtrim(x) in the query")
+	errJSONDigits = errors.New("has a number that MySQL's json would round to a double; load it into a longtext column")
+	errNoNumber   = errors.New("is no number; if it means NULL in a CSV file, pass --null")
+)
 
 // converter refuses what the server would round or cut even in strict mode. The
 // server itself refuses what is out of range. Values are nil, int64, float64, string or []byte.
 func converter(from arrow.DataType, to bridge.Column) sqldb.Converter {
 	c, id := parseType(to.Type), from.ID()
-	isNumber, isBytes := value.IsNumeric(from), vector.KindOf(from) == vector.Bytes
+	c.tooPrecise = value.TooPrecise(from, to.Type)
+	isNumber, isText, isBytes := value.IsNumeric(from), id == arrow.STRING, vector.KindOf(from) == vector.Bytes
 	switch c.name {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		if id == arrow.BOOL {
-			return func(v *vector.Vector, row int) (any, error) { return int64(kernel.Bit(v.Bits().Get(row))), nil }
-		}
-		return only(isNumber, c.integer)
+		return only(isNumber || isText || id == arrow.BOOL, c.integer)
+	case "bit":
+		return only(isNumber || isBytes || id == arrow.BOOL, c.bits)
+	case "year":
+		return only(isNumber, c.year)
 	case "decimal":
-		return only(isNumber, c.decimal)
+		return only(isNumber || isText, c.decimal)
 	case "float", "double":
-		return only(isNumber, c.float)
+		return only(isNumber || isText, c.float)
 	case "date":
 		return only(id == arrow.DATE32, c.moment(from))
 	case "datetime":
@@ -95,15 +50,15 @@ func converter(from arrow.DataType, to bridge.Column) sqldb.Converter {
 		t, ok := from.(*arrow.TimestampType)
 		return only(ok && t.TimeZone != "", c.moment(from))
 	case "time":
-		return only(id == arrow.TIME32 || id == arrow.TIME64, c.moment(from))
+		return only(id == arrow.TIME32 || id == arrow.TIME64 || isText, c.moment(from))
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
 		return only(isBytes, c.bytes)
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "json":
-		return only(!isBytes || id == arrow.STRING || format.IsUUID(from), c.text(sqldb.Text(from)))
-	case "enum":
-		return only(id == arrow.STRING, c.label(to.Type))
-	case "set", "uuid", "inet4", "inet6":
-		return only(id == arrow.STRING || format.IsUUID(from), sqldb.Text(from))
+		return only(!isBytes || isText || format.IsUUID(from), c.text(sqldb.Text(from)))
+	case "enum", "set":
+		return only(isText, c.label(to.Type))
+	case "uuid", "inet4", "inet6":
+		return only(isText || format.IsUUID(from), sqldb.Text(from))
 	default:
 		return nil
 	}
@@ -117,22 +72,84 @@ func only(possible bool, convert sqldb.Converter) sqldb.Converter {
 }
 
 func (c column) integer(v *vector.Vector, row int) (any, error) {
+	if v.Kind == vector.Bool {
+		return int64(kernel.Bit(v.Bits().Get(row))), nil
+	} else if v.Kind == vector.Bytes {
+		return c.decimal(v, row)
+	}
 	if i, ok := value.Integer(v, row); ok {
 		return i, nil
 	}
 	return c.decimal(v, row) // it may fit an unsigned bigint
 }
 
-func (c column) decimal(v *vector.Vector, row int) (any, error) {
-	n, ok := value.NumberAt(v, row)
-	if ok {
-		n, ok = n.Trim(max(c.scale, 0))
+// bits gives bytes, since LOAD DATA would take a number's digits for those.
+func (c column) bits(v *vector.Vector, row int) (any, error) {
+	if v.Kind == vector.Bytes && v.Type.ID() != arrow.STRING {
+		return c.bytes(v, row)
+	} else if v.Kind == vector.Bytes && len(v.Bytes(row)) > 1 && v.Bytes(row)[0] == '0' { // 0101 may be 5
+		return nil, c.misfit
 	}
+	number, err := c.integer(v, row)
+	if err != nil {
+		return nil, err
+	}
+	var bits uint64
+	if i, ok := number.(int64); ok && i >= 0 {
+		bits = uint64(i)
+	} else if text, _ := number.(string); text != "" {
+		bits, err = strconv.ParseUint(text, 10, 64)
+	} else {
+		return nil, c.misfit
+	}
+	if err != nil || bits>>c.size != 0 {
+		return nil, c.misfit
+	}
+	return binary.BigEndian.AppendUint64(nil, bits)[8-(c.size+7)/8:], nil
+}
+
+// year refuses two digits, to which the server would add a century.
+func (c column) year(v *vector.Vector, row int) (any, error) {
+	switch i, ok := value.Integer(v, row); {
+	case ok && i == 0:
+		return "0000", nil // since LOAD DATA takes 0 for 2000
+	case ok && i > 1900:
+		return i, nil
+	default:
+		return nil, c.misfit
+	}
+}
+
+func (c column) decimal(v *vector.Vector, row int) (any, error) {
+	if v.Kind == vector.Bytes {
+		return c.numeral(v.Bytes(row))
+	}
+	n, ok := value.NumberAt(v, row)
 	if !ok {
 		return nil, c.misfit
 	}
+	if n, ok = n.Trim(max(c.scale, 0)); !ok {
+		return nil, c.tooPrecise
+	}
 	text := string(format.Decimal(nil, n.Unscaled(), max(n.Scale, 0)))
 	return text + strings.Repeat("0", max(-n.Scale, 0)), nil
+}
+
+func (c column) numeral(text []byte) (any, error) {
+	const mostDigits = 309 // before the point of a double, and more than any decimal has
+	if _, scale := kernel.Numeral(text); scale != kernel.NoNumeral && int(scale) <= max(c.scale, 0) {
+		return string(text), nil
+	}
+	n, ok := value.ReadNumeral(nil, text)
+	if !ok {
+		return nil, errNoNumber
+	} else if !n.Below(mostDigits) {
+		return nil, c.misfit
+	}
+	if n, ok = n.Trim(max(c.scale, 0)); !ok {
+		return nil, c.tooPrecise
+	}
+	return n.String(), nil
 }
 
 func (c column) float(v *vector.Vector, row int) (any, error) {
@@ -140,25 +157,43 @@ func (c column) float(v *vector.Vector, row int) (any, error) {
 	if c.name == "float" {
 		size = 32
 	}
-	f, ok := value.Float(v, row, size)
-	if ok && c.scale >= 0 {
-		_, err := c.decimal(v, row)
-		ok = err == nil
+	var f float64
+	var ok bool
+	if v.Kind != vector.Bytes {
+		f, ok = value.Float(v, row, size)
+	} else if f, ok = value.ParseFloat(v.Bytes(row), size); !ok {
+		if _, ok := value.ReadNumeral(nil, v.Bytes(row)); !ok {
+			return nil, errNoNumber
+		}
 	}
-	if !ok || math.IsNaN(f) || math.IsInf(f, 0) {
+	switch {
+	case math.IsNaN(f) || math.IsInf(f, 0):
 		return nil, c.misfit
+	case !ok:
+		return nil, c.tooPrecise
+	case c.scale >= 0:
+		_, err := c.decimal(v, row)
+		return f, err
+	default:
+		return f, nil
 	}
-	return f, nil
 }
+
+var span = regexp.MustCompile(`^-?\d+:\d\d(:\d\d(\.\d+)?)?$`)
 
 // moment converts dates, times and timestamps. Those with a zone are written in UTC.
 func (c column) moment(from arrow.DataType) sqldb.Converter {
-	write, isTime := format.For(from), c.name == "time"
+	write, isTime, isText := format.For(from), c.name == "time", from.ID() == arrow.STRING
 	return func(v *vector.Vector, row int) (any, error) {
-		text := strings.TrimSuffix(string(write(make([]byte, 0, 40), v, row)), "+00")
-		_, fraction, _ := strings.Cut(text, ".")
-		if len(fraction) > max(c.size, 0) || !isTime && (strings.IndexByte(text, '-') != 4 || strings.Contains(text, "BC")) {
+		text := string(write(make([]byte, 0, 40), v, row))
+		if !isTime {
+			text = strings.TrimSuffix(text, "+00")
+		}
+		if isText && !span.MatchString(text) || !isTime && (strings.IndexByte(text, '-') != 4 || strings.Contains(text, "BC")) {
 			return nil, c.misfit
+		}
+		if _, fraction, _ := strings.Cut(text, "."); len(strings.TrimRight(fraction, "0")) > max(c.size, 0) {
+			return nil, c.tooPrecise
 		}
 		return text, nil
 	}
@@ -173,24 +208,36 @@ func (c column) bytes(v *vector.Vector, row int) (any, error) {
 	return append([]byte{}, b...), nil
 }
 
-// text refuses spaces at the end that do not fit, which the server would drop.
+// text refuses spaces at the end that the server would drop: any in a char, and else those that do not fit.
 func (c column) text(convert sqldb.Converter) sqldb.Converter {
+	mostBytes := map[string]int{"tinytext": 1<<8 - 1, "text": 1<<16 - 1, "mediumtext": 1<<24 - 1}[c.name]
 	return func(v *vector.Vector, row int) (any, error) {
 		text, err := convert(v, row)
-		if s, _ := text.(string); c.size >= 0 && len(s) > c.size && utf8.RuneCountInString(s) > c.size {
+		switch s, _ := text.(string); {
+		case c.size >= 0 && len(s) > c.size && utf8.RuneCountInString(s) > c.size:
 			return nil, c.misfit
+		case strings.HasSuffix(s, " ") && (c.name == "char" || mostBytes > 0 && len(s) > mostBytes):
+			return nil, errSpaces
+		case c.name == "json" && !value.KeepsNumbers([]byte(s)):
+			return nil, errJSONDigits
+		default:
+			return text, err
 		}
-		return text, err
 	}
 }
 
-// label refuses a number that is no label, which the server would take for a label's index.
+// label refuses a number that is no label, which the server would take for a label's index or a set's bits.
 func (c column) label(labels string) sqldb.Converter {
 	return func(v *vector.Vector, row int) (any, error) {
 		text := string(v.Bytes(row))
-		if _, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && !strings.Contains(labels, "'"+text+"'") {
+		_, isNumber := value.ReadNumeral(nil, []byte(strings.TrimSpace(text)))
+		switch {
+		case isNumber && !strings.Contains(labels, "'"+text+"'"):
 			return nil, c.misfit
+		case strings.HasSuffix(text, " "):
+			return nil, errSpaces
+		default:
+			return text, nil
 		}
-		return text, nil
 	}
 }

@@ -45,17 +45,20 @@ func layoutOf(schema *arrow.Schema, columns []bridge.Column) (_ *bridge.Layout, 
 	}
 	binaries := &bridge.Layout{Header: "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00", Trailer: "\xff\xff"}
 	texts := new(bridge.Layout)
+	var pairings []value.Pairing
 	for i, field := range schema.Fields() {
 		from, to := format.TypeOf(field), parseType(columns[i].Type)
+		to.tooPrecise = value.TooPrecise(from, columns[i].Type)
 		cell := bridge.Cell{Column: field.Name, Null: `\N`, Suffix: "\t", Raw: to.name == "bytea", Append: textField(from, to)}
-		if cell.Append == nil {
-			return nil, "", value.Inconvertible(field, columns[i].Type)
-		}
+		pairings = append(pairings, value.Pairing{From: field, To: columns[i].Type, Convertible: cell.Append != nil})
 		texts.Cells = append(texts.Cells, cell)
 		if cell.Null, cell.Suffix, cell.Append = binaryNull, "", encoderFor(from, to); cell.Append != nil {
 			cell.AppendAll = evenEncoder(from, to)
 			binaries.Cells = append(binaries.Cells, cell)
 		}
+	}
+	if err := value.Refusal(pairings); err != nil {
+		return nil, "", err
 	}
 	if len(binaries.Cells) < len(columns) {
 		texts.Cells[len(columns)-1].Suffix = "\n"
@@ -71,6 +74,8 @@ type columnType struct {
 	modifiers []int
 	isArray   bool
 	misfit    error // the cause for a value that the type cannot hold
+	// tooPrecise is the cause for one that it would round.
+	tooPrecise error
 }
 
 func parseType(text string) columnType {
@@ -78,6 +83,7 @@ func parseType(text string) columnType {
 	before, rest, _ := strings.Cut(text, "(")
 	inside, after, _ := strings.Cut(rest, ")")
 	t := columnType{name: before + after, isArray: isArray, misfit: errors.New("does not fit " + text)}
+	t.tooPrecise = t.misfit
 	for modifier := range strings.SplitSeq(inside, ",") {
 		if n, err := strconv.Atoi(strings.TrimSpace(modifier)); err == nil {
 			t.modifiers = append(t.modifiers, n)
@@ -128,6 +134,8 @@ type appender = func(dst []byte, v *vector.Vector, row int) ([]byte, error)
 func encoderFor(from arrow.DataType, to columnType) appender {
 	if vector.KindOf(from) == vector.Unsupported {
 		return nil
+	} else if from.ID() == arrow.NULL {
+		return appendNothing
 	} else if to.isArray {
 		return arrayEncoder(from, to)
 	}
@@ -141,10 +149,16 @@ func encoderFor(from arrow.DataType, to columnType) appender {
 	case "bigint":
 		return integerEncoder(from, to, 8)
 	case "real":
+		if from.ID() == arrow.STRING {
+			return realEncoder(to)
+		}
 		return floatEncoder(from, to, 32)
 	case "double precision":
 		return floatEncoder(from, to, 64)
 	case "numeric":
+		if from.ID() == arrow.STRING {
+			return numeralEncoder(to)
+		}
 		return numericEncoder(from, to)
 	case "date":
 		return only(from.ID() == arrow.DATE32, dateEncoder(to))
@@ -186,6 +200,9 @@ func append32(dst []byte, bits uint32) []byte {
 func append64(dst []byte, bits uint64) []byte {
 	return binary.BigEndian.AppendUint64(appendLength(dst, 8), bits)
 }
+
+// appendNothing is for the null type, which has no value to append.
+func appendNothing(dst []byte, _ *vector.Vector, _ int) ([]byte, error) { return dst, nil }
 
 func appendBool(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 	if v.Bits().Get(row) {

@@ -122,7 +122,7 @@ func typeFor(t arrow.DataType) string {
 			return "timestamp with time zone"
 		}
 		return "timestamp without time zone"
-	case arrow.STRING:
+	case arrow.STRING, arrow.NULL:
 		return "text"
 	case arrow.LIST, arrow.MAP, arrow.STRUCT, arrow.SPARSE_UNION:
 		return "jsonb"

@@ -21,10 +21,18 @@ func integerEncoder(from arrow.DataType, to columnType, size int) appender {
 	return only(value.IsNumeric(from), func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		i, ok := value.Integer(v, row)
 		if !ok || i<<spare>>spare != i {
-			return nil, to.misfit
+			return nil, to.whyNotInteger(v, row)
 		}
 		return binary.BigEndian.AppendUint64(appendLength(dst, size), uint64(i<<spare))[:len(dst)+4+size], nil
 	})
+}
+
+func (t columnType) whyNotInteger(v *vector.Vector, row int) error {
+	n, isFinite := value.NumberAt(v, row)
+	if _, isWhole := n.Trim(0); isFinite && !isWhole {
+		return t.tooPrecise
+	}
+	return t.misfit
 }
 
 func floatEncoder(from arrow.DataType, to columnType, size int) appender {
@@ -34,8 +42,10 @@ func floatEncoder(from arrow.DataType, to columnType, size int) appender {
 	return only(value.IsNumeric(from), func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		f, ok := value.Float(v, row, size)
 		switch {
-		case !ok:
+		case !ok && math.IsInf(f, 0):
 			return nil, to.misfit
+		case !ok:
+			return nil, to.tooPrecise
 		case size == 32:
 			return append32(dst, math.Float32bits(float32(f))), nil
 		default:
@@ -65,24 +75,32 @@ func numericEncoder(from arrow.DataType, to columnType) appender {
 	return only(value.IsNumeric(from), func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		n, ok := value.NumberAt(v, row)
 		if !ok {
-			switch f, _ := value.Float(v, row, 64); {
-			case math.IsNaN(f):
-				return numericHeader(dst, 0, 0, signNaN, 0), nil
-			case bounded:
-				return nil, to.misfit
-			case f > 0:
-				return numericHeader(dst, 0, 0, signInfinity, 0), nil
-			default:
-				return numericHeader(dst, 0, 0, signMinusInfinity, 0), nil
-			}
+			f, _ := value.Float(v, row, 64)
+			return appendUnbounded(dst, f, to)
 		}
-		if bounded { // the server would round
-			if n, ok = n.Trim(scale); !ok || !n.Below(precision-scale) {
+		if bounded {
+			if n, ok = n.Trim(scale); !ok { // the server would round
+				return nil, to.tooPrecise
+			} else if !n.Below(precision - scale) {
 				return nil, to.misfit
 			}
 		}
 		return appendNumeric(dst, n), nil
 	})
+}
+
+// appendUnbounded writes NaN or an infinity as a numeric.
+func appendUnbounded(dst []byte, f float64, to columnType) ([]byte, error) {
+	switch {
+	case math.IsNaN(f):
+		return numericHeader(dst, 0, 0, signNaN, 0), nil
+	case len(to.modifiers) > 0:
+		return nil, to.misfit
+	case f > 0:
+		return numericHeader(dst, 0, 0, signInfinity, 0), nil
+	default:
+		return numericHeader(dst, 0, 0, signMinusInfinity, 0), nil
+	}
 }
 
 // appendNumeric writes n as digits of base 10000, aligned on the decimal point.

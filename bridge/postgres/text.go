@@ -27,7 +27,9 @@ func textField(from arrow.DataType, to columnType) appender {
 // literalFor returns the appender of the text that a type's input function reads,
 // or nil. It refuses the values that binary COPY's would.
 func literalFor(from arrow.DataType, to columnType) appender {
-	if list, ok := from.(*arrow.ListType); ok && to.isArray {
+	if from.ID() == arrow.NULL {
+		return appendNothing
+	} else if list, ok := from.(*arrow.ListType); ok && to.isArray {
 		return arrayLiteral(list, to)
 	}
 	if !to.isKnown() || to.isArray { // the server parses a string

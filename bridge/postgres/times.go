@@ -45,8 +45,10 @@ func timeEncoder(from arrow.DataType, to columnType) appender {
 	unit, tick := from.(arrow.TemporalWithUnit).TimeUnit(), to.tick()
 	return func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		seconds, nanos := format.Split(value.Stored(v, row), unit)
-		if seconds < 0 || seconds > secondsPerDay-min(nanos, 1) || uint32(nanos)%tick != 0 {
+		if seconds < 0 || seconds > secondsPerDay-min(nanos, 1) {
 			return nil, to.misfit
+		} else if uint32(nanos)%tick != 0 {
+			return nil, to.tooPrecise
 		}
 		return append64(dst, uint64(seconds*1e6+nanos/1e3)), nil
 	}
@@ -71,9 +73,10 @@ func timestampEncoder(from arrow.DataType, to columnType, zoned bool) appender {
 			return append64(dst, math.MaxInt64), nil
 		case ticks == -infinite:
 			return append64(dst, 1<<63), nil
-		case seconds < epoch+firstDay*secondsPerDay || seconds >= epoch+endTimestamp*secondsPerDay,
-			uint32(nanos)%tick != 0:
+		case seconds < epoch+firstDay*secondsPerDay || seconds >= epoch+endTimestamp*secondsPerDay:
 			return nil, to.misfit
+		case uint32(nanos)%tick != 0:
+			return nil, to.tooPrecise
 		default:
 			return append64(dst, uint64((seconds-epoch)*1e6+nanos/1e3)), nil
 		}

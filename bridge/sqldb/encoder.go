@@ -1,6 +1,8 @@
 package sqldb
 
 import (
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -53,12 +55,36 @@ const argumentBytes = 24
 type encoder struct {
 	fields     []arrow.Field
 	converters []Converter
+	filled     []bool // whether the database would replace a NULL
 	text       []value.TextChecker
 	flattened  vector.Buffer
 }
 
-func newEncoder(fields []arrow.Field, converters []Converter) *encoder {
-	return &encoder{fields: fields, converters: converters, text: make([]value.TextChecker, len(fields))}
+var errFilled = errors.New("would be replaced by the database; to have that, leave the column out of the query")
+
+// encoders returns a maker of encoders for the table's columns, or refuses all that do not fit.
+func (s *session) encoders(ctx context.Context, columns []bridge.Column) (func() bridge.Encoder, error) {
+	var filled [][]string
+	if query := s.dialect.FilledQuery; query != "" && !s.isImagined {
+		var err error
+		if filled, err = s.Query(ctx, query, s.Table.Bare); err != nil {
+			return nil, err
+		}
+	}
+	e := encoder{fields: s.request.Schema.Fields()}
+	var pairings []value.Pairing
+	for i, field := range e.fields {
+		convert := s.dialect.Converter(format.TypeOf(field), columns[i])
+		e.converters = append(e.converters, convert)
+		e.filled = append(e.filled, slices.ContainsFunc(filled, func(row []string) bool { return row[0] == columns[i].Name }))
+		pairings = append(pairings,
+			value.Pairing{From: field, To: columns[i].Type, Convertible: convert != nil || field.Type.ID() == arrow.NULL})
+	}
+	return func() bridge.Encoder {
+		own := e
+		own.text = make([]value.TextChecker, len(e.fields))
+		return &own
+	}, value.Refusal(pairings)
 }
 
 func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) (err error) {
@@ -77,15 +103,22 @@ func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) (err error) {
 		}
 		v = e.flattened.Flatten(v)
 		for row := range v.Len {
-			if v.IsNull(row) {
+			if v.IsNull(row) && e.filled[i] {
+				return bridge.NewRowError(e.fields[i].Name, v, row, errFilled)
+			} else if v.IsNull(row) {
 				continue
 			}
 			if arguments[row*width+i], err = e.converters[i](v, row); err != nil {
-				return bridge.NewRowError(e.fields[i].Name, v, row, err)
+				return bridge.NewRowError(e.fields[i].Name, v, row, value.AndLater(err, batch, i, row, e.try))
 			}
 		}
 		p.BodyBytes += argumentBytes*v.Len + value.Weight(v)
 	}
 	p.Rows += batch.Len
 	return nil
+}
+
+func (e *encoder) try(column int, v *vector.Vector, row int) (name string, err error) {
+	_, err = e.converters[column](v, row)
+	return e.fields[column].Name, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
-	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
 )
 
@@ -77,12 +76,12 @@ func (s *session) describe(ctx context.Context) (columns []bridge.Column, err er
 }
 
 func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() bridge.Encoder, err error) {
-	d, fields := s.dialect, s.request.Schema.Fields()
-	converters, names := make([]Converter, len(columns)), make([]string, len(columns))
+	newEncoder, err := s.encoders(ctx, columns)
+	if err != nil {
+		return nil, err
+	}
+	d, names := s.dialect, make([]string, len(columns))
 	for i, column := range columns {
-		if converters[i] = d.Converter(format.TypeOf(fields[i]), column); converters[i] == nil {
-			return nil, value.Inconvertible(fields[i], column.Type)
-		}
 		names[i], s.Names = column.Name, append(s.Names, d.Quote(column.Name))
 	}
 	switch s.into = s.Table.Quoted; {
@@ -101,7 +100,7 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 	if err != nil {
 		return nil, err
 	}
-	return func() bridge.Encoder { return newEncoder(fields, converters) }, nil
+	return newEncoder, nil
 }
 
 var errNoBulk = errors.New("the rows have to be inserted")

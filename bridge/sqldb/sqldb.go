@@ -55,6 +55,9 @@ type Dialect struct {
 	// CascadeQuery takes a table, and gives the others whose rows change when its own
 	// are deleted. Such a table is not replaced.
 	CascadeQuery string
+	// FilledQuery takes a table, and gives the columns in which the database would put
+	// something else for a NULL, such as the next number. A NULL there is a bad row.
+	FilledQuery string
 	// Clone makes an empty table with the constraints of another. Without it, a row
 	// that breaks one fails a replacement at its end.
 	Clone func(ctx context.Context, c Conn, from, to string) error

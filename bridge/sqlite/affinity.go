@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,13 +14,11 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/vector"
 )
 
-// floatDigits is how many decimal digits always survive in a float.
-const floatDigits = 15
-
-// columnType chooses text for the numbers that SQLite's own could not all hold.
+// columnType makes numbers of all decimals, so that they sort as such, though SQLite keeps only 15 digits of a fraction.
 func columnType(t arrow.DataType, _ bool) string {
 	d, isDecimal := t.(*arrow.Decimal128Type)
 	switch id := t.ID(); {
@@ -29,7 +28,7 @@ func columnType(t arrow.DataType, _ bool) string {
 		return "INTEGER"
 	case value.IsFloat(t):
 		return "REAL"
-	case isDecimal && (d.Precision <= floatDigits || d.Scale == 0 && d.Precision <= vector.MaxShortDecimal):
+	case isDecimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", d.Precision, d.Scale)
 	case id == arrow.BINARY || id == arrow.FIXED_SIZE_BINARY && !format.IsUUID(t):
 		return "BLOB"
@@ -65,9 +64,44 @@ func affinityOf(declared string) affinity {
 	}
 }
 
+// twinKind goes by the declared type, where that says more than its affinity.
+func twinKind(declared string) twin.Kind {
+	name := strings.ToUpper(declared)
+	switch a := affinityOf(declared); {
+	case a == asText:
+		return twin.Text
+	case a == asFloat:
+		return twin.Double
+	case strings.Contains(name, "BLOB"):
+		return twin.Bytes
+	case strings.Contains(name, "DATE") || strings.Contains(name, "TIME"):
+		return twin.ISO
+	case strings.HasPrefix(name, "BOOL"):
+		return twin.Flag
+	case !strings.HasPrefix(name, "DEC") && !strings.HasPrefix(name, "NUM") && !integerType.MatchString(name):
+		return twin.Inferred
+	case fractionType.MatchString(name):
+		return twin.Double
+	default:
+		return twin.Integer
+	}
+}
+
+var (
+	integerType  = regexp.MustCompile(`(^|\W)(TINY|SMALL|MEDIUM|BIG)?INT(EGER|\d+)?\b`)
+	fractionType = regexp.MustCompile(`, *[1-9]`)
+)
+
+// filledQuery gives the column that stands for the rowid, in which NULL means the next number.
+const filledQuery = `SELECT name FROM pragma_table_info(?1) WHERE pk = 1 AND upper(type) = 'INTEGER'
+	AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk')
+	UNION SELECT c.name FROM pragma_table_info(?1) c, sqlite_master t WHERE t.name = ?1 COLLATE NOCASE
+	AND c."notnull" AND c.dflt_value IS NOT NULL AND t.sql LIKE '%CONFLICT%REPLACE%'`
+
 var (
 	errNaN    = errors.New("would become NULL in SQLite; filter it out or load it into a TEXT column")
-	errDigits = errors.New("would lose digits as a SQLite number; load it into a TEXT column")
+	errDigits = errors.New("would lose digits as a SQLite number; in the query, cast it with ::double to round it, " +
+		"or with ::text for a TEXT column")
 	errNumber = errors.New("would become a number in SQLite; load it into a TEXT column")
 )
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/bridge/internal/typed"
 	"github.com/sluice/sluice/bridge/sqldb"
 )
 
@@ -36,7 +37,7 @@ func New(path string) (bridge.Target, error) {
 	dialect := Dialect()
 	dialect.Address = path
 	dialect.Lock = func(_ context.Context, _ sqldb.Conn, name string) (func(), error) { return lock(path, name) }
-	return sqldb.Opening(dialect, func(request bridge.Request) (*sql.DB, func(), error) {
+	return typed.Target(sqldb.Opening(dialect, func(request bridge.Request) (*sql.DB, func(), error) {
 		file := connector(path)
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !request.Create {
 			return nil, nil, fmt.Errorf("%s does not exist; --create makes it", path)
@@ -45,7 +46,7 @@ func New(path string) (bridge.Target, error) {
 		}
 		db := sql.OpenDB(file)
 		return db, func() { _ = db.Close() }, nil // what was committed is on disk
-	}), nil
+	}), twinKind), nil
 }
 
 // Dialect returns SQLite's ways, for [sqldb.New] and a handle of any driver.
@@ -57,6 +58,7 @@ func Dialect() sqldb.Dialect {
 		ColumnsQuery: "SELECT name, type FROM pragma_table_info(?)",
 		ColumnType:   columnType,
 		Converter:    converter,
+		FilledQuery:  filledQuery,
 		Fold:         fold,
 		// Drivers have their own types for errors, but all keep SQLite's words.
 		Refused: func(err error) bool {

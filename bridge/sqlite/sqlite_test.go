@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,13 +85,13 @@ func TestRegistersNoDriver(t *testing.T) {
 
 func TestEveryType(t *testing.T) {
 	path, db := open(t)
-	fixture.Must(0, load(t.Context(), path, fixture.Stream(fixture.EveryType()...)))
-	fixture.Must(0, load(t.Context(), path, fixture.Coded(fixture.EveryType()...)))
+	columns := slices.DeleteFunc(fixture.EveryType(), func(c fixture.Column) bool { return c.Name == "long" })
+	fixture.Must(0, load(t.Context(), path, fixture.Stream(columns...)))
+	fixture.Must(0, load(t.Context(), path, fixture.Coded(columns...)))
 	for column, values := range map[string]string{
 		"bool": "1,NULL,0,1", "i64": "4,NULL,-9223372036854775808,9223372036854775807", "u32": "7,NULL,0,4294967295",
 		"u64": "'8',NULL,'0','18446744073709551615'", "f16": "1.5,NULL,-2.0,65504.0", "f64 > 1e308": "0,NULL,0,1",
 		"short":            "12.5,NULL,-0.05,9999999.99",
-		"long":             "'1.0000000000',NULL,'-0.0000000001','9999999999999999999999999999.9999999999'",
 		"text":             "'plain',NULL,'','a,\"b\"\\N\n\t\x1b[0m é 日本'",
 		"binary":           "X'616263',NULL,X'',X'00FF2C225C'",
 		"date":             "'2020-01-01',NULL,'0001-12-31 (BC)','9999-12-31'",
@@ -99,6 +100,16 @@ func TestEveryType(t *testing.T) {
 	} {
 		want(t, db, "SELECT group_concat(quote("+column+")) FROM t", values+","+values)
 	}
+}
+
+func TestLongDecimalsAreNumbersOrBadRows(t *testing.T) {
+	path, db := open(t)
+	sums := func(values ...any) vector.Stream {
+		return fixture.Stream(fixture.Of("x", fixture.Decimal(38, 2), values...))
+	}
+	fixture.Must(0, load(t.Context(), path, sums("100.00", "9.50")))
+	want(t, db, "SELECT group_concat(quote(x)) FROM (SELECT x FROM t ORDER BY x)", "9.5,100")
+	fixture.WantError(t, load(t.Context(), path, sums("1234567890123456.01")), "cast it with ::double")
 }
 
 func TestNestedValuesAndUUIDsAreText(t *testing.T) {

@@ -26,6 +26,10 @@ const (
 	Integer   Kind = "integer"
 	Double    Kind = "double"
 	Numeral   Kind = "numeral" // text, in which a number gets a point and loses its thousands marks
+	Decimal   Kind = "decimal" // a numeral for a column of a fixed scale
+	Amount    Kind = "amount"  // a decimal of the scale that the file has, for an exact sum; or else a double
+	Flag      Kind = "flag"    // an integer, or a word such as true for 1 and 0
+	Bits      Kind = "bits"    // which is Bytes in an escaped dump, and else Flag
 	Date      Kind = "date"
 	Time      Kind = "time"
 	Timestamp Kind = "timestamp"
@@ -40,9 +44,9 @@ func (k Kind) Type() arrow.DataType {
 		return arrow.BinaryTypes.Binary
 	case Bool:
 		return arrow.FixedWidthTypes.Boolean
-	case Integer:
+	case Integer, Flag:
 		return arrow.PrimitiveTypes.Int64
-	case Double:
+	case Double, Amount:
 		return arrow.PrimitiveTypes.Float64
 	case Date:
 		return arrow.FixedWidthTypes.Date32

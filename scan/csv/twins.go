@@ -55,7 +55,7 @@ func (l *layout) hasOnlyTwins(field int) bool {
 func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 	for _, t := range s.twins {
 		switch t.isDeclared = true; {
-		case t.Kind == twin.Numeral:
+		case t.Kind == twin.Numeral || t.Kind == twin.Decimal:
 			t.dataType = arrow.PrimitiveTypes.Float64
 		case t.Kind == twin.ISO:
 			t.dataType = arrow.FixedWidthTypes.Date32
@@ -64,6 +64,9 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 			return fmt.Errorf("column %q: %w", s.columns[t.field].name, err)
 		}
 		t.dataType, t.takesShortYears = t.Kind.Type(), s.options.DateOrder != 0
+		if t.Kind == twin.Amount {
+			t.dataType = s.amountType(&p.evidence[t.field], usual)
+		}
 		if err := t.column.prepare(); err != nil {
 			return err
 		}
@@ -72,13 +75,27 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 	return nil
 }
 
+// amountType is a decimal for numbers such as prices, with room for what the sample has missed.
+func (s *sniffer) amountType(e *evidence, usual habits) arrow.DataType {
+	const spareScale, spareDigits = 4, 3
+	way, _ := s.markOf(e, usual)
+	n := e.numbers[way]
+	if !s.whole {
+		n.scale = max(n.scale, spareScale)
+	}
+	if n.has(named|exponent) || n.whole+spareDigits+n.scale > vector.MaxShortDecimal {
+		return arrow.PrimitiveTypes.Float64
+	}
+	return &arrow.Decimal128Type{Precision: vector.MaxShortDecimal, Scale: int32(n.scale)}
+}
+
 // adapt takes the forms that databases write, and refuses what a declared column would guess or round.
 func (t *twinColumn) adapt() {
 	read := t.read
 	switch t.Kind {
 	case twin.Bytea:
 		t.respell = decodeBytea
-	case twin.Numeral:
+	case twin.Numeral, twin.Decimal:
 		t.respell = t.plainNumeral
 	case twin.ISO:
 		t.respell = t.isoText
@@ -86,6 +103,13 @@ func (t *twinColumn) adapt() {
 		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
 			if isOn := bytes.EqualFold(text, []byte("on")); isOn || bytes.EqualFold(text, []byte("off")) {
 				text = strconv.AppendBool(nil, isOn)
+			}
+			return read(scratch, text)
+		}
+	case twin.Flag:
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
+			if value, ok := readBool(scratch, text); ok {
+				return value, true
 			}
 			return read(scratch, text)
 		}
@@ -212,11 +236,14 @@ func (t *twinColumn) misfit(text []byte) error {
 		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, quoted(text), declare("text"))
 	case twin.Bool, twin.Time:
 		advice = declare("text") + " and convert it in the query"
-	case twin.Integer:
+	case twin.Amount:
+		return fmt.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
+			quoted(text), format.TypeName(t.dataType), declare("decimal(38,12)"))
+	case twin.Integer, twin.Flag:
 		wanted, advice = "an integer", declare("double")+" and round it in the query"
 	case twin.Double:
 		advice = declare("double") + " to round it"
-	case twin.Numeral:
+	case twin.Numeral, twin.Decimal:
 		wanted, advice = "a number", "--decimal"
 	case twin.ISO:
 		wanted = "a date"

@@ -1,0 +1,32 @@
+package twin
+
+import "strings"
+
+// Teller is a target that knows how to read a CSV column for each type of its columns.
+type Teller interface {
+	TwinKind(columnType string) Kind
+}
+
+// Standard is for other targets. It knows the names of types that mean the same everywhere.
+func Standard(columnType string) Kind {
+	name, _, _ := strings.Cut(strings.ToLower(columnType), "(")
+	switch name {
+	case "text", "string", "char", "varchar", "character", "character varying", "nchar", "nvarchar", "clob":
+		return Text
+	case "bool", "boolean":
+		return Bool
+	case "tinyint", "smallint", "int", "integer", "bigint":
+		return Integer
+	case "double", "double precision":
+		return Double
+	case "date":
+		return Date
+	default:
+		return Inferred
+	}
+}
+
+// IsText reports whether the values stay as they are written, and so do not sort as what they mean.
+func (k Kind) IsText() bool {
+	return k == Text || k == Bytes || k == Numeral || k == Decimal || k == ISO
+}
