@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
@@ -18,7 +19,7 @@ type Destination = bridge.Destination
 
 // Load runs a query into a table of a database, as [Result.Load] does.
 func Load(ctx context.Context, query string, to Destination, options ...Option) (bridge.Report, error) {
-	result, err := Query(ctx, query, options...)
+	result, err := Query(ctx, query, append(slices.Clip(options), Into(to))...)
 	if err != nil {
 		return bridge.Report{}, err
 	}
@@ -29,6 +30,9 @@ func Load(ctx context.Context, query string, to Destination, options ...Option) 
 // Load puts the rows into a table, each exactly once: after a failure the same call
 // goes on where it stopped, and after success it loads nothing. See [bridge.Load].
 func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error) {
+	if err := r.readAsTable(ctx, to); err != nil {
+		return bridge.Report{}, err
+	}
 	if r.state != nil {
 		return r.loadWithState(ctx, to)
 	}

@@ -14,6 +14,8 @@ type settings struct {
 	params []any
 	table  scan.Options // but for its Formats and File
 	state  stateSettings
+	into   *Destination // the table that the rows are for; or nil
+	told   bool         // whether file.Twins asks that table
 }
 
 func settingsOf(options []Option) (s settings) {

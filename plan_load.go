@@ -18,6 +18,9 @@ func (p *Plan) Prepare(ctx context.Context, to Destination, options ...Option) (
 		return bridge.Report{}, err
 	}
 	defer r.Close()
+	if err := r.refuseRewriting(ctx, to); err != nil {
+		return bridge.Report{}, err
+	}
 	source, err := p.whole(r, to)
 	if err != nil {
 		return bridge.Report{}, err

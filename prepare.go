@@ -14,16 +14,17 @@ import (
 
 // prepare opens the files of a query, and plans its first run.
 func prepare(ctx context.Context, query *sql.Select, s settings) (*Result, error) {
+	s.keepStoredTwins(query)
 	table, err := open(ctx, query.From, s)
 	if err == nil && s.plan.NoPruning && table.Partial() && s.table.Choose == nil {
 		table, err = unpruned(ctx, table, s)
 	}
 	if err != nil {
-		return nil, err
+		return nil, blameTable(err)
 	}
 	first, options, err := planWithin(ctx, query, table, s.plan)
 	if err == nil {
-		return &Result{query: query, table: table, options: options, latest: first}, nil
+		return &Result{query: query, table: table, options: options, settings: s, latest: first}, nil
 	}
 	_ = table.Close()
 	if errors.As(err, new(*expr.Error)) && table.Partial() {

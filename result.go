@@ -30,6 +30,8 @@ type Result struct {
 	table   *scan.Table
 	options plan.Options
 
+	settings settings // that the table was opened with
+
 	// With the table's files, these make a load's job.
 	text   string
 	params []any

@@ -35,6 +35,7 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 		return nil, err
 	}
 	s.table.Filter = parsed.Where
+	s.askTable(ctx, parsed, nil)
 	var result *Result
 	if s.state == (stateSettings{}) {
 		result, err = prepare(ctx, parsed, s)

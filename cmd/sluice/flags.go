@@ -61,6 +61,8 @@ type runFlags struct {
 	queryFlags
 	stateFlags
 	workFlags
+
+	table []sluice.Option // that tell of a load's destination
 }
 
 // workFlags say what a run may use.
@@ -89,7 +91,7 @@ type (
 
 func (f *runFlags) run(ctx context.Context, consume consumer) error {
 	return f.runWith(consume, func(limits []sluice.Option) (*sluice.Result, error) {
-		return sluice.Query(ctx, f.SQL, slices.Concat(f.options(), limits, f.stateOptions())...)
+		return sluice.Query(ctx, f.SQL, slices.Concat(f.options(), limits, f.stateOptions(), f.table)...)
 	})
 }
 

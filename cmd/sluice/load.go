@@ -128,6 +128,7 @@ func (c *loadFlags) tableFor(path string) (string, error) {
 }
 
 func (c *loadCommand) Run(ctx context.Context) error {
+	c.table = c.into(c.To, &c.textFlags)
 	return c.load(ctx, c.To, c.run, func(result *sluice.Result, to sluice.Destination) (bridge.Report, error) {
 		return result.Load(ctx, to)
 	})

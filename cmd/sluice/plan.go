@@ -61,7 +61,7 @@ func (c *planCommand) Run(ctx context.Context) error {
 	}
 	cut := sluice.Cut{SplitRows: c.SplitRows, Divisions: c.Divisions, Mode: to.Mode, Key: to.Key}
 	options := append(c.options(), limits...)
-	plan, err := sluice.NewPlan(ctx, c.SQL, cut, options...)
+	plan, err := sluice.NewPlan(ctx, c.SQL, cut, append(c.into(c.To, &c.textFlags), options...)...)
 	if err != nil {
 		return err
 	}

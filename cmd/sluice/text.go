@@ -32,10 +32,12 @@ func (f *textFlags) AfterApply() (err error) {
 	return err
 }
 
-func (f *textFlags) params() sluice.Option {
+func (f *textFlags) params() sluice.Option { return sluice.Params(f.values()...) }
+
+func (f *textFlags) values() []any {
 	values := make([]any, len(f.Param))
 	for i, value := range f.Param {
 		values[i] = value
 	}
-	return sluice.Params(values...)
+	return values
 }

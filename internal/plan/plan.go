@@ -71,6 +71,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	q.useTwins(table.Schema())
 	p := &Plan{options: options, memory: divide(options, q)}
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}
 	p.Shape = Shape{q.aggregates(), q.having != nil, q.distinct, len(q.order) > 0, q.window != everyRow}
@@ -112,7 +113,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 // traceKeys finds the keys of the first grouping among the selected columns.
 func (p *Plan) traceKeys(q *query) {
 	selected := q.items[:q.selected]
-	for key := range p.groupKeys {
+	for key := range p.groupKeys - q.impliedKeys {
 		p.KeyColumns = append(p.KeyColumns, slices.IndexFunc(selected, func(e *sql.Expr) bool {
 			return e.Kind == sql.KindColumn && e.Index == key
 		}))

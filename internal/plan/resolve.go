@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/twin"
 )
 
 // maxExpansion bounds the nodes that aliases may add to a query. Each alias that
@@ -29,6 +30,8 @@ type query struct {
 	having   *sql.Expr
 	order    []sorting.Key // whose columns are items
 	window   sorting.Window
+	// impliedKeys counts the last keys, which follow from their twins and so tell no groups apart.
+	impliedKeys int
 }
 
 func (q *query) aggregates() bool {
@@ -119,7 +122,7 @@ func (r *resolver) addStar(exclude []*sql.Expr) error {
 		excluded[column] = true
 	}
 	for column, field := range r.table.Fields() {
-		if !excluded[column] {
+		if !excluded[column] && !twin.Is(field) {
 			r.names, r.items = append(r.names, field.Name), append(r.items, columnAt(sql.ColAt(column), field.Name, column))
 		}
 	}

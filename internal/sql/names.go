@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/twin"
 )
 
 // Resolve returns the position of the column that e refers to, whatever its type.
@@ -75,6 +76,7 @@ func (e *Expr) UnknownFunction(known []string) error {
 func Suggest(name string, candidates []string, anyway bool) string {
 	const most = 3
 	name = strings.ToLower(lex.Shorten(name))
+	candidates = slices.DeleteFunc(candidates, func(c string) bool { _, isTwin := twin.Parse(c); return isTwin })
 	distances := make(map[string]int, len(candidates))
 	for _, candidate := range candidates {
 		lower := strings.ToLower(lex.Shorten(candidate))

@@ -1,0 +1,167 @@
+package sluice_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/sqlite"
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/dbtest"
+)
+
+// A typedTable is a table t, in a test that runs in a folder of its own.
+type typedTable struct {
+	dbtest.Database
+	to sluice.Destination
+}
+
+func newTypedTable(t *testing.T, db dbtest.Database, target bridge.Target, columns string) typedTable {
+	t.Chdir(t.TempDir())
+	db.Exec(t, "DROP TABLE IF EXISTS t", "CREATE TABLE t ("+columns+")")
+	return typedTable{db, sluice.Destination{Target: target, Table: "t"}}
+}
+
+func typedSQLite(t *testing.T, columns string) typedTable {
+	db := dbtest.SQLite(t)
+	return newTypedTable(t, db, must(sqlite.New(strings.TrimPrefix(db.URL, "sqlite:"))), columns)
+}
+
+func saveText(path, text string) {
+	must(0, os.MkdirAll("in", 0o700))
+	must(0, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// A typedCase is a CSV file, and the table after it is loaded or else "!" and parts of the error.
+type typedCase struct{ columns, file, query, want string }
+
+// check has spaces stand for line breaks, and underscores for spaces.
+func (c typedCase) check(t *testing.T, table typedTable, options ...sluice.Option) {
+	t.Helper()
+	spell := strings.NewReplacer(" ", "\n", "_", " ").Replace
+	saveText("f", spell(c.file)+"\n")
+	query := strings.Replace(c.query, "FROM f", "FROM 'f'", 1)
+	if query == "" {
+		query = "SELECT * FROM 'f'"
+	}
+	_, err := sluice.Load(t.Context(), query, table.to, options...)
+	if phrases, refused := strings.CutPrefix(c.want, "!"); refused {
+		for phrase := range strings.SplitSeq(phrases, "…") {
+			wantFault(t, err, phrase)
+		}
+		table.Want(t, "SELECT count(*) FROM t", "0")
+	} else if err != nil {
+		t.Error(err)
+	} else {
+		table.Want(t, "SELECT * FROM t", spell(c.want))
+	}
+}
+
+func TestTheTableKnowsTheTypes(t *testing.T) {
+	const versions = "v,n 1.10,1 1.1,2 10.0,3 9.5,4 1.10,5"
+	for name, c := range map[string]typedCase{
+		"text":           {"a text, B text, c text", "a,b,c 1.10,Yes,31/01/2024 3,no,01/02/2024", "", "1.10|Yes|31/01/2024 3|no|01/02/2024"},
+		"aliases":        {"x text, y real", "a,b 1.50,2", "SELECT a AS x, a AS y FROM f", "1.50|1.5"},
+		"star and more":  {"a text, b text", "a,b 1.50,2.50", "SELECT * EXCLUDE (b), b * 2 AS b FROM f", "1.50|5.0"},
+		"ambiguous":      {"a text, b text", "a;b 03/04/2020;1.234", "", "03/04/2020|1.234"},
+		"ambiguous used": {"a text, b text", "a;b 03/04/2020;1", "SELECT * FROM f ORDER BY 1 LIMIT 1", "!--date-order"},
+		"local spelling": {"a date, b real, c decimal(5,2)", "a;b;c 31.01.2024;1,5;1.234,50", "", "2024-01-31T00:00:00Z|1.5|1234.5"},
+		"integers":       {"a integer, b boolean", "a,b 007,t +8,0", "", "7|true 8|false"},
+		"no integer":     {"a integer", "a 1 n/a", "", `!line 3, column "a": "n/a" does not fit the table's column…--null`},
+		"empty":          {"a integer, b date, c blob", "a,b,c 1,,", "", "1|NULL|NULL"},
+		"rowid":          {"a integer PRIMARY KEY, b text", "a,b ,x", "", "!NULL would be replaced"},
+		"filter":         {"v text", "v,n 1.10,1 10.0,2 9.5,3", "SELECT v FROM f WHERE v > 9", "10.0 9.5"},
+		"filter by day":  {"d text", "d,n 31/01/2024,1 01/02/2024,2", "SELECT d FROM f WHERE d >= '2024-02-01'", "01/02/2024"},
+		"order":          {"x text", "v,n 10.0,1 9.50,2 1.5,3", "SELECT v AS x FROM f ORDER BY x DESC LIMIT 2", "10.0 9.50"},
+		"groups":         {"v text, n int", versions, "SELECT v, sum(n) AS n FROM f GROUP BY ALL", "1.1|2 1.10|6 10.0|3 9.5|4"},
+		"distinct":       {"v text", versions, "SELECT DISTINCT v FROM f", "1.1 1.10 10.0 9.5"},
+		"groups used": {
+			"v text, w int", "v,n 10.0,1 9.50,2 1.5,3", "SELECT v, v * 2 AS w FROM f GROUP BY v HAVING v > 2 ORDER BY v", "9.50|19 10.0|20",
+		},
+		"equal keys": {"k int, n int", "k,n 007,1 7,2 10,4", "SELECT k, sum(n) AS n FROM f GROUP BY 1 ORDER BY k", "7|3 10|4"},
+		"latest":     {"v text", "v,n 1.5,1 2.50,2", "SELECT arg_max(v, n) AS v FROM f", "2.50"},
+		"misspelt":   {"a text", "a 1", "SELECT a FROM f WHERE zzz > 1", `!unknown column "zzz"; the nearest is "a" (`},
+	} {
+		t.Run(name, func(t *testing.T) { c.check(t, typedSQLite(t, c.columns)) })
+	}
+}
+
+func TestDeclaredColumnsWinOverTheTable(t *testing.T) {
+	c := typedCase{"a text, b text", "a,b 1.50,1.50", "", "1.5|1.50"}
+	c.check(t, typedSQLite(t, c.columns), sluice.Columns(must(expr.ParseColumns("A double"))))
+}
+
+func TestAnUpsertKeepsKeysApartThatOnlyLookAlike(t *testing.T) {
+	c := typedCase{"v text PRIMARY KEY, n int", "v,n 1.50,1 2.5,2 1.50,3", "", "1.5|0 1.50|3 2.5|2"}
+	table := typedSQLite(t, c.columns)
+	table.Exec(t, "INSERT INTO t VALUES ('1.5', 0)")
+	table.to.Mode, table.to.Key = bridge.Upsert, []string{"v"}
+	c.check(t, table)
+}
+
+func TestEveryWayToLoadReadsAsTheTable(t *testing.T) {
+	const query, both = "SELECT * FROM 'in'", "1.50|7\nx|8"
+	loadResult := func(t *testing.T, query string, to sluice.Destination, options ...sluice.Option) error {
+		result := must(sluice.Query(t.Context(), query, options...))
+		defer result.Close()
+		_, err := result.Load(t.Context(), to)
+		return err
+	}
+	piped := func() sluice.Option { return sluice.Stdin(strings.NewReader("v,n\n1.50,007\n")) }
+	for name, run := range map[string]func(*testing.T, typedTable) (want string){
+		"a result": func(t *testing.T, table typedTable) string {
+			must(0, loadResult(t, query, table.to))
+			return both
+		},
+		"a target of the user's": func(t *testing.T, table typedTable) string {
+			table.to.Target = struct{ bridge.Target }{table.to.Target}
+			must(sluice.Load(t.Context(), query, table.to))
+			return both
+		},
+		"a pipe": func(t *testing.T, table typedTable) string {
+			wantFault(t, loadResult(t, "SELECT * FROM '-'", table.to, piped()), "pass the option Into")
+			must(0, loadResult(t, "SELECT * FROM '-'", table.to, piped(), sluice.Into(table.to)))
+			return "1.50|7"
+		},
+		"a dry run": func(t *testing.T, table typedTable) string {
+			table.to.DryRun = true
+			must(sluice.Load(t.Context(), query, table.to))
+			return ""
+		},
+		"a state": func(t *testing.T, table typedTable) string {
+			must(0, loadResult(t, query, table.to, sluice.State("state")))
+			saveText("in/c", "n,v\n9,2.50\n")
+			must(sluice.Load(t.Context(), query, table.to, sluice.State("state")))
+			return both + "\n2.50|9"
+		},
+		"a state of groups": func(t *testing.T, table typedTable) string {
+			const counts = "SELECT v, count(*) AS n FROM 'in' GROUP BY v ORDER BY v"
+			table.to.Mode, table.to.Key = bridge.Upsert, []string{"v"}
+			must(sluice.Load(t.Context(), counts, table.to, sluice.State("state")))
+			saveText("in/c", "v,n\n1.50,1\n1.5,1\n")
+			must(sluice.Load(t.Context(), counts, table.to, sluice.State("state")))
+			return "1.50|2\nx|1\n1.5|1"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			table := typedSQLite(t, "v text UNIQUE, n int")
+			saveText("in/a", "v,n\n1.50,007\n")
+			saveText("in/b", "v,n\nx,8\n")
+			table.Want(t, "SELECT * FROM t ORDER BY rowid", run(t, table))
+		})
+	}
+}
+
+func TestGroupsOfAStateKeepTheReadingThatTheyBeganWith(t *testing.T) {
+	const counts = "SELECT k, count(*) AS n FROM 'in' GROUP BY k"
+	table := typedSQLite(t, "k text")
+	table.Exec(t, "DROP TABLE t")
+	table.to.Create, table.to.Mode, table.to.Key = true, bridge.Upsert, []string{"k"}
+	for _, name := range []string{"in/a", "in/b"} { // the first run finds no table, and infers
+		saveText(name, "k,x\n31/01/2024,1\n")
+		must(sluice.Load(t.Context(), counts, table.to, sluice.State("state")))
+	}
+	table.Want(t, "SELECT * FROM t", "2024-01-31|2")
+}
