@@ -132,7 +132,7 @@ func TestNestedDecimalsKeepTheirDigits(test *testing.T) {
 	}
 	t := start(test, doristest.StarRocks, "v json")
 	_, err := t.send(t.Context(), source(), bridge.Destination{})
-	fixture.WantError(t, err, "row 2", "99999999999999.99, which the server's JSON would round")
+	fixture.WantError(t, err, "row 2", "99999999999999.99", "would round")
 	start(test, doristest.StarRocks, "v string").want(source(), "[12.50]", "[99999999999999.99]")
 }
 
