@@ -77,7 +77,9 @@ func twinsFor(ctx context.Context, query *sql.Select, file scan.FileOptions, to 
 	}
 	return slices.DeleteFunc(plan.Twins(query, table), func(t twin.Twin) bool {
 		return file.Columns != nil &&
-			slices.ContainsFunc(file.Columns.Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, t.Of) })
+			slices.ContainsFunc(file.Columns.Fields(), func(f arrow.Field) bool {
+				return f.Type.ID() != arrow.NULL && strings.EqualFold(f.Name, t.Of)
+			})
 	}), nil
 }
 

@@ -49,7 +49,9 @@ func layoutOf(schema *arrow.Schema, columns []bridge.Column) (_ *bridge.Layout, 
 	for i, field := range schema.Fields() {
 		from, to := format.TypeOf(field), parseType(columns[i].Type)
 		to.tooPrecise = value.TooPrecise(from, columns[i].Type)
-		cell := bridge.Cell{Column: field.Name, Null: `\N`, Suffix: "\t", Raw: to.name == "bytea", Append: textField(from, to)}
+		// What is not UTF-8 is no number either.
+		isRaw := to.name == "bytea" || !to.isArray && (to.name == "numeric" || to.name == "real")
+		cell := bridge.Cell{Column: field.Name, Null: `\N`, Suffix: "\t", Raw: isRaw, Append: textField(from, to)}
 		pairings = append(pairings, value.Pairing{From: field, To: columns[i].Type, Convertible: cell.Append != nil})
 		texts.Cells = append(texts.Cells, cell)
 		if cell.Null, cell.Suffix, cell.Append = binaryNull, "", encoderFor(from, to); cell.Append != nil {

@@ -24,6 +24,8 @@ type chunk struct {
 	texts   vector.Buffer // of the column that is being converted
 	left    []uint8       // see batchReader
 	scratch []byte
+
+	numerals []int64 // see respell
 }
 
 // progress is what a chunk forgets when it is used again.

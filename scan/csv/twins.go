@@ -12,6 +12,8 @@ import (
 
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/vector"
@@ -124,7 +126,13 @@ func (t *twinColumn) adapt() {
 	case twin.Instant:
 		t.readUsual = nil
 		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
-			m, ok := t.moment(scratch, usualMoment(text))
+			m, ok := parse.Moment{}, len(text) > 4 && text[4] == '-' && digitsAt(text) == 4
+			if ok {
+				m, ok = parse.ReadMoment(text)
+			}
+			if !ok {
+				m, ok = t.moment(scratch, usualMoment(text))
+			}
 			ticks, fit := m.Timestamp(arrow.Microsecond, true)
 			return decimal.From(ticks), ok && fit == parse.Exact && (m.Has&parse.Offset != 0 || m.Infinite())
 		}
@@ -144,9 +152,6 @@ func usualMoment(text []byte) []byte {
 
 // plainNumeral leaves it to the target to judge the number.
 func (t *twinColumn) plainNumeral(scratch *[]byte, text []byte) ([]byte, bool) {
-	if t.mark == '.' && !t.doubtsPoint && !slices.ContainsFunc(text, func(c byte) bool { return c-'.' > '9'-'.' }) {
-		return nil, true
-	}
 	plain := t.number(scratch, parse.Trim(text), 0)
 	return plain, plain != nil
 }
@@ -206,9 +211,19 @@ func decodeBytea(scratch *[]byte, text []byte) (value []byte, ok bool) {
 
 // respell rewrites a twin's strings, and counts those before the first that is wrong.
 func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) (done int) {
-	for row := 0; t.respell != nil && row < v.Len; row++ {
-		text := v.Bytes(row)
-		if len(parse.Trim(text)) == 0 {
+	if t.respell == nil {
+		return v.Len
+	}
+	keepsPlain := t.mark == '.' && !t.doubtsPoint
+	if keepsPlain {
+		c.left, c.numerals = mem.Resize(c.left, v.Len), mem.Resize(c.numerals, v.Len)
+		kernel.Numerals(c.numerals, c.left, v.Data, v.Starts, v.Ends)
+	}
+	for row := range v.Len {
+		if keepsPlain && c.left[row] != kernel.NoNumeral {
+			continue
+		}
+		if text := v.Bytes(row); len(parse.Trim(text)) == 0 {
 			if t.Kind != twin.Bytea {
 				setNull(buffer, v, row)
 			}
