@@ -36,7 +36,7 @@ func (s *settings) askTable(ctx context.Context, query *sql.Select, schema *arro
 		return
 	}
 	to, file := *s.into, s.file
-	s.told = true
+	s.told, s.plan.KeepsNulls = true, true
 	s.file.Twins = sync.OnceValues(func() (names []string, _ error) {
 		twins, err := twinsFor(ctx, query, file, to, schema)
 		for _, t := range twins {

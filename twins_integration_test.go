@@ -22,15 +22,15 @@ func checkTypedCases(t *testing.T, db dbtest.Database, target bridge.Target, cas
 		t.Run(name, func(t *testing.T) { c.check(t, newTypedTable(t, db, target, c.columns)) })
 	}
 	t.Run("null type", func(t *testing.T) {
-		table := newTypedTable(t, db, target, "id int, a date, b point")
+		table := newTypedTable(t, db, target, "id int, a date, b point, c time")
 		path := arrowFileOf(t, schemaOf(idField, arrow.Field{Name: "a", Type: arrow.Null}), `[{"id": 1}]`)
-		query := "SELECT *, a AS b FROM " + quote(path)
+		query := "SELECT *, a AS b, NULL AS c FROM " + quote(path)
 		must(sluice.Load(t.Context(), query, table.to))
-		table.Want(t, "SELECT * FROM t", "1|NULL|NULL")
+		table.Want(t, "SELECT * FROM t", "1|NULL|NULL|NULL")
 		table.Exec(t, "DROP TABLE t")
 		table.to.Create = true
 		must(sluice.Load(t.Context(), query, table.to))
-		table.Exec(t, "INSERT INTO t VALUES (2, 'text', 'too')")
+		table.Exec(t, "INSERT INTO t VALUES (2, 'text', 'here', 'too')")
 	})
 }
 

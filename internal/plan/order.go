@@ -88,6 +88,13 @@ func (p *Plan) project(q *query) error {
 	if err != nil {
 		return err
 	}
+	for i, item := range q.items[:q.selected] {
+		if p.options.KeepsNulls && item.Kind == sql.KindLiteral && item.Type.ID() == arrow.NULL {
+			if all[i], err = expr.Bind(sql.ColAt(0), arrow.NewSchema([]arrow.Field{{Type: arrow.Null}}, nil)); err != nil {
+				return err
+			}
+		}
+	}
 	bound, names := slices.Clone(all[:q.selected]), slices.Clone(q.names[:q.selected])
 	for i := range q.order {
 		key := &q.order[i]

@@ -26,9 +26,11 @@ type Options struct {
 	TempDir   string
 	BatchRows int
 	NoPruning bool
-	Way       way.Way
-	Load      *Load        // nil for a query
-	Share     *steer.Share // of the table; nil for all of it
+	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
+	KeepsNulls bool
+	Way        way.Way
+	Load       *Load        // nil for a query
+	Share      *steer.Share // of the table; nil for all of it
 	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
 	// aggregation, or else DISTINCT. It is for runs that are part of a larger one.
 	Grouper func(input vector.Stream, spec agg.Spec) (vector.Stream, error)
