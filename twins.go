@@ -67,13 +67,7 @@ func twinsFor(ctx context.Context, query *sql.Select, file scan.FileOptions, to 
 	}
 	var table []twin.Twin
 	for _, column := range columns {
-		t := twin.Twin{Into: column.Name, Kind: kindOf(column.Type)}
-		if t.Kind == twin.Bits && file.Text.Escape != 0 { // which is how MySQL exports them
-			t.Kind = twin.Bytes
-		} else if t.Kind == twin.Bits {
-			t.Kind = twin.Flag
-		}
-		table = append(table, t)
+		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Escape != 0)})
 	}
 	return slices.DeleteFunc(plan.Twins(query, table), func(t twin.Twin) bool {
 		return file.Columns != nil &&

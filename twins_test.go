@@ -165,3 +165,16 @@ func TestGroupsOfAStateKeepTheReadingThatTheyBeganWith(t *testing.T) {
 	}
 	table.Want(t, "SELECT * FROM t", "2024-01-31|2")
 }
+
+func TestCreateFillsATableAlikeInEveryRun(t *testing.T) {
+	for _, query := range []string{"SELECT * FROM 'f' ORDER BY d", "SELECT d, ok, max(at) AS at FROM 'f' GROUP BY ALL"} {
+		table := typedSQLite(t, "k text")
+		table.Exec(t, "DROP TABLE t")
+		table.to.Create, table.to.Limit = true, 1
+		saveText("f", "d,ok,at\n31/01/2024,true,2024-01-02T03:04:05\n01/02/2024,false,2024-01-02T03:04:06\n")
+		for range 2 {
+			must(sluice.Load(t.Context(), query, table.to))
+		}
+		table.Want(t, `SELECT d || ' ' || ok || ' ' || at FROM t`, "2024-01-31 1 2024-01-02 03:04:05\n2024-02-01 0 2024-01-02 03:04:06")
+	}
+}

@@ -68,6 +68,8 @@ func affinityOf(declared string) affinity {
 func twinKind(declared string) twin.Kind {
 	name := strings.ToUpper(declared)
 	switch a := affinityOf(declared); {
+	case declared == "TEXT":
+		return twin.Dated
 	case a == asText:
 		return twin.Text
 	case a == asFloat:

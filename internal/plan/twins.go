@@ -50,7 +50,7 @@ func Twins(s *sql.Select, table []twin.Twin) (twins []twin.Twin) {
 		default:
 			continue
 		}
-		if t.Kind == twin.Inferred || sortsByPlace || used[strings.ToLower(t.Into)] {
+		if t.Kind == twin.Inferred || t.Kind == twin.Dated || sortsByPlace || used[strings.ToLower(t.Into)] {
 			used[strings.ToLower(t.Of)] = true
 		}
 		if t.Kind != twin.Inferred {
@@ -209,9 +209,11 @@ func prefersOwn(kind twin.Kind, own arrow.DataType, isKey bool) bool {
 	case twin.Amount:
 		return id != arrow.FLOAT64
 	case twin.Integer, twin.Flag:
-		return id == arrow.BOOL && kind == twin.Integer || id == arrow.FLOAT64 || id == arrow.DECIMAL128
+		return id == arrow.BOOL || id == arrow.FLOAT64 || id == arrow.DECIMAL128
 	case twin.Double:
 		return id == arrow.BOOL || id == arrow.DECIMAL128
+	case twin.Dated:
+		return id == arrow.DATE32 || id == arrow.TIME64 || id == arrow.TIMESTAMP
 	case twin.ISO:
 		return isKey || id == arrow.BOOL || id == arrow.INT64 || id == arrow.FLOAT64
 	case twin.Numeral, twin.Decimal: // as texts, 1.5 and 1.50 would be two groups

@@ -28,5 +28,22 @@ func Standard(columnType string) Kind {
 
 // IsText reports whether the values stay as they are written, and so do not sort as what they mean.
 func (k Kind) IsText() bool {
-	return k == Text || k == Bytes || k == Numeral || k == Decimal || k == ISO
+	return k == Text || k == Dated || k == Bytes || k == Numeral || k == Decimal || k == ISO
+}
+
+// For settles the kinds that depend on the load. With --create, a later run must fill a column
+// as the first did, which inferred its type.
+func (k Kind) For(creates, isDump bool) Kind {
+	switch {
+	case k == Bits && isDump:
+		return Bytes
+	case k == Bits:
+		return Flag
+	case k == ISO && creates:
+		return Dated
+	case k == Dated && !creates:
+		return Text
+	default:
+		return k
+	}
 }

@@ -20,6 +20,7 @@ type Kind string
 const (
 	Inferred  Kind = ""
 	Text      Kind = "text"  // as it is written
+	Dated     Kind = "dated" // text, in a column that --create may have made for dates or times
 	Bytes     Kind = "bytes" // likewise, in any encoding
 	Bytea     Kind = "bytea" // bytes in PostgreSQL's hexadecimal or escape form
 	Bool      Kind = "bool"

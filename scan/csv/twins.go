@@ -245,7 +245,7 @@ func (t *twinColumn) misfit(text []byte) error {
 	wanted, advice := "a "+string(t.Kind), "--date-order if the day and the month are the other way round"
 	m, seen := readMoment(new([]byte), parse.Trim(text), t.order)
 	switch t.Kind {
-	case twin.Text:
+	case twin.Text, twin.Dated:
 		return errEncoding
 	case twin.Bytea:
 		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, quoted(text), declare("text"))
