@@ -15,7 +15,9 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/parquet"
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector"
 )
 
 // arrowFileOf writes rows, which are given as JSON, and returns the path.
@@ -136,5 +138,67 @@ func TestNestedValuesBecomeTextOnlyByACast(t *testing.T) {
 	}
 	if got := printed(t, "SELECT l::text || 'x' FROM t", path); got != "[1]x" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAForeignTypeIsHadByACastOrADeclaration(t *testing.T) {
+	w, integer := arrow.FixedWidthTypes, arrow.PrimitiveTypes.Int64
+	path := arrowFileOf(t, schemaOf(idField, arrow.Field{Name: "took", Type: w.Duration_ms},
+		arrow.Field{Name: "span", Type: w.MonthDayNanoInterval},
+		arrow.Field{Name: "big", Type: &arrow.Decimal256Type{Precision: 76, Scale: 2}},
+		arrow.Field{Name: "s", Type: arrow.StructOf(idField, arrow.Field{Name: "took", Type: w.Duration_s, Nullable: true})},
+		arrow.Field{Name: "month", Type: integer, Metadata: arrow.MetadataFrom(map[string]string{"ARROW:extension:name": "pandas.period"})},
+		arrow.Field{Name: "city", Type: arrow.BinaryTypes.Binary}, arrow.Field{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.Binary)}),
+		`[{"id": 1, "took": "90500ms", "span": {"months": -1, "days": 2, "nanoseconds": 3}, "big": "-1.5",
+		   "s": {"id": 5, "took": "1s"}, "month": 648, "city": "WsO8cmljaA==", "tags": ["w6k="]}, {"id": 2}]`)
+	for _, c := range []struct{ items, columns, want string }{
+		{"id, s.id", "", "1,5 2,"},
+		{"took::text, span::text, s.took::text", "", "00:01:30.5,-1 month 2 days 00:00:00.000000003,00:00:01 ,,"},
+		{"big::double, big::decimal(4,1), big::text, decode(city)", "", "-1.5,-1.5,-1.50,Zürich ,,,"},
+		{"took, big, month, city, tags", "took text, big double, month bigint, city text, tags text[]", `00:01:30.5,-1.5,648,Zürich,"[""é""]" ,,,,`},
+		{"sum(took)", "took bigint", "90500"},
+		{"*", "", "took has the type duration, which is not supported; cast it"},
+		{"max(big)", "", "big has the type decimal(76,2)"},
+		{"s", "", "struct<id int64, took duration>"},
+		{"span = 'x'", "", "span has the type interval"},
+		{"month::text", "", "pandas.period, which is not supported; leave it out"},
+	} {
+		var options []sluice.Option
+		if c.columns != "" {
+			options = append(options, sluice.Columns(must(expr.ParseColumns(c.columns))))
+		}
+		got := printed(t, "SELECT "+c.items+" FROM t", path, options...)
+		if got != c.want && (!strings.Contains(got, "not supported") || !strings.Contains(got, c.want)) {
+			t.Errorf("%s: got %q, want %q", c.items, got, c.want)
+		}
+	}
+}
+
+func TestDeeplyNestedMapsAreRefusedWhereTheyWouldExplode(t *testing.T) {
+	const depth = 11
+	item := arrow.PrimitiveTypes.Int8
+	inValues, inKeys := item, item
+	for range depth {
+		inValues, inKeys = arrow.MapOf(item, inValues), arrow.MapOf(inKeys, item)
+	}
+	schema := schemaOf(idField, arrow.Field{Name: "v", Type: inValues}, arrow.Field{Name: "k", Type: inKeys})
+	input := arrowFileOf(t, schema, `[{"id": 1}]`)
+	if got := printed(t, "SELECT v FROM t", input); !strings.Contains(got, "the limit for Arrow is 10") {
+		t.Errorf("Arrow input: got %s", got)
+	}
+	var file bytes.Buffer
+	records := must(ipc.NewReader(bytes.NewReader(must(os.ReadFile(input)))))
+	must(bridge.Write(t.Context(), &file, parquet.Format, vector.FromReader(records), bridge.Limits{}))
+	stored := sluice.ReaderAt(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	for items, want := range map[string]string{"id, v": "1,", "k": "nested 11 deep as keys"} {
+		if got := printed(t, "SELECT "+items+" FROM t", "file", stored); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", items, got)
+		}
+	}
+	result := must(sluice.Query(t.Context(), "SELECT v FROM 'file'", stored))
+	defer result.Close()
+	if _, err := result.Write(t.Context(), new(bytes.Buffer), bridge.ArrowStream); err == nil ||
+		!strings.Contains(err.Error(), `column "v": its maps are nested 11 deep`) {
+		t.Errorf("Arrow output: got %v", err)
 	}
 }

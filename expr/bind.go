@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -15,7 +16,7 @@ type Bound struct{ root *node }
 
 // Bind resolves e against a schema. Its error is an [*Error].
 func Bind(e Expr, schema *arrow.Schema) (*Bound, error) {
-	root, err := bindValue(sql.Tree(e), schema, 0)
+	root, err := bind(nil, sql.Tree(e), schema, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +47,19 @@ func (b *Bound) column() (int, bool) {
 // change, so it is not for storing.
 func (b *Bound) Key() string { return b.root.key() }
 
-// bindValue is bind for a place that takes no interval.
-func bindValue(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
-	n, err := bind(e, schema, depth)
-	if err == nil && isInterval(n) {
+// bind binds an argument of a call, or a whole expression if that is nil.
+func bind(call, e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
+	n, err := bindNode(e, schema, depth)
+	switch {
+	case err != nil:
+		return nil, err
+	case isInterval(n) && (call == nil || !takesIntervals(call.Name)):
 		return nil, misplacedInterval(n)
 	}
-	return n, err
+	return admit(call, n)
 }
 
-func bind(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
+func bindNode(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	switch {
 	case e == nil:
 		return nil, &Error{Message: "an expression is nil"}
@@ -72,12 +76,9 @@ func bind(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	args, bindArg := make([]*node, len(e.Args)), bindValue
-	if takesIntervals(e.Name) {
-		bindArg = bind
-	}
+	args := make([]*node, len(e.Args))
 	for i, arg := range e.Args {
-		if args[i], err = bindArg(arg, schema, depth+1); err != nil {
+		if args[i], err = bind(e, arg, schema, depth+1); err != nil {
 			return nil, err
 		}
 	}
@@ -98,6 +99,10 @@ func bindColumn(e *sql.Expr, schema *arrow.Schema) (*node, error) {
 		return nil, e.Errorf("column %q has the type %s, which is not supported",
 			field.Name, lex.Shorten(format.TypeName(t)))
 	}
-	uuid := format.IsUUID(format.TypeOf(field))
-	return &node{kind: sql.KindColumn, source: e, typ: t, columns: []int{index}, keepsNull: true, uuid: uuid}, nil
+	if err := nested.CheckKeys(t); err != nil {
+		return nil, e.Errorf("column %q: %v", field.Name, err)
+	}
+	n := &node{kind: sql.KindColumn, source: e, typ: t, columns: []int{index}, keepsNull: true}
+	n.uuid, n.foreign = format.IsUUID(format.TypeOf(field)), foreignPart(field.Type)
+	return n, nil
 }

@@ -34,6 +34,9 @@ type node struct {
 	// set, if set, says that the call tests whether args[0] is a member.
 	set *valueSet
 
+	// foreign is the type that a column or field has in its schema, if that has a foreign one within it.
+	foreign arrow.DataType
+
 	keepsNull bool // it is NULL wherever one of its columns is
 	canFail   bool // it or a node below it has a fault
 	uuid      bool // its 16 bytes are written as a UUID

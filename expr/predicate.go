@@ -14,7 +14,7 @@ type Predicate struct{ root *node }
 
 // BindPredicate resolves a condition against a schema. Its error is an [*Error].
 func BindPredicate(e Expr, schema *arrow.Schema) (*Predicate, error) {
-	root, err := bind(sql.Tree(e), schema, 0)
+	root, err := bind(nil, sql.Tree(e), schema, 0)
 	if err == nil {
 		root, err = condition(root)
 	}

@@ -66,7 +66,7 @@ func (c *column) nestedConverter(layout int) (_ converter, err error) {
 
 // caster converts flat types. A value that would change is an error.
 func caster(from, to arrow.DataType) (converter, error) {
-	if vector.KindOf(from) == vector.Bytes { // a cast would read escapes
+	if vector.KindOf(from) == vector.Bytes && vector.KindOf(to) == vector.Bytes { // a cast would read escapes
 		return relabel(to), nil
 	}
 	if cuts(from, to) {

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/array"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
@@ -8,12 +10,17 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/nested"
 )
 
 // ToArrow returns an array of type v.Type over the memory of v, valid for as long
 // as v is. It copies only what Arrow lays out differently: dictionary entries,
-// scattered strings and lists, short decimals and half-precision floats.
+// scattered strings and lists, short decimals and half-precision floats. It refuses
+// maps that are nested more than 10 deep.
 func (v *Vector) ToArrow() (arrow.Array, error) {
+	if err := nested.CheckArrays(v.Type); err != nil {
+		return nil, err
+	}
 	data, err := v.toData()
 	if err != nil {
 		return nil, err
@@ -94,7 +101,7 @@ func (b *Batch) ToRecord(schema *arrow.Schema) (arrow.Record, error) {
 	for i, column := range b.Columns {
 		a, err := column.ToArrow()
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, err)
 		}
 		defer a.Release()
 		columns[i] = a

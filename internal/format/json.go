@@ -16,6 +16,8 @@ func JSON(t arrow.DataType) Func {
 	switch t := t.(type) {
 	case *arrow.Decimal128Type: // JSON wants a digit before the point
 		return For(&arrow.Decimal128Type{Precision: t.Scale + 1, Scale: t.Scale})
+	case *ForeignType:
+		return jsonString(t.Storage)
 	case *arrow.MapType:
 		return jsonMap(t)
 	case *arrow.ListType:

@@ -37,6 +37,9 @@ func (d *decoder) array(f *field, atLeast int64) (*array.Data, error) {
 	if err == nil && f.form != bare && n > 0 {
 		buffers, err = f.check(buffers, n, nulls != 0 && f.form < sparseUnion && (nulls > 0 || buffers[0] != nil))
 	}
+	if err == nil && n > 0 && f.foreign != nil && f.foreign.HasText {
+		buffers, err = f.spell(buffers, n)
+	}
 	if d.longest = max(d.longest, n); err != nil {
 		return nil, err
 	}

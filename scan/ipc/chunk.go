@@ -1,18 +1,21 @@
 package ipc
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
 // A chunk is a record, handed out in batches.
 type chunk struct {
 	record
+	schema  *arrow.Schema
 	number  int
 	from, n int // the batch
 	slots   []slot
@@ -24,8 +27,9 @@ type slot struct {
 }
 
 func (c *chunk) reset(s *sequence, m message) error {
-	c.number, c.from, c.n, c.dictionaries = s.records, 0, 0, s.dictionaries
-	c.slots = append(c.slots, make([]slot, max(len(s.columns)-len(c.slots), 0))...)
+	c.number, c.from, c.n = s.records, 0, 0
+	c.schema, c.dictionaries = s.schema, s.dictionaries
+	c.slots = append(c.slots, make([]slot, max(s.schema.NumFields()-len(c.slots), 0))...)
 	for i := range c.slots {
 		c.slots[i].whole = nil
 	}
@@ -42,9 +46,9 @@ func (c *chunk) Advance(limit int) (int, error) {
 }
 
 func (c *chunk) Read(column int, picked *vector.Selection) (*vector.Vector, error) {
-	s, f := &c.slots[column], c.columns[column]
-	if f.Type.ID() == arrow.NULL {
-		return s.picked.Select(s.sliced.Nulls(vector.ValueType(f.Type), c.n), picked), nil
+	s := &c.slots[column]
+	if t := c.schema.Field(column).Type; t.ID() == arrow.NULL {
+		return s.picked.Select(s.sliced.Nulls(vector.ValueType(t), c.n), picked), nil
 	}
 	if s.whole == nil {
 		var err error
@@ -57,12 +61,16 @@ func (c *chunk) Read(column int, picked *vector.Selection) (*vector.Vector, erro
 
 func (c *chunk) decode(column int) (_ *vector.Vector, err error) {
 	defer contain(&err)
-	if t := vector.ValueType(c.columns[column].Type); vector.KindOf(t) == vector.Unsupported {
-		return nil, fmt.Errorf("the type %s is not supported", format.TypeName(t))
+	if err := checkReadable(c.schema.Field(column).Type); err != nil {
+		return nil, err
 	}
 	a, err := c.column(column)
 	if err != nil {
 		return nil, err
 	}
 	return vector.FromArrow(a)
+}
+
+func checkReadable(t arrow.DataType) error {
+	return cmp.Or(columnar.CheckReadable(t), nested.CheckArrays(t))
 }

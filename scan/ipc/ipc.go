@@ -67,31 +67,25 @@ type sequence struct {
 	ended   bool
 }
 
-func open(r io.Reader, _ scan.FileOptions) (scan.Sequence, error) {
+func open(r io.Reader, options scan.FileOptions) (scan.Sequence, error) {
 	s := &sequence{input: newInput(r), dictionaries: map[int64]arrow.Array{}}
 	head, err := s.peek(len(fileMagic))
 	if err != nil {
 		return nil, err
 	}
 	if s.isFile = string(head) == fileMagic; s.isFile {
-		err = s.readFooter(r)
+		err = s.readFooter(r, options.Columns)
 	} else {
-		err = s.readSchema()
+		err = s.readSchema(options.Columns)
 	}
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]arrow.Field, len(s.columns))
-	for i, f := range s.columns {
-		if columns[i] = f.Field; f.Type.ID() != arrow.NULL {
-			columns[i].Type = vector.ValueType(f.Type)
-		}
-	}
-	s.schema = arrow.NewSchema(columns, nil)
+	s.schema = s.list()
 	return s, nil
 }
 
-func (s *sequence) readSchema() error {
+func (s *sequence) readSchema(declared *arrow.Schema) error {
 	m, err := s.message(nil)
 	if err != nil {
 		return err
@@ -99,13 +93,13 @@ func (s *sequence) readSchema() error {
 	if m.kind != schemaMessage {
 		return errors.New("the stream does not start with a schema")
 	}
-	s.fields, err = parseSchema(m.header)
+	s.fields, err = parseSchema(m.header, declared)
 	return err
 }
 
 // readFooter does not count on a file holding a valid stream, which those of Polars
 // and of Arrow's Go writer do not.
-func (s *sequence) readFooter(r io.Reader) error {
+func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
 	file, isSeekable := r.(scan.Seekable)
 	if !isSeekable {
 		data, err := io.ReadAll(io.LimitReader(s.stream, maxPipedFile+1))
@@ -122,7 +116,7 @@ func (s *sequence) readFooter(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if s.fields, err = parseSchema(footer.table(1)); err != nil {
+	if s.fields, err = parseSchema(footer.table(1), declared); err != nil {
 		return err
 	}
 	dictionaries, records := blockOffsets(footer, 2), blockOffsets(footer, 3)
@@ -205,7 +199,7 @@ func (s *sequence) addDictionary(m message) (err error) {
 	if values == nil {
 		return fmt.Errorf("no column has dictionary %d", id)
 	}
-	if vector.KindOf(vector.ValueType(values.Type)) == vector.Unsupported {
+	if checkReadable(values.listedType()) != nil { // which is an error only if the column is read
 		return nil
 	}
 	r := record{dictionaries: s.dictionaries}

@@ -175,7 +175,7 @@ func TestOtherWriters(t *testing.T) {
 }
 
 func TestOtherColumnsAreReadBesideAnUnsupportedOne(t *testing.T) {
-	record := recordOf(t, `[{"a":"1s","b":7}]`, arrow.FixedWidthTypes.Duration_s, arrow.PrimitiveTypes.Int8)
+	record := recordOf(t, `[{"a":1,"b":7}]`, arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int8), arrow.PrimitiveTypes.Int8)
 	s, err := open(bytes.NewReader(write(t, false, []arrow.Record{record})), scan.FileOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -183,7 +183,7 @@ func TestOtherColumnsAreReadBesideAnUnsupportedOne(t *testing.T) {
 	chunk, _ := s.Next(nil)
 	_, _ = chunk.Advance(1)
 	if _, err := chunk.Read(0, nil); err == nil || !strings.Contains(err.Error(),
-		"record 0: the type duration") {
+		"record 0: the type run_end_encoded") {
 		t.Error(err)
 	}
 	if v, err := chunk.Read(1, nil); err != nil || v.Scalar(0) != int64(7) {

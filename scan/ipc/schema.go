@@ -7,23 +7,29 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
 // fields is a schema as the file has it.
 type fields struct {
-	columns []*field
-	encoded map[int64]*field // the values of each dictionary
-	budget  int              // of bytes; objects may be shared, so a small buffer could describe a vast tree
+	columns  []*field
+	encoded  map[int64]*field // the values of each dictionary
+	pandas   string           // its description of the table
+	declared *arrow.Schema
+	asStored bool // whether the current column's foreign types are wanted as they are stored
+	budget   int  // of bytes; objects may be shared, so a small buffer could describe a vast tree
 }
 
 // A field is a node of a column's tree of arrays.
 type field struct {
 	arrow.Field
 	form       form
-	width      int   // of a value or an offset, in bytes
-	dictionary int64 // the id, if the form is coded
+	width      int    // of a value or an offset, in bytes
+	dictionary int64  // the id, if the form is coded
+	values     *field // of that dictionary
 	children   []*field
+	foreign    *format.ForeignType // or nil
 }
 
 // A form is a layout of buffers.
@@ -48,12 +54,13 @@ var bufferCounts = [...]int{
 	denseUnion: 2,
 }
 
-func parseSchema(schema table) (_ *fields, err error) {
+func parseSchema(schema table, declared *arrow.Schema) (_ *fields, err error) {
 	defer contain(&err)
 	if schema.int(0, 2) != 0 {
 		return nil, errors.New("big-endian files are not supported")
 	}
-	fs := &fields{encoded: map[int64]*field{}, budget: 8 * len(schema.buffer.data)}
+	fs := &fields{encoded: map[int64]*field{}, declared: declared, budget: 8 * len(schema.buffer.data)}
+	fs.pandas = fs.lookup(schema, 2, columnar.PandasKey)
 	if fs.columns, err = fs.parseAll(schema.tables(1), 0); schema.failed() || schema.at == 0 {
 		return nil, errDamaged
 	}
@@ -86,12 +93,24 @@ func (fs *fields) text(t table, field int) string {
 	return string(text)
 }
 
+// lookup returns the value of a key in a field of metadata.
+func (fs *fields) lookup(t table, field int, key string) string {
+	for _, pair := range t.tables(field) {
+		if fs.text(pair, 0) == key {
+			return fs.text(pair, 1)
+		}
+	}
+	return ""
+}
+
 func (fs *fields) parse(t table, depth int) (_ *field, err error) {
 	f := &field{Field: arrow.Field{Name: fs.text(t, 0), Nullable: t.int(1, 1) != 0}}
-	for _, pair := range t.tables(6) {
-		if key := fs.text(pair, 0); key == "ARROW:extension:name" && fs.text(pair, 1) == "arrow.uuid" {
-			f.Metadata = format.UUIDMetadata()
-		}
+	if depth == 0 {
+		fs.asStored = columnar.AsStored(fs.declared, f.Name)
+	}
+	extension := fs.lookup(t, 6, "ARROW:extension:name")
+	if extension == "arrow.uuid" {
+		f.Metadata = format.UUIDMetadata()
 	}
 	if f.children, err = fs.parseAll(t.tables(5), depth+1); err != nil {
 		return nil, err
@@ -100,6 +119,7 @@ func (fs *fields) parse(t table, depth int) (_ *field, err error) {
 	if fs.setType(f, kind, t.table(3)); f.Type == nil {
 		return nil, fmt.Errorf("column %q has an unknown or damaged type, of kind %d", f.Name, kind)
 	}
+	f.markForeign(extension, fs.asStored)
 	encoding := t.table(4)
 	if encoding.at == 0 {
 		return f, nil
@@ -112,7 +132,7 @@ func (fs *fields) parse(t table, depth int) (_ *field, err error) {
 	if other := fs.encoded[id]; index == nil || other != nil && !arrow.TypeEqual(other.Type, f.Type) {
 		return nil, errDamaged
 	}
-	indexes := &field{Field: f.Field, form: coded, width: width, dictionary: id}
+	indexes := &field{Field: f.Field, form: coded, width: width, dictionary: id, values: f}
 	indexes.Type, fs.encoded[id] = &arrow.DictionaryType{IndexType: index, ValueType: f.Type}, f
 	return indexes, nil
 }
@@ -197,7 +217,7 @@ func decimalType(t table) (_ arrow.DataType, width int) {
 	switch size := t.intOr(2, 4, 128); {
 	case size != 32 && size != 64 && size != 128 && size != 256 || precision < 1:
 		return nil, 0
-	case precision > vector.MaxDecimal || scale < 0 || scale > precision: // listed, but not read
+	case precision > vector.MaxDecimal || scale < 0 || scale > precision:
 		return &arrow.Decimal256Type{Precision: precision, Scale: scale}, int(size / 8)
 	default:
 		return &arrow.Decimal128Type{Precision: precision, Scale: scale}, int(size / 8)

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -69,6 +70,9 @@ func reuse[T any](c *column) *T {
 }
 
 func (f *file) OpenColumn(group, index int, used scan.Column) (scan.Column, error) {
+	if err := columnar.CheckReadable(f.columns[index].dataType); err != nil {
+		return nil, err
+	}
 	l, err := f.layoutOf(group)
 	if err != nil {
 		return nil, err
@@ -99,6 +103,8 @@ func (c *column) open(n *node) (decoder, error) {
 func (c *column) openValues(n *node) (decoder, error) {
 	text := n.dataType.ID() == arrow.STRING || n.dataType.ID() == arrow.BINARY
 	switch e := c.layout.columns[n.id].encoding; {
+	case n.kind == kindStruct: // which has nothing to decode by its encoding
+		return c.openStructs(n.dataType, n)
 	case e > dictionaryEncoded|secondRunVersion || e&dictionaryEncoded != 0 && !text:
 		return nil, fmt.Errorf("encoding %d is not supported for type %s", e, n.dataType)
 	case e&dictionaryEncoded != 0:
@@ -123,8 +129,6 @@ func (c *column) openValues(n *node) (decoder, error) {
 		return c.openDecimals(n), nil
 	case kindTimestamp, kindInstant:
 		return c.openTimestamps(n)
-	case kindStruct:
-		return c.openStructs(n.dataType, n)
 	case kindUnion:
 		return c.openUnions(n)
 	default:

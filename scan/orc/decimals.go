@@ -19,13 +19,12 @@ import (
 // maxDecimalSize is the bytes of a varint of 128 bits.
 const maxDecimalSize = 19
 
-// undeclaredScale is that of a column of Hive 0.11 or 0.12, as the ORC C++ library reads it.
-const undeclaredScale = 6
+// undeclaredScale is that of a column of Hive 0.11 or 0.12, whose values each have their own.
+const undeclaredScale = 18
 
-const cutNotice = "a decimal column declares no scale, and its digits past the sixth are cut off; " +
-	"--columns keeps them, with a type such as decimal(38,18)"
+const scaleRemedy = "; the file declares no scale, so give one that suits with --columns, such as decimal(38,6) or decimal(38,30)"
 
-// takeDeclaredScales gives the columns that have no scale a user's, if that is finer.
+// takeDeclaredScales gives the columns that have no scale a user's.
 func (f *file) takeDeclaredScales(declared *arrow.Schema) {
 	if declared == nil {
 		return
@@ -33,7 +32,7 @@ func (f *file) takeDeclaredScales(declared *arrow.Schema) {
 	fields := f.schema.Fields()
 	for place, given := range declared.Fields() {
 		t, ok := given.Type.(*arrow.Decimal128Type)
-		if !ok || t.Scale <= undeclaredScale {
+		if !ok {
 			continue
 		}
 		for i, field := range fields {
@@ -55,8 +54,7 @@ type decimals struct {
 	skipped  int // varints to drop before the next one that is read
 	scales   integerRuns[int32]
 	dataType *arrow.Decimal128Type
-	cuts     bool                 // whether digits past the scale are no error
-	notify   func(message string) // of the first cut, or nil
+	remedy   string // for a value that does not fit
 
 	starts, pickedStarts    vector.Bitmap // a bit for each byte
 	offsets                 []uint32
@@ -74,7 +72,10 @@ func (c *column) openDecimals(n *node) decoder {
 		return d
 	}
 	d := reuse[decimals](c)
-	d.dataType, d.cuts, d.notify, d.skipped = t, n.anyScale && t.Scale == undeclaredScale, c.file.notify, 0
+	d.dataType, d.remedy, d.skipped = t, "", 0
+	if n.anyScale {
+		d.remedy = scaleRemedy
+	}
 	d.in.reset(c.source(n, dataStream))
 	openRuns(c, &d.scales, n, secondaryStream, true)
 	c.follow(n, d, &d.scales)
@@ -231,16 +232,13 @@ func (d *decimals) decodeOne(data []byte, scales []int32, i int) (decimal128.Num
 		} else {
 			value, rest = value.Div(decimal128.GetScaleMultiplier(int(-zeros)))
 		}
-		if zeros = 0; rest.Sign() != 0 && !d.cuts {
-			return value, fmt.Errorf("a value has %d decimal places, too many for %s", scales[i], d.dataType)
-		} else if rest.Sign() != 0 && d.notify != nil {
-			d.notify(cutNotice)
-			d.notify = nil
+		if zeros = 0; rest.Sign() != 0 {
+			return value, fmt.Errorf("a value has %d decimal places, too many for %s%s", scales[i], d.dataType, d.remedy)
 		}
 	}
 	digits := int64(d.dataType.Precision) - zeros
 	if digits < 1 || value.HighBits() == math.MinInt64 || !value.FitsInPrecision(int32(digits)) {
-		return value, fmt.Errorf("a value has too many digits for %s", d.dataType)
+		return value, fmt.Errorf("a value has too many digits for %s%s", d.dataType, d.remedy)
 	}
 	if zeros > 0 {
 		value = value.Mul(decimal128.GetScaleMultiplier(int(zeros)))

@@ -72,7 +72,6 @@ type file struct {
 	stripes []stripe
 	// statistics returns a message for each stripe, or nil.
 	statistics func() [][]byte
-	notify     func(message string) // or nil
 }
 
 // writer holds what a reader must know about the program that wrote a file.
@@ -220,7 +219,6 @@ func (f *file) parseFooter(message []byte, body extent, options scan.FileOptions
 	if err != nil {
 		return err
 	}
-	f.notify = options.Notify
 	f.takeDeclaredScales(options.Columns)
 	return f.parseStripes(stripes, body, footer[footerIndexStride].value, footer[footerRows].value)
 }

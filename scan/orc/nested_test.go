@@ -117,3 +117,18 @@ func TestVeryLongListsAreReadInSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAStructIgnoresItsEncoding(t *testing.T) {
+	file := nestedFile(kindStruct, 1, streams{}, numbers(7))
+	file.stripes[0].encoding = 99
+	if got, err := readGroup(file.open(t), 0, 0); err != nil || fmt.Sprint(got) != "[[7]]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAnUnknownKindStopsOnlyItsColumn(t *testing.T) {
+	f := oneStripe(ofKind(99), 1, streams{}).open(t)
+	if _, err := f.OpenColumn(0, 0, nil); err == nil || !strings.Contains(err.Error(), "unknown ORC kind 99") {
+		t.Errorf("got %v", err)
+	}
+}

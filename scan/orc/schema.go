@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
@@ -164,7 +165,6 @@ func (t *treeParser) sparkType(message []byte) string {
 	return ""
 }
 
-// plainType returns nil for an unknown kind.
 func plainType(k kind) arrow.DataType {
 	switch k {
 	case kindBoolean:
@@ -188,7 +188,7 @@ func plainType(k kind) arrow.DataType {
 	case kindBinary, kindGeometry, kindGeography:
 		return arrow.BinaryTypes.Binary
 	default:
-		return nil
+		return format.Foreign(fmt.Sprint("unknown ORC kind ", k), nil, nil)
 	}
 }
 

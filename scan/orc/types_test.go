@@ -162,7 +162,7 @@ func TestDecimals(t *testing.T) {
 			want: []any{decimal128.FromI64(-1), most, most.Negate()}},
 		{name: "scaled past 64 bits", file: decimalFile(38, 30, "1"), want: []any{decimal128.GetScaleMultiplier(30)}},
 		{name: "no precision", file: decimalFile(0, 0, "2", "-0.12345678"),
-			want: []any{decimal128.FromI64(2e6), decimal128.FromI64(-123456)}},
+			want: []any{decimal128.FromI64(2e18), decimal128.FromI64(-12345678e10)}},
 		{name: "lost digits", file: decimalFile(9, 2, "1.255"), err: "3 decimal places"},
 		{name: "past the precision", file: decimalFile(3, 1, "-100"), err: "too many digits"},
 		{name: "past 64 bits", file: decimalFile(18, 0, "18446744073709551617"), err: "too many digits"},

@@ -69,7 +69,7 @@ func (f *file) boundsOf(node *node, s *statistics, rows int64) expr.Bounds {
 		AllNulls: node.field.Nullable && counted && nulls == rows && !f.isByPolars(),
 	}
 	switch {
-	case l.physical == format.Int96 || f.misordersValues(l):
+	case l.physical == format.Int96 || l.unordered || f.misordersValues(l):
 	case f.hasLogicalOrder(l) && (s.Min != nil || s.Max != nil):
 		bounds.Min, bounds.Max = l.scalar(s.Min), l.scalar(s.Max)
 	case l.hasSignedOrder():
@@ -80,7 +80,10 @@ func (f *file) boundsOf(node *node, s *statistics, rows int64) expr.Bounds {
 
 // hasLogicalOrder reports whether the writer compared values as their type asks.
 func (f *file) hasLogicalOrder(l *leaf) bool {
-	if l.index >= len(f.footer.ColumnOrders) || f.footer.ColumnOrders[l.index].Value == nil {
+	switch orders := f.footer.ColumnOrders; {
+	case l.unordered, l.index < len(orders) && orders[l.index].Value == nil: // an order that we do not know
+		return false
+	case l.index >= len(orders):
 		return l.hasSignedOrder()
 	}
 	// Before Arrow 4, the C++ writer misordered decimals stored as bytes.

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -19,6 +18,9 @@ type leaf struct {
 	stored   arrow.DataType // the type of the vectors that pages decode to
 	logical  arrow.DataType
 	convert  converter // from stored to logical; nil if they are the same
+	// unordered is set if bounds say nothing of the values, as under an annotation that
+	// does not give them an order, or that was not applied.
+	unordered bool
 }
 
 const int96Size = 12
@@ -51,27 +53,32 @@ func newLeaf(element *format.SchemaElement, index int, times *timeRules) (*leaf,
 		return nil, fmt.Errorf("its physical type %d is unknown", l.physical)
 	}
 	l.logical = l.stored
-	if err := l.annotate(annotationOf(element), times); err != nil {
-		return nil, err
-	}
-	if l.convert == nil {
+	l.annotate(annotationOf(element), times)
+	if l.convert == nil && l.logical.ID() != arrow.DECIMAL256 {
 		l.stored = l.logical
 	}
 	return l, nil
 }
 
 // annotate applies a logical type. One that is unknown, or that does not go with
-// the physical type, leaves the values as they are stored.
-func (l *leaf) annotate(annotation format.LogicalTypeValue, times *timeRules) error {
+// the physical type, leaves the values as they are stored, for [foreignRules] to judge.
+func (l *leaf) annotate(annotation format.LogicalTypeValue, times *timeRules) {
 	switch a := annotation.(type) {
+	case nil, *format.BsonType, *format.UUIDType:
+		return
+	case *format.NullType: // which goes with any type that a table's other files have
+		l.logical, l.convert = arrow.Null, noValues
 	case *format.StringType, *format.EnumType, *format.JsonType:
 		if l.physical == format.ByteArray {
 			l.logical = arrow.BinaryTypes.String
 		}
 	case *format.IntType:
-		l.annotateInteger(a)
+		if l.physical == format.Int32 || l.physical == format.Int64 {
+			l.annotateInteger(a)
+			return
+		}
 	case *format.DecimalType:
-		return l.annotateDecimal(a)
+		l.annotateDecimal(a)
 	case *format.Float16Type:
 		if l.width == 2 {
 			l.logical, l.convert = arrow.FixedWidthTypes.Float16, halfFloats
@@ -94,7 +101,7 @@ func (l *leaf) annotate(annotation format.LogicalTypeValue, times *timeRules) er
 			}
 		}
 	}
-	return nil
+	l.unordered = l.logical == l.stored
 }
 
 func (l *leaf) annotateInteger(a *format.IntType) {
@@ -116,22 +123,19 @@ func (l *leaf) annotateInteger(a *format.IntType) {
 	}
 }
 
-func (l *leaf) annotateDecimal(a *format.DecimalType) error {
-	if a.Precision < 1 || a.Scale < 0 || a.Scale > a.Precision {
-		return fmt.Errorf("it is a decimal of precision %d and scale %d", a.Precision, a.Scale)
-	}
-	l.logical = &arrow.Decimal128Type{Precision: a.Precision, Scale: a.Scale}
+func (l *leaf) annotateDecimal(a *format.DecimalType) {
+	t, isBytes := &arrow.Decimal128Type{Precision: a.Precision, Scale: a.Scale}, vector.KindOf(l.stored) == vector.Bytes
 	switch short := a.Precision <= vector.MaxShortDecimal; {
-	case a.Precision > vector.MaxDecimal: // listed in the schema, but refused if asked for
+	case a.Precision < 1 || a.Scale < 0 || a.Scale > a.Precision:
+	case isBytes && a.Precision > vector.MaxDecimal:
 		l.logical = &arrow.Decimal256Type{Precision: a.Precision, Scale: a.Scale}
-	case vector.KindOf(l.stored) == vector.Bytes:
-		l.convert = bigEndianDecimals
+	case isBytes:
+		l.logical, l.convert = t, bigEndianDecimals
 	case l.physical == format.Int32 && short:
-		l.convert = resize[int64]
-	case l.physical != format.Int64 || !short:
-		return errors.New("its physical type cannot hold its decimals")
+		l.logical, l.convert = t, resize[int64]
+	case l.physical == format.Int64 && short:
+		l.logical = t
 	}
-	return nil
 }
 
 func unitOf(unit format.TimeUnit) (_ arrow.TimeUnit, ok bool) {

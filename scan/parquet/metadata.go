@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -22,7 +23,7 @@ func (f *footer) read(r *thriftReader) {
 	r.fields(func(number int) {
 		switch number {
 		case 2:
-			f.Schema = listOf(r, byLibrary[format.SchemaElement])
+			f.Schema = listOf(r, readElement)
 		case 4:
 			f.RowGroups = listOf(r, (*rowGroup).read)
 		case 5:
@@ -33,6 +34,49 @@ func (f *footer) read(r *thriftReader) {
 			f.ColumnOrders = listOf(r, byLibrary[format.ColumnOrder])
 		}
 	}, 2, 4)
+}
+
+func readElement(e *format.SchemaElement, r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			e.Type = optional[format.Type](r)
+		case 2:
+			e.TypeLength = optional[int32](r)
+		case 3:
+			e.RepetitionType = optional[format.FieldRepetitionType](r)
+		case 4:
+			e.Name = string(r.bytes())
+		case 5:
+			e.NumChildren = optional[int32](r)
+		case 6:
+			e.ConvertedType = optional[deprecated.ConvertedType](r)
+		case 7:
+			e.Scale = optional[int32](r)
+		case 8:
+			e.Precision = optional[int32](r)
+		case 10:
+			readAnnotation(&e.LogicalType, r)
+		}
+	}, 4)
+}
+
+func optional[T ~int32](r *thriftReader) (value thrift.Null[T]) {
+	if r.kind == thrift.I32 {
+		return thrift.New(T(r.int32()))
+	}
+	return value
+}
+
+// readAnnotation tells an unknown annotation from none, which the library does not.
+func readAnnotation(t *format.LogicalType, r *thriftReader) {
+	if r.kind != thrift.STRUCT {
+		return
+	}
+	start := r.at
+	if r.decode(t); t.Value == nil && r.at > start+1 {
+		t.Value = &unknownType{}
+	}
 }
 
 type rowGroup struct {

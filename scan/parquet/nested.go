@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	text "github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -21,7 +22,8 @@ type nestedColumn struct {
 // describe it, so it uses the first.
 type assembler struct {
 	*node
-	slotLevel uint8 // the least definition level of an entry that has a row in the vector
+	typ       arrow.DataType // of its vectors
+	slotLevel uint8          // the least definition level of an entry that has a row in the vector
 	reader    *entryReader
 	parts     []*assembler
 
@@ -40,7 +42,10 @@ func (f *file) openNested(group int, n *node, used scan.Column) (_ scan.Column, 
 }
 
 func (c *nestedColumn) open(f *file, group int, n *node, slotLevel uint8) (*assembler, error) {
-	a := &assembler{node: n, slotLevel: slotLevel}
+	a := &assembler{node: n, typ: n.field.Type, slotLevel: slotLevel}
+	if text.FindForeign(a.typ) != nil {
+		a.typ = vector.ValueType(a.typ)
+	}
 	switch {
 	case n.leaf != nil:
 		if len(c.leaves) < len(c.spare) {
@@ -96,7 +101,7 @@ func (a *assembler) read(row int64, n int, picked *vector.Selection) (*vector.Ve
 	if !a.isStruct() {
 		return a.assembleLists(first)
 	}
-	v := a.out.Fields(a.field.Type, a.slots.Count(), len(a.parts))
+	v := a.out.Fields(a.typ, a.slots.Count(), len(a.parts))
 	v.Children[0] = first
 	for i, part := range a.parts {
 		if i > 0 {
@@ -137,7 +142,7 @@ func (a *assembler) assembleLists(items *vector.Vector) (*vector.Vector, error) 
 	}
 	a.items = a.markSlots(a.items, a.defined+1, a.lists+1)
 	a.scratch = between(a.scratch, a.reader.repetition, a.lists+1, a.lists+1)
-	v, offsets := a.out.Lists(a.field.Type, a.slots.Count(), items)
+	v, offsets := a.out.Lists(a.typ, a.slots.Count(), items)
 	row, count, afterEmpty := 0, 0, uint64(0)
 	for w, slots := range a.slots {
 		word := a.items[w]

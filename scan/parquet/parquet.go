@@ -18,7 +18,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/scan/internal/columnar"
 )
 
 // Format reads Parquet.
@@ -66,10 +66,12 @@ func open(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error
 		return nil, err
 	}
 	tree := schemaReader{elements: f.footer.Schema, times: timeRulesOf(&f.footer, options.Timestamps)}
+	tree.foreign = foreignRulesOf(&f.footer, options.Columns)
 	root, err := tree.read(new(node), 0)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is damaged: %w", err)
 	}
+	f.addRangeIndex(root)
 	f.columns, f.schema = columnsOf(root), arrow.NewSchema(root.fields(), nil)
 	if err := f.listGroups(tree.leaves); err != nil {
 		return nil, err
@@ -145,8 +147,11 @@ func (f *file) Member(column, field int) int { return f.columns[column].children
 
 func (f *file) OpenColumn(group, index int, used scan.Column) (scan.Column, error) {
 	node := f.columns[index]
-	if vector.KindOf(node.field.Type) == vector.Unsupported {
-		return nil, fmt.Errorf("columns of type %s are not supported", node.field.Type)
+	if err := columnar.CheckReadable(node.field.Type); err != nil {
+		return nil, err
+	}
+	if index := node.index; index != nil {
+		return &rangeColumn{first: index.Start + f.rowsBefore(group)*index.Step, step: index.Step}, nil
 	}
 	if node.leaf == nil {
 		return f.openNested(group, node, used)

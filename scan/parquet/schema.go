@@ -11,6 +11,7 @@ import (
 
 	text "github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -32,6 +33,7 @@ type node struct {
 	// inNullable is set below a struct that may be NULL. Writers differ on whether
 	// their counts of NULLs include the struct's.
 	inNullable bool
+	index      *columnar.RangeIndex // that the column counts through, if it is not stored
 }
 
 func (n *node) isFlat() bool {
@@ -67,6 +69,7 @@ func columnsOf(root *node) []*node {
 type schemaReader struct {
 	elements []format.SchemaElement // those not yet read
 	times    timeRules
+	foreign  foreignRules
 	leaves   int
 }
 
@@ -83,6 +86,8 @@ func (r *schemaReader) read(parent *node, depth int) (*node, error) {
 	repetition, _ := element.RepetitionType.Get()
 	if depth == 0 {
 		repetition = format.Required
+	} else if depth == 1 {
+		r.foreign.enter(element.Name)
 	}
 	optional, repeated := repetition == format.Optional, repetition == format.Repeated
 	n := &node{
@@ -106,7 +111,7 @@ func (r *schemaReader) readContent(n *node, element *format.SchemaElement, depth
 			return fmt.Errorf("column %q: %w", element.Name, err)
 		}
 		r.leaves++
-		n.describeLeaf(annotationOf(element))
+		r.describeLeaf(n, element)
 		return nil
 	}
 	for range children {
@@ -119,21 +124,22 @@ func (r *schemaReader) readContent(n *node, element *format.SchemaElement, depth
 	if n.field.Type = arrow.StructOf(n.fields()...); depth > 0 && children == 1 && n.children[0].repeated {
 		n.annotateGroup(annotationOf(element))
 	}
+	if t := r.foreign.ofGroup(n.field.Type, annotationOf(element)); t != nil && depth > 0 {
+		n.field.Type = t
+	}
 	return nil
 }
 
-func (n *node) describeLeaf(annotation format.LogicalTypeValue) {
-	switch l := n.leaf; annotation.(type) {
-	case *format.NullType: // which goes with any type that a table's other files have
-		if l.physical == format.Int32 {
-			l.logical, l.convert = arrow.Null, noValues
-		}
-	case *format.UUIDType:
-		if l.physical == format.FixedLenByteArray && l.width == 16 {
-			n.field.Metadata = text.UUIDMetadata()
-		}
+func (r *schemaReader) describeLeaf(n *node, element *format.SchemaElement) {
+	l, annotation := n.leaf, element.LogicalType.Value
+	if _, isUUID := annotation.(*format.UUIDType); isUUID && l.physical == format.FixedLenByteArray && l.width == 16 {
+		n.field.Metadata = text.UUIDMetadata()
 	}
-	n.field.Type = n.leaf.logical
+	n.field.Type = l.logical
+	if t := r.foreign.ofLeaf(l, annotationOf(element)); t != nil {
+		n.field.Type = t
+		l.makeForeign(t)
+	}
 }
 
 func (n *node) setItem(item *node) {
@@ -166,7 +172,7 @@ func (n *node) annotateGroup(annotation format.LogicalTypeValue) {
 // older "converted" type, or nil.
 func annotationOf(element *format.SchemaElement) format.LogicalTypeValue {
 	converted, ok := element.ConvertedType.Get()
-	if element.LogicalType.Value != nil || !ok {
+	if _, isUnknown := element.LogicalType.Value.(*unknownType); !ok || element.LogicalType.Value != nil && !isUnknown {
 		return element.LogicalType.Value
 	}
 	millis, micros := format.TimeUnit{Value: &format.MilliSeconds{}}, format.TimeUnit{Value: &format.MicroSeconds{}}
@@ -193,7 +199,11 @@ func annotationOf(element *format.SchemaElement) format.LogicalTypeValue {
 		return &format.IntType{BitWidth: 8 << (converted - deprecated.Uint8)}
 	case deprecated.Int8, deprecated.Int16, deprecated.Int32, deprecated.Int64:
 		return &format.IntType{BitWidth: 8 << (converted - deprecated.Int8), IsSigned: true}
+	case deprecated.Bson:
+		return &format.BsonType{}
+	case deprecated.Interval:
+		return &intervalType{}
 	default:
-		return nil
+		return &unknownType{}
 	}
 }

@@ -45,7 +45,7 @@ func (d *valueDecoder) decode(l *leaf, encoding format.Encoding, data []byte, n 
 	case encoding == format.DeltaByteArray && isArray:
 		return d.prefixedArrays(l, data, n)
 	default:
-		return nil, fmt.Errorf("encoding %d (%s) is not supported for %s values", encoding, encoding, l.physical)
+		return nil, fmt.Errorf("the encoding %s (%d) is not supported for %s values", encoding, encoding, l.physical)
 	}
 }
 

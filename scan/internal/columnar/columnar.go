@@ -1,4 +1,4 @@
-// Package columnar has the rules that the decoders of Parquet and ORC share.
+// Package columnar has the rules that the decoders of Parquet, ORC and Arrow share.
 package columnar
 
 // DictionaryMemory returns what a dictionary of so many bytes costs. If its entries

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -109,7 +110,8 @@ func FuzzParquet(f *testing.F) { fuzz(f, ".parquet") }
 func FuzzORC(f *testing.F) { fuzz(f, ".orc") }
 
 func query(t *testing.T, sql string, r io.ReaderAt, size int) (rows int64, err error) {
-	result, err := sluice.Query(t.Context(), sql, sluice.ReaderAt(r, int64(size)), sluice.Threads(1))
+	result, err := sluice.Query(t.Context(), sql, sluice.ReaderAt(r, int64(size)), sluice.Threads(1),
+		sluice.Columns(must(expr.ParseColumns("iv text")))) // one file's intervals
 	if err != nil {
 		return 0, err
 	}
@@ -153,7 +155,8 @@ func TestADamagedFileGivesAllItsRowsOrAnErrorThatNamesIt(t *testing.T) {
 						return
 					}
 					// Damage may leave a sound file that the query or the output refuses.
-					if text := fmt.Sprint(err); strings.Contains(text, "not valid UTF-8") || strings.Contains(text, "selects no column") {
+					if text := fmt.Sprint(err); strings.Contains(text, "not valid UTF-8") || strings.Contains(text, "selects no column") ||
+						strings.Contains(text, "which is not supported") {
 						return
 					}
 					for _, group := range must(open(bytes.NewReader(data), data)).Groups() {

@@ -1,0 +1,165 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/parquet-go/parquet-go/format"
+
+	text "github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/columnar"
+	"github.com/sluice/sluice/scan/ipc"
+	"github.com/sluice/sluice/vector"
+)
+
+// These are annotations that the library has no type for.
+type (
+	intervalType struct{ format.BsonType }
+	unknownType  struct{ format.BsonType }
+)
+
+const (
+	intervalSize = 12
+	unknownLabel = "unknown annotation"
+)
+
+// foreignRules find the columns whose type no vector has. Some types are recorded only in
+// the Arrow schema or the description by pandas that a writer has added to the footer.
+type foreignRules struct {
+	declared   *arrow.Schema
+	recorded   *arrow.Schema // or nil
+	timedeltas []string
+	plainTimes bool // whether the writer marks times of day as UTC, though its own have no zone
+
+	// Of the current top-level column:
+	name     string
+	asStored bool
+	leaves   []*text.ForeignType // of its recorded type, those that are still to come; most are nil
+}
+
+func foreignRulesOf(f *footer, declared *arrow.Schema) foreignRules {
+	r := foreignRules{declared: declared}
+	encoded, byArrow := f.lookup("ARROW:schema")
+	r.plainTimes = byArrow || strings.HasPrefix(f.CreatedBy, "parquet-cpp") || strings.HasPrefix(f.CreatedBy, "parquet-go version")
+	if !byArrow {
+		pandas, _ := f.lookup(columnar.PandasKey)
+		r.timedeltas = columnar.Timedeltas(pandas)
+		return r
+	}
+	// It is the start of a stream. The file can be read without it, so damage is no error.
+	message, _ := base64.StdEncoding.DecodeString(encoded)
+	if stream, err := ipc.Format.OpenSequence(bytes.NewReader(message), scan.FileOptions{Columns: declared}); err == nil {
+		r.recorded = stream.Schema()
+		stream.Close()
+	}
+	return r
+}
+
+// enter starts a top-level column.
+func (r *foreignRules) enter(name string) {
+	r.name, r.asStored, r.leaves = name, columnar.AsStored(r.declared, name), nil
+	if r.recorded == nil {
+		return
+	}
+	if at := r.recorded.FieldIndices(name); len(at) > 0 && text.FindForeign(r.recorded.Field(at[0]).Type) != nil {
+		r.leaves = appendLeaves(nil, r.recorded.Field(at[0]).Type, nil)
+	}
+}
+
+// appendLeaves appends for each leaf of t the foreign type that it is, or is part of.
+func appendLeaves(leaves []*text.ForeignType, t arrow.DataType, within *text.ForeignType) []*text.ForeignType {
+	switch t := t.(type) {
+	case *text.ForeignType:
+		return appendLeaves(leaves, t.Stored, t)
+	case arrow.NestedType:
+		for _, field := range t.Fields() {
+			leaves = appendLeaves(leaves, field.Type, within)
+		}
+		return leaves
+	default:
+		return append(leaves, within)
+	}
+}
+
+// ofLeaf returns the foreign type of the next leaf, or nil.
+func (r *foreignRules) ofLeaf(l *leaf, annotation format.LogicalTypeValue) *text.ForeignType {
+	var recorded *text.ForeignType
+	if len(r.leaves) > 0 {
+		recorded, r.leaves = r.leaves[0], r.leaves[1:]
+	}
+	_, isInterval := annotation.(*intervalType)
+	_, isDecimal := annotation.(*format.DecimalType)
+	clock, _ := annotation.(*format.TimeType)
+	switch t := l.logical.(type) {
+	case *arrow.Decimal256Type:
+		return columnar.LongDecimal(t.Precision, t.Scale, false)
+	case *arrow.Time64Type:
+		if !r.asStored && slices.Contains(r.timedeltas, r.name) { // as fastparquet stores those
+			return columnar.Duration(t.Unit)
+		}
+	}
+	switch {
+	case r.asStored:
+		return nil
+	case recorded != nil && (!recorded.HasText || recorded.Label == columnar.DurationLabel && l.logical.ID() == arrow.INT64):
+		return recorded
+	case isInterval && l.width == intervalSize:
+		return text.Foreign("interval", l.logical, spellInterval)
+	case l.unordered && isDecimal:
+		return text.Foreign("invalid decimal", l.logical, nil)
+	case l.unordered && vector.KindOf(l.logical) != vector.Bytes: // bytes pretend to be nothing else
+		return text.Foreign(unknownLabel, l.logical, nil)
+	case clock != nil && clock.IsAdjustedToUTC && !r.plainTimes && l.physical != format.Int96 && !l.unordered:
+		return zonedTime(l.logical)
+	}
+	return nil
+}
+
+// ofGroup returns the foreign type of a group, or nil.
+func (r *foreignRules) ofGroup(stored arrow.DataType, annotation format.LogicalTypeValue) *text.ForeignType {
+	if r.asStored {
+		return nil
+	}
+	switch annotation.(type) {
+	case *format.VariantType:
+		return text.Foreign("variant", stored, nil)
+	case *unknownType:
+		return text.Foreign(unknownLabel, stored, nil)
+	default:
+		return nil
+	}
+}
+
+func spellInterval(dst, stored []byte) []byte {
+	word := func(i int) int64 { return int64(binary.LittleEndian.Uint32(stored[4*i:])) }
+	return text.Interval(dst, word(0), word(1), word(2), arrow.Millisecond)
+}
+
+func zonedTime(t arrow.DataType) *text.ForeignType {
+	return text.Foreign("timetz", t, func(dst, stored []byte) []byte {
+		var ticks [8]byte
+		copy(ticks[:], stored)
+		return append(text.Time(dst, int64(binary.LittleEndian.Uint64(ticks[:])), t.(arrow.TemporalWithUnit).TimeUnit()), "+00"...)
+	})
+}
+
+// makeForeign has the leaf give its values as text.
+func (l *leaf) makeForeign(t *text.ForeignType) {
+	l.logical, l.unordered = arrow.BinaryTypes.String, true
+	l.convert = func(dst, src *vector.Vector) error {
+		stored := src.Bytes
+		if width := src.Kind.Width(); width > 0 {
+			stored = func(row int) []byte { return src.Data[row*width:][:width] }
+		}
+		texts, offsets, err := columnar.Spell(t, src.Len, stored)
+		if err == nil {
+			dst.Data, dst.Starts, dst.Ends = texts, offsets[:src.Len], offsets[1:]
+		}
+		return err
+	}
+}
