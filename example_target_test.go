@@ -82,14 +82,11 @@ func Example_ownTarget() {
 		Target: store, Table: "stock", Mode: bridge.Upsert, Key: []string{"item"},
 		ProgressDir: folder, MaxRejects: 10, Rejects: filepath.Join(folder, "rejects.jsonl"),
 	}
-	for range 2 {
-		report, err := sluice.Load(context.Background(), "SELECT item, sum(change) AS qty FROM ? GROUP BY item", to, sluice.Params(path))
-		if err != nil {
-			panic(err)
-		}
-		fmt.Println(report.RowsLoaded, "loaded,", report.RowsRejected, "rejected:", store)
+	report, err := sluice.Load(context.Background(), "SELECT item, sum(change) AS qty FROM ? GROUP BY item", to, sluice.Params(path))
+	if err != nil {
+		panic(err)
 	}
+	fmt.Println(report.RowsLoaded, "loaded,", report.RowsRejected, "rejected:", store)
 	// Output:
 	// 2 loaded, 1 rejected: map[bolt:12 washer:30]
-	// 0 loaded, 0 rejected: map[bolt:12 washer:30]
 }

@@ -2,15 +2,13 @@ package sluice
 
 import (
 	"context"
-	"fmt"
-	"reflect"
+	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -27,86 +25,142 @@ func Load(ctx context.Context, query string, to Destination, options ...Option) 
 	return result.Load(ctx, to)
 }
 
-// Load puts the rows into a table, each exactly once: after a failure the same call
-// goes on where it stopped, and after success it loads nothing. See [bridge.Load].
+// Load puts the rows into a table, each exactly once: after a failure the same call goes
+// on where it stopped, and an append takes only the files that the table has not had.
+// See [bridge.Load].
 func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error) {
 	if err := r.readAsTable(ctx, to); err != nil {
 		return bridge.Report{}, err
 	}
+	to = r.settings.answered(to)
 	if r.state != nil {
 		return r.loadWithState(ctx, to)
 	}
-	return bridge.Load(ctx, r.source(to), to)
+	report, err := r.loadListed(ctx, to)
+	if !errors.Is(err, inventory.ErrUnopened) {
+		return report, err
+	} else if err := r.openAll(ctx); err != nil {
+		return report, err
+	}
+	return r.loadListed(ctx, to)
 }
 
-func (r *Result) source(to Destination) bridge.Source {
-	source := bridge.Source{
-		Schema: r.Schema(), Recipe: recipeOf(r.text, r.params), Files: identify(r.table.Files()), Settings: describeReading(r.file),
-		Head: r.table.Head,
+func (r *Result) loadListed(ctx context.Context, to Destination) (bridge.Report, error) {
+	source, origin, err := r.source(ctx, to, r.listedFiles())
+	if err != nil {
+		return bridge.Report{}, err
 	}
-	source.Read = func(place []byte) (bridge.Reading, error) {
-		options := r.options
-		options.Load = &plan.Load{Seeks: source.Files != nil, From: place, MaxBadRows: to.MaxRejects}
-		p, err := plan.New(r.query, r.table, options)
-		if err != nil {
-			return bridge.Reading{}, err
+	return loadAll(ctx, source, origin, to)
+}
+
+// loadAll finishes an attempt that an earlier run has left, and then loads the files that
+// have come since.
+func loadAll(ctx context.Context, source bridge.Source, origin *inventory.Origin, to Destination) (bridge.Report, error) {
+	first, err := bridge.Load(ctx, source, to)
+	if err != nil || !first.Complete || !origin.Rest {
+		return first, err
+	}
+	to, origin.Idle = after(first, to)
+	to.Again = false // it was meant for the first attempt
+	second, err := loadAll(ctx, source, origin, to)
+	if second.AlreadyLoaded {
+		return first, err
+	}
+	return addReports(first, second), err
+}
+
+// after returns the destination for what follows a finished load in the same run, and
+// whether that has reached the run's limit.
+func after(first bridge.Report, to Destination) (_ Destination, spent bool) {
+	done := first.RowsLoaded + first.RowsRejected
+	spent = to.Limit > 0 && done >= to.Limit
+	to.Token, to.Arrived, to.Limit = "", nil, max(to.Limit-done, 0)
+	return to, spent
+}
+
+func addReports(first, last bridge.Report) bridge.Report {
+	last.RowsRead += first.RowsRead
+	last.RowsFiltered += first.RowsFiltered
+	last.RowsSkipped += first.RowsSkipped
+	last.RowsSent += first.RowsSent
+	last.RowsLoaded += first.RowsLoaded
+	last.RowsRejected += first.RowsRejected
+	last.Packets += first.Packets
+	last.Bytes += first.Bytes
+	last.Retries += first.Retries
+	last.Elapsed += first.Elapsed
+	last.JobLoaded += first.JobLoaded
+	last.JobRejected += first.JobRejected
+	last.AlreadyLoaded = last.AlreadyLoaded && first.AlreadyLoaded
+	return last
+}
+
+// describeRows returns all but the way to read the rows of some listed files.
+func (r *Result) describeRows(listed []scan.Entry) (_ bridge.Source, _ *inventory.Origin, err error) {
+	shape := r.plan().Shape
+	o := &inventory.Origin{Hint: hintOf(r.text, r.params, r.Path()), RowByRow: !shape.Aggregates && !shape.Distinct && !shape.Limits}
+	o.Meaning, o.Family, err = plan.Meaning(r.query, r.table.Schema())
+	return bridge.Source{
+		Schema: r.Schema(), Recipe: recipeOf(r.text, r.params), Files: identify(listed), Settings: describeReading(r.file), Origin: o,
+	}, o, err
+}
+
+// source offers the rows of some listed files to the loader, which then chooses among them.
+func (r *Result) source(ctx context.Context, to Destination, listed []scan.Entry) (bridge.Source, *inventory.Origin, error) {
+	source, o, err := r.describeRows(listed)
+	if err != nil {
+		return source, o, err
+	}
+	o.Narrows, o.FileAt = true, steer.FileAt
+	chosen := r.table
+	source.Read = func(place []byte) (bridge.Reading, error) { return r.read(chosen, to, source.Files != nil, place) }
+	if source.Files == nil {
+		return source, o, nil
+	} else if o.Outline, err = r.table.Outline(); err != nil {
+		return source, o, err
+	}
+	l, err := newLocator(ctx, r.Path(), listed, r.settings.table.Stores)
+	if err != nil {
+		return source, o, err
+	}
+	o.Path = l.path
+	o.Choose = func(ctx context.Context, files []int) (err error) {
+		if chosen, err = subset(r.table, listed, files); err != nil {
+			return err
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.latest, r.started = p, true
-		return p.Reading, nil
+		return markEmpty(ctx, chosen, o.Listing, files)
 	}
-	return source
+	o.Listing, err = l.list(ctx, listed, nil)
+	return source, o, err
 }
 
-// The texts below are hashed into jobs that users store, so they never change.
-
-// identify returns nil if some file could change without notice.
-func identify(files []scan.Entry) (texts []string) {
+// subset returns the table of some listed files.
+func subset(table *scan.Table, listed []scan.Entry, files []int) (*scan.Table, error) {
+	opened := make(map[string]int)
+	for i, entry := range table.Files() {
+		opened[entry.Path] = i
+	}
+	var picked []int
 	for _, file := range files {
-		version := file.Version
-		if version == "" && !file.Modified.IsZero() {
-			version = fmt.Sprint(file.Modified.UnixNano())
+		i, ok := opened[listed[file].Path]
+		if !ok {
+			return nil, inventory.ErrUnopened
 		}
-		if file.Size < 0 || version == "" {
-			return nil
-		}
-		texts = append(texts, fmt.Sprint(file.Path, "\x00", file.Size, "\x00", version))
+		picked = append(picked, i)
 	}
-	return texts
+	return table.Subset(picked), nil
 }
 
-// recipeOf writes a query without its spacing, its comments or the case of its
-// words, and then its parameters.
-func recipeOf(query string, params []any) string {
-	var words []string
-	scanner := lex.Scanner{Source: query}
-	for scanner.Seek(0); scanner.Kind != lex.End && !scanner.Is(";"); {
-		token := scanner.Take()
-		word := query[token.Start:token.End]
-		if token.Kind == lex.Word {
-			word = strings.ToLower(word)
-		}
-		words = append(words, word)
+// read plans a run for the loader.
+func (r *Result) read(table *scan.Table, to Destination, seeks bool, place []byte) (bridge.Reading, error) {
+	options := r.options
+	options.Load = &plan.Load{Seeks: seeks, From: place, MaxBadRows: to.MaxRejects}
+	p, err := plan.New(r.query, table, options)
+	if err != nil {
+		return bridge.Reading{}, err
 	}
-	for _, param := range params {
-		words = append(words, "\x00"+expr.Lit(param).String())
-	}
-	return strings.Join(words, " ")
-}
-
-// describeReading writes the options that are set, so that new ones change nothing.
-func describeReading(o scan.FileOptions) (text string) {
-	if o.Timestamps != 0 {
-		text = fmt.Sprintf("Timestamps=%d;", o.Timestamps)
-	}
-	for field, value := range reflect.ValueOf(o.Text).Fields() {
-		if !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0) {
-			text += fmt.Sprintf("%s=%#v;", field.Name, value.Interface())
-		}
-	}
-	for i := 0; o.Columns != nil && i < o.Columns.NumFields(); i++ {
-		text += fmt.Sprintf("%q %s;", o.Columns.Field(i).Name, o.Columns.Field(i).Type)
-	}
-	return text
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest, r.started = p, true
+	return p.Reading, nil
 }

@@ -1,6 +1,7 @@
 package sluice
 
 import (
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/scan"
 )
@@ -9,13 +10,14 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	plan   plan.Options
-	file   scan.FileOptions
-	params []any
-	table  scan.Options // but for its Formats and File
-	state  stateSettings
-	into   *Destination // the table that the rows are for; or nil
-	told   bool         // whether file.Twins asks that table
+	plan    plan.Options
+	file    scan.FileOptions
+	params  []any
+	table   scan.Options // but for its Formats and File
+	state   stateSettings
+	answers inventory.Answers
+	into    *Destination // the table that the rows are for; or nil
+	told    bool         // whether file.Twins asks that table
 }
 
 func settingsOf(options []Option) (s settings) {

@@ -174,7 +174,7 @@ func (p *Plan) open(ctx context.Context, from, to int, group grouper, options []
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{query: query, table: table, text: string(p.body.Query), params: params, file: s.file}
+	r := &Result{query: query, table: table, settings: s, listed: entriesOf(p.body.Files), text: string(p.body.Query), params: params, file: s.file}
 	if r.latest, r.options, err = planWithin(ctx, query, r.table, s.plan); err != nil {
 		_ = table.Close()
 		return nil, err

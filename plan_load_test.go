@@ -104,12 +104,8 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		if report := must(d.plan(3).Prepare(t.Context(), d.to)); !report.AlreadyLoaded || report.JobLoaded != 300 {
 			t.Errorf("got %+v", report)
 		}
-		wantFault(t, d.run(2, false), "already loaded 3 of these 3 files")
-		wantFault(t, d.alone(), "already loaded 3 of these 3 files")
-
-		// Each division's rows could still be there, but not those of all.
-		db.Exec(t, "DELETE FROM "+table+" WHERE n < 50")
-		wantFault(t, d.run(3, false), "is down to 250 rows")
+		d.loads(2, "300|300")
+		must(0, d.alone())
 		db.Exec(t, "DELETE FROM "+table)
 		d.loads(3, "300|300")
 		db.Exec(t, "DROP TABLE "+table)
@@ -118,17 +114,20 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		d.loads(2, "600|300")
 
 		d.to.Again = false
-		d.write("d", 300, 400)
-		wantFault(t, d.run(2, false), "already loaded 3 of these 4 files")
-		must(0, errors.Join(os.Remove(table+"/a"), os.Remove(table+"/b"), os.Remove(table+"/c"), d.alone()))
-		wantFault(t, d.run(2, false), "already loaded 1 of these 1 files")
-		db.Want(t, "SELECT count(*) FROM sluice_progress WHERE target LIKE '%"+table+"%'", "1")
-
-		// A file with new rows in place of the old is a new file, and one that has grown is not.
-		d.write("d", 400, 450)
-		d.loads(2, "750|450")
-		d.write("d", 400, 460)
-		wantFault(t, d.run(2, false), "already loaded 1 of these 1 files")
+		d.write("bb", 300, 400)
+		if query == grouped {
+			wantFault(t, d.run(2, false), "cannot leave files out")
+			continue
+		}
+		d.loads(2, "700|400")
+		d.write("0", 400, 450)
+		d.write("d", 450, 500)
+		must(0, d.run(1, true))
+		d.loads(1, "800|500")
+		d.write("d", 500, 551)
+		wantFault(t, d.run(2, false), "--overwritten")
+		d.to.Overwritten = true
+		d.loads(4, "851|551")
 	}
 
 	testRivalLoads(start("rivals", "SELECT n FROM $"))
@@ -195,7 +194,9 @@ func testRivalLoads(d dividedLoad) {
 	must(0, task(0, d.to))
 	must(plan.Prepare(d.Context(), d.to))
 	d.db.Exec(d.T, "DELETE FROM rivals")
-	wantFault(d.T, task(1, overtaken), "another job has taken over")
+	wantFault(d.T, task(1, d.to), "or was emptied")
+	must(0, d.alone())
+	wantFault(d.T, task(2, d.to), "another job has taken over")
 	d.db.Want(d.T, "SELECT count(*) FROM rivals", "300")
 }
 

@@ -12,11 +12,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/wholefile"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -37,7 +35,8 @@ type Result struct {
 	params []any
 	file   scan.FileOptions
 
-	state *state // nil without one
+	state  *state       // nil without one
+	listed []scan.Entry // nil unless some files that the path names were left unopened
 
 	mu      sync.Mutex
 	latest  *plan.Plan
@@ -91,29 +90,6 @@ func (r *Result) Write(ctx context.Context, w io.Writer, format bridge.Format) (
 		return rows, err
 	}
 	return rows, r.state.finish(ctx, p)
-}
-
-// WriteFile is Write to a regular file, which appears whole or not at all.
-func (r *Result) WriteFile(ctx context.Context, path string, format bridge.Format) (rows int64, err error) {
-	if r.state != nil && r.state.folder.Rewind(path) {
-		if err := r.reopen(ctx, nil); err != nil {
-			return 0, err
-		}
-	}
-	p, err := r.start()
-	if err != nil {
-		return 0, err
-	}
-	write := func(w io.Writer) (err error) {
-		rows, err = bridge.Write(ctx, w, format, p.Result, p.Limits)
-		return err
-	}
-	if r.state == nil || r.state.manual {
-		err = wholefile.Write(path, write, nil)
-	} else {
-		err = r.state.advance(p, func(run incremental.Run) error { return r.state.folder.CommitWith(ctx, run, path, write) })
-	}
-	return rows, err
 }
 
 // Stream returns the rows as batches of vectors, with no conversion.

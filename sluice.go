@@ -38,7 +38,7 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 	s.askTable(ctx, parsed, nil)
 	var result *Result
 	if s.state == (stateSettings{}) {
-		result, err = prepare(ctx, parsed, s)
+		result, err = prepareForAppend(ctx, parsed, query, s)
 	} else {
 		result, err = prepareWithState(ctx, parsed, query, s)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/incremental"
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
@@ -27,7 +28,7 @@ func State(folder string) Option {
 }
 
 // EmitAll has a query with a [State] give every group. HAVING and LIMIT need it.
-func EmitAll() Option { return func(s *settings) { s.state.all = true } }
+func EmitAll() Option { return func(s *settings) { s.state.emitAll = true } }
 
 // ManualCommit leaves it to [Result.Commit] to advance a [State], for a caller whose
 // output is safe only some time after the last row. Loads still commit by themselves.
@@ -52,15 +53,15 @@ func (r *Result) Commit(ctx context.Context) error {
 	r.mu.Unlock()
 	if r.state == nil || !started {
 		return errors.New("only a result that has a state, and has been read, can be committed")
-	} else if table := r.state.folder.Target(); table != "" {
+	} else if table := r.state.folder.Target().Table; table != "" {
 		return fmt.Errorf("the state feeds the table %q, so only a load advances it", table)
 	}
-	return r.state.commit(ctx, p, "", incremental.Sighting{})
+	return r.state.commit(ctx, p, incremental.Target{})
 }
 
 type stateSettings struct {
-	path            string
-	on, all, manual bool
+	path                string
+	on, emitAll, manual bool
 }
 
 // A state is a result's share of a state folder.
@@ -70,8 +71,7 @@ type state struct {
 	settings settings // to open the table with
 
 	mu       sync.Mutex
-	files    []string // of the table
-	anew     bool     // whether those include the ones that were read before
+	choice   // of the table's files
 	outline  []byte
 	advanced bool
 }
@@ -94,7 +94,7 @@ func prepareWithState(ctx context.Context, query *sql.Select, text string, s set
 	if err != nil {
 		return nil, err
 	}
-	s.state.manual = s.state.manual || folder.Target() != "" // or else the table would miss the rows
+	s.state.manual = s.state.manual || folder.Target().Table != "" // or else the table would miss the rows
 	r, err := (&state{stateSettings: s.state, folder: folder, settings: s}).prepare(ctx, query, nil)
 	if err != nil {
 		_ = folder.Close()
@@ -104,17 +104,23 @@ func prepareWithState(ctx context.Context, query *sql.Select, text string, s set
 
 // prepare plans a run on the files that are new and, unless only is nil, among those.
 // If their types do not suit the stored states, it takes the old files too.
-func (st *state) prepare(ctx context.Context, query *sql.Select, only map[string]bool) (*Result, error) {
+func (st *state) prepare(ctx context.Context, query *sql.Select, only []inventory.File) (*Result, error) {
 	r, err := st.open(ctx, query, only, false)
 	if err != nil {
 		return nil, err
 	}
-	anew, err := st.check(query, r.latest)
+	var anew bool
+	if err = st.folder.CheckQuery(r.describe); err == nil {
+		anew, err = st.check(query, r.latest)
+	}
 	if anew {
 		_ = r.table.Close()
 		if r, err = st.open(ctx, query, only, true); err != nil {
 			return nil, err
 		}
+	}
+	if err == nil {
+		err = markEmpty(ctx, r.table, st.listing, st.read)
 	}
 	if err == nil {
 		st.outline, err = r.table.Outline()
@@ -123,41 +129,49 @@ func (st *state) prepare(ctx context.Context, query *sql.Select, only map[string
 		_ = r.table.Close()
 		return nil, err
 	}
-	r.state, st.files, st.anew, st.advanced = st, identify(r.table.Files()), anew, false
+	r.state, st.advanced = st, false
 	return r, nil
 }
 
-func (st *state) open(ctx context.Context, query *sql.Select, only map[string]bool, anew bool) (*Result, error) {
+func (st *state) open(ctx context.Context, query *sql.Select, only []inventory.File, anew bool) (*Result, error) {
 	s := st.settings
 	s.table.Outline = st.folder.Outline()
 	s.table.Choose = func(listed []scan.Entry, ruledOut []string) ([]bool, error) {
-		files := identify(listed)
-		if len(files) < len(listed) {
-			return nil, refusal("--state cannot tell when %s changes: it is a pipe, or its files have no time", query.From)
-		}
-		wanted, err := st.folder.Unread(files, ruledOut, anew)
-		for i := range wanted {
-			wanted[i] = wanted[i] && (only == nil || only[files[i]])
-		}
-		return wanted, err
+		return st.choose(ctx, query.From, listed, ruledOut, only, anew)
 	}
 	s.plan.Grouper = func(input vector.Stream, spec agg.Spec) (vector.Stream, error) {
 		return st.folder.NewUpdate(input, spec, anew)
 	}
-	return prepare(ctx, query, s)
+	r, err := prepare(ctx, query, s)
+	if err == nil {
+		nameStates(r.latest)
+	}
+	return r, err
+}
+
+// describe is as for [incremental.Folder.CheckQuery]. A query that does not suit the files means nothing.
+func (r *Result) describe(text string) (recipe, meaning string) {
+	if query, err := sql.Parse(text, r.settings.params...); err == nil {
+		meaning, _, _ = plan.Meaning(query, r.table.Schema())
+	}
+	return recipeOf(text, r.settings.params), meaning
+}
+
+func nameStates(p *plan.Plan) *incremental.Update {
+	update := updateOf(p)
+	if update != nil {
+		update.Name(p.GroupInputs())
+	}
+	return update
 }
 
 // reopen has the result start from the state as it is now. only is as for prepare.
-func (r *Result) reopen(ctx context.Context, only map[string]bool) error {
+func (r *Result) reopen(ctx context.Context, only []inventory.File) error {
 	next, err := r.state.prepare(ctx, r.query, only)
-	if err != nil {
-		return err
+	if err == nil {
+		r.adopt(next)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_ = r.table.Close()
-	r.table, r.options, r.latest, r.started = next.table, next.options, next.latest, false
-	return nil
+	return err
 }
 
 func updateOf(p *plan.Plan) *incremental.Update {
@@ -169,11 +183,11 @@ func updateOf(p *plan.Plan) *incremental.Update {
 // from checkTypes.
 func (st *state) check(query *sql.Select, p *plan.Plan) (anew bool, _ error) {
 	switch shape := p.Shape; {
-	case p.Grouped == nil && (st.all || shape.Limits):
+	case p.Grouped == nil && (st.emitAll || shape.Limits):
 		return false, refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
 	case p.Grouped == nil:
 		return false, nil
-	case !st.all && losesRows(shape):
+	case !st.emitAll && losesRows(shape):
 		return false, refusal("with --state, HAVING, LIMIT, OFFSET and DISTINCT over groups need --emit all, " +
 			"since a group can leave their result")
 	default:
@@ -191,12 +205,12 @@ func (st *state) begin(p *plan.Plan) error {
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	table := st.folder.Target()
+	table := st.folder.Target().Table
 	switch _, unfinished := st.folder.UnfinishedLoad(); {
 	case st.advanced:
 		return errAdvanced
-	case table != "" && (st.all || len(st.files) == 0): // it only looks
-		aim(p, st.all, false)
+	case table != "" && (st.emitAll || len(st.read) == 0): // it only looks
+		aim(p, st.emitAll, false)
 		return nil
 	case unfinished:
 		return errors.New("a load with this state is unfinished; run that again first")
@@ -204,8 +218,8 @@ func (st *state) begin(p *plan.Plan) error {
 		return fmt.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
 			ErrStateMismatch, table)
 	}
-	repeats, _, err := st.folder.Begin(st.files, false, false)
-	aim(p, st.all, repeats)
+	repeats, _, err := st.folder.Begin(st.files(), false, false)
+	aim(p, st.emitAll, repeats)
 	return err
 }
 
@@ -227,18 +241,24 @@ func (st *state) finish(ctx context.Context, p *plan.Plan) error {
 	if st == nil || st.manual {
 		return nil
 	}
-	return st.commit(ctx, p, "", incremental.Sighting{})
+	return st.commit(ctx, p, incremental.Target{})
 }
 
 // commit is told the table that has the rows, if they were loaded.
-func (st *state) commit(ctx context.Context, p *plan.Plan, table string, seen incremental.Sighting) error {
+func (st *state) commit(ctx context.Context, p *plan.Plan, table incremental.Target) error {
 	return st.advance(p, func(run incremental.Run) error {
-		run.Target, run.Sighting = table, seen
+		run.Target = table
 		if err := st.folder.Commit(ctx, run); err != nil {
 			return fmt.Errorf("advancing the state: %w", err)
 		}
 		return nil
 	})
+}
+
+func (st *state) hasAdvanced() bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.advanced
 }
 
 // advance lets one run commit.
@@ -248,7 +268,7 @@ func (st *state) advance(p *plan.Plan, commit func(incremental.Run) error) error
 	if st.advanced {
 		return errAdvanced
 	}
-	err := commit(incremental.Run{Files: st.files, Outline: st.outline, Reads: p.Reads, Update: updateOf(p)})
+	err := commit(incremental.Run{Files: st.all(), Outline: st.outline, Reads: p.Reads, Update: nameStates(p)})
 	st.advanced = err == nil
 	return err
 }

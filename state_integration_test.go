@@ -19,3 +19,13 @@ func TestStateRefillsMariaDB(t *testing.T) {
 	db := dbtest.MariaDB(t)
 	testLostGroups(&feed{newGrowing(t), db, totals, []string{"k"}, must(mysql.New(db.URL))})
 }
+
+func TestRandomHistoriesOnPostgreSQL(t *testing.T) {
+	db := dbtest.PostgreSQL(t)
+	testHistories(t, db, must(postgres.New(db.URL)), *histories/2)
+}
+
+func TestRandomHistoriesOnMariaDB(t *testing.T) {
+	db := dbtest.MariaDB(t)
+	testHistories(t, db, must(mysql.New(db.URL)), *histories/2)
+}

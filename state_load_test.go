@@ -128,10 +128,43 @@ func TestAppendStopsAtATableThatLacksEarlierRows(t *testing.T) {
 
 	f.db.Exec(t, "DELETE FROM t")
 	f.add("3.csv", "v\n4\n5\n")
-	f.fail(plainly, "pass --again once")
-	f.load(sluice.Destination{Again: true, Limit: 1}, 1, "4")
+	f.fail(plainly, "pass --skip-known")
+	f.load(sluice.Destination{SkipKnown: true, Limit: 1}, 1, "4")
 	f.load(plainly, 1, "4 5")
 	f.load(plainly, 0, "4 5")
+}
+
+func TestStateNoticesARestoredDatabase(t *testing.T) {
+	for _, f := range []*feed{newFeed(t, "SELECT k, v FROM 't'"), newFeed(t, totals, "k")} {
+		f.add("1.csv", "k,v\na,1\n")
+		f.load(plainly, 1, "a|1")
+		f.db.Exec(t, "CREATE TABLE old AS SELECT * FROM t", "CREATE TABLE old_progress AS SELECT * FROM sluice_progress")
+		f.add("2.csv", "k,v\na,2\n")
+		must(f.run(plainly))
+		f.db.Exec(t, "DELETE FROM t", "INSERT INTO t SELECT * FROM old",
+			"DELETE FROM sluice_progress", "INSERT INTO sluice_progress SELECT * FROM old_progress")
+		if f.key != nil {
+			f.load(plainly, 1, "a|3")
+			continue
+		}
+		f.fail(plainly, "start a new state")
+		f.folder += "2"
+		f.load(plainly, 1, "a|1 a|2")
+	}
+}
+
+func TestStateKeepsTheTotalsOfArchivedFiles(t *testing.T) {
+	f := newFeed(t, totals, "k")
+	f.add("1.csv", "k,v\na,10\n")
+	f.add("2.csv", "k,v\na,20\n")
+	f.load(plainly, 1, "a|30")
+	delete(f.files, "t/1.csv")
+	f.add("3.csv", "k,v\na,5\n")
+	f.fail(sluice.Destination{Again: true}, "--archived")
+	f.load(sluice.Destination{Archived: true}, 1, "a|35")
+	f.load(plainly, 0, "a|35")
+	f.add("4.csv", "k,v\na,0.5\n")
+	f.fail(plainly, "t/1.csv is no longer there")
 }
 
 func TestStoppedLoadIsFinishedBeforeNewerFiles(t *testing.T) {
@@ -176,7 +209,7 @@ func TestLoadThatEndedBeforeItsStateAdvanced(t *testing.T) {
 
 		f.folder = stopped
 		f.add("2.csv", "k,v\nc,3\n")
-		f.load(plainly, 1, "a|1 b|2 c|3")
+		f.load(plainly, 1+2*int64(len(f.key)), "a|1 b|2 c|3") // an upsert runs again
 		f.want(f.query, "a,1 b,2 c,3", sluice.EmitAll())
 		if left, _ := fs.Glob(os.DirFS(f.folder), "*"); len(left) != 3 {
 			t.Errorf("the folder has %q, want a lock, a manifest and a segment", left)
@@ -200,7 +233,8 @@ func TestStateReplacesATable(t *testing.T) {
 	f.load(replace, 2, "a|2 b|2", sluice.EmitAll())
 	f.add("2.csv", "k,v\na,-1\nc,1\n")
 	f.load(replace, 2, "b|2 c|3", sluice.EmitAll())
-	f.load(replace, 0, "b|2 c|3", sluice.EmitAll())
+	f.db.Exec(t, `UPDATE t SET "sum(v)" = 0`)
+	f.load(replace, 2, "b|2 c|3", sluice.EmitAll())
 }
 
 func TestLoadsThatWouldNotAddUpAreRefused(t *testing.T) {

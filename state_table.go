@@ -12,6 +12,9 @@ import (
 const countedGroups = 1 << 20
 
 // A fedTable is the table of one load with a state.
+//
+// A progress table keeps a receipt of the state's last run, which the loader checks. Other
+// targets can only be looked at. So can groups that the state could send again.
 type fedTable struct {
 	folder *incremental.Folder
 	source bridge.Source
@@ -36,33 +39,40 @@ func (t *fedTable) sight(ctx context.Context) (seen incremental.Sighting, err er
 // startsOver reports whether a load cannot count on the table having the rows of earlier
 // runs. It fails if those cannot be sent again, unless the user has asked to go on.
 func (t *fedTable) startsOver(ctx context.Context) (bool, error) {
-	name, last := t.folder.Target(), t.folder.Sighting()
+	last := t.folder.Target()
 	switch {
-	case t.to.Again || t.folder.StartsOver():
+	case t.to.Again || t.to.SkipKnown && !t.refillable || t.folder.StartsOver():
 		return true, nil
 	case t.to.Mode == bridge.Replace || len(t.folder.Files()) == 0:
 		return false, nil
-	case last.Identity == "" && (t.refillable || name == "" || name == t.to.Table): // no run has looked
+	case last.Receipt != "" && !t.refillable && !t.to.NoProgress:
+		return false, nil
+	case last.Sighting.Identity == "" && (t.refillable || last.Table == "" || last.Table == t.to.Table): // no run has looked
 		return t.refillable, nil
 	}
 	now, err := t.sight(ctx)
-	if err != nil || now.Identity == last.Identity && now.Rows >= min(last.Rows, t.rowLimit()) {
+	if err != nil || now.Identity == last.Sighting.Identity && now.Rows >= min(last.Sighting.Rows, t.rowLimit()) {
 		return false, err
 	}
-	cause := fmt.Sprintf("%q has lost rows, was altered or rewritten, or is not the table that the last run loaded", t.to.Table)
+	return true, t.lacksRows()
+}
+
+// lacksRows tells of a table that may lack the rows of earlier runs, and fails unless it can be refilled.
+func (t *fedTable) lacksRows() error {
+	cause := fmt.Sprintf("%q has lost rows, was rewritten or restored, or is not the table that the last run loaded", t.to.Table)
 	if !t.refillable {
-		return false, fmt.Errorf("%w: %s; if that was meant, pass --again once to load only the new files, "+
-			"or else empty the table and start a new state to load all", ErrStateMismatch, cause)
+		return fmt.Errorf("%w: %s; if that was meant, as for a staging table, pass --skip-known to load only the new files; "+
+			"if rows were lost, start a new state, which loads the files that the table lacks", ErrStateMismatch, cause)
 	} else if t.to.Notify != nil {
 		t.to.Notify(cause + ", so every group is loaded")
 	}
-	return true, nil
+	return nil
 }
 
 // afterLoad returns what the next run has to find. Unless the load has started over, that
 // includes what this one had to, so that a loss during the load shows then.
 func (t *fedTable) afterLoad(ctx context.Context, report bridge.Report, startedOver bool) (incremental.Sighting, error) {
-	last := t.folder.Sighting()
+	last := t.folder.Target().Sighting
 	switch {
 	case t.to.Mode == bridge.Replace:
 		return incremental.Sighting{}, nil

@@ -242,6 +242,7 @@ func TestStateOfAFileThatAppeared(t *testing.T) {
 			out += ".2"
 			write("v\n2\n")
 		}
+		g.must(os.Remove(out))
 		write("v\n")
 	}
 }

@@ -29,7 +29,7 @@ func (st *state) checkTypes(query *sql.Select, p *plan.Plan) (anew bool, _ error
 			break
 		}
 	}
-	if !keepsGroups && !st.all && st.folder.HasGroups() {
+	if !keepsGroups && !st.emitAll && st.folder.HasGroups() {
 		return false, fmt.Errorf("%w: %s, so the groups may differ from those given so far; "+
 			"take those files out, or run once with --emit all to compute all groups anew", ErrStateMismatch, cause)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -46,10 +47,44 @@ func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
 	return &Steps{whole, &unfinished}, nil
 }
 
+var rowNames = [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked"}
+
 // describe names a column of a part's state by all that gives it its meaning.
 func (in intake) describe(part Part, column int) string {
-	rows := [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked"}[in.rows]
-	return fmt.Sprintf("%s.%d of %v, %s rows of source %d if %d", cmp.Or(part.name, "state"), column, in.args, rows, in.source, in.filter)
+	return fmt.Sprintf("%s.%d of %v, %s rows of source %d if %d",
+		cmp.Or(part.name, "state"), column, in.args, rowNames[in.rows], in.source, in.filter)
+}
+
+// Names names the columns of [Steps.Tables] by what the input's columns mean, where those
+// go by their positions. So the names stay when the input is rearranged, and change with its meaning.
+func (s *Steps) Names(input []string) [][]string {
+	pick := func(names []string, columns []int) (picked []string) {
+		for _, column := range columns {
+			picked = append(picked, names[column])
+		}
+		return picked
+	}
+	tables := [][]string{pick(input, s.whole.Keys)}
+	for _, set := range s.whole.sets {
+		tables = append(tables, pick(input, set.Keys))
+	}
+	for _, feed := range s.whole.feedPlans {
+		names, rows := input, rowNames[feed.rows]+" rows"
+		if feed.source != inputRows {
+			names = tables[feed.source]
+			rows += " of distinct " + strings.Join(names[len(s.whole.Keys):], ", ")
+		}
+		if feed.filter >= 0 {
+			rows += " if " + names[feed.filter]
+		}
+		for i, part := range feed.parts {
+			for column := range feed.widths[i] {
+				args := strings.Join(pick(names, feed.args), ", ")
+				tables[0] = append(tables[0], fmt.Sprintf("%s.%d(%s) of %s", cmp.Or(part.name, "state"), column, args, rows))
+			}
+		}
+	}
+	return tables
 }
 
 // Tables returns the columns of each table of a [Partial]. Stored partial results suit

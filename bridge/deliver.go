@@ -68,7 +68,7 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	}
 	if l.direct != nil && !l.DryRun {
 		err = l.sendDirectly(ctx, k, p)
-	} else if err = l.retry(ctx, k, func(s Session) error { return d.commit(ctx, s) }); err == nil {
+	} else if err = l.retry(ctx, k, func(Session) error { return d.commit(ctx, k) }); err == nil {
 		l.reach(d.next)
 	}
 	if err != nil {
@@ -113,7 +113,10 @@ func (d *delivery) sendEarly(ctx context.Context, k *link) (inVain bool) {
 		}
 	}
 	p.sentBytes = 0
-	err := d.send(ctx, k.session, 0, p.rows.Len)
+	err := d.checkRows(ctx, k)
+	if err == nil {
+		err = d.send(ctx, k.session, 0, p.rows.Len)
+	}
 	if err == nil {
 		select {
 		case <-p.before.committed:
@@ -163,13 +166,18 @@ func (d *delivery) pay(ctx context.Context) error {
 }
 
 // commit is one try, in the parcel's turn.
-func (d *delivery) commit(ctx context.Context, s Session) error {
-	p := d.parcel
+func (d *delivery) commit(ctx context.Context, k *link) error {
+	p, s := d.parcel, k.session
 	if d.inDoubt {
 		if record, err := s.(Ledger).Recall(ctx, d.job.key); err != nil || record.State == seal(d.next) {
 			return err
 		}
 		d.inDoubt = false
+	}
+	if !d.sent && (d.watch.hadRows || d.progress.Loaded > 0) {
+		if err := d.checkRows(ctx, k); err != nil {
+			return err
+		}
 	}
 	if !d.sent {
 		p.sentBytes = 0
@@ -200,13 +208,10 @@ func (d *delivery) commit(ctx context.Context, s Session) error {
 // beforeCommit adds all else that has to hold once the rows do. The record comes before
 // the rejects, so that a run which has lost the job leaves their file alone.
 func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
-	if d.recorded && d.next.Done && d.request.Mode == Upsert {
-		var err error // which is no reason to fail a role that may not count
-		if d.next.Left, err = s.(Ledger).Count(ctx, min(d.next.Loaded, countLimit)); err != nil && d.transient(err) {
+	if d.recorded {
+		if err := d.checkStamp(ctx, s.(Ledger), &d.next); err != nil {
 			return err
 		}
-	}
-	if d.recorded {
 		if err := d.record(ctx, s.(Ledger), seal(d.progress), d.next, ""); err != nil {
 			return err
 		}
@@ -215,6 +220,9 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 		rows, err := s.(Stager).Publish(ctx)
 		if err == nil && rows != d.next.Loaded {
 			err = fmt.Errorf("the table took %d of %d staged rows", rows, d.next.Loaded)
+		}
+		if err == nil && d.recorded {
+			err = d.forgetOthers(ctx, s.(Ledger))
 		}
 		if err != nil {
 			return fmt.Errorf("replacing the old rows: %w", err)

@@ -35,8 +35,19 @@ type Destination struct {
 
 	// Name is part of the job's identity. Rows that come from no files need one to resume.
 	Name string
-	// Again loads a job anew that is finished or that cannot go on.
+
+	// These answer the questions at which an append stops; docs/reruns.md has them.
+
+	// Archived says that the loaded files which are gone were not compacted into new ones.
+	Archived bool
+	// Overwritten says that a loaded file which has other content now is a fresh export.
+	Overwritten bool
+	// SkipKnown leaves out the files that the table has had, from any job and any place,
+	// whatever has become of their rows.
+	SkipKnown bool
+	// Again loads the files that are in question, or all files if none is.
 	Again bool
+
 	// ProgressTable is the table of jobs; the default is sluice_progress, beside Table.
 	ProgressTable string
 	// ProgressDir takes its place for targets that have no transactions. The default is
@@ -80,6 +91,8 @@ func (d *Destination) Check() error {
 		return errors.New("a load's limits, rates and sizes cannot be negative")
 	case d.MaxRejects > 0 && d.Rejects == "" && !d.DryRun:
 		return errors.New("--max-rejects needs --rejects, a file for the bad rows")
+	case d.Again && d.SkipKnown:
+		return errors.New("--again and --skip-known are opposite answers; pass one")
 	case d.DryRun && d.Token != "":
 		return errors.New("--dry-run starts at the first row, and takes no --token")
 	default:

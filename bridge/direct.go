@@ -14,16 +14,6 @@ import (
 	"github.com/sluice/sluice/internal/work"
 )
 
-// adopt returns the session to use in place of a direct one.
-func (l *loader) adopt(s Direct) (Session, error) {
-	if l.direct = s; l.ProgressTable != "" {
-		return nil, errors.New("this target has no progress table; --progress-dir says where its progress is kept")
-	} else if l.NoProgress || l.DryRun || l.job.nameless {
-		return s, nil
-	}
-	return newJournal(s, l)
-}
-
 // join tells a direct session of the run.
 func (l *loader) join(ctx context.Context) error {
 	p := l.progress

@@ -291,7 +291,9 @@ func TestProgressFolder(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", home)
 	s.folder = ""
 	fixture.Must(s.load(t, bridge.Destination{}))
-	path := fixture.Must(filepath.Glob(filepath.Join(home, "sluice", "*.progress")))[0]
+	path := slices.MaxFunc(fixture.Must(filepath.Glob(filepath.Join(home, "sluice", "*.progress"))), func(a, b string) int {
+		return len(fixture.Must(os.ReadFile(a))) - len(fixture.Must(os.ReadFile(b))) // the history
+	})
 	whole := string(fixture.Must(os.ReadFile(path)))
 	for text, says := range map[string]string{"": "damaged", whole[:40]: "damaged", "v2" + whole[2:]: "later release"} {
 		fixture.Must(0, os.WriteFile(path, []byte(text), 0o600))

@@ -1,19 +1,17 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"time"
 )
 
-// A divided job has the record that it would have as one load, with Divisions set. That
-// record settles whether the job may start, and names its attempt. Each division is a
-// job of its own under that attempt, so none ever has to decide whether to start over.
-//
-// The divisions' records are made and removed only in a transaction that changes the
-// job's. Each packet replaces its division's record, so none commits once the attempt has ended.
+// A divided job is admitted as one load would be, which settles its attempt and its files.
+// Each division then only claims a record under that attempt, so none ever has to decide
+// whether to start over.
 
 var (
 	errUnshared = errors.New("this target cannot take rows from many tasks exactly once, as PostgreSQL and MySQL can; " +
@@ -36,13 +34,10 @@ func Divide(ctx context.Context, source Source, to Destination, divisions int) (
 	}
 	defer l.close(ctx)
 	err = l.consult(ctx, func(Ledger) error { return nil })
-	switch {
-	case err != nil || l.DryRun:
-	case l.request.Mode == Replace: // whose one division has the job's record
-		l.links = []*link{{}}
-		err = l.retry(ctx, l.links[0], func(Session) error { return nil })
-	default:
-		l.divisions = divisions
+	if err == nil && !l.DryRun {
+		if l.request.Mode != Replace { // whose one division has the attempt's own record
+			l.divisions = divisions
+		}
 		err = l.start(ctx)
 	}
 	return Report{JobLoaded: l.progress.Loaded, Complete: l.progress.Done, AlreadyLoaded: l.progress.Done}, l.blame(ctx, err)
@@ -52,27 +47,23 @@ func Divide(ctx context.Context, source Source, to Destination, divisions int) (
 // seen. The source has the Recipe, Files and Settings of the whole, and reads the division.
 // A second copy waits for the first, and goes on from where that ended.
 func LoadDivision(ctx context.Context, source Source, to Destination, division, divisions int) (Report, error) {
-	whole, err := newDividedLoader(source, to, divisions)
+	l, err := newDividedLoader(source, to, divisions)
 	if err != nil {
 		return Report{}, err
 	}
-	l := whole
-	if l.request.Mode != Replace {
-		to.Again = false // which Divide has dealt with
-		l, _ = newLoader(source, to)
-	}
 	l.request.Create = l.request.Create && l.DryRun
-	err = whole.consult(ctx, func(ledger Ledger) (err error) {
-		if !l.DryRun && l != whole {
-			l.job, err = whole.job.findDivision(ctx, ledger, division)
-		}
-		if err != nil || l.DryRun {
+	err = l.consult(ctx, func(ledger Ledger) error {
+		if l.DryRun {
+			return nil
+		} else if err := l.findDivision(ctx, ledger, division); err != nil || l.progress.Done {
 			return err
 		}
-		return awaitJob(ctx, ledger, l.job.key)
+		return awaitJob(ctx, ledger, l.job.lock)
 	})
 	if err != nil {
 		return Report{}, l.blame(ctx, err)
+	} else if l.progress.Done {
+		return Report{JobLoaded: l.progress.Loaded, Complete: true, AlreadyLoaded: true}, nil
 	}
 	return l.load(ctx)
 }
@@ -130,97 +121,87 @@ func (l *loader) consult(ctx context.Context, step func(Ledger) error) error {
 	})
 }
 
-func divisionKey(whole progress, division int) string {
-	return hashTexts(whole.Job, whole.Attempt, strconv.Itoa(division))
-}
-
-// findDivision returns the job of a division, under the current attempt at j.
-func (j *job) findDivision(ctx context.Context, ledger Ledger, division int) (job, error) {
+// findDivision finds the record of a division under the attempt that [Divide] has left,
+// or else that there is nothing to load.
+func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) error {
+	j := &l.job
 	if err := ledger.Prepare(ctx); err != nil {
-		return job{}, err
+		return err
 	}
-	record, err := ledger.Recall(ctx, j.key)
+	record, err := ledger.Recall(ctx, historyKey)
 	if err != nil {
-		return job{}, err
+		return err
 	}
-	whole, _ := unseal[progress](record.State)
-	if whole.Job != j.id || division < 0 || division >= whole.Divisions {
-		return job{}, permanent{errUnplanned}
+	h, _, _ := parseHistory(record) // a damaged one has no attempt
+	found := &attempt{Key: j.formerKey, Job: j.meaning, Picked: j.Listing.All()}
+	i := slices.IndexFunc(h.Open, func(open *attempt) bool { return open.ID == j.id })
+	if entry := h.job(j.meaning); i >= 0 {
+		found = h.Open[i]
+	} else if entry != nil && entry.Plan == j.id {
+		l.progress.Done = true
+		return nil
 	}
-	key := divisionKey(whole, division)
-	return job{key: key, id: key, isDivision: true}, nil
+	whole, err := recallAttempt(ctx, ledger, found.Key)
+	if err != nil {
+		return err
+	}
+	table, err := l.inspect(ctx, ledger)
+	switch replaces := l.request.Mode == Replace; {
+	case err != nil:
+		return err
+	case whole.State == "" || i < 0 && whole.Job != j.formerID || division < 0 || division >= max(whole.Divisions, 1):
+		return permanent{errUnplanned}
+	case replaces:
+		j.key = found.Key
+		l.keepForReplacement(h, found)
+		return nil
+	case whole.Divisions == 0 || !l.SkipKnown && (wasRewritten(whole.Stamp, table.stamp) || table.empty && whole.Loaded > 0 && !whole.Hidden):
+		return permanent{errUnplanned}
+	}
+	j.key = divisionKey(whole.progress, division)
+	j.lock = j.key
+	if j.Narrows && i >= 0 {
+		return j.choose(ctx, found.Picked)
+	}
+	return nil
 }
 
-// A totalling ledger shows the record of a divided job with the sum of its divisions'
-// progress, so that the usual rules apply to it, also for a load that is not divided.
-type totalling struct {
-	Ledger
-	divisions int // of the job that is starting, or 0
-
-	state  string // as it is stored
-	whole  progress
-	states []string // of its divisions
-}
-
-func (t *totalling) Recall(ctx context.Context, job string) (Record, error) {
-	record, err := t.Ledger.Recall(ctx, job)
-	t.state, t.states = record.State, nil
-	if t.whole, _ = unseal[progress](record.State); err != nil || t.whole.Divisions == 0 {
-		return record, err
-	}
-	sum := t.whole
-	sum.Row, sum.Loaded, sum.Left, sum.Done = 0, 0, 0, true
-	for division := range sum.Divisions {
-		one, err := t.Ledger.Recall(ctx, divisionKey(sum, division))
+// claim makes a division's record this run's.
+func (l *loader) claim(ctx context.Context, s Session) error {
+	ledger := s.(Ledger)
+	for {
+		own, err := recallAttempt(ctx, ledger, l.job.key)
 		if err != nil {
-			return record, err
+			return err
+		} else if own.State == "" || own.damage != nil {
+			return errUnplanned
+		} else if own.Done {
+			l.progress = own.progress
+			return nil
 		}
-		t.states = append(t.states, one.State)
-		p, err := unseal[progress](one.State)
-		if err != nil { // and so the whole is damaged
-			record.State = one.State
+		table, err := l.inspect(ctx, ledger)
+		if err == nil {
+			err = l.prepareStage(ctx, s, own.progress)
+		}
+		if err != nil {
+			return err
+		}
+		next := own.progress
+		next.Owner, next.Stamp = nonce(), cmp.Or(next.Stamp, table.stamp)
+		ok, err := ledger.Record(ctx, l.job.key, own.State, l.recordOf(next))
+		if err != nil {
+			return err
+		} else if !ok { // a commit of a killed copy has arrived only now
+			if err := s.Rollback(ctx); err != nil {
+				return err
+			}
 			continue
 		}
-		sum.Row, sum.Loaded, sum.Left = sum.Row+p.Row, sum.Loaded+p.Loaded, max(sum.Left, p.Left)
-		sum.Done, sum.Unlike = sum.Done && p.Done, sum.Unlike || p.Unlike
-	}
-	if sum.Loaded == 0 && sum.Earlier > 0 {
-		// Prepare keeps a record that counts no rows, even if the earlier jobs' are gone.
-		if rows, err := t.Count(ctx, 1); rows == 0 && err == nil {
-			sum.Earlier = 0
+		if err := s.Commit(ctx); err != nil {
+			return err
 		}
+		l.progress = next
+		l.startWatch(table)
+		return nil
 	}
-	if record.State == t.state {
-		record.State = seal(sum)
-	}
-	return record, nil
-}
-
-// Record also removes the divisions of an attempt that has ended, unless one has changed
-// since Recall, and makes those that the next lacks.
-func (t *totalling) Record(ctx context.Context, job, _ string, next Record) (bool, error) {
-	p, _ := unseal[progress](next.State)
-	goesOn := p.Attempt == t.whole.Attempt
-	for division, state := range t.states {
-		if state == "" || goesOn {
-			continue
-		}
-		if ok, err := t.Ledger.Record(ctx, divisionKey(t.whole, division), state, Record{}); !ok || err != nil {
-			return false, err
-		}
-	}
-	for division := range t.divisions {
-		if goesOn && t.states[division] != "" {
-			continue
-		}
-		key := divisionKey(p, division)
-		if ok, err := t.Ledger.Record(ctx, key, "", Record{State: seal(progress{Job: key, Attempt: nonce()})}); !ok || err != nil {
-			return false, err
-		}
-	}
-	if p.Divisions = t.divisions; p.Divisions > 0 {
-		next.Rows = 0 // or else emptying the table would drop the record, and leave divisions that run
-	}
-	next.State = seal(p)
-	return t.Ledger.Record(ctx, job, t.state, next)
 }

@@ -3,58 +3,100 @@ package bridge
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/inventory"
 )
 
-// A job is what a load is to do, in the form of hashes.
+// A job is what a load is to do: a table, a name and the meaning of a query. Its texts
+// are hashes, which users store.
 type job struct {
-	// key names the job's record. All runs of one command share it, whatever their
-	// files, and so do all that replace one table.
-	key      string
-	id       string // of the command and its files
-	files    []string
-	head     func(ctx context.Context, file, n int) ([]byte, error)
-	nameless bool // whether no other run can be of this job
+	*inventory.Origin
+	meaning string // of the query and the name
+	family  string // the same, without the constants of WHERE
+	name    string
+	command string // the mode, the key and the way of reading, which an attempt has to keep
+	id      string // of all that and the files as they are spelled, for tokens and tasks
 
-	isDivision bool // whether it is part of another, which makes its record
+	lock string // what keeps two copies of a command apart
+	key  string // of the attempt's record, once there is one
+
+	// Version 1 knew a job by its spelling: it kept a record under formerKey, with formerID.
+	formerKey, formerID string
+
+	files    []string // as the source has them
+	nameless bool     // whether no other run can be of this job
 }
 
 func newJob(source Source, to *Destination, request Request) job {
-	j := job{files: source.Files, head: source.Head, nameless: len(source.Files) == 0 && to.Name == ""}
-	command := []string{source.Recipe, string(request.Mode), to.Name}
+	j := job{files: source.Files, nameless: len(source.Files) == 0 && to.Name == "", name: hashTexts(to.Name)}
+	var key []string
 	for _, column := range slices.Sorted(slices.Values(request.Key)) {
-		command = append(command, source.Schema.Field(column).Name)
+		key = append(key, source.Schema.Field(column).Name)
 	}
+	spelling := append([]string{source.Recipe, string(request.Mode), to.Name}, key...)
 	if j.nameless {
-		command = append(command, nonce())
+		spelling = append(spelling, nonce())
 	}
-	j.key = hashTexts(command...)
-	j.id = hashTexts(append([]string{j.key, source.Settings}, source.Files...)...)
-	if request.Mode == Replace {
-		j.key = hashTexts(string(Replace))
+	origin, isQuery := source.Origin.(*inventory.Origin)
+	if !isQuery {
+		origin = originOf(source)
+	}
+	j.Origin = origin
+	j.formerKey = hashTexts(spelling...)
+	j.formerID = hashTexts(append([]string{j.formerKey, source.Settings + j.Cut}, source.Files...)...)
+	j.id = j.formerID
+	if isQuery {
+		j.id = hashTexts(j.formerID, j.Meaning)
+	}
+	j.meaning, j.family = hashTexts(j.Meaning, to.Name), hashTexts(j.Family, to.Name)
+	j.command = hashTexts(append([]string{string(request.Mode), source.Settings + j.Cut}, key...)...)
+	j.lock = hashTexts(j.meaning, j.Path)
+	switch {
+	case request.Mode == Replace: // a table has only one stage
+		j.formerKey = hashTexts(string(Replace))
+		j.lock = j.formerKey
+	case j.nameless:
+		j.lock = j.id
+	}
+	if j.Listing == nil { // the job's name stands for its rows
+		j.Origin = new(*origin)
+		input := inventory.File{Location: j.meaning, Place: "the input", Sum: j.meaning}
+		j.Listing = &inventory.Listing{Files: []inventory.File{input}}
 	}
 	return j
 }
 
-func nonce() string { return rand.Text()[:12] }
-
-// succeed returns the first progress and the list of files of a job that takes the
-// record of another, or of none. It refuses an append that would double rows.
-func (j *job) succeed(ctx context.Context, old progress, files []byte, appends, again bool) (_ progress, _ []byte, err error) {
-	switch {
-	case !appends:
-		return progress{Job: j.id, Attempt: nonce()}, nil, nil
-	case old.Row == 0 && old.Doubt == nil:
-		files = files[:min(old.Earlier*fileHashBytes, len(files))]
-	case !old.Done && !again:
-		return old, nil, fmt.Errorf("the input files, or the flags for reading them, have changed since this command "+
-			"stopped after loading %d rows; put them back to go on, or delete those rows and pass --again", old.Loaded)
+// originOf describes a source of the caller's, whose files are known only by their texts.
+func originOf(source Source) *inventory.Origin {
+	o := &inventory.Origin{Meaning: source.Recipe, Family: source.Recipe}
+	if len(source.Files) == 0 {
+		return o
 	}
-	next := progress{Job: j.id, Attempt: nonce(), Earlier: len(files) / fileHashBytes}
-	files, known, err := j.addFiles(ctx, files)
-	if err == nil && len(known) > 0 && !again {
-		return old, nil, j.doubling(known)
+	o.Listing = new(inventory.Listing)
+	for _, text := range source.Files {
+		name, _, _ := strings.Cut(text, "\x00")
+		sum := hashTexts(text)
+		o.Listing.Files = append(o.Listing.Files, inventory.File{Location: name, Place: name, Version: sum, Sum: sum})
 	}
-	return next, files, err
+	if source.Head != nil {
+		o.Choose = func(ctx context.Context, files []int) error {
+			return inventory.Each(ctx, files, func(ctx context.Context, file int) error {
+				head, err := source.Head(ctx, file, 64<<10)
+				o.Listing.Files[file].Empty = len(head) == 0
+				return err
+			})
+		}
+	}
+	return o
 }
+
+func (j *job) choose(ctx context.Context, files []int) error {
+	if j.Choose == nil {
+		return nil
+	}
+	return j.Choose(ctx, files)
+}
+
+func nonce() string { return rand.Text()[:12] }

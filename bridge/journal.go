@@ -16,14 +16,14 @@ import (
 	"github.com/sluice/sluice/internal/wholefile"
 )
 
-// A journal makes a [Ledger] of a direct session, by keeping the job's record in a
-// local file. Its lock ends only with the session, so no other run changes the record.
+// A journal makes a [Ledger] of a direct session, by keeping each record in a local file.
+// A change takes effect at once.
 type journal struct {
 	Direct
-	path    string
-	lock    *flock.Flock
-	entry   entry
-	upserts bool // whether a row that a later one supersedes may count as loaded, and not be sent
+	folder, address, table string
+	formerKey              string            // of the record that version 1 had for the command
+	lock                   *flock.Flock      // the job's, once it is asked for
+	seen                   map[string]string // each record's State, as this session last read or wrote it
 }
 
 // An entry is what a journal's file holds, sealed.
@@ -32,18 +32,37 @@ type entry struct {
 	Files string `json:"files"`
 }
 
-func newJournal(s Direct, l *loader) (_ *journal, err error) {
-	folder := l.ProgressDir
-	if folder == "" {
-		if folder, err = stateFolder(); err != nil {
-			return nil, journalError(err)
-		}
+const journalExtension = ".progress"
+
+// adopt returns the session to use in place of a direct one.
+func (l *loader) adopt(s Direct) (Session, error) {
+	l.direct = s
+	if l.ProgressTable != "" {
+		return nil, errors.New("this target has no progress table; --progress-dir says where its progress is kept")
+	} else if l.NoProgress || l.DryRun || l.job.nameless {
+		return s, nil
 	}
-	path := filepath.Join(folder, hashTexts(l.promise.Address, l.Table, l.job.key))
-	j := &journal{Direct: s, path: path + ".progress", lock: flock.New(path + ".lock")}
-	j.upserts = l.request.Mode == Upsert
-	return j, journalError(os.MkdirAll(folder, 0o700))
+	j, err := newJournal(s, &l.Destination)
+	if err != nil {
+		return nil, err
+	}
+	j.formerKey = l.job.formerKey
+	return j, journalError(os.MkdirAll(j.folder, 0o700))
 }
+
+func newJournal(s Direct, to *Destination) (j *journal, err error) {
+	j = &journal{Direct: s, folder: to.ProgressDir, address: to.Target.Promise().Address, table: to.Table, seen: make(map[string]string)}
+	if j.folder == "" {
+		j.folder, err = stateFolder()
+	}
+	return j, journalError(err)
+}
+
+func (j *journal) name(key string) string {
+	return filepath.Join(j.folder, hashTexts(j.address, j.table, key))
+}
+
+func (j *journal) path(key string) string { return j.name(key) + journalExtension }
 
 func stateFolder() (string, error) {
 	if folder := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(folder) {
@@ -61,51 +80,83 @@ func journalError(err error) error {
 		"or do without resuming with --no-progress", err)}
 }
 
-func (j *journal) Lock(context.Context, string) (bool, error) {
+func (j *journal) Lock(_ context.Context, key string) (bool, error) {
+	if j.lock == nil {
+		j.lock = flock.New(j.name(key) + ".lock")
+	}
 	ok, err := j.lock.TryLock()
 	return ok, journalError(err)
 }
 
 func (j *journal) Close() {
 	j.Direct.Close()
-	_ = j.lock.Close() // the end of the process also unlocks
+	if j.lock != nil {
+		_ = j.lock.Close() // the end of the process also unlocks
+	}
 }
 
-func (j *journal) Prepare(ctx context.Context) error {
-	text, err := os.ReadFile(j.path)
+func (*journal) Prepare(context.Context) error { return nil }
+
+func readEntry(path string) (Record, error) {
+	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return Record{}, nil
 	} else if err != nil {
-		return journalError(err)
+		return Record{}, journalError(err)
 	}
 	word := cmp.Or(strings.TrimSpace(string(text)), "empty")
-	if j.entry, err = unseal[entry](word); err != nil {
-		j.entry = entry{State: word} // which the loader finds unreadable for the same reason
-		return nil
+	e, err := unseal[entry](word)
+	if err != nil {
+		e.State = word // which the loader finds unreadable for the same reason
 	}
-	standing, err := j.Inspect(ctx)
-	old, _ := unseal[progress](j.entry.State)
-	hadRows := old.Loaded > 0 && !old.Doubt.held() && (old.Done || !j.upserts)
-	if standing.Empty && (standing.Stamp != old.Stamp || hadRows) {
-		j.entry = entry{}
-	}
-	return err
+	return Record{State: e.State, Files: e.Files}, nil
 }
 
-func (j *journal) Recall(context.Context, string) (Record, error) {
-	return Record{State: j.entry.State, Files: j.entry.Files}, nil
+func (j *journal) Recall(_ context.Context, key string) (Record, error) {
+	record, err := readEntry(j.path(key))
+	j.seen[key] = record.State
+	return record, err
 }
 
-func (j *journal) Record(_ context.Context, _, _ string, record Record) (bool, error) {
-	next := entry{record.State, cmp.Or(record.Files, j.entry.Files)}
-	err := wholefile.Write(j.path, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, seal(next))
-		return err
-	}, nil)
+// Record goes by what the session has seen of the record, since no change is ever undone.
+func (j *journal) Record(_ context.Context, key, _ string, next Record) (bool, error) {
+	lock := flock.New(j.name(historyKey) + ".lock")
+	if err := lock.Lock(); err != nil {
+		return false, journalError(err)
+	}
+	defer lock.Close()
+	old, err := readEntry(j.path(key))
+	if err != nil || old.State != j.seen[key] {
+		return false, err
+	}
+	if next.State == "" {
+		err = os.Remove(j.path(key))
+	} else {
+		err = wholefile.Write(j.path(key), func(w io.Writer) error {
+			_, err := fmt.Fprintln(w, seal(entry{next.State, cmp.Or(next.Files, old.Files)}))
+			return err
+		}, nil)
+	}
 	if err == nil {
-		j.entry = next
+		j.seen[key] = next.State
 	}
 	return err == nil, journalError(err)
+}
+
+// Records returns those of all tables, by their files, since version 1 has not told them apart.
+func (j *journal) Records(context.Context) (map[string]Record, error) {
+	files, err := os.ReadDir(j.folder)
+	records := make(map[string]Record)
+	for _, file := range files {
+		path := filepath.Join(j.folder, file.Name())
+		if filepath.Ext(path) != journalExtension || path == j.path(j.formerKey) {
+			continue
+		}
+		if records[path], err = readEntry(path); err != nil {
+			return nil, err
+		}
+	}
+	return records, journalError(err)
 }
 
 func (j *journal) Stamp(ctx context.Context) (string, error) {
@@ -113,5 +164,11 @@ func (j *journal) Stamp(ctx context.Context) (string, error) {
 	return standing.Stamp, err
 }
 
-// Count cannot count, and so never finds rows missing.
-func (*journal) Count(_ context.Context, limit int64) (int64, error) { return limit, nil }
+// Count knows only whether the table is empty.
+func (j *journal) Count(ctx context.Context, limit int64) (int64, error) {
+	standing, err := j.Inspect(ctx)
+	if standing.Empty {
+		return 0, err
+	}
+	return limit, err
+}

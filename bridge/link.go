@@ -22,12 +22,13 @@ const (
 type link struct {
 	session Session // nil while it is broken
 	locks   bool    // whether it holds the job's lock
+	looked  bool    // whether the session has made sure that the table has rows
 }
 
 func (k *link) drop() {
 	if k.session != nil {
 		k.session.Close()
-		k.session = nil
+		k.session, k.looked = nil, false
 	}
 }
 
@@ -60,7 +61,7 @@ func (l *loader) connect(ctx context.Context, k *link) (err error) {
 	} else if _, err = s.Bind(ctx, l.columns); err == nil && k.locks && l.recorded {
 		// The lock may still be with the session that broke. The record keeps other
 		// copies out even so.
-		_, err = s.(Ledger).Lock(ctx, l.job.key)
+		_, err = s.(Ledger).Lock(ctx, l.job.lock)
 	}
 	if err != nil {
 		k.drop()
@@ -76,7 +77,7 @@ func (l *loader) meet(ctx context.Context, s Session) error {
 	ledger, ok := s.(Ledger)
 	l.recorded = ok && !l.NoProgress && !l.DryRun
 	if l.recorded || ok && !l.DryRun && l.request.Mode == Replace { // a table has only one stage
-		if err := lock(ctx, ledger, l.job.key); err != nil {
+		if err := lock(ctx, ledger, l.job.lock); err != nil {
 			return err
 		}
 	}

@@ -15,10 +15,11 @@ import (
 // or else without regard to case. The table's other columns take their defaults.
 //
 // Rows are committed a packet at a time, in order, each with a note of how far the
-// job has come. So after any failure the same call goes on from there, and once the
-// job is finished it loads nothing. The report holds even if there is an error.
+// job has come. So after any failure the same call goes on from there. The table
+// remembers the source's files, which an append never loads twice; a finished replace
+// or upsert runs again. The report holds even if there is an error.
 // That needs a session that is a [Ledger] or [Direct]: any other gets the rows again.
-// docs/loading.md has the rules, and docs/targets.md what targets without
+// docs/reruns.md has the rules, and docs/targets.md what targets without
 // transactions can promise.
 func Load(ctx context.Context, source Source, to Destination) (Report, error) {
 	l, err := newLoader(source, to)
@@ -89,8 +90,11 @@ type loader struct {
 	reading    Reading
 	carried    []int // the reading's columns that encoders get
 	rejects    *rejectFile
-	links      []*link    // all; the first holds the job's lock
-	idle       chan *link // those that no parcel has
+	watch      watch
+	// afterReplacement is the history that a replacement leaves, encoded.
+	afterReplacement []byte
+	links            []*link    // all; the first holds the job's lock
+	idle             chan *link // those that no parcel has
 
 	// These belong to the parcel whose turn it is.
 	progress  progress
@@ -101,12 +105,16 @@ type loader struct {
 }
 
 func (l *loader) run(ctx context.Context) (err error) {
-	if err := l.start(ctx); err != nil {
+	if err := l.checkRejectsPath(); err != nil {
+		return err
+	} else if err := l.start(ctx); err != nil {
 		return err
 	}
 	if l.progress.Done {
 		l.tally.AlreadyLoaded = true
-		return l.unstage(ctx)
+		return nil
+	} else if l.job.Idle {
+		return nil
 	}
 	if l.Rejects != "" {
 		if l.rejects, err = openRejects(l); err != nil {
@@ -129,6 +137,8 @@ func (l *loader) run(ctx context.Context) (err error) {
 		return err
 	case l.held != nil:
 		return l.release(ctx)
+	case l.direct != nil && l.recorded: // whose packets do not look
+		return l.checkStamp(ctx, l.links[0].session.(Ledger), new(l.progress))
 	default:
 		return l.unstage(ctx)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/minio/highwayhash"
 )
 
-// Users store what this file encodes, as docs/loading.md describes. The key and the
+// Users store what this file encodes, as docs/formats.md describes. The key and the
 // meaning of a version never change.
 const (
 	hashKey       = "sluice load progress version one"
@@ -45,9 +45,10 @@ type progress struct {
 	Owner   string `json:"owner,omitempty"`   // new in each run, so that an older run cannot commit
 	Stamp   string `json:"stamp,omitempty"`   // of the table
 	Label   string `json:"label,omitempty"`   // of the job's rejects, however later runs spell the target
-	Earlier int    `json:"earlier,omitempty"` // how many hashes in the record's files are earlier jobs'
-	Left    int64  `json:"left,omitempty"`    // the table's rows when an upsert ended, counted up to Loaded
 	Unlike  bool   `json:"unlike,omitempty"`  // whether the last run could not go on, as when it had other rows
+	Hidden  bool   `json:"hidden,omitempty"`  // whether the table looks empty in spite of the rows loaded
+	Tracked bool   `json:"tracked,omitempty"` // whether the table's history has the attempt, which version 1 lacked
+	Earlier int    `json:"earlier,omitempty"` // how many of version 1's hashes of files are of finished loads
 }
 
 // A doubt is about the rows after a position, which may be in the table.
@@ -63,7 +64,8 @@ type doubt struct {
 func (d *doubt) held() bool { return d != nil && d.Held }
 
 func (p progress) token() string {
-	p.Owner, p.Stamp, p.Label, p.Earlier, p.Unlike = "", "", "", 0, false
+	p.Owner, p.Stamp, p.Label = "", "", ""
+	p.Unlike, p.Hidden, p.Tracked, p.Earlier = false, false, false, 0
 	return seal(p)
 }
 
@@ -81,6 +83,10 @@ func hashTexts(texts ...string) string {
 // seal returns a value as a word with a version and a checksum.
 func seal[T progress | entry | []byte](value T) string {
 	data, _ := json.Marshal(value) // which cannot fail for these types
+	return sealBytes(data)
+}
+
+func sealBytes(data []byte) string {
 	data = binary.LittleEndian.AppendUint64(data, hash64(data))
 	return sealedVersion + "." + base64.RawURLEncoding.EncodeToString(data)
 }
@@ -92,17 +98,25 @@ func unseal[T progress | entry | []byte](word string) (value T, err error) {
 	if word == "" {
 		return value, nil
 	}
+	data, err := unsealBytes(word)
+	if err == nil && json.Unmarshal(data, &value) != nil {
+		err = errDamaged
+	}
+	return value, err
+}
+
+func unsealBytes(word string) ([]byte, error) {
 	version, rest, _ := strings.Cut(word, ".")
 	data, err := base64.RawURLEncoding.Strict().DecodeString(rest)
 	end := len(data) - 8
 	switch {
 	case err != nil || end < 0 || !strings.HasPrefix(version, "v"):
-		return value, errDamaged
+		return nil, errDamaged
 	case version != sealedVersion:
-		return value, errors.New("is from a later release of sluice")
-	case binary.LittleEndian.Uint64(data[end:]) != hash64(data[:end]) || json.Unmarshal(data[:end], &value) != nil:
-		return value, errDamaged
+		return nil, errors.New("is from a later release of sluice")
+	case binary.LittleEndian.Uint64(data[end:]) != hash64(data[:end]):
+		return nil, errDamaged
 	default:
-		return value, nil
+		return data[:end], nil
 	}
 }

@@ -1,6 +1,9 @@
 package bridge
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Sight looks at the table that a source would load, and changes nothing. identity
 // differs for another database or table, and for one that was truncated or made anew, as
@@ -33,5 +36,6 @@ func Sight(ctx context.Context, source Source, to Destination, limit int64) (ide
 		}
 		return err
 	})
+	stamp, _, _ = strings.Cut(stamp, "\n") // its parts may come and go
 	return hashTexts(l.promise.Address, l.Table, stamp), rows, l.blame(ctx, err)
 }

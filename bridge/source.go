@@ -19,12 +19,13 @@ type Source struct {
 	Files    []string
 	Settings string
 	// Head, if not nil, returns up to n of an input's first bytes, or none if it has no rows.
-	// It may be called concurrently. Without it, an append stops at any changed input whose
-	// name it has loaded before.
+	// It may be called concurrently. An input without rows may change unasked.
 	Head func(ctx context.Context, file, n int) ([]byte, error)
 	// Read starts a reading at a place that an earlier one named, or at the first
 	// row for nil. A load calls it at most once.
 	Read func(place []byte) (Reading, error)
+	// Origin is for package sluice, which knows more of its files. Others leave it nil.
+	Origin any
 }
 
 // Reading is one pass over a [Source].

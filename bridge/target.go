@@ -82,13 +82,12 @@ type Column struct {
 	Type string // in the database's own words
 }
 
-// Ledger is a session that keeps a record for each job on its table. A record
+// Ledger is a session that keeps records for its table, each under a short key. A record
 // changes in the same transaction as the rows, which is what loads them exactly once.
 type Ledger interface {
 	// Lock tries to make the job this session's until it is closed.
 	Lock(ctx context.Context, job string) (ok bool, err error)
-	// Prepare makes room for records, and drops those that count rows in a table
-	// that has none.
+	// Prepare makes room for records.
 	Prepare(ctx context.Context) error
 	// Recall returns a job's record, or a zero one, once no transaction is changing it.
 	Recall(ctx context.Context, job string) (Record, error)
@@ -183,7 +182,7 @@ type Job struct {
 
 	// Notify tells the user something. Any goroutine may call it.
 	Notify func(notice string)
-	// Transmit calls send, for one of a [Holder]'s requests, once the rates allow it, and
+	// Transmit calls send, for a request that is no packet of the loader's, once the rates allow it, and
 	// counts that as a packet. Any goroutine may call it.
 	Transmit func(ctx context.Context, rows, bytes int, send func() error) error
 }

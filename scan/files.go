@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -66,6 +67,38 @@ func (s fileSystem) Stat(_ context.Context, path string) (Entry, error) {
 	return entryOf(path, info), nil
 }
 
+// Resolve implements [Resolver]. It follows the links of the machine's own files.
+func (s fileSystem) Resolve(_ context.Context, path string) (string, error) {
+	name := s.name(path)
+	if _, isDisk := s.fsys.(disk); !isDisk {
+		scheme, _ := cutScheme(path)
+		if name == "." {
+			name = ""
+		}
+		return cmp.Or(scheme, "fs") + "://" + name, nil
+	}
+	if !filepath.IsAbs(name) {
+		folder, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		name = folder + string(filepath.Separator) + name // Join would undo ".." before the links
+	}
+	return filepath.ToSlash(followLinks(name)), nil
+}
+
+// followLinks keeps the end of a path that does not exist.
+func followLinks(name string) string {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	name = filepath.Clean(name)
+	if folder := filepath.Dir(name); folder != name {
+		return filepath.Join(followLinks(folder), filepath.Base(name))
+	}
+	return name
+}
+
 // List follows links. One that is broken or leads in a circle is no regular file.
 func (s fileSystem) List(_ context.Context, folder string) ([]Entry, error) {
 	items, err := fs.ReadDir(s.fsys, s.name(folder))
@@ -105,7 +138,7 @@ func (s fileSystem) Open(_ context.Context, entry Entry) (Object, error) {
 		err = ErrChanged
 	}
 	if object, ok := file.(Object); ok && err == nil {
-		return object, nil
+		return watchedFile{object, file, entry}, nil
 	}
 	defer file.Close()
 	if err != nil {
@@ -113,6 +146,25 @@ func (s fileSystem) Open(_ context.Context, entry Entry) (Object, error) {
 	}
 	content, err := io.ReadAll(file)
 	return unclosed{bytes.NewReader(content)}, err
+}
+
+// A watchedFile gives no bytes that were written after it was listed. A write sets a file's
+// time before it changes the content, so one look after each read is enough.
+type watchedFile struct {
+	Object
+	file  fs.File
+	entry Entry
+}
+
+func (w watchedFile) ReadAt(dst []byte, offset int64) (int, error) {
+	n, err := w.Object.ReadAt(dst, offset)
+	info, statErr := w.file.Stat()
+	if statErr != nil {
+		return 0, statErr
+	} else if !w.entry.same(entryOf(w.entry.Path, info)) {
+		return 0, ErrChanged
+	}
+	return n, err
 }
 
 // ReaderAt returns a store in which every path names one file, the first size

@@ -20,6 +20,13 @@ type Store interface {
 	Open(ctx context.Context, file Entry) (Object, error)
 }
 
+// Resolver is a [Store] whose files have many spellings. Loads and states know a file by
+// its resolved path.
+type Resolver interface {
+	// Resolve returns one text for all paths of a file or a folder, with no secret in it.
+	Resolve(ctx context.Context, path string) (string, error)
+}
+
 // Entry is a file or a folder of a store.
 type Entry struct {
 	Path     string

@@ -58,6 +58,17 @@ func (t *Table) Files() []Entry {
 	return files
 }
 
+// Subset returns a view of the table that has its columns, and some of its [Table.Files]
+// in the given order. Only the table itself has to be closed.
+func (t *Table) Subset(files []int) *Table {
+	view := new(*t)
+	view.sources = make([]*source, len(files))
+	for i, file := range files {
+		view.sources[i] = t.sources[file]
+	}
+	return view
+}
+
 // Rows counts the table's rows, if footers do so for all its files.
 func (t *Table) Rows() (rows int64, ok bool) {
 	for _, source := range t.sources {

@@ -57,10 +57,11 @@ type loadFlags struct {
 	DryRun bool     `help:"Encode every row and send none."`
 	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`
 
-	Again         bool   `group:"Resuming" help:"Load a job anew that is finished or cannot go on."`
+	answerFlags
+
 	Limit         int64  `group:"Resuming" placeholder:"ROWS" help:"Stop after this many rows, and give a token."`
 	Token         string `group:"Resuming" help:"Go on from the token of an earlier run."`
-	Name          string `group:"Resuming" help:"A name for the job, which standard input needs in order to resume."`
+	Name          string `group:"Resuming" help:"A name for the job: for a second feed from the same files, or for standard input to resume."`
 	ProgressTable string `group:"Resuming" xor:"progress" placeholder:"NAME" help:"Where to record progress (default: sluice_progress, beside the table)."`
 	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The same for Doris, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
 	Arrived       *int64 `group:"Resuming" placeholder:"ROWS" help:"How many of the rows that a stopped job has left in doubt are in the table."`
@@ -88,8 +89,9 @@ func (r *byteRate) UnmarshalText(text []byte) error {
 }
 
 func (*loadCommand) Help() string {
-	return `If a load stops, run the same command again: it goes on, or says why it cannot. PostgreSQL, MySQL
-and SQLite get each row exactly once; docs/targets.md tells what the other targets guarantee.
+	return `If a load stops, run the same command again: it goes on, or says why it cannot. An append loads
+only the files that the table has not had. PostgreSQL, MySQL and SQLite get each row exactly once;
+docs/targets.md tells what the other targets guarantee.
 
 Example:
 
@@ -100,7 +102,8 @@ Example:
 func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
-		Again: c.Again, Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
+		Archived: c.Archived, Overwritten: c.Overwritten, SkipKnown: c.SkipKnown, Again: c.Again,
+		Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
 		ProgressDir: c.ProgressDir, Arrived: c.Arrived,
 		RowsPerSecond: c.Rate, BytesPerSecond: int64(c.ByteRate), Connections: c.Connections, RetryFor: c.RetryFor,
 		MaxRejects: c.MaxRejects, Rejects: c.Rejects,
@@ -142,8 +145,8 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner,
 	if err != nil {
 		return usageError{err}
 	}
-	if _, err := os.Stat(filepath.Dir(c.Report)); err != nil { // better now than after the load
-		return usageError{fmt.Errorf("--report: %w", err)}
+	if err := c.checkReport(to); err != nil { // better now than after the load
+		return err
 	}
 	var report bridge.Report
 	err = run(ctx, func(result *sluice.Result, m *meter) (int64, error) {

@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/wholefile"
 )
 
 type mergeCommand struct {
@@ -66,6 +68,10 @@ func (c *mergeCommand) run(ctx context.Context, consume consumer) error {
 		pieces, err := c.findPieces()
 		if err != nil {
 			return nil, err
+		}
+		isOutput := wholefile.Leads(c.Output)
+		if isOutput(c.Plan) || slices.ContainsFunc(pieces, func(piece sluice.Piece) bool { return isOutput(piece.Name) }) {
+			return nil, usageError{fmt.Errorf("--output %s is a file that the merge reads; name another", c.Output)}
 		}
 		if c.merged, err = plan.Merge(ctx, c.Division, pieces, append(stores(), limits...)...); err != nil {
 			return nil, err

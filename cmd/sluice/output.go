@@ -1,11 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/wholefile"
 )
 
@@ -28,6 +33,35 @@ func writeOutput(path string, write func(io.Writer) error) error {
 func isReplaced(path string) bool {
 	old, err := os.Stat(path)
 	return standardStream(path) == nil && (err != nil || old.Mode().IsRegular())
+}
+
+// checkReport keeps a report from taking the place of anything else.
+func (c *loadFlags) checkReport(to sluice.Destination) error {
+	if _, err := os.Stat(filepath.Dir(c.Report)); err != nil {
+		return usageError{fmt.Errorf("--report: %w", err)}
+	}
+	if slices.ContainsFunc(append(wholefile.OfDatabase(to.Target.Promise().Address), c.Rejects), wholefile.Leads(c.Report)) {
+		return usageError{fmt.Errorf("--report %s is the database or the file for rejects; name another", c.Report)}
+	}
+	return checkReplaces("--report", c.Report, "rows_read")
+}
+
+// checkReplaces lets a JSON file of sluice's replace only one of its own kind, which has
+// a certain member near its start. So it overwrites no input, however the run ends.
+func checkReplaces(flag, path, member string) error {
+	if !isReplaced(path) {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil { // writing will tell, unless it is missing
+		return nil
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 256))
+	if len(head) == 0 || head[0] == '{' && bytes.Contains(head, []byte(`"`+member+`":`)) {
+		return nil
+	}
+	return usageError{fmt.Errorf("%s %s would overwrite a file of another kind; remove it, or name another", flag, path)}
 }
 
 // standardStream returns the stream that path stands for, which the shell may be

@@ -44,9 +44,9 @@ func TestOutputToStandardOutputKeepsWhatTheShellAppendsTo(t *testing.T) {
 }
 
 func TestOutputKeepsItsPermissions(t *testing.T) {
-	query := queryOf(t, 1, "--output", "in.csv")
-	path := filepath.Join(query.Dir, "in.csv")
-	if err := os.Chmod(path, 0o666); err != nil {
+	query := queryOf(t, 1, "--output", "out.csv")
+	path := filepath.Join(query.Dir, "out.csv")
+	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Chmod(path, 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	if err := query.Run(); err != nil {

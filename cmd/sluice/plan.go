@@ -57,7 +57,12 @@ func (c *planCommand) Run(ctx context.Context) error {
 	if c.To != "" {
 		if to, err = c.destination(c.To); err != nil {
 			return usageError{err}
+		} else if err := c.checkReport(to); err != nil {
+			return err
 		}
+	}
+	if err := checkReplaces("--output", c.Output, "plan"); err != nil {
+		return err
 	}
 	cut := sluice.Cut{SplitRows: c.SplitRows, Divisions: c.Divisions, Mode: to.Mode, Key: to.Key}
 	options := append(c.options(), limits...)

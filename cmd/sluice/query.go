@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,6 +36,7 @@ var unwritten = []string{".orc", ".avro", ".tsv", ".xls", ".xlsx", ".db", ".sqli
 type queryCommand struct {
 	outputFlags
 	runFlags
+	answerFlags
 }
 
 // outputFlags say where and how to write rows.
@@ -51,7 +53,12 @@ func (*queryCommand) Help() string {
   sluice query --state seen "SELECT day, count(*) FROM 'sales' GROUP BY day"`
 }
 
-func (c *queryCommand) Run(ctx context.Context) error { return c.write(ctx, c.run) }
+func (c *queryCommand) Run(ctx context.Context) error {
+	if c.table = c.answerOptions(); c.table != nil && c.State == nil {
+		return usageError{errors.New("--archived, --overwritten, --skip-known and --again need --state")}
+	}
+	return c.write(ctx, c.run)
+}
 
 // write writes the rows of a run.
 func (c *outputFlags) write(ctx context.Context, run runner) error {

@@ -17,3 +17,25 @@ func (f *stateFlags) stateOptions() (options []sluice.Option) {
 	}
 	return options
 }
+
+// answerFlags settle what is ambiguous about the files of a load or a state.
+type answerFlags struct {
+	Archived    bool `group:"Running again" help:"Files that were read and are gone have not been compacted into new ones."`
+	Overwritten bool `group:"Running again" help:"A file that was read and has been overwritten is a fresh export."`
+	SkipKnown   bool `group:"Running again" xor:"known" help:"Leave out files that were read before, by any query and at any place."`
+	Again       bool `group:"Running again" xor:"known" help:"Take the files that a stop asks about, or else load all files anew."`
+}
+
+// answerOptions are for a query, since a load has these in its destination.
+func (f *answerFlags) answerOptions() (options []sluice.Option) {
+	add := func(isSet bool, option sluice.Option) {
+		if isSet {
+			options = append(options, option)
+		}
+	}
+	add(f.Archived, sluice.Archived())
+	add(f.Overwritten, sluice.Overwritten())
+	add(f.SkipKnown, sluice.SkipKnown())
+	add(f.Again, sluice.Again())
+	return options
+}

@@ -117,7 +117,7 @@ func TestVoldemortDropsNothingUnnoticed(t *testing.T) {
 	j.want(0, "", "--max-rejects 100 --rejects rejects", query)
 	j.wantValues(func(key int) int { return key })
 
-	j.want(0, "", "", "SELECT word, max(n) FROM 'words.csv' GROUP BY word")
+	j.want(0, "", "--name latest", "SELECT word, max(n) FROM 'words.csv' GROUP BY word")
 	j.wantValues(lastOfKey)
 	j.want(1, "no such store", "--table absent", query)
 }

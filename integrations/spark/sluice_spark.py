@@ -35,7 +35,7 @@ FAULT = "\x1e"  # brackets the binary's message inside Spark's report of a faile
 
 # The flags that all steps of a load need. Any other goes to `sluice plan` alone.
 LOAD_OPTIONS = ("--table", "--mode", "--key", "--name", "--progress-table", "--connections", "--retry-for")
-LOAD_SWITCHES = ("--create", "--again", "--dry-run")
+LOAD_SWITCHES = ("--create", "--archived", "--overwritten", "--skip-known", "--again", "--dry-run")
 
 # These go from the driver's environment to the binary on the executors, inside the tasks.
 # Spark's own means, spark.executorEnv, would put them in its UI and its event log.

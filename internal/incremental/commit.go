@@ -2,6 +2,7 @@ package incremental
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,17 +11,17 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/wholefile"
 )
 
 // Run is what a run adds to the state.
 type Run struct {
-	Files    []string
-	Outline  []byte
-	Reads    []arrow.Field // as for [Folder.Check]
-	Update   *Update       // nil if the query does not group
-	Target   string        // the table that has the rows, if they were loaded
-	Sighting Sighting      // of that table
+	Files   []inventory.File // all that have been read, by it and before it
+	Outline []byte
+	Reads   []arrow.Field // as for [Folder.Check]
+	Update  *Update       // nil if the query does not group
+	Target  Target        // that has the rows, if they were loaded
 }
 
 // Commit advances the state. If nobody has read the run's update, it does.
@@ -42,8 +43,8 @@ func (f *Folder) Commit(ctx context.Context, run Run) error {
 
 // isIdle reports whether a run has nothing to commit.
 func (f *Folder) isIdle(run Run) bool {
-	return len(run.Files) == 0 && f.pending == nil && f.base.Runs > 0 && run.Target == f.base.Target &&
-		run.Sighting == f.base.Sighting
+	return slices.Equal(run.Files, f.base.files) && f.pending == nil && f.base.Runs > 0 && run.Target == f.base.Target &&
+		(run.Update == nil || !run.Update.anew)
 }
 
 // prepare puts on disk all that the next manifest names.
@@ -51,11 +52,8 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 	if !f.lock.Locked() {
 		return next, errClosed
 	}
-	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, Target: run.Target, Sighting: run.Sighting}
-	next.files = run.Files
-	if run.Update == nil || !run.Update.anew {
-		next.files = slices.Concat(f.base.files, run.Files)
-	}
+	next = manifest{Runs: f.base.Runs + 1, Job: f.job, Outline: run.Outline, Target: run.Target}
+	next.fileSet = fileSet{Version: version, files: run.Files}
 	if run.Update == nil {
 		return next, nil
 	} else if err := run.Update.complete(ctx); err != nil {
@@ -78,21 +76,23 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 // state that had advanced would then replace the file by one without its rows. So the
 // commit is one rename, with no work after it. Until then, the next manifest lies ready
 // under another name, and a successor that finds the file decides: see [Folder.Rewind].
-func (f *Folder) CommitWith(ctx context.Context, run Run, path string, write func(io.Writer) error) error {
-	if f.isIdle(run) {
-		return wholefile.Write(path, write, nil)
-	}
+func (f *Folder) CommitWith(ctx context.Context, run Run, path string, write func(io.Writer) (rows int64, _ error)) error {
 	f.sweep()
 	whole, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
 	var next manifest
-	err = wholefile.Write(path, write, func(draft fs.FileInfo) (err error) {
+	var rows int64
+	fill := func(w io.Writer) (err error) {
+		rows, err = write(w)
+		return err
+	}
+	err = wholefile.Write(path, fill, func(draft fs.FileInfo) (err error) {
 		if next, err = f.prepare(ctx, run); err != nil {
 			return err
 		}
-		next.Output, f.untidy = &output{[]byte(whole), draft.Size(), draft.ModTime().UnixNano()}, true
+		next.Output, f.untidy = &output{[]byte(whole), draft.Size(), draft.ModTime().UnixNano(), rows == 0}, true
 		return store(f.at(nextName), next, next.files)
 	})
 	if err == nil {
@@ -114,18 +114,26 @@ func (o *output) appeared() bool {
 }
 
 // Rewind is for a run that is about to replace the file at path. If that has the rows
-// of a run which was not committed, it goes back to the state before that run, so that
-// they are written again. Otherwise they count as delivered.
-func (f *Folder) Rewind(path string) bool {
-	if f.before == nil {
-		return false
-	}
-	written, _ := os.Stat(string(f.base.Output.Path))
-	if replaced, _ := os.Stat(path); !os.SameFile(written, replaced) {
-		return false
+// of a run which was not committed, it removes the file and goes back to the state before
+// that run, so that they are written again. Otherwise they count as delivered.
+func (f *Folder) Rewind(path string) (bool, error) {
+	if f.before == nil || !wholefile.Leads(path)(string(f.base.Output.Path)) {
+		return false, nil
 	}
 	f.base, f.before = *f.before, nil
-	return true
+	return true, os.Remove(path)
+}
+
+// CheckOutput refuses to replace a file that may have rows of an earlier run.
+func (f *Folder) CheckOutput(path string) error {
+	info, err := os.Stat(path)
+	if f.base.Runs == 0 || err != nil || info.Size() == 0 {
+		return nil
+	}
+	if last := f.base.Output; last != nil && last.Empty && last.appeared() && wholefile.Leads(path)(string(last.Path)) {
+		return nil
+	}
+	return fmt.Errorf("%s may have rows that the state will not give again; move it away, or name another file", path)
 }
 
 // adopt commits a run whose file has appeared, or else drops its manifest.

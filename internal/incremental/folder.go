@@ -9,7 +9,7 @@
 //
 // A manifest names the files and the segments, and renaming it is the commit. Before
 // any row gets out, a run also records its files as pending, for its successor if it
-// fails. docs/state.md has the rules and the format.
+// fails. docs/state.md has the rules, and docs/formats.md the format.
 package incremental
 
 import (
@@ -60,9 +60,9 @@ type Folder struct {
 	files []*segmentFile // that are open
 }
 
-// Open locks a folder, which it makes if it is missing, and checks that it is for the job.
+// Open locks a folder, which it makes if it is missing, and checks that it reads files as the job does.
 func Open(path string, job Job) (_ *Folder, err error) {
-	f := &Folder{job: Job{job.Query, digest(job.Recipe), digest(job.Settings)}}
+	f := &Folder{job: Job{Query: job.Query, Recipe: digest(job.Recipe), Settings: digest(job.Settings)}}
 	if f.path, err = filepath.Abs(path); err == nil {
 		err = f.claim()
 	}
@@ -108,9 +108,9 @@ func (f *Folder) claim() error {
 func (f *Folder) load() error {
 	var next manifest
 	var run pending
-	_, err := recall(f.at(manifestName), &f.base, &f.base.files)
-	hasNext, nextErr := recall(f.at(nextName), &next, &next.files)
-	hasRun, runErr := recall(f.at(pendingName), &run, &run.files)
+	_, err := recall(f.at(manifestName), &f.base, &f.base.fileSet)
+	hasNext, nextErr := recall(f.at(nextName), &next, &next.fileSet)
+	hasRun, runErr := recall(f.at(pendingName), &run, &run.fileSet)
 	if err := errors.Join(err, nextErr, runErr); err != nil {
 		return err
 	}
@@ -120,25 +120,34 @@ func (f *Folder) load() error {
 	if hasNext && next.Runs == f.base.Runs+1 && next.Output.appeared() {
 		f.before, f.base = new(f.base), next
 	}
-	switch {
-	case f.base.Runs > 0:
-		return f.checkJob(f.base.Job)
-	case f.pending != nil && f.pending.Load:
-		return f.checkJob(f.pending.Job)
-	default:
-		return nil
+	if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
+		return f.mismatch("the flags for reading files have changed")
 	}
+	return nil
 }
 
-func (f *Folder) checkJob(stored Job) error {
-	switch {
-	case stored.Recipe != f.job.Recipe:
-		return f.mismatch("the query or its parameters have changed; it is for: %s", stored.Query)
-	case stored.Settings != f.job.Settings:
-		return f.mismatch("the flags for reading files have changed")
-	default:
+// storedJob returns the job that the state is bound to, if any.
+func (f *Folder) storedJob() (_ Job, ok bool) {
+	if f.base.Runs == 0 && f.pending != nil {
+		return f.pending.Job, f.pending.Load
+	}
+	return f.base.Job, f.base.Runs > 0
+}
+
+// CheckQuery checks that the state is for the job's query. describe gives the recipe and the
+// meaning of a query, with this run's parameters and files.
+func (f *Folder) CheckQuery(describe func(query string) (recipe, meaning string)) error {
+	_, meaning := describe(f.job.Query)
+	f.job.Meaning = digest(meaning)
+	stored, ok := f.storedJob()
+	if !ok || stored.Meaning == f.job.Meaning {
 		return nil
 	}
+	// Version 1 stored no meaning, and new files may have changed which columns the names match.
+	if recipe, now := describe(stored.Query); digest(recipe) == stored.Recipe && now == meaning {
+		return nil
+	}
+	return f.mismatch("the query or its parameters have changed; it is for: %s", stored.Query)
 }
 
 func (f *Folder) mismatch(format string, args ...any) error {

@@ -6,12 +6,16 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/sluice/sluice/internal/inventory"
 )
 
 // The samples have read the first of these files, and were stopped on the second.
 var (
 	sampleJob   = Job{Query: "SELECT v FROM 't'", Recipe: "select v from 't'"}
-	sampleFiles = fileSet{"t/1.csv\x004\x001", "t/2.csv\x004\x002"}
+	sampleFiles = []inventory.File{
+		{Location: "t/1.csv", Place: "t/1.csv", Size: 4, Version: "1"}, {Location: "t/2.csv", Place: "t/2.csv", Size: 4, Version: "2"},
+	}
 )
 
 func TestStoppedRunsOfVersion1(t *testing.T) {
@@ -29,7 +33,7 @@ func TestStoppedRunsOfVersion1(t *testing.T) {
 	defer load.Close()
 	files, unfinished := load.UnfinishedLoad()
 	repeats, _, err := load.Begin(files, true, false)
-	if must(err); !unfinished || !repeats || !slices.Equal(files, sampleFiles[1:]) || load.Target() != "totals" {
+	if must(err); !unfinished || !repeats || !slices.Equal(files, sampleFiles[1:]) || load.Target().Table != "totals" {
 		t.Errorf("the load is %+v, after %+v", load.pending, load.base)
 	}
 
@@ -38,9 +42,11 @@ func TestStoppedRunsOfVersion1(t *testing.T) {
 	must(err)
 	defer written.Close()
 	if !slices.Equal(written.Files(), sampleFiles) {
-		t.Errorf("with its output in place, the state has read %q", written.Files())
+		t.Errorf("with its output in place, the state has read %v", written.Files())
 	}
-	if !written.Rewind("out.csv") || !slices.Equal(written.Files(), sampleFiles[:1]) {
-		t.Errorf("about to replace its output, the state has read %q", written.Files())
+	rewound, err := written.Rewind("out.csv")
+	must(err)
+	if !rewound || !slices.Equal(written.Files(), sampleFiles[:1]) {
+		t.Errorf("about to replace its output, the state has read %v", written.Files())
 	}
 }

@@ -1,38 +1,47 @@
 package incremental
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/sluice/sluice/internal/block"
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/wholefile"
 )
 
-// A manifest is the state after some runs. docs/state.md has the format.
+// version is that of manifests and pending runs. Those of version 1 do not say it.
+const version = 2
+
+// A manifest is the state after some runs. docs/formats.md has the format.
 type manifest struct {
-	Runs     int64           `json:"runs"`
-	Job      Job             `json:"job"`
-	Outline  json.RawMessage `json:"outline,omitempty"`
-	Reads    []column        `json:"reads,omitempty"`
-	Tables   []storedTable   `json:"tables,omitempty"`
-	Target   string          `json:"target,omitempty"`  // the table that the last run loaded
-	Sighting Sighting        `json:"sighting,omitzero"` // of that table
-	Output   *output         `json:"output,omitempty"`
-	files    fileSet
+	fileSet
+	Runs    int64           `json:"runs"`
+	Job     Job             `json:"job"`
+	Outline json.RawMessage `json:"outline,omitempty"`
+	Reads   []column        `json:"reads,omitempty"`
+	Tables  []storedTable   `json:"tables,omitempty"`
+	Target
+	Output *output `json:"output,omitempty"`
 }
 
 // Job is what a state is for.
 type Job struct {
-	Query string `json:"query"` // for people
-	// Recipe changes with the query and its parameters, and Settings with the way of
-	// reading files. Only their hashes are stored.
+	Query string `json:"query"` // as it was last spelled
+	// Only hashes of these are stored. Recipe changes with the query's words and parameters,
+	// Meaning is as from plan.Meaning, and Settings changes with the way of reading files.
 	Recipe   string `json:"recipe"`
+	Meaning  string `json:"meaning,omitempty"`
 	Settings string `json:"settings"`
+}
+
+// Target is the table that a run has loaded.
+type Target struct {
+	Table    string   `json:"target,omitempty"`
+	Sighting Sighting `json:"sighting,omitzero"`
+	Receipt  string   `json:"receipt,omitempty"` // by which its history knows the run
 }
 
 // Sighting is what a load has seen of its table.
@@ -64,6 +73,7 @@ type output struct {
 	Path     []byte `json:"path"`
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"`
+	Empty    bool   `json:"empty,omitempty"` // whether it has no rows after all
 }
 
 // A pending run has started on some files, and may have let rows out.
@@ -75,20 +85,17 @@ type pending struct {
 	Repeats bool `json:"repeats,omitempty"`
 	// StartsOver is set for a load whose table may lack the rows of earlier runs.
 	StartsOver bool `json:"starts_over,omitempty"`
-	files      fileSet
+	fileSet
 }
 
-// A fileSet has the text of each file: its path, its size and its version, parted by
-// zero bytes.
-type fileSet []string
-
-func pathOf(file string) string {
-	path, _, _ := strings.Cut(file, "\x00")
-	return path
+// A fileSet is the files of a record, which follow its JSON.
+type fileSet struct {
+	Version int `json:"version,omitempty"`
+	files   []inventory.File
 }
 
 // store writes a frame of JSON, and one of files, whose names need not be UTF-8.
-func store(path string, record any, files fileSet) error {
+func store(path string, record any, files []inventory.File) error {
 	data, err := block.AppendFrame(nil, func(dst []byte) ([]byte, error) {
 		text, err := json.Marshal(record)
 		return append(dst, text...), err
@@ -96,12 +103,7 @@ func store(path string, record any, files fileSet) error {
 	if err != nil {
 		return err
 	}
-	data, err = block.AppendFrame(data, func(dst []byte) ([]byte, error) {
-		for _, file := range files {
-			dst = append(append(dst, file...), 0, 0)
-		}
-		return dst, nil
-	})
+	data, err = block.AppendFrame(data, func(dst []byte) ([]byte, error) { return inventory.Append(dst, files), nil })
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func store(path string, record any, files fileSet) error {
 }
 
 // recall undoes store.
-func recall(path string, record any, files *fileSet) (exists bool, err error) {
+func recall(path string, record any, set *fileSet) (exists bool, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -123,9 +125,15 @@ func recall(path string, record any, files *fileSet) (exists bool, err error) {
 	if err == nil && json.Unmarshal(text, record) != nil {
 		err = block.ErrDamaged
 	}
-	for file := range bytes.SplitSeq(data, []byte{0, 0}) {
-		if len(file) > 0 {
-			*files = append(*files, string(file))
+	switch {
+	case err != nil:
+	case set.Version > version:
+		err = block.ErrLaterVersion
+	case set.Version == 0:
+		set.files = parseSpelled(data)
+	default:
+		if set.files, err = inventory.Parse(data); err != nil {
+			err = block.ErrDamaged
 		}
 	}
 	return true, blame(path, err)

@@ -38,13 +38,20 @@ func describe(fields []arrow.Field) (columns []column) {
 	return columns
 }
 
-// columns leaves out the names of keys, which are only the planner's way to spell them.
+// columns are named by what they mean.
 func (t *table) columns() []column {
 	columns := describe(t.schema.Fields())
-	for i := range t.keys {
-		columns[i].Name = ""
+	for i := range columns {
+		columns[i].Name = t.names[i]
 	}
 	return columns
+}
+
+// Name names the states, given the meaning of each column of the input.
+func (u *Update) Name(input []string) {
+	for i, names := range u.steps.Names(input) {
+		u.tables[i].names = names
+	}
 }
 
 // A Change is a column that the query reads, and that new files have added or retyped.
@@ -68,9 +75,18 @@ func (f *Folder) Check(u *Update, reads []arrow.Field) (suits bool, changes []Ch
 		return true, nil
 	}
 	suits = slices.EqualFunc(old.Tables, u.tables, func(stored storedTable, t *table) bool {
-		return slices.EqualFunc(stored.Columns, t.schema.Fields(), func(c column, now arrow.Field) bool {
-			return (c.Name == "" || c.Name == now.Name) && storedType(c.Type, vector.ValueType(now.Type)) != nil
-		})
+		if len(stored.Columns) != len(t.names) {
+			return false
+		}
+		for i, c := range stored.Columns {
+			now := t.schema.Field(i)
+			// Version 1 named a state by positions in the input, and a key not at all.
+			isSame := c.Name == t.names[i] || old.Job.Meaning == "" && (c.Name == "" || c.Name == now.Name)
+			if !isSame || storedType(c.Type, vector.ValueType(now.Type)) == nil {
+				return false
+			}
+		}
+		return true
 	})
 	for _, field := range reads {
 		now := Change{Column: field.Name, To: vector.ValueType(field.Type)}

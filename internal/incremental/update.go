@@ -22,6 +22,7 @@ type table struct {
 	schema   *arrow.Schema
 	types    []arrow.DataType // of the schema's columns, and then of the hash
 	keys     int
+	names    []string   // of the schema's columns, as they are stored
 	segments []*segment // newest first
 }
 

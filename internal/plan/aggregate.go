@@ -16,6 +16,7 @@ type grouping struct {
 	rows   *arrow.Schema
 	inputs []*expr.Bound // the keys, and then the calls' arguments
 	names  []string
+	exprs  []*sql.Expr
 	places map[string]int // of inputs, by Bound.Key
 	keys   int
 	calls  []agg.Call
@@ -47,6 +48,7 @@ func (p *Plan) aggregate(q *query) (err error) {
 		g.calls = []agg.Call{{Function: "count"}}
 	}
 	p.compute(g.names, g.inputs)
+	p.groupInputs = g.exprs
 	if err := p.group(g.keys, g.calls); err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (g *grouping) input(e *sql.Expr) (int, error) {
 	place, ok := g.places[bound.Key()]
 	if !ok {
 		place, g.places[bound.Key()] = len(g.inputs), len(g.inputs)
-		g.inputs, g.names = append(g.inputs, bound), append(g.names, e.String())
+		g.inputs, g.names, g.exprs = append(g.inputs, bound), append(g.names, e.String()), append(g.exprs, e)
 	}
 	return place, nil
 }

@@ -55,9 +55,10 @@ type Plan struct {
 	KeyColumns []int
 	Varying    []bool
 
-	options Options
-	memory  shares
-	steps   []step
+	options     Options
+	memory      shares
+	steps       []step
+	groupInputs []*sql.Expr // of the first grouping
 	loading
 }
 
@@ -135,6 +136,9 @@ func (p *Plan) distinct(q *query) error {
 	var calls []agg.Call
 	for column := q.selected; column < len(q.names); column++ {
 		calls = append(calls, agg.Call{Function: "any_value", Args: []int{column}})
+	}
+	if p.Grouped == nil {
+		p.groupInputs = q.items
 	}
 	p.note("distinct", func() string { return "rows" })
 	return p.group(q.selected, calls)

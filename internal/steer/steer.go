@@ -2,7 +2,10 @@
 // shortcuts, to resume, and to read one share of a table. It is no promise to users.
 package steer
 
-import "context"
+import (
+	"context"
+	"encoding/binary"
+)
 
 // Scan has the further methods of every scan.Scan.
 type Scan interface {
@@ -84,3 +87,9 @@ type Mark struct {
 
 // Share is the rows from one mark up to another.
 type Share struct{ From, To Mark }
+
+// FileAt returns the index of the file that a place of [Scan.Place] lies in.
+func FileAt(place []byte) int {
+	file, _ := binary.Uvarint(place)
+	return int(file)
+}

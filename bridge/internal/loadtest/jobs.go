@@ -2,7 +2,6 @@ package loadtest
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"sync"
@@ -11,100 +10,9 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/internal/dbtest"
-	"github.com/sluice/sluice/scan"
 )
 
 type with = bridge.Destination
-
-func finishedJob(t trial) {
-	query := all(t.file("a.csv", 0, rows)) + " WHERE k >= ?"
-	r := t.load(rows, query, with{}, sluice.Params(0))
-	if !r.Complete || r.AlreadyLoaded || r.Token != "" || r.RowsRead != rows || r.Packets < 4 || r.LatencyP99 < r.LatencyP50 {
-		t.Errorf("got %+v", r)
-	}
-	respelled := strings.Replace(query, "SELECT ", "select\n  ", 1) + ";"
-	if r = t.load(0, respelled, with{}, sluice.Params(0)); !r.AlreadyLoaded || r.JobLoaded != rows || r.RowsRead != 0 {
-		t.Errorf("got %+v", r)
-	}
-	t.load(rows, query, with{Again: true}, sluice.Params(0))
-	t.load(rows, query, with{}, sluice.Params(-1))
-	t.wantNumbers(rows, 3)
-	t.Want(t, "SELECT count(*) FROM sluice_progress", "2")
-}
-
-func emptiedTable(t trial) {
-	query := all(t.file("a.csv", 0, rows))
-	t.load(rows, query, with{})
-	t.Exec(t, "DROP TABLE t")
-	t.interrupt(query, with{})
-	t.Exec(t, "DELETE FROM t")
-	t.load(rows, query, with{})
-	t.Exec(t, "DELETE FROM t")
-	t.load(rows, all(t.file("b.csv", rows, 2*rows)), with{})
-	t.load(rows, query, with{})
-	t.wantNumbers(2*rows, 1)
-	t.Exec(t, "DELETE FROM t WHERE n > 0")
-	t.refuse(query, with{}, "down to 1 rows", "--again")
-}
-
-func recreatedTable(t trial) {
-	query := "SELECT n FROM '" + t.file("a.csv", 0, 2) + "'"
-	t.Exec(t, "CREATE TABLE t (n int CHECK (n > 5))")
-	t.load(0, query, with{MaxRejects: 2, Rejects: t.write("rejects", "")})
-	t.Exec(t, "DROP TABLE t")
-	token := t.load(1, query, with{Limit: 1}).Token
-	t.load(1, query, with{Token: token})
-
-	t.Exec(t, "DROP TABLE t", "CREATE TABLE t (n int)", "INSERT INTO t VALUES (7), (8)")
-	t.refuse(query, with{}, "made anew", "--again")
-	t.refuse(query, with{Token: token}, "made anew", "without it")
-}
-
-func changedInputs(t trial) {
-	query := all(t.folder + "/*.csv")
-	first := t.file("a.csv", 0, rows)
-	done := t.interrupt(query, with{}).RowsLoaded
-	second := t.file("b.csv", rows, 2*rows)
-	t.refuse(query, with{}, "have changed", fmt.Sprint(done, " rows"))
-	fixture.Must(0, os.Remove(second))
-	_, err := t.try(query, with{}, sluice.Text(scan.TextOptions{Nulls: []string{"s1"}}))
-	fixture.WantError(t, err, "have changed")
-	t.load(rows-done, query, with{})
-
-	t.file("b.csv", rows, 2*rows)
-	t.refuse(query, with{}, "already loaded 1 of these 2 files", "a.csv")
-	fixture.Must(0, os.Rename(first, first+".done"))
-	t.load(rows, query, with{})
-	fixture.Must(0, os.Rename(first+".done", first))
-	t.refuse(query, with{}, "already loaded 2 of these 2 files")
-	t.wantNumbers(2*rows, 1)
-
-	// A job that has loaded nothing yet may change.
-	query = "SELECT CAST(n AS INT) AS n FROM '" + t.write("c.txt", "n\n1\n1e99\n") + "'"
-	t.refuse(query, with{}, "row 2")
-	t.write("c.txt", "n\n1\n2\n")
-	t.load(2, query, with{})
-
-	// A file that has grown would double its rows, and one with other rows would not.
-	t.write("c.txt", "n\n1\n2\n3\n")
-	t.refuse(query, with{}, "already loaded 1 of these 1 files", "c.txt")
-	t.write("c.txt", "n\n1\n30\n40\n")
-	t.load(3, query, with{})
-}
-
-// An export puts new rows under the same names each day, and on some days a file has none.
-func overwrittenInputs(t trial) {
-	const files = 20
-	query := all(t.folder + "/*.csv")
-	for day, first := range []int{0, 1, 0, 0, 2} {
-		t.file("first.csv", 1000*day, 1000*day+first)
-		for i := range files {
-			n := int(math.Pow10(day+4)) + i // so that the size changes, however coarse the clock
-			t.file(fmt.Sprint(i, ".csv"), n, n+1)
-		}
-		t.load(int64(files+first), query, with{})
-	}
-}
 
 func noFiles(t trial) {
 	text := string(fixture.Must(os.ReadFile(t.file("a.csv", 0, rows))))
@@ -189,6 +97,12 @@ func tokens(t trial) {
 	t.wantNumbers(rows, 1)
 	t.Exec(t, "DELETE FROM t")
 	t.refuse(query, with{Token: token}, "emptied")
+
+	// The token of a finished replacement starts no other.
+	replacing := with{Mode: bridge.Replace, Limit: rows - 1}
+	replacing.Token = t.load(rows-1, query, replacing).Token
+	t.load(1, query, replacing)
+	t.load(0, query, replacing)
 }
 
 func noProgress(t trial) {

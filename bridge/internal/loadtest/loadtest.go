@@ -36,6 +36,9 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"tokens": tokens, "no progress": noProgress, "groups": groups, "dry run": dryRun, "replace": replace,
 		"upsert": upsert, "bad rows": badRows, "bad rows of groups": badRowsOfGroups, "collisions": collisions,
 		"lost commits": lostCommits, "recreated table": recreatedTable, "overwritten inputs": overwrittenInputs,
+		"growing folder": growingFolder, "mended file": mendedFile, "gone files": goneFiles, "files elsewhere": filesElsewhere,
+		"other queries": otherQueries, "drained table": drainedTable, "emptied during a load": emptiedDuringALoad,
+		"appended groups": appendedGroups, "modes share files": modesShareFiles, "parallel files": parallelFiles,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress")

@@ -32,10 +32,11 @@ func replace(t trial) {
 	done := t.interrupt(query, replacing).RowsLoaded
 	t.wantNumbers(10, 1)
 	t.load(rows-done, query, replacing)
-	t.load(0, query, replacing)
+	t.Exec(t, "UPDATE t SET other = 8")
+	t.load(rows, query, replacing)
 	t.wantNumbers(rows, 1)
 	t.Want(t, "SELECT DISTINCT other FROM t", "7")
-	t.Want(t, "SELECT count(*) FROM sluice_progress", "1")
+	t.Want(t, "SELECT count(*) FROM sluice_progress", "2") // the history and the attempt
 
 	t.load(10, old, replacing)
 	t.load(rows, query, replacing)
@@ -51,9 +52,9 @@ func upsert(t trial) {
 	t.load(3, all(path)+" LIMIT 3", byK)
 	t.load(rows-t.interrupt(all(path), byK).RowsLoaded, all(path), byK)
 	t.Want(t, "SELECT count(*), min(n), max(s) FROM t", "7|993|s999")
-	t.load(0, all(path), byK)
-	t.Exec(t, "DELETE FROM t WHERE k = 0")
+	t.Exec(t, "UPDATE t SET n = 0")
 	t.load(rows, all(path), byK)
+	t.Want(t, "SELECT count(*), min(n), max(s) FROM t", "7|993|s999")
 	t.load(rows, "SELECT k FROM '"+path+"'", byK)
 	t.refuse("SELECT nullif(k, 3) AS k FROM '"+path+"'", byK, `row 4, column "k": NULL cannot be a key`)
 	t.refuse(all(path), with{Mode: bridge.Upsert, Key: []string{"n"}}, "unique index")

@@ -4,27 +4,27 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/bridge"
 )
 
 // Prepare implements [bridge.Ledger].
-func (j *Job) Prepare(ctx context.Context) error {
-	if err := j.ensureProgress(ctx); err != nil {
-		return err
+func (j *Job) Prepare(ctx context.Context) error { return j.ensureProgress(ctx) }
+
+// Records returns all that the table has, by their keys.
+func (j *Job) Records(ctx context.Context) (map[string]bridge.Record, error) {
+	rows, err := j.Query(ctx, j.statement("SELECT job, state, files, loaded FROM @ WHERE job LIKE ?"), j.Key("%"))
+	records := make(map[string]bridge.Record)
+	for _, row := range rows {
+		records[strings.TrimPrefix(row[0], j.Key(""))] = recordOf(row[1:])
 	}
-	// The keys of a table's jobs start alike.
-	const others = " FROM @ WHERE job LIKE ? AND loaded > 0"
-	rows, err := j.Query(ctx, j.statement("SELECT count(*)"+others), j.Key("%"))
-	if err != nil || rows[0][0] == "0" {
-		return j.advise(err, "have its owner")
-	}
-	// This look spares locks. A role that may not take it fails later, if it matters.
-	if n, err := j.Count(ctx, 1); n > 0 || err != nil && !j.Transient(err) {
-		return nil
-	}
-	_, err = j.Exec(ctx, j.statement("DELETE"+others)+" AND NOT EXISTS (SELECT 1 FROM "+j.Table.Quoted+")", j.Key("%"))
-	return j.advise(err, "have its owner")
+	return records, j.advise(err, "have its owner")
+}
+
+func recordOf(row []string) bridge.Record {
+	rows, _ := strconv.ParseInt(row[2], 10, 64)
+	return bridge.Record{State: row[0], Files: row[1], Rows: rows}
 }
 
 // Recall implements [bridge.Ledger].
@@ -34,9 +34,9 @@ func (j *Job) Recall(ctx context.Context, job string) (record bridge.Record, err
 	if _, err := j.Exec(ctx, j.statement("UPDATE @ SET loaded = loaded WHERE job = ?"), j.job); err != nil {
 		return record, j.advise(err, "have its owner")
 	}
-	rows, err := j.Query(ctx, j.statement("SELECT state, files FROM @ WHERE job = ?"), j.job)
+	rows, err := j.Query(ctx, j.statement("SELECT state, files, loaded FROM @ WHERE job = ?"), j.job)
 	if len(rows) > 0 {
-		record.State, record.Files = rows[0][0], rows[0][1]
+		record = recordOf(rows[0])
 	}
 	return record, err
 }
@@ -80,6 +80,6 @@ func (j *Job) forgetOthers(ctx context.Context) error {
 	if j.job == "" {
 		return nil
 	}
-	_, err := j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ? AND loaded > 0"), j.Key("%"), j.job)
+	_, err := j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ?"), j.Key("%"), j.job)
 	return err
 }

@@ -1,0 +1,174 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/internal/inventory"
+)
+
+const replaceInstead = "pass --mode replace, or --mode upsert with a key"
+
+// chooseFiles returns the listed files that a new attempt takes, or none. asked has what
+// came of the job's unfinished attempts.
+func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([]int, error) {
+	if a.request.Mode != Append || a.job.nameless {
+		_, err := a.compare(ctx, nil) // for the sums
+		return a.job.Listing.All(), err
+	}
+	own := a.history.filesOf(a.entry.Files)
+	c, err := a.compare(ctx, append(own, a.rivalFiles(own)...))
+	if err != nil {
+		return nil, err
+	}
+	policy := inventory.Policy{Answers: a.answers, Otherwise: replaceInstead}
+	if run := a.job.Run; run != nil && !run.First { // the state has asked already
+		policy.Answers = inventory.Answers{Again: true}
+	}
+	o, err := c.Settle(ctx, policy)
+	if err != nil {
+		return nil, permanent{err}
+	}
+	o.Asked, o.Fresh = o.Asked || asked.Asked, append(o.Fresh, asked.Fresh...)
+	skipped := a.askOfKnown(c, len(own), &o)
+	a.askOfFormer(c, &o)
+	if err := a.askOfUnfinished(ctx, &o); err != nil {
+		return nil, err
+	}
+	takesAll := a.askOfShare(skipped, &o) || a.answers.Again && !o.Asked && a.job.Run == nil
+	if o.Stop != nil {
+		return nil, o.Stop
+	}
+	// Of the other jobs' files, this one keeps what it has settled.
+	known := slices.Clone(o.Known[:len(own)])
+	for k := len(own); k < len(o.Known); k++ {
+		if k >= len(c.Known) || o.Known[k].Archived != c.Known[k].Archived || c.ListedAs(k) != inventory.None && a.answers.SkipKnown {
+			known = append(known, o.Known[k])
+		}
+	}
+	a.entry.Files = a.history.listOf(known)
+	wanted := make(map[int]bool)
+	for _, file := range o.Fresh {
+		wanted[file] = true
+	}
+	return slices.DeleteFunc(a.job.Listing.All(), func(file int) bool {
+		return !takesAll && !wanted[file] || c.Matches[file].Repeats && a.job.Narrows
+	}), nil
+}
+
+// isRival reports whether another job's rows may be those of this one. A job of another
+// name is a second feed.
+func (a *admission) isRival(other *jobEntry) bool {
+	return other != a.entry && other.Name == a.entry.Name
+}
+
+// rivalFiles returns those that the table has had from other jobs only. Jobs of one family
+// have each taken their own rows of a file, as one run for each day does.
+func (a *admission) rivalFiles(own []inventory.File) (files []inventory.File) {
+	type sighting struct {
+		sum, location string
+		time          int64
+	}
+	seen := make(map[sighting]bool)
+	note := func(files []inventory.File) {
+		for _, f := range files {
+			seen[sighting{sum: f.Sum, location: f.Location}] = true
+			seen[sighting{sum: f.Sum, time: f.Time}] = true
+		}
+	}
+	note(own)
+	for _, other := range slices.Backward(a.history.Jobs) {
+		if a.isRival(other) && other.Family != a.entry.Family {
+			theirs := slices.DeleteFunc(a.history.filesOf(other.Files), func(f inventory.File) bool {
+				return f.Empty || seen[sighting{sum: f.Sum, location: f.Location}] || seen[sighting{sum: f.Sum, time: f.Time}]
+			})
+			note(theirs)
+			files = append(files, theirs...)
+		}
+	}
+	return files
+}
+
+// askOfKnown asks about the listed files that the table has had, unless it surely has
+// this job's rows of them. It returns those that are to be skipped.
+func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Outcome) (skipped []int) {
+	var foreign, doubted []int
+	for file, m := range c.Matches {
+		switch {
+		case m.Same == inventory.None || c.Files[file].Empty || slices.Contains(o.Fresh, file):
+		case a.answers.SkipKnown:
+			o.Known[m.Same].Doubted = false
+			skipped = append(skipped, file)
+		case m.Same >= own:
+			foreign = append(foreign, file)
+		case c.Known[m.Same].Doubted || a.table.uncounted != nil:
+			doubted = append(doubted, file)
+		default:
+			skipped = append(skipped, file)
+		}
+	}
+	if len(foreign) > 0 {
+		o.Ask(a.answers.Again, "the table has had %s from another query; if this is that query edited, pass --skip-known "+
+			"to load only the other files; if it is a second feed, give it a --name", inventory.Names(c.Pick(foreign)))
+	}
+	if len(doubted) > 0 {
+		cause := errors.New("was truncated, rewritten or made anew since")
+		if a.table.uncounted != nil {
+			cause = a.table.uncounted
+		}
+		o.Ask(a.answers.Again, "the table has had %s, but %w; if it still has those rows, pass --skip-known; "+
+			"if it has lost them, pass --again once", inventory.Names(c.Pick(doubted)), cause)
+	}
+	o.Fresh = slices.Concat(o.Fresh, foreign, doubted)
+	return skipped
+}
+
+// askOfUnfinished asks about the files of which another job has loaded an unknown share.
+func (a *admission) askOfUnfinished(ctx context.Context, o *inventory.Outcome) error {
+	for _, open := range slices.Clone(a.history.Open) {
+		other, s := a.history.job(open.Job), a.stored[open.Key]
+		if open.Mode == Replace || !a.isRival(other) || !s.hasRows() && other.Family == a.entry.Family {
+			continue
+		}
+		c, err := a.compare(ctx, a.history.filesOf(open.Files))
+		if err != nil {
+			return err
+		}
+		shared := slices.DeleteFunc(slices.Clone(o.Fresh), func(file int) bool { return file == inventory.None || c.Matches[file].IsNew() })
+		if len(shared) == 0 {
+			continue
+		} else if s.hasRows() {
+			o.Ask(a.answers.Again, "another query stopped after loading %d rows of files such as %s; run that one to its end first; "+
+				"or if this is a second feed, give it a --name; or delete those rows and pass --again once", s.Loaded, c.Files[shared[0]].Place)
+		}
+		a.drop(open)
+	}
+	return nil
+}
+
+// askOfShare asks if skipping some files would not give what the user expects, and
+// reports whether it did. The question is then about all files.
+func (a *admission) askOfShare(skipped []int, o *inventory.Outcome) bool {
+	if len(skipped) == 0 {
+		return false
+	}
+	names, settings := inventory.Names(a.job.Listing.Pick(skipped)), hashTexts(a.source.Settings)
+	switch {
+	case len(o.Fresh) == 0 && (a.answers.SkipKnown || a.job.Run != nil || a.entry.Settings == ""):
+		a.entry.Settings = settings
+		return false
+	case len(o.Fresh) == 0 && a.entry.Settings != settings:
+		o.Ask(a.answers.Again, "the table has had %s, read with other flags; if those rows are right, pass --skip-known; "+
+			"if not, delete them and pass --again once, or pass --mode replace", names)
+	case len(o.Fresh) > 0 && !a.job.Narrows:
+		o.Ask(a.answers.Again, "the table has had %s, and this load cannot leave files out; name only new files, "+
+			"or %s, or pass --again once to append the rows of all", names, replaceInstead)
+	case len(o.Fresh) > 0 && !a.job.RowByRow && !a.answers.SkipKnown:
+		o.Ask(a.answers.Again, "the table has had %s, and the query groups or limits the rows of all files; to keep totals, %s "+
+			"and perhaps --state; to append those of the new files alone, pass --skip-known", names, replaceInstead)
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,127 @@
+package inventory
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/work"
+)
+
+// atOnce is how many files are read or looked for at a time.
+const atOnce = 16
+
+// Listing is the files that a path names now, in the order of their rows.
+type Listing struct {
+	Files []File
+	// Folder is the resolved folder that the path names, or that has its one file, with a
+	// slash at its end. If Shallow, what lies in its subfolders is none of the path's business.
+	Folder  string
+	Shallow bool
+	// RuledOut has the places of the folders that a filter has left unlisted.
+	RuledOut []string
+
+	// Hash reads a listed file, and returns its Sum.
+	Hash func(ctx context.Context, file int) (string, error)
+	// SizeAt looks at the place of a file that is not listed, and returns -1 if none is there.
+	// If it is nil, every file is taken to be where it was.
+	SizeAt func(ctx context.Context, known File) (int64, error)
+}
+
+// Recognize gives the listed files that are unchanged what is known of them.
+func (l *Listing) Recognize(known []File) {
+	at := indexBy(known, location)
+	for i := range l.Files {
+		f := &l.Files[i]
+		for _, k := range at[f.Location] {
+			if f.Sum == "" && f.Unchanged(known[k]) {
+				f.Sum, f.Empty = known[k].Sum, known[k].Empty
+			}
+		}
+	}
+}
+
+// hashAll reads the files that have no Sum yet.
+func (l *Listing) hashAll(ctx context.Context) error {
+	var unread []int
+	for i, f := range l.Files {
+		if f.Sum == "" {
+			unread = append(unread, i)
+		}
+	}
+	return Each(ctx, unread, func(ctx context.Context, file int) (err error) {
+		l.Files[file].Sum, err = l.Hash(ctx, file)
+		return err
+	})
+}
+
+// covers reports whether a place lies in the listing's folder.
+func (l *Listing) covers(place string) bool {
+	return l.Folder != "" && strings.HasPrefix(place, l.Folder) && (!l.Shallow || folderOf(place) == l.Folder)
+}
+
+// ruledOut returns a test of whether a place lies in a folder that was left unlisted.
+func (l *Listing) ruledOut() func(place string) bool {
+	folders := slices.Sorted(slices.Values(l.RuledOut))
+	return func(place string) bool {
+		for folder := folderOf(place); len(folder) > 1; folder = folderOf(folder[:len(folder)-1]) {
+			if _, found := slices.BinarySearch(folders, folder[:len(folder)-1]); found {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+// All returns the indexes of the files.
+func (l *Listing) All() []int { return Indexes(len(l.Files)) }
+
+// Indexes returns the numbers below n.
+func Indexes(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
+
+// Pick returns some of the files.
+func (l *Listing) Pick(files []int) (picked []File) {
+	for _, file := range files {
+		picked = append(picked, l.Files[file])
+	}
+	return picked
+}
+
+// Each calls visit for some files, several at once.
+func Each(ctx context.Context, files []int, visit func(ctx context.Context, file int) error) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var claimed atomic.Int64
+	return work.Run(ctx, min(atOnce, len(files)), func(ctx context.Context, _ int) error {
+		for ctx.Err() == nil {
+			next := int(claimed.Add(1) - 1)
+			if next >= len(files) {
+				break
+			}
+			if err := visit(ctx, files[next]); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+func location(f File) string { return f.Location }
+
+func content(f File) string { return f.Sum }
+
+func indexBy(files []File, key func(File) string) map[string][]int {
+	index := make(map[string][]int, len(files))
+	for i, f := range files {
+		index[key(f)] = append(index[key(f)], i)
+	}
+	return index
+}

@@ -1,0 +1,55 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+)
+
+// Origin is what package sluice tells the loader of where a query's rows come from.
+type Origin struct {
+	// Meaning encodes the query without its path, and Family also without the constants of WHERE.
+	Meaning, Family string
+	// Hint is the query's text without its path. It finds a job before any file is opened.
+	Hint string
+	Path string // resolved
+	// Cut says how the rows are divided among tasks, or what a state had before them.
+	Cut string
+	// RowByRow means that the rows of some files are a share of the rows of all.
+	RowByRow bool
+
+	Listing *Listing // nil if the rows come from no files
+	Outline []byte   // of the files' columns
+	// Choose has the reading take only some of the listed files, in that order, and finds out
+	// which of them are Empty. Unless Narrows is set, they have to be all, as they are listed.
+	Choose  func(ctx context.Context, files []int) error
+	Narrows bool
+	// FileAt, if not nil, returns which of the chosen files a reading's place lies in.
+	FileAt func(place []byte) int
+
+	Run *Run // nil without a state
+	// Idle asks only for a token, since the run has reached its limit.
+	Idle bool
+
+	// Rest is set by the loader if it goes on with an earlier attempt that lacks some listed files.
+	Rest bool
+}
+
+// Run is a load under a state. Its table keeps a receipt for it.
+type Run struct {
+	ID    string
+	After string // the run on whose rows it builds, or "" if that need not be checked
+	First bool   // whether the state has read no file before
+	// Receipted is set by the loader if the table will have a receipt once the load is complete.
+	Receipted bool
+}
+
+// Recall returns the files that a table has had from the append with a Hint, and their
+// Outline, or nothing. to is a *bridge.Destination, and package bridge sets the function.
+var Recall func(ctx context.Context, to any, hint string) (known []File, outline []byte)
+
+var (
+	// ErrNoReceipt reports a table that does not have the run that a state's next one builds on.
+	ErrNoReceipt = errors.New("the table lacks the rows of the state's last run")
+	// ErrUnopened is from an [Origin.Choose] whose table was opened without a file that is wanted.
+	ErrUnopened = errors.New("a file that is wanted was left unopened")
+)
