@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/parquet-go/parquet-go/format"
@@ -32,7 +33,7 @@ const (
 // the Arrow schema or the description by pandas that a writer has added to the footer.
 type foreignRules struct {
 	declared   *arrow.Schema
-	recorded   *arrow.Schema // or nil
+	recorded   *arrow.Schema // nil unless it has a foreign type
 	timedeltas []string
 	plainTimes bool // whether the writer marks times of day as UTC, though its own have no zone
 
@@ -51,13 +52,36 @@ func foreignRulesOf(f *footer, declared *arrow.Schema) foreignRules {
 		r.timedeltas = columnar.Timedeltas(pandas)
 		return r
 	}
-	// It is the start of a stream. The file can be read without it, so damage is no error.
-	message, _ := base64.StdEncoding.DecodeString(encoded)
-	if stream, err := ipc.Format.OpenSequence(bytes.NewReader(message), scan.FileOptions{Columns: declared}); err == nil {
-		r.recorded = stream.Schema()
-		stream.Close()
-	}
+	r.recorded = foreignSchema(encoded)
 	return r
+}
+
+// lastPlain is the latest Arrow schema that had no foreign type. A table's files tend to share one.
+var lastPlain atomic.Pointer[string]
+
+// foreignSchema decodes a footer's Arrow schema, if it has a foreign type. The file can be
+// read without it, so damage is no error.
+func foreignSchema(encoded string) *arrow.Schema {
+	const mostKept = 1 << 20
+	if last := lastPlain.Load(); last != nil && *last == encoded {
+		return nil
+	}
+	message, _ := base64.StdEncoding.DecodeString(encoded) // which is the start of a stream
+	stream, err := ipc.Format.OpenSequence(bytes.NewReader(message), scan.FileOptions{})
+	if err != nil {
+		return nil
+	}
+	defer stream.Close()
+	schema := stream.Schema()
+	for i := range schema.NumFields() {
+		if text.FindForeign(schema.Field(i).Type) != nil {
+			return schema
+		}
+	}
+	if len(encoded) <= mostKept {
+		lastPlain.Store(new(strings.Clone(encoded))) // and not the whole footer
+	}
+	return nil
 }
 
 // enter starts a top-level column.
@@ -66,7 +90,7 @@ func (r *foreignRules) enter(name string) {
 	if r.recorded == nil {
 		return
 	}
-	if at := r.recorded.FieldIndices(name); len(at) > 0 && text.FindForeign(r.recorded.Field(at[0]).Type) != nil {
+	if at := r.recorded.FieldIndices(name); len(at) > 0 {
 		r.leaves = appendLeaves(nil, r.recorded.Field(at[0]).Type, nil)
 	}
 }

@@ -1,9 +1,13 @@
 package parquet
 
 import (
+	"strings"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sluice/sluice/internal/mem"
 )
 
 // These are the parts of the footer that sluice uses. The numbers of their fields are
@@ -17,8 +21,6 @@ type footer struct {
 	ColumnOrders []format.ColumnOrder
 }
 
-func byLibrary[T any](v *T, r *thriftReader) { r.decode(v) }
-
 func (f *footer) read(r *thriftReader) {
 	r.fields(func(number int) {
 		switch number {
@@ -27,13 +29,34 @@ func (f *footer) read(r *thriftReader) {
 		case 4:
 			f.RowGroups = listOf(r, (*rowGroup).read)
 		case 5:
-			f.KeyValues = listOf(r, byLibrary[format.KeyValue])
+			f.KeyValues = listOf(r, readKeyValue)
 		case 6:
 			f.CreatedBy = string(r.bytes())
 		case 7:
-			f.ColumnOrders = listOf(r, byLibrary[format.ColumnOrder])
+			f.ColumnOrders = listOf(r, readOrder)
 		}
 	}, 2, 4)
+}
+
+func readKeyValue(pair *format.KeyValue, r *thriftReader) {
+	r.fields(func(number int) {
+		switch number {
+		case 1:
+			pair.Key = string(r.bytes())
+		case 2:
+			pair.Value = mem.String(r.bytes()) // which may be long
+		}
+	}, 1)
+}
+
+// readOrder leaves an order nil if it is unknown. The others agree with the type's.
+func readOrder(order *format.ColumnOrder, r *thriftReader) {
+	const lastKnown = 3
+	r.fields(func(number int) {
+		if 1 <= number && number <= lastKnown {
+			order.Value = &format.TypeDefinedOrder{}
+		}
+	})
 }
 
 func readElement(e *format.SchemaElement, r *thriftReader) {
@@ -70,10 +93,15 @@ func optional[T ~int32](r *thriftReader) (value thrift.Null[T]) {
 
 // readAnnotation tells an unknown annotation from none, which the library does not.
 func readAnnotation(t *format.LogicalType, r *thriftReader) {
+	const text = "\x1c\x00\x00" // by far the most common, and worth sparing the library's reflection
 	if r.kind != thrift.STRUCT {
 		return
 	}
 	start := r.at
+	if strings.HasPrefix(mem.String(r.data[start:]), text) {
+		t.Value = &format.StringType{}
+		return
+	}
 	if r.decode(t); t.Value == nil && r.at > start+1 {
 		t.Value = &unknownType{}
 	}
