@@ -15,6 +15,7 @@ type settings struct {
 	params  []any
 	table   scan.Options // but for its Formats and File
 	state   stateSettings
+	rejects rejectSettings
 	answers inventory.Answers
 	into    *Destination // the table that the rows are for; or nil
 	told    bool         // whether file.Twins asks that table

@@ -38,6 +38,8 @@ type Result struct {
 	state  *state       // nil without one
 	listed []scan.Entry // nil unless some files that the path names were left unopened
 
+	rejects rejectSettings
+
 	mu      sync.Mutex
 	latest  *plan.Plan
 	started bool          // whether latest has been handed out
@@ -109,8 +111,8 @@ func (r *Result) Stream() (vector.Stream, error) {
 func (r *Result) start() (*plan.Plan, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.started {
-		next, err := plan.New(r.query, r.table, r.options)
+	if r.started || r.rejects.path != "" {
+		next, err := r.newRun()
 		if err != nil {
 			return nil, err
 		}

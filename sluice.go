@@ -16,6 +16,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
@@ -30,6 +31,9 @@ var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, csv.Format}
 // The caller closes the result.
 func Query(ctx context.Context, query string, options ...Option) (*Result, error) {
 	s := settingsOf(options)
+	if err := s.rejects.check(); err != nil {
+		return nil, &expr.Error{Message: err.Error()}
+	}
 	parsed, err := sql.Parse(query, s.params...)
 	if err != nil {
 		return nil, err
@@ -44,6 +48,7 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 	}
 	if err == nil {
 		result.text, result.params, result.file = query, s.params, s.file
+		result.rejects = s.rejects
 	}
 	return result, err
 }

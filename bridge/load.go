@@ -117,7 +117,7 @@ func (l *loader) run(ctx context.Context) (err error) {
 		return nil
 	}
 	if l.Rejects != "" {
-		if l.rejects, err = openRejects(l); err != nil {
+		if l.rejects, err = openRejects(ctx, l); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/rejects"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -56,8 +57,7 @@ func (w *packer) run(ctx context.Context, s vector.Stream) error {
 	return ctx.Err()
 }
 
-// drain encodes a part. A bad row, which only a load asks its stream for, is a
-// packet of its own.
+// drain encodes a part. A bad row, which only some streams give, is a packet of its own.
 func (w *packer) drain(ctx context.Context, cursor vector.Cursor) error {
 	for {
 		err := vector.DrainPart(ctx, cursor, func(batch *vector.Batch) error { return w.add(ctx, batch) })
@@ -66,11 +66,28 @@ func (w *packer) drain(ctx context.Context, cursor vector.Cursor) error {
 			return err
 		}
 		w.flush()
-		if err := w.relay.await(ctx, w.part); err != nil {
+		if err := w.pushBad(ctx, bad); err != nil {
 			return err
 		}
-		w.relay.push(w.part, &Packet{Rows: 1, Body: bad})
 	}
+}
+
+func (w *packer) pushBad(ctx context.Context, body any) error {
+	if err := w.relay.await(ctx, w.part); err != nil {
+		return err
+	}
+	w.relay.push(w.part, &Packet{Rows: 1, Body: body})
+	return nil
+}
+
+// pushUnfit passes on a row that the encoder has refused, after the rows before it.
+func (w *packer) pushUnfit(ctx context.Context, row *vector.Batch, fault *RowError) error {
+	w.push()
+	flat := make([]*vector.Vector, len(row.Columns))
+	for i, v := range row.Columns {
+		flat[i] = new(vector.Buffer).Flatten(v)
+	}
+	return w.pushBad(ctx, unfitRow{fault, rejects.Values(w.relay.sieve.Schema(), flat, 0)})
 }
 
 // add encodes a batch. It offers the encoder only the rows that are likely to
@@ -78,21 +95,35 @@ func (w *packer) drain(ctx context.Context, cursor vector.Cursor) error {
 func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for done := 0; done < batch.Len; {
+	for done, end := 0, batch.Len; done < batch.Len; { // end is where a row may be unfit
+		if done >= end {
+			end = batch.Len
+		}
 		if w.packet == nil {
 			if w.packet, err = w.relay.empty(ctx, w.part); err != nil {
 				return err
 			}
 		}
-		p, offered := w.packet, batch.Len-done
+		p, offered := w.packet, end-done
 		rows, size := p.Rows, p.Size()
 		if w.rowBytes > 0 {
 			offered = min(offered, max((p.Limit-size)/w.rowBytes, 1))
 		}
-		if err := w.encoder.Encode(p, w.slicer.Slice(batch, done, offered)); err != nil {
-			if bad, ok := errors.AsType[*RowError](err); ok {
-				bad.Row += int64(rows)
+		err := w.encoder.Encode(p, w.slicer.Slice(batch, done, offered))
+		switch bad, isBad := errors.AsType[*RowError](err); {
+		case isBad && w.relay.sieve != nil && bad.Row > 1:
+			end = done + int(bad.Row) - 1
+			continue
+		case isBad && w.relay.sieve != nil:
+			if err := w.pushUnfit(ctx, w.slicer.Slice(batch, done, 1), bad); err != nil {
+				return err
 			}
+			done++
+			continue
+		case isBad:
+			bad.Row += int64(rows)
+			fallthrough
+		case err != nil:
 			w.packet = nil
 			return err
 		}
@@ -102,7 +133,7 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 		} else if rows == 0 {
 			return errors.New("an encoder left a packet empty")
 		}
-		if done < batch.Len || p.Size() >= p.Limit {
+		if done < end || p.Size() >= p.Limit {
 			w.push()
 		}
 	}
@@ -124,7 +155,7 @@ func (w *packer) flushIfIdle() {
 }
 
 func (w *packer) push() {
-	if w.packet != nil {
+	if w.packet != nil && w.packet.Rows > 0 {
 		w.relay.push(w.part, w.packet)
 		w.packet = nil
 	}

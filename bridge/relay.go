@@ -32,6 +32,7 @@ type relay struct {
 	aheadBytes int // that a worker may hold while an earlier part is unfinished
 	cancel     context.CancelFunc
 	finished   chan struct{}
+	sieve      *sieve // nil unless the stream is a query's that may have bad rows
 
 	mu        sync.Mutex
 	arrived   sync.Cond // the consumer waits on it
@@ -65,6 +66,7 @@ func startRelay(ctx context.Context, s vector.Stream, limits Limits, limit int, 
 		r.aheadBytes = int(min(limits.Memory/int64(workers), maxAheadBytes))
 	}
 	r.arrived.L, r.taken.L = &r.mu, &r.mu
+	r.sieve = newSieve(ctx, s)
 	ctx, r.cancel = context.WithCancel(ctx)
 	unwatch := context.AfterFunc(ctx, func() { r.fail(ctx.Err()) })
 	go func() {
@@ -96,7 +98,7 @@ func each(ctx context.Context, s vector.Stream, limits Limits, limit int, newEnc
 		if err := visit(p); err != nil {
 			return rows, err
 		}
-		rows = r.rows
+		rows = r.rows - r.sieve.rejected()
 	}
 }
 
@@ -104,6 +106,7 @@ func each(ctx context.Context, s vector.Stream, limits Limits, limit int, newEnc
 func (r *relay) stop() {
 	r.cancel()
 	<-r.finished
+	r.sieve.close()
 }
 
 func (r *relay) update(change func()) {
@@ -124,6 +127,14 @@ func (r *relay) fail(err error) {
 
 // next returns a packet that is valid until the next call, or nil at the end.
 func (r *relay) next() (*Packet, error) {
+	if r.sieve != nil {
+		return r.sieve.next(r)
+	}
+	return r.take()
+}
+
+// take is next, but also gives the packets that stand for bad rows.
+func (r *relay) take() (*Packet, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.current != nil && r.current.Limit == r.limit { // a bad row's has no memory to reuse

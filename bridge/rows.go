@@ -128,6 +128,7 @@ func (e *rowEncoder[T]) Encode(p *Packet, batch *vector.Batch) error {
 	*rows = slices.Grow((*rows)[:p.Rows], batch.Len)[:p.Rows+batch.Len]
 	e.added = (*rows)[p.Rows:]
 	if err := e.set(reflect.ValueOf(&e.added).Elem(), batch.Columns); err != nil {
+		*rows = (*rows)[:p.Rows]
 		return err
 	}
 	for _, b := range e.bindings {

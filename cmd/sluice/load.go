@@ -72,8 +72,7 @@ type loadFlags struct {
 	Connections int           `group:"Pace" placeholder:"N" help:"The most connections (default: 1 for one worker, 3 for two, else 4)."`
 	RetryFor    time.Duration `group:"Pace" placeholder:"TIME" help:"How long to retry a transient fault (default: 5m)."`
 
-	MaxRejects int64  `group:"Bad rows" placeholder:"N" help:"Go on past this many bad rows in the whole job."`
-	Rejects    string `group:"Bad rows" placeholder:"FILE" help:"Add the bad rows to this file, as JSON Lines."`
+	rejectFlags
 }
 
 // A byteRate is a flag such as 10MB.
@@ -165,5 +164,5 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner,
 		summarize(os.Stderr, &to, report, err)
 		return report.RowsLoaded, err
 	})
-	return errors.Join(err, writeReport(c.Report, report, err))
+	return errors.Join(err, writeReport(ctx, c.Report, report, err))
 }

@@ -16,13 +16,13 @@ import (
 
 // writeOutput has write fill the file at path, or standard output if path is empty.
 // A regular file is replaced only once all of it is on disk.
-func writeOutput(path string, write func(io.Writer) error) error {
+func writeOutput(ctx context.Context, path string, write func(io.Writer) error) error {
 	if isReplaced(path) {
 		return wholefile.Write(path, write, nil)
 	} else if standard := standardStream(path); standard != nil {
 		return write(standard)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := wholefile.OpenToWrite(ctx, path, 0)
 	if err != nil {
 		return err
 	}

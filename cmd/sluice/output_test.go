@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // queryOf returns a command that copies a CSV file of that many rows.
@@ -91,5 +92,30 @@ func TestAClosedPipeEndsAQueryQuietly(t *testing.T) {
 	err = query.Wait()
 	if status := query.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGPIPE || said.Len() > 0 {
 		t.Errorf("got %v, and the message %q", err, said.String())
+	}
+}
+
+func TestAnInterruptEndsTheWaitForTheReaderOfAPipe(t *testing.T) {
+	for _, args := range [][]string{
+		{"query", "--rejects", "pipe"}, {"query", "--output", "pipe"}, {"load", "--to", "sqlite:db", "--create", "--rejects", "pipe"},
+	} {
+		folder := t.TempDir()
+		for _, name := range []string{"pipe", "in"} {
+			if err := syscall.Mkfifo(filepath.Join(folder, name), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var said strings.Builder
+		command := exec.CommandContext(t.Context(), "sluice", append(args, "SELECT * FROM 'in'")...)
+		command.Dir, command.Stderr = folder, &said
+		if err := command.Start(); err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, filepath.Join(folder, "in"), "n\n7\n") // which waits until signals are handled
+		time.Sleep(200 * time.Millisecond)                  // for the wait to begin; the outcome is the same before it
+		_ = command.Process.Signal(os.Interrupt)
+		if _ = command.Wait(); !strings.Contains(said.String(), "interrupted") {
+			t.Errorf("%s: got %q", args, said.String())
+		}
 	}
 }

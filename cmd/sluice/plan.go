@@ -70,7 +70,7 @@ func (c *planCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return writeOutput(c.Output, func(w io.Writer) error {
+	return writeOutput(ctx, c.Output, func(w io.Writer) error {
 		if c.To != "" {
 			if err := c.prepare(ctx, plan, to, options); err != nil {
 				return err
@@ -90,7 +90,7 @@ func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.
 	if report.AlreadyLoaded {
 		summarize(os.Stderr, &to, report, err)
 	}
-	return errors.Join(err, writeReport(c.Report, report, err))
+	return errors.Join(err, writeReport(ctx, c.Report, report, err))
 }
 
 // stepFlags are what partial and merge share.

@@ -15,6 +15,8 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/parquet"
+	text "github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wholefile"
 )
 
 var formats = map[string]bridge.Format{
@@ -37,6 +39,13 @@ type queryCommand struct {
 	outputFlags
 	runFlags
 	answerFlags
+	rejectFlags
+}
+
+// rejectFlags say what becomes of bad rows.
+type rejectFlags struct {
+	MaxRejects int64  `group:"Bad rows" placeholder:"N" help:"Go on past this many bad rows in the whole job."`
+	Rejects    string `group:"Bad rows" placeholder:"FILE" help:"Add the bad rows to this file, as JSON Lines."`
 }
 
 // outputFlags say where and how to write rows.
@@ -57,7 +66,19 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	if c.table = c.answerOptions(); c.table != nil && c.State == nil {
 		return usageError{errors.New("--archived, --overwritten, --skip-known and --again need --state")}
 	}
-	return c.write(ctx, c.run)
+	if wholefile.Leads(c.Rejects)(c.Output) {
+		return usageError{errors.New("--rejects and --output name the same file")}
+	}
+	c.table = append(c.table, sluice.Rejects(c.MaxRejects, c.Rejects))
+	return c.write(ctx, func(ctx context.Context, consume consumer) error {
+		return c.run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
+			rows, err := consume(result, m)
+			if m.stop(); err == nil && result.Rejected() > 0 {
+				fmt.Fprintf(os.Stderr, "sluice: rows rejected: %d, which are in %s\n", result.Rejected(), text.Printable(c.Rejects))
+			}
+			return rows, err
+		})
+	})
 }
 
 // write writes the rows of a run.
@@ -80,7 +101,7 @@ func (c *outputFlags) write(ctx context.Context, run runner) error {
 		if isReplaced(c.Output) {
 			return result.WriteFile(ctx, c.Output, format)
 		}
-		err = writeOutput(c.Output, func(w io.Writer) (err error) {
+		err = writeOutput(ctx, c.Output, func(w io.Writer) (err error) {
 			if file, ok := w.(*os.File); ok && !isFile(file) {
 				w = interruptibleWriter{w, ctx}
 				if file == os.Stdout && m.columns > 0 { // a pipe may well end on the terminal too

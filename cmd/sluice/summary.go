@@ -70,7 +70,7 @@ func brief(d time.Duration) time.Duration {
 }
 
 // writeReport does nothing if path is empty.
-func writeReport(path string, report bridge.Report, failure error) error {
+func writeReport(ctx context.Context, path string, report bridge.Report, failure error) error {
 	if path == "" {
 		return nil
 	}
@@ -81,7 +81,7 @@ func writeReport(path string, report bridge.Report, failure error) error {
 	if failure != nil {
 		whole.Error = failure.Error()
 	}
-	return writeOutput(path, func(w io.Writer) error {
+	return writeOutput(ctx, path, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(whole)

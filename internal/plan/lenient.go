@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/rejects"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -122,8 +122,11 @@ type wrapped struct {
 
 func (w wrapped) Open() vector.Cursor { return w.wrap(w.Stream.Open()) }
 
-// hold returns s without its bad rows.
+// hold returns s without its bad rows, or as it is if b is nil.
 func (b *badRows) hold(s vector.Stream) vector.Stream {
+	if b == nil {
+		return s
+	}
 	return wrapped{s, func(c vector.Cursor) vector.Cursor { return holdingCursor{c, b} }}
 }
 
@@ -143,7 +146,7 @@ func (c holdingCursor) Next(ctx context.Context) (*vector.Batch, error) {
 		c.rows = append(c.rows, bad)
 		tooMany := int64(len(c.rows)) > c.most
 		if c.mu.Unlock(); tooMany {
-			return nil, fmt.Errorf("the job has more than %d bad rows (--max-rejects): %w", c.most, bad.Err)
+			return nil, rejects.TooMany(c.most, bad.Err)
 		}
 	}
 }

@@ -21,7 +21,7 @@ type Load struct {
 	MaxBadRows int64
 }
 
-// loading is what a plan knows of its load. For a query it stays zero.
+// loading is what a plan knows of its load. A query has only its bad rows.
 type loading struct {
 	streams, seeks, grouped bool
 	lenient                 bool     // whether rows that cannot be made are bad rows, and not errors
@@ -41,22 +41,25 @@ func (q *query) holds() bool { return q.aggregates() || q.distinct || len(q.orde
 
 // prepareLoad settles what a load needs of the steps.
 func (p *Plan) prepareLoad(q *query) {
-	load := p.options.Load
-	if load == nil {
-		return
+	most := p.options.MaxBadRows
+	if load := p.options.Load; load != nil {
+		p.streams, p.grouped = q.streams(), q.aggregates() || q.distinct
+		p.seeks, most = p.streams && load.Seeks, load.MaxBadRows
 	}
-	p.streams, p.grouped = q.streams(), q.aggregates() || q.distinct
-	p.seeks = p.streams && load.Seeks
 	// LIMIT alone reads a number of rows that varies, so its bad rows would too.
-	if p.lenient = p.streams || q.holds() && load.MaxBadRows > 0; p.lenient && !p.streams {
-		p.held = &badRows{most: load.MaxBadRows}
+	p.lenient = p.streams || most > 0 && (q.streams() || q.holds())
+	if p.lenient && q.holds() {
+		p.held = &badRows{most: most}
 	}
 }
+
+// countsRows reports whether the plan has to account for every row of its table.
+func (p *Plan) countsRows() bool { return p.options.Load != nil || p.lenient }
 
 // settleOrder makes the order of groups total, by sorting them last by what tells
 // them apart. Other rows keep the order of their files.
 func (p *Plan) settleOrder(q *query) {
-	if p.options.Load == nil {
+	if !p.countsRows() {
 		return
 	}
 	var keys []*sql.Expr
@@ -75,11 +78,11 @@ func (p *Plan) settleOrder(q *query) {
 
 // finishLoad describes the result to the loader.
 func (p *Plan) finishLoad(q *query) {
-	if p.options.Load == nil {
-		return
-	}
 	if p.held != nil {
 		p.Result = p.held.release(p.Result)
+	}
+	if p.options.Load == nil {
+		return
 	}
 	p.Reading = bridge.Reading{Rows: p.Result, Limits: p.Limits, Counts: func() bridge.Counts {
 		s := p.Scan.Stats()
@@ -123,7 +126,5 @@ func (p *Plan) addStage(stage func(vector.Stream) vector.Stream, counted bool) {
 	if counted {
 		l.dropped = &p.filtered
 	}
-	if p.Result = l; p.held != nil {
-		p.Result = p.held.hold(l)
-	}
+	p.Result = l
 }

@@ -140,7 +140,7 @@ func (p *Plan) sort(q *query) error {
 	})
 	p.noteWindow(q.window)
 	file := &spill.Shared{File: spill.File{Folder: p.options.TempDir}}
-	p.Result = sorting.Sort(p.Result,
+	p.Result = sorting.Sort(p.held.hold(p.Result),
 		sorting.Spec{Keys: q.order, Window: q.window, Workers: p.options.Workers, Memory: p.memory.holder, Spill: file})
 	if len(q.names) == q.selected || p.options.Load != nil {
 		return nil

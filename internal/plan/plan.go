@@ -29,6 +29,7 @@ type Options struct {
 	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
 	KeepsNulls bool
 	Way        way.Way
+	MaxBadRows int64        // of a query; a load has its own
 	Load       *Load        // nil for a query
 	Share      *steer.Share // of the table; nil for all of it
 	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
@@ -155,7 +156,7 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	if o.Grouper != nil {
 		group, p.options.Grouper = o.Grouper, nil
 	}
-	if p.Result, err = group(o.Way.Force(p.Result), spec); err != nil {
+	if p.Result, err = group(o.Way.Force(p.held.hold(p.Result)), spec); err != nil {
 		return &expr.Error{Message: err.Error()}
 	}
 	if held, ok := p.Result.(*spill.Held); ok { // so that a run which stops early leaves no file

@@ -20,7 +20,7 @@ const revisitBatches = 4
 func (p *Plan) revisits(table *scan.Table, q *query) bool {
 	rows, counted := table.Rows()
 	most := rows / int64(revisitBatches*cmp.Or(max(p.options.BatchRows, 0), vector.BatchRows))
-	if p.options.Load != nil || p.options.NoPruning || !counted || !q.isTop() || q.window.Limit > most {
+	if p.countsRows() || p.options.NoPruning || !counted || !q.isTop() || q.window.Limit > most {
 		return false
 	}
 	inKeys := make(map[int]bool)

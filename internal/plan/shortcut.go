@@ -8,7 +8,7 @@ import (
 )
 
 // These let footers stand in for rows. They take a query whose columns are still the
-// table's. A load takes none, since it accounts for every row.
+// table's. A plan that accounts for every row takes none.
 
 func (q *query) isTop() bool {
 	return len(q.order) > 0 && q.window.Limit > 0 && !q.aggregates() && !q.distinct
@@ -17,7 +17,7 @@ func (q *query) isTop() bool {
 // top tells the scan of a top-N whose first key is a column.
 func (p *Plan) top(q *query) *steer.Top {
 	rows := q.window.Offset + q.window.Limit
-	if p.options.Load != nil || !q.isTop() || rows < 0 {
+	if p.countsRows() || !q.isTop() || rows < 0 {
 		return nil
 	}
 	key := q.order[0]
@@ -29,7 +29,7 @@ func (p *Plan) top(q *query) *steer.Top {
 
 // summaries lists the columns of which a query without keys takes only min, max and count.
 func (p *Plan) summaries(q *query) map[int]steer.Summary {
-	if p.options.Load != nil || len(q.keys) > 0 || !q.aggregates() {
+	if p.countsRows() || len(q.keys) > 0 || !q.aggregates() {
 		return nil
 	}
 	needs := map[string]steer.Summary{"min": steer.Extremes, "max": steer.Extremes, "count": steer.Counts}
@@ -60,7 +60,7 @@ func (p *Plan) summaries(q *query) map[int]steer.Summary {
 
 // skip takes as much of an OFFSET as the scan can pass over.
 func (p *Plan) skip(q *query) {
-	if p.options.Load != nil || q.window.Offset == 0 || q.holds() {
+	if p.countsRows() || q.window.Offset == 0 || q.holds() {
 		return
 	}
 	if skipped := p.Scan.Skip(q.window.Offset); skipped > 0 {

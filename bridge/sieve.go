@@ -1,0 +1,80 @@
+package bridge
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/internal/rejects"
+	"github.com/sluice/sluice/vector"
+)
+
+// A sieve takes the bad rows out of a query's packets, and puts them in the file for rejects.
+type sieve struct {
+	rejects.Stream
+	open func() (*rejects.File, error)
+	file *rejects.File
+}
+
+// An unfitRow is the Body of a packet that stands for a row which an encoder has refused.
+type unfitRow struct {
+	*RowError
+	values []byte
+}
+
+// newSieve returns nil for a stream that is to have no bad rows.
+func newSieve(ctx context.Context, s vector.Stream) *sieve {
+	lenient, ok := s.(rejects.Stream)
+	if !ok {
+		return nil
+	}
+	return &sieve{Stream: lenient, open: func() (*rejects.File, error) { return rejects.Open(ctx, lenient.Job, 0) }}
+}
+
+// next is that of the relay. The bad rows are on disk before it reports the end.
+func (s *sieve) next(r *relay) (p *Packet, err error) {
+	if s.file == nil {
+		if s.file, err = s.open(); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		if p, err = r.take(); err != nil {
+			return nil, err
+		} else if p == nil {
+			return nil, s.file.Sync()
+		}
+		switch bad := p.Body.(type) {
+		case *vector.BadRow:
+			err = s.reject(RowError{Row: r.rows, Err: bad.Err}, rejects.Row{Text: bad.Text})
+		case unfitRow:
+			bad.Row = r.rows
+			err = s.reject(*bad.RowError, rejects.Row{Values: bad.values})
+		default:
+			return p, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *sieve) reject(fault RowError, row rejects.Row) error {
+	if s.rejected() >= s.Most {
+		return rejects.TooMany(s.Most, &fault)
+	}
+	s.Count.Add(1)
+	row.Number, row.Column, row.Reason = fault.Row, fault.Column, fault.reason()
+	return s.file.Add(row)
+}
+
+func (s *sieve) rejected() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.Count.Load()
+}
+
+func (s *sieve) close() {
+	if s != nil && s.file != nil {
+		s.file.Close()
+	}
+}
