@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -23,7 +22,7 @@ type divider struct {
 	gathered []batches.Pool // by division
 	hashes   []uint64
 	places   []uint32
-	router   route.Router
+	router   batches.Router
 	mover    batches.Mover
 	encoder  block.Encoder
 	frame    []byte

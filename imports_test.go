@@ -96,7 +96,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // Users could not name such a type, though they would depend on it.
 func TestNoExportedNameShowsAnInternalType(t *testing.T) {
-	allowed := []string{"sql.Error", "sql.Sealed"} // as expr.Error, and in expr.Expr
+	allowed := []string{"sql.Error", "sql.Sealed", "pushdown.Options", "pushdown.Scan"} // as expr.Error, in expr.Expr, and for the planner
 	for folder := range readImports(t) {
 		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {
 			continue

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -111,7 +111,7 @@ func (r *Result) source(ctx context.Context, to Destination, listed []scan.Entry
 	if err != nil {
 		return source, o, err
 	}
-	o.Narrows, o.FileAt = true, steer.FileAt
+	o.Narrows, o.FileAt = true, pushdown.FileAt
 	chosen := r.table
 	source.Read = func(place []byte) (bridge.Reading, error) { return r.read(chosen, to, source.Files != nil, place) }
 	if source.Files == nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sluice/sluice/internal/machine"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/work"
@@ -36,7 +35,7 @@ func TempDir(folder string) Option { return func(s *settings) { s.plan.TempDir =
 // fitted settles the budget, and the workers that it has room for.
 func fitted(o plan.Options, columns int) plan.Options {
 	if o.Memory <= 0 {
-		o.Memory = machine.Memory() / 2
+		o.Memory = work.MachineMemory() / 2
 	}
 	if o.Workers = work.Threads(o.Workers); o.Memory > 0 {
 		o.Workers = int(min(int64(o.Workers), max(o.Memory/(workerMemory+int64(columns)*columnMemory), 1)))

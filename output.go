@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/incremental"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/wholefile"
 	"github.com/sluice/sluice/scan"
 )
@@ -27,7 +27,7 @@ func (r *Result) WriteFile(ctx context.Context, path string, format bridge.Forma
 		return rows, err
 	}
 	if r.state != nil && !r.state.manual {
-		err = r.state.advance(p, func(run incremental.Run) error { return r.state.folder.CommitWith(ctx, run, path, write) })
+		err = r.state.advance(p, func(run store.Run) error { return r.state.folder.CommitWith(ctx, run, path, write) })
 		return rows, err
 	}
 	err = wholefile.Write(path, func(w io.Writer) error {
@@ -45,7 +45,7 @@ func (r *Result) checkOutput(ctx context.Context, path string) error {
 	}
 	if isInput(ctx, path, inputs, r.settings.table.Stores[""]) {
 		return refusal("the output, %s, is a file that the query reads; name another", path)
-	} else if incremental.IsOwn(path) {
+	} else if store.IsOwn(path) {
 		return refusal("the output, %s, is named as the files of a state are; name another", path)
 	} else if st == nil {
 		return nil

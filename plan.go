@@ -12,8 +12,8 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -202,11 +202,11 @@ func (p *Plan) openFiles(ctx context.Context, files []scan.Entry, s settings) (*
 }
 
 // between returns the files that some splits lie in, and their share of those files.
-func (p *Plan) between(from, to int) (steer.Share, []scan.Entry) {
+func (p *Plan) between(from, to int) (pushdown.Share, []scan.Entry) {
 	if from == to {
-		return steer.Share{}, entriesOf(nil)
+		return pushdown.Share{}, entriesOf(nil)
 	}
-	start, end := p.body.Splits[from], steer.Mark{File: len(p.body.Files)}
+	start, end := p.body.Splits[from], pushdown.Mark{File: len(p.body.Files)}
 	if to < p.Splits() {
 		end = p.body.Splits[to]
 	}
@@ -216,5 +216,5 @@ func (p *Plan) between(from, to int) (steer.Share, []scan.Entry) {
 	}
 	files := entriesOf(p.body.Files[start.File:last])
 	start.File, end.File = 0, end.File-start.File
-	return steer.Share{From: start, To: end}, files
+	return pushdown.Share{From: start, To: end}, files
 }

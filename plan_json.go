@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/block"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/stable"
-	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -30,7 +30,7 @@ type planBody struct {
 	Params    []storedParam    `json:"params,omitempty"`
 	Divisions int              `json:"divisions"`
 	Shuffle   bool             `json:"shuffle"`
-	Splits    []steer.Mark     `json:"splits"` // where each starts
+	Splits    []pushdown.Mark  `json:"splits"` // where each starts
 	Path      rawText          `json:"path"`
 	Folder    rawText          `json:"folder,omitempty"`
 	Files     []plannedFile    `json:"files"`

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -106,12 +106,12 @@ func (d *Division) narrow(chosen []int) *scan.Table {
 		}
 	}
 	if !slices.Contains(kept, 0) {
-		share.From = steer.Mark{}
+		share.From = pushdown.Mark{}
 	}
 	if slices.Contains(kept, share.To.File) {
 		share.To.File = len(kept) - 1
 	} else {
-		share.To = steer.Mark{File: len(kept)}
+		share.To = pushdown.Mark{File: len(kept)}
 	}
 	d.options.Share = &share
 	return d.table.Subset(kept)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -36,11 +36,11 @@ func ManualCommit() Option { return func(s *settings) { s.state.manual = true } 
 
 var (
 	// ErrStateBusy reports a [State] that another query has open.
-	ErrStateBusy = incremental.ErrBusy
+	ErrStateBusy = store.ErrBusy
 	// ErrStateMismatch reports a [State] that cannot go on, since the query, a file that
 	// it has read or the type of a key has changed, or since its rows are due to a table
 	// or have gone from one.
-	ErrStateMismatch = incremental.ErrMismatch
+	ErrStateMismatch = store.ErrMismatch
 
 	errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
 )
@@ -56,7 +56,7 @@ func (r *Result) Commit(ctx context.Context) error {
 	} else if table := r.state.folder.Target().Table; table != "" {
 		return fmt.Errorf("the state feeds the table %q, so only a load advances it", table)
 	}
-	return r.state.commit(ctx, p, incremental.Target{})
+	return r.state.commit(ctx, p, store.Target{})
 }
 
 type stateSettings struct {
@@ -67,7 +67,7 @@ type stateSettings struct {
 // A state is a result's share of a state folder.
 type state struct {
 	stateSettings
-	folder   *incremental.Folder
+	folder   *store.Folder
 	settings settings // to open the table with
 
 	mu       sync.Mutex
@@ -89,8 +89,8 @@ func prepareWithState(ctx context.Context, query *sql.Select, text string, s set
 	case query.From == "-":
 		return nil, refusal("--state needs files, and cannot remember standard input")
 	}
-	job := incremental.Job{Query: text, Recipe: recipeOf(text, s.params), Settings: describeReading(s.file)}
-	folder, err := incremental.Open(s.state.path, job)
+	job := store.Job{Query: text, Recipe: recipeOf(text, s.params), Settings: describeReading(s.file)}
+	folder, err := store.Open(s.state.path, job)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (st *state) open(ctx context.Context, query *sql.Select, only []inventory.F
 	return r, err
 }
 
-// describe is as for [incremental.Folder.CheckQuery]. A query that does not suit the files means nothing.
+// describe is as for [store.Folder.CheckQuery]. A query that does not suit the files means nothing.
 func (r *Result) describe(text string) (recipe, meaning string) {
 	if query, err := sql.Parse(text, r.settings.params...); err == nil {
 		meaning, _, _ = plan.Meaning(query, r.table.Schema())
@@ -157,7 +157,7 @@ func (r *Result) describe(text string) (recipe, meaning string) {
 	return recipeOf(text, r.settings.params), meaning
 }
 
-func nameStates(p *plan.Plan) *incremental.Update {
+func nameStates(p *plan.Plan) *store.Update {
 	update := updateOf(p)
 	if update != nil {
 		update.Name(p.GroupInputs())
@@ -174,8 +174,8 @@ func (r *Result) reopen(ctx context.Context, only []inventory.File) error {
 	return err
 }
 
-func updateOf(p *plan.Plan) *incremental.Update {
-	update, _ := p.Grouped.(*incremental.Update)
+func updateOf(p *plan.Plan) *store.Update {
+	update, _ := p.Grouped.(*store.Update)
 	return update
 }
 
@@ -223,16 +223,16 @@ func (st *state) begin(p *plan.Plan) error {
 	return err
 }
 
-// aim settles which groups a plan gives. repeats is as from [incremental.Folder.Begin].
+// aim settles which groups a plan gives. repeats is as from [store.Folder.Begin].
 func aim(p *plan.Plan, all, repeats bool) {
 	switch update := updateOf(p); {
 	case update == nil:
 	case all:
-		update.Emit = incremental.All
+		update.Emit = store.All
 	case !varies(p):
-		update.Emit = incremental.New
+		update.Emit = store.New
 	case repeats:
-		update.Emit = incremental.Touched
+		update.Emit = store.Touched
 	}
 }
 
@@ -241,12 +241,12 @@ func (st *state) finish(ctx context.Context, p *plan.Plan) error {
 	if st == nil || st.manual {
 		return nil
 	}
-	return st.commit(ctx, p, incremental.Target{})
+	return st.commit(ctx, p, store.Target{})
 }
 
 // commit is told the table that has the rows, if they were loaded.
-func (st *state) commit(ctx context.Context, p *plan.Plan, table incremental.Target) error {
-	return st.advance(p, func(run incremental.Run) error {
+func (st *state) commit(ctx context.Context, p *plan.Plan, table store.Target) error {
+	return st.advance(p, func(run store.Run) error {
 		run.Target = table
 		if err := st.folder.Commit(ctx, run); err != nil {
 			return fmt.Errorf("advancing the state: %w", err)
@@ -262,13 +262,13 @@ func (st *state) hasAdvanced() bool {
 }
 
 // advance lets one run commit.
-func (st *state) advance(p *plan.Plan, commit func(incremental.Run) error) error {
+func (st *state) advance(p *plan.Plan, commit func(store.Run) error) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.advanced {
 		return errAdvanced
 	}
-	err := commit(incremental.Run{Files: st.all(), Outline: st.outline, Reads: p.Reads, Update: nameStates(p)})
+	err := commit(store.Run{Files: st.all(), Outline: st.outline, Reads: p.Reads, Update: nameStates(p)})
 	st.advanced = err == nil
 	return err
 }

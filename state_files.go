@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -26,7 +26,7 @@ func (c *choice) all() []inventory.File { return inventory.Merge(c.known, c.file
 // choose takes the files that are new, or all if anew is set. Unless only is nil, they
 // have to be among those too.
 func (st *state) choose(ctx context.Context, path string, all []scan.Entry, ruledOut []string, only []inventory.File, anew bool) ([]bool, error) {
-	listed := slices.DeleteFunc(slices.Clone(all), func(file scan.Entry) bool { return incremental.IsOwn(file.Path) })
+	listed := slices.DeleteFunc(slices.Clone(all), func(file scan.Entry) bool { return store.IsOwn(file.Path) })
 	if len(identify(listed)) < len(listed) {
 		return nil, refusal("--state cannot tell when %s changes: it is a pipe, or its files have no time", path)
 	}

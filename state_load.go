@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -111,7 +111,7 @@ func (r *Result) loadFiles(ctx context.Context, to Destination, lacksRows bool) 
 			return report, err
 		}
 	}
-	target := incremental.Target{Table: to.Table}
+	target := store.Target{Table: to.Table}
 	if origin.Run.Receipted {
 		target.Receipt = origin.Run.ID
 	} else if len(source.Files) == 0 {

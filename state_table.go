@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/incremental"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 )
 
 // countedGroups bounds the work of checking that a table still has a state's groups.
@@ -16,7 +16,7 @@ const countedGroups = 1 << 20
 // A progress table keeps a receipt of the state's last run, which the loader checks. Other
 // targets can only be looked at. So can groups that the state could send again.
 type fedTable struct {
-	folder *incremental.Folder
+	folder *store.Folder
 	source bridge.Source
 	to     Destination
 	// refillable means that the state has all that the table should, and can send it again.
@@ -31,7 +31,7 @@ func (t *fedTable) rowLimit() int64 {
 	return 1
 }
 
-func (t *fedTable) sight(ctx context.Context) (seen incremental.Sighting, err error) {
+func (t *fedTable) sight(ctx context.Context) (seen store.Sighting, err error) {
 	seen.Identity, seen.Rows, err = bridge.Sight(ctx, t.source, t.to, t.rowLimit())
 	return seen, err
 }
@@ -71,11 +71,11 @@ func (t *fedTable) lacksRows() error {
 
 // afterLoad returns what the next run has to find. Unless the load has started over, that
 // includes what this one had to, so that a loss during the load shows then.
-func (t *fedTable) afterLoad(ctx context.Context, report bridge.Report, startedOver bool) (incremental.Sighting, error) {
+func (t *fedTable) afterLoad(ctx context.Context, report bridge.Report, startedOver bool) (store.Sighting, error) {
 	last := t.folder.Target().Sighting
 	switch {
 	case t.to.Mode == bridge.Replace:
-		return incremental.Sighting{}, nil
+		return store.Sighting{}, nil
 	case startedOver || last.Identity == "":
 		return t.sight(ctx)
 	case report.JobLoaded == 0 || last.Rows >= t.rowLimit():

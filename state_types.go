@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/internal/incremental"
 	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -43,13 +43,13 @@ var comparisons = []string{"=", "!=", "<", "<=", ">", ">=", "in", "between", "is
 
 // decidesGroups reports whether a change may bear on which groups a query has: whether the
 // column is used other than in an aggregate or, if it keeps its values, in a comparison.
-func decidesGroups(query *sql.Select, c incremental.Change) bool {
+func decidesGroups(query *sql.Select, c store.Change) bool {
 	wasExact := strings.Contains(c.From, "int") || strings.HasPrefix(c.From, "decimal")
 	keepsValues := wasExact && (arrow.IsInteger(c.To.ID()) || c.To.ID() == arrow.DECIMAL128 || c.To.ID() == arrow.FLOAT64)
 	var decides func(e *sql.Expr) bool
 	decides = func(e *sql.Expr) bool {
 		if e.Kind != sql.KindCall {
-			return e.Kind == sql.KindColumn && incremental.Within(c.Column, e.Name)
+			return e.Kind == sql.KindColumn && store.Within(c.Column, e.Name)
 		}
 		compares := keepsValues && slices.Contains(comparisons, e.Name)
 		return agg.Lookup(e.Name) == nil && slices.ContainsFunc(e.Args, func(arg *sql.Expr) bool {

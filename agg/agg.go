@@ -17,7 +17,6 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/internal/spill"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -31,8 +30,19 @@ type Spec struct {
 	Memory  int64  // bytes past which groups spill to disk; 0 means no limit
 	TempDir string // where they spill; "" means the system's temporary folder
 
-	way way.Way
+	// HashMode rules out the cheaper ways to find a row's group, for tests and benchmarks.
+	HashMode HashMode
 }
+
+// HashMode is the cheapest way that an aggregation may use to find a row's group.
+type HashMode uint8
+
+// The hash modes, of which an aggregation takes the cheapest that suits its keys.
+const (
+	DirectArray HashMode = iota // indexes an array by dictionary codes and small integers
+	PackedWord                  // hashes and compares all keys as one 64-bit word
+	HashedKey                   // hashes and compares keys of any width
+)
 
 // Call applies an aggregate function to columns of the input.
 type Call struct {
@@ -47,7 +57,6 @@ type Call struct {
 // the whole input. What has spilled is dropped once the cursors are closed, if the
 // stream or their context has ended.
 func Group(input vector.Stream, spec Spec) (vector.Stream, error) {
-	spec.way = way.Of(input)
 	p, err := newPlan(input.Schema(), spec)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -183,9 +182,9 @@ func TestMeaning(t *testing.T) {
 		err:     agg.ErrOverflow,
 	}} {
 		t.Run(c.name, func(t *testing.T) {
-			for _, w := range way.All {
+			for w := range agg.HashedKey + 1 {
 				for _, recordRows := range []int{1, 100} {
-					got, err := grouped(w.Force(streamOf(recordRows, c.columns...)), c.spec)
+					got, err := grouped(streamOf(recordRows, c.columns...), inMode(c.spec, w))
 					if !errors.Is(err, c.err) || err == nil && !slices.Equal(got, c.want) {
 						t.Errorf("way %d, %d rows a batch: got %q, %v; want %q, %v", w, recordRows, got, err, c.want, c.err)
 					}
@@ -209,4 +208,9 @@ func TestBadSpecsAreRefused(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
+}
+
+func inMode(spec agg.Spec, mode agg.HashMode) agg.Spec {
+	spec.HashMode = mode
+	return spec
 }

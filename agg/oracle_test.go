@@ -18,7 +18,6 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -240,9 +239,9 @@ func TestEveryWayAgreesWithTheOracle(t *testing.T) {
 		rows := 1 + r.IntN(1<<r.IntN(14))
 		columns, spec := randomAggregation(r, rows)
 		want := oracle(t, columns, spec)
-		for _, w := range way.All {
+		for w := range agg.HashedKey + 1 {
 			spec.Workers, spec.Memory = 1+r.IntN(4), int64(r.IntN(2)<<r.IntN(20))
-			got, err := grouped(w.Force(streamOf(1+rows/20+r.IntN(rows), columns...)), spec)
+			got, err := grouped(streamOf(1+rows/20+r.IntN(rows), columns...), inMode(spec, w))
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/internal/group"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -52,7 +51,7 @@ func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
 	}
 	if len(keyTypes) > 0 {
 		minWords := 1
-		if spec.way == way.HashedKey {
+		if spec.HashMode == HashedKey {
 			minWords = 2
 		}
 		p.layout = group.NewLayout(keyTypes, minWords)
@@ -114,7 +113,7 @@ func (p *plan) addSet(input *arrow.Schema, in intake) (intake, error) {
 	if out.source = 1 + slices.IndexFunc(p.sets, func(set *plan) bool { return slices.Equal(set.Keys, keys) }); out.source > 0 {
 		return out, nil
 	}
-	set, err := newPlan(input, Spec{Keys: keys, Workers: p.Workers, way: p.way})
+	set, err := newPlan(input, Spec{Keys: keys, Workers: p.Workers, HashMode: p.HashMode})
 	p.sets = append(p.sets, set)
 	out.source = len(p.sets)
 	return out, err

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -90,13 +89,13 @@ func TestManyGroups(t *testing.T) {
 }
 
 func TestSteadyBatchesAllocateNothing(t *testing.T) {
-	for _, w := range way.All {
+	for w := range agg.HashedKey + 1 {
 		for column := range 2 {
 			allocations := func(batches int) float64 {
 				return testing.AllocsPerRun(1, func() {
 					input := &generated{rows: batches * vector.BatchRows, key: func(row int) int64 { return int64(row % 4) }}
 					spec := agg.Spec{Keys: []int{column}, Calls: append(calls(2, "avg"), calls(1, "max")...), Workers: 1}
-					if _, err := grouped(w.Force(input), spec); err != nil {
+					if _, err := grouped(input, inMode(spec, w)); err != nil {
 						t.Fatal(err)
 					}
 				})

@@ -4,7 +4,6 @@ import (
 	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -127,7 +126,7 @@ func (t *table) findGroups() error {
 	}
 	for {
 		var found bool
-		if t.way == way.DirectArray && !t.pace.appending && t.direct.Fits(t.columns) {
+		if t.HashMode == DirectArray && !t.pace.appending && t.direct.Fits(t.columns) {
 			found = t.direct.Lookup(t.ids, t.columns, t.intern)
 		} else {
 			found = t.intern(t.ids, t.columns)

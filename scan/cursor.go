@@ -221,7 +221,7 @@ func (c *cursor) output() *vector.Batch {
 	if c.out.Len = c.rows.Len; c.out.Len == 0 {
 		return nil
 	}
-	if c.steered.Numbered {
+	if c.pushed.Numbered {
 		c.out.Columns[len(c.outputs)] = c.numbers()
 	}
 	for i, s := range c.outputs {

@@ -24,7 +24,7 @@ type deferred struct {
 func (c *cursor) Defer(column int) batches.Deferred {
 	s := c.outputs[column]
 	isRepeated := slices.Contains(c.outputs[:column], s) || slices.Contains(c.outputs[column+1:], s)
-	if isRepeated || !c.takesShortcuts() || c.steered.Numbered {
+	if isRepeated || !c.takesShortcuts() || c.pushed.Numbered {
 		return nil
 	}
 	c.eager = slices.DeleteFunc(slices.Clone(c.eager), func(other *slot) bool { return other == s })

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 )
 
 // A sequence does not tell its rows, so it is cut by these estimates. They bear only
@@ -17,18 +17,18 @@ const (
 	mostTextShares = 8
 )
 
-func placeOf(m steer.Mark) place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
+func placeOf(m pushdown.Mark) place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
 
 func (p place) compare(other place) int {
 	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.group, other.group), cmp.Compare(p.at, other.at))
 }
 
-// Cut implements [steer.Scan].
-func (s *scanner) Cut(ctx context.Context, rows int64) ([]steer.Mark, error) {
+// Cut implements [pushdown.Scan].
+func (s *scanner) Cut(ctx context.Context, rows int64) ([]pushdown.Mark, error) {
 	if err := s.plan(ctx); err != nil {
 		return nil, err
 	}
-	marks, held := []steer.Mark{{}}, int64(0)
+	marks, held := []pushdown.Mark{{}}, int64(0)
 	for _, t := range s.tasks {
 		size, length, stride, most := t.Rows, t.Rows, t.Stride, t.Rows
 		if entry := t.source.entry; t.source.isSequence() {
@@ -38,13 +38,13 @@ func (s *scanner) Cut(ctx context.Context, rows int64) ([]steer.Mark, error) {
 			}
 		}
 		if held > 0 && held+size/2 > rows {
-			marks, held = append(marks, steer.Mark{File: t.file, Group: t.index}), 0
+			marks, held = append(marks, pushdown.Mark{File: t.file, Group: t.index}), 0
 		}
 		held += size
 		if shares := min(size/rows, most); shares > 1 && stride > 0 {
 			step := (length/shares/stride + 1) * stride
 			for at := step; at < length; at += step {
-				marks = append(marks, steer.Mark{File: t.file, Group: t.index, At: at})
+				marks = append(marks, pushdown.Mark{File: t.file, Group: t.index, At: at})
 			}
 		}
 	}

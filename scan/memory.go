@@ -14,7 +14,7 @@ const (
 	batchMemory = 128 << 10
 )
 
-// ReaderMemory implements [steer.Scan].
+// ReaderMemory implements [pushdown.Scan].
 func (s *scanner) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
 	need, err := s.ownMemory(ctx, harmless)
 	if s.revisit == nil || err != nil {

@@ -30,7 +30,7 @@ func parsePlace(data []byte) (p place, err error) {
 	return p, nil
 }
 
-// Place implements [steer.Scan].
+// Place implements [pushdown.Scan].
 func (s *scanner) Place(part int) []byte {
 	s.queue.placing.Lock()
 	defer s.queue.placing.Unlock()

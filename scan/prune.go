@@ -33,8 +33,8 @@ type task struct {
 // plan fills the queue, once.
 func (s *scanner) plan(ctx context.Context) error {
 	s.planning.Do(func() {
-		if s.steered.Revisit != nil {
-			s.tasks, s.planErr = revisitTasks(ctx, s.steered.Revisit)
+		if s.pushed.Revisit != nil {
+			s.tasks, s.planErr = revisitTasks(ctx, s.pushed.Revisit)
 		} else {
 			s.planErr = s.listTasks(ctx)
 		}
@@ -69,7 +69,7 @@ func (s *scanner) listTasks(ctx context.Context) error {
 	return err
 }
 
-// Survey implements [steer.Scan].
+// Survey implements [pushdown.Scan].
 func (s *scanner) Survey(ctx context.Context) error {
 	if err := s.plan(ctx); err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *scanner) tasksOf(ctx context.Context, source *source) (tasks []*task, e
 	var file File
 	if source.isSequence() {
 		groups = []Group{{}}
-	} else if top := s.steered.Top; len(s.judged(source, nil)) > 0 || top != nil && s.table.columns[top.Column].isStored(source) {
+	} else if top := s.pushed.Top; len(s.judged(source, nil)) > 0 || top != nil && s.table.columns[top.Column].isStored(source) {
 		var release func()
 		if file, release, err = source.use(ctx); err != nil {
 			return nil, err
@@ -114,7 +114,7 @@ func (s *scanner) tasksOf(ctx context.Context, source *source) (tasks []*task, e
 			tasks = append(tasks, &task{Group: group, source: source, index: index, open: open, siblings: &matching})
 		}
 	}
-	if s.steered.Top != nil {
+	if s.pushed.Top != nil {
 		for _, t := range tasks {
 			t.standing = s.standingOf(t, file)
 		}
@@ -151,7 +151,7 @@ func (s *scanner) judge(open []bool, bounds func(column int) expr.Bounds) bool {
 		if verdict == expr.KeepsNone {
 			return false
 		}
-		open[i] = verdict == expr.KeepsSome && (!s.steered.Lenient || !condition.CanFail())
+		open[i] = verdict == expr.KeepsSome && (!s.pushed.Lenient || !condition.CanFail())
 	}
 	return true
 }

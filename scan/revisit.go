@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -29,7 +29,7 @@ func (c *cursor) numbers() *vector.Vector {
 }
 
 // revisitTasks returns a task for each group that has a chosen row.
-func revisitTasks(ctx context.Context, r *steer.Revisit) (tasks []*task, err error) {
+func revisitTasks(ctx context.Context, r *pushdown.Revisit) (tasks []*task, err error) {
 	numbers, err := r.Choose(ctx)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -37,11 +37,17 @@ type Scan interface {
 	Done() float64
 }
 
-// A scanner is a [Scan], and to the planner a [steer.Scan] too.
+// PlannedScan is a [Scan] of sluice's own planner. It is no promise to users.
+type PlannedScan interface {
+	Scan
+	pushdown.Scan
+}
+
+// A scanner is a [PlannedScan].
 type scanner struct {
 	table      *Table
 	request    Request
-	steered    steer.Options
+	pushed     pushdown.Options
 	schema     *arrow.Schema
 	conditions []condition
 	revisit    *scanner // that reads some of the rows again
@@ -71,6 +77,11 @@ type condition struct {
 
 // Scan prepares a pass over the table. Nothing is read until its parts are claimed.
 func (t *Table) Scan(request Request) (Scan, error) {
+	return t.ScanPlanned(request, pushdown.Options{})
+}
+
+// ScanPlanned is Scan for sluice's own planner. It is no promise to users.
+func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedScan, error) {
 	request.BatchRows = cmp.Or(max(request.BatchRows, 0), vector.BatchRows)
 	request.Memory = cmp.Or(max(request.Memory, 0), defaultMemory)
 	s := &scanner{table: t, request: request, stats: t.found}
@@ -83,7 +94,10 @@ func (t *Table) Scan(request Request) (Scan, error) {
 		}
 		fields[i] = t.schema.Field(column)
 	}
-	if s.schema = arrow.NewSchema(fields, nil); request.Filter == nil {
+	s.schema = arrow.NewSchema(fields, nil)
+	if err := s.push(options); err != nil {
+		return nil, err
+	} else if request.Filter == nil {
 		return s, nil
 	}
 	for _, column := range request.Filter.Columns() {
@@ -97,8 +111,7 @@ func (t *Table) Scan(request Request) (Scan, error) {
 	return s, nil
 }
 
-// Steer implements [steer.Scan].
-func (s *scanner) Steer(o steer.Options) (err error) {
+func (s *scanner) push(o pushdown.Options) (err error) {
 	if s.start, err = parsePlace(o.From); err != nil {
 		return err
 	}
@@ -108,8 +121,9 @@ func (s *scanner) Steer(o steer.Options) (err error) {
 		}
 		s.queue.end = new(placeOf(o.Share.To))
 	}
-	if s.steered, s.queue.placed = o, o.Places; !s.takesShortcuts() {
-		s.steered.Top, s.steered.Summaries = nil, nil
+	s.pushed, s.queue.placed = o, o.Places
+	if !s.takesShortcuts() {
+		s.pushed.Top, s.pushed.Summaries = nil, nil
 	}
 	if o.Numbered {
 		s.schema = arrow.NewSchema(append(s.schema.Fields(), numberField), nil)

@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/steer"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -233,7 +233,7 @@ func TestIndexesAreReadWhileTheyMayGain(t *testing.T) {
 		options.Workers = 1
 		table := must(scan.Open(t.Context(), fileWith(t, "count"), options))
 		s := must(table.Scan(scan.Request{Filter: must(expr.BindPredicate(must(expr.Parse(where)), table.Schema()))}))
-		if err := errors.Join(s.(steer.Scan).Survey(t.Context()), table.Close()); err != nil || !slices.Equal(f.asked, want) {
+		if err := errors.Join(s.(pushdown.Scan).Survey(t.Context()), table.Close()); err != nil || !slices.Equal(f.asked, want) {
 			t.Errorf("%s: read the indexes of groups %v: %v", where, f.asked, err)
 		}
 	}

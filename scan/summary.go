@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -19,7 +19,7 @@ type summary struct {
 }
 
 func (s *scanner) summaryOf(t *task, file File, column int) (_ summary, ok bool) {
-	wanted, c := s.steered.Summaries[column], s.table.columns[column]
+	wanted, c := s.pushed.Summaries[column], s.table.columns[column]
 	exact, vouches := file.(ExactFile)
 	if wanted == 0 || !vouches || slices.Contains(t.open, true) || !c.isStored(t.source) || c.converts(t.source.layout.index) {
 		return summary{}, false
@@ -30,7 +30,7 @@ func (s *scanner) summaryOf(t *task, file File, column int) (_ summary, ok bool)
 		return summary{}, false
 	}
 	values := t.Rows - nulls
-	if wanted == steer.Extremes { // NULLs cost the consumer least
+	if wanted == pushdown.Extremes { // NULLs cost the consumer least
 		values = min(values, 2)
 	}
 	return summary{b.Min, b.Max, values}, true

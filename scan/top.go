@@ -17,7 +17,7 @@ type standing struct {
 }
 
 func (s *scanner) standingOf(t *task, file File) (st standing) {
-	top := s.steered.Top
+	top := s.pushed.Top
 	b := s.table.columns[top.Column].bounds(t.source, file, t.index)
 	if st.best, st.worst = ranked(b); top.Descending {
 		st.best, st.worst = st.worst, st.best
@@ -70,7 +70,7 @@ func compareBounds(a, b any) int {
 }
 
 func (s *scanner) compareInTop(a, b any) int {
-	if s.steered.Top.Descending {
+	if s.pushed.Top.Descending {
 		return compareBounds(b, a)
 	}
 	return compareBounds(a, b)
@@ -80,7 +80,7 @@ func (s *scanner) compareInTop(a, b any) int {
 func (s *scanner) topLimit() any {
 	sure := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return t.standing.worst == nil })
 	slices.SortFunc(sure, func(a, b *task) int { return s.compareInTop(a.standing.worst, b.standing.worst) })
-	missing := s.steered.Top.Rows
+	missing := s.pushed.Top.Rows
 	for _, t := range sure {
 		if missing -= t.Rows; missing <= 0 {
 			return t.standing.worst
@@ -91,7 +91,7 @@ func (s *scanner) topLimit() any {
 
 // keepTop drops the tasks that can have none of the rows of the Top.
 func (s *scanner) keepTop() {
-	if s.steered.Top == nil {
+	if s.pushed.Top == nil {
 		return
 	}
 	limit := s.topLimit()
@@ -104,7 +104,7 @@ func (s *scanner) keepTop() {
 	})
 }
 
-// Skip implements [steer.Scan].
+// Skip implements [pushdown.Scan].
 func (s *scanner) Skip(rows int64) (skipped int64) {
 	if len(s.conditions) > 0 || !s.takesShortcuts() {
 		return 0
@@ -125,5 +125,5 @@ func (s *scanner) Skip(rows int64) (skipped int64) {
 
 // takesShortcuts reports whether statistics may stand in for rows. They describe whole groups.
 func (s *scanner) takesShortcuts() bool {
-	return !s.request.NoPruning && !s.steered.Lenient && s.start == place{} && s.queue.end == nil
+	return !s.request.NoPruning && !s.pushed.Lenient && s.start == place{} && s.queue.end == nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/internal/stable"
 	"github.com/sluice/sluice/vector"
 )
@@ -78,7 +77,7 @@ type reader struct {
 	timely        batches.Mover
 	keyVectors    []*vector.Vector
 	slots, places []uint32
-	router        route.Router
+	router        batches.Router
 	sorted        vector.Buffer
 }
 

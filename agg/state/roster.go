@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg/state/internal/pages"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -22,7 +22,7 @@ type roster struct {
 	listed  keyList  // all that enlist was given
 	numbers []uint32 // of the listed keys
 	places  []uint32
-	router  route.Router
+	router  batches.Router
 
 	starts   []int // of each key's rows
 	sorted   []vector.Buffer

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/route"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -85,7 +85,7 @@ func entriesOf(b *vector.Batch) entries {
 // []share, with one for each partition.
 type divider struct {
 	*codec
-	router route.Router
+	router batches.Router
 	places []uint32
 	stamps [][]int64 // the times of each index
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
-	"github.com/sluice/sluice/internal/route"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -74,7 +74,7 @@ type encoder struct {
 
 	frames cells
 	places []uint32
-	router route.Router
+	router batches.Router
 }
 
 func newEncoder(store *Store, entries *entries, clock Clock) *encoder {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/machine"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -39,7 +39,7 @@ func run(args []string) error {
 	// Each of these three takes a good part of a millisecond, which a small query would notice.
 	interruptible := make(chan context.Context, 1)
 	go func() { interruptible <- untilSignal() }()
-	go machine.Memory()
+	go work.MachineMemory()
 	command, err := parse(args)
 	if err != nil {
 		return usageError{err}

@@ -14,7 +14,7 @@ import (
 // Load asks for a plan that a load can resume. Its rows come in the same order on
 // every run, perhaps with more columns after those selected.
 type Load struct {
-	// Seeks is set if the files stay the same, and From is then as for steer.Options.
+	// Seeks is set if the files stay the same, and From is then as for pushdown.Options.
 	Seeks bool
 	From  []byte
 	// MaxBadRows is how many rows a query that holds rows back may fail to make.

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-var everyRow = sorting.Window{Limit: -1}
+var everyRow = sorting.Range{Limit: -1}
 
 // addOrder makes each sort key one more item.
 func (r *resolver) addOrder(order []sql.Order) error {
@@ -50,7 +50,7 @@ func (r *resolver) selectedAs(e *sql.Expr) *sql.Expr {
 	return r.aliases[strings.ToLower(e.Name)]
 }
 
-func windowOf(s *sql.Select) (w sorting.Window, err error) {
+func windowOf(s *sql.Select) (w sorting.Range, err error) {
 	if w.Limit, err = rowCount(s.Limit, "LIMIT", -1); err == nil {
 		w.Offset, err = rowCount(s.Offset, "OFFSET", 0)
 	}
@@ -121,7 +121,7 @@ func (p *Plan) limit(q *query) {
 	}
 }
 
-func (p *Plan) noteWindow(w sorting.Window) {
+func (p *Plan) noteWindow(w sorting.Range) {
 	if w.Limit >= 0 {
 		p.note("limit", func() string { return fmt.Sprintf("%d rows after %d", w.Limit, w.Offset) })
 	} else if w.Offset > 0 {
@@ -141,7 +141,7 @@ func (p *Plan) sort(q *query) error {
 	p.noteWindow(q.window)
 	file := &spill.Shared{File: spill.File{Folder: p.options.TempDir}}
 	p.Result = sorting.Sort(p.held.hold(p.Result),
-		sorting.Spec{Keys: q.order, Window: q.window, Workers: p.options.Workers, Memory: p.memory.holder, Spill: file})
+		sorting.Spec{Keys: q.order, Range: q.window, Workers: p.options.Workers, Memory: p.memory.holder, Spill: file})
 	if len(q.names) == q.selected || p.options.Load != nil {
 		return nil
 	}

@@ -10,10 +10,9 @@ import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
-	"github.com/sluice/sluice/internal/way"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -28,10 +27,10 @@ type Options struct {
 	NoPruning bool
 	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
 	KeepsNulls bool
-	Way        way.Way
-	MaxBadRows int64        // of a query; a load has its own
-	Load       *Load        // nil for a query
-	Share      *steer.Share // of the table; nil for all of it
+	Way        agg.HashMode
+	MaxBadRows int64           // of a query; a load has its own
+	Load       *Load           // nil for a query
+	Share      *pushdown.Share // of the table; nil for all of it
 	// Grouper, if not nil, stands in for [agg.Group] in the first grouping: the
 	// aggregation, or else DISTINCT. It is for runs that are part of a larger one.
 	Grouper func(input vector.Stream, spec agg.Spec) (vector.Stream, error)
@@ -83,7 +82,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	if p.revisits(table, q) {
 		err = p.scanTwice(table, q)
 	} else {
-		err = p.scan(table, q, steer.Options{})
+		err = p.scan(table, q, pushdown.Options{})
 	}
 	if err != nil {
 		return nil, err
@@ -148,7 +147,7 @@ func (p *Plan) distinct(q *query) error {
 // group aggregates by the stream's leading columns.
 func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	o := p.options
-	spec := agg.Spec{Calls: calls, Workers: o.Workers, Memory: p.memory.holder, TempDir: o.TempDir}
+	spec := agg.Spec{Calls: calls, Workers: o.Workers, Memory: p.memory.holder, TempDir: o.TempDir, HashMode: o.Way}
 	for key := range keys {
 		spec.Keys = append(spec.Keys, key)
 	}
@@ -156,7 +155,7 @@ func (p *Plan) group(keys int, calls []agg.Call) (err error) {
 	if o.Grouper != nil {
 		group, p.options.Grouper = o.Grouper, nil
 	}
-	if p.Result, err = group(o.Way.Force(p.held.hold(p.Result)), spec); err != nil {
+	if p.Result, err = group(p.held.hold(p.Result), spec); err != nil {
 		return &expr.Error{Message: err.Error()}
 	}
 	if held, ok := p.Result.(*spill.Held); ok { // so that a run which stops early leaves no file

@@ -29,7 +29,7 @@ type query struct {
 	keys     []*sql.Expr
 	having   *sql.Expr
 	order    []sorting.Key // whose columns are items
-	window   sorting.Window
+	window   sorting.Range
 	// impliedKeys counts the last keys, which follow from their twins and so tell no groups apart.
 	impliedKeys int
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -43,7 +43,7 @@ func (p *Plan) scanTwice(table *scan.Table, q *query) error {
 		key.Column = i
 		keys.order = append(keys.order, key)
 	}
-	if err := p.scan(table, keys, steer.Options{Numbered: true}); err != nil {
+	if err := p.scan(table, keys, pushdown.Options{Numbered: true}); err != nil {
 		return err
 	}
 	keys.names, keys.items = append(keys.names, "number"), append(keys.items, sql.ColAt(p.Result.Schema().NumFields()-1))
@@ -62,5 +62,5 @@ func (p *Plan) scanTwice(table *scan.Table, q *query) error {
 		return numbers, err
 	}
 	q.where, q.window = nil, everyRow
-	return p.scan(table, q, steer.Options{Revisit: &steer.Revisit{First: p.Scan, Choose: choose}})
+	return p.scan(table, q, pushdown.Options{Revisit: &pushdown.Revisit{First: p.Scan, Choose: choose}})
 }

@@ -6,20 +6,17 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
 	"github.com/sluice/sluice/scan"
 )
 
 // Scan has all the methods of a table's scan.
-type Scan interface {
-	scan.Scan
-	steer.Scan
-}
+type Scan = scan.PlannedScan
 
 // scan reads the columns that the query needs past its filter, and renumbers them
 // in the query accordingly. It completes the options.
-func (p *Plan) scan(table *scan.Table, q *query, steering steer.Options) (err error) {
+func (p *Plan) scan(table *scan.Table, q *query, steering pushdown.Options) (err error) {
 	where, m := q.where, &members{table}
 	if q.rewrite(m.lift); where != nil {
 		where = m.lift(where)
@@ -61,12 +58,8 @@ func (p *Plan) scan(table *scan.Table, q *query, steering steer.Options) (err er
 	if p.lenient && where != nil && request.Filter.CanFail() {
 		late = read(where)
 	}
-	plain, err := table.Scan(request)
+	s, err := table.ScanPlanned(request, steering)
 	if err != nil {
-		return err
-	}
-	s := plain.(Scan)
-	if err := s.Steer(steering); err != nil {
 		return err
 	}
 	if p.Result = s; late != nil {

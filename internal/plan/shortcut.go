@@ -3,8 +3,8 @@ package plan
 import (
 	"fmt"
 
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/steer"
 )
 
 // These let footers stand in for rows. They take a query whose columns are still the
@@ -15,7 +15,7 @@ func (q *query) isTop() bool {
 }
 
 // top tells the scan of a top-N whose first key is a column.
-func (p *Plan) top(q *query) *steer.Top {
+func (p *Plan) top(q *query) *pushdown.Top {
 	rows := q.window.Offset + q.window.Limit
 	if p.countsRows() || !q.isTop() || rows < 0 {
 		return nil
@@ -24,16 +24,16 @@ func (p *Plan) top(q *query) *steer.Top {
 	if q.items[key.Column].Kind != sql.KindColumn {
 		return nil
 	}
-	return &steer.Top{Column: q.items[key.Column].Index, Descending: key.Descending, NullsFirst: key.NullsFirst, Rows: rows}
+	return &pushdown.Top{Column: q.items[key.Column].Index, Descending: key.Descending, NullsFirst: key.NullsFirst, Rows: rows}
 }
 
 // summaries lists the columns of which a query without keys takes only min, max and count.
-func (p *Plan) summaries(q *query) map[int]steer.Summary {
+func (p *Plan) summaries(q *query) map[int]pushdown.Summary {
 	if p.countsRows() || len(q.keys) > 0 || !q.aggregates() {
 		return nil
 	}
-	needs := map[string]steer.Summary{"min": steer.Extremes, "max": steer.Extremes, "count": steer.Counts}
-	summaries := make(map[int]steer.Summary)
+	needs := map[string]pushdown.Summary{"min": pushdown.Extremes, "max": pushdown.Extremes, "count": pushdown.Counts}
+	summaries := make(map[int]pushdown.Summary)
 	var decoded []int
 	var visit func(e *sql.Expr) (*sql.Expr, error)
 	visit = func(e *sql.Expr) (*sql.Expr, error) {

@@ -24,7 +24,7 @@ var errAbandoned = errors.New("the stream was closed before its end")
 
 // Limit returns a window of the rows of input, and reads little beyond it. An error
 // in a batch past the window is ignored.
-func Limit(input vector.Stream, window Window) vector.Stream {
+func Limit(input vector.Stream, window Range) vector.Stream {
 	if window.Offset == 0 && window.Limit < 0 {
 		return input
 	}
@@ -39,7 +39,7 @@ func Limit(input vector.Stream, window Window) vector.Stream {
 // reading that is under way, never for the consumer of another part.
 type limiter struct {
 	input  vector.Stream
-	window Window
+	window Range
 
 	mu      sync.Mutex
 	changed sync.Cond

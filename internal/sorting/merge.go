@@ -21,7 +21,7 @@ const (
 // the order of their runs.
 type merger struct {
 	runs    []*run
-	window  Window
+	window  Range
 	fences  keyColumns // of all runs, one after another
 	cuts    []cut      // part i lies between cuts i and i+1
 	claimed atomic.Int64
@@ -43,7 +43,7 @@ func straddle(runs []*run) (bytes int) {
 }
 
 // newMerger takes the fences out of the runs.
-func (w *workspace) newMerger(runs []*run, window Window) (*merger, error) {
+func (w *workspace) newMerger(runs []*run, window Range) (*merger, error) {
 	m := &merger{runs: runs, window: window}
 	var fences batches.Pool
 	var owners []int32
@@ -203,7 +203,7 @@ func (w *workspace) combine(ctx context.Context, runs []*run) (*run, error) {
 	if len(runs) == 1 {
 		return runs[0], nil
 	}
-	m, err := w.newMerger(runs, Window{Limit: w.end()})
+	m, err := w.newMerger(runs, Range{Limit: w.end()})
 	combined := new(run)
 	for part := 0; err == nil && part < len(m.cuts)-1; part++ {
 		if err = w.load(ctx, m, part); err == nil {

@@ -26,11 +26,11 @@ type Key struct {
 	Descending, NullsFirst bool
 }
 
-// Window keeps Limit rows after the first Offset, or all if Limit is negative.
-type Window struct{ Offset, Limit int64 }
+// Range keeps Limit rows after the first Offset, or all if Limit is negative.
+type Range struct{ Offset, Limit int64 }
 
 // end returns the number of rows up to the window's last.
-func (w Window) end() int64 {
+func (w Range) end() int64 {
 	if w.Limit == 0 {
 		return 0
 	}
@@ -41,7 +41,7 @@ func (w Window) end() int64 {
 }
 
 // clip returns which of n rows are in the window, if others come before them.
-func (w Window) clip(before int64, n int) (from, to int) {
+func (w Range) clip(before int64, n int) (from, to int) {
 	to = int(min(max(w.end()-before, 0), int64(n)))
 	return int(min(max(w.Offset-before, 0), int64(to))), to
 }
@@ -49,7 +49,7 @@ func (w Window) clip(before int64, n int) (from, to int) {
 // Spec says how to sort.
 type Spec struct {
 	Keys []Key
-	Window
+	Range
 	Workers int           // that read the input; 0 means one a core
 	Memory  int64         // bytes for all workers; 0 means no limit
 	Spill   *spill.Shared // takes what Memory cannot hold; without it there is no limit
@@ -59,7 +59,7 @@ type Spec struct {
 // their order. The first Claim reads the whole input.
 func Sort(input vector.Stream, spec Spec) vector.Stream {
 	if len(spec.Keys) == 0 || spec.Limit == 0 {
-		return Limit(input, spec.Window)
+		return Limit(input, spec.Range)
 	}
 	return &sorted{plan: newPlan(input.Schema(), spec), input: input}
 }
@@ -132,7 +132,7 @@ func (s *sorted) consume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.merger, err = spaces[0].newMerger(few, s.Window)
+	s.merger, err = spaces[0].newMerger(few, s.Range)
 	s.spare = make(chan *workspace, len(spaces))
 	for _, space := range spaces {
 		s.spare <- space

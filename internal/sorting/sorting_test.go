@@ -25,7 +25,7 @@ import (
 
 var seeds = flag.Uint64("seeds", 250, "the number of random tables")
 
-var all = sorting.Window{Limit: -1}
+var all = sorting.Range{Limit: -1}
 
 func compareScalars(a, b any) int {
 	switch a := a.(type) {
@@ -80,14 +80,14 @@ func take(columns []*vector.Vector, rows []uint32) *vector.Batch {
 	return batch
 }
 
-func drawWindow(r *rand.Rand, n int64) sorting.Window {
-	return sorting.Window{
+func drawWindow(r *rand.Rand, n int64) sorting.Range {
+	return sorting.Range{
 		Offset: []int64{0, 0, 0, 3, r.Int64N(n + 2)}[r.IntN(5)],
 		Limit:  []int64{-1, -1, -1, -1, math.MaxInt64, 1, r.Int64N(20), r.Int64N(n/8 + 1), r.Int64N(n + 2)}[r.IntN(9)],
 	}
 }
 
-func within[T any](rows []T, w sorting.Window) []T {
+func within[T any](rows []T, w sorting.Range) []T {
 	if rows = rows[min(w.Offset, int64(len(rows))):]; w.Limit >= 0 {
 		rows = rows[:min(w.Limit, int64(len(rows)))]
 	}
@@ -102,7 +102,7 @@ func checkSort(t *testing.T, input *source, columns []*vector.Vector, spec sorti
 		t.Fatalf("%v, with %d cursors left open", err, input.open.Load())
 	}
 	t.Logf("%+v of %d rows of %s", spec, columns[0].Len, input.schema)
-	checkRows(t, got, rowsOf(take(columns, within(naiveOrder(columns, spec.Keys), spec.Window))))
+	checkRows(t, got, rowsOf(take(columns, within(naiveOrder(columns, spec.Keys), spec.Range))))
 }
 
 func TestSortAgreesWithNaiveStableSort(t *testing.T) {
@@ -111,7 +111,7 @@ func TestSortAgreesWithNaiveStableSort(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			n := r.IntN([]int{3, 100, 2000, 5000, 12000}[r.IntN(5)])
 			spec := sorting.Spec{
-				Window: drawWindow(r, int64(n)), Workers: 1 + r.IntN(4), Memory: []int64{0, 1, 64 << 10, 1 << 20}[r.IntN(4)],
+				Range: drawWindow(r, int64(n)), Workers: 1 + r.IntN(4), Memory: []int64{0, 1, 64 << 10, 1 << 20}[r.IntN(4)],
 			}
 			var columns []*vector.Vector
 			for column := range 1 + r.IntN(4) {
@@ -137,7 +137,7 @@ func TestSortOfManyRunsInMemory(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	key := fill(new(vector.Buffer).Flat(arrow.PrimitiveTypes.Int32, n), func() int32 { return r.Int32N(5) })
 	columns := []*vector.Vector{key, counting(n)}
-	spec := sorting.Spec{Keys: []sorting.Key{{}}, Window: sorting.Window{Offset: n / 2, Limit: -1}, Workers: 2}
+	spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: sorting.Range{Offset: n / 2, Limit: -1}, Workers: 2}
 	checkSort(t, cut(nil, columns, vector.BatchRows, 2), columns, spec, 2)
 }
 
@@ -151,7 +151,7 @@ func liveBytes() int64 {
 func TestSortKeepsToItsMemory(t *testing.T) {
 	const n, repeats, memory = 1 << 16, 40, 8 << 20
 	r := rand.New(rand.NewPCG(2, 0))
-	for _, window := range []sorting.Window{all, {Limit: 1000}} {
+	for _, window := range []sorting.Range{all, {Limit: 1000}} {
 		key := fill(new(vector.Buffer).Flat(arrow.PrimitiveTypes.Uint64, n), r.Uint64)
 		input := cut(nil, []*vector.Vector{key, drawValues(r, arrow.BinaryTypes.String, n)}, 1024, 64)
 		input.parts = slices.Repeat(input.parts, repeats)
@@ -164,7 +164,7 @@ func TestSortKeepsToItsMemory(t *testing.T) {
 			return nil
 		}
 		file := &spill.Shared{File: spill.File{Folder: t.TempDir()}}
-		spec := sorting.Spec{Keys: []sorting.Key{{}}, Window: window, Workers: 1, Memory: memory, Spill: file}
+		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: window, Workers: 1, Memory: memory, Spill: file}
 		batches := 0
 		err := vector.Drain(t.Context(), sorting.Sort(input, spec), func(*vector.Batch) error {
 			if batches++; batches%50 == 1 {
@@ -198,7 +198,7 @@ func TestSortFailures(t *testing.T) {
 			return nil
 		}
 		file := &spill.Shared{File: spill.File{Folder: c.folder}}
-		spec := sorting.Spec{Keys: []sorting.Key{{}}, Window: all, Workers: 3, Memory: 64 << 10, Spill: file}
+		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: all, Workers: 3, Memory: 64 << 10, Spill: file}
 		rows, err := collect(ctx, sorting.Sort(input, spec), 3)
 		if err == nil || !strings.Contains(err.Error(), c.want) || len(rows) > 0 || input.open.Load() != 0 {
 			t.Errorf("got %d rows, %v and %d open cursors, want %s", len(rows), err, input.open.Load(), c.want)
@@ -244,7 +244,7 @@ func BenchmarkSort(b *testing.B) {
 				for b.Loop() {
 					input.claimed.Store(0)
 					s := sorting.Sort(input, sorting.Spec{
-						Keys: []sorting.Key{{Descending: way.limit > 0}}, Window: sorting.Window{Limit: way.limit},
+						Keys: []sorting.Key{{Descending: way.limit > 0}}, Range: sorting.Range{Limit: way.limit},
 						Workers: 1, Memory: way.memory, Spill: &spill.Shared{File: spill.File{Folder: b.TempDir()}},
 					})
 					if err := vector.Drain(b.Context(), s, func(*vector.Batch) error { return nil }); err != nil {

@@ -1,4 +1,4 @@
-// Package work runs one function on several goroutines.
+// Package work runs one function on several goroutines, and tells what the machine has for them.
 package work
 
 import (

@@ -44,7 +44,7 @@ func Stream(run func(context.Context, To) error, fields ...arrow.Field) vector.S
 // Sorted orders a stream on one goroutine. What exceeds memory, unless that is 0, waits in a folder.
 func Sorted(s vector.Stream, keys []sorting.Key, memory int64, folder string) vector.Stream {
 	return sorting.Sort(s, sorting.Spec{
-		Keys: keys, Window: sorting.Window{Limit: -1}, Workers: 1, Memory: memory, Spill: &spill.Shared{File: spill.File{Folder: folder}},
+		Keys: keys, Range: sorting.Range{Limit: -1}, Workers: 1, Memory: memory, Spill: &spill.Shared{File: spill.File{Folder: folder}},
 	})
 }
 

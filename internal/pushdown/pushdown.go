@@ -1,16 +1,15 @@
-// Package steer is what the planner may ask of a scan beyond a scan.Request: to take
-// shortcuts, to resume, and to read one share of a table. It is no promise to users.
-package steer
+// Package pushdown is what the planner may ask of a scan beyond a scan.Request: to let
+// statistics stand in for rows, to resume, and to read one share of a table. It is no
+// promise to users.
+package pushdown
 
 import (
 	"context"
 	"encoding/binary"
 )
 
-// Scan has the further methods of every scan.Scan.
+// Scan has the further methods of a scan that the planner has made.
 type Scan interface {
-	// Steer applies options. It comes before any other call, or not at all.
-	Steer(Options) error
 	// Skip has a scan without a filter start after its first rows, as far as footers count
 	// them, and returns how many that is. Call it before anything is read.
 	Skip(rows int64) (skipped int64)

@@ -1,4 +1,4 @@
-package incremental
+package store
 
 import (
 	"encoding/json"
@@ -94,8 +94,8 @@ type fileSet struct {
 	files   []inventory.File
 }
 
-// store writes a frame of JSON, and one of files, whose names need not be UTF-8.
-func store(path string, record any, files []inventory.File) error {
+// writeRecord writes a frame of JSON, and one of files, whose names need not be UTF-8.
+func writeRecord(path string, record any, files []inventory.File) error {
 	data, err := block.AppendFrame(nil, func(dst []byte) ([]byte, error) {
 		text, err := json.Marshal(record)
 		return append(dst, text...), err
@@ -110,7 +110,7 @@ func store(path string, record any, files []inventory.File) error {
 	return wholefile.Write(path, func(w io.Writer) error { _, err := w.Write(data); return err }, nil)
 }
 
-// recall undoes store.
+// recall undoes writeRecord.
 func recall(path string, record any, set *fileSet) (exists bool, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -1,4 +1,4 @@
-// Package incremental keeps, in a folder, the files that a query has read and the
+// Package store keeps, in a folder, the files that a query has read and the
 // partial states of its groups, so that a later run reads only new files.
 //
 // Each table of an [agg.Partial] is a few segments: immutable files of rows in the
@@ -10,7 +10,7 @@
 // A manifest names the files and the segments, and renaming it is the commit. Before
 // any row gets out, a run also records its files as pending, for its successor if it
 // fails. docs/state.md has the rules, and docs/formats.md the format.
-package incremental
+package store
 
 import (
 	"crypto/rand"

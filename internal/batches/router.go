@@ -1,10 +1,9 @@
-// Package route divides rows between partitions. Each caller hashes its keys by its
-// own rules; all that follows from the hashes is here.
-package route
+package batches
 
 import "github.com/sluice/sluice/internal/mem"
 
-// Router sorts rows by destination, in memory that it reuses.
+// Router sorts rows by partition, in memory that it reuses. Each caller hashes its keys
+// by its own rules.
 type Router struct {
 	ends []uint32
 	rows []uint32

@@ -1,4 +1,4 @@
-package incremental
+package store
 
 import (
 	"context"
@@ -34,7 +34,7 @@ func (f *Folder) Commit(ctx context.Context, run Run) error {
 		return err
 	}
 	f.untidy = true // a failure leaves it open which manifest counts
-	if err := store(f.at(manifestName), next, next.files); err != nil {
+	if err := writeRecord(f.at(manifestName), next, next.files); err != nil {
 		return err
 	}
 	f.base, f.pending, f.untidy = next, nil, false
@@ -93,7 +93,7 @@ func (f *Folder) CommitWith(ctx context.Context, run Run, path string, write fun
 			return err
 		}
 		next.Output, f.untidy = &output{[]byte(whole), draft.Size(), draft.ModTime().UnixNano(), rows == 0}, true
-		return store(f.at(nextName), next, next.files)
+		return writeRecord(f.at(nextName), next, next.files)
 	})
 	if err == nil {
 		err = os.Rename(f.at(nextName), f.at(manifestName))

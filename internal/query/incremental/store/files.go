@@ -1,4 +1,4 @@
-package incremental
+package store
 
 import (
 	"fmt"
@@ -61,5 +61,5 @@ func (f *Folder) setPending(run *pending) error {
 	if run == nil {
 		return os.Remove(f.at(pendingName))
 	}
-	return store(f.at(pendingName), run, run.files)
+	return writeRecord(f.at(pendingName), run, run.files)
 }

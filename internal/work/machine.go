@@ -1,5 +1,4 @@
-// Package machine tells what the process may use.
-package machine
+package work
 
 import (
 	"sync"
@@ -7,8 +6,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// Memory returns the bytes of the machine or its cgroup, or 0 where the system does not say.
-var Memory = sync.OnceValue(func() int64 {
+// MachineMemory returns the bytes of the machine or its cgroup, or 0 where the system does not say.
+var MachineMemory = sync.OnceValue(func() int64 {
 	total, _ := memlimit.FromSystem()
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, limit)
