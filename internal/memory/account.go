@@ -1,0 +1,112 @@
+package memory
+
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+// An Account is one operator's part of a pool. Its workers may use it concurrently.
+type Account struct {
+	pool                  *Pool
+	used, guarantee, peak int64
+	spilled               atomic.Int64
+}
+
+// OrPrivate returns a, or if that is nil the only account of a new pool with that limit.
+func OrPrivate(a *Account, limit int64) *Account {
+	if a != nil {
+		return a
+	}
+	return NewPool(limit).NewAccount()
+}
+
+// Limit returns the size of the account's pool.
+func (a *Account) Limit() int64 { return a.pool.limit }
+
+// Guarantee sets the bytes that the account can always have. An operator calls it when
+// its first cursor opens, which is before its input starts to grow.
+func (a *Account) Guarantee(bytes int64) {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	a.set(a.used, bytes)
+}
+
+// Available returns the most that TryGrow would grant at this moment.
+func (a *Account) Available() int64 {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	return a.available()
+}
+
+// TryGrow reserves more bytes, and reports whether the pool had them.
+func (a *Account) TryGrow(bytes int64) bool {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	if bytes > a.available() {
+		return false
+	}
+	a.set(a.used+bytes, a.guarantee)
+	return true
+}
+
+// Grow reserves bytes that the operator cannot do without, even if that overdraws the
+// pool. Where the input decides their number, call [Account.Check] first.
+func (a *Account) Grow(bytes int64) {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	a.set(max(a.used+bytes, 0), a.guarantee)
+}
+
+// Shrink gives bytes back.
+func (a *Account) Shrink(bytes int64) { a.Grow(-bytes) }
+
+// Close gives back all that the account has, and its guarantee. Its figures stay.
+func (a *Account) Close() {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	a.set(0, 0)
+}
+
+// Check refuses something that must be held whole, and would leave less than a quarter
+// of the pool for all else. What others hold at the moment does not count, so a query
+// that runs alone also runs in company.
+func (a *Account) Check(what string, bytes int64) error {
+	if needed := bytes + bytes/3; needed > a.Limit() {
+		return &TooLargeError{What: what, Bytes: bytes, Needed: needed}
+	}
+	return nil
+}
+
+// Peak returns the most bytes that the account has used at once.
+func (a *Account) Peak() int64 {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	return a.peak
+}
+
+// AddSpilled takes note of bytes that the operator has written to disk.
+func (a *Account) AddSpilled(bytes int64) { a.spilled.Add(bytes) }
+
+// Spilled returns the bytes that the operator has written to disk.
+func (a *Account) Spilled() int64 { return a.spilled.Load() }
+
+func (a *Account) available() int64 {
+	return max(a.guarantee-a.used, 0) + max(a.pool.limit-a.pool.charged, 0)
+}
+
+func (a *Account) set(used, guarantee int64) {
+	a.pool.charged += max(used, guarantee) - max(a.used, a.guarantee)
+	a.used, a.guarantee = used, guarantee
+	a.peak = max(a.peak, used)
+}
+
+// A TooLargeError says that something cannot fit the pool.
+type TooLargeError struct {
+	What   string // such as "a page of column s"
+	Bytes  int64  // that it takes
+	Needed int64  // the least limit that would do
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("%s takes about %dMB of memory; pass --memory %dMB or more", e.What, e.Bytes/1e6, e.Needed/1e6+1)
+}
