@@ -30,15 +30,21 @@ type TextOptions struct {
 	// escapes the next character, \N is NULL, and an empty field is the empty string.
 	// Between tabs, fields have no quotes unless Quote is set.
 	Dump bool
+	// NoEscapes and NoComments say that what looks like a dump's escapes, or like a comment,
+	// is data. By default either is an error.
+	NoEscapes, NoComments bool
 
 	// Nulls are the texts that, like an empty field, mean NULL unless they are quoted.
 	Nulls []string
 	// SkipEmptyRows drops the rows whose fields are all empty, and KeepEmptyRows makes them
 	// NULLs. By default they are NULLs, or an error if they may be a spreadsheet's blank rows.
 	SkipEmptyRows, KeepEmptyRows bool
-	// SkipTotals drops a last row with a label such as "Total", and KeepTotals reads it as
-	// data. By default it is data, or an error if it looks like the sums of the rows above.
+	// SkipTotals drops first and last rows with a label such as "Total", and KeepTotals reads them
+	// as data. By default they are data, or an error if they look like the sums of the other rows.
 	SkipTotals, KeepTotals bool
+	// SkipRepeatedHeaders drops the rows that are written just as the header is, and
+	// KeepRepeatedHeaders reads them as data. By default they are an error.
+	SkipRepeatedHeaders, KeepRepeatedHeaders bool
 	// Decimal is '.' or ','. The other one may then part thousands.
 	Decimal   byte
 	DateOrder DateOrder
@@ -66,8 +72,8 @@ func (o TextOptions) Check() error {
 		return errors.New("there cannot be both a delimiter and a long one")
 	case strings.ContainsAny(o.LongDelimiter+o.Comment, "\r\n") || !utf8.ValidString(o.LongDelimiter+o.Comment):
 		return errors.New("the delimiter and the start of comments must be UTF-8 without line breaks")
-	case o.Dump && o.Escape != 0:
-		return errors.New("a dump has no escape but the backslash")
+	case o.Dump && (o.Escape != 0 || o.NoEscapes):
+		return errors.New("a dump has backslashes for escapes, and no others")
 	case inDelimiter(o.QuoteInUse()) || inDelimiter(o.Escape) || o.Dump && inDelimiter('\\'):
 		return errors.New("the delimiter must differ from the quote and the escape")
 	case o.Quote == ' ':
@@ -78,6 +84,8 @@ func (o TextOptions) Check() error {
 		return errors.New("empty rows cannot be both skipped and kept")
 	case o.SkipTotals && o.KeepTotals:
 		return errors.New("a row of totals cannot be both skipped and kept")
+	case o.SkipRepeatedHeaders && o.KeepRepeatedHeaders:
+		return errors.New("repeated headers cannot be both skipped and kept")
 	case o.Skip < 0:
 		return errors.New("the number of lines to skip cannot be negative")
 	}

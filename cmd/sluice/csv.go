@@ -21,10 +21,12 @@ type csvFlags struct {
 	Decimal       *string   `group:"CSV input" placeholder:"MARK" help:"The decimal mark, '.' or ',' (default: inferred)."`
 	DateOrder     *string   `group:"CSV input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read 03/04/2020: dmy or mdy (default: inferred)."`
 	Quote         *spelling `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
-	Escape        *spelling `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\'; or dump, for the backslashes of MySQL's OUTFILE and PostgreSQL's COPY."`
-	Comment       *spelling `group:"CSV input" placeholder:"TEXT" help:"What starts the lines that are no rows, such as '#'."`
+	Escape        *spelling `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\'; none; or dump, for the backslashes of MySQL's OUTFILE and PostgreSQL's COPY."`
+	Comment       *spelling `group:"CSV input" placeholder:"TEXT" help:"What starts the lines that are no rows, such as '#'; or none."`
 	SkipEmptyRows *bool     `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
-	SkipTotals    *bool     `group:"CSV input" negatable:"" help:"Whether to drop a last row with a label such as Total or read it as data."`
+	SkipTotals    *bool     `group:"CSV input" negatable:"" help:"Whether to drop first and last rows with a label such as Total or read them as data."`
+
+	SkipRepeatedHeaders *bool `group:"CSV input" negatable:"" help:"Whether to drop rows that repeat the header or read them as data."`
 }
 
 // A spelling is some text, with escapes such as \x01, or the name of a character. It is empty for "none".
@@ -70,6 +72,8 @@ func (f *csvFlags) Validate() error {
 		return fmt.Errorf("--quote: %q is not one ASCII character, or none", f.Quote.text())
 	case len(f.Escape.text()) > 1 && !text.Dump:
 		return fmt.Errorf("--escape: %q is not one ASCII character, dump or none", f.Escape.text())
+	case text.NoQuotes && text.Escape != 0:
+		return errors.New("--escape with a character applies only inside quotes; for a database's backslashes, pass --escape dump")
 	case f.Decimal != nil && len(*f.Decimal) != 1:
 		return errors.New("--decimal must be '.' or ','")
 	}
@@ -80,7 +84,7 @@ func (f *csvFlags) text() scan.TextOptions {
 	text := scan.TextOptions{
 		Encoding: f.Encoding, Skip: int(f.Skip), Nulls: f.Null, Comment: f.Comment.text(),
 		Delimiter: f.Delimiter.byte(), Quote: f.Quote.byte(), Escape: f.Escape.byte(),
-		NoQuotes: f.Quote.isNone(), Dump: f.Escape.text() == "dump",
+		NoQuotes: f.Quote.isNone(), Dump: f.Escape.text() == "dump", NoEscapes: f.Escape.isNone(), NoComments: f.Comment.isNone(),
 	}
 	if len(f.Delimiter.text()) > 1 {
 		text.LongDelimiter = f.Delimiter.text()
@@ -93,6 +97,9 @@ func (f *csvFlags) text() scan.TextOptions {
 	}
 	if f.SkipTotals != nil {
 		text.SkipTotals, text.KeepTotals = *f.SkipTotals, !*f.SkipTotals
+	}
+	if f.SkipRepeatedHeaders != nil {
+		text.SkipRepeatedHeaders, text.KeepRepeatedHeaders = *f.SkipRepeatedHeaders, !*f.SkipRepeatedHeaders
 	}
 	if f.Decimal != nil && *f.Decimal != "" {
 		text.Decimal = (*f.Decimal)[0]

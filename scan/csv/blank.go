@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"slices"
 )
 
 const nullsNotice = "rows with nothing in any field are read as NULLs; --skip-empty-rows drops them"
@@ -16,17 +17,16 @@ var errEmptyEnd = errors.New("the last rows have nothing but delimiters, and cou
 type ending struct {
 	delimiter byte
 	hasLF     bool // whether lines end as programs end them, rather than in CRLF or CR
-	notify    func(notice string)
-	empty     int // rows since the last data, counted up to two
+	empty     int  // rows since the last data, counted up to two
 }
 
 // ending returns nil where empty rows need no judgement: an option has settled them,
-// or Hive, which leaves no blank rows, wrote the file.
-func (s *sniffer) ending(notify func(string)) *ending {
+// or a database, which leaves no blank rows, wrote the file.
+func (s *sniffer) ending() *ending {
 	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.isRaw() {
 		return nil
 	}
-	e := &ending{delimiter: s.dialect.Delimiter, notify: notify}
+	e := &ending{delimiter: s.dialect.Delimiter}
 	for first := range s.top.rows() {
 		e.hasLF = s.top.text[s.top.ends[first.width]] == '\n'
 		break
@@ -49,29 +49,24 @@ func (e *ending) add(rows []byte) {
 	}
 }
 
-// isAmbiguous takes the file's last byte. A single row is a program's NULL group,
-// and sluice marks several by leaving out the last line break.
-func (e *ending) isAmbiguous(last byte) bool {
-	return e.empty > 0 && (!e.hasLF || e.empty > 1 && last != ',')
-}
-
-// finish takes the file's last byte, after all its rows.
-func (e *ending) finish(last byte) error {
-	if e.isAmbiguous(last) {
+// judge takes the file's last byte. A single row is a program's NULL group, and
+// sluice marks several by leaving out the last line break.
+func (e *ending) judge(last byte, notify func(string)) error {
+	if e.empty > 0 && (!e.hasLF || e.empty > 1 && last != ',') {
 		return errEmptyEnd
-	}
-	if e.empty > 0 {
-		e.notify(nullsNotice)
+	} else if e.empty > 0 {
+		notify(nullsNotice)
 	}
 	return nil
 }
 
-// foresee refuses a file before its rows are read, if the last of them are enough to tell.
-func (e ending) foresee(rows []byte) error {
-	if e.add(rows); len(rows) > 0 && e.isAmbiguous(rows[len(rows)-1]) {
-		return errEmptyEnd
+// noteEmptyRows tells of those that are above data, which the ending leaves alone.
+func (s *sniffer) noteEmptyRows(rows []row) {
+	isEmpty := func(r row) bool { return len(s.top.raw(r.first)) == 0 && s.top.isEmpty(r) }
+	if at := slices.IndexFunc(rows, isEmpty); at >= 0 && !s.options.KeepEmptyRows && !s.dialect.isDump &&
+		(len(s.columns) == 1 || slices.ContainsFunc(rows[at:], func(r row) bool { return !isEmpty(r) })) {
+		s.notify(nullsNotice)
 	}
-	return nil
 }
 
 // endOfData returns the length of rows without the delimiters and line breaks that end them.
@@ -82,5 +77,3 @@ func endOfData(rows []byte, delimiter byte) int {
 	}
 	return end
 }
-
-func isBreak(c byte) bool { return c == '\n' || c == '\r' }

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"sync"
@@ -67,7 +68,9 @@ func (c *chunk) Advance(limit int) (int, error) {
 	if !c.isSplit {
 		c.load()
 		c.grid.split(c.whole, 0, c.effectiveDialect())
-		if !c.findRegularRows() {
+		if err := c.doubt(); err != nil {
+			c.firsts, c.failure = c.firsts[:0], err
+		} else if !c.findRegularRows() {
 			c.failure = cmp.Or(c.findRows(), c.failure)
 		}
 		c.ahead, c.isSplit = c.firsts, true
@@ -83,7 +86,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 }
 
 // findRegularRows succeeds if all rows have the usual number of fields. They do if
-// there are enough fields for that and a line break ends each so many.
+// there are enough fields for that and a line break ends each so many. One that ends
+// like the header is left to findRows.
 func (c *chunk) findRegularRows() bool {
 	g, width := &c.grid, len(c.columns)+int(kernel.Bit(c.trailing))
 	if c.skipEmpty || width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
@@ -91,9 +95,15 @@ func (c *chunk) findRegularRows() bool {
 	}
 	c.firsts = mem.Resize(c.firsts, g.breaks)
 	firsts, text, ends, delimiter, first := c.firsts, g.text, g.ends, g.Delimiter, 0
+	headerEnd := byte('\n') // which ends no row's text
+	if c.header != nil {
+		headerEnd = c.header[len(c.header)-1]
+	}
 	for i := range firsts {
 		firsts[i] = uint32(first)
-		if first += width; text[ends[first]] == delimiter {
+		first += width
+		end := int(ends[first])
+		if text[end] == delimiter || end > 0 && text[end-1] == headerEnd && c.header != nil && bytes.HasSuffix(text[:end], c.header) {
 			return false
 		}
 	}
@@ -114,6 +124,8 @@ func (c *chunk) findRows() error {
 	for r := range g.rows() {
 		switch {
 		case c.ignores(g, r):
+		case repeats(g.line(r), c.header):
+			return c.faultAt(g.start(r.first), -1, errRepeated)
 		case c.fits(g, r):
 			c.firsts = append(c.firsts, uint32(r.first))
 		default:

@@ -22,6 +22,8 @@ type column struct {
 	name       string
 	dataType   arrow.DataType
 	isDeclared bool
+	isUnseen   bool  // whether it is text only for want of values in the sample
+	doubt      error // that stops whoever reads it
 
 	mark            byte
 	isMarkKnown     bool  // or else no value may have thousands marks
@@ -100,7 +102,11 @@ func (c *column) number(scratch *[]byte, text []byte, refused traits) []byte {
 	if value, scale := kernel.Numeral(plain); !refused.has(fraction) && parse.IsEveryday(value, scale, c.digits) {
 		return plain
 	}
-	if (seen | shapeOf(plain).traits).has(refused | other | zeros) {
+	shape := shapeOf(plain)
+	if _, n := significant(plain); n <= int(c.digits) && shape.whole == 0 && shape.scale < 300 && !shape.has(exponent) { // as .5
+		shape.traits &^= inexact
+	}
+	if (seen | shape.traits).has(refused | other | zeros) {
 		return nil
 	}
 	return plain
@@ -194,8 +200,13 @@ func (c *column) misfit(text []byte) error {
 	case c.dataType.ID() == arrow.FLOAT64 && shape.has(inexact):
 		flag = "declare a decimal to keep its digits or a double to round it"
 	}
-	return fmt.Errorf("%s does not fit the type %s, which was %s; pass --columns '%s %s', or %s",
-		quoted(text), name, how, strings.ReplaceAll(sqlName(c.name), "'", `'\''`), wider, flag)
+	return fmt.Errorf("%s does not fit the type %s, which was %s; pass %s, or %s",
+		quoted(text), name, how, declaration(c.name, wider), flag)
+}
+
+// declaration returns the flag that gives a column a type.
+func declaration(name, typeName string) string {
+	return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(sqlName(name), "'", `'\''`), typeName)
 }
 
 func sqlName(name string) string {

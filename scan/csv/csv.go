@@ -7,9 +7,12 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/scan"
 )
@@ -52,17 +55,20 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		return nil, err
 	}
 	s := &sniffer{input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins, sizes: sizes}
-	if err := s.sniff(); err != nil {
-		in.close()
-		return nil, err
-	}
 	notify := options.Notify
 	if notify == nil {
 		notify = func(string) {}
 	}
-	rows := newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
-	rows.ending, rows.footing = s.ending(notify), s.footing(notify)
-	if err := rows.foresee(sizes.probe); err != nil {
+	var rows *sequence
+	if err = s.sniff(); err == nil {
+		s.describe()
+		// Only tabs make a dump likely enough to search each chunk. A sample with backslashes has decided.
+		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
+		rows = newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
+		rows.ending, rows.footing, rows.notify = s.ending(), s.footing, notify
+		s.doubts = append(s.doubts, rows.foresee(sizes.probe)...)
+	}
+	if err = s.verdict(err); err != nil {
 		in.close()
 		return nil, err
 	}
@@ -77,7 +83,7 @@ var (
 	errOpenQuote = errors.New("the quote that opens the field is never closed; " +
 		"if quotes are plain text, pass --quote none")
 	errMalformed = errors.New("text follows the quote that closes the field; " +
-		`if quotes inside are written \", pass --escape '\', and if all are plain text, --quote none`)
+		`if quotes inside are written \", pass --escape '\' (--escape dump if MySQL wrote them), and if all are plain text, --quote none`)
 	errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB, or a quote in it is never closed",
 		maxRowBytes>>20)
 	errEncoding = errors.New("the text is not UTF-8, or not what --encoding says; " +
@@ -92,6 +98,9 @@ func quoted(text []byte) string {
 	}
 	return fmt.Sprintf("%q", text)
 }
+
+// spelt returns a delimiter as its flag takes it.
+func spelt(delimiter string) string { return strings.Trim(strconv.Quote(delimiter), `"`) }
 
 func counted(n int, noun string) string {
 	if n == 1 {

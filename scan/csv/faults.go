@@ -28,7 +28,7 @@ func (c *chunk) goodAhead() int {
 func (c *chunk) takeBad() error {
 	bad := c.bad[0]
 	if c.bad, c.ahead = c.bad[1:], c.ahead[1:]; bad.err == nil {
-		bad.err = c.faultAt(c.grid.start(bad.first), -1, c.ragged(bad.row))
+		bad.err = c.faultAt(c.grid.start(bad.first), -1, c.ragged(&c.grid, bad.row))
 	}
 	return c.rowFault(bad)
 }

@@ -3,11 +3,18 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"math"
+	"regexp"
+	"slices"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/scan"
 )
 
-var signatures = [...]struct{ magic, what string }{
+type signature struct{ magic, what string }
+
+var signatures = []signature{
 	{"PK\x03\x04", "a zip archive or a spreadsheet (.xlsx, .ods); unpack it or save it as CSV"},
 	{"\xd0\xcf\x11\xe0", "an Office document such as a spreadsheet (.xls); save it as CSV"},
 	{"%PDF-", "a PDF document"},
@@ -21,65 +28,43 @@ var signatures = [...]struct{ magic, what string }{
 	{"version https://git-lfs", "a Git LFS pointer; run git lfs pull"},
 }
 
-// refuseForeign tells what a file is, if it is plainly not delimited text. Markup
-// and JSON pass if the user has named a delimiter.
-func refuseForeign(head []byte, delimiter byte) error {
+// Markup has a declaration, a closing tag or nothing but a tag in its first line: <DATE>,<TIME> is none.
+var (
+	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*<([!?]|.*</|[^,;|\t\n]*>\s*(\n|$))`) })
+	json   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[]{["\d])`) })
+)
+
+// refuseForeign tells what a file is, if it is plainly not delimited text. Markup and
+// JSON pass if the user has named a delimiter, and a dump may hold any bytes.
+func refuseForeign(head []byte, o scan.TextOptions) error {
 	head = head[:min(len(head), 4<<10)]
-	what := binaryKind(head, delimiter)
-	if what == "" && delimiter == 0 {
-		what = textKind(bytes.TrimSpace(head))
+	first, _ := cutLine(head)
+	at := slices.IndexFunc(signatures, func(s signature) bool { return hasPrefix(head, s.magic) })
+	controls := func(text []byte) (n int) {
+		for _, c := range text {
+			n += int(kernel.Bit(c == 0 || c < ' ' && c != hiveDelimiter && c != o.Delimiter && c-'\t' > 4))
+		}
+		return n
 	}
-	if what == "" {
+	var what string
+	switch {
+	case at >= 0:
+		what = signatures[at].what
+	case o.Dump:
+		return nil
+	case len(head) >= 4 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
+		what = "binary, or text that needs --encoding utf-16le"
+	// A value may hold a control character, but a table does not start with many.
+	case controls(head) > max(len(head)/20, 3) || bytes.IndexByte(first, 0) >= 0 || controls(first) > 0 && !utf8.Valid(head):
+		what = fmt.Sprintf("binary, and starts with %q", head[:min(len(head), 8)])
+	case o.Delimiter != 0 || o.LongDelimiter != "" || !bytes.ContainsAny(head, "<{["):
+		return nil
+	case markup().Match(head):
+		what = "HTML or XML"
+	case json().Match(head):
+		what = "JSON"
+	default:
 		return nil
 	}
 	return fmt.Errorf("not a Parquet, ORC, Arrow or CSV file: it is %s", what)
-}
-
-func binaryKind(head []byte, delimiter byte) string {
-	for _, s := range signatures {
-		if bytes.HasPrefix(head, []byte(s.magic)) {
-			return s.what
-		}
-	}
-	// A value may hold a control character, but a table does not start with many.
-	controls, firstLine := 0, true
-	for _, c := range head {
-		if firstLine = firstLine && c != '\n' && c != '\r'; c < ' ' && c != 1 && c != delimiter && c-'\t' > 4 || c == 0 {
-			if controls++; firstLine && (c == 0 || !utf8.Valid(head)) {
-				controls = math.MaxInt32
-			}
-		}
-	}
-	switch {
-	case controls <= max(len(head)/20, 3):
-		return ""
-	case len(head) >= 4 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return "binary, or text that needs --encoding utf-16le"
-	default:
-		return fmt.Sprintf("binary, and starts with %q", head[:min(len(head), 8)])
-	}
-}
-
-func textKind(head []byte) string {
-	if len(head) < 2 {
-		return ""
-	}
-	line, _ := cutLine(head)
-	line, next := bytes.TrimSpace(line), bytes.TrimSpace(head[1:])[0]
-	delimited := bytes.ContainsAny(line, delimiters) // as are <DATE>,<TIME> and [id],[name]
-	switch head[0] {
-	case '<':
-		if next == '!' || next == '?' || bytes.Contains(line, []byte("</")) || line[len(line)-1] == '>' && !delimited {
-			return "HTML or XML"
-		}
-	case '{':
-		if next == '"' || next == '}' {
-			return "JSON"
-		}
-	case '[':
-		if bytes.IndexByte([]byte(`{["]0123456789`), next) >= 0 {
-			return "JSON"
-		}
-	}
-	return ""
 }

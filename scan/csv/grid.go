@@ -74,6 +74,9 @@ func (g *grid) start(field int) int {
 // raw returns a field as it is written.
 func (g *grid) raw(field int) []byte { return g.text[g.start(field):g.ends[field+1]] }
 
+// line returns a row as it is written.
+func (g *grid) line(r row) []byte { return g.text[g.start(r.first):g.ends[r.first+r.width]] }
+
 // rows yields the complete rows.
 func (g *grid) rows() iter.Seq[row] {
 	return func(yield func(row) bool) {

@@ -2,83 +2,60 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 )
 
-// findHeader decides whether the first row is names, and tells if types prove that.
-func (s *sniffer) findHeader(sample *sample) (hasHeader, certain bool, err error) {
+// findHeader decides whether the first row is names, and tells if more than habit says so.
+func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
 	if s.options.Header != scan.InferredHeader {
-		return s.options.Header == scan.WithHeader, true, nil
+		return s.options.Header == scan.WithHeader, true
 	}
-	c := s.cluesOf(sample)
-	isDeclared := s.declared != nil && s.declared.NumFields() == len(s.columns)
+	c, line := s.cluesOf(p.first, p.rows), s.lineOf(p.first)
+	hasValues := c.values+c.periods > 0
+	declaresAll := s.declared != nil && s.declared.NumFields() == len(s.columns)
 	switch {
-	case c.declared > 0 && (c.values == 0 || c.declared == s.declared.NumFields()), c.misfits > 0 && c.values == c.years:
-		return true, true, nil
-	case c.values == 0 && (isDeclared || s.declaredField(defaultName(0)) >= 0):
-		return false, false, nil
-	case c.values == 0 && c.gaps == 0 && !s.isRaw() && !s.top.isEmpty(sample.first):
-		if name := s.recurringName(sample.first); name != nil {
-			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data",
-				s.lineOf(sample.first), quoted(name))
-		}
-		return true, false, nil
-	case c.misfits > 0 || c.years == c.values && c.years > 1 || c.values == 0 && c.gaps > 0 &&
-		!s.isRaw():
-		return false, false, fmt.Errorf("line %d could be the header or data; pass --header or --no-header",
-			s.lineOf(sample.first))
-	}
-	if !isDeclared {
+	case c.declared > 0 && (!hasValues || c.declared == s.declared.NumFields()), c.names > 0 && c.values == 0:
+		return true, true
+	case !hasValues && (declaresAll || s.declaredField(defaultName(0)) >= 0):
+		return false, false
+	case c.names > 0 || !s.isRaw() && (c.periods > c.values || !hasValues && c.gaps > 0):
+		s.doubt("line %d could be the header or data; pass --header or --no-header", line)
+		return true, true
+	case !hasValues && !s.isRaw() && !s.top.isEmpty(p.first):
+		return true, false
+	case !declaresAll:
 		s.notify("line %d is read as data, so the columns are called column0 and so on; --columns names them, "+
-			"and --header takes the line for names", s.lineOf(sample.first))
+			"and --header takes the line for names", line)
 	}
-	return false, true, nil
+	return false, true
 }
 
-// recurringName returns a cell of a header that its column's first values have too, or nil.
-// That proves nothing: a table that describes tables has such values.
-func (s *sniffer) recurringName(header row) []byte {
-	for _, r := range s.opening().rows {
-		if r.first <= header.first || !s.fits(&s.top, r) {
-			continue
-		}
-		for i := range s.columns {
-			if name := s.top.raw(header.first + i); len(name) > 0 && bytes.Equal(name, s.top.raw(r.first+i)) {
-				return s.headerCell(header, i)
-			}
-		}
-	}
-	return nil
-}
-
-// clues count the cells of the first row that hint at a header or at data.
+// clues count the cells of a row that hint at a header or at data.
 type clues struct {
 	declared int // names of declared columns
-	misfits  int // text above numbers, dates or the like
-	values   int // numbers, dates or the like
-	years    int // those of the values that are years above something else
-	gaps     int // nothing above numbers, dates or the like, but for the unnamed index that pandas writes
+	names    int // text above numbers, dates or the like
+	periods  int // years and dates above something else
+	values   int // other numbers, dates or the like
+	gaps     int // nothing above those, but for the unnamed index that pandas writes
 }
 
-func (s *sniffer) cluesOf(sample *sample) (c clues) {
+func (s *sniffer) cluesOf(r row, below []row) (c clues) {
+	below = slices.DeleteFunc(slices.Clone(below), s.repeater(r))
 	for i := range s.columns {
-		text, _ := s.cell(&s.top, sample.first, i)
-		if text = bytes.TrimSpace(text); s.declaredField(string(text)) >= 0 {
-			c.declared++
-		}
-		switch e := &sample.evidence[i]; {
+		text := s.trimmed(r, i)
+		c.declared += int(kernel.Bit(s.declaredField(string(text)) >= 0))
+		switch {
+		case isYear(text) && s.share(below, i, isYear) < 0.5, isDate(text) && s.share(below, i, isDate) < 0.5:
+			c.periods++
 		case isValue(text):
-			if c.values++; isYear(text) && e.example != nil && !isYear(e.example) {
-				c.years++
-			}
-		case len(text) > 0 && e.rejects(text):
-			c.misfits++
-		case len(text) == 0 && i > 0 && e.count > 0 && e.stray == nil:
+			c.values++
+		case s.standsOut(r, i, below):
+			c.names++
+		case len(text) == 0 && i > 0 && s.share(below, i, isValue) == 1:
 			c.gaps++
 		}
 	}
@@ -90,75 +67,33 @@ func isYear(text []byte) bool {
 	return err == nil && year >= 1900 && year <= 2100
 }
 
-func defaultName(index int) string { return "column" + strconv.Itoa(index) }
-
-// nameColumns makes the names differ, and matches the declared ones.
-func (s *sniffer) nameColumns(sample *sample, hasHeader bool) error {
-	taken, repeats := map[string]bool{}, map[string]int{}
-	for i := range s.columns {
-		name := ""
-		if hasHeader {
-			name = strings.TrimSpace(string(s.headerCell(sample.first, i)))
-		}
-		if name == "" {
-			name = defaultName(i)
-		}
-		for base := name; taken[name]; {
-			repeats[base]++
-			name = base + "_" + strconv.Itoa(repeats[base])
-		}
-		s.columns[i].name, taken[name] = name, true
-	}
-	if s.declared == nil {
-		return nil
-	}
-	return s.declare()
+func (s *sniffer) repeater(header row) func(row) bool {
+	return func(r row) bool { return repeats(s.top.line(r), s.top.line(header)) }
 }
 
-// headerCell is a name, even if it is spelt like a NULL.
-func (s *sniffer) headerCell(header row, index int) []byte {
-	text, _ := (&layout{dialect: s.dialect}).cell(&s.top, header, index)
-	return text
-}
-
-// declare gives the declared types to the columns of their names, or else by position.
-func (s *sniffer) declare() error {
-	places, inOrder := slices.Repeat([]int{-1}, s.declared.NumFields()), true
-	for i, c := range s.columns {
-		if at := s.declaredField(c.name); at >= 0 && (places[at] < 0 || s.declared.Field(at).Name == c.name) {
-			places[at], inOrder = i, inOrder && at == i
+// checkBelowHeader looks for the header again, and for a second one or a row of units.
+func (s *sniffer) checkBelowHeader(p *sample, certain bool) {
+	header, options := s.top.line(p.first), s.options
+	// In one column of text, its name may well be a value.
+	if !options.KeepRepeatedHeaders && len(header) > 0 && (len(s.columns) > 1 || options.SkipRepeatedHeaders || s.cluesOf(p.first, p.rows).names > 0) {
+		s.header, s.skipsHeaders = bytes.Clone(header), options.SkipRepeatedHeaders
+		n := len(p.rows)
+		if p.rows = slices.DeleteFunc(p.rows, s.repeater(p.first)); len(p.rows) < n && !s.skipsHeaders {
+			s.doubts = append(s.doubts, errRepeated)
 		}
 	}
-	missing := slices.Index(places, -1)
-	if missing >= 0 && (!inOrder || len(places) != len(s.columns)) {
-		var names []string
-		for _, c := range s.columns[:min(len(s.columns), 20)] {
-			names = append(names, quoted([]byte(c.name)))
-		}
-		return fmt.Errorf("--columns names %q, which is not among the file's %s (%s); to rename them, list all in order",
-			s.declared.Field(missing).Name, counted(len(s.columns), "column"), strings.Join(names, ", "))
-	}
-	for at, field := range s.declared.Fields() {
-		if missing >= 0 {
-			places[at], s.columns[at].name = at, field.Name
-		}
-		s.columns[places[at]].dataType = field.Type
-	}
-	return nil
-}
-
-// declaredField returns the declared column of a name, in any case, or -1.
-func (s *sniffer) declaredField(name string) int {
-	if s.declared == nil {
-		return -1
-	}
-	if exact := s.declared.FieldIndices(name); len(exact) > 0 {
-		return exact[0]
-	}
-	for i := range s.declared.NumFields() {
-		if strings.EqualFold(s.declared.Field(i).Name, name) {
-			return i
+	for i := 0; !certain && i < len(s.columns); i++ {
+		if name := s.trimmed(p.first, i); s.share(p.rows, i, func(v []byte) bool { return bytes.Equal(v, name) }) > 0 {
+			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data",
+				s.lineOf(p.first), quoted(name))
+			break
 		}
 	}
-	return -1
+	if len(p.rows) > 0 && options.Header == scan.InferredHeader && s.declared == nil && !s.hasValue(p.rows[0]) &&
+		s.cluesOf(p.rows[0], p.rows[1:]).names > 0 {
+		line := s.lineOf(p.rows[0])
+		s.doubt("line %d has text where the lines below have numbers or dates; if it is the header, pass --skip %d; "+
+			"if it holds units, --skip %d with --columns; if it is data, --header or --null", line, line-1, line)
+		p.rows = p.rows[1:]
+	}
 }

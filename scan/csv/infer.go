@@ -1,38 +1,82 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
-	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
 
-// habits are the decimal mark and the date order of a file, where they are known, and its long numbers.
-type habits struct {
-	mark  byte
-	order scan.DateOrder
-	kept  longCounts // of the columns whose digits doubles keep
+// A habit is which of the two marks, or of the two orders, a file has.
+type habit struct {
+	way              int
+	isKnown, isGiven bool
 }
 
-func (s *sniffer) typeColumns(p *sample, hasHeader bool) error {
-	if !hasHeader {
-		s.observe(p, &s.top, p.first)
+type habits struct{ mark, order habit }
+
+// habitOf takes an option's way, or else the only one that some columns prove.
+func habitOf(given int, proven [2]bool) habit {
+	if given >= 0 {
+		return habit{given, true, true}
 	}
-	if err := s.checkOddRows(p, hasHeader); err != nil {
-		return err
+	return habit{way: int(kernel.Bit(proven[1] && !proven[0])), isKnown: proven[0] != proven[1]}
+}
+
+// pick returns a column's way: the option's, or the only one that its values allow, or the file's.
+func (h habit) pick(first, second traits) (way int, isSure bool) {
+	if !h.isGiven && first.has(other) != second.has(other) {
+		return int(kernel.Bit(first.has(other))), true
 	}
+	return h.way, h.isKnown
+}
+
+func (s *sniffer) habits(p *sample) habits {
+	var provenMarks, provenOrders [2]bool
+	for _, e := range p.evidence {
+		for way := range 2 {
+			n, m := e.numbers[way], e.moments[way]
+			provenMarks[way] = provenMarks[way] || n.has(marked) && !n.has(other|zeros) && e.numbers[1-way].has(other)
+			provenOrders[way] = provenOrders[way] || m.has(ordered) && !m.has(other|shortYear) && e.moments[1-way].has(other)
+		}
+	}
+	provenMarks[1] = provenMarks[1] && s.dialect.Delimiter != ','
+	return habits{
+		habitOf(slices.Index(marks[:], s.options.Decimal), provenMarks),
+		habitOf(slices.Index(orders[:], s.options.DateOrder), provenOrders),
+	}
+}
+
+// markOf returns which of marks a column has, and whether the other would do as well.
+func (s *sniffer) markOf(e *evidence, usual habits) (way int, isOpen bool) {
+	point, comma := e.numbers[0], e.numbers[1]
+	way, isSure := usual.mark.pick(point.traits, comma.traits)
+	// Semicolons are the delimiter where commas are the decimal mark.
+	return way, !isSure && !point.has(other) && (point.has(marked) && s.dialect.Delimiter == ';' || comma.has(marked))
+}
+
+func (s *sniffer) typeColumns(p *sample) error {
+	s.noteEmptyRows(p.rows)
 	if err := s.findTwins(); err != nil {
 		return err
+	}
+	for i := range s.columns {
+		p.evidence = append(p.evidence, s.examine(&s.top, p.rows, i))
 	}
 	usual := s.habits(p)
 	for i := range s.columns {
 		c, e, told := &s.columns[i], &p.evidence[i], len(s.notices)
-		if c.isDeclared = c.dataType != nil && c.dataType.ID() != arrow.NULL; !c.isDeclared {
-			c.dataType = s.infer(c.name, e, usual)
+		if c.dataType == nil {
+			s.inferColumn(p, i, usual)
 		}
 		err := s.settle(c, e, usual)
 		if s.hasOnlyTwins(i) { // its own type is of no consequence
@@ -40,73 +84,44 @@ func (s *sniffer) typeColumns(p *sample, hasHeader bool) error {
 				c.dataType, err = arrow.BinaryTypes.String, nil
 			}
 		}
-		if err == nil {
-			err = c.prepare()
-		}
 		if err != nil {
+			s.doubt("column %q: %w", c.name, err)
+			usual.mark.isKnown = usual.mark.isKnown || c.mark != 0 // one column is enough to name a flag
+			usual.order.isKnown = usual.order.isKnown || c.mark == 0
+		} else if err := c.prepare(); err != nil {
 			return fmt.Errorf("column %q: %w", c.name, err)
 		}
 	}
 	return s.prepareTwins(p, usual)
 }
 
-// habits takes the options, or else what the columns that allow one reading agree on.
-func (s *sniffer) habits(p *sample) (usual habits) {
-	var provenMarks, provenOrders [2]bool
-	for i := range p.evidence {
-		e := &p.evidence[i]
-		for way := range 2 {
-			n, m := e.numbers[way], e.moments[way]
-			provenMarks[way] = provenMarks[way] || n.has(marked) && !n.has(other|zeros) && e.numbers[1-way].has(other)
-			provenOrders[way] = provenOrders[way] || m.has(ordered) && !m.has(other|shortYear) &&
-				e.moments[1-way].has(other)
-			for length, count := range n.long {
-				if !n.has(other | inexact) {
-					usual.kept[length] += count
-				}
-			}
-		}
+func (s *sniffer) inferColumn(p *sample, index int, usual habits) {
+	c, e := &s.columns[index], &p.evidence[index]
+	c.dataType, c.isUnseen = s.infer(c.name, e, usual), !e.hasAny && !s.whole
+	way, _ := s.markOf(e, usual)
+	n, isNumbers := e.numbers[way], c.dataType.ID() == arrow.FLOAT64 || c.dataType.ID() == arrow.DECIMAL128
+	if e.stray != nil && !isValue(e.stray) && s.share(p.rows, index, isValue) > 0.5 {
+		s.notify("column %q is text because of %s; if that means NULL, pass --null", c.name, quoted(e.stray))
+	} else if isNumbers && n.has(padded) && bits.OnesCount64(n.scales>>1) > 1 {
+		c.doubt = s.checkSpellings(p.rows, index)
 	}
-	provenMarks[1] = provenMarks[1] && s.dialect.Delimiter != ','
-	for way := range 2 {
-		if provenMarks[way] && !provenMarks[1-way] {
-			usual.mark = marks[way]
-		}
-		if provenOrders[way] && !provenOrders[1-way] {
-			usual.order = orders[way]
-		}
-	}
-	return habits{cmp.Or(s.options.Decimal, usual.mark), cmp.Or(s.options.DateOrder, usual.order), usual.kept}
 }
 
-// markOf returns which of marks a column has, and whether the other would do as well.
-func (s *sniffer) markOf(e *evidence, usual habits) (way int, isOpen bool) {
-	point, comma := e.numbers[0], e.numbers[1]
-	switch {
-	case s.options.Decimal == 0 && point.has(other) && !comma.has(other):
-		return 1, false
-	case s.options.Decimal == 0 && comma.has(other) && !point.has(other):
-		return 0, false
-	case usual.mark == ',':
-		return 1, false
+// checkSpellings refuses fractions that differ only in their last zeros.
+func (s *sniffer) checkSpellings(rows []row, index int) error {
+	c, seen := &s.columns[index], map[string][]byte{}
+	for _, r := range rows {
+		text := s.trimmed(r, index)
+		short := string(bytes.TrimRight(text, "0"))
+		if mark := strings.LastIndexAny(short, ".,"); mark < 0 || mark == len(short)-1 || strings.ContainsAny(short, "eE") {
+			continue
+		} else if first := seen[short]; first != nil && len(first) != len(text) {
+			return fmt.Errorf("%s and %s could be two codes or one number; pass %s or %s",
+				quoted(first), quoted(text), declaration(c.name, "text"), declaration(c.name, format.TypeName(c.dataType)))
+		}
+		seen[short] = text
 	}
-	// Semicolons are the delimiter where commas are the decimal mark.
-	differ := point.has(marked) && s.dialect.Delimiter == ';' || comma.has(marked)
-	return 0, usual.mark == 0 && differ && !point.has(other)
-}
-
-// orderOf is markOf for orders.
-func (s *sniffer) orderOf(e *evidence, usual habits) (way int, isOpen bool) {
-	dayFirst, monthFirst := e.moments[0], e.moments[1]
-	switch {
-	case s.options.DateOrder == 0 && dayFirst.has(other) && !monthFirst.has(other):
-		return 1, false
-	case s.options.DateOrder == 0 && monthFirst.has(other) && !dayFirst.has(other):
-		return 0, false
-	case usual.order == scan.MonthFirst:
-		return 1, false
-	}
-	return 0, usual.order == 0 && dayFirst.has(ordered) && !dayFirst.has(dotted|other)
+	return nil
 }
 
 // infer returns the narrowest type that loses nothing.
@@ -115,16 +130,13 @@ func (s *sniffer) infer(name string, e *evidence, usual habits) arrow.DataType {
 		return arrow.Null // which goes with any type that other files have
 	}
 	var t arrow.DataType
-	if e.count > 0 && e.stray == nil {
+	if e.example != nil && e.stray == nil {
 		t = cmp.Or(s.numberType(name, e, usual), s.momentType(name, e, usual), clockType(e.clocks), truthType(e.truths))
 	}
-	switch {
-	case t != nil && e.hasEmpty && e.hasBare: // a writer that quotes all writes "" for nothing
+	if t != nil && e.hasEmpty && e.hasBare { // a writer that quotes all writes "" for nothing
 		s.notify(`column %q is text because it has ""; --columns makes that NULL`, name)
-	case t != nil:
+	} else if t != nil {
 		return t
-	case e.stray != nil && e.values*2 > e.count && !isValue(e.stray) && (isValue(e.example) || e.values > 1):
-		s.notify("column %q is text because of %s; if that means NULL, pass --null", name, quoted(e.stray))
 	}
 	return arrow.BinaryTypes.String
 }
@@ -136,10 +148,13 @@ func (s *sniffer) numberType(name string, e *evidence, usual habits) arrow.DataT
 	case n.has(other|zeros) || !n.has(integer|fraction) || n.has(code) && !n.has(fraction):
 		return nil
 	case s.options.Decimal == 0 && !isOpen && (way == 1 && s.dialect.Delimiter == ',' ||
-		n.has(grouped) && !n.has(marked) && usual.mark != marks[way] && e.numbers[1-way].has(other)):
-		// 1,5 and 100,200,300 may be lists, and 192.168.100.200 an address.
+		n.has(grouped) && !n.has(marked) && (!usual.mark.isKnown || usual.mark.way != way) && e.numbers[1-way].has(other)):
+		// 1,5 and 100,200,300 may be lists, and 1.100.200 a version.
 		s.notify("column %q is text, such as %s; if it holds numbers, pass --decimal '%c'", name, quoted(e.example),
 			marks[way])
+		return nil
+	case !n.has(undotted):
+		s.notify("column %q is text, since %s could be an address; --columns makes it numbers", name, quoted(e.example))
 		return nil
 	case !n.has(fraction | named):
 		return arrow.PrimitiveTypes.Int64
@@ -154,7 +169,7 @@ func (s *sniffer) numberType(name string, e *evidence, usual habits) arrow.DataT
 }
 
 func (s *sniffer) momentType(name string, e *evidence, usual habits) arrow.DataType {
-	way, _ := s.orderOf(e, usual)
+	way, _ := usual.order.pick(e.moments[0], e.moments[1])
 	m := e.moments[way]
 	switch {
 	case m.has(other) || !m.has(date) || m.has(zoned) && m.has(unzoned) || m.has(nanos) && m.has(far):
@@ -190,7 +205,7 @@ func clockType(t traits) arrow.DataType {
 
 // truthType leaves a column of nothing but NO or F text, since those are also codes.
 func truthType(t traits) arrow.DataType {
-	if t.has(other) || !t.has(trueWord|yes) && (!t.has(letterT) || !t.has(letterF)) {
+	if t.has(other) || !t.has(truth) && (!t.has(letterT) || !t.has(letterF)) {
 		return nil
 	}
 	return arrow.FixedWidthTypes.Boolean
@@ -201,23 +216,22 @@ func (s *sniffer) settle(c *column, e *evidence, usual habits) error {
 	switch id := c.dataType.ID(); {
 	case arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.DECIMAL128:
 		way, isOpen := s.markOf(e, usual)
-		if isOpen {
-			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','",
-				quoted(e.twoWays))
-		}
-		c.mark, c.digits = marks[way], e.numbers[way].trustedDigits(usual.kept)
+		c.mark, c.digits = marks[way], max(e.numbers[way].digits, parse.KeptDigits+1)
 		if c.isDeclared {
 			c.digits = parse.PrintedDigits
 		}
-		c.isMarkKnown = usual.mark != 0 || e.numbers[way].has(marked|grouped)
+		c.isMarkKnown = usual.mark.isKnown || e.numbers[way].has(marked|grouped)
 		c.doubtsPoint = !c.isMarkKnown && s.dialect.Delimiter == ';'
-	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
-		way, isOpen := s.orderOf(e, usual)
 		if isOpen {
+			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", quoted(e.twoWays))
+		}
+	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
+		way, isSure := usual.order.pick(e.moments[0], e.moments[1])
+		if m := e.moments[0]; !isSure && m.has(ordered) && !m.has(dotted|other) {
 			return fmt.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy",
 				quoted(e.twoWays))
 		}
-		if usual.order != 0 || e.moments[way].has(ordered) {
+		if usual.order.isKnown || e.moments[way].has(ordered) {
 			c.order = orders[way]
 		}
 		c.takesShortYears = c.isDeclared || s.options.DateOrder != 0

@@ -180,23 +180,3 @@ func explain(err error) error {
 	}
 	return err
 }
-
-func countBreaks(text []byte) int64 {
-	n := bytes.Count(text, []byte{'\n'})
-	if returns := bytes.Count(text, []byte{'\r'}); returns > 0 {
-		n += returns - bytes.Count(text, []byte("\r\n"))
-	}
-	return int64(n)
-}
-
-// cutLine takes no notice of quotes.
-func cutLine(text []byte) (line, rest []byte) {
-	end := bytes.IndexAny(text, "\r\n")
-	if end < 0 {
-		return text, nil
-	}
-	if bytes.HasPrefix(text[end:], []byte("\r\n")) {
-		return text[:end], text[end+2:]
-	}
-	return text[:end], text[end+1:]
-}

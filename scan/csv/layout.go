@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 // A layout is how to read the rows of a file.
@@ -19,12 +20,18 @@ type layout struct {
 	columns   []column
 	twins     []*twinColumn
 	schema    *arrow.Schema
+
+	header         []byte // as it is written, or nil if a row like it is data
+	skipsHeaders   bool
+	watchesEscapes bool // see watch.go
+	watchesQuotes  bool
 }
 
 // ignores reports whether a row is no data. A blank line is none, unless it is the
 // NULL of a file with one column.
 func (l *layout) ignores(g *grid, r row) bool {
-	return l.skipEmpty && g.isEmpty(r) || (len(l.columns) > 1 || l.trailing) && g.isBlank(r) || g.isRemark(r)
+	return l.skipEmpty && g.isEmpty(r) || (len(l.columns) > 1 || l.trailing) && g.isBlank(r) ||
+		g.isRemark(r) || l.skipsHeaders && repeats(g.line(r), l.header)
 }
 
 // fits reports whether a row has a field for each column, and nothing else.
@@ -33,11 +40,36 @@ func (l *layout) fits(g *grid, r row) bool {
 	return r.width == n || l.trailing && r.width == n+1 && len(parse.Trim(g.raw(r.first+n))) == 0
 }
 
-func (l *layout) ragged(r row) error {
+func (l *layout) describe() {
+	var fields []arrow.Field
+	for _, c := range l.columns {
+		field := arrow.Field{Name: c.name, Type: c.dataType, Nullable: true}
+		if c.isUnseen {
+			field = guess.Mark(field)
+		}
+		fields = append(fields, field)
+	}
+	for _, t := range l.twins {
+		fields = append(fields, arrow.Field{Name: t.name, Type: t.dataType, Nullable: true})
+	}
+	l.schema = arrow.NewSchema(fields, nil)
+}
+
+func (l *layout) ragged(g *grid, r row) error {
 	n := len(l.columns)
 	where := fmt.Sprintf("it goes on after column %q", l.columns[n-1].name)
 	if r.width < n {
 		where = fmt.Sprintf("it ends before column %q", l.columns[r.width].name)
+	}
+	switch line := g.line(r); {
+	case hasPrefix(line, "#") || hasPrefix(line, "//") || hasPrefix(line, "--"):
+		where += "; if it is a comment, pass --comment with its first characters"
+	case l.watchesQuotes && bytes.IndexByte(line, '"') >= 0:
+		where += "; if quotes are plain text, pass --quote none"
+	case l.dialect.Quote == '"' && bytes.Contains(line, []byte(l.dialect.delimiter()+"'")):
+		where += `; if single quotes enclose fields, pass --quote "'"`
+	case !l.dialect.isDump && bytes.IndexByte(line, '\\') >= 0:
+		where += "; if backslashes are a database's escapes, pass --escape dump"
 	}
 	return fmt.Errorf("the row has %s but the table has %s: %s", counted(r.width, "field"), counted(n, "column"), where)
 }

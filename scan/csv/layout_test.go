@@ -113,6 +113,10 @@ func TestHeaders(t *testing.T) {
 			want: `column0 int64, a int64, a_1 int64, b" int64; 1|2|3|4`},
 		example{name: "with years", text: "n,2019,2020\n1,5,6\n", want: "n int64, 2019 int64, 2020 int64; 1|5|6"},
 		example{name: "years or data", text: "a,2019,2020\nb,5,6\n", wantError: "--header or --no-header"},
+		example{name: "a year above text", text: "state,2018\nNorth,up\n", wantError: "--header or --no-header"},
+		example{name: "dates above numbers", text: "state,2024-01-01\nNorth,5\n", wantError: "--header or --no-header"},
+		example{name: "a date above dates", text: "a,2024-01-01\nb,2024-01-02\n", wantNotice: "read as data",
+			want: "column0 string, column1 date; a|2024-01-01; b|2024-01-02"},
 		example{name: "names or data", text: "1,NA\n2,3\n", wantError: "--header or --no-header"},
 		example{name: "forced", text: "1,2\n3,4\n", options: scan.TextOptions{Header: scan.WithHeader},
 			want: "1 int64, 2 int64; 3|4"},
@@ -120,6 +124,7 @@ func TestHeaders(t *testing.T) {
 			want: "column0 string; a; b"},
 		example{name: "units", text: changed("price\n", "price\nno.,,EUR\n"), wantError: "line 2 has text where"},
 		example{name: "one unit", text: changed("price\n", "price\n,,$\n"), wantError: "line 2 has text where"},
+		example{name: "two headers", text: "Place,Sales\nregion,amount\nNorth,5\n", wantError: "line 2 has text where"},
 		example{name: "name that recurs", text: "ann,Rome\nbob,Rome\n", want: "ann string, Rome string; bob|Rome",
 			wantNotice: "--no-header"},
 	)

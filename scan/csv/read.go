@@ -23,6 +23,9 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 		twin = c.twins[index-len(c.columns)]
 		column, index = &twin.column, twin.field
 	}
+	if column.doubt != nil {
+		return nil, column.doubt
+	}
 	if picked != nil {
 		c.picked = mem.Resize(c.picked, picked.Count)
 		batches.Pick(c.picked, firsts, picked)
@@ -63,6 +66,9 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 			misfit = twin.misfit
 		}
 		return nil, c.markBad(firsts[done], c.faultAt(int(start), index, misfit(c.whole[start:end])))
+	}
+	if column.isUnseen {
+		return v, c.checkUnseen(v, index)
 	}
 	return v, nil
 }

@@ -1,122 +1,98 @@
 package csv
 
 import (
-	"bytes"
-	"fmt"
+	"slices"
 
-	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 )
 
-// A sample is what some rows of a file show.
+const probes = 32
+
+// A sample is some rows of the sniffer's grid, and what they show.
 type sample struct {
-	first, second row        // first is not yet in the evidence, since it may be the header
-	evidence      []evidence // by column
-	unlike        int        // the columns in which second is text but the rows below are not
-
-	// Of rows with nothing in any field:
-	emptyAboveData, emptyAtEnd bool
+	first    row        // of the table, which may be the header
+	rows     []row      // of data
+	evidence []evidence // by column
 }
 
-// countEmpty takes the rows in their order.
-func (p *sample) countEmpty(g *grid, r row) {
-	isEmpty := len(g.raw(r.first)) == 0 && g.isEmpty(r)
-	p.emptyAboveData, p.emptyAtEnd = p.emptyAboveData || p.emptyAtEnd && !isEmpty, isEmpty
-}
-
-// takeSample looks at the head from the table's first row on, and into a longer file.
+// takeSample takes the rows below the table's first in the head, and some from further on in a longer file.
 func (s *sniffer) takeSample(first row) (*sample, error) {
-	p := &sample{first: first, evidence: make([]evidence, len(s.columns))}
-	for r := range s.top.rows() {
-		if r.first <= first.first || s.ignores(&s.top, r) || !s.fits(&s.top, r) {
-			continue
-		}
-		if p.countEmpty(&s.top, r); p.second.width == 0 {
-			p.second = r
-		} else {
-			s.observe(p, &s.top, r)
-		}
-	}
 	if !s.whole && s.file != nil {
-		if err := s.probe(p); err != nil {
+		if err := s.probe(); err != nil {
 			return nil, err
 		}
 	}
-	if p.second.width > 0 {
-		for i := range p.evidence {
-			if text, _ := s.cell(&s.top, p.second, i); len(text) > 0 && p.evidence[i].rejects(text) {
-				p.unlike++
-			}
+	p := &sample{first: first, rows: make([]row, 0, s.top.breaks)}
+	for r := range s.top.rows() {
+		if r.first > first.first && !s.ignores(&s.top, r) && s.fits(&s.top, r) {
+			p.rows = append(p.rows, r)
 		}
-		s.observe(p, &s.top, p.second)
 	}
 	return p, nil
 }
 
-func (s *sniffer) observe(p *sample, g *grid, r row) {
-	for i := range p.evidence {
-		if e := &p.evidence[i]; !e.isSettled() {
-			e.add(s.cell(g, r, i))
-		}
-	}
-}
-
-// probe samples evenly up to the file's end. A probe may start inside quotes, so it
-// counts only if all its rows fit.
-func (s *sniffer) probe(p *sample) error {
+// probe adds rows to the text, evenly up to the file's end. A probe may start inside
+// quotes, so it counts only if all its rows fit.
+func (s *sniffer) probe() error {
 	from := int64(len(s.head))
 	size := min(int64(s.sizes.probe), s.file.Size()-from)
+	text := slices.Grow(slices.Clip(s.text[:s.top.start(s.top.remainder().first)]), probes*int(size))
+	buffer := make([]byte, size)
 	var g grid
-	buffer := make([]byte, size, size+1)
 	for i := int64(1); i <= probes; i++ {
-		text := buffer
-		if err := scan.ReadAt(s.file, text, from+(s.file.Size()-from-size)*i/probes); err != nil {
+		if err := scan.ReadAt(s.file, buffer, from+(s.file.Size()-from-size)*i/probes); err != nil {
 			return err
 		}
-		if i == probes && !bytes.HasSuffix(text, []byte{'\n'}) && !bytes.HasSuffix(text, []byte{'\r'}) {
-			text = append(text, '\n')
+		_, rows := cutLine(buffer)
+		if i == probes {
+			rows = endLine(rows, rows)
 		}
-		if _, text = cutLine(text); i == probes {
-			text = s.withoutTotals(text)
-		}
-		g.split(text, 0, s.dialect)
+		g.split(rows, 0, s.dialect)
 		isTable := !g.malformed
 		for r := range g.rows() {
 			isTable = isTable && (s.ignores(&g, r) || s.fits(&g, r))
 		}
-		if !isTable {
-			continue
+		if isTable {
+			text = append(text, rows[:g.start(g.remainder().first)]...)
 		}
-		for r := range g.rows() {
-			if !s.ignores(&g, r) {
-				p.countEmpty(&g, r)
-				s.observe(p, &g, r)
+	}
+	s.text = text
+	s.top.split(text, s.start, s.dialect)
+	return nil
+}
+
+// trimmed returns a value of the sample without spaces around it.
+func (s *sniffer) trimmed(r row, index int) []byte {
+	text, _ := s.cell(&s.top, r, index)
+	return parse.Trim(text)
+}
+
+func (s *sniffer) hasValue(r row) bool {
+	for i := range r.width {
+		if isValue(s.trimmed(r, i)) {
+			return true
+		}
+	}
+	return false
+}
+
+// share returns how many of a column's first values pass a test, from 0 to 1, or NaN if it has none.
+func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
+	var all, passed float64
+	for i := 0; i < len(rows) && all < openingRows; i++ {
+		if text := s.trimmed(rows[i], index); len(text) > 0 {
+			if all++; test(text) {
+				passed++
 			}
 		}
 	}
-	return nil
+	return passed / all
 }
 
-// looksLikeUnits reports whether the second row has text above several typed columns,
-// or above one and nothing in the two or more others.
-func (s *sniffer) looksLikeUnits(p *sample) bool {
-	filled := 0
-	for i := range p.second.width {
-		filled += int(kernel.Bit(len(s.top.raw(p.second.first+i)) > 0))
-	}
-	return p.unlike > 1 || p.unlike == 1 && filled == 1 && len(s.columns) > 2
-}
-
-// checkOddRows looks for rows that spreadsheets do not mean as data.
-func (s *sniffer) checkOddRows(p *sample, hasHeader bool) error {
-	if hasHeader && s.looksLikeUnits(p) && !s.hasValue(p.second) && s.options.Header == scan.InferredHeader && s.declared == nil {
-		line := s.lineOf(p.second)
-		return fmt.Errorf("line %d has text where the lines below have numbers or dates; "+
-			"if it is the header, pass --skip %d; if it holds units, --skip %d with --columns; "+
-			"if it is data, --header or --null", line, line-1, line)
-	}
-	if (p.emptyAboveData || p.emptyAtEnd && len(s.columns) == 1) && !s.options.KeepEmptyRows {
-		s.notify(nullsNotice)
-	}
-	return nil
+// standsOut reports whether a cell is text in a column of numbers, dates or the like.
+func (s *sniffer) standsOut(r row, index int, below []row) bool {
+	text := s.trimmed(r, index)
+	_, isNumber := parse.Float64(text) // as nan is
+	return len(text) > 0 && !isNumber && !isValue(text) && s.share(below, index, isValue) >= 0.9
 }

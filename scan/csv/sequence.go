@@ -30,11 +30,12 @@ type sequence struct {
 	offset    int64 // of the next block
 	ended     bool
 
-	lines lineCounter
+	lines  lineCounter
+	notify func(notice string)
 
 	cutting sync.Mutex
 	uncut   []*chunk
-	carry   []byte   // the unfinished row, after one that may prove to be the totals
+	carry   []byte   // the unfinished row, after any that may prove to be the totals
 	line    int64    // of the carry in a stream; a file's lines are counted only for an error
 	err     error    // that ended the cutting
 	ending  *ending  // nil if any will do
@@ -52,24 +53,33 @@ func newSequence(in *input, l *layout, start, blockSize int) *sequence {
 	return s
 }
 
-// foresee refuses a file whose last bytes show that its end is ambiguous.
-func (s *sequence) foresee(size int) error {
+// foresee returns the doubts that the last bytes of a file leave, before its rows are read.
+func (s *sequence) foresee(size int) (doubts []error) {
 	if s.file == nil || s.offset >= s.file.Size() {
 		return nil
 	}
 	from := max(s.offset, s.file.Size()-int64(size))
 	rows := make([]byte, s.file.Size()-from)
-	err := scan.ReadAt(s.file, rows, from)
-	if from > s.offset {
+	if err := scan.ReadAt(s.file, rows, from); err != nil {
+		return []error{err}
+	} else if from > s.offset {
 		_, rows = cutLine(rows)
 	}
-	if err == nil && s.footing != nil {
-		rows, err = s.footing.foresee(rows)
+	quiet := func(string) {}
+	if s.footing != nil {
+		end, err := s.footing.cut(rows, true, quiet)
+		if rows = rows[:end]; err != nil {
+			doubts = append(doubts, err)
+		}
 	}
-	if err == nil && s.ending != nil {
-		err = s.ending.foresee(rows)
+	if s.ending != nil && len(rows) > 0 {
+		trial := *s.ending
+		trial.add(rows)
+		if err := trial.judge(rows[len(rows)-1], quiet); err != nil {
+			doubts = append(doubts, err)
+		}
 	}
-	return err
+	return doubts
 }
 
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
@@ -165,7 +175,7 @@ func (s *sequence) cut(c *chunk) {
 		}
 		if s.footing != nil && c.failure == nil {
 			rows := end
-			if end, c.failure = s.footing.cut(text[:rows], c.isLast); c.isLast && end < rows {
+			if end, c.failure = s.footing.cut(text[:rows], c.isLast, s.notify); c.isLast && end < rows {
 				text, s.last = text[:end], '\n'
 			}
 		}
@@ -174,12 +184,16 @@ func (s *sequence) cut(c *chunk) {
 	if s.file == nil {
 		s.line += countBreaks(c.whole)
 	}
+	if s.footing != nil && c.offset < s.footing.top {
+		n := min(int(s.footing.top-c.offset), len(c.whole))
+		c.offset, c.line, c.whole = c.offset+int64(n), c.line+countBreaks(c.whole[:n]), c.whole[n:]
+	}
 	if len(s.carry) > maxRowBytes {
 		c.failure = c.faultAt(len(c.whole), -1, errLongRow)
 	}
 	if s.ending != nil && c.failure == nil {
 		if s.ending.add(c.whole); c.isLast {
-			c.failure = s.ending.finish(s.last)
+			c.failure = s.ending.judge(s.last, s.notify)
 		}
 	}
 }

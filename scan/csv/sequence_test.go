@@ -176,14 +176,15 @@ func FuzzAgainstEncodingCSV(f *testing.F) {
 		text = "a,b\nx,y\n" + text
 		records, err := standard.NewReader(strings.NewReader(text)).ReadAll()
 		if err != nil || strings.Contains(text, "\r") || !utf8.ValidString(text) ||
-			refuseForeign([]byte(text), ',') != nil {
+			refuseForeign([]byte(text), scan.TextOptions{Delimiter: ','}) != nil {
 			return // it takes a lone CR for text, and drops that of a quoted CRLF
 		}
 		var want []string
 		for _, record := range records[1:] {
 			want = append(want, strings.Join(record, "|"))
 		}
-		options := scan.FileOptions{Text: scan.TextOptions{Delimiter: ',', Header: scan.WithHeader}}
+		options := scan.FileOptions{Text: scan.TextOptions{Delimiter: ',', Header: scan.WithHeader,
+			NoEscapes: true, NoComments: true, KeepRepeatedHeaders: true, Quote: '"'}}
 		got := read(strings.NewReader(text), options, sizes{1 + int(block), usualSizes.sample, 1}, 2)
 		join := func(rows []string) string { return strings.ReplaceAll(strings.Join(rows, "\n"), "NULL", "") }
 		if got.err != nil || join(got.rows) != join(want) {

@@ -5,183 +5,161 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 )
 
 // totalWords are what spreadsheets and people call a row of sums.
-var totalWords = [...]string{
+var totalWords = []string{
 	"total", "totals", "sum", "summe", "gesamt", "gesamtergebnis", "totale", "totaal", "итого", "合计", "总计", "合計",
 }
 
-// lastLabelled finds the last row that is not empty, or else returns -1. It also
-// returns that row's first text, if this has one of the totalWords.
-func lastLabelled(d kernel.Dialect, rows []byte) (start int, label []byte) {
-	end := endOfData(rows, d.Delimiter)
-	if end == 0 {
-		return -1, nil
-	}
-	for start = end; start > 0 && !isBreak(rows[start-1]); {
-		start--
-	}
-	const longestLabel = 60
-	delimiter, line := string(d.Delimiter), rows[start:end]
-	label, _, _ = bytes.Cut(bytes.TrimLeft(line, delimiter), []byte(delimiter))
-	if len(label) > longestLabel || endsLongerRow(d, line) {
-		return start, nil
-	}
-	label = bytes.Trim(label, ` "':`)
-	for word := range bytes.FieldsSeq(label) {
-		if slices.ContainsFunc(totalWords[:], func(w string) bool { return bytes.EqualFold(word, []byte(w)) }) {
-			return start, label
+// A label is the first text of a row, if it is short.
+type label string
+
+// hasWord is true of "Total sales", and of "Sum 41".
+func (l label) hasWord() bool {
+	for word := range strings.FieldsSeq(string(l)) {
+		if slices.ContainsFunc(totalWords, func(w string) bool { return strings.EqualFold(word, w) }) {
+			return true
 		}
 	}
-	return start, nil
+	return false
 }
 
-// endsLongerRow reports whether a line's quotes show that it may start inside a field.
-func endsLongerRow(d kernel.Dialect, line []byte) bool {
+// isBare is true of "Total", "Grand total", "Subtotal" and "Total: Account".
+func (l label) isBare() bool {
+	word := strings.ToLower(string(l[:strings.IndexAny(string(l)+":", ":(")]))
+	return slices.Contains(totalWords, strings.Trim(strings.TrimPrefix(strings.TrimPrefix(word, "grand"), "sub"), " -"))
+}
+
+func labelOf(d *dialect, line []byte) label {
+	const longest = 60
+	text, _, _ := bytes.Cut(bytes.TrimLeft(line, d.delimiter()), []byte(d.delimiter()))
 	before, _, hasQuote := bytes.Cut(line, []byte{d.Quote})
 	before = bytes.TrimRight(before, " ")
-	opensField := len(before) == 0 || before[len(before)-1] == d.Delimiter
-	return d.Quote != 0 && hasQuote && (!opensField || bytes.Count(line, []byte{d.Quote})%2 == 1)
-}
-
-// withoutTotals keeps a last row that is to be dropped out of the sample.
-func (s *sniffer) withoutTotals(text []byte) []byte {
-	if s.options.SkipTotals {
-		if start, label := lastLabelled(s.dialect.Dialect, text); label != nil && start > 0 {
-			return text[:start]
-		}
+	opensField := len(before) == 0 || bytes.HasSuffix(before, []byte(d.delimiter()))
+	// Its quotes may show that the line is only a part of a row.
+	if len(text) > longest || d.isComment(line) || d.Quote != 0 && hasQuote && (!opensField || bytes.Count(line, []byte{d.Quote})%2 == 1) {
+		return ""
 	}
-	return text
+	return label(bytes.Trim(text, ` "':`))
 }
 
-// A footing judges a last row that calls itself a total. Like an ending, it is shown
-// all the text.
+// A footing judges the rows at the top and at the end of a file that call themselves totals.
 type footing struct {
 	*layout
-	skips   bool
-	head    []byte // the first rows of data
-	whole   bool   // whether those are all
-	notify  func(notice string)
-	follows bool // whether the row before the latest labelled one has a label too
+	skips  bool
+	sample []byte
+	whole  bool  // whether that is all rows
+	top    int64 // where the rows below any dropped totals start
 }
 
-// footing returns nil where the last row is data, whatever it says.
-func (s *sniffer) footing(notify func(string)) *footing {
+// findTotals judges the first rows, and takes the totals at both ends out of the sample.
+func (s *sniffer) findTotals(p *sample) {
 	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
-		return nil
+		return
 	}
-	head := s.text[min(s.start, len(s.text)):]
-	return &footing{layout: s.layout, skips: s.options.SkipTotals, head: head, whole: s.whole, notify: notify}
+	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.whole}
+	s.footing = f
+	var first []byte
+	for len(p.rows) > 0 && f.top < int64(len(s.head)) && f.isTotals(s.top.line(p.rows[0])) {
+		first = s.top.line(p.rows[0])
+		f.top, p.rows = int64(s.top.start(p.rows[0].first+p.rows[0].width)), p.rows[1:]
+	}
+	if first != nil && !f.skips && len(p.rows) > 0 {
+		s.doubts = append(s.doubts, f.refusal("first", first))
+	}
+	end, _ := f.cut(s.text, true, func(string) {})
+	p.rows = slices.DeleteFunc(p.rows, func(r row) bool { return s.top.start(r.first) >= end })
+}
+
+func (f *footing) refusal(which string, line []byte) error {
+	return fmt.Errorf("the %s row, %q, could be the totals of the others or data; "+
+		"pass --skip-totals to drop such rows, or --no-skip-totals to keep them", which, labelOf(&f.dialect, line))
+}
+
+// lastLine finds the last row that is not empty.
+func (f *footing) lastLine(rows []byte) (start int, line []byte) {
+	end := endOfData(rows, f.dialect.Delimiter)
+	start = bytes.LastIndexAny(rows[:end], "\r\n") + 1
+	line, _ = cutLine(rows[start:])
+	return start, line
 }
 
 // cut takes the next whole rows, and returns how many bytes of them are data. The
 // rest is to come again with the next rows, if there are any.
-func (f *footing) cut(rows []byte, isLast bool) (int, error) {
-	start, label := lastLabelled(f.dialect.Dialect, rows)
-	if label == nil {
-		f.follows = f.follows && start < 0
-		return len(rows), nil
-	}
-	if at, before := lastLabelled(f.dialect.Dialect, rows[:start]); at >= 0 {
-		f.follows = before != nil
+func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, err error) {
+	start, line := f.lastLine(rows)
+	name := labelOf(&f.dialect, line)
+	end = len(rows)
+	for n, at, next := 0, start, line; (isLast || f.skips) && n < fewestRows && f.isTotals(next); n++ {
+		end = at
+		at, next = f.lastLine(rows[:at])
 	}
 	switch {
-	case !isLast || f.skips:
-		return start, nil
-	case f.isTotals(rows[start:], label):
-		return start, fmt.Errorf("the last row, %s, could be the totals of those above or data; "+
-			"pass --skip-totals to drop it, or --no-skip-totals to keep it", quoted(label))
-	case !f.follows && !bytes.ContainsRune(bytes.TrimPrefix(bytes.ToLower(label), []byte("grand ")), ' '):
-		f.notify(fmt.Sprintf("the last row, %s, is read as data; --skip-totals drops it", quoted(label)))
+	case !isLast && name.hasWord(): // stored positions rest on this cut
+		return min(start, end), nil
+	case isLast && end < len(rows) && !f.skips:
+		return end, f.refusal("last", line)
+	case isLast && end == len(rows) && f.signs(line) > 0:
+		notify(fmt.Sprintf("the last row, %q, is read as data; --skip-totals drops it", name))
 	}
-	return len(rows), nil
+	return end, nil
 }
 
-// foresee refuses a file before its rows are read. It returns the data among the last of them.
-func (f footing) foresee(rows []byte) ([]byte, error) {
-	f.notify = func(string) {}
-	end, err := f.cut(rows, true)
-	return rows[:end], err
+func (f *footing) isTotals(line []byte) bool {
+	return f.signs(line) >= 2-int(kernel.Bit(f.skips))
 }
 
-// isTotals reports whether more than its label sets the first of some rows apart: its
-// numbers are sums, or the label stands below numbers or dates.
-func (f *footing) isTotals(rows, label []byte) bool {
-	var above, last grid
-	above.split(f.head, 0, f.dialect)
-	last.split(append(slices.Clip(rows), '\n'), 0, f.dialect)
-	data, totals := f.rowsOf(&above), f.rowsOf(&last)
-	if len(totals) == 0 || totals[0].first > 0 {
-		return false
-	} else if f.whole {
-		data = data[:max(len(data)-1, 0)]
+// signs counts what marks a labelled row as totals: a bare label, a label that does not
+// suit its column or its row, and each column that adds up to the row's number.
+func (f *footing) signs(line []byte) int {
+	name := labelOf(&f.dialect, line)
+	if !name.hasWord() && !name.isBare() {
+		return 0
 	}
-	numbers, sums, isStray := 0, 0, false
+	s, signs := sniffer{layout: f.layout}, int(kernel.Bit(name.isBare()))
+	s.top.split(slices.Concat(line, []byte{'\n'}, f.sample), 0, f.dialect)
+	rows := slices.Collect(s.top.rows())
+	if len(rows) == 0 || !f.fits(&s.top, rows[0]) {
+		return signs + 1
+	}
+	hasName := func(r row) bool {
+		return labelOf(&f.dialect, s.top.line(r)) == name && !bytes.Equal(s.top.line(r), line)
+	}
+	if !f.whole && slices.ContainsFunc(rows[:len(rows)/2], hasName) { // it is one of the categories
+		return signs
+	}
+	own, others := rows[0], slices.DeleteFunc(rows[1:], func(r row) bool {
+		return !f.fits(&s.top, r) || bytes.Equal(s.top.line(r), line) || labelOf(&f.dialect, s.top.line(r)).isBare()
+	})
 	for i := range f.columns {
-		text, _ := f.cell(&last, totals[0], i)
-		cells := f.filledCells(&above, data, i)
-		isLabel := func(cell []byte) bool { return bytes.Contains(cell, label) }
-		switch {
-		case isValue(text):
-			numbers++
-			sums += int(kernel.Bit(f.isSum(text, cells, '.') || f.isSum(text, cells, ',')))
-		case !isLabel(text):
-		case !f.whole && (f.follows || slices.ContainsFunc(cells, isLabel)): // it is one of the categories
-			return false
-		default:
-			isStray = len(cells) > 1 && !slices.ContainsFunc(cells, func(cell []byte) bool { return !isValue(cell) })
-		}
+		isOdd := bytes.Contains(s.trimmed(own, i), []byte(name)) && s.standsOut(own, i, others)
+		signs += int(kernel.Bit(isOdd || f.addsUp(&s, own, others, i, '.') || f.addsUp(&s, own, others, i, ',')))
 	}
-	// Among so few rows, one column may add up by chance.
-	return numbers > 0 && len(data) > 1 && (isStray || sums == numbers || sums > 0 && len(data) > 2)
+	return signs
 }
 
-func (f *footing) rowsOf(g *grid) (rows []row) {
-	for r := range g.rows() {
-		if f.fits(g, r) && !g.isEmpty(r) {
-			rows = append(rows, r)
-		}
-	}
-	return rows
-}
-
-func (f *footing) filledCells(g *grid, rows []row, column int) (cells [][]byte) {
-	for _, r := range rows {
-		if text, _ := f.cell(g, r, column); len(parse.Trim(text)) > 0 {
-			cells = append(cells, text)
-		}
-	}
-	return cells
-}
-
-// isSum reports whether a number is the sum of some cells. If those are only the first
-// of their column, it has to be out of all proportion to them.
-func (f *footing) isSum(text []byte, cells [][]byte, mark byte) bool {
+// addsUp reports whether a number is the sum of two or more in its column. If the sample is
+// only a part of the file, the number has to exceed that.
+func (f *footing) addsUp(s *sniffer, own row, others []row, index int, mark byte) bool {
 	const rounding = 0.002 // the share by which the sum of rounded cells may be off
 	var scratch []byte
-	number := func(text []byte) (float64, bool) {
-		plain, seen := plainNumber(&scratch, parse.Trim(text), mark)
-		value, ok := parse.Float64(plain)
-		return value, ok && !seen.has(other)
+	number := func(r row) float64 {
+		plain, seen := plainNumber(&scratch, s.trimmed(r, index), mark)
+		if value, ok := parse.Float64(plain); ok && !seen.has(other) {
+			return value
+		}
+		return 0
 	}
-	var sum, greatest float64
-	terms := 0
-	for _, cell := range cells {
-		if value, ok := number(cell); ok && value != 0 {
-			sum, greatest, terms = sum+value, max(greatest, math.Abs(value)), terms+1
+	total, sum, size, terms := number(own), 0.0, 0.0, 0
+	for _, r := range others {
+		if value := number(r); value != 0 {
+			sum, size, terms = sum+value, size+math.Abs(value), terms+1
 		}
 	}
-	total, ok := number(text)
-	switch {
-	case !ok || terms < 2:
-		return false
-	case f.whole:
-		return math.Abs(total-sum) <= rounding*math.Abs(total)
-	default:
-		return terms >= fewestRows && math.Abs(total) > max(math.Abs(sum), 2*greatest)
-	}
+	return terms > 1 && (f.whole && math.Abs(total-sum) < rounding*math.Abs(total) || !f.whole && math.Abs(total) > size)
 }

@@ -115,8 +115,7 @@ func TestDeclaredColumns(t *testing.T) {
 			want: "a date; 0001-12-31 (BC); 12345-01-01"},
 		example{name: "decimal comma", text: "a;b\n1,5;x\n", columns: "a decimal(20,1)",
 			want: "a decimal(20,1), b string; 1.5|x"},
-		example{name: "unknown", text: clean, columns: "cost double",
-			wantError: `names "cost", which is not among the file's 3 columns`},
+		example{name: "of other files", text: clean, columns: "cost double", want: cleanWant},
 		example{name: "too large", text: "a\n128\n", columns: "a tinyint",
 			wantError: `line 2, column "a": "128" does not fit the type int8`},
 		example{name: "not rounded", text: "a\n1.25\n", columns: "a decimal(4,1)", wantError: `"1.25" does not fit`},
@@ -159,6 +158,7 @@ func TestLateDigitsThatADoubleWouldChange(t *testing.T) {
 		{"1.5", long, 3000, "a double to round it"},
 		{"1.5000000000000000", long, 3000, "a double to round it"},
 		{"1.234567890123456", long, 3000, "a double to round it"},
+		{"1.5", ".9473727668497332", 3000, "; 0.9473727668497331"},
 		{"1.5", printed, 3000, "; " + printed},
 		{printed, "0.30000000000000005", 3000, "; " + printed}, // as some programs print it
 	} {
@@ -166,6 +166,32 @@ func TestLateDigitsThatADoubleWouldChange(t *testing.T) {
 		got := read(stream{strings.NewReader(text)}, scan.FileOptions{}, sizes{4000, 4000, 100}, 1).String()
 		if !strings.HasSuffix(got, c.want) {
 			t.Errorf("%s after %d of %s: got %s", c.last, c.rows, c.usual, got[max(len(got)-200, 0):])
+		}
+	}
+}
+
+func TestCodesDoNotMerge(t *testing.T) {
+	check(t,
+		example{name: "zeros", text: "v\n4.1\n4.2\n4.10\n", wantError: `"4.1" and "4.10" could be two codes`},
+		example{name: "with commas", text: "k;v\na;4,100\nb;4,10\n", wantError: "--columns 'v text' or --columns 'v float64'"},
+		example{name: "as text", text: "v\n4.1\n4.10\n", columns: "v text", want: "v string; 4.1; 4.10"},
+		example{name: "as numbers", text: "v\n4.1\n4.10\n", columns: "v float64", want: "v float64; 4.1; 4.1"},
+		values("1|1.0|1.00|10|2.50|2.25 -> float64: 1.0|1.0|1.0|10.0|2.5|2.25", scan.TextOptions{}, ""),
+		example{name: "addresses", text: "ip;x\n192.168.100.200;1,5\n19.216.100.200;2\n", wantNotice: "could be an address",
+			want: "ip string, x float64; 192.168.100.200|1.5; 19.216.100.200|2.0"},
+	)
+}
+
+func TestAColumnThatIsEmptyInTheSample(t *testing.T) {
+	for late, want := range map[string]string{
+		"9":          `line 1002: "9" follows a sample in which the column is empty; pass --columns 'v int64' or`,
+		"31/01/2020": "--columns 'v date'",
+		"9\n1,x":     "1|9; 1|x",
+		"007":        "1|007",
+	} {
+		text := "k,v\n" + strings.Repeat("1,\n", 1000) + "1," + late
+		if got := read(stream{strings.NewReader(text)}, scan.FileOptions{}, sizes{4000, 200, 50}, 1).String(); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s", late, got[max(len(got)-200, 0):])
 		}
 	}
 }

@@ -1,0 +1,72 @@
+package csv
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan/internal/guess"
+)
+
+func defaultName(index int) string { return "column" + strconv.Itoa(index) }
+
+// nameColumns makes the names differ, and matches the declared ones.
+func (s *sniffer) nameColumns(first row, hasHeader bool) {
+	taken, repeats := map[string]bool{}, map[string]int{}
+	for i := range s.columns {
+		name := ""
+		if hasHeader {
+			text, _ := (&layout{dialect: s.dialect}).cell(&s.top, first, i) // even if it is spelt like a NULL
+			name = strings.TrimSpace(string(text))
+		}
+		if name == "" {
+			name = defaultName(i)
+		}
+		for base := name; taken[name]; {
+			repeats[base]++
+			name = base + "_" + strconv.Itoa(repeats[base])
+		}
+		s.columns[i].name, taken[name] = name, true
+	}
+	if s.declared != nil {
+		s.declare()
+	}
+}
+
+// declare gives the declared types to the columns of their names, or else by position.
+// Other files may have the names that this one lacks.
+func (s *sniffer) declare() {
+	places, inOrder := slices.Repeat([]int{-1}, s.declared.NumFields()), true
+	for i, c := range s.columns {
+		if at := s.declaredField(c.name); at >= 0 && (places[at] < 0 || s.declared.Field(at).Name == c.name) {
+			places[at], inOrder = i, inOrder && at == i
+		}
+	}
+	renames := slices.Contains(places, -1) && inOrder && len(places) == len(s.columns)
+	for at, field := range s.declared.Fields() {
+		if renames {
+			places[at], s.columns[at].name = at, field.Name
+		}
+		if places[at] >= 0 && field.Type.ID() != arrow.NULL {
+			s.columns[places[at]].dataType, s.columns[places[at]].isDeclared = field.Type, !guess.Is(field)
+		}
+	}
+}
+
+// declaredField returns the declared column of a name, in any case, or -1.
+func (s *sniffer) declaredField(name string) int {
+	if s.declared == nil {
+		return -1
+	}
+	if exact := s.declared.FieldIndices(name); len(exact) > 0 {
+		return exact[0]
+	}
+	for i := range s.declared.NumFields() {
+		if strings.EqualFold(s.declared.Field(i).Name, name) {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,19 @@
+// Package guess marks the fields whose types no value of their own file backs.
+//
+// A reader of text marks a column that is empty in its sample. If other files have a
+// type for it, the scan declares that to the reader, marked again, and the reader then
+// takes only the values that would have given that type.
+package guess
+
+import "github.com/apache/arrow/go/v14/arrow"
+
+const key = "sluice:guess"
+
+// Mark returns the field with the mark.
+func Mark(f arrow.Field) arrow.Field {
+	f.Metadata = arrow.NewMetadata([]string{key}, []string{""})
+	return f
+}
+
+// Is reports whether a field has the mark.
+func Is(f arrow.Field) bool { return f.Metadata.FindKey(key) >= 0 }
