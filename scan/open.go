@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -37,7 +38,8 @@ type Options struct {
 	// Stdin is what the path "-" reads; os.Stdin by default.
 	Stdin io.Reader
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
-	// partitions that it rules out are left out of the table, with their files unopened.
+	// partitions that it rules out are left out of the table. A few of their
+	// files are opened, so that the types of columns do not depend on the filter.
 	Filter  expr.Expr
 	Workers int // that open files; 0 means one a core
 
@@ -75,6 +77,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	default:
 		err = f.find(ctx, within)
 	}
+	listed := len(f.sources)
 	if err == nil && options.Choose != nil {
 		err = f.choose(options.Choose, options.Outline != nil)
 	}
@@ -89,8 +92,13 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	} else if t.keys = f.partitions.keys; len(t.sources)+len(t.layouts) == 0 {
 		return nil, errorAt(path, "", errors.New("no file was chosen, and no outline gives the columns"))
 	}
+	var witnesses []*source
 	if err = t.describe(ctx, &options); err == nil {
-		err = t.unify(options.File.Columns)
+		witnesses = t.consult(ctx, f, &options)
+		err = cmp.Or(ctx.Err(), t.unify(options.File.Columns, t.lentBy(witnesses)))
+	}
+	if err == nil && options.Outline == nil && len(t.sources) == listed { // or else the options may be for other files
+		err = t.checkOptions(options.File, witnesses)
 	}
 	if err != nil || len(t.sources) > 0 && t.sources[0].ruledOut {
 		_ = t.Close()
@@ -131,13 +139,13 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 		if err != nil {
 			return s.blame(ctx, err)
 		}
+		s.layout = known.of(s, schema, file.Columns)
 		if !alone && s.file != nil && kept.Add(memory) > keptMetadata {
 			s.forget()
 		}
 		if !alone || s.remote { // a run reads ahead within its own budget
 			s.dropUnread()
 		}
-		s.layout = known.of(schema, s.labels, file.Columns)
 		return nil
 	})
 }

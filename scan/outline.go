@@ -28,6 +28,8 @@ type layoutOutline struct {
 	Format string   `json:"format"`
 	Fields []byte   `json:"fields"`
 	Keys   []string `json:"keys"`
+	Void   []int    `json:"void,omitempty"` // the fields of which no file has shown a value
+	Lends  bool     `json:"lends,omitempty"`
 }
 
 // Outline describes the columns of the table's files, and of those in the outline
@@ -47,17 +49,24 @@ func (t *Table) Outline() (_ []byte, err error) {
 		return nil, err
 	}
 	for _, l := range t.layouts {
-		next := layoutOutline{Path: l.first.entry.Path, Format: l.first.format.Name}
+		next := layoutOutline{Path: l.first.entry.Path, Format: l.first.format.Name, Lends: l.lends}
+		for place, isVoid := range l.void {
+			if isVoid {
+				next.Void = append(next.Void, place)
+			}
+		}
 		if next.Fields, err = encodeFields(l.fields[:len(l.stored)]); err != nil {
 			return nil, err
 		}
 		for _, key := range l.fields[len(l.stored):] {
 			next.Keys = append(next.Keys, key.Name)
 		}
-		if !slices.ContainsFunc(o.Layouts, func(other layoutOutline) bool {
-			return bytes.Equal(other.Fields, next.Fields) && slices.Equal(other.Keys, next.Keys)
-		}) {
+		if at := slices.IndexFunc(o.Layouts, func(other layoutOutline) bool {
+			return bytes.Equal(other.Fields, next.Fields) && slices.Equal(other.Keys, next.Keys) && other.Lends == next.Lends
+		}); at < 0 {
 			o.Layouts = append(o.Layouts, next)
+		} else {
+			o.Layouts[at].Void = slices.DeleteFunc(o.Layouts[at].Void, func(place int) bool { return !l.void[place] })
 		}
 	}
 	return json.Marshal(o)
@@ -113,6 +122,10 @@ func (o outline) layouts(p *partitions, options *Options) (layouts []*layout, _ 
 		}
 		l := newLayout(arrow.NewSchema(fields, nil), labels, nil)
 		l.index, l.first = i, &source{format: &options.Formats[format], options: &options.File}
+		for place := range l.void {
+			l.void[place] = slices.Contains(known.Void, place)
+		}
+		l.lends = known.Lends
 		l.first.entry.Path, layouts = known.Path, append(layouts, l)
 	}
 	return layouts, nil

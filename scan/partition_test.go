@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -51,28 +52,25 @@ func TestFiltersSkipFoldersOnlyOnProof(t *testing.T) {
 		"t/y=2/r=eu-west/a": withN(4), "t/y=2/r=__HIVE_DEFAULT_PARTITION__/a": withN(3),
 	}
 	for where, want := range map[string]struct {
-		rows           string
-		listed, opened int
+		rows string
+		read int
 	}{
-		"y = 1":                            {"1 | 2", 4, 2},
-		"y = 1 AND r = 'us' AND n > 0":     {"2", 3, 1},
-		"y % 2 = 0":                        {"3 | 4", 4, 2},
-		"r = 'eu-west'":                    {"4", 4, 1},
-		"r IS NULL":                        {"3", 4, 1},
-		"r <> 'eu'":                        {"2 | 4", 5, 2},
-		"y = 1 OR r IS NULL":               {"1 | 2 | 3", 6, 3},
-		"y = 1 OR n = 4":                   {"1 | 2 | 4", 7, 4},
-		"NOT (y = 1 AND n = 1)":            {"2 | 3 | 4", 7, 4},
-		"y = 1 AND n = 1 OR y = 3 AND n=3": {"1", 4, 2},
-		"y = 9":                            {"", 4, 1}, // for the schema
+		"y = 1":                            {"1 | 2", 2},
+		"y = 1 AND r = 'us' AND n > 0":     {"2", 1},
+		"y % 2 = 0":                        {"3 | 4", 2},
+		"r = 'eu-west'":                    {"4", 1},
+		"r IS NULL":                        {"3", 1},
+		"r <> 'eu'":                        {"2 | 4", 2},
+		"y = 1 OR r IS NULL":               {"1 | 2 | 3", 3},
+		"y = 1 OR n = 4":                   {"1 | 2 | 4", 4},
+		"NOT (y = 1 AND n = 1)":            {"2 | 3 | 4", 4},
+		"y = 1 AND n = 1 OR y = 3 AND n=3": {"1", 2},
+		"y = 9":                            {"", 0},
 	} {
 		query := "SELECT n FROM 't' WHERE " + where
 		table.check(t, map[string]string{query: "n int64: " + want.rows})
-		store := watch(table)
-		ask(t.Context(), query, sluice.Store("", store))
-		opened := slices.Compact(slices.Sorted(slices.Values(store.opened)))
-		if store.listed != want.listed || len(opened) != want.opened {
-			t.Errorf("%s: listed %d folders and opened %q", where, store.listed, opened)
+		if _, stats := ask(t.Context(), query, sluice.FS(table.fs())); stats.Files != want.read {
+			t.Errorf("%s: the table has %d files", where, stats.Files)
 		}
 	}
 }
@@ -104,24 +102,33 @@ func TestSkippedFoldersCountForTheTypesOfKeys(t *testing.T) {
 		"SELECT k FROM 'u' WHERE y = 2":                 "k int64: ",
 	}
 	table.check(t, want)
+}
+
+func TestOnlyAFewSkippedFilesAreOpened(t *testing.T) {
+	table := files{"t/y=999/a": []byte("PAR1\x00 damaged")}
+	for y := range 100 {
+		table[fmt.Sprintf("t/y=%d/a", y)], table[fmt.Sprintf("t/y=%d/b", y)] = withN(1), withN(2)
+	}
 	store := watch(table)
-	ask(t.Context(), "SELECT n FROM 'u' WHERE y = 1", sluice.Store("", store))
-	if store.listed != 4 || !slices.Equal(slices.Compact(store.opened), []string{"u/y=1/k=1/a"}) {
-		t.Errorf("listed %d folders and opened %q", store.listed, store.opened)
+	got, _ := ask(t.Context(), "SELECT n FROM 't' WHERE y = 50", sluice.Store("", store))
+	opened := slices.Compact(slices.Sorted(slices.Values(store.opened)))
+	if got != "n int64: 1 | 2" || store.listed != 1+1+4 || len(opened) != 2+4 {
+		t.Errorf("got %s, listed %d folders and opened %q", got, store.listed, opened)
 	}
 }
 
-func TestSkippedFoldersChangeNoValue(t *testing.T) {
+func TestSkippedFoldersCountForTheTypesOfColumns(t *testing.T) {
 	files{
 		"t/y=1/a": selecting("0.1::real AS f, 7 AS n, 1.5 AS d, DATE '2020-01-31' AS day, 'é' AS s, 1 AS c"),
 		"t/y=2/a": selecting("0.1e0 AS f, 7e0 AS n, 1.25 AS d, TIMESTAMP '2020-01-31' AS day, 'e'::blob AS s, 'x' AS c, 1 AS more"),
 		"u/y=1/a": []byte("n\n9\n10\n"), "u/y=2/a": []byte("n\nnone\n"),
 	}.check(t, map[string]string{
-		"SELECT y FROM 't' WHERE y = 1 AND f = 0.1":                  "y int64: 1",
-		"SELECT n // 2 AS n FROM 't' WHERE y = 1":                    "n int32: 3",
-		"SELECT concat_ws(' ', d, day, s) AS s FROM 't' WHERE y = 1": "s string: 1.5 2020-01-31 é",
+		"SELECT y FROM 't' WHERE y = 1 AND f = 0.1":                  "y int64: ",
+		"SELECT n // 2 AS n FROM 't' WHERE y = 1":                    "n float64: 3.5",
+		"SELECT concat_ws(' ', d, day, s) AS s FROM 't' WHERE y = 1": `s string: 1.50 2020-01-31 00:00:00 \xC3\xA9`,
 		"SELECT * EXCLUDE (f, n, d, day, s) FROM 't' WHERE y = 1":    "c int32, y int64: 1,1",
-		"SELECT max(n) AS n FROM 'u' WHERE y = 1":                    "n int64: 10",
+		"SELECT max(n) AS n FROM 'u' WHERE y = 1":                    "n string: 9",
+		"SELECT max(n) FILTER (WHERE y = 1) AS n FROM 'u'":           "n string: 9",
 	})
 }
 

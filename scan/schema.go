@@ -3,12 +3,13 @@ package scan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow/go/v14/arrow"
 )
 
 // unify gives the table its columns.
-func (t *Table) unify(declared *arrow.Schema) error {
+func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
 	var first *source
 	if len(t.layouts) > 0 {
 		first = t.layouts[0].first
@@ -34,11 +35,15 @@ func (t *Table) unify(declared *arrow.Schema) error {
 			t.layouts, fields = append(t.layouts, l), append(fields, l.fields)
 		}
 	}
+	for _, l := range lent {
+		l.index, t.layouts, fields = len(t.layouts), append(t.layouts, l), append(fields, l.fields)
+	}
 	if declared != nil && !first.format.GuessesTypes { // it counts as one more file
 		fields = append(fields, declared.Fields())
 	}
 	var keys []*column
 	for _, c := range unify(nil, fields, first.format.GuessesTypes) {
+		c.overruleVoid(t.layouts, first.format.GuessesTypes)
 		switch {
 		case slices.ContainsFunc(t.layouts, func(l *layout) bool { return c.places[l.index] >= len(l.stored) }):
 			keys = append(keys, c)
@@ -50,26 +55,42 @@ func (t *Table) unify(declared *arrow.Schema) error {
 	t.retype(first.options)
 	t.schema = arrow.NewSchema(fieldsOf(t.columns), nil)
 	t.settleOptions()
-	if first.format.GuessesTypes && first.options.Text.Header == InferredHeader && declared == nil {
-		return t.checkHeaders()
+	if first.format.GuessesTypes {
+		return t.checkHeaders(first.options.Text.Header, declared)
 	}
 	return nil
 }
 
-// checkHeaders refuses files whose first rows may be data: nothing in a file of only
-// text shows that it has a header, so its names have to agree with the first file's.
-func (t *Table) checkHeaders() error {
+// checkHeaders refuses CSV files whose columns may not line up. Without names, their widths have to
+// agree. Nothing in a file of only text shows that it has a header, so its names have to.
+func (t *Table) checkHeaders(header Header, declared *arrow.Schema) error {
 	exceeds := func(a, b *layout) bool {
 		return slices.ContainsFunc(t.columns, func(c *column) bool {
 			return c.places[a.index] >= 0 && c.places[a.index] < len(a.stored) && c.places[b.index] < 0
 		})
 	}
-	first := t.layouts[0]
-	for _, l := range t.layouts[1:] {
-		if (first.isAllText() || l.isAllText()) && exceeds(first, l) && exceeds(l, first) {
-			return errorAt(t.path, "", fmt.Errorf("the first rows of %s and %s differ, and could be names or data; "+
-				"pass --header or --no-header", first.first.entry.Path, l.first.entry.Path))
+	layouts := slices.DeleteFunc(slices.Clone(t.layouts), func(l *layout) bool { return l.lends || len(l.stored) == 0 })
+	widest := 0
+	for _, l := range layouts {
+		widest = max(widest, l.numbered())
+	}
+	last := "column" + strconv.Itoa(widest-1)
+	for i := 1; i < len(layouts); i++ {
+		first, l := layouts[0], layouts[i]
+		var cause string
+		switch n, m := first.numbered(), l.numbered(); {
+		case n != m && min(n, m) == 0:
+			cause = "only one of %s and %s seems to have a header; name all columns in order with --columns, " +
+				"or pass --header or --no-header"
+		case n != m && (declared == nil || indexOf(declared.Fields(), last) < 0):
+			cause = "%s and %s have no headers and differ in width, so their columns may not line up; read them apart or, " +
+				"if some only lack the last columns, declare the very last, as in --columns '" + last + " text'"
+		case header == InferredHeader && (first.isAllText() || l.isAllText()) && exceeds(first, l) && exceeds(l, first):
+			cause = "the first rows of %s and %s differ, and could be names or data; pass --header or --no-header"
+		default:
+			continue
 		}
+		return errorAt(t.path, "", fmt.Errorf(cause, first.first.entry.Path, l.first.entry.Path))
 	}
 	return nil
 }

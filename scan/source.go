@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -87,11 +86,11 @@ func (s *source) keep(p *pass, err error) (*arrow.Schema, error) {
 // recognize sets the source's format to the first that knows head, and calls open.
 // Text that only happens to start like a binary format goes on to the next one.
 func (s *source) recognize(head []byte, sample func() []byte, formats []Format, open func() error) (err error) {
-	const shortestMagic = 4
+	isCut := func(magic string) bool { return len(head) < len(magic) && strings.HasPrefix(magic, string(head)) }
 	switch {
 	case len(head) == 0:
 		return errors.New("the file is empty")
-	case len(head) < shortestMagic && !bytes.ContainsRune(head, '\n'):
+	case slices.ContainsFunc([]string{"PAR1", "ORC\n", "ARRO", "\xff\xff\xff\xff"}, isCut) && !strings.HasSuffix(s.entry.Path, ".csv"):
 		return fmt.Errorf("%w: it holds only %q", ErrTruncated, head)
 	}
 	var names []string

@@ -23,6 +23,8 @@ type column struct {
 	types  []arrow.DataType // nil if absent
 
 	conflict *conflict // in it or a child; field then has the first layout's type
+
+	outvotesVoid bool // whether its type is that of the layouts with values alone
 }
 
 // A conflict is two layouts in which a column has types that no one type holds.
@@ -119,6 +121,29 @@ func (c *column) settle(guessed bool) {
 		}
 	case len(types) > 1:
 		c.field.Type, c.field.Metadata = common, arrow.Metadata{}
+	}
+}
+
+// overruleVoid settles a column anew, without the layouts in which it is void. A file's stated type
+// yields only in a conflict, and its NULLs are then never read. A guessed type always yields.
+func (c *column) overruleVoid(layouts []*layout, guessed bool) {
+	if !guessed && c.conflict == nil {
+		return
+	}
+	types := slices.Clone(c.types)
+	for _, l := range layouts {
+		if place := c.places[l.index]; place >= 0 && place < len(l.stored) && l.void[place] {
+			c.types[l.index] = arrow.Null
+		}
+	}
+	hasValues := func(t arrow.DataType) bool { return t != nil && t.ID() != arrow.NULL }
+	c.outvotesVoid = slices.ContainsFunc(c.types, hasValues)
+	if first := slices.IndexFunc(types, hasValues); !c.outvotesVoid && first >= 0 {
+		c.types[first] = types[first]
+	}
+	c.conflict, c.children, c.field.Nullable = nil, nil, true
+	if c.settle(guessed); guessed {
+		c.types = types
 	}
 }
 
