@@ -24,6 +24,9 @@ func prepare(ctx context.Context, query *sql.Select, s settings) (*Result, error
 	}
 	first, options, err := planWithin(ctx, query, table, s.plan)
 	if err == nil {
+		err = checkDrift(ctx, query, s, table, first)
+	}
+	if err == nil {
 		return &Result{query: query, table: table, options: options, settings: s, latest: first}, nil
 	}
 	_ = table.Close()

@@ -143,3 +143,35 @@ func TestStateAndPartitions(t *testing.T) {
 	g.want(unfiltered, `error: turn column "day" from int64 into`)
 	g.want(unfiltered, "03,1 1,1 10,1 2,2", sluice.EmitAll())
 }
+
+func TestStateOfRowsWhenAColumnChangesItsType(t *testing.T) {
+	const refused = `error: turn column "v" from int64 into`
+	for _, c := range [][3]string{
+		{"SELECT v FROM 't' WHERE v > '5'", "A7", refused},
+		{"SELECT v AS w FROM 't' WHERE w > '5'", "A7", refused},
+		{"SELECT v // 2 FROM 't'", "0.5", refused},
+		{"SELECT v FROM 't' WHERE v IS NOT NULL", "A7", "A7"},
+		{"SELECT v * 2 FROM 't' WHERE v + 1 > 0", "0.5", "1.0"},
+	} {
+		g := newGrowing(t)
+		g.add("1.csv", "k,v\na,9\nb,10\n")
+		_, err := g.lines(c[0], sluice.State(g.folder))
+		g.must(err)
+		g.add("2.csv", "k,v\na,"+c[1]+"\n")
+		g.want(c[0], c[2])
+	}
+}
+
+func TestStateThatStartsFromNulls(t *testing.T) {
+	type null struct{ V *int32 }
+	type text struct{ V *string }
+	var first, second strings.Builder
+	g := newGrowing(t)
+	g.must(parquet.Write(&first, []null{{}}))
+	g.must(parquet.Write(&second, []text{{new("x")}}))
+	const query = "SELECT v FROM 't' WHERE v IS NOT NULL"
+	g.add("1", first.String())
+	g.want(query, "")
+	g.add("2", second.String())
+	g.want(query, "x")
+}
