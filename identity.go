@@ -85,6 +85,8 @@ func describeReading(o scan.FileOptions) (text string) {
 	word("LongDelimiter", t.LongDelimiter)
 	word("Comment", t.Comment)
 	flag("Dump", t.Dump)
+	flag("SkipRepeatedHeaders", t.SkipRepeatedHeaders)
+	// NoEscapes, NoComments and KeepRepeatedHeaders only lift a stop, so a job that meets one can go on with them.
 	for i := 0; o.Columns != nil && i < o.Columns.NumFields(); i++ {
 		text += fmt.Sprintf("%q %s;", o.Columns.Field(i).Name, o.Columns.Field(i).Type)
 	}

@@ -26,12 +26,8 @@ func (s *sniffer) ending() *ending {
 	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.isRaw() {
 		return nil
 	}
-	e := &ending{delimiter: s.dialect.Delimiter}
-	for first := range s.top.rows() {
-		e.hasLF = s.top.text[s.top.ends[first.width]] == '\n'
-		break
-	}
-	return e
+	line, _ := cutLine(s.head)
+	return &ending{delimiter: s.dialect.Delimiter, hasLF: hasPrefix(s.head[len(line):], "\n")}
 }
 
 // add takes the next whole rows.
@@ -49,10 +45,9 @@ func (e *ending) add(rows []byte) {
 	}
 }
 
-// judge takes the file's last byte. A single row is a program's NULL group, and
-// sluice marks several by leaving out the last line break.
-func (e *ending) judge(last byte, notify func(string)) error {
-	if e.empty > 0 && (!e.hasLF || e.empty > 1 && last != ',') {
+// judge follows the last rows. A single one among LFs is a program's NULL group.
+func (e *ending) judge(notify func(string)) error {
+	if e.empty > 1 || e.empty == 1 && !e.hasLF {
 		return errEmptyEnd
 	} else if e.empty > 0 {
 		notify(nullsNotice)

@@ -21,7 +21,6 @@ func TestEmptyRowsAtTheEnd(t *testing.T) {
 		example{name: "dropped", text: clean + two, options: scan.TextOptions{SkipEmptyRows: true}, want: cleanWant},
 		example{name: "kept", text: clean + two, options: scan.TextOptions{KeepEmptyRows: true}, want: cleanWant + null + null},
 		example{name: "the NULL group", text: clean + ",,\n", want: cleanWant + null, wantNotice: kept},
-		example{name: "as sluice writes NULLs", text: clean + ",,\n,,", want: cleanWant + null + null, wantNotice: kept},
 		example{name: "above data", text: clean + two + "3,,\n", want: cleanWant + null + null + "; 3|NULL|NULL", wantNotice: kept},
 		example{name: "in quotes", text: "a,b\nx,\"y\n,\n,\n\"\n", want: "a string, b string; x|y\n,\n,\n"},
 		example{name: "one column", text: "a\n1\n\n\n", want: "a int64; 1; NULL; NULL", wantNotice: kept},

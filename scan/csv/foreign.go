@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
@@ -29,10 +28,7 @@ var signatures = []signature{
 }
 
 // Markup has a declaration, a closing tag or nothing but a tag in its first line: <DATE>,<TIME> is none.
-var (
-	markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*<([!?]|.*</|[^,;|\t\n]*>\s*(\n|$))`) })
-	json   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[]{["\d])`) })
-)
+const markup, json = `^\s*<([!?]|.*</|[^,;|\t\n]*>\s*(\n|$))`, `^\s*(\{\s*["}]|\[\s*[]{["\d])`
 
 // refuseForeign tells what a file is, if it is plainly not delimited text. Markup and
 // JSON pass if the user has named a delimiter, and a dump may hold any bytes.
@@ -57,11 +53,11 @@ func refuseForeign(head []byte, o scan.TextOptions) error {
 	// A value may hold a control character, but a table does not start with many.
 	case controls(head) > max(len(head)/20, 3) || bytes.IndexByte(first, 0) >= 0 || controls(first) > 0 && !utf8.Valid(head):
 		what = fmt.Sprintf("binary, and starts with %q", head[:min(len(head), 8)])
-	case o.Delimiter != 0 || o.LongDelimiter != "" || !bytes.ContainsAny(head, "<{["):
+	case o.Delimiter != 0 || o.LongDelimiter != "" || bytes.IndexAny(bytes.TrimSpace(head), "<{[") != 0:
 		return nil
-	case markup().Match(head):
+	case regexp.MustCompile(markup).Match(head):
 		what = "HTML or XML"
-	case json().Match(head):
+	case regexp.MustCompile(json).Match(head):
 		what = "JSON"
 	default:
 		return nil

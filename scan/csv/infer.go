@@ -24,14 +24,6 @@ type habit struct {
 
 type habits struct{ mark, order habit }
 
-// habitOf takes an option's way, or else the only one that some columns prove.
-func habitOf(given int, proven [2]bool) habit {
-	if given >= 0 {
-		return habit{given, true, true}
-	}
-	return habit{way: int(kernel.Bit(proven[1] && !proven[0])), isKnown: proven[0] != proven[1]}
-}
-
 // pick returns a column's way: the option's, or the only one that its values allow, or the file's.
 func (h habit) pick(first, second traits) (way int, isSure bool) {
 	if !h.isGiven && first.has(other) != second.has(other) {
@@ -40,19 +32,24 @@ func (h habit) pick(first, second traits) (way int, isSure bool) {
 	return h.way, h.isKnown
 }
 
+// habits takes the options, or else the only way that some columns prove.
 func (s *sniffer) habits(p *sample) habits {
-	var provenMarks, provenOrders [2]bool
-	for _, e := range p.evidence {
-		for way := range 2 {
-			n, m := e.numbers[way], e.moments[way]
-			provenMarks[way] = provenMarks[way] || n.has(marked) && !n.has(other|zeros) && e.numbers[1-way].has(other)
-			provenOrders[way] = provenOrders[way] || m.has(ordered) && !m.has(other|shortYear) && e.moments[1-way].has(other)
+	of := func(given int, proves func(e evidence, way int) bool) habit {
+		first := slices.ContainsFunc(p.evidence, func(e evidence) bool { return proves(e, 0) })
+		second := slices.ContainsFunc(p.evidence, func(e evidence) bool { return proves(e, 1) })
+		if given >= 0 {
+			return habit{given, true, true}
 		}
+		return habit{way: int(kernel.Bit(second && !first)), isKnown: first != second}
 	}
-	provenMarks[1] = provenMarks[1] && s.dialect.Delimiter != ','
 	return habits{
-		habitOf(slices.Index(marks[:], s.options.Decimal), provenMarks),
-		habitOf(slices.Index(orders[:], s.options.DateOrder), provenOrders),
+		of(slices.Index(marks[:], s.options.Decimal), func(e evidence, way int) bool {
+			n := e.numbers[way]
+			return n.has(marked) && !n.has(other|zeros) && e.numbers[1-way].has(other) && marks[way] != s.dialect.Delimiter
+		}),
+		of(slices.Index(orders[:], s.options.DateOrder), func(e evidence, way int) bool {
+			return e.moments[way].has(ordered) && !e.moments[way].has(other|shortYear) && e.moments[1-way].has(other)
+		}),
 	}
 }
 
@@ -131,7 +128,7 @@ func (s *sniffer) infer(name string, e *evidence, usual habits) arrow.DataType {
 	}
 	var t arrow.DataType
 	if e.example != nil && e.stray == nil {
-		t = cmp.Or(s.numberType(name, e, usual), s.momentType(name, e, usual), clockType(e.clocks), truthType(e.truths))
+		t = cmp.Or(s.numberType(name, e, usual), s.momentType(name, e, usual), otherType(e))
 	}
 	if t != nil && e.hasEmpty && e.hasBare { // a writer that quotes all writes "" for nothing
 		s.notify(`column %q is text because it has ""; --columns makes that NULL`, name)
@@ -192,23 +189,17 @@ func (s *sniffer) momentType(name string, e *evidence, usual habits) arrow.DataT
 	return t
 }
 
-func clockType(t traits) arrow.DataType {
-	switch {
-	case t.has(other):
-		return nil
-	case t.has(nanos):
+// otherType leaves a column of nothing but NO or F text, since those are also codes.
+func otherType(e *evidence) arrow.DataType {
+	switch t := e.truths; {
+	case !e.clocks.has(other) && e.clocks.has(nanos):
 		return arrow.FixedWidthTypes.Time64ns
-	default:
+	case !e.clocks.has(other):
 		return arrow.FixedWidthTypes.Time64us
+	case !t.has(other) && (t.has(truth) || t.has(letterT) && t.has(letterF)):
+		return arrow.FixedWidthTypes.Boolean
 	}
-}
-
-// truthType leaves a column of nothing but NO or F text, since those are also codes.
-func truthType(t traits) arrow.DataType {
-	if t.has(other) || !t.has(truth) && (!t.has(letterT) || !t.has(letterF)) {
-		return nil
-	}
-	return arrow.FixedWidthTypes.Boolean
+	return nil
 }
 
 // settle finds how a column of known type spells its values.

@@ -40,7 +40,6 @@ type sequence struct {
 	err     error    // that ended the cutting
 	ending  *ending  // nil if any will do
 	footing *footing // likewise
-	last    byte     // of the text so far
 }
 
 func newSequence(in *input, l *layout, start, blockSize int) *sequence {
@@ -72,10 +71,10 @@ func (s *sequence) foresee(size int) (doubts []error) {
 			doubts = append(doubts, err)
 		}
 	}
-	if s.ending != nil && len(rows) > 0 {
+	if s.ending != nil {
 		trial := *s.ending
 		trial.add(rows)
-		if err := trial.judge(rows[len(rows)-1], quiet); err != nil {
+		if err := trial.judge(quiet); err != nil {
 			doubts = append(doubts, err)
 		}
 	}
@@ -159,9 +158,7 @@ func (s *sequence) cut(c *chunk) {
 		c.block(0)
 	}
 	text := c.memory[headroom : headroom+c.size]
-	if c.offset, c.line = c.offset-int64(len(s.carry)), s.line; c.size > 0 {
-		s.last = text[c.size-1]
-	}
+	c.offset, c.line = c.offset-int64(len(s.carry)), s.line
 	if !c.isLast && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
 		s.carry = append(s.carry, text...)
 	} else {
@@ -176,7 +173,7 @@ func (s *sequence) cut(c *chunk) {
 		if s.footing != nil && c.failure == nil {
 			rows := end
 			if end, c.failure = s.footing.cut(text[:rows], c.isLast, s.notify); c.isLast && end < rows {
-				text, s.last = text[:end], '\n'
+				text = text[:end]
 			}
 		}
 		c.whole, s.carry = text[:end], append(s.carry[:0], text[end:]...)
@@ -193,7 +190,7 @@ func (s *sequence) cut(c *chunk) {
 	}
 	if s.ending != nil && c.failure == nil {
 		if s.ending.add(c.whole); c.isLast {
-			c.failure = s.ending.judge(s.last, s.notify)
+			c.failure = s.ending.judge(s.notify)
 		}
 	}
 }
