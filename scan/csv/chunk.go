@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -19,7 +18,9 @@ type chunk struct {
 
 	memory  []byte
 	grid    grid
-	firsts  []uint32 // the first field of each row
+	firsts  []uint32 // the first field of each row: some of steps, or found
+	steps   []uint32 // the multiples of a width
+	found   []uint32
 	picked  []uint32 // of the batch's firsts
 	buffers []vector.Buffer
 	texts   vector.Buffer // of the column that is being converted
@@ -69,7 +70,7 @@ func (c *chunk) Advance(limit int) (int, error) {
 		c.load()
 		c.grid.split(c.whole, 0, c.effectiveDialect())
 		if err := c.doubt(); err != nil {
-			c.firsts, c.failure = c.firsts[:0], err
+			c.firsts, c.failure = nil, err
 		} else if !c.findRegularRows() {
 			c.failure = cmp.Or(c.findRows(), c.failure)
 		}
@@ -90,37 +91,57 @@ func (c *chunk) Advance(limit int) (int, error) {
 // like the header is left to findRows.
 func (c *chunk) findRegularRows() bool {
 	g, width := &c.grid, len(c.columns)+int(kernel.Bit(c.trailing))
-	if c.skipEmpty || width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
+	if c.skipEmpty || width == 0 || width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
 		return false
 	}
-	c.firsts = mem.Resize(c.firsts, g.breaks)
-	firsts, text, ends, delimiter, first := c.firsts, g.text, g.ends, g.Delimiter, 0
-	headerEnd := byte('\n') // which ends no row's text
+	ends, headerEnd := g.ends, byte('\n') // which ends no row's text
 	if c.header != nil {
 		headerEnd = c.header[len(c.header)-1]
 	}
-	for i := range firsts {
-		firsts[i] = uint32(first)
-		first += width
-		end := int(ends[first])
-		if text[end] == delimiter || end > 0 && text[end-1] == headerEnd && c.header != nil && bytes.HasSuffix(text[:end], c.header) {
+	for last := width; ; last += width {
+		if last = nextOddEnd(g.text, ends, last, width, g.Delimiter, headerEnd); last >= len(ends) {
+			break
+		} else if g.text[ends[last]] == g.Delimiter || c.header != nil && bytes.HasSuffix(g.text[:ends[last]], c.header) {
 			return false
 		}
 	}
 	if c.trailing {
-		for first = width; first < len(ends); first += width {
+		for first := width; first < len(ends); first += width {
 			if ends[first] != ends[first-1]+1+uint32(len(g.tail)) {
 				return false
 			}
 		}
 	}
+	if len(c.steps) > 1 && c.steps[1] != uint32(width) {
+		c.steps = c.steps[:0]
+	}
+	for len(c.steps) < g.breaks {
+		c.steps = append(c.steps, uint32(len(c.steps)*width))
+	}
+	c.firsts = c.steps[:g.breaks]
 	return true
+}
+
+// nextOddEnd steps through ends until one is at a delimiter, or follows a certain byte.
+// On its own, its loop keeps all in registers.
+//
+//go:noinline
+func nextOddEnd(text []byte, ends []uint32, i, step int, delimiter, before byte) int {
+	shifted := text[min(1, len(text)):]
+	text = text[:len(shifted)]
+	for ; uint(i) < uint(len(ends)); i += step {
+		if at := uint(ends[i] - 1); at >= uint(len(shifted)) || text[at] == before || shifted[at] == delimiter {
+			break
+		}
+	}
+	return i
 }
 
 // findRows also notes the ragged ones.
 func (c *chunk) findRows() error {
 	g := &c.grid
-	c.firsts = c.firsts[:0]
+	c.firsts = c.found[:0]
+	defer func() { c.found = c.firsts }()
 	for r := range g.rows() {
 		switch {
 		case c.ignores(g, r):

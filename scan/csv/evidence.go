@@ -123,7 +123,10 @@ func (e *evidence) addNumber(n *numberEvidence, text []byte, mark byte) {
 // isValue reports whether a text is a number, a date, a time, true or false.
 func isValue(text []byte) bool {
 	var e evidence
-	if text = parse.Trim(text); !bytes.ContainsAny(text, "0123456789") {
+	text = parse.Trim(text)
+	if _, scale := kernel.Numeral(text); scale != kernel.NoNumeral {
+		return true
+	} else if !bytes.ContainsAny(text, "0123456789") {
 		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 	}
 	e.add(text)

@@ -36,6 +36,7 @@ func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
 
 // clues count the cells of a row that hint at a header or at data.
 type clues struct {
+	filled   int
 	declared int // names of declared columns
 	names    int // text above numbers, dates or the like
 	periods  int // years and dates above something else
@@ -44,9 +45,10 @@ type clues struct {
 }
 
 func (s *sniffer) cluesOf(r row, below []row) (c clues) {
-	below = slices.DeleteFunc(slices.Clone(below), s.repeater(r))
+	below = slices.DeleteFunc(slices.Clone(below[:min(len(below), 10*openingRows)]), s.repeater(r))
 	for i := range s.columns {
 		text := s.trimmed(r, i)
+		c.filled += int(kernel.Bit(len(text) > 0))
 		c.declared += int(kernel.Bit(s.declaredField(string(text)) >= 0))
 		switch {
 		case isYear(text) && s.share(below, i, isYear) < 0.5, isDate(text) && s.share(below, i, isDate) < 0.5:
@@ -68,7 +70,8 @@ func isYear(text []byte) bool {
 }
 
 func (s *sniffer) repeater(header row) func(row) bool {
-	return func(r row) bool { return repeats(s.top.line(r), s.top.line(header)) }
+	line := s.top.line(header)
+	return func(r row) bool { return repeats(s.top.line(r), line) }
 }
 
 // checkBelowHeader looks for the header again, and for a second one or a row of units.
@@ -89,9 +92,11 @@ func (s *sniffer) checkBelowHeader(p *sample, certain bool) {
 			break
 		}
 	}
-	if len(p.rows) > 0 && options.Header == scan.InferredHeader && s.declared == nil && !s.hasValue(p.rows[0]) &&
-		s.cluesOf(p.rows[0], p.rows[1:]).names > 0 {
-		line := s.lineOf(p.rows[0])
+	if len(p.rows) == 0 || options.Header != scan.InferredHeader || s.declared != nil || s.hasValue(p.rows[0]) {
+		return
+	}
+	// One odd cell among others is rather a bad value.
+	if c, line := s.cluesOf(p.rows[0], p.rows[1:]), s.lineOf(p.rows[0]); c.names > 1 || c.names == 1 && c.filled == 1 && len(s.columns) > 1 {
 		s.doubt("line %d has text where the lines below have numbers or dates; if it is the header, pass --skip %d; "+
 			"if it holds units, --skip %d with --columns; if it is data, --header or --null", line, line-1, line)
 		p.rows = p.rows[1:]

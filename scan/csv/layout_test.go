@@ -124,7 +124,7 @@ func TestHeaders(t *testing.T) {
 			want: "column0 string; a; b"},
 		example{name: "units", text: changed("price\n", "price\nno.,,EUR\n"), wantError: "line 2 has text where"},
 		example{name: "one unit", text: changed("price\n", "price\n,,$\n"), wantError: "line 2 has text where"},
-		example{name: "two headers", text: "Place,Sales\nregion,amount\nNorth,5\n", wantError: "line 2 has text where"},
+		example{name: "a unit of two columns", text: "region,amount\n,$\nNorth,5\n", wantError: "line 2 has text where"},
 		example{name: "name that recurs", text: "ann,Rome\nbob,Rome\n", want: "ann string, Rome string; bob|Rome",
 			wantNotice: "--no-header"},
 	)

@@ -80,7 +80,7 @@ func (s *sniffer) hasValue(r row) bool {
 // share returns how many of a column's first values pass a test, from 0 to 1, or NaN if it has none.
 func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
 	var all, passed float64
-	for i := 0; i < len(rows) && all < openingRows; i++ {
+	for i := 0; i < len(rows) && all < 2*fewestRows; i++ {
 		if text := s.trimmed(rows[i], index); len(text) > 0 {
 			if all++; test(text) {
 				passed++

@@ -73,7 +73,9 @@ func (s *sniffer) findTotals(p *sample) {
 		s.doubts = append(s.doubts, f.refusal("first", first))
 	}
 	end, _ := f.cut(s.text, true, func(string) {})
-	p.rows = slices.DeleteFunc(p.rows, func(r row) bool { return s.top.start(r.first) >= end })
+	for len(p.rows) > 0 && s.top.start(p.rows[len(p.rows)-1].first) >= end {
+		p.rows = p.rows[:len(p.rows)-1]
+	}
 }
 
 func (f *footing) refusal(which string, line []byte) error {
