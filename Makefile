@@ -30,11 +30,13 @@ test-cpus:
 test-race:
 	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic' . ./scan ./bridge
 
-# Needs PostgreSQL's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
+# Needs PostgreSQL's, PgBouncer's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
+# The script installs MySQL 9 and PostgreSQL 18 from conda-forge, once.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
 # The script installs HDFS and its Java from conda-forge, once.
 # SLUICE_KILLS sets how many loads of each server are killed.
 test-integration:
+	.ci/servers
 	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./scan/s3 ./cmd/sluice
 	$(GO) test -count=1 -tags integration -run ZooKeeper ./bridge/openmldb
 	folder=$$(scan/hdfs/environment.sh) && SLUICE_HDFS=$$folder $(GO) test -count=1 -tags integration ./scan/hdfs
