@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -23,22 +24,25 @@ type server struct{ dbtest.Database }
 
 func (s server) load(t *testing.T, rows vector.Stream, to bridge.Destination) error {
 	to.Target, to.Table, to.Create = fixture.Must(mysql.New(s.URL)), "t", true
+	to.RetryFor = 5 * time.Second
 	_, err := bridge.Load(t.Context(), bridge.FromStream(rows, bridge.Limits{Workers: 2}), to)
 	return err
 }
 
-func TestServer(t *testing.T) {
-	s := server{dbtest.MariaDB(t)}
+func TestServer(t *testing.T) { dbtest.EachMySQL(t, testServer) }
+
+func testServer(t *testing.T, db dbtest.Database) {
+	s := server{db}
 	t.Run("guarantees", func(t *testing.T) { loadtest.Run(t, s.Database, mysql.New) })
 	s.Exec(t, "DROP TABLE IF EXISTS child")
 	t.Run("refusals", s.refusals)
-	const loads = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'COM_INSERT'"
+	const loads = "SHOW GLOBAL STATUS LIKE 'Com_insert'"
 	inserts := map[string]int{}
 	for _, infile := range []string{"ON", "OFF"} {
 		s.Exec(t, "SET GLOBAL local_infile = "+infile, "DROP TABLE IF EXISTS t")
-		before := fixture.Must(strconv.Atoi(s.Query(t, loads)))
+		before := fixture.Must(strconv.Atoi(strings.TrimPrefix(s.Query(t, loads), "Com_insert|")))
 		fixture.Must(0, s.load(t, fixture.Counting(100), bridge.Destination{NoProgress: true}))
-		inserts[infile] = fixture.Must(strconv.Atoi(s.Query(t, loads))) - before
+		inserts[infile] = fixture.Must(strconv.Atoi(strings.TrimPrefix(s.Query(t, loads), "Com_insert|"))) - before
 		t.Run("every type, infile "+infile, s.everyType)
 		t.Run("conversions, infile "+infile, s.conversions)
 	}
@@ -56,7 +60,7 @@ func (s server) everyType(t *testing.T) {
 		strings.Repeat("NULL|", 23)+"NULL")
 	s.Exec(t, "DROP TABLE t")
 	fixture.Must(0, s.load(t, fixture.Stream(fixture.Nested()...), bridge.Destination{}))
-	s.Want(t, "SELECT list FROM t LIMIT 1", `["a",null,"\"é\n"]`)
+	s.Want(t, "SELECT replace(list, ' ', '') FROM t LIMIT 1", `["a",null,"\"é\n"]`)
 }
 
 func (s server) conversions(t *testing.T) {
@@ -86,7 +90,7 @@ func (s server) conversions(t *testing.T) {
 		{text, "日本語", "varchar(3)", "日本語"},
 		{text, "abc ", "varchar(3)", misfit},
 		{text, "日", "text CHARACTER SET latin1", "!Incorrect string value"},
-		{text, "{", "json", "!CONSTRAINT"},
+		{text, "{", "json", "!row 2: Error"},
 		{text, "b", "enum('a','b')", "b"},
 		{text, "c", "enum('a','b')", "!truncated"},
 		{text, "1", "enum('a','b')", misfit},
@@ -121,7 +125,7 @@ func (s server) refusals(t *testing.T) {
 
 	s.Exec(t, "DROP TABLE t")
 	fixture.Must(0, s.load(t, fixture.Counting(1), bridge.Destination{Name: "job"}))
-	s.Exec(t, "DO SLEEP(1.1)", "CREATE OR REPLACE TABLE t AS SELECT 5 AS n") // the server counts whole seconds
+	s.Exec(t, "DO SLEEP(1.1)", "DROP TABLE t", "CREATE TABLE t AS SELECT 5 AS n") // the server counts whole seconds
 	fixture.WantError(t, s.load(t, fixture.Counting(1), bridge.Destination{Name: "job"}), "made anew")
 
 	s.URL = strings.Replace(s.URL, dbtest.Password, "hush", 1)

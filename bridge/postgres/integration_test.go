@@ -27,8 +27,7 @@ type server struct {
 	conn *pgconn.PgConn
 }
 
-func start(t testing.TB) server {
-	url := dbtest.PostgreSQL(t).URL
+func connect(t testing.TB, url string) server {
 	conn := fixture.Must(pgconn.Connect(t.Context(), url))
 	t.Cleanup(func() { conn.Close(t.Context()) })
 	return server{url, conn}
@@ -69,11 +68,13 @@ func (s server) load(t testing.TB, table string, rows vector.Stream) error {
 }
 
 func TestGuarantees(t *testing.T) {
-	loadtest.Run(t, dbtest.PostgreSQL(t), postgres.New)
+	dbtest.EachPostgreSQL(t, func(t *testing.T, db dbtest.Database) { loadtest.Run(t, db, postgres.New) })
 }
 
-func TestServer(t *testing.T) {
-	s := start(t)
+func TestServer(t *testing.T) { dbtest.EachPostgreSQL(t, testServer) }
+
+func testServer(t *testing.T, db dbtest.Database) {
+	s := connect(t, db.URL)
 	for name, test := range map[string]func(*testing.T){
 		"every type": s.everyType, "numeric": s.numeric, "conversions": s.conversions, "names": s.names,
 		"failures": s.failures, "nested": s.nested, "text COPY": s.textCopy, "arrays": s.arrays, "roles": s.roles,
@@ -366,7 +367,7 @@ func (s server) failures(t *testing.T) {
 }
 
 func BenchmarkLoad(b *testing.B) {
-	s, rows := start(b), fixture.Sales(4, 32)
+	s, rows := connect(b, dbtest.PostgreSQL(b).URL), fixture.Sales(4, 32)
 	for b.Loop() {
 		fixture.Must(0, s.load(b, "t", rows.Rewind()))
 	}

@@ -5,8 +5,11 @@
 package dbtest
 
 import (
+	"cmp"
 	"database/sql"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -71,6 +74,17 @@ func open(t testing.TB, driver, address string) *sql.DB {
 	db.SetMaxIdleConns(0)
 	t.Cleanup(func() { db.Close() })
 	return db
+}
+
+// installed returns the folder into which .ci/servers has put a server.
+func installed(t testing.TB, name string) string {
+	t.Helper()
+	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
+	folder, err := filepath.EvalSymlinks(filepath.Join(cache, "sluice-ci", name))
+	if err != nil {
+		t.Fatalf("%v; .ci/servers installs it", err)
+	}
+	return folder
 }
 
 func must(t testing.TB, err error) {

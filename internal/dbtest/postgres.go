@@ -16,10 +16,26 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // for Database.DB
 )
 
-// PostgreSQL starts a server.
+// EachPostgreSQL runs a test on the system's PostgreSQL and on version 18, each a server of its own.
+func EachPostgreSQL(t *testing.T, test func(*testing.T, Database)) {
+	t.Run("system", func(t *testing.T) { test(t, PostgreSQL(t)) })
+	t.Run("18", func(t *testing.T) { test(t, PostgreSQL18(t)) })
+}
+
+// PostgreSQL starts the system's server.
 func PostgreSQL(t testing.TB) Database {
 	t.Helper()
-	binaries := findBinaries(t)
+	return startPostgreSQL(t, findBinaries(t))
+}
+
+// PostgreSQL18 starts conda-forge's server.
+func PostgreSQL18(t testing.TB) Database {
+	t.Helper()
+	return startPostgreSQL(t, filepath.Join(installed(t, "postgresql-18.6"), "bin"))
+}
+
+func startPostgreSQL(t testing.TB, binaries string) Database {
+	t.Helper()
 	// t.TempDir lies in a folder that only its owner may enter.
 	folder, err := os.MkdirTemp("", "dbtest") //nolint:usetesting // the server may run as another user
 	must(t, err)
