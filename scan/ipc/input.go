@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/flat"
 )
 
 // An input reads messages from a file, whose bodies it leaves there, or from a stream.
@@ -21,8 +22,8 @@ type input struct {
 
 type message struct {
 	kind   int
-	header table // without a buffer in the mark that ends a stream
-	size   int64 // of the body
+	header flat.Table // absent in the mark that ends a stream
+	size   int64      // of the body
 
 	body   []byte // unless it is left in file
 	file   scan.Seekable
@@ -113,10 +114,10 @@ func (in *input) message(memory []byte) (m message, err error) {
 		return m, err
 	}
 	const version4 = 3
-	root := rootOf(memory)
-	m = message{kind: int(root.int(1, 1)), header: root.table(2), size: root.int(3, 8), memory: memory}
-	switch version := root.int(0, 2); {
-	case root.failed() || m.size < 0 || m.header.at == 0:
+	root := flat.Root(memory)
+	m = message{kind: int(root.Int(1, 1)), header: root.Table(2), size: root.Int(3, 8), memory: memory}
+	switch version := root.Int(0, 2); {
+	case root.Failed() || m.size < 0 || !m.header.Exists():
 		return m, errDamaged
 	case version < version4:
 		return m, errors.New("the file is of a version before Arrow 0.8, or damaged")
@@ -147,27 +148,27 @@ func (in *input) checkEnd() error {
 
 const endMagic = "ARROW1"
 
-func footerOf(file scan.Seekable) (table, error) {
+func footerOf(file scan.Seekable) (flat.Table, error) {
 	const tailSize = int64(4 + len(endMagic))
 	tail, err := (&input{file: file, offset: file.Size() - tailSize}).take(nil, tailSize)
 	if err != nil {
-		return table{}, err
+		return flat.Table{}, err
 	}
 	size := int64(binary.LittleEndian.Uint32(tail))
 	switch {
 	case string(tail[4:]) != endMagic:
-		return table{}, fmt.Errorf("%w: its footer is missing", scan.ErrTruncated)
+		return flat.Table{}, fmt.Errorf("%w: its footer is missing", scan.ErrTruncated)
 	case size > maxMetadata:
-		return table{}, fmt.Errorf("the footer's %d bytes are more than the limit of %d MiB", size, maxMetadata>>20)
+		return flat.Table{}, fmt.Errorf("the footer's %d bytes are more than the limit of %d MiB", size, maxMetadata>>20)
 	}
 	data, err := (&input{file: file, offset: file.Size() - tailSize - size}).take(nil, size)
-	return rootOf(data), err
+	return flat.Root(data), err
 }
 
 // blockOffsets returns where the messages that the footer lists in a field start.
-func blockOffsets(footer table, field int) (offsets []int64) {
+func blockOffsets(footer flat.Table, field int) (offsets []int64) {
 	const blockWords = 3
-	for words := footer.ints(nil, field, blockWords); len(words) > 0; words = words[blockWords:] {
+	for words := footer.Ints(nil, field, blockWords); len(words) > 0; words = words[blockWords:] {
 		offsets = append(offsets, words[0])
 	}
 	return offsets

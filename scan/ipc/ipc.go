@@ -116,11 +116,11 @@ func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
 	if err != nil {
 		return err
 	}
-	if s.fields, err = parseSchema(footer.table(1), declared); err != nil {
+	if s.fields, err = parseSchema(footer.Table(1), declared); err != nil {
 		return err
 	}
 	dictionaries, records := blockOffsets(footer, 2), blockOffsets(footer, 3)
-	if footer.failed() {
+	if footer.Failed() {
 		return errDamaged
 	}
 	s.offsets = records
@@ -183,7 +183,7 @@ func (s *sequence) nextRecord(memory []byte) (m message, err error) {
 			return m, err
 		case m.kind == dictionaryMessage:
 			err, memory = s.addDictionary(m), nil
-		case m.header.buffer == nil:
+		case !m.header.Exists():
 			s.ended, err = true, s.checkEnd()
 		default:
 			err = errors.New("a message is neither a record nor a dictionary")
@@ -194,7 +194,7 @@ func (s *sequence) nextRecord(memory []byte) (m message, err error) {
 
 func (s *sequence) addDictionary(m message) (err error) {
 	defer contain(&err)
-	id, isDelta := m.header.int(0, 8), m.header.int(2, 1) != 0
+	id, isDelta := m.header.Int(0, 8), m.header.Int(2, 1) != 0
 	values := s.encoded[id]
 	if values == nil {
 		return fmt.Errorf("no column has dictionary %d", id)
@@ -203,7 +203,7 @@ func (s *sequence) addDictionary(m message) (err error) {
 		return nil
 	}
 	r := record{dictionaries: s.dictionaries}
-	if err := r.parse(m, m.header.table(1), []*field{values}); err != nil {
+	if err := r.parse(m, m.header.Table(1), []*field{values}); err != nil {
 		return err
 	}
 	entries, err := r.column(0)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/flat"
 )
 
 // The codecs of buffers.
@@ -46,12 +47,12 @@ type record struct {
 // A place is the next of a record's nodes, buffers and variadic counts.
 type place struct{ node, buffer, variadic int }
 
-func (r *record) parse(m message, batch table, columns []*field) error {
+func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 	r.message, r.columns, r.codec = m, columns, uncompressed
-	rows := batch.int(0, 8)
-	r.nodes, r.buffers = batch.ints(r.nodes[:0], 1, 2), batch.ints(r.buffers[:0], 2, 2)
-	if r.variadic = batch.ints(r.variadic[:0], 4, 1); batch.place(3) != 0 {
-		if r.codec = batch.table(3).int(0, 1); r.codec != lz4Codec && r.codec != zstdCodec {
+	rows := batch.Int(0, 8)
+	r.nodes, r.buffers = batch.Ints(r.nodes[:0], 1, 2), batch.Ints(r.buffers[:0], 2, 2)
+	if r.variadic = batch.Ints(r.variadic[:0], 4, 1); batch.Place(3) != 0 {
+		if r.codec = batch.Table(3).Int(0, 1); r.codec != lz4Codec && r.codec != zstdCodec {
 			return fmt.Errorf("the compression %d is unknown", r.codec)
 		}
 	}
@@ -66,7 +67,7 @@ func (r *record) parse(m message, batch table, columns []*field) error {
 		}
 		next = r.after(next, column)
 	}
-	if batch.failed() || rows < 0 || next != (place{len(r.nodes) / 2, len(r.buffers) / 2, len(r.variadic)}) {
+	if batch.Failed() || rows < 0 || next != (place{len(r.nodes) / 2, len(r.buffers) / 2, len(r.variadic)}) {
 		return errDamaged
 	}
 	r.memory = append(r.memory, make([][]byte, max(next.buffer-len(r.memory), 0))...)

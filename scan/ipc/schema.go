@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/scan/internal/columnar"
+	"github.com/sluice/sluice/scan/internal/flat"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -54,20 +55,20 @@ var bufferCounts = [...]int{
 	denseUnion: 2,
 }
 
-func parseSchema(schema table, declared *arrow.Schema) (_ *fields, err error) {
+func parseSchema(schema flat.Table, declared *arrow.Schema) (_ *fields, err error) {
 	defer contain(&err)
-	if schema.int(0, 2) != 0 {
+	if schema.Int(0, 2) != 0 {
 		return nil, errors.New("big-endian files are not supported")
 	}
-	fs := &fields{encoded: map[int64]*field{}, declared: declared, budget: 8 * len(schema.buffer.data)}
+	fs := &fields{encoded: map[int64]*field{}, declared: declared, budget: 8 * schema.Size()}
 	fs.pandas = fs.lookup(schema, 2, columnar.PandasKey)
-	if fs.columns, err = fs.parseAll(schema.tables(1), 0); schema.failed() || schema.at == 0 {
+	if fs.columns, err = fs.parseAll(schema.Tables(1), 0); schema.Failed() || !schema.Exists() {
 		return nil, errDamaged
 	}
 	return fs, err
 }
 
-func (fs *fields) parseAll(tables []table, depth int) ([]*field, error) {
+func (fs *fields) parseAll(tables []flat.Table, depth int) ([]*field, error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("types are nested more than the limit of %d deep", maxDepth)
 	}
@@ -84,18 +85,18 @@ func (fs *fields) parseAll(tables []table, depth int) ([]*field, error) {
 	return parsed, nil
 }
 
-func (fs *fields) text(t table, field int) string {
-	text, _ := t.vector(field, 1)
+func (fs *fields) text(t flat.Table, field int) string {
+	text, _ := t.Vector(field, 1)
 	if fs.budget -= len(text) + 1; fs.budget < 0 {
-		t.buffer.failed = true
+		t.Fail()
 		return ""
 	}
 	return string(text)
 }
 
 // lookup returns the value of a key in a field of metadata.
-func (fs *fields) lookup(t table, field int, key string) string {
-	for _, pair := range t.tables(field) {
+func (fs *fields) lookup(t flat.Table, field int, key string) string {
+	for _, pair := range t.Tables(field) {
 		if fs.text(pair, 0) == key {
 			return fs.text(pair, 1)
 		}
@@ -103,8 +104,8 @@ func (fs *fields) lookup(t table, field int, key string) string {
 	return ""
 }
 
-func (fs *fields) parse(t table, depth int) (_ *field, err error) {
-	f := &field{Field: arrow.Field{Name: fs.text(t, 0), Nullable: t.int(1, 1) != 0}}
+func (fs *fields) parse(t flat.Table, depth int) (_ *field, err error) {
+	f := &field{Field: arrow.Field{Name: fs.text(t, 0), Nullable: t.Int(1, 1) != 0}}
 	if depth == 0 {
 		fs.asStored = columnar.AsStored(fs.declared, f.Name)
 	}
@@ -112,23 +113,23 @@ func (fs *fields) parse(t table, depth int) (_ *field, err error) {
 	if extension == "arrow.uuid" {
 		f.Metadata = format.UUIDMetadata()
 	}
-	if f.children, err = fs.parseAll(t.tables(5), depth+1); err != nil {
+	if f.children, err = fs.parseAll(t.Tables(5), depth+1); err != nil {
 		return nil, err
 	}
-	kind := t.int(2, 1)
-	if fs.setType(f, kind, t.table(3)); f.Type == nil {
+	kind := t.Int(2, 1)
+	if fs.setType(f, kind, t.Table(3)); f.Type == nil {
 		return nil, fmt.Errorf("column %q has an unknown or damaged type, of kind %d", f.Name, kind)
 	}
 	f.markForeign(extension, fs.asStored)
-	encoding := t.table(4)
-	if encoding.at == 0 {
+	encoding := t.Table(4)
+	if !encoding.Exists() {
 		return f, nil
 	}
 	index, width := arrow.PrimitiveTypes.Int32, 4
-	if t := encoding.table(1); t.at != 0 {
+	if t := encoding.Table(1); t.Exists() {
 		index, width = integerType(t)
 	}
-	id := encoding.int(0, 8)
+	id := encoding.Int(0, 8)
 	if other := fs.encoded[id]; index == nil || other != nil && !arrow.TypeEqual(other.Type, f.Type) {
 		return nil, errDamaged
 	}
@@ -168,7 +169,7 @@ const (
 )
 
 // setType leaves the type nil if it is not valid.
-func (fs *fields) setType(f *field, kind int64, t table) {
+func (fs *fields) setType(f *field, kind int64, t flat.Table) {
 	set := func(t arrow.DataType, form form, width int) { f.Type, f.form, f.width = t, form, width }
 	if len(f.children) > 0 || kind == structKind {
 		f.setNestedType(kind, t)
@@ -204,17 +205,17 @@ func (fs *fields) setType(f *field, kind int64, t table) {
 	}
 }
 
-func integerType(t table) (_ arrow.DataType, width int) {
-	p, size := arrow.PrimitiveTypes, t.int(0, 4)
-	if t.int(1, 1) != 0 {
+func integerType(t flat.Table) (_ arrow.DataType, width int) {
+	p, size := arrow.PrimitiveTypes, t.Int(0, 4)
+	if t.Int(1, 1) != 0 {
 		return map[int64]arrow.DataType{8: p.Int8, 16: p.Int16, 32: p.Int32, 64: p.Int64}[size], int(size / 8)
 	}
 	return map[int64]arrow.DataType{8: p.Uint8, 16: p.Uint16, 32: p.Uint32, 64: p.Uint64}[size], int(size / 8)
 }
 
-func decimalType(t table) (_ arrow.DataType, width int) {
-	precision, scale := int32(t.int(0, 4)), int32(t.int(1, 4))
-	switch size := t.intOr(2, 4, 128); {
+func decimalType(t flat.Table) (_ arrow.DataType, width int) {
+	precision, scale := int32(t.Int(0, 4)), int32(t.Int(1, 4))
+	switch size := t.IntOr(2, 4, 128); {
 	case size != 32 && size != 64 && size != 128 && size != 256 || precision < 1:
 		return nil, 0
 	case precision > vector.MaxDecimal || scale < 0 || scale > precision:
@@ -225,10 +226,10 @@ func decimalType(t table) (_ arrow.DataType, width int) {
 }
 
 // sizedType returns one of the other types of fixed width, or nil.
-func (fs *fields) sizedType(kind int64, t table) arrow.DataType {
+func (fs *fields) sizedType(kind int64, t flat.Table) arrow.DataType {
 	w := arrow.FixedWidthTypes
 	choose := func(absent int64, types ...arrow.DataType) arrow.DataType {
-		if i := t.intOr(0, 2, absent); i >= 0 && i < int64(len(types)) {
+		if i := t.IntOr(0, 2, absent); i >= 0 && i < int64(len(types)) {
 			return types[i]
 		}
 		return nil
@@ -245,18 +246,18 @@ func (fs *fields) sizedType(kind int64, t table) arrow.DataType {
 	case intervalKind:
 		return choose(0, w.MonthInterval, w.DayTimeInterval, w.MonthDayNanoInterval)
 	case timestampKind:
-		if unit := t.int(0, 2); unit >= 0 && unit <= int64(arrow.Nanosecond) {
+		if unit := t.Int(0, 2); unit >= 0 && unit <= int64(arrow.Nanosecond) {
 			return &arrow.TimestampType{Unit: arrow.TimeUnit(unit), TimeZone: fs.text(t, 1)}
 		}
 	case fixedBinaryKind:
-		if width := t.int(0, 4); width >= 0 {
+		if width := t.Int(0, 4); width >= 0 {
 			return &arrow.FixedSizeBinaryType{ByteWidth: int(width)}
 		}
 	}
 	return nil
 }
 
-func (f *field) setNestedType(kind int64, t table) {
+func (f *field) setNestedType(kind int64, t flat.Table) {
 	set := func(t arrow.DataType, form form, width int) { f.Type, f.form, f.width = t, form, width }
 	children := make([]arrow.Field, len(f.children))
 	for i, child := range f.children {
@@ -265,7 +266,7 @@ func (f *field) setNestedType(kind int64, t table) {
 	switch {
 	case kind == structKind:
 		set(arrow.StructOf(children...), parent, 0)
-	case kind == unionKind && t.int(0, 2) == 0:
+	case kind == unionKind && t.Int(0, 2) == 0:
 		set(arrow.SparseUnionOf(children, typeCodes(t, len(children))), sparseUnion, 0)
 	case kind == unionKind:
 		set(arrow.DenseUnionOf(children, typeCodes(t, len(children))), denseUnion, 4)
@@ -281,7 +282,7 @@ func (f *field) setNestedType(kind int64, t table) {
 	case kind == largeListViewKind:
 		set(arrow.LargeListViewOfField(children[0]), listView, 8)
 	case kind == fixedListKind:
-		set(arrow.FixedSizeListOfField(int32(t.int(0, 4)), children[0]), parent, 0)
+		set(arrow.FixedSizeListOfField(int32(t.Int(0, 4)), children[0]), parent, 0)
 	case kind == mapKind && children[0].Type.ID() == arrow.STRUCT && len(f.children[0].children) == 2:
 		key, value := f.children[0].children[0], f.children[0].children[1]
 		m := arrow.MapOfWithMetadata(key.Type, key.Metadata, value.Type, value.Metadata)
@@ -290,8 +291,8 @@ func (f *field) setNestedType(kind int64, t table) {
 	}
 }
 
-func typeCodes(union table, n int) []arrow.UnionTypeCode {
-	listed, _ := union.vector(1, 4)
+func typeCodes(union flat.Table, n int) []arrow.UnionTypeCode {
+	listed, _ := union.Vector(1, 4)
 	codes := make([]arrow.UnionTypeCode, n)
 	for i := range codes {
 		if codes[i] = arrow.UnionTypeCode(i); len(listed) == 4*n {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/parquet-go/parquet-go/format"
@@ -14,6 +13,7 @@ import (
 	text "github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/columnar"
+	"github.com/sluice/sluice/scan/internal/flat"
 	"github.com/sluice/sluice/scan/ipc"
 	"github.com/sluice/sluice/vector"
 )
@@ -33,7 +33,7 @@ const (
 // the Arrow schema or the description by pandas that a writer has added to the footer.
 type foreignRules struct {
 	declared   *arrow.Schema
-	recorded   *arrow.Schema // nil unless it has a foreign type
+	recorded   *arrow.Schema // nil unless it may have a foreign type
 	timedeltas []string
 	plainTimes bool // whether the writer marks times of day as UTC, though its own have no zone
 
@@ -56,32 +56,34 @@ func foreignRulesOf(f *footer, declared *arrow.Schema) foreignRules {
 	return r
 }
 
-// lastPlain is the latest Arrow schema that had no foreign type. A table's files tend to share one.
-var lastPlain atomic.Pointer[string]
-
-// foreignSchema decodes a footer's Arrow schema, if it has a foreign type. The file can be
-// read without it, so damage is no error.
+// foreignSchema decodes a footer's Arrow schema, unless it plainly has no foreign type. The
+// file can be read without it, so damage is no error.
 func foreignSchema(encoded string) *arrow.Schema {
-	const mostKept = 1 << 20
-	if last := lastPlain.Load(); last != nil && *last == encoded {
+	const prefixSize, headerField, fieldsField = 8, 2, 1
+	message, _ := base64.StdEncoding.DecodeString(encoded) // which is the start of a stream
+	budget := len(message)
+	if budget < prefixSize || !mayBeForeign(flat.Root(message[prefixSize:]).Table(headerField).Tables(fieldsField), &budget, 0) {
 		return nil
 	}
-	message, _ := base64.StdEncoding.DecodeString(encoded) // which is the start of a stream
 	stream, err := ipc.Format.OpenSequence(bytes.NewReader(message), scan.FileOptions{})
 	if err != nil {
 		return nil
 	}
 	defer stream.Close()
-	schema := stream.Schema()
-	for i := range schema.NumFields() {
-		if text.FindForeign(schema.Field(i).Type) != nil {
-			return schema
-		}
+	return stream.Schema()
+}
+
+// mayBeForeign looks for a duration, or for metadata that could name an extension, at a
+// fraction of the cost of making types. Fields may be shared, so budget bounds those that it visits.
+func mayBeForeign(fields []flat.Table, budget *int, depth int) bool {
+	const kindField, childrenField, metadataField, durationKind = 2, 5, 6, 18
+	if *budget -= len(fields); *budget < 0 || depth > maxDepth {
+		return false
 	}
-	if len(encoded) <= mostKept {
-		lastPlain.Store(new(strings.Clone(encoded))) // and not the whole footer
-	}
-	return nil
+	return slices.ContainsFunc(fields, func(f flat.Table) bool {
+		metadata, _ := f.Vector(metadataField, 1)
+		return f.Int(kindField, 1) == durationKind || len(metadata) > 0 || mayBeForeign(f.Tables(childrenField), budget, depth+1)
+	})
 }
 
 // enter starts a top-level column.
