@@ -55,7 +55,11 @@ func (r *Result) newRun() (*plan.Plan, error) {
 		job.Label = hashOf(fmt.Appendf(nil, "%q %q %q", recipeOf(r.text, r.params), describeReading(r.file), files))
 	}
 	job.Label = job.Label[:16]
-	for _, file := range r.table.Files() {
+	inputs := r.listedFiles()
+	if r.state != nil {
+		inputs = r.state.listed
+	}
+	for _, file := range inputs {
 		job.Inputs = append(job.Inputs, file.Path)
 	}
 	p.Result = rejects.Stream{Stream: p.Result, Job: job, Most: r.rejects.most, Count: new(atomic.Int64)}
