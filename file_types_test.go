@@ -2,8 +2,10 @@ package sluice_test
 
 import (
 	"bytes"
+	"database/sql"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -96,6 +98,21 @@ func TestAColumnOfTheNullTypeTakesTheTypeThatItMeets(t *testing.T) {
 					t.Errorf("%s: the type is %s", query, column[0])
 				}
 			}
+		}
+		type row struct {
+			A *int32
+			B sql.NullTime
+			C []string
+			S struct{ N *string }
+		}
+		result, rows := must(sluice.Query(t.Context(), "SELECT n AS a, n AS b, n AS c, s FROM "+quote(path))), 0
+		for got, err := range sluice.Rows[row](t.Context(), result) {
+			if rows++; err != nil || !reflect.DeepEqual(got, row{}) {
+				t.Errorf("got %v, %v", got, err)
+			}
+		}
+		if _ = result.Close(); rows != 2 {
+			t.Errorf("got %d rows", rows)
 		}
 		for _, format := range []bridge.Format{bridge.Table, bridge.JSONLines} {
 			if text := string(must(os.ReadFile(copyAs(t, path, format)))); !strings.Contains(text, "null") {

@@ -36,10 +36,7 @@ func intoNested(s slot) setter {
 		}
 		next := 0
 		for row := range all.Len {
-			place := rows.Index(row)
-			for _, i := range s.index {
-				place = place.Field(i)
-			}
+			place := s.placeIn(rows, row)
 			if all.IsNull(row) {
 				place.SetZero()
 				continue

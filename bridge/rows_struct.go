@@ -93,6 +93,9 @@ func slotOf(field reflect.StructField, column arrow.Field) slot {
 
 // setterFor returns nil if the slot cannot take its column.
 func setterFor(s slot) setter {
+	if s.column.Type.ID() == arrow.NULL {
+		return s.setNulls
+	}
 	switch s.value {
 	case reflect.TypeFor[time.Time]():
 		return into(s, readTime(s.column))
@@ -177,6 +180,26 @@ func into[F any](s slot, read reader[F]) setter {
 		}
 		return nil
 	}
+}
+
+// setNulls is the setter for a column of the null type, which goes with any type.
+func (s slot) setNulls(rows reflect.Value, v *vector.Vector) error {
+	hasNil := slices.Contains([]reflect.Kind{reflect.Interface, reflect.Slice, reflect.Map}, s.value.Kind())
+	if !s.pointer && s.valid == 0 && !hasNil && v.Len > 0 {
+		return s.nullError(v)
+	}
+	for row := range v.Len {
+		s.placeIn(rows, row).SetZero()
+	}
+	return nil
+}
+
+func (s slot) placeIn(rows reflect.Value, row int) reflect.Value {
+	place := rows.Index(row)
+	for _, i := range s.index {
+		place = place.Field(i)
+	}
+	return place
 }
 
 func setPointers[F any](fields mem.Fields[*F], values []F, v *vector.Vector) {
