@@ -264,9 +264,10 @@ func sampleFile(g *growing, n int) {
 }
 
 func TestStateOfVersion1(t *testing.T) {
+	samples := sampleQuery + latestQuery
 	for _, function := range agg.Functions() {
 		ofTests := function == "bit_or" || strings.HasPrefix(function, "explode")
-		if !ofTests && !strings.Contains(sampleQuery+latestQuery, function+"(") {
+		if !ofTests && !strings.Contains(samples, function+"(") {
 			t.Errorf("no stored sample has %s", function)
 		}
 	}

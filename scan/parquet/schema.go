@@ -86,7 +86,8 @@ func (r *schemaReader) read(parent *node, depth int) (*node, error) {
 	repetition, _ := element.RepetitionType.Get()
 	if depth == 0 {
 		repetition = format.Required
-	} else if depth == 1 {
+	}
+	if depth == 1 {
 		r.foreign.enter(element.Name)
 	}
 	optional, repeated := repetition == format.Optional, repetition == format.Repeated
