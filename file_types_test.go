@@ -219,3 +219,20 @@ func TestDeeplyNestedMapsAreRefusedWhereTheyWouldExplode(t *testing.T) {
 		t.Errorf("Arrow output: got %v", err)
 	}
 }
+
+func TestArrowOutputStatesItsDepth(t *testing.T) {
+	field := idField
+	for depth := 1; depth <= 64; depth++ {
+		field.Type = arrow.StructOf(field)
+		if depth < 63 {
+			continue
+		}
+		schema := schemaOf(field)
+		record := array.NewRecord(schema, []arrow.Array{array.MakeArrayOfNull(memory.NewGoAllocator(), field.Type, 1)}, 1)
+		rows := vector.FromReader(must(array.NewRecordReader(schema, []arrow.Record{record})))
+		_, err := bridge.Write(t.Context(), new(bytes.Buffer), bridge.ArrowFile, rows, bridge.Limits{})
+		if (err != nil) != (depth == 64) || err != nil && !strings.Contains(err.Error(), "the limit for Arrow is 63") {
+			t.Errorf("%d deep: got %v", depth, err)
+		}
+	}
+}

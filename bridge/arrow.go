@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -14,6 +15,9 @@ import (
 
 // ArrowStream is the [Format] of Arrow's IPC stream.
 func ArrowStream(w io.Writer, schema *arrow.Schema) (Output, error) {
+	if err := checkDepth(schema); err != nil {
+		return nil, err
+	}
 	schema = withoutUUIDs(schema)
 	return &arrowOutput{schema: schema, writer: ipc.NewWriter(w, ipc.WithSchema(schema))}, nil
 }
@@ -21,9 +25,27 @@ func ArrowStream(w io.Writer, schema *arrow.Schema) (Output, error) {
 // ArrowFile is the [Format] of Arrow's IPC file, also known as Feather. The
 // writer need not be able to seek.
 func ArrowFile(w io.Writer, schema *arrow.Schema) (Output, error) {
+	if err := checkDepth(schema); err != nil {
+		return nil, err
+	}
 	schema = withoutUUIDs(schema)
 	writer, err := ipc.NewFileWriter(&teller{w: w}, ipc.WithSchema(schema))
 	return &arrowOutput{schema: schema, writer: writer}, err
+}
+
+// checkDepth refuses what Arrow's writer cannot take, before any row is read.
+func checkDepth(schema *arrow.Schema) error {
+	const maxDepth = 63
+	for _, field := range schema.Fields() {
+		err := nested.CheckArrays(field.Type)
+		if depth := nested.Depth(field.Type); err == nil && depth > maxDepth {
+			err = fmt.Errorf("it is nested %d deep, and the limit for Arrow is %d", depth, maxDepth)
+		}
+		if err != nil {
+			return fmt.Errorf("column %q: %w", field.Name, err)
+		}
+	}
+	return nil
 }
 
 // withoutUUIDs unmarks UUIDs, so that every reader of Arrow sees the same type.

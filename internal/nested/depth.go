@@ -43,3 +43,13 @@ func mapDepths(t arrow.DataType) (maps, keys int) {
 	}
 	return maps, keys
 }
+
+// Depth counts the most nested types that lie within each other. A map is a list of structs.
+func Depth(t arrow.DataType) (depth int) {
+	if container, ok := t.(arrow.NestedType); ok {
+		for _, field := range container.Fields() {
+			depth = max(depth, Depth(field.Type)+1)
+		}
+	}
+	return depth
+}
