@@ -35,6 +35,8 @@ type admission struct {
 	attempt *attempt
 	next    progress
 	hasRest bool // whether that leaves out listed files that may be new
+	// streamed is where the rows of a finished job ended, if they came from no files.
+	streamed *position
 }
 
 var errConflict = errors.New("other loads keep changing the table's records")
@@ -228,7 +230,7 @@ func (a *admission) commit(ctx context.Context) error {
 	} else if err := a.session.Commit(ctx); err != nil {
 		return err
 	}
-	a.progress, a.job.Rest = a.next, a.hasRest
+	a.progress, a.job.Rest, a.job.ended = a.next, a.hasRest, a.streamed
 	if run := a.job.Run; run != nil {
 		run.Receipted = a.direct == nil && !a.job.nameless
 	}

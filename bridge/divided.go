@@ -135,31 +135,34 @@ func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) 
 	h, _, _ := parseHistory(record) // a damaged one has no attempt
 	found := &attempt{Key: j.formerKey, Job: j.meaning, Picked: j.Listing.All()}
 	i := slices.IndexFunc(h.Open, func(open *attempt) bool { return open.ID == j.id })
-	if entry := h.job(j.meaning); i >= 0 {
+	if i >= 0 {
 		found = h.Open[i]
-	} else if entry != nil && entry.Plan == j.id {
-		l.progress.Done = true
-		return nil
 	}
 	whole, err := recallAttempt(ctx, ledger, found.Key)
 	if err != nil {
 		return err
 	}
 	table, err := l.inspect(ctx, ledger)
-	switch replaces := l.request.Mode == Replace; {
+	hasLostRows := func(stamp string, filled bool) bool {
+		return !l.SkipKnown && (wasRewritten(stamp, table.stamp) || table.empty && filled)
+	}
+	switch entry := h.job(j.meaning); {
 	case err != nil:
 		return err
+	case i < 0 && entry != nil && entry.Plan == j.id && !hasLostRows(h.Stamp, h.Filled):
+		l.progress.Done = true
+		return nil
 	case whole.State == "" || i < 0 && whole.Job != j.formerID || division < 0 || division >= max(whole.Divisions, 1):
 		return permanent{errUnplanned}
-	case replaces:
+	case l.request.Mode == Replace:
 		j.key = found.Key
 		l.keepForReplacement(h, found)
-		return nil
-	case whole.Divisions == 0 || !l.SkipKnown && (wasRewritten(whole.Stamp, table.stamp) || table.empty && whole.Loaded > 0 && !whole.Hidden):
+	case whole.Divisions == 0 || hasLostRows(whole.Stamp, whole.Loaded > 0 && !whole.Hidden):
 		return permanent{errUnplanned}
+	default:
+		j.key = divisionKey(whole.progress, division)
+		j.lock = j.key
 	}
-	j.key = divisionKey(whole.progress, division)
-	j.lock = j.key
 	if j.Narrows && i >= 0 {
 		return j.choose(ctx, found.Picked)
 	}

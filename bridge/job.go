@@ -27,6 +27,9 @@ type job struct {
 
 	files    []string // as the source has them
 	nameless bool     // whether no other run can be of this job
+	streams  bool     // whether its name stands for its rows, since they come from no files
+
+	ended *position // of those rows, if an earlier run has loaded them all
 }
 
 func newJob(source Source, to *Destination, request Request) job {
@@ -60,9 +63,9 @@ func newJob(source Source, to *Destination, request Request) job {
 	case j.nameless:
 		j.lock = j.id
 	}
-	if j.Listing == nil { // the job's name stands for its rows
-		j.Origin = new(*origin)
-		input := inventory.File{Location: j.meaning, Place: "the input", Sum: j.meaning}
+	if j.Listing == nil {
+		j.Origin, j.streams = new(*origin), true
+		input := inventory.File{Location: j.name, Place: "the input", Sum: j.name}
 		j.Listing = &inventory.Listing{Files: []inventory.File{input}}
 	}
 	return j

@@ -111,8 +111,9 @@ func (l *loader) run(ctx context.Context) (err error) {
 		return err
 	}
 	if l.progress.Done {
-		l.tally.AlreadyLoaded = true
-		return nil
+		err := l.checkStream(ctx)
+		l.tally.AlreadyLoaded, l.progress.Done = err == nil, err == nil
+		return err
 	} else if l.job.Idle {
 		return nil
 	}

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type formerRecords struct {
 	cleared bool
 	// unknown has the hashes of the unclaimed records.
 	unknown map[uint64]bool
+	stopped int64 // the rows of the appends among those that have not finished
 }
 
 // A lister is a [Ledger] that can return the records that may be of its table, by key.
@@ -77,6 +79,9 @@ func (a *admission) recallFormer(ctx context.Context) error {
 		}
 		for _, hash := range formerHashes(record) {
 			f.unknown[hash] = true
+		}
+		if !s.Done && len(formerHashes(record)) > 0 {
+			f.stopped += s.Loaded
 		}
 	}
 	if _, lists := a.ledger.(lister); len(f.all) == 0 && lists {
@@ -196,7 +201,11 @@ func (a *admission) askOfFormer(c *inventory.Comparison, o *inventory.Outcome) {
 	if len(suspects) > 0 && a.answers.SkipKnown {
 		o.Known, o.Fresh = append(o.Known, suspects...), slices.DeleteFunc(o.Fresh, isSuspect)
 	} else if len(suspects) > 0 {
-		o.Ask(a.answers.Again, "an earlier release of sluice has loaded files that it knew only by their spelling, and %s may be "+
-			"among them; if the table has its rows, pass --skip-known once; if it is new, pass --again once", inventory.Names(suspects))
+		var halfway string
+		if a.former.stopped > 0 {
+			halfway = fmt.Sprintf("it stopped halfway after %d rows, so first run that command again, spelled as it was; then, ", a.former.stopped)
+		}
+		o.Ask(a.answers.Again, "an earlier release of sluice has loaded files that it knew only by their spelling, and %s may be among them; "+
+			"%sif the table has all its rows, pass --skip-known once; if it is new, pass --again once", inventory.Names(suspects), halfway)
 	}
 }

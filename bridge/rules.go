@@ -36,8 +36,6 @@ func (a *admission) decide(ctx context.Context, token progress) error {
 	var asked inventory.Outcome
 	if goesOn, err := a.resume(ctx, &asked); goesOn || err != nil {
 		return err
-	} else if asked.Stop != nil {
-		return asked.Stop
 	} else if a.Token != "" && !appends {
 		return errOtherJob
 	}
@@ -54,6 +52,9 @@ func (a *admission) decide(ctx context.Context, token progress) error {
 		a.entry.Plan = a.job.id
 	}
 	a.next = progress{Job: a.job.id, Loaded: a.entry.Loaded, Done: true}
+	if last := a.stored[a.entry.Last]; last != nil && a.job.streams && last.Divisions == 0 && !a.answers.SkipKnown {
+		a.streamed = &last.position
+	}
 	return nil
 }
 
@@ -180,7 +181,7 @@ func (a *admission) resume(ctx context.Context, asked *inventory.Outcome) (goesO
 		if err != nil {
 			return false, err
 		} else if obstacle == "" {
-			a.hasRest = len(files) < len(c.Files)
+			a.hasRest = open.Mode == Append && len(files) < len(c.Files)
 			return true, a.take(ctx, open, files)
 		}
 		if concerns, err := c.Concerns(ctx); err != nil {
@@ -224,10 +225,14 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 		return nil, "the table was truncated, rewritten or made anew since; if it still has those rows, pass --skip-known", nil
 	}
 	if open.Mode != Append {
-		if !inventory.SameRows(c.Files, c.Known) {
+		files = a.distinctFiles(c)
+		if len(c.Known) == len(c.Files) { // version 1 read a file under each of its names
+			files = c.All()
+		}
+		if !inventory.SameRows(c.Pick(files), c.Known) {
 			return nil, "its files have changed", nil
 		}
-		return a.job.Listing.All(), "", nil
+		return files, "", nil
 	}
 	for known := range c.Known {
 		if file := c.ListedAs(known); file != inventory.None {

@@ -14,8 +14,11 @@ const replaceInstead = "pass --mode replace, or --mode upsert with a key"
 // came of the job's unfinished attempts.
 func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([]int, error) {
 	if a.request.Mode != Append || a.job.nameless {
-		_, err := a.compare(ctx, nil) // for the sums
-		return a.job.Listing.All(), err
+		c, err := a.compare(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		return a.distinctFiles(c), nil
 	}
 	own := a.history.filesOf(a.entry.Files)
 	c, err := a.compare(ctx, append(own, a.rivalFiles(own)...))
@@ -30,7 +33,8 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 	if err != nil {
 		return nil, permanent{err}
 	}
-	o.Asked, o.Fresh = o.Asked || asked.Asked, append(o.Fresh, asked.Fresh...)
+	// Again answers all questions at once, so one stop has to show them all.
+	o.Asked, o.Stop, o.Fresh = o.Asked || asked.Asked, errors.Join(asked.Stop, o.Stop), append(o.Fresh, asked.Fresh...)
 	skipped := a.askOfKnown(c, len(own), &o)
 	a.askOfFormer(c, &o)
 	if err := a.askOfUnfinished(ctx, &o); err != nil {
@@ -52,9 +56,12 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 	for _, file := range o.Fresh {
 		wanted[file] = true
 	}
-	return slices.DeleteFunc(a.job.Listing.All(), func(file int) bool {
-		return !takesAll && !wanted[file] || c.Matches[file].Repeats && a.job.Narrows
-	}), nil
+	return slices.DeleteFunc(a.distinctFiles(c), func(file int) bool { return !takesAll && !wanted[file] }), nil
+}
+
+// distinctFiles returns the listed files without the links to earlier ones, if the load can leave any out.
+func (a *admission) distinctFiles(c *inventory.Comparison) []int {
+	return slices.DeleteFunc(c.All(), func(file int) bool { return c.Matches[file].Repeats && a.job.Narrows })
 }
 
 // isRival reports whether another job's rows may be those of this one. A job of another
@@ -110,7 +117,7 @@ func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Ou
 	}
 	if len(foreign) > 0 {
 		o.Ask(a.answers.Again, "the table has had %s from another query; if this is that query edited, pass --skip-known "+
-			"to load only the other files; if it is a second feed, give it a --name", inventory.Names(c.Pick(foreign)))
+			"to load only the other files; if it is a second feed, give it a --name of its own", inventory.Names(c.Pick(foreign)))
 	}
 	if len(doubted) > 0 {
 		cause := errors.New("was truncated, rewritten or made anew since")
@@ -139,8 +146,9 @@ func (a *admission) askOfUnfinished(ctx context.Context, o *inventory.Outcome) e
 		if len(shared) == 0 {
 			continue
 		} else if s.hasRows() {
-			o.Ask(a.answers.Again, "another query stopped after loading %d rows of files such as %s; run that one to its end first; "+
-				"or if this is a second feed, give it a --name; or delete those rows and pass --again once", s.Loaded, c.Files[shared[0]].Place)
+			o.Ask(a.answers.Again, "another query stopped after loading %d rows, perhaps of %s; run that one to its end first; "+
+				"or if this is a second feed, give it a --name of its own; or delete those rows and pass --again once",
+				s.Loaded, c.Files[shared[0]].Place)
 		}
 		a.drop(open)
 	}

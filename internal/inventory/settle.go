@@ -106,14 +106,18 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 }
 
 // Merge returns the files that are known once some more have been read. Those take the
-// place of their earlier sightings, and of files without rows.
+// place of their earlier sightings and of files without rows, and archive what they overwrote.
 func Merge(known, read []File) []File {
 	at := indexBy(read, location)
-	kept := slices.DeleteFunc(slices.Clone(known), func(old File) bool {
-		return slices.ContainsFunc(at[old.Location], func(i int) bool {
-			return old.sharesLocation(read[i]) && (old.Empty || old.Sum == read[i].Sum)
-		})
-	})
+	var kept []File
+	for _, old := range known {
+		i := slices.IndexFunc(at[old.Location], func(i int) bool { return old.sharesLocation(read[i]) })
+		if i >= 0 && (old.Empty || old.Sum == read[at[old.Location][i]].Sum) {
+			continue
+		}
+		old.Archived = old.Archived || i >= 0 && old.Sum != "" // a state of version 1 has no sums
+		kept = append(kept, old)
+	}
 	return append(kept, read...)
 }
 

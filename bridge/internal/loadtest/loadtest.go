@@ -39,6 +39,8 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"growing folder": growingFolder, "mended file": mendedFile, "gone files": goneFiles, "files elsewhere": filesElsewhere,
 		"other queries": otherQueries, "drained table": drainedTable, "emptied during a load": emptiedDuringALoad,
 		"appended groups": appendedGroups, "modes share files": modesShareFiles, "parallel files": parallelFiles,
+		"replaced during a load": replacedDuringALoad, "links in every mode": linksInEveryMode, "named streams": namedStreams,
+		"all questions at once": allQuestionsAtOnce, "append after upserts": appendAfterUpserts, "rejects into data": rejectsIntoData,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress")

@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -278,4 +279,74 @@ func parallelFiles(t trial) {
 	loads.Wait()
 	t.load(0, all(t.folder), with{})
 	t.wantNumbers(files*rows, 1)
+}
+
+func replacedDuringALoad(t trial) {
+	query, commits := all(t.file("a.csv", 0, rows)), 0
+	one := t.complete(with{Progress: func(bridge.Report) {
+		commits++
+		if commits == 2 {
+			t.load(5, all(t.file("b.csv", rows, rows+5)), with{Mode: bridge.Replace})
+		}
+	}})
+	one.Connections = 1
+	if _, err := sluice.Load(t.Context(), query, one); err == nil {
+		t.Error("an append has finished, though its first rows were replaced")
+	}
+	t.Want(t, "SELECT count(*) FROM sluice_progress", "2") // the history and the replacement
+	t.load(rows, query, with{})
+	t.wantNumbers(rows+5, 1)
+}
+
+func linksInEveryMode(t trial) {
+	t.file("a.csv", 0, rows)
+	fixture.Must(0, os.Symlink("a.csv", t.folder+"/latest.csv"))
+	t.load(10, all(t.folder), with{Mode: bridge.Replace, Limit: 10})
+	t.load(rows-10, all(t.folder), with{Mode: bridge.Replace})
+	t.load(0, all(t.folder), with{})
+	t.wantNumbers(rows, 1)
+}
+
+func namedStreams(t trial) {
+	first, second := t.file("a.csv", 0, 10), t.file("b.csv", 10, 20)
+	input := func(path string) sluice.Option { return sluice.Stdin(bytes.NewReader(fixture.Must(os.ReadFile(path)))) }
+	to := with{Name: "feed"}
+	t.load(4, all("-"), with{Name: "feed", Limit: 4}, input(first))
+	_, err := t.try("SELECT n FROM '-'", to, input(first))
+	fixture.WantError(t, err, "another query stopped", "4 rows")
+	t.load(6, all("-"), to, input(first))
+	t.load(0, all("-"), to, input(first))
+	for _, other := range []string{second, t.file("longer.csv", 0, 11), t.file("shorter.csv", 0, 9)} {
+		_, err = t.try(all("-"), to, input(other))
+		fixture.WantError(t, err, "has finished, with other rows", "--again")
+	}
+	t.load(0, all("-"), with{Name: "feed", SkipKnown: true}, input(second))
+	t.load(10, all("-"), with{Name: "feed", Again: true}, input(second))
+	t.wantNumbers(20, 1)
+}
+
+func allQuestionsAtOnce(t trial) {
+	query := all(t.folder)
+	t.file("a.csv", 0, 10)
+	t.load(10, query, with{})
+	t.file("b.csv", 20, 30)
+	t.load(3, query, with{Limit: 3})
+	t.file("a.csv", 0, 11)
+	t.file("b.csv", 20, 31)
+	t.refuse(query, with{}, "b.csv has changed", "a.csv was read before, and has been overwritten")
+}
+
+func appendAfterUpserts(t trial) {
+	query := all(t.folder)
+	for _, n := range []int{10, 12} {
+		t.file("a.csv", 0, n)
+		t.load(int64(n), query, with{Mode: bridge.Upsert, Key: []string{"n"}})
+	}
+	t.file("b.csv", 12, 15)
+	t.load(3, query, with{})
+	t.wantNumbers(15, 1)
+}
+
+func rejectsIntoData(t trial) {
+	t.refuse(all(t.file("a.csv", 0, 10)), with{MaxRejects: 1, Rejects: t.file("unlisted.csv", 10, 20)}, "of another kind")
 }
