@@ -212,7 +212,7 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 		if err := d.checkStamp(ctx, s.(Ledger), &d.next); err != nil {
 			return err
 		}
-		if err := d.record(ctx, s.(Ledger), seal(d.progress), d.next, ""); err != nil {
+		if err := d.record(ctx, s.(Ledger), seal(d.progress), d.next); err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,7 @@ func (l *loader) join(ctx context.Context) error {
 // note makes a progress the job's, and stores it unless a holder has the rows.
 func (l *loader) note(ctx context.Context, next progress) error {
 	if l.recorded && l.held == nil {
-		if err := l.record(ctx, l.links[0].session.(Ledger), "", next, ""); err != nil {
+		if err := l.record(ctx, l.links[0].session.(Ledger), "", next); err != nil {
 			return err
 		}
 	}

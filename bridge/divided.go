@@ -174,11 +174,12 @@ func (l *loader) claim(ctx context.Context, s Session) error {
 	ledger := s.(Ledger)
 	for {
 		own, err := recallAttempt(ctx, ledger, l.job.key)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if own.State == "" || own.damage != nil {
+		case own.State == "" || own.damage != nil:
 			return errUnplanned
-		} else if own.Done {
+		case own.Done:
 			l.progress = own.progress
 			return nil
 		}

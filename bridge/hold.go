@@ -28,7 +28,7 @@ func (l *loader) release(ctx context.Context) error {
 		if !l.recorded {
 			return nil
 		}
-		return l.record(ctx, l.links[0].session.(Ledger), "", p, "")
+		return l.record(ctx, l.links[0].session.(Ledger), "", p)
 	}
 	sending := *l.held
 	if !l.promise.Idempotent && l.progress.Loaded > sending.Loaded {

@@ -78,10 +78,8 @@ func (l *loader) recordOf(p progress) Record {
 }
 
 // record replaces the attempt's record, in the session's transaction.
-func (l *loader) record(ctx context.Context, ledger Ledger, old string, next progress, files string) error {
-	record := l.recordOf(next)
-	record.Files = files
-	ok, err := ledger.Record(ctx, l.job.key, old, record)
+func (l *loader) record(ctx context.Context, ledger Ledger, old string, next progress) error {
+	ok, err := ledger.Record(ctx, l.job.key, old, l.recordOf(next))
 	if err == nil && !ok {
 		return errors.New("the job's record has changed: another copy has taken over, or the table was emptied, " +
 			"replaced or restored")
@@ -94,7 +92,7 @@ func (l *loader) noteUnlike(ctx context.Context) error {
 	next := l.progress
 	next.Unlike = true
 	return l.retry(ctx, l.links[0], func(s Session) error {
-		if err := l.record(ctx, s.(Ledger), seal(l.progress), next, ""); err != nil {
+		if err := l.record(ctx, s.(Ledger), seal(l.progress), next); err != nil {
 			return err
 		}
 		return s.Commit(ctx)

@@ -26,7 +26,7 @@ func (a *admission) decide(ctx context.Context, token progress) error {
 	appends := a.request.Mode == Append
 	if a.Token != "" {
 		// An append's token only shows where the job was, since no file loads twice anyway.
-		if s, err := a.findToken(ctx, token); err != nil {
+		if s, err := a.findToken(token); err != nil {
 			return err
 		} else if s.Done && !appends {
 			a.next = s.progress
@@ -146,7 +146,7 @@ func (a *admission) checkReceipt() error {
 }
 
 // findToken returns the attempt that a token is of. Its record is never behind, and may be ahead.
-func (a *admission) findToken(ctx context.Context, token progress) (*stored, error) {
+func (a *admission) findToken(token progress) (*stored, error) {
 	candidates := []*stored{a.stored[a.entry.Last], a.former.own}
 	for _, open := range a.history.Open {
 		if open.Job == a.job.meaning && open.Mode == a.request.Mode {

@@ -82,7 +82,10 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 		o.Ask(p.Again && !p.Total, "%s was read before, and has been overwritten since; if it is a fresh export, pass --overwritten "+
 			"to read it as a new file; if it has the old rows and some more, %s", Names(overwritten), p.Otherwise)
 	}
-	if len(elsewhere) > 0 {
+	if len(elsewhere) > 0 && twin.Sum == "" {
+		o.Ask(p.Again, "%s has the size of %s, which an earlier release read without noting its content; if that is the same "+
+			"file, touched or moved, pass --skip-known; if its rows are new, pass --again once", Names(elsewhere), twin.Place)
+	} else if len(elsewhere) > 0 {
 		o.Ask(p.Again, "%s has the content of %s, which was read before; if that is the same file, as on a second mount, "+
 			"pass --skip-known; if it is another delivery of the same rows, pass --again once", Names(elsewhere), twin.Place)
 	}
