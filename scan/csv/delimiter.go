@@ -108,7 +108,7 @@ func (s *sniffer) doubtsDialect() bool {
 	} else if at := s.findComment(rows); at >= 0 {
 		s.doubt("line %d could be a comment; pass --comment '#' to skip such lines, or --comment none", s.lineOf(rows[at]))
 		s.options.Comment = "#"
-	} else if long := s.findLongDelimiter(rows, o.agreeing == len(rows)); long != "" {
+	} else if long := s.findLongDelimiter(rows, o.agreeing == len(rows) && len(rows) > 0); long != "" {
 		s.doubt("%q is in each row, and could be the delimiter; pass --delimiter '%s', or else --delimiter '%s'",
 			long, spelt(long), spelt(s.dialect.delimiter()))
 		s.options.LongDelimiter = long
@@ -139,17 +139,22 @@ func (s *sniffer) findComment(rows []row) int {
 // findLongDelimiter finds a run of symbols that gives all rows one width. If the
 // delimiter does so too, the run must account for it.
 func (s *sniffer) findLongDelimiter(rows []row, agree bool) string {
-	if len(rows) == 0 || s.options.Delimiter != 0 || s.options.LongDelimiter != "" {
+	if s.options.Delimiter != 0 || s.options.LongDelimiter != "" {
 		return ""
 	}
-	line, delimiter, options := string(s.top.line(rows[0])), s.dialect.delimiter(), s.options
+	first, _ := cutLine(s.text[s.start:]) // which may be no row, if the delimiter is wrong
+	if len(rows) > 0 {
+		first = s.top.line(rows[0])
+	}
+	line, delimiter, options := string(first), s.dialect.delimiter(), s.options
 	runs := strings.FieldsFunc(line[:min(len(line), 1<<10)], func(r rune) bool {
 		return r >= ' ' && !unicode.In(r, unicode.P, unicode.S) || strings.ContainsRune(`"'_.+-/\%()[]`, r) || r == utf8.RuneError
 	})
 	slices.SortFunc(runs, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	for _, run := range slices.Compact(runs) {
 		inner := strings.Trim(run, ",;\t\x01") // in 1,$5 a value starts with a symbol
-		if utf8.RuneCountInString(run) == 1 && !strings.ContainsAny(run, "¦§¬│；") || inner == "" || len(inner)+1 == len(run) ||
+		if utf8.RuneCountInString(run) == 1 && !strings.ContainsAny(run, "¦§¬│；") ||
+			inner == "" && strings.Count(line, run) < 2 || len(inner)+1 == len(run) ||
 			agree && strings.Contains(strings.ReplaceAll(line, run, ""), delimiter) {
 			continue
 		}
@@ -172,5 +177,5 @@ func (s *sniffer) hasSingleQuotes() bool {
 	start := func(quote string) func(row) bool {
 		return func(r row) bool { return strings.Contains(g.delimiter()+string(g.line(r)), g.delimiter()+quote) }
 	}
-	return !g.malformed && o.isEven() && slices.ContainsFunc(o.rows, start("'")) && !slices.ContainsFunc(o.rows, start(`"`))
+	return !g.malformed && (o.isEven() || o.width == 1) && slices.ContainsFunc(o.rows, start("'")) && !slices.ContainsFunc(o.rows, start(`"`))
 }

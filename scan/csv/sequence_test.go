@@ -152,13 +152,16 @@ func TestASteadyChunkAllocatesNothing(t *testing.T) {
 // FuzzAnyFile requires one outcome however a file is cut into blocks.
 func FuzzAnyFile(f *testing.F) {
 	for _, seed := range []string{clean, "T\n\na;b;\r\n1,5;\"x\"\"\n\";\r\n", "1|31 Jan 2020 1:02 PM|1.234,5|\n",
-		gzipped(clean)} {
+		gzipped(clean), "a|;b\n#\"\n1|;\\\n\r\n", "a,b\nTotal,1\na,b\nx,1\nSum: 1,1\n"} {
 		f.Add(seed, uint8(3), false)
 	}
 	f.Fuzz(func(t *testing.T, text string, block uint8, escapes bool) {
 		var options scan.FileOptions
 		if escapes {
-			options.Text = scan.TextOptions{Escape: '\\', Nulls: []string{"0"}}
+			options.Text = []scan.TextOptions{
+				{Escape: '\\', Nulls: []string{"0"}}, {Dump: true}, {LongDelimiter: "|;", Comment: "#"},
+				{SkipTotals: true, SkipRepeatedHeaders: true},
+			}[block%4]
 		}
 		want := read(strings.NewReader(text), options, usualSizes, 1)
 		got := read(strings.NewReader(text), options, sizes{1 + int(block), usualSizes.sample, 1}, 1)

@@ -11,6 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/parse"
 )
 
+const mostTotals = 12 // rows at either end
+
 // totalWords are what spreadsheets and people call a row of sums.
 var totalWords = []string{
 	"total", "totals", "sum", "summe", "gesamt", "gesamtergebnis", "totale", "totaal", "итого", "合计", "总计", "合計",
@@ -64,17 +66,22 @@ func (s *sniffer) findTotals(p *sample) {
 	}
 	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.whole}
 	s.footing = f
-	var first []byte
-	for len(p.rows) > 0 && f.top < int64(len(s.head)) && f.isTotals(s.top.line(p.rows[0])) {
-		first = s.top.line(p.rows[0])
-		f.top, p.rows = int64(s.top.start(p.rows[0].first+p.rows[0].width)), p.rows[1:]
-	}
-	if first != nil && !f.skips && len(p.rows) > 0 {
-		s.doubts = append(s.doubts, f.refusal("first", first))
+	for n, from := 0, s.start; n < mostTotals && len(p.rows) > 0; n++ {
+		r := p.rows[0]
+		if endOfData(s.text[from:s.top.start(r.first)], s.dialect.Delimiter) > 0 || !f.isTotals(s.top.line(r)) {
+			break
+		} else if n == 0 && !f.skips {
+			s.doubts = append(s.doubts, f.refusal("first", s.top.line(r)))
+		}
+		from = s.top.start(r.first + r.width)
+		f.top, p.rows = int64(from), p.rows[1:]
 	}
 	end, _ := f.cut(s.text, true, func(string) {})
 	for len(p.rows) > 0 && s.top.start(p.rows[len(p.rows)-1].first) >= end {
 		p.rows = p.rows[:len(p.rows)-1]
+	}
+	if f.skips && slices.ContainsFunc(p.rows, func(r row) bool { return labelOf(&f.dialect, s.top.line(r)).isBare() }) {
+		s.notify("--skip-totals leaves the totals between rows of data; filter those out with WHERE")
 	}
 }
 
@@ -97,7 +104,7 @@ func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, e
 	start, line := f.lastLine(rows)
 	name := labelOf(&f.dialect, line)
 	end = len(rows)
-	for n, at, next := 0, start, line; (isLast || f.skips) && n < fewestRows && f.isTotals(next); n++ {
+	for n, at, next := 0, start, line; (isLast || f.skips) && n < mostTotals && f.isTotals(next); n++ {
 		end = at
 		at, next = f.lastLine(rows[:at])
 	}
@@ -113,7 +120,7 @@ func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, e
 }
 
 func (f *footing) isTotals(line []byte) bool {
-	return f.signs(line) >= 2-int(kernel.Bit(f.skips))
+	return f.skips && labelOf(&f.dialect, line).isBare() || f.signs(line) >= 2-int(kernel.Bit(f.skips))
 }
 
 // signs counts what marks a labelled row as totals: a bare label, a label that does not
@@ -136,7 +143,8 @@ func (f *footing) signs(line []byte) int {
 		return signs
 	}
 	own, others := rows[0], slices.DeleteFunc(rows[1:], func(r row) bool {
-		return !f.fits(&s.top, r) || bytes.Equal(s.top.line(r), line) || labelOf(&f.dialect, s.top.line(r)).isBare()
+		other := labelOf(&f.dialect, s.top.line(r))
+		return !f.fits(&s.top, r) || other.isBare() || other.hasWord() && !name.isBare()
 	})
 	for i := range f.columns {
 		isOdd := bytes.Contains(s.trimmed(own, i), []byte(name)) && s.standsOut(own, i, others)
