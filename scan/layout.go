@@ -106,13 +106,12 @@ func (l *layout) redeclare(columns []*column, declared *arrow.Schema) *arrow.Sch
 	var changed []arrow.Field
 	for _, c := range columns {
 		place, isText := c.places[l.index], c.field.Type.ID() == arrow.STRING
-		if !c.holds(l.index) || place >= len(l.stored) || twin.Is(c.field) ||
-			!(isText && c.converts(l.index) || l.void[place] && c.outvotesVoid) {
-			continue
+		if c.holds(l.index) && place < len(l.stored) && !twin.Is(c.field) &&
+			(isText && c.converts(l.index) || l.void[place] && c.outvotesVoid) {
+			field := &fields[l.stored[place]]
+			field.Type, c.types[l.index] = c.field.Type, c.field.Type
+			changed = append(changed, guess.Mark(*field))
 		}
-		field := &fields[l.stored[place]]
-		field.Type, c.types[l.index] = c.field.Type, c.field.Type
-		changed = append(changed, guess.Mark(*field))
 	}
 	if len(changed) == 0 {
 		return declared

@@ -112,9 +112,9 @@ func (s *sniffer) doubtsDialect() bool {
 		s.doubt("%q is in each row, and could be the delimiter; pass --delimiter '%s', or else --delimiter '%s'",
 			long, spelt(long), spelt(s.dialect.delimiter()))
 		s.options.LongDelimiter = long
-	} else if s.hasSingleQuotes() {
-		s.doubt(`fields stand in single quotes; pass --quote "'" to remove those, or --quote '"' if they are text`)
-		s.options.Quote = '\''
+	} else if quote, flags := s.findQuote(); quote != 0 {
+		s.doubt("fields stand between %c marks; pass %s if those are text", quote, flags)
+		s.options.Quote = quote
 	} else if r, ok := s.swallower(&s.top); ok {
 		s.doubt("line %d: %w", s.lineOf(r), errSwallowed)
 		s.options.NoQuotes = true
@@ -166,16 +166,27 @@ func (s *sniffer) findLongDelimiter(rows []row, agree bool) string {
 	return ""
 }
 
-// hasSingleQuotes reports whether those enclose a field, give all rows one width, and are the only quotes.
-func (s *sniffer) hasSingleQuotes() bool {
-	if s.options.Quote != 0 || s.dialect.Quote == 0 || bytes.IndexByte(s.text, '\'') < 0 {
-		return false
+// findQuote finds single quotes, if those enclose a field, give all rows one width, and are
+// the only ones. Where a dump has no quotes by default, it finds double ones in most rows.
+func (s *sniffer) findQuote() (quote byte, flags string) {
+	quote, flags = '\'', `--quote "'" to remove them, or --quote '"'`
+	if s.dialect.isDump && s.dialect.Quote == 0 {
+		quote, flags = '"', `--quote '"' to remove them, or --quote none`
 	}
 	options := s.options
-	options.LongDelimiter, options.Quote = s.dialect.delimiter(), '\''
-	o, g := s.try(options)
-	start := func(quote string) func(row) bool {
-		return func(r row) bool { return strings.Contains(g.delimiter()+string(g.line(r)), g.delimiter()+quote) }
+	if options.Quote != 0 || options.NoQuotes || s.dialect.Delimiter == hiveDelimiter || bytes.IndexByte(s.text, quote) < 0 {
+		return 0, ""
 	}
-	return !g.malformed && (o.isEven() || o.width == 1) && slices.ContainsFunc(o.rows, start("'")) && !slices.ContainsFunc(o.rows, start(`"`))
+	options.LongDelimiter, options.Quote = s.dialect.delimiter(), quote
+	o, g := s.try(options)
+	var single, double int
+	for _, r := range o.rows {
+		line := g.delimiter() + string(g.line(r))
+		single += strings.Count(line, g.delimiter()+"'")
+		double += min(strings.Count(line, g.delimiter()+`"`), 1)
+	}
+	if !g.malformed && (o.isEven() || o.width == 1) && (quote == '"' && 2*double > len(o.rows) || quote == '\'' && single > 0 && double == 0) {
+		return quote, flags
+	}
+	return 0, ""
 }

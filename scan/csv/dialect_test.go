@@ -19,6 +19,7 @@ func TestDumps(t *testing.T) {
 		example{name: "CRLF", text: "1\ta\rb\r\n2\t\\N\r\n", options: dump, want: two + "1|a\rb; 2|NULL"},
 		example{name: "enclosed", text: `1,"a,\"b\"\` + "\n" + `\0"` + "\n2,\\N\n3,\"\"\n4,a\\,b\n", options: enclosed,
 			want: two + "1|a,\"b\"\n\x00; 2|NULL; 3|; 4|a,b"},
+		example{name: "enclosed between tabs", text: "1\t\"a\"\n2\t\"b\"\n3\t\\N\n", options: dump, wantError: `--quote '"' to remove`},
 		example{name: "empty is no number", text: "1\t5\n2\t\n", options: dump, want: two + "1|5; 2|", wantNotice: `has ""`},
 		example{name: "one column", text: "\n\\N\n \nx\n\\.\n", options: dump, want: "column0 string; ; NULL;  ; x"},
 		example{name: "all is data", text: "a\t\nb\t c\nTotal\t1\n\t\n\t\n", options: scan.TextOptions{Dump: true},
