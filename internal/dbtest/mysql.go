@@ -35,7 +35,8 @@ func MariaDB(t testing.TB) Database {
 func MySQL(t testing.TB) Database {
 	t.Helper()
 	program := filepath.Join(installed(t, "mysql-9.6"), "bin", "mysqld")
-	return startMySQL(t, []string{program, "--initialize-insecure"}, []string{program, "--mysqlx=OFF", "--sync-binlog=0"},
+	serve := []string{program, "--mysqlx=OFF", "--sync-binlog=0", "--secure-file-priv=" + os.TempDir()} // for INTO OUTFILE
+	return startMySQL(t, []string{program, "--initialize-insecure"}, serve,
 		"--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF")
 }
 
