@@ -29,10 +29,10 @@ func Load(ctx context.Context, query string, to Destination, options ...Option) 
 // on where it stopped, and an append takes only the files that the table has not had.
 // See [bridge.Load].
 func (r *Result) Load(ctx context.Context, to Destination) (bridge.Report, error) {
-	if err := r.readAsTable(ctx, to); err != nil {
-		return bridge.Report{}, err
-	}
-	to = r.settings.answered(to)
+	return r.loadAsTable(ctx, to, func() (bridge.Report, error) { return r.load(ctx, r.settings.answered(to)) })
+}
+
+func (r *Result) load(ctx context.Context, to Destination) (bridge.Report, error) {
 	if r.state != nil {
 		return r.loadWithState(ctx, to)
 	}

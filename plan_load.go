@@ -65,6 +65,9 @@ func (p *Plan) whole(r *Result, to Destination) (bridge.Source, *inventory.Origi
 	origin.Narrows, origin.Outline, origin.Path = origin.RowByRow, p.body.Outline, p.Path()
 	// Which rows a division has is part of the attempt, and users store its hash.
 	origin.Cut = fmt.Sprintf("Divisions=%d;", p.Divisions())
+	if keys := r.plan().RetypedKeys; p.Divisions() > 1 && keys != nil {
+		origin.Cut += fmt.Sprintf("Keys=%s;", keys)
+	}
 	for division := 0; division < p.Divisions() && !p.Shuffles(); division++ {
 		start := p.body.Splits[p.firstSplit(division)]
 		origin.Cut += fmt.Sprintf("%d.%d.%d;", start.File, start.Group, start.At)

@@ -14,6 +14,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/plan"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
@@ -66,15 +67,26 @@ func twinsFor(ctx context.Context, query *sql.Select, file scan.FileOptions, to 
 		kindOf = target.TwinKind
 	}
 	var table []twin.Twin
+	var names []string
 	for _, column := range columns {
-		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Escape != 0)})
+		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Dump)})
+		names = append(names, column.Name)
 	}
-	return slices.DeleteFunc(plan.Twins(query, table), func(t twin.Twin) bool {
-		return file.Columns != nil &&
-			slices.ContainsFunc(file.Columns.Fields(), func(f arrow.Field) bool {
-				return f.Type.ID() != arrow.NULL && strings.EqualFold(f.Name, t.Of)
-			})
-	}), nil
+	var declared []arrow.Field
+	if file.Columns != nil {
+		declared = file.Columns.Fields()
+	}
+	twins := slices.DeleteFunc(plan.Twins(query, table), func(t twin.Twin) bool {
+		return slices.ContainsFunc(declared, func(f arrow.Field) bool { return f.Type.ID() != arrow.NULL && strings.EqualFold(f.Name, t.Of) })
+	})
+	isForeign := func(f arrow.Field) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) })
+	}
+	// A list of all columns names them in its own order.
+	if plan.TakesNames(query, names) && len(declared) < len(names) && !slices.ContainsFunc(declared, isForeign) {
+		twins = append(twins, twin.Naming(names))
+	}
+	return twins, nil
 }
 
 // columnsOf changes nothing. A table that the load would create has no columns yet.
@@ -136,26 +148,45 @@ func (r *Result) readAsTable(ctx context.Context, to Destination) error {
 		s.into.Target.Promise().Address == to.Target.Promise().Address
 	if isTold || !r.table.Format().GuessesTypes || to.Check() != nil {
 		return nil
-	} else if slices.ContainsFunc(r.table.Files(), func(file scan.Entry) bool { return file.Size < 0 }) {
+	} else if r.isPiped() {
 		return r.refuseRewriting(ctx, to)
 	}
 	s.into = &to
 	s.askTable(ctx, r.query, r.Schema())
-	if r.state != nil {
-		r.state.settings.file.Twins, r.settings = s.file.Twins, s
+	return r.reopenWith(ctx, s)
+}
+
+// reopenWith opens the files again, with the twins of other settings.
+func (r *Result) reopenWith(ctx context.Context, s settings) error {
+	if r.settings = s; r.state != nil {
+		r.state.settings.file.Twins = s.file.Twins
 		return r.reopen(ctx, nil)
 	}
-	s.file.Notify = nil // the first opening has told
-	next, err := prepare(ctx, r.query, s)
-	if err != nil {
-		return err
+	r.settings.file.Notify = nil // the first opening has told
+	return r.openAll(ctx)
+}
+
+// loadAsTable runs load with the table's types. A job that began with inferred ones, before the
+// table existed or under an earlier release, may only be able to go on with those.
+func (r *Result) loadAsTable(ctx context.Context, to Destination, load func() (bridge.Report, error)) (bridge.Report, error) {
+	if err := r.readAsTable(ctx, to); err != nil {
+		return bridge.Report{}, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_ = r.table.Close()
-	r.table, r.options, r.latest, r.started = next.table, next.options, next.latest, false
-	r.settings.into, r.settings.told, r.settings.file.Twins = s.into, true, s.file.Twins
-	return nil
+	report, err := load()
+	if !errors.Is(err, inventory.ErrUnlike) || r.settings.answered(to).Again || r.isPiped() ||
+		!slices.ContainsFunc(r.table.Schema().Fields(), twin.Is) {
+		return report, err
+	}
+	s := r.settings
+	s.told, s.file.Twins = false, func() ([]string, error) { return nil, nil }
+	if r.reopenWith(ctx, s) != nil {
+		return report, err
+	}
+	return load()
+}
+
+func (r *Result) isPiped() bool {
+	return slices.ContainsFunc(r.table.Files(), func(file scan.Entry) bool { return file.Size < 0 })
 }
 
 // refuseRewriting is for CSV that cannot be opened again. It fails if some column would not

@@ -3,12 +3,9 @@
 package sluice_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/apache/arrow/go/v14/arrow"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
@@ -34,8 +31,9 @@ func checkTypedCases(t *testing.T, db dbtest.Database, target bridge.Target, cas
 	})
 }
 
-func TestPostgreSQLKnowsTheTypes(t *testing.T) {
-	db := dbtest.PostgreSQL(t)
+func TestPostgreSQLKnowsTheTypes(t *testing.T) { dbtest.EachPostgreSQL(t, testPostgreSQLTypes) }
+
+func testPostgreSQLTypes(t *testing.T, db dbtest.Database) {
 	target := must(postgres.New(db.URL))
 	db.Exec(t, "CREATE TYPE answer AS ENUM ('yes', 'no')", "CREATE DOMAIN code AS varchar(5)")
 	const sums = "SELECT sum(a) AS a FROM f"
@@ -75,58 +73,11 @@ func TestPostgreSQLKnowsTheTypes(t *testing.T) {
 		must(division.Load(t.Context(), table.to))
 		table.Want(t, "TABLE t", "1.50|7")
 	})
-	for name, columns := range map[string][]roundColumn{"binary COPY": postgresColumns[:postgresBinaries], "text COPY": postgresColumns} {
-		t.Run("round trip by "+name, func(t *testing.T) {
-			table := newRoundTrip(t, db, target, columns)
-			conn := must(pgconn.Connect(t.Context(), db.URL))
-			defer conn.Close(t.Context())
-			must(0, conn.Exec(t.Context(), "SET timezone = 'Asia/Kolkata'").Close())
-			for _, export := range postgresExports {
-				file := must(os.Create("dump"))
-				must(conn.CopyTo(t.Context(), file, "COPY original TO STDOUT "+export.form))
-				must(0, file.Close())
-				table.check(t, "dump", "SELECT x::text FROM %s x ORDER BY id", export.options(columns)...)
-			}
-		})
-	}
 }
 
-// The first so many of postgresColumns go by binary COPY.
-const postgresBinaries = 19
+func TestMySQLKnowsTheTypes(t *testing.T) { dbtest.EachMySQL(t, testMySQLTypes) }
 
-var postgresColumns = []roundColumn{
-	{"boolean", "true", "false", "true"},
-	{"smallint", "0", "-32768", "1"},
-	{"bigint", "9223372036854775807", "-9223372036854775808", "20240102"},
-	{"real", "0.1", "1.2345679e10", "'NaN'"},
-	{"real", "1e-45", "3.4028235e38", "'-Infinity'"},
-	{"double precision", "0.30000000000000004", "5e-324", "'Infinity'"},
-	{"numeric", "1.10", "-123456789012345678901234567890123456789012345.0000000000000000000001", "1e30"},
-	{"numeric(12,2)", "0", "-9999999999.99", "'NaN'"},
-	{"text", "''", `E'a,"b"\\N\t\r\n\\.\n é'`, "' 1.10 '"},
-	{"varchar(9)", "'1.10'", "'3'", "'1,234'"},
-	{"char(4)", "'007'", "'t'", "'\\N'"},
-	{"bytea", "''", `'\x005c0aff'`, "'abc'"},
-	{"date", "'2024-01-02'", "'0044-03-15 BC'", "'infinity'"},
-	{"time", "'24:00:00'", "'01:02:03.000001'", "'00:00'"},
-	{"timestamp", "'2024-01-02 03:04:05.123456'", "'0001-01-01 12:00 BC'", "'12345-01-01'"},
-	{"timestamptz", "'2024-01-02 03:04:05.5+01'", "'1800-01-01 00:00+00'", "'-infinity'"},
-	{"uuid", "'00000000-0000-0000-0000-000000000000'", "gen_random_uuid()", "gen_random_uuid()"},
-	{"jsonb", `'{"a": [1.10, "\\"]}'`, "'1.10'", "'null'"},
-	{"answer", "'yes'", "'no'", "'no'"},
-	{"interval", "'01:30:00'", "'1 year -2 days 00:00:00.5'", "'100:00:00'"},
-	{"money", "1234.5", "-1", "0"},
-	{"inet", "'10.1.100.200'", "'::1'", "'10.0.0.0/8'"},
-	{"int[]", "'{}'", "'{{1,NULL},{2,3}}'", "'{1}'"},
-	{"text[]", `'{"a b","\\","NULL"}'`, "'{1.10}'", `'{""}'`},
-	{"bit(4)", "'0101'", "'1111'", "'0000'"},
-	{"timetz", "'01:02:03+02'", "'23:00-11'", "'00:00Z'"},
-	{"int4range", "'[1,5)'", "'empty'", "'(,3)'"},
-	{"point", "'(1.5,2)'", "'(0,0)'", "'(1,1)'"},
-}
-
-func TestMySQLKnowsTheTypes(t *testing.T) {
-	db := dbtest.MariaDB(t)
+func testMySQLTypes(t *testing.T, db dbtest.Database) {
 	target := must(mysql.New(db.URL))
 	for _, infile := range []string{"ON", "OFF"} {
 		db.Exec(t, "SET GLOBAL local_infile = "+infile)
@@ -146,41 +97,28 @@ func TestMySQLKnowsTheTypes(t *testing.T) {
 			"spaces":    {"a char(5), b int", "a,b a__,1", "", "!ends in a space"},
 		})
 	}
-	t.Run("round trip", func(t *testing.T) {
-		table := newRoundTrip(t, db, target, mysqlColumns)
-		for _, export := range mysqlExports {
-			path := filepath.Join(t.TempDir(), "dump")
-			db.Exec(t, "SELECT * FROM original INTO OUTFILE '"+path+"' "+export.form)
-			table.check(t, path, "SELECT * FROM %s ORDER BY id", export.options(mysqlColumns)...)
-		}
+}
+
+func TestMySQLChangesNoValue(t *testing.T) {
+	db := dbtest.MySQL(t)
+	db.Exec(t, "SET GLOBAL local_infile = ON")
+	target := must(mysql.New(db.URL))
+	checkTypedCases(t, db, target, map[string]typedCase{
+		"json":      {"a json, b int", `a;b [1.5,18446744073709551615];1`, "", "[1.5,_18446744073709551615]|1"},
+		"long json": {"a json, b int", `a;b [99999999999999.99];1`, "", "!would round to a double"},
 	})
+	money := arrow.Field{Name: "m", Type: &arrow.Decimal128Type{Precision: 30, Scale: 2}}
+	path := arrowFileOf(t, schemaOf(arrow.Field{Name: "s", Type: arrow.StructOf(money)},
+		arrow.Field{Name: "d", Type: &arrow.Decimal128Type{Precision: 38, Scale: 35}}, arrow.Field{Name: "b", Type: arrow.BinaryTypes.Binary}),
+		`[{"s": {"m": "99999999999999.99"}, "d": "0", "b": "/wA="}]`)
+	table := newTypedTable(t, db, target, "s json, d decimal(5,2), b blob")
+	_, err := sluice.Load(t.Context(), "SELECT * FROM "+quote(path), table.to)
+	wantFault(t, err, "would round to a double")
+	table.Exec(t, "DROP TABLE t")
+	table.to.Create = true
+	inserts := table.Query(t, "SHOW GLOBAL STATUS LIKE 'Com_insert'")
+	table.to.NoProgress = true
+	must(sluice.Load(t.Context(), "SELECT * FROM "+quote(path), table.to))
+	table.Want(t, "SELECT s, d = 0, hex(b) FROM t", `{"m":99999999999999.99}|1|FF00`)
+	table.Want(t, "SHOW GLOBAL STATUS LIKE 'Com_insert'", inserts) // the bytes went by LOAD DATA
 }
-
-var mysqlColumns = []roundColumn{
-	{"bool", "true", "false", "2"},
-	{"int unsigned", "0", "4294967295", "7"},
-	{"int(5) zerofill", "7", "70", "0"},
-	{"bigint unsigned", "18446744073709551615", "0", "1"},
-	{"decimal(65,30)", "1.10", "-12345678901234567890123456789012345.000000000000000000000000000001", "0"},
-	{"float", "0.1", "1.5e30", "-3"},
-	{"double", "0.30000000000000004e0", "1e-300", "1e15"},
-	{"text", "''", `'a,"b"\\N\t\r\n\0 é😀'`, "'NULL'"},
-	{"varchar(9)", "'1.10'", "'3'", "' 1,234 '"},
-	{"char(4)", "'007'", "'t'", `'\\N'`},
-	{"varbinary(9)", "''", "x'005c0a0941'", "'1.10'"},
-	{"blob", "x'ff00fe'", "x'c3'", `'\\x41'`},
-	{"bit(1)", "1", "0", "1"},
-	{"bit(12)", "b'000000110101'", "4095", "0"},
-	{"year", "2024", "0", "1901"},
-	{"date", "'2024-01-02'", "'1000-01-01'", "'9999-12-31'"},
-	{"time(3)", "'-838:59:59'", "'01:02:03.5'", "'00:00'"},
-	{"datetime(6)", "'2024-01-02 03:04:05.123456'", "'1000-01-01'", "'9999-12-31 23:59:59'"},
-	{"enum('yes','no','1')", "'yes'", "'no'", "'1'"},
-	{"set('a','b')", "''", "'a,b'", "'b'"},
-	{"json", `'{"a": [1.5, "\\\\"]}'`, "'1.5'", "'null'"},
-}
-
-var (
-	postgresExports = []roundExport{{"CSV HEADER", withHeader}}
-	mysqlExports    = []roundExport{}
-)

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/bridge/sqlite"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/twin"
 )
 
 // A typedTable is a table t, in a test that runs in a folder of its own.
@@ -82,6 +83,11 @@ func TestTheTableKnowsTheTypes(t *testing.T) {
 		},
 		"equal keys": {"k int, n int", "k,n 007,1 7,2 10,4", "SELECT k, sum(n) AS n FROM f GROUP BY 1 ORDER BY k", "7|3 10|4"},
 		"latest":     {"v text", "v,n 1.5,1 2.50,2", "SELECT arg_max(v, n) AS v FROM f", "2.50"},
+		"no header":  {"a text, b, c int", "1.10,2,007", "SELECT * FROM f WHERE b > 1", "1.10|2|7"},
+		"too narrow": {"a text, b int, c int", "1.10,2", "", `!has no column "column0"`},
+		"odd header": {`a text, "1" int`, "a,1 x,2", "", `!has no column "column0"`},
+		"own names":  {"column1 text, column0 int", "1,2.50", "", "2.50|1"},
+		"by number":  {"a text, b int", "1,2.50", "SELECT column1 AS a, column0 AS b FROM f", "2.50|1"},
 		"misspelt":   {"a text", "a 1", "SELECT a FROM f WHERE zzz > 1", `!unknown column "zzz"; the nearest is "a" (`},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, typedSQLite(t, c.columns)) })
@@ -129,6 +135,12 @@ func TestEveryWayToLoadReadsAsTheTable(t *testing.T) {
 			table.to.DryRun = true
 			must(sluice.Load(t.Context(), query, table.to))
 			return ""
+		},
+		"files without a header": func(t *testing.T, table typedTable) string {
+			saveText("in/a", "1.50,007\n")
+			saveText("in/b", "x,8\n")
+			must(sluice.Load(t.Context(), query, table.to))
+			return both
 		},
 		"a state": func(t *testing.T, table typedTable) string {
 			must(0, loadResult(t, query, table.to, sluice.State("state")))
@@ -178,3 +190,19 @@ func TestCreateFillsATableAlikeInEveryRun(t *testing.T) {
 		table.Want(t, `SELECT d || ' ' || ok || ' ' || at FROM t`, "2024-01-31 1 2024-01-02 03:04:05\n2024-02-01 0 2024-01-02 03:04:06")
 	}
 }
+
+func TestAJobThatBeganWithInferredTypesGoesOnWithThem(t *testing.T) {
+	const counts = "SELECT k, count(*) AS n FROM 'f' GROUP BY k"
+	table := typedSQLite(t, "k, n int") // a column without a type leaves it to inference
+	saveText("f", "k,x\n9,1\n10,1\n11,1\n")
+	table.to.Limit = 1
+	must(sluice.Load(t.Context(), counts, table.to))
+	table.to.Target, table.to.Limit = textTeller{table.to.Target}, 0
+	must(sluice.Load(t.Context(), counts, table.to))
+	table.Want(t, "SELECT k FROM t", "9\n10\n11")
+}
+
+// A textTeller has every column read as text, by which groups come in another order.
+type textTeller struct{ bridge.Target }
+
+func (textTeller) TwinKind(string) twin.Kind { return twin.Text }

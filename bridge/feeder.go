@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -37,9 +38,7 @@ const (
 
 var (
 	errLimit  = errors.New("the run has reached its limit")
-	errUnlike = errors.New("the rows are not those that the job's earlier run had, so going on could lose or double " +
-		"some (as when HAVING, DISTINCT or ORDER BY looks at a sum of floats, or other data comes under one --name); " +
-		"--again starts over, before which an append's rows should be deleted")
+	errUnlike = inventory.ErrUnlike
 )
 
 // A feeder cuts a reading's rows, in order, into parcels. It hands one over when it

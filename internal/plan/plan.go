@@ -54,6 +54,8 @@ type Plan struct {
 	Grouped    vector.Stream
 	KeyColumns []int
 	Varying    []bool
+	// RetypedKeys tells of the keys whose twins have another type, and so another hash, than was inferred.
+	RetypedKeys []string
 
 	options     Options
 	memory      shares
@@ -75,7 +77,7 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 		return nil, err
 	}
 	q.useTwins(table.Schema())
-	p := &Plan{options: options, memory: divide(options, q)}
+	p := &Plan{RetypedKeys: q.retypedKeys, options: options, memory: divide(options, q)}
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}
 	p.Shape = Shape{q.aggregates(), q.having != nil, q.distinct, len(q.order) > 0, q.window != everyRow}
 	p.prepareLoad(q)

@@ -32,6 +32,7 @@ type query struct {
 	window   sorting.Range
 	// impliedKeys counts the last keys, which follow from their twins and so tell no groups apart.
 	impliedKeys int
+	retypedKeys []string // see Plan
 }
 
 func (q *query) aggregates() bool {

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,6 +64,23 @@ func Twins(s *sql.Select, table []twin.Twin) (twins []twin.Twin) {
 		twins[i].Alone = !used[strings.ToLower(t.Of)]
 	}
 	return twins
+}
+
+var defaultName = regexp.MustCompile(`(?i)^column\d+$`)
+
+// TakesNames reports whether a file without a header may get the names of a table's columns: whether
+// the query has a star, and neither it nor the table has the names that such a file otherwise gets.
+func TakesNames(s *sql.Select, table []string) bool {
+	names, hasStar := slices.AppendSeq(slices.Clone(table), maps.Keys(usedNames(s))), false
+	for _, item := range s.Items {
+		hasStar = hasStar || item.Expr == nil
+		for _, e := range append(slices.Clip(item.Exclude), item.Expr) {
+			if e != nil && passedOn(e) != nil {
+				names = append(names, passedOn(e).Name)
+			}
+		}
+	}
+	return hasStar && len(table) > 0 && !slices.ContainsFunc(names, defaultName.MatchString)
 }
 
 // itemFor returns the item, other than a star, that fills a table's column, or nil.
@@ -143,6 +163,9 @@ func (q *query) useTwins(table *arrow.Schema) {
 			continue
 		case slices.ContainsFunc(keys, isOwn):
 			q.keys = append(q.keys, column)
+		}
+		if ownType := fields[own.Index].Type; isKey && ownType.ID() != arrow.NULL && !arrow.TypeEqual(ownType, fields[place].Type) {
+			q.retypedKeys = append(q.retypedKeys, fmt.Sprintf("%d.%s", i, t.Kind))
 		}
 		q.items[i] = column
 		for j := q.selected; j < len(q.items) && !t.Kind.IsText(); j++ { // numbers and dates sort as what they are

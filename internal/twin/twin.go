@@ -70,6 +70,19 @@ type Twin struct {
 	Alone bool
 }
 
+// Naming returns the twin that only gives a file without a header the names of all of a table's columns.
+func Naming(names []string) Twin { return Twin{Of: strings.Join(names, "\x01"), Kind: naming} }
+
+const naming Kind = "names"
+
+// Names undoes Naming, and is nil for any other twin.
+func (t Twin) Names() []string {
+	if t.Kind != naming {
+		return nil
+	}
+	return strings.Split(t.Of, "\x01")
+}
+
 // separator is in no name that a query or a table can have.
 const separator = "\x00"
 

@@ -9,6 +9,8 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
+const inTablesOrder = "line %d is read as data, so the columns are the table's, in its order; --header takes the line for names"
+
 // findHeader decides whether the first row is names, and tells if more than habit says so.
 func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
 	if s.options.Header != scan.InferredHeader {
@@ -22,11 +24,15 @@ func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
 		return true, true
 	case !hasValues && (declaresAll || s.declaredField(defaultName(0)) >= 0):
 		return false, false
+	case c.values > c.periods && s.isRowOfTable(p.first):
+		s.notify(inTablesOrder, line)
 	case c.names > 0 || !s.isRaw() && (c.periods > c.values || !hasValues && c.gaps > 0):
 		s.doubt("line %d could be the header or data; pass --header or --no-header", line)
 		return true, true
 	case !hasValues && !s.isRaw() && !s.top.isEmpty(p.first):
 		return true, false
+	case s.isRowOfTable(p.first):
+		s.notify(inTablesOrder, line)
 	case !declaresAll:
 		s.notify("line %d is read as data, so the columns are called column0 and so on; --columns names them, "+
 			"and --header takes the line for names", line)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/guess"
 )
 
@@ -14,12 +15,18 @@ func defaultName(index int) string { return "column" + strconv.Itoa(index) }
 
 // nameColumns makes the names differ, and matches the declared ones.
 func (s *sniffer) nameColumns(first row, hasHeader bool) {
+	var ofTable []string
+	if !hasHeader && (s.options.Header == scan.WithoutHeader || s.isRowOfTable(first)) {
+		ofTable = s.namesOfTable()
+	}
 	taken, repeats := map[string]bool{}, map[string]int{}
 	for i := range s.columns {
 		name := ""
 		if hasHeader {
 			text, _ := (&layout{dialect: s.dialect}).cell(&s.top, first, i) // even if it is spelt like a NULL
 			name = strings.TrimSpace(string(text))
+		} else if ofTable != nil {
+			name = ofTable[i]
 		}
 		if name == "" {
 			name = defaultName(i)

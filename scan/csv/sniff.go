@@ -40,7 +40,7 @@ func (s *sniffer) sniff() error {
 		return err
 	}
 	s.findDialect()
-	if rows := s.text[:s.top.start(s.top.fields())]; !s.dialect.isDump && !utf8.Valid(rows[s.start:]) {
+	if rows := s.text[:s.top.start(s.top.fields())]; !s.dialect.isDump && !utf8.Valid(rows[s.start:]) && !s.mayHoldBytes() {
 		s.doubts = append(s.doubts, s.faultAt(s.start+validPrefix(rows[s.start:]), errEncoding))
 	}
 	return s.findColumns()

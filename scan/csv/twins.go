@@ -29,6 +29,53 @@ type twinColumn struct {
 	respell func(scratch *[]byte, text []byte) (value []byte, ok bool)
 }
 
+// mayHoldBytes reports whether the table has a column for bytes, which need not be UTF-8.
+func (s *sniffer) mayHoldBytes() bool {
+	return slices.ContainsFunc(s.askedTwins(), func(name string) bool {
+		t, _ := twin.Parse(name)
+		return t.Kind == twin.Bytes
+	})
+}
+
+func (s *sniffer) askedTwins() (names []string) {
+	if s.twinNames != nil {
+		names, _ = s.twinNames() // findTwins tells of an error
+	}
+	return names
+}
+
+// findNaming returns the twin that has the names of a table as wide as the file, or nil.
+func (s *sniffer) findNaming() *twinColumn {
+	for _, name := range s.askedTwins() {
+		if t, _ := twin.Parse(name); len(t.Names()) == len(s.columns) {
+			return &twinColumn{Twin: t, column: column{name: name, dataType: t.Kind.Type()}}
+		}
+	}
+	return nil
+}
+
+// isRowOfTable reports whether a row is as wide as the table, and has none of its names.
+func (s *sniffer) isRowOfTable(r row) bool {
+	naming := s.findNaming()
+	for i := 0; naming != nil && i < r.width; i++ {
+		cell := string(s.trimmed(r, i))
+		if slices.ContainsFunc(naming.Names(), func(name string) bool { return strings.EqualFold(name, cell) }) {
+			return false
+		}
+	}
+	return naming != nil
+}
+
+// namesOfTable is for a file without a header. The naming joins the twins, to last in an outline.
+func (s *sniffer) namesOfTable() []string {
+	naming := s.findNaming()
+	if naming == nil {
+		return nil
+	}
+	s.twins = append(s.twins, naming)
+	return naming.Names()
+}
+
 // findTwins matches the twins that are asked for with the file's columns.
 func (s *sniffer) findTwins() error {
 	if s.twinNames == nil {
@@ -41,7 +88,7 @@ func (s *sniffer) findTwins() error {
 		if field < 0 {
 			field = slices.IndexFunc(s.columns, func(c column) bool { return strings.EqualFold(c.name, t.Of) })
 		}
-		if field >= 0 {
+		if field >= 0 && t.Names() == nil {
 			s.twins = append(s.twins, &twinColumn{Twin: t, field: field, column: column{name: name, dataType: t.Kind.Type()}})
 		}
 	}
@@ -63,7 +110,8 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 			t.dataType = arrow.FixedWidthTypes.Date32
 		}
 		if err := s.settle(&t.column, &p.evidence[t.field], usual); err != nil {
-			return fmt.Errorf("column %q: %w", s.columns[t.field].name, err)
+			s.doubt("column %q: %w", s.columns[t.field].name, err)
+			return nil
 		}
 		t.dataType, t.takesShortYears = t.Kind.Type(), s.options.DateOrder != 0
 		if t.Kind == twin.Amount {
