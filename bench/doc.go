@@ -1,6 +1,7 @@
 // Package bench compares sluice with the row-at-a-time engine of package rowwise:
 // for speed in its benchmarks, and for answers in a test on random tables and
-// queries. Package peers does both with other libraries.
+// queries. Package peers does both with other libraries. Further tests run random queries
+// as resumed loads, with a state and as a plan's tasks, and compare with the plain answer.
 //
 //	make bench BENCH='MaxPhone|GroupBy' BENCHFLAGS='-count 6' | benchstat -col /engine,/cpu -
 //	SLUICE_ROUNDS=5000 go test -timeout 0 ./bench     # more tables

@@ -17,6 +17,12 @@ type Query struct {
 	// MaySkipErrors says that an engine can find the result without computing some
 	// value that could fail, so one engine may fail where a lazier one does not.
 	MaySkipErrors bool
+
+	// Groups says that the query has aggregates or GROUP BY. Its first Keys columns are the keys.
+	Groups bool
+	Keys   int
+	// These tell which other clauses it has. Limits stands for LIMIT and OFFSET.
+	Distinct, Having, Limits bool
 }
 
 // A writer makes one query.
@@ -36,6 +42,7 @@ func (t *Table) Query() Query {
 		rest = w.selectRows()
 	case shape < 5:
 		modifier, w.AnyOrder, w.AnyZero = "DISTINCT ", true, true
+		w.Distinct = true
 		if keys := w.selectValues(); t.oneIn(2) && keys != nil {
 			rest = w.orderBy(nil, keys)
 		}
@@ -110,7 +117,7 @@ func (w *writer) limit(rarity int) string {
 	if !w.oneIn(rarity) {
 		return ""
 	}
-	w.MaySkipErrors = true
+	w.Limits, w.MaySkipErrors = true, true
 	limit, offset := " LIMIT "+w.someRows(), " OFFSET "+w.someRows()
 	return pick(w.source, limit, limit, limit, limit+offset, limit+offset, offset)
 }
@@ -132,6 +139,7 @@ func (w *writer) selectGroups() (clauses string) {
 		keys, tests = append(keys, w.addKey(w.value())), append(tests, fmt.Sprintf("r%d IS NOT NULL", i))
 	}
 	filters, sorts := w.oneIn(5), w.oneIn(3) && len(keys) > 0
+	w.Groups, w.Keys, w.Having = true, len(keys), filters
 	// DuckDB's ALL also groups by the columns that a key is made of, if a later clause names it.
 	if len(keys) > 0 && w.oneIn(3) && (!w.likeDuckDB || !filters && !sorts) {
 		clauses = " GROUP BY ALL"

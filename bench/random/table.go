@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -43,7 +44,7 @@ func shuffled[T any](s source, items []T) []T {
 // rowID is the column that no two rows share a value of.
 const rowID = "id"
 
-// Table is a Parquet file, and the source of queries over it.
+// Table is a Parquet file or a folder of them, and the source of queries over it.
 type Table struct {
 	source
 	path    string
@@ -59,8 +60,7 @@ type column struct {
 	nulls   float64 // their share of the rows
 }
 
-// NewTable writes the table of a seed to path.
-func NewTable(path string, seed uint64, scope Scope) (*Table, error) {
+func draw(path string, seed uint64, scope Scope) *Table {
 	s := source{rand.New(rand.NewPCG(seed, 0)), scope == LikeDuckDB}
 	t := &Table{source: s, path: path}
 	t.rows = pick(s, s.IntN(3), s.IntN(70), s.IntN(300), s.IntN(300), s.IntN(1500), s.IntN(1500), s.IntN(6000))
@@ -74,11 +74,35 @@ func NewTable(path string, seed uint64, scope Scope) (*Table, error) {
 		t.columns = append(t.columns, t.newColumn(fmt.Sprintf("c%02d", i), maker(s)))
 	}
 	t.columns = append(t.columns, t.idColumn())
-	file, err := t.encode()
-	if err != nil {
-		return nil, err
+	return t
+}
+
+// NewTable writes the table of a seed to path.
+func NewTable(path string, seed uint64, scope Scope) (*Table, error) {
+	t := draw(path, seed, scope)
+	return t, t.write(path, 0, t.rows)
+}
+
+// NewFolder writes the table of a seed as several files in a folder, and returns their
+// paths in the order of their rows. Each has its own encodings, and some have no rows.
+func NewFolder(folder string, seed uint64, scope Scope) (*Table, []string, error) {
+	t := draw(folder, seed, scope)
+	cuts := []int{0, t.rows}
+	for range 1 + t.IntN(4) {
+		cuts = append(cuts, t.IntN(t.rows+1))
 	}
-	return t, os.WriteFile(path, file, 0o600)
+	if t.oneIn(4) {
+		cuts = append(cuts, pick(t.source, cuts...))
+	}
+	slices.Sort(cuts)
+	paths := make([]string, len(cuts)-1)
+	for i := range paths {
+		paths[i] = filepath.Join(folder, fmt.Sprintf("part-%d.parquet", i))
+		if err := t.write(paths[i], cuts[i], cuts[i+1]); err != nil {
+			return nil, nil, err
+		}
+	}
+	return t, paths, nil
 }
 
 // Rows returns the number of rows.
@@ -169,7 +193,8 @@ func (t *Table) stored(c *column) parquet.Node {
 	return node
 }
 
-func (t *Table) encode() ([]byte, error) {
+// write stores the rows from one up to another, which it leaves out.
+func (t *Table) write(path string, from, to int) error {
 	fields := make(parquet.Group)
 	for _, c := range t.columns {
 		fields[c.name] = t.stored(c)
@@ -179,22 +204,24 @@ func (t *Table) encode() ([]byte, error) {
 		parquet.DataPageVersion(1+t.IntN(2)),
 		parquet.DataPageStatistics(t.oneIn(2)),
 		parquet.DictionaryMaxBytes(pick[int64](t.source, 0, 0, 100, 2000))) // past it, pages are plain
-	groupRows := 1 + t.rows/pick(t.source, 1, 2, 3, 7)
-	for start := 0; start < t.rows; {
-		end := min(t.rows, start+pick(t.source, groupRows, groupRows, 1+t.IntN(groupRows)))
+	groupRows := 1 + (to-from)/pick(t.source, 1, 2, 3, 7)
+	for start := from; start < to; {
+		end := min(to, start+pick(t.source, groupRows, groupRows, 1+t.IntN(groupRows)))
 		for i, c := range t.columns {
 			values := leveled(c.values[start:end], i, fields[c.name].Optional())
 			if err := t.writeChunk(w.ColumnWriters()[i], values); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		if err := w.Flush(); err != nil {
-			return nil, err
+			return err
 		}
 		start = end
 	}
-	err := w.Close()
-	return file.Bytes(), err
+	if err := w.Close(); err != nil {
+		return err
+	}
+	return os.WriteFile(path, file.Bytes(), 0o600)
 }
 
 // leveled prepares values for the column at an index.
