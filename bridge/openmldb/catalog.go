@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // preAggregates is the database of the tables that long windows keep their buckets in.

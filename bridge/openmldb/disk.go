@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // Fields of a GetRequest.

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge/internal/emit"
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/sorting"
+	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vector"
 )
 

@@ -3,8 +3,8 @@ package openmldb
 import (
 	"context"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // Fields of a BulkLoadRequest.

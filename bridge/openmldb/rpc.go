@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // A frame of brpc's baidu_std protocol is its magic, the sizes of its body and of the

@@ -13,7 +13,7 @@ import (
 
 	standin "github.com/sluice/sluice/internal/openmldbtest"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 type loadVector struct {

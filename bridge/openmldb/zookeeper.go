@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 const zooKeeperSession = 10 * time.Second

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // The codes with which a connection asks for a protocol. The admin port has both.

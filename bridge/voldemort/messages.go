@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // A frame is a length of 4 bytes and a proto2 message. Required fields are written

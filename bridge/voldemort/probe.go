@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/wire"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // probeTimeout is for a server that answers what it does not know with silence.

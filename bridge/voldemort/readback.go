@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/wire"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // ErrLost is the cause of a bad row that readers would not see, since the store keeps

@@ -5,6 +5,8 @@ import (
 	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/sluice/sluice/internal/wire"
 )
 
 var errMalformed = errors.New("malformed metadata")
@@ -25,39 +27,17 @@ type parser struct{ err error }
 func (p *parser) fields(message []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for len(message) > 0 {
-			f, size := firstField(message)
+			v, size := wire.First(message)
 			if size < 0 {
 				p.err = errMalformed
 				return
 			}
-			if message = message[size:]; !yield(f) {
+			message = message[size:]
+			if !yield(field{v.Field, v.Number, v.Bytes}) {
 				return
 			}
 		}
 	}
-}
-
-// firstField also returns the field's size, which is negative if it is malformed.
-func firstField(message []byte) (f field, size int) {
-	number, wire, tagSize := protowire.ConsumeTag(message)
-	if tagSize < 0 {
-		return f, tagSize
-	}
-	f.number, message = number, message[tagSize:]
-	switch wire {
-	case protowire.VarintType:
-		f.value, size = protowire.ConsumeVarint(message)
-	case protowire.Fixed64Type:
-		f.value, size = protowire.ConsumeFixed64(message)
-	case protowire.BytesType:
-		f.bytes, size = protowire.ConsumeBytes(message)
-	default:
-		size = protowire.ConsumeFieldValue(number, wire, message)
-	}
-	if size < 0 {
-		return f, size
-	}
-	return f, tagSize + size
 }
 
 // record holds the last occurrence of each low-numbered field of a message.
