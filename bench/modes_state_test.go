@@ -79,7 +79,9 @@ func (tr *trial) advance(sum *answer.Answer) error {
 		sum.Rows = withoutKeysOf(got.Rows, sum.Rows, q.Keys)
 	}
 	*sum = answer.Answer{Names: got.Names, Types: got.Types, Rows: append(sum.Rows, got.Rows...)}
-	q.AnyOrder = q.AnyOrder || !all
+	if !all { // sorting for the comparison leaves the two zeros in any order
+		q.AnyOrder, q.AnyZero = true, true
+	}
 	return answer.Compare(sum, want, q.Freedom)
 }
 

@@ -21,7 +21,7 @@ type Query struct {
 	// Groups says that the query has aggregates or GROUP BY. Its first Keys columns are the keys.
 	Groups bool
 	Keys   int
-	// These tell which other clauses it has. Limits stands for LIMIT and OFFSET.
+	// These tell which other clauses it has. Limits stands for LIMIT, or an OFFSET above 0.
 	Distinct, Having, Limits bool
 }
 
@@ -117,13 +117,22 @@ func (w *writer) limit(rarity int) string {
 	if !w.oneIn(rarity) {
 		return ""
 	}
-	w.Limits, w.MaySkipErrors = true, true
-	limit, offset := " LIMIT "+w.someRows(), " OFFSET "+w.someRows()
-	return pick(w.source, limit, limit, limit, limit+offset, limit+offset, offset)
+	w.MaySkipErrors = true
+	limit := " LIMIT " + w.someRows()
+	skipped := w.rowCount()
+	offset := " OFFSET " + w.spell(skipped)
+	clauses := pick(w.source, limit, limit, limit, limit+offset, limit+offset, offset)
+	w.Limits = clauses != offset || skipped > 0
+	return clauses
 }
 
-func (w *writer) someRows() string {
-	n := pick(w.source, 1, w.IntN(12), w.IntN(12), w.IntN(w.rows/8+2), w.IntN(w.rows+2))
+func (w *writer) someRows() string { return w.spell(w.rowCount()) }
+
+func (w *writer) rowCount() int {
+	return pick(w.source, 1, w.IntN(12), w.IntN(12), w.IntN(w.rows/8+2), w.IntN(w.rows+2))
+}
+
+func (w *writer) spell(n int) string {
 	if w.oneIn(8) {
 		return w.parameter(int64(n))
 	}
