@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/bridge/mysql"
 	"github.com/sluice/sluice/bridge/postgres"
 	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/scan"
 )
 
 func checkTypedCases(t *testing.T, db dbtest.Database, target bridge.Target, cases map[string]typedCase) {
@@ -59,6 +60,10 @@ func testPostgreSQLTypes(t *testing.T, db dbtest.Database) {
 			"SELECT a::timestamp AT TIME ZONE 'UTC' AS a, date_trunc('second', b) AS b, strptime(c::text, '%Y%m%d')::date AS c, " +
 				"substring(d::text, 1, 8)::time AS d FROM f", "2024-01-02T12:45:00+12:45|2024-01-02T03:04:05Z|2024-01-02T00:00:00Z|01:02:03",
 		},
+	})
+	t.Run("nanoseconds", func(t *testing.T) {
+		c := typedCase{"a timestamp, b time", "a,b 2024-01-02T03:04:05.123456789,01:02:03.123456789", "", "2024-01-02T03:04:05.123456Z|01:02:03.123456"}
+		c.check(t, newTypedTable(t, db, target, c.columns), sluice.Timestamps(scan.MicrosecondTimestamps))
 	})
 	t.Run("a plan", func(t *testing.T) {
 		const query = "SELECT * FROM 'in'"

@@ -81,14 +81,17 @@ func TestTheTableKnowsTheTypes(t *testing.T) {
 		"groups used": {
 			"v text, w int", "v,n 10.0,1 9.50,2 1.5,3", "SELECT v, v * 2 AS w FROM f GROUP BY v HAVING v > 2 ORDER BY v", "9.50|19 10.0|20",
 		},
-		"equal keys": {"k int, n int", "k,n 007,1 7,2 10,4", "SELECT k, sum(n) AS n FROM f GROUP BY 1 ORDER BY k", "7|3 10|4"},
-		"latest":     {"v text", "v,n 1.5,1 2.50,2", "SELECT arg_max(v, n) AS v FROM f", "2.50"},
-		"no header":  {"a text, b, c int", "1.10,2,007", "SELECT * FROM f WHERE b > 1", "1.10|2|7"},
-		"too narrow": {"a text, b int, c int", "1.10,2", "", `!has no column "column0"`},
-		"odd header": {`a text, "1" int`, "a,1 x,2", "", `!has no column "column0"`},
-		"own names":  {"column1 text, column0 int", "1,2.50", "", "2.50|1"},
-		"by number":  {"a text, b int", "1,2.50", "SELECT column1 AS a, column0 AS b FROM f", "2.50|1"},
-		"misspelt":   {"a text", "a 1", "SELECT a FROM f WHERE zzz > 1", `!unknown column "zzz"; the nearest is "a" (`},
+		"equal keys":   {"k int, n int", "k,n 007,1 7,2 10,4", "SELECT k, sum(n) AS n FROM f GROUP BY 1 ORDER BY k", "7|3 10|4"},
+		"latest":       {"v text", "v,n 1.5,1 2.50,2", "SELECT arg_max(v, n) AS v FROM f", "2.50"},
+		"no header":    {"a text, b, c int", "1.10,2,007", "SELECT * FROM f WHERE b > 1", "1.10|2|7"},
+		"too narrow":   {"a text, b int, c int", "1.10,2", "", `!has no column "column0"`},
+		"odd header":   {`a text, "1" int`, "a,1 x,2", "", `!has no column "column0"`},
+		"own names":    {"column1 text, column0 int", "1,2.50", "", "2.50|1"},
+		"by number":    {"a text, b int", "1,2.50", "SELECT column1 AS a, column0 AS b FROM f", "2.50|1"},
+		"greatest":     {"v text, w text", "v,n 9.50,1 10.00,2", "SELECT max(v) AS v, min(v) AS w FROM f", "10.00|9.50"},
+		"codes":        {"v text", "v,n 4.1,1 4.10,2", "SELECT v FROM f WHERE v <> '4.1'", "4.10"},
+		"counts on it": {"a int, b text", "a,b 007,1.0 012,2.0", "SELECT * FROM f WHERE a > 8", "12|2.0"},
+		"misspelt":     {"a text", "a 1", "SELECT a FROM f WHERE zzz > 1", `!unknown column "zzz"; the nearest is "a" (`},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, typedSQLite(t, c.columns)) })
 	}

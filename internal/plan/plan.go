@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -76,6 +77,16 @@ func New(query *sql.Select, table *scan.Table, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p, err := planResolved(q, table, options)
+	if _, ok := errors.AsType[*expr.Error](err); ok { // it may count on the types of the table that it fills
+		if q, _ = resolve(query, table.Schema()); q.computeWithTwins(table.Schema()) {
+			return planResolved(q, table, options)
+		}
+	}
+	return p, err
+}
+
+func planResolved(q *query, table *scan.Table, options Options) (_ *Plan, err error) {
 	q.useTwins(table.Schema())
 	p := &Plan{RetypedKeys: q.retypedKeys, options: options, memory: divide(options, q)}
 	p.Limits = bridge.Limits{Workers: options.Workers, Memory: p.memory.output}

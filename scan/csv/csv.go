@@ -54,7 +54,8 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	if err != nil {
 		return nil, err
 	}
-	s := &sniffer{input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins, sizes: sizes}
+	s := &sniffer{input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins,
+		cutsNanos: options.Timestamps == scan.MicrosecondTimestamps, sizes: sizes}
 	notify := options.Notify
 	if notify == nil {
 		notify = func(string) {}

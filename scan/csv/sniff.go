@@ -26,6 +26,7 @@ type sniffer struct {
 	sizes    sizes
 
 	twinNames func() ([]string, error) // or nil
+	cutsNanos bool                     // whether twins do
 
 	start   int    // of the table in the head, and in the end of its data
 	text    []byte // the head, with a line break after a whole file; in the end the sample

@@ -28,6 +28,8 @@ func TestTwinsReadAsTheTableWould(t *testing.T) {
 		{twin.Numeral, "1.10 NaN", "1.10 NaN"},
 		{twin.Date, "20240102 2024-01-03", "2024-01-02 2024-01-03"},
 		{twin.Date, "31/01/2024 01/02/2024", "2024-01-31 2024-02-01"},
+		{twin.Timestamp, "20240102T030405 20240103", "2024-01-02 03:04:05 2024-01-03 00:00:00"},
+		{twin.Time, "01:02:03.123456789", "--timestamps us"},
 		{twin.Date, "03/04/2020 04/03/2020", "pass --date-order"},
 		{twin.Instant, "2024-01-02T03:04:05+01 2024-01-02T03:04:05", "--columns 'a timestamptz' if it is in UTC"},
 		{twin.ISO, "31.01.2024 2024-01-02T03:04:05.120", "2024-01-31 2024-01-02T03:04:05.120"},
