@@ -72,9 +72,10 @@ func only(possible bool, convert sqldb.Converter) sqldb.Converter {
 }
 
 func (c column) integer(v *vector.Vector, row int) (any, error) {
-	if v.Kind == vector.Bool {
+	switch v.Kind {
+	case vector.Bool:
 		return int64(kernel.Bit(v.Bits().Get(row))), nil
-	} else if v.Kind == vector.Bytes {
+	case vector.Bytes:
 		return c.decimal(v, row)
 	}
 	if i, ok := value.Integer(v, row); ok {

@@ -134,11 +134,12 @@ type appender = func(dst []byte, v *vector.Vector, row int) ([]byte, error)
 
 // encoderFor returns nil for a conversion that has no binary form.
 func encoderFor(from arrow.DataType, to columnType) appender {
-	if vector.KindOf(from) == vector.Unsupported {
+	switch {
+	case vector.KindOf(from) == vector.Unsupported:
 		return nil
-	} else if from.ID() == arrow.NULL {
+	case from.ID() == arrow.NULL:
 		return appendNothing
-	} else if to.isArray {
+	case to.isArray:
 		return arrayEncoder(from, to)
 	}
 	switch to.name {

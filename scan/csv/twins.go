@@ -95,10 +95,11 @@ func (l *layout) hasOnlyTwins(field int) bool {
 // prepareTwins finds how the twins' values are spelled, as for declared columns.
 func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 	for _, t := range s.twins {
-		switch t.isDeclared = true; {
-		case t.Kind == twin.Numeral || t.Kind == twin.Decimal:
+		t.isDeclared = true
+		switch t.Kind { // texts that follow the file's marks or its order
+		case twin.Numeral, twin.Decimal:
 			t.dataType = arrow.PrimitiveTypes.Float64
-		case t.Kind == twin.ISO:
+		case twin.ISO:
 			t.dataType = arrow.FixedWidthTypes.Date32
 		}
 		if err := s.settle(&t.column, &p.evidence[t.field], usual); err != nil {
@@ -109,7 +110,7 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 		if t.Kind == twin.Amount {
 			t.dataType = s.amountType(&p.evidence[t.field], usual)
 		}
-		if err := t.column.prepare(); err != nil {
+		if err := t.prepare(); err != nil {
 			return err
 		}
 		t.adapt()
