@@ -17,7 +17,8 @@ demo:
 # From cold caches, most of the time goes to compiling. So vet is left to lint, nothing has debug information,
 # and the largest libraries are not optimized.
 LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go aws/aws-sdk-go-v2 aws/smithy-go
-QUICK = -vet=off -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
+QUICK_BUILD = -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
+QUICK = -vet=off $(QUICK_BUILD)
 test:
 	$(GO) test $(QUICK) ./...
 
@@ -63,6 +64,7 @@ lint-python:
 lint:
 	for module in $(MODULES); do (cd $$module && $(LINT) run ./...) || exit; done
 	$(GO) vet -tags purego ./internal/kernel
+	GOOS=windows GOARCH=amd64 $(GO) build $(QUICK_BUILD) ./...
 	GOOS=windows GOARCH=arm64 $(GO) vet ./vector ./internal/kernel ./internal/mem ./internal/spill ./internal/wholefile
 
 # BENCH chooses benchmarks, and BENCHFLAGS is for go test: see bench/doc.go and bench/peers/doc.go.

@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package loadtest checks the loader's guarantees against a SQL target.
 package loadtest
 
