@@ -122,36 +122,73 @@ func (s *store) wantAllBut(t *testing.T, missing ...int) {
 		}
 	}
 	if !slices.Equal(s.table, want) {
-		t.Errorf("the table has %v", s.table)
+		t.Errorf("got the table %v, want %v", s.table, want)
 	}
 }
 
 var errBroken = errors.New("broken")
 
+// stopAt leaves a job whose rows before one are loaded, and none in doubt.
+func (s *store) stopAt(t *testing.T, row int) {
+	t.Helper()
+	s.failOnce(row, &bridge.StateError{Err: errBroken})
+	r, err := s.load(t, bridge.Destination{})
+	if !errors.Is(err, errBroken) || r.RowsLoaded != int64(row) || r.RowsInDoubt > 0 {
+		t.Fatalf("got %+v and error %v, want %d rows loaded, none in doubt, and %v", r, err, row, errBroken)
+	}
+}
+
 func TestDirectGoesOnWithinAPacket(t *testing.T) {
 	s := newStore(t)
-	s.failOnce(53, &bridge.StateError{Err: errBroken})
-	r, err := s.load(t, bridge.Destination{})
-	if !errors.Is(err, errBroken) || r.RowsLoaded != 53 || r.RowsInDoubt > 0 {
-		t.Fatalf("got %+v", r)
-	}
+	s.stopAt(t, 53)
 	first := s.job
+	if r := fixture.Must(s.load(t, bridge.Destination{})); r.RowsLoaded != 47 || !r.Complete {
+		t.Errorf("got %+v, want the last 47 rows loaded", r)
+	}
+	s.wantAllBut(t)
+	if s.job.Attempt != first.Attempt || !s.job.Started.Equal(first.Started) || s.job.Done != 53 {
+		t.Errorf("got the job %+v, want %+v with 53 rows done", s.job, first)
+	}
+}
+
+func TestDirectRetriesWithinAPacket(t *testing.T) {
+	s := newStore(t)
+	s.stopAt(t, 53)
 	s.failOnce(71, &bridge.StateError{Err: errBusy})
-	if r = fixture.Must(s.load(t, bridge.Destination{})); r.RowsLoaded != 47 || r.Retries != 1 || !r.Complete {
-		t.Errorf("got %+v", r)
+	if r := fixture.Must(s.load(t, bridge.Destination{})); r.RowsLoaded != 47 || r.Retries != 1 || !r.Complete {
+		t.Errorf("got %+v, want the last 47 rows loaded with one retry", r)
 	}
-	if s.wantAllBut(t); s.job.Attempt != first.Attempt || !s.job.Started.Equal(first.Started) || s.job.Done != 53 {
-		t.Errorf("the job was %+v, and then %+v", first, s.job)
+	s.wantAllBut(t)
+}
+
+func TestFinishedJobIsNotLoadedAgain(t *testing.T) {
+	for _, holds := range []bool{false, true} {
+		s := newStore(t)
+		s.holds = holds
+		fixture.Must(s.load(t, bridge.Destination{}))
+		if r := fixture.Must(s.load(t, bridge.Destination{})); !r.AlreadyLoaded {
+			t.Errorf("with holds = %v, got %+v, want it already loaded", holds, r)
+		}
+		s.wantAllBut(t)
 	}
-	if r = fixture.Must(s.load(t, bridge.Destination{})); !r.AlreadyLoaded {
-		t.Errorf("got %+v", r)
-	}
+}
+
+func TestTableMadeAnewWithRowsStopsAJob(t *testing.T) {
+	s := newStore(t)
+	fixture.Must(s.load(t, bridge.Destination{}))
 	s.stamp = "another"
-	_, err = s.load(t, bridge.Destination{})
+	_, err := s.load(t, bridge.Destination{})
 	fixture.WantError(t, err, "made anew", "--again")
-	s.table = nil
-	if fixture.Must(s.load(t, bridge.Destination{})); s.job.Attempt == first.Attempt || !s.job.Started.After(first.Started) {
-		t.Errorf("the job was %+v, and then %+v", first, s.job)
+}
+
+func TestTableMadeAnewAndEmptyGetsANewAttempt(t *testing.T) {
+	s := newStore(t)
+	fixture.Must(s.load(t, bridge.Destination{}))
+	first := s.job
+	s.stamp, s.table = "another", nil
+	fixture.Must(s.load(t, bridge.Destination{}))
+	if s.job.Attempt == first.Attempt || !s.job.Started.After(first.Started) {
+		t.Errorf("got the job %+v, want a later attempt than %+v", s.job, first)
 	}
 	s.wantAllBut(t)
 }
@@ -169,8 +206,9 @@ func TestDirectBadRows(t *testing.T) {
 	fixture.WantError(t, err, "more than 3 bad rows", "row 42")
 	to.MaxRejects = 5
 	r := fixture.Must(s.load(t, to))
-	if s.wantAllBut(t, bad...); r.JobRejected != 5 || strings.Count(string(fixture.Must(os.ReadFile(to.Rejects))), "\n") != 5 {
-		t.Errorf("got %+v", r)
+	s.wantAllBut(t, bad...)
+	if lines := strings.Count(string(fixture.Must(os.ReadFile(to.Rejects))), "\n"); r.JobRejected != 5 || lines != 5 {
+		t.Errorf("got %d rows rejected and %d lines for them, want 5", r.JobRejected, lines)
 	}
 }
 
@@ -211,8 +249,9 @@ func TestAttemptLastsAsLongAsTheDoubt(t *testing.T) {
 	r = fixture.Must(s.load(t, bridge.Destination{NoProgress: true, Token: r.Token, Arrived: new(int64(0)), Limit: 50}))
 	second := s.job.Attempt
 	fixture.Must(s.load(t, bridge.Destination{NoProgress: true, Token: r.Token}))
-	if s.wantAllBut(t); second == first || s.job.Attempt != second {
-		t.Errorf("the attempts are %s, %s and %s", first, second, s.job.Attempt)
+	s.wantAllBut(t)
+	if second == first || s.job.Attempt != second {
+		t.Errorf("got the attempts %s, %s and %s, want one change, after the first", first, second, s.job.Attempt)
 	}
 }
 
@@ -235,37 +274,54 @@ func TestIdempotentTargetHasNoDoubts(t *testing.T) {
 	s.wantAllBut(t)
 }
 
-func TestHolder(t *testing.T) {
+func newHolder(t *testing.T, released error) *store {
+	s := newStore(t)
+	s.holds, s.released = true, released
+	return s
+}
+
+func TestHolderTakesNoLimit(t *testing.T) {
+	_, err := newHolder(t, nil).load(t, bridge.Destination{Limit: 10})
+	fixture.WantError(t, err, "neither --limit nor --token")
+}
+
+func TestHolderThatReleasedNothingStartsOver(t *testing.T) {
+	s := newHolder(t, &bridge.StateError{Err: errBroken})
+	r, err := s.load(t, bridge.Destination{})
+	if !errors.Is(err, errBroken) || r.RowsLoaded+r.JobLoaded+r.RowsInDoubt > 0 || r.Token != "" {
+		t.Errorf("got %+v and error %v, want no rows, no token, and %v", r, err, errBroken)
+	}
+	s.released = nil
+	fixture.Must(s.load(t, bridge.Destination{}))
+	s.wantAllBut(t)
+}
+
+func TestHolderThatReleasedSomeNeedsANewTable(t *testing.T) {
+	s := newHolder(t, errors.New("partition 3 is half done"))
+	for range 2 {
+		r, err := s.load(t, bridge.Destination{})
+		fixture.WantError(t, err, "partition 3")
+		if r.RowsLoaded > 0 || r.Token != "" || len(s.table) != 1 {
+			t.Errorf("got %+v and the table %v, want no rows loaded, no token, and one row in the table", r, s.table)
+		}
+		s.released = nil
+	}
+	s.stamp, s.table = "another", nil
+	fixture.Must(s.load(t, bridge.Destination{}))
+	s.wantAllBut(t)
+}
+
+func TestHolderCountsAndPacesRowsAtTheirRelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newStore(t)
-		s.holds = true
-		_, err := s.load(t, bridge.Destination{Limit: 10})
-		fixture.WantError(t, err, "neither --limit nor --token")
-
-		s.released = &bridge.StateError{Err: errBroken}
-		if r, err := s.load(t, bridge.Destination{}); !errors.Is(err, errBroken) || r.RowsLoaded+r.JobLoaded+r.RowsInDoubt > 0 || r.Token != "" {
-			t.Errorf("got %+v", r)
-		}
-		s.released = errors.New("partition 3 is half done")
-		for range 2 {
-			r, err := s.load(t, bridge.Destination{})
-			if fixture.WantError(t, err, "partition 3"); r.RowsLoaded > 0 || r.Token != "" || len(s.table) != 1 {
-				t.Errorf("got %+v", r)
-			}
-			s.released = nil
-		}
-
-		s.stamp, s.table = "another", nil
+		s := newHolder(t, nil)
 		r := fixture.Must(s.load(t, bridge.Destination{RowsPerSecond: 10, Progress: func(r bridge.Report) {
 			if r.RowsLoaded > int64(len(s.table)) || r.Token != "" {
-				t.Errorf("got %+v", r)
+				t.Errorf("got %+v, want no token and at most the table's %d rows loaded", r, len(s.table))
 			}
 		}}))
-		if s.wantAllBut(t); r.RowsLoaded != 100 || r.RowsSent != 100 || !r.Complete || math.Abs(r.Elapsed.Seconds()-10) > 0.5 {
-			t.Errorf("got %+v", r)
-		}
-		if r = fixture.Must(s.load(t, bridge.Destination{})); !r.AlreadyLoaded {
-			t.Errorf("got %+v", r)
+		s.wantAllBut(t)
+		if r.RowsLoaded != 100 || r.RowsSent != 100 || !r.Complete || math.Abs(r.Elapsed.Seconds()-10) > 0.5 {
+			t.Errorf("got %+v, want all 100 rows sent once and loaded in 10 s", r)
 		}
 	})
 }
@@ -316,9 +372,10 @@ func TestProgressFileOfVersion1(t *testing.T) {
 	s.table = []int{-1}
 	r, err := s.load(t, bridge.Destination{})
 	if !errors.Is(err, bridge.ErrInDoubt) || r.JobLoaded != 53 || r.RowsInDoubt != 2 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v and error %v, want 53 rows loaded and 2 in doubt", r, err)
 	}
-	if got := s.job.Attempt + " " + s.job.Started.UTC().Format(time.RFC3339); got != "3e5233c045f58b2d769e19ee631116f5 2027-01-01T23:25:11Z" {
-		t.Errorf("got %s", got)
+	const want = "3e5233c045f58b2d769e19ee631116f5 2027-01-01T23:25:11Z"
+	if got := s.job.Attempt + " " + s.job.Started.UTC().Format(time.RFC3339); got != want {
+		t.Errorf("got the attempt and start %s, want %s", got, want)
 	}
 }

@@ -7,15 +7,41 @@ import (
 	"testing"
 )
 
+// accepted has statements, and what [spell] makes of them.
 var accepted = map[string]string{
-	"select day, max(value) AS top, key k, 1 \"a b\", 2 as from, FROM 'it''s.orc'; -- done": "" +
-		"{false [{day  []} {max(\"value\") top []} {key k []} {1 a b []} {2 from []}] it's.orc " +
-		"<nil> [] false <nil> [] <nil> <nil>}",
-	"SELECT DISTINCT *, * EXCLUDE (a, b), * EXCLUDE c FROM \"t\" WHERE a > 1 GROUP BY ALL OFFSET 2 LIMIT 1": "" +
-		"{true [{<nil>  []} {<nil>  [a b]} {<nil>  [c]}] t (a > 1) [] true <nil> [] 1 2}",
-	"\ufeffSELECT a FROM 't' GROUP BY a, 2 HAVING b " +
-		"ORDER BY a DESC, b ASC NULLS FIRST, c NULLS LAST LIMIT 1 OFFSET 2": "" +
-		"{false [{a  []}] t <nil> [a 2] false b [{a true false} {b false true} {c false false}] 1 2}",
+	`select day, max(value) AS top, key k, 1 "a b", 2 as from, FROM 'it''s.orc'; -- done`: "" +
+		`SELECT day, max("value") AS top, key AS k, 1 AS a b, 2 AS from FROM it's.orc`,
+	`SELECT DISTINCT *, * EXCLUDE (a, b), * EXCLUDE c FROM "t" WHERE a > 1 GROUP BY ALL OFFSET 2 LIMIT 1`: "" +
+		"SELECT DISTINCT *, * EXCLUDE [a b], * EXCLUDE [c] FROM t WHERE (a > 1) GROUP BY ALL LIMIT 1 OFFSET 2",
+	"\ufeffSELECT a FROM 't' GROUP BY a, 2 HAVING b ORDER BY a DESC, b ASC NULLS FIRST, c NULLS LAST LIMIT 1 OFFSET 2": "" +
+		"SELECT a FROM t GROUP BY [a 2] HAVING b ORDER BY a DESC, b NULLS FIRST, c LIMIT 1 OFFSET 2",
+}
+
+// spell writes a statement much like SQL, but without defaults, and with paths and aliases unquoted.
+func spell(s *Select) string {
+	var items, keys []string
+	for _, item := range s.Items {
+		text := when(item.Expr == nil, "*") + when(item.Expr != nil, item.Expr)
+		items = append(items, text+when(len(item.Exclude) > 0, " EXCLUDE ", item.Exclude)+when(item.Alias != "", " AS ", item.Alias))
+	}
+	for _, key := range s.OrderBy {
+		keys = append(keys, fmt.Sprint(key.Expr)+when(key.Descending, " DESC")+when(key.NullsFirst, " NULLS FIRST"))
+	}
+	return "SELECT " + when(s.Distinct, "DISTINCT ") + strings.Join(items, ", ") + " FROM " + s.From +
+		when(s.Where != nil, " WHERE ", s.Where) +
+		when(s.GroupByAll, " GROUP BY ALL") +
+		when(len(s.GroupBy) > 0, " GROUP BY ", s.GroupBy) +
+		when(s.Having != nil, " HAVING ", s.Having) +
+		when(len(keys) > 0, " ORDER BY ", strings.Join(keys, ", ")) +
+		when(s.Limit != nil, " LIMIT ", s.Limit) +
+		when(s.Offset != nil, " OFFSET ", s.Offset)
+}
+
+func when(present bool, parts ...any) string {
+	if !present {
+		return ""
+	}
+	return fmt.Sprint(parts...)
 }
 
 func TestClauses(t *testing.T) {
@@ -24,7 +50,7 @@ func TestClauses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(*s); got != want {
+		if got := spell(s); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -32,10 +58,10 @@ func TestClauses(t *testing.T) {
 
 func TestAPathMayBeAParameter(t *testing.T) {
 	if s, err := Parse("SELECT ? FROM ? WHERE a = ?", 1, "it's", 3); err != nil || s.From != "it's" {
-		t.Errorf("got %v, %v", s, err)
+		t.Errorf("got %v and error %v, want the path it's", s, err)
 	}
 	if _, err := Parse("SELECT a FROM ?", 1); !errors.As(err, new(*Error)) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal of a path that is a number", err)
 	}
 }
 
@@ -84,7 +110,7 @@ func FuzzParse(f *testing.F) {
 			t.Error("a statement without items")
 		}
 		if err != nil && (!errors.As(err, new(*Error)) || strings.Count(err.Error(), "\n") > 2) {
-			t.Errorf("got the error %q of type %[1]T", err)
+			t.Errorf("got the error %q of type %[1]T, want an *Error of up to three lines", err)
 		}
 	})
 }
