@@ -96,7 +96,10 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // Users could not name such a type, though they would depend on it.
 func TestNoExportedNameShowsAnInternalType(t *testing.T) {
-	allowed := []string{"sql.Error", "sql.Sealed", "pushdown.Options", "pushdown.Scan"} // as expr.Error, in expr.Expr, and for the planner
+	allowed := []string{
+		"sql.Error", "sql.Sealed", // as expr.Error, and in expr.Expr
+		"pushdown.Options", "pushdown.Scan", "inventory.Origin", "inventory.File", // for the query layer, and marked as no promise
+	}
 	for folder := range readImports(t) {
 		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {
 			continue
@@ -155,6 +158,28 @@ func TestClientsComeOnlyWithTheirPackages(t *testing.T) {
 			isLibrary := !strings.Contains(from, "/internal/") && !within(from, "./cmd") && !within(from, "./bench")
 			if got := graph.links(from, client); isLibrary && got != (from == bringer) {
 				t.Errorf("whether %s links %s is %v", from, client, got)
+			}
+		}
+	}
+}
+
+// Each part of the query layer links only those before it, and nothing below that layer links any.
+func TestQueryLayersRunOneWay(t *testing.T) {
+	const layer = "./internal/query"
+	order := []string{"/logical", "/optimize", "/physical", "", "/load", "/incremental/store", "/incremental", "/distributed"}
+	graph := readImports(t)
+	for from := range graph {
+		if from == "." || within(from, "./cmd") || within(from, "./bench") || slices.Contains(graph.reach(from), "testing") {
+			continue
+		}
+		for _, name := range graph.reach(from)[1:] {
+			if !within(name, layer) {
+				continue
+			} else if !within(from, layer) {
+				t.Errorf("%s links %s", from, name)
+			}
+			if own, other := slices.Index(order, strings.TrimPrefix(from, layer)), slices.Index(order, name[len(layer):]); own >= 0 && other > own {
+				t.Errorf("%s links %s, which comes after it", from, name)
 			}
 		}
 	}

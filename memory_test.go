@@ -23,7 +23,7 @@ func TestWorkersFitTheBudgetAndTheColumns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := result.plan().Limits.Workers; got != c.workers {
+		if got := result.query.Latest().Limits.Workers; got != c.workers {
 			t.Errorf("%s in %d bytes has %d workers, want %d", c.items, c.memory, got, c.workers)
 		}
 		_ = result.Close()
@@ -51,7 +51,7 @@ func TestPagesAndDictionariesCountAgainstTheBudget(t *testing.T) {
 		if err != nil {
 			return 0, 0, err
 		}
-		return result.plan().Limits.Workers, result.plan().Limits.Memory, result.Close()
+		return result.query.Latest().Limits.Workers, result.query.Latest().Limits.Memory, result.Close()
 	}
 	for _, query := range []string{"SELECT coded FROM 't'", "SELECT n FROM 't' WHERE length(plain) = 1"} {
 		_, _, err := plan(query, 32e6)

@@ -1,8 +1,7 @@
 package sluice
 
 import (
-	"github.com/sluice/sluice/internal/inventory"
-	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -10,47 +9,43 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	plan    plan.Options
-	file    scan.FileOptions
-	params  []any
-	table   scan.Options // but for its Formats and File
-	state   stateSettings
-	rejects rejectSettings
-	answers inventory.Answers
-	into    *Destination // the table that the rows are for; or nil
-	told    bool         // whether file.Twins asks that table
+	query.Settings
+	state stateSettings
 }
 
 func settingsOf(options []Option) (s settings) {
 	for _, option := range options {
 		option(&s)
 	}
-	s.plan = fitted(s.plan, 0)
+	s.Env, s.Table.Formats = query.Fitted(s.Env, 0), formats
 	return s
 }
 
 // Threads sets the number of workers. The default, 0, is one for each core.
-func Threads(n int) Option { return func(s *settings) { s.plan.Workers = n } }
+func Threads(n int) Option { return func(s *settings) { s.Workers = n } }
 
 // Params gives the query's parameters their values: ? takes the next one, and $1
 // the first. They are of the Go types that expr.Lit takes, and are never read as SQL.
 // The path after FROM may be one.
 func Params(values ...any) Option {
-	return func(s *settings) { s.params = append(s.params, values...) }
+	return func(s *settings) { s.Params = append(s.Params, values...) }
 }
 
 // Timestamps sets the unit in which Parquet INT96 and ORC timestamps are read.
 // Microseconds also cut the nanoseconds off all other times and timestamps.
 func Timestamps(unit scan.TimestampUnit) Option {
-	return func(s *settings) { s.file.Timestamps = unit }
+	return func(s *settings) { s.File.Timestamps = unit }
 }
 
 // Text settles what CSV files leave open, such as their delimiter or date order.
-func Text(options scan.TextOptions) Option { return func(s *settings) { s.file.Text = options } }
+func Text(options scan.TextOptions) Option { return func(s *settings) { s.File.Text = options } }
 
 // Notify has notify told of what a file's reader decided that may surprise, such as
 // to skip a title. It is called once at a time, while the table is being opened.
-func Notify(notify func(notice string)) Option { return func(s *settings) { s.file.Notify = notify } }
+func Notify(notify func(notice string)) Option { return func(s *settings) { s.File.Notify = notify } }
 
 // NoPruning reads every row, whatever the file's statistics say.
-func NoPruning() Option { return func(s *settings) { s.plan.NoPruning = true } }
+func NoPruning() Option { return func(s *settings) { s.NoPruning = true } }
+
+// Analyze has [Explain] run the query, and add each operator's rows, time, memory and spill.
+func Analyze() Option { return func(s *settings) { s.Analyze = true } }

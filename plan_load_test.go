@@ -106,7 +106,12 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		}
 		d.loads(2, "300|300")
 		must(0, d.alone())
+		finished := d.plan(3)
+		must(finished.Prepare(t.Context(), d.to))
 		db.Exec(t, "DELETE FROM "+table)
+		late := must(finished.Merge(t.Context(), 0, shuffled(t, finished, 2)[0]))
+		_, err := late.Load(t.Context(), d.to)
+		wantFault(t, errors.Join(err, late.Close()), "or was emptied")
 		d.loads(3, "300|300")
 		db.Exec(t, "DROP TABLE "+table)
 		d.loads(2, "300|300")

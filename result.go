@@ -2,7 +2,6 @@ package sluice
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"slices"
@@ -12,9 +11,10 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/plan"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/incremental"
+	"github.com/sluice/sluice/internal/query/physical"
 	"github.com/sluice/sluice/internal/spill"
-	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -24,25 +24,10 @@ import (
 // order unless the query groups or sorts them. One with a [State] runs until that has
 // advanced.
 type Result struct {
-	query   *sql.Select
-	table   *scan.Table
-	options plan.Options
-
-	settings settings // that the table was opened with
-
-	// With the table's files, these make a load's job.
-	text   string
-	params []any
-	file   scan.FileOptions
-
-	state  *state       // nil without one
-	listed []scan.Entry // nil unless some files that the path names were left unopened
-
-	rejects rejectSettings
+	query *query.Query
+	state *incremental.State // nil without one
 
 	mu      sync.Mutex
-	latest  *plan.Plan
-	started bool          // whether latest has been handed out
 	streams []*spill.Held // those handed out that may not be over
 }
 
@@ -50,14 +35,14 @@ type Result struct {
 // [bridge.Rows] says how columns map to fields.
 func Rows[T any](ctx context.Context, r *Result) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		p, err := r.start()
+		run, finish, err := r.start()
 		if err == nil {
-			for row, err := range bridge.Rows[T](ctx, p.Result, p.Limits) {
+			for row, err := range bridge.Rows[T](ctx, run.Result, run.Limits) {
 				if !yield(row, err) || err != nil {
 					return
 				}
 			}
-			err = r.state.finish(ctx, p)
+			err = finish(ctx)
 		}
 		if err != nil {
 			var none T
@@ -68,77 +53,69 @@ func Rows[T any](ctx context.Context, r *Result) iter.Seq2[T, error] {
 
 // Records returns the rows as Arrow records. The caller releases the reader.
 func (r *Result) Records(ctx context.Context) (array.RecordReader, error) {
-	p, err := r.start()
+	run, finish, err := r.start()
 	if err != nil {
 		return nil, err
 	}
-	records := bridge.Records(ctx, p.Result, p.Limits)
+	records := bridge.Records(ctx, run.Result, run.Limits)
 	if r.state == nil {
 		return records, nil
 	}
-	return &finishingReader{RecordReader: records, finish: func() error { return r.state.finish(ctx, p) }}, nil
+	return &finishingReader{RecordReader: records, finish: func() error { return finish(ctx) }}, nil
 }
 
 // Write writes the rows to w in a format such as [bridge.CSV], and counts them.
 func (r *Result) Write(ctx context.Context, w io.Writer, format bridge.Format) (rows int64, err error) {
-	p, err := r.start()
+	run, finish, err := r.start()
 	if err != nil {
 		return 0, err
 	}
-	if rows, err = bridge.Write(ctx, w, format, p.Result, p.Limits); err != nil || r.state == nil {
+	if rows, err = bridge.Write(ctx, w, format, run.Result, run.Limits); err != nil || r.state == nil {
 		return rows, err
 	}
 	if err := syncIfFile(w); err != nil {
 		return rows, err
 	}
-	return rows, r.state.finish(ctx, p)
+	return rows, finish(ctx)
 }
 
 // Stream returns the rows as batches of vectors, with no conversion.
 func (r *Result) Stream() (vector.Stream, error) {
-	p, err := r.start()
+	run, _, err := r.start()
 	if err != nil {
 		return nil, err
 	}
-	stream := &spill.Held{Stream: p.Result}
+	stream := &spill.Held{Stream: run.Result}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.streams = append(slices.DeleteFunc(r.streams, (*spill.Held).IsOver), stream)
 	return stream, nil
 }
 
-// start returns a plan that has not run.
-func (r *Result) start() (*plan.Plan, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.started || r.rejects.path != "" {
-		next, err := r.newRun()
-		if err != nil {
-			return nil, err
-		}
-		r.latest = next
+// start returns a run that has not been read, and what to call once all its rows have got out.
+func (r *Result) start() (_ *physical.Run, finish func(context.Context) error, _ error) {
+	if r.state == nil {
+		run, err := r.query.Start(nil)
+		return run, func(context.Context) error { return nil }, err
 	}
-	r.started = true
-	return r.latest, r.state.begin(r.latest)
+	run, err := r.state.Start()
+	if err != nil {
+		return nil, nil, err
+	}
+	return run.Run, func(ctx context.Context) error { return r.state.Finish(ctx, run) }, nil
 }
 
 // Path returns the path that the query reads.
-func (r *Result) Path() string { return r.query.From }
+func (r *Result) Path() string { return r.query.Path() }
 
 // Schema lists the result's columns.
-func (r *Result) Schema() *arrow.Schema { return r.plan().Result.Schema() }
+func (r *Result) Schema() *arrow.Schema { return r.query.Schema() }
 
 // Stats counts what the latest run has read so far.
-func (r *Result) Stats() scan.Stats { return r.plan().Scan.Stats() }
+func (r *Result) Stats() scan.Stats { return r.query.Latest().Stats() }
 
 // Done estimates the share of its input that the latest run has read, or returns 0.
-func (r *Result) Done() float64 { return r.plan().Scan.Done() }
-
-func (r *Result) plan() *plan.Plan {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.latest
-}
+func (r *Result) Done() float64 { return r.query.Latest().Done() }
 
 // Close releases the files, and any state folder. Runs that have not ended fail.
 func (r *Result) Close() error {
@@ -147,8 +124,8 @@ func (r *Result) Close() error {
 	for _, stream := range r.streams {
 		stream.Release()
 	}
-	if r.state == nil {
-		return r.table.Close()
+	if r.state != nil {
+		return r.state.Close()
 	}
-	return errors.Join(r.table.Close(), r.state.folder.Close())
+	return r.query.Close()
 }

@@ -16,8 +16,9 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/incremental"
+	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
 	"github.com/sluice/sluice/scan/ipc"
@@ -31,45 +32,51 @@ var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, csv.Format}
 // The caller closes the result.
 func Query(ctx context.Context, query string, options ...Option) (*Result, error) {
 	s := settingsOf(options)
-	if err := s.rejects.check(); err != nil {
-		return nil, &expr.Error{Message: err.Error()}
-	}
-	parsed, err := sql.Parse(query, s.params...)
+	statement, err := s.parse(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	s.table.Filter = parsed.Where
-	s.askTable(ctx, parsed, nil)
-	var result *Result
-	if s.state == (stateSettings{}) {
-		result, err = prepareForAppend(ctx, parsed, query, s)
-	} else {
-		result, err = prepareWithState(ctx, parsed, query, s)
+	if !s.state.on {
+		q, err := load.Prepare(ctx, statement, s.Settings)
+		if err != nil {
+			return nil, err
+		}
+		return &Result{query: q}, nil
 	}
-	if err == nil {
-		result.text, result.params, result.file = query, s.params, s.file
-		result.rejects = s.rejects
+	state, err := incremental.Open(ctx, statement, s.Settings, s.state.Options)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	return &Result{query: state.Query, state: state}, nil
 }
 
-// Explain describes how a query would run, and how much of the file its filter
-// rules out. The text is for people, and its form may change.
+// parse also checks the options, and completes them for the statement.
+func (s *settings) parse(ctx context.Context, text string) (statement query.Statement, err error) {
+	if s.state != (stateSettings{}) && !s.state.on {
+		return statement, query.Refusal("--emit all needs --state")
+	} else if err := s.Rejects.Check(); err != nil {
+		return statement, err
+	} else if statement, err = query.Parse(text, &s.Settings); err != nil {
+		return statement, err
+	}
+	load.AskTable(ctx, &s.Settings, statement.Syntax, nil)
+	return statement, nil
+}
+
+// Explain describes the tree of operators that runs a query, and how much of the files its
+// filter rules out. The text is for people, and its form may change.
 func Explain(ctx context.Context, query string, options ...Option) (string, error) {
 	result, err := Query(ctx, query, options...)
 	if err != nil {
 		return "", err
 	}
 	defer result.Close()
-	if err := result.latest.Scan.Survey(ctx); err != nil {
-		return "", err
-	}
-	return result.latest.String(), nil
+	return result.query.Latest().Explain(ctx)
 }
 
 // Schema returns the columns of the file, the folder or the glob at path.
 func Schema(ctx context.Context, path string, options ...Option) (*arrow.Schema, error) {
-	table, err := open(ctx, path, settingsOf(options))
+	table, err := query.Open(ctx, path, settingsOf(options).Settings)
 	if err != nil {
 		return nil, err
 	}

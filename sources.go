@@ -12,12 +12,7 @@ import (
 // Store has a store serve the paths of a scheme, such as "s3" for s3://bucket/key.
 // Packages scan/s3 and scan/hdfs make stores.
 func Store(scheme string, store scan.Store) Option {
-	return func(s *settings) {
-		if s.table.Stores == nil {
-			s.table.Stores = make(map[string]scan.Store)
-		}
-		s.table.Stores[scheme] = store
-	}
+	return func(s *settings) { s.SetStore(scheme, store) }
 }
 
 // FS looks up paths that have no scheme in fsys, and not on the machine's disk.
@@ -29,9 +24,9 @@ func ReaderAt(r io.ReaderAt, size int64) Option { return Store("", scan.ReaderAt
 
 // Stdin sets what FROM '-' reads, in place of os.Stdin. It is read once, so the
 // result can be run once.
-func Stdin(r io.Reader) Option { return func(s *settings) { s.table.Stdin = r } }
+func Stdin(r io.Reader) Option { return func(s *settings) { s.Table.Stdin = r } }
 
 // Columns declares columns, such as [expr.ParseColumns] reads. They are those of a
 // CSV file. They also name by position the columns that old Hive versions called
 // _col0, _col1 and so on, and give partition keys their types.
-func Columns(schema *arrow.Schema) Option { return func(s *settings) { s.file.Columns = schema } }
+func Columns(schema *arrow.Schema) Option { return func(s *settings) { s.File.Columns = schema } }

@@ -148,6 +148,7 @@ func TestStateNoticesARestoredDatabase(t *testing.T) {
 			continue
 		}
 		f.fail(plainly, "start a new state")
+		f.fail(sluice.Destination{Again: true}, "start a new state")
 		f.folder += "2"
 		f.load(plainly, 1, "a|1 a|2")
 	}

@@ -15,8 +15,10 @@ import (
 	"github.com/sluice/sluice/bench/random"
 	"github.com/sluice/sluice/bench/rowwise"
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/plan"
-	"github.com/sluice/sluice/internal/sql"
+	engine "github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/query/optimize"
+	"github.com/sluice/sluice/internal/query/physical"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/parquet"
 )
@@ -64,11 +66,11 @@ func TestAgainstRowwise(t *testing.T) {
 
 // check returns the number of rows that it compared.
 func check(t *testing.T, query random.Query, r *rand.Rand, spills string) int {
-	varied := plan.Options{
+	varied := physical.Env{
 		Workers:   1 + r.IntN(4),
 		BatchRows: []int{1 + r.IntN(9), 64, 1 + r.IntN(300), 1 + r.IntN(5000)}[r.IntN(4)],
 		NoPruning: r.IntN(2) == 0,
-		Way:       agg.HashMode(r.IntN(int(agg.HashedKey) + 1)),
+		HashMode:  agg.HashMode(r.IntN(int(agg.HashedKey) + 1)),
 		Memory:    []int64{0, 1, 4 << 10, 64 << 10}[r.IntN(4)],
 		TempDir:   spills,
 	}
@@ -77,7 +79,7 @@ func check(t *testing.T, query random.Query, r *rand.Rand, spills string) int {
 		t.Errorf("%s\nrowwise: %v", query.Text, wantErr)
 		return 0
 	}
-	for _, options := range []plan.Options{{}, varied} {
+	for _, options := range []physical.Env{{}, varied} {
 		got, err := runPlan(t.Context(), query, options)
 		switch {
 		case wantErr == nil && err == nil:
@@ -98,19 +100,25 @@ func check(t *testing.T, query random.Query, r *rand.Rand, spills string) int {
 	return len(want.Rows)
 }
 
-func runPlan(ctx context.Context, query random.Query, options plan.Options) (*answer.Answer, error) {
-	parsed, err := sql.Parse(query.Text, query.Params...)
+func runPlan(ctx context.Context, query random.Query, options physical.Env) (*answer.Answer, error) {
+	s := engine.Settings{Env: options, Params: query.Params, Table: scan.Options{Formats: []scan.Format{parquet.Format}}}
+	statement, err := engine.Parse(query.Text, &s)
 	if err != nil {
 		return nil, err
 	}
-	table, err := scan.Open(ctx, parsed.From, scan.Options{Formats: []scan.Format{parquet.Format}})
+	table, err := engine.Open(ctx, statement.Path(), s)
 	if err != nil {
 		return nil, err
 	}
 	defer table.Close()
-	p, err := plan.New(parsed, table, options)
+	tree, err := logical.Bind(statement.Syntax, table, logical.Options{})
 	if err != nil {
 		return nil, err
 	}
-	return answer.Records(ctx, bridge.Records(ctx, p.Result, p.Limits))
+	// The budgets are far too small for a query's readers, so this goes around its check.
+	run, err := physical.Build(optimize.Run(tree, optimize.Options{NoPruning: options.NoPruning, BatchRows: options.BatchRows}), options)
+	if err != nil {
+		return nil, err
+	}
+	return answer.Records(ctx, bridge.Records(ctx, run.Result, run.Limits))
 }

@@ -42,7 +42,7 @@ func newJob(source Source, to *Destination, request Request) job {
 	if j.nameless {
 		spelling = append(spelling, nonce())
 	}
-	origin, isQuery := source.Origin.(*inventory.Origin)
+	origin, isQuery := source.Origin, source.Origin != nil
 	if !isQuery {
 		origin = originOf(source)
 	}

@@ -9,15 +9,15 @@ import (
 	"github.com/sluice/sluice/internal/work"
 )
 
-func init() {
-	inventory.Recall = func(ctx context.Context, to any, hint string) (known []inventory.File, outline []byte) {
-		// Any fault is left for the load to meet.
-		_ = work.Catch(func() (err error) {
-			known, outline, err = recallJob(ctx, to.(*Destination), hint)
-			return err
-		})
-		return known, outline
-	}
+// Recall returns the files that a table has had from the append whose Origin has a hint, and
+// their outline, or nothing. It is for sluice's own queries, and no promise to users.
+func Recall(ctx context.Context, to Destination, hint string) (known []inventory.File, outline []byte) {
+	// Any fault is left for the load to meet.
+	_ = work.Catch(func() (err error) {
+		known, outline, err = recallJob(ctx, &to, hint)
+		return err
+	})
+	return known, outline
 }
 
 // recallJob returns the files that an append has given its table, if that still has rows.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -24,8 +25,8 @@ type Source struct {
 	// Read starts a reading at a place that an earlier one named, or at the first
 	// row for nil. A load calls it at most once.
 	Read func(place []byte) (Reading, error)
-	// Origin is for package sluice, which knows more of its files. Others leave it nil.
-	Origin any
+	// Origin is for sluice's own queries, which know more of their files. It is no promise to users.
+	Origin *inventory.Origin
 }
 
 // Reading is one pass over a [Source].

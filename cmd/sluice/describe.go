@@ -30,7 +30,11 @@ func (c *schemaCommand) Run(ctx context.Context) error {
 	return lines.Flush()
 }
 
-type explainCommand struct{ queryFlags }
+type explainCommand struct {
+	Analyze bool `help:"Run the query, and add each operator's rows, time, memory and spill."`
+	queryFlags
+	resourceFlags
+}
 
 func (*explainCommand) Help() string {
 	return `Example:
@@ -39,7 +43,15 @@ func (*explainCommand) Help() string {
 }
 
 func (c *explainCommand) Run(ctx context.Context) error {
-	plan, err := sluice.Explain(ctx, c.SQL, c.options()...)
+	limits, err := c.limits()
+	if err != nil {
+		return err
+	}
+	options := append(c.options(), limits...)
+	if c.Analyze {
+		options = append(options, sluice.Analyze())
+	}
+	plan, err := sluice.Explain(ctx, c.SQL, options...)
 	if err == nil {
 		_, err = fmt.Print(plan)
 	}

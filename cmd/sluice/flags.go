@@ -65,16 +65,20 @@ type runFlags struct {
 	table []sluice.Option // that tell of a load's destination
 }
 
-// workFlags say what a run may use.
+// workFlags say what a run may use, and whether it tells what it did.
 type workFlags struct {
+	resourceFlags
+	Stats bool `help:"Report the rows read and the time taken, on standard error."`
+}
+
+type resourceFlags struct {
 	Threads int      `placeholder:"N" help:"Number of workers (default: one for each core)."`
 	Memory  byteSize `placeholder:"SIZE" help:"Memory to stay within, such as 256MB; past it, grouping and sorting spill to disk (default: half of the machine's)."`
 	TempDir string   `placeholder:"DIR" help:"Folder to spill to (default: the system's temporary folder)."`
-	Stats   bool     `help:"Report the rows read and the time taken, on standard error."`
 }
 
 // limits also holds the process to the budget.
-func (f *workFlags) limits() ([]sluice.Option, error) {
+func (f *resourceFlags) limits() ([]sluice.Option, error) {
 	if f.Threads < 0 || f.Threads > maxThreads {
 		return nil, usageError{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
 	}

@@ -23,3 +23,22 @@ type Screener interface {
 	// to keep. The cursor may call it during Next, or ignore it.
 	Screen(columns []int, keep func(*vector.Batch) vector.Bitmap)
 }
+
+// Transparent is for a cursor that wraps another and gives the same batches. It passes on
+// what its consumer offers or asks for, which would otherwise be lost without a sign.
+type Transparent struct{ vector.Cursor }
+
+// Screen implements [Screener].
+func (t Transparent) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
+	if s, ok := t.Cursor.(Screener); ok {
+		s.Screen(columns, keep)
+	}
+}
+
+// Defer implements [Deferrer].
+func (t Transparent) Defer(column int) Deferred {
+	if d, ok := t.Cursor.(Deferrer); ok {
+		return d.Defer(column)
+	}
+	return nil
+}

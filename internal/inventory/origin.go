@@ -43,10 +43,6 @@ type Run struct {
 	Receipted bool
 }
 
-// Recall returns the files that a table has had from the append with a Hint, and their
-// Outline, or nothing. to is a *bridge.Destination, and package bridge sets the function.
-var Recall func(ctx context.Context, to any, hint string) (known []File, outline []byte)
-
 var (
 	// ErrNoReceipt reports a table that does not have the run that a state's next one builds on.
 	ErrNoReceipt = errors.New("the table lacks the rows of the state's last run")

@@ -1,0 +1,122 @@
+package incremental
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/incremental/store"
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/query/physical"
+	"github.com/sluice/sluice/vector"
+)
+
+// A shape is what is proven of how new files change a tree's rows.
+type shape struct {
+	// groups is the aggregation whose states are stored, or nil. Its input works row by row.
+	groups *logical.Aggregate
+	// losesRows means that new files can take a row out of the result.
+	losesRows bool
+	// keys has, for each key of groups, its place among the result's columns, or -1.
+	keys []int
+	// varying says of each of the result's columns whether new files can change it.
+	varying []bool
+}
+
+func (s *shape) varies() bool { return slices.Contains(s.varying, true) }
+
+// analyze refuses a tree whose runs would not add up to its rows over all files.
+func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
+	groups, above := logical.FirstAggregate(tree)
+	if groups == nil {
+		if emitAll || !tree.Properties().RowByRow {
+			return s, query.Refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
+		}
+		return shape{varying: make([]bool, len(tree.Columns()))}, nil
+	}
+	s = shape{groups: groups, keys: groups.KeyPositions(tree)}
+	for _, n := range above {
+		switch n.(type) {
+		case *logical.Project, *logical.Sort:
+		case *logical.Filter, *logical.Limit, *logical.Aggregate:
+			s.losesRows = true
+		default:
+			name, _ := n.Describe()
+			return s, query.Refusal("--state cannot tell how new files change a %s of groups", name)
+		}
+	}
+	if !groups.Input.Properties().RowByRow {
+		return s, query.Refusal("--state needs a query whose groups are made of rows that each come from one file")
+	} else if s.losesRows && !emitAll {
+		return s, query.Refusal("with --state, HAVING, LIMIT, OFFSET and DISTINCT over groups need --emit all, " +
+			"since a group can leave their result")
+	}
+	for _, column := range tree.Columns() {
+		sources := logical.ColumnsOf(logical.Trace(tree, column.Ref()))
+		s.varying = append(s.varying, slices.ContainsFunc(sources, func(id logical.ColumnID) bool { return !slices.Contains(groups.Keys, id) }))
+	}
+	return s, nil
+}
+
+// emit says which groups a run gives. repeats is as from [store.Folder.Begin].
+func (s *shape) emit(all, repeats bool) store.Emit {
+	switch {
+	case all:
+		return store.All
+	case !s.varies():
+		return store.New
+	case repeats:
+		return store.Touched
+	default:
+		return store.Changed
+	}
+}
+
+// A mergeState finishes an aggregation of the new files from the stored states too.
+type mergeState struct {
+	logical.Node // the aggregation, which it builds in a way of its own
+	folder       *store.Folder
+	anew         bool
+	emit         store.Emit
+	built        func(*store.Update)
+}
+
+// rewrite returns one that puts the node in its place.
+func (m mergeState) rewrite(tree logical.Node) logical.Node {
+	groups, _ := logical.FirstAggregate(tree)
+	if groups == nil {
+		return tree
+	}
+	m.Node = groups
+	return logical.Replace(tree, groups, &m)
+}
+
+func (m *mergeState) Inputs() []logical.Node { return []logical.Node{m.Node} }
+
+func (m *mergeState) WithInputs(inputs []logical.Node) logical.Node {
+	next := *m
+	next.Node = inputs[0]
+	return &next
+}
+
+func (*mergeState) Uses() []logical.ColumnID { return nil }
+
+func (m *mergeState) Properties() logical.Properties { return logical.PassedOn(m.Node) }
+
+func (*mergeState) Describe() (name, detail string) { return "merge", "with the stored states" }
+
+// Build implements [physical.Operator].
+func (m *mergeState) Build(r *physical.Run) (vector.Stream, error) {
+	groups := m.Node.(*logical.Aggregate)
+	input, err := r.Stream(groups.Input)
+	if err != nil {
+		return nil, err
+	}
+	update, err := m.folder.NewUpdate(input, r.Spec(groups), m.anew)
+	if err != nil {
+		return nil, query.Refusal("%v", err)
+	}
+	update.Emit = m.emit
+	update.Name(groups.InputMeanings())
+	m.built(update)
+	return update, nil
+}

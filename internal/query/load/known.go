@@ -1,0 +1,85 @@
+package load
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/scan"
+)
+
+// Answered adds the answers among the options to a destination's own.
+func Answered(s *query.Settings, to bridge.Destination) bridge.Destination {
+	to.Archived = to.Archived || s.Answers.Archived
+	to.Overwritten = to.Overwritten || s.Answers.Overwritten
+	to.SkipKnown = to.SkipKnown || s.Answers.SkipKnown
+	to.Again = to.Again || s.Answers.Again
+	return to
+}
+
+// Answers adds to the options those of the destination, if the query was told of one.
+func Answers(s *query.Settings) inventory.Answers {
+	if s.Into == nil {
+		return s.Answers
+	}
+	to := Answered(s, *s.Into)
+	return inventory.Answers{Archived: to.Archived, Overwritten: to.Overwritten, SkipKnown: to.SkipKnown, Again: to.Again}
+}
+
+var errNoneKnown = errors.New("no listed file is known")
+
+// Prepare is [query.Prepare], but leaves unopened the files that the table of an append
+// has had, and takes their columns from its history. The loader still decides what is new.
+func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (*query.Query, error) {
+	to := s.Into
+	if to == nil || to.Check() != nil || to.Mode != "" && to.Mode != bridge.Append || to.DryRun || to.NoProgress ||
+		Answers(&s).Again || s.NoPruning || statement.Path() == "-" {
+		return query.Prepare(ctx, statement, s)
+	}
+	known, outline := bridge.Recall(ctx, *to, statement.Hint(s.Params))
+	if len(known) == 0 {
+		return query.Prepare(ctx, statement, s)
+	}
+	var all []scan.Entry
+	sparing := s
+	sparing.Table.Outline = outline
+	sparing.Table.Choose = func(listed []scan.Entry, _ []string) ([]bool, error) {
+		all = listed
+		return findUnknown(ctx, statement.Path(), listed, known, s.Table.Stores)
+	}
+	q, err := query.Prepare(ctx, statement, sparing)
+	if errors.Is(err, errNoneKnown) {
+		return query.Prepare(ctx, statement, s)
+	} else if err != nil {
+		return nil, err
+	} else if err := q.CheckDrift(ctx); err != nil {
+		_ = q.Close()
+		return nil, err
+	}
+	q.Settings.Table.Outline, q.Settings.Table.Choose, q.Listed = nil, nil, all
+	return q, nil
+}
+
+func findUnknown(ctx context.Context, path string, listed []scan.Entry, known []inventory.File, stores map[string]scan.Store) ([]bool, error) {
+	if query.Spell(listed) == nil {
+		return nil, errNoneKnown
+	}
+	l, err := NewLocator(ctx, path, listed, stores)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := l.List(ctx, listed, nil)
+	if err != nil {
+		return nil, err
+	}
+	listing.Recognize(known)
+	unknown, err := make([]bool, len(listed)), errNoneKnown
+	for i, f := range listing.Files {
+		if unknown[i] = f.Sum == ""; !unknown[i] {
+			err = nil
+		}
+	}
+	return unknown, err
+}

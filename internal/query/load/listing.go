@@ -1,0 +1,170 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/minio/highwayhash"
+
+	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/scan"
+)
+
+// Locator finds out where the files of a path really are, and what they hold.
+type Locator struct {
+	store    scan.Store
+	resolver scan.Resolver // nil if the store's paths have only one spelling
+	// The folder that the path names or that has its file, as it is spelled and resolved.
+	folder, resolved string
+	shallow          bool
+	path             string // the whole, from the resolved folder
+}
+
+func schemeOf(path string) string {
+	scheme, _, found := strings.Cut(path, "://")
+	if !found || strings.Contains(scheme, "/") {
+		return ""
+	}
+	return strings.ToLower(scheme)
+}
+
+// NewLocator takes a path and the files that it names.
+func NewLocator(ctx context.Context, path string, listed []scan.Entry, stores map[string]scan.Store) (_ *Locator, err error) {
+	if schemeOf(path) == "file" && stores["file"] == nil {
+		path = path[len("file://"):]
+	}
+	l := &Locator{store: stores[schemeOf(path)], folder: path, shallow: len(listed) == 1 && listed[0].Path == path}
+	if l.store == nil {
+		l.store = scan.Local()
+	}
+	l.resolver, _ = l.store.(scan.Resolver)
+	if !strings.HasSuffix(l.folder, "/") {
+		l.folder += "/"
+	}
+	isOutside := func(file scan.Entry) bool { return !strings.HasPrefix(file.Path, l.folder) }
+	for l.folder != "" && slices.ContainsFunc(listed, isOutside) {
+		l.folder = l.folder[:strings.LastIndexByte(l.folder[:len(l.folder)-1], '/')+1]
+	}
+	l.resolved, err = l.resolve(ctx, cmp.Or(l.folder, "."))
+	if !strings.HasSuffix(l.resolved, "/") {
+		l.resolved += "/"
+	}
+	l.path = l.resolved + path[min(len(l.folder), len(path)):]
+	return l, err
+}
+
+func (l *Locator) resolve(ctx context.Context, path string) (string, error) {
+	if l.resolver == nil {
+		return path, nil
+	}
+	resolved, err := l.resolver.Resolve(ctx, path)
+	if err != nil {
+		return "", &scan.Error{Path: path, Err: err}
+	}
+	return resolved, nil
+}
+
+// Locate gives a file that is known by its path a location and a place.
+func (l *Locator) Locate(ctx context.Context, path string) (f inventory.File, err error) {
+	f.Location, err = l.resolve(ctx, path)
+	f.Place = f.Location
+	if within, ok := strings.CutPrefix(path, l.folder); ok && (l.folder != "" || !strings.HasPrefix(path, "/")) {
+		f.Place = l.resolved + within
+	}
+	return f, err
+}
+
+// List is for files that query.Spell knows.
+func (l *Locator) List(ctx context.Context, listed []scan.Entry, ruledOut []string) (*inventory.Listing, error) {
+	listing := &inventory.Listing{
+		Files: make([]inventory.File, len(listed)), Folder: l.resolved, Shallow: l.shallow, SizeAt: l.sizeAt,
+		Hash: func(ctx context.Context, file int) (string, error) { return l.hash(ctx, listed[file]) },
+	}
+	err := inventory.Each(ctx, listing.All(), func(ctx context.Context, file int) (err error) {
+		f, entry := &listing.Files[file], listed[file]
+		*f, err = l.Locate(ctx, entry.Path)
+		f.Size, f.Version = entry.Size, entry.Version
+		if !entry.Modified.IsZero() {
+			f.Time = entry.Modified.UnixNano()
+		}
+		return err
+	})
+	for _, folder := range ruledOut {
+		located, failed := l.Locate(ctx, folder)
+		listing.RuledOut, err = append(listing.RuledOut, strings.TrimSuffix(located.Place, "/")), errors.Join(err, failed)
+	}
+	return listing, err
+}
+
+func (l *Locator) sizeAt(ctx context.Context, known inventory.File) (int64, error) {
+	path, isWithin := strings.CutPrefix(known.Place, l.resolved)
+	if isWithin {
+		path = l.folder + path
+	} else if schemeOf(path) != schemeOf(l.resolved) {
+		return known.Size, nil
+	}
+	switch entry, err := l.store.Stat(ctx, path); {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), entry.IsFolder:
+		return -1, nil
+	case err == nil:
+		return entry.Size, nil
+	case isWithin:
+		return 0, &scan.Error{Path: path, Err: err}
+	default: // so it may still be there
+		return known.Size, ctx.Err()
+	}
+}
+
+// contentKey never changes, since users store the sums.
+const contentKey = "sluice sum of a file's content 1"
+
+var hashBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// hash reads a whole file, unless its store has an ETag for the content.
+func (l *Locator) hash(ctx context.Context, file scan.Entry) (string, error) {
+	if file.Version != "" && schemeOf(l.resolved) == "s3" { // other stores' versions only count changes
+		return "v" + file.Version, nil
+	}
+	sum, _ := highwayhash.New128([]byte(contentKey)) // which fails only for a key of another size
+	buffer := hashBuffers.Get().(*[256 << 10]byte)
+	defer hashBuffers.Put(buffer)
+	object, err := l.store.Open(ctx, file)
+	if err != nil {
+		return "", &scan.Error{Path: file.Path, Err: err}
+	}
+	defer object.Close()
+	for content := io.NewSectionReader(object, 0, file.Size); err == nil; {
+		if err = ctx.Err(); err != nil {
+			return "", err
+		}
+		var n int
+		n, err = content.Read(buffer[:])
+		sum.Write(buffer[:n])
+	}
+	if !errors.Is(err, io.EOF) {
+		return "", &scan.Error{Path: file.Path, Err: err}
+	}
+	return string(sum.Sum([]byte("h"))), nil
+}
+
+// MarkEmpty finds which of a table's files have no rows. at has their indexes in the listing.
+func MarkEmpty(ctx context.Context, table *scan.Table, listing *inventory.Listing, at []int) error {
+	const small = 64 << 10 // a file with a longer header counts as having rows
+	return inventory.Each(ctx, inventory.Indexes(len(at)), func(ctx context.Context, file int) error {
+		f := &listing.Files[at[file]]
+		if rows, ok := table.Subset([]int{file}).Rows(); ok || f.Size > small {
+			f.Empty = ok && rows == 0
+			return nil
+		}
+		head, err := table.Head(ctx, file, small)
+		f.Empty = len(head) == 0
+		return err
+	})
+}

@@ -1,0 +1,164 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/scan"
+)
+
+// AskTable has the first CSV file that is opened ask for the table's types. Other formats
+// cost no connection. Only sluice's own targets can be asked before the rows' schema is known.
+func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Select, schema *arrow.Schema) {
+	if s.Into == nil || s.Into.Check() != nil {
+		return
+	} else if _, ok := s.Into.Target.(twin.Teller); !ok && schema == nil {
+		return
+	}
+	to, file := *s.Into, s.File
+	s.Told, s.Bind.KeepsNulls = true, true
+	s.File.Twins = sync.OnceValues(func() (names []string, _ error) {
+		twins, err := twinsFor(ctx, syntax, file, to, schema)
+		for _, t := range twins {
+			names = append(names, t.Name())
+		}
+		return names, err
+	})
+}
+
+// twinsFor leaves out the columns that the user has declared.
+func twinsFor(ctx context.Context, syntax *sql.Select, file scan.FileOptions, to bridge.Destination, schema *arrow.Schema,
+) ([]twin.Twin, error) {
+	columns, err := columnsOf(ctx, to, schema)
+	if err != nil {
+		return nil, &query.TableError{Table: to.Table, Err: cmp.Or(ctx.Err(), err)}
+	}
+	kindOf := twin.Standard
+	if target, ok := to.Target.(twin.Teller); ok {
+		kindOf = target.TwinKind
+	}
+	var table []twin.Twin
+	var names []string
+	for _, column := range columns {
+		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Dump)})
+		names = append(names, column.Name)
+	}
+	var declared []arrow.Field
+	if file.Columns != nil {
+		declared = file.Columns.Fields()
+	}
+	twins := slices.DeleteFunc(logical.Twins(syntax, table), func(t twin.Twin) bool {
+		return slices.ContainsFunc(declared, func(f arrow.Field) bool { return f.Type.ID() != arrow.NULL && strings.EqualFold(f.Name, t.Of) })
+	})
+	isForeign := func(f arrow.Field) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) })
+	}
+	// A list of all columns names them in its own order.
+	if logical.TakesNames(syntax, names) && len(declared) < len(names) && !slices.ContainsFunc(declared, isForeign) {
+		twins = append(twins, twin.Naming(names))
+	}
+	return twins, nil
+}
+
+// columnsOf changes nothing. A table that the load would create has no columns yet.
+func columnsOf(ctx context.Context, to bridge.Destination, schema *arrow.Schema) ([]bridge.Column, error) {
+	const patience = 2 * time.Second // as for a load's first connection
+	promise := to.Target.Promise()
+	if promise.Keyed { // a store of keys and values has no columns to tell of
+		return nil, nil
+	}
+	request := bridge.Request{
+		Schema: arrow.NewSchema(nil, nil), Table: to.Table, Create: to.Create, Mode: bridge.Append, DryRun: true,
+		ProgressTable: to.ProgressTable,
+	}
+	if _, ok := to.Target.(twin.Teller); !ok { // it may expect all of the load's request
+		request.Schema, request.Mode = schema, cmp.Or(to.Mode, bridge.Append)
+		for _, name := range to.Key {
+			column, err := sql.Col(name).Resolve(schema)
+			if err != nil {
+				return nil, nil //nolint:nilerr // the load has its own words for this
+			}
+			request.Key = append(request.Key, column)
+		}
+	}
+	return backoff.Retry(ctx, func() (columns []bridge.Column, _ error) {
+		session, err := to.Target.Connect(ctx, request)
+		if err == nil {
+			defer session.Close()
+			columns, err = session.Columns(ctx)
+		}
+		if err != nil && (promise.Transient == nil || !promise.Transient(err)) {
+			err = backoff.Permanent(err)
+		}
+		return columns, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(patience/10)), backoff.WithMaxElapsedTime(patience))
+}
+
+// AsTable runs load with the types of its table for the columns of CSV files. It changes
+// the settings, and calls reopen, where the query was opened otherwise.
+//
+// A job that began with inferred types, before the table existed or under an earlier
+// release, may only be able to go on with those.
+func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.Destination,
+	reopen func() error, load func() (bridge.Report, error),
+) (report bridge.Report, err error) {
+	isTold := s.Told && s.Into.Table == to.Table && to.Target != nil &&
+		s.Into.Target.Promise().Address == to.Target.Promise().Address
+	isPiped := slices.ContainsFunc(q.Table.Files(), func(file scan.Entry) bool { return file.Size < 0 })
+	switch {
+	case isTold || !q.Table.Format().GuessesTypes || to.Check() != nil:
+	case isPiped:
+		err = RefuseRewriting(ctx, q, to)
+	default:
+		s.Into = &to
+		AskTable(ctx, s, q.Syntax, q.Schema())
+		err = reopen()
+	}
+	if err != nil {
+		return report, err
+	}
+	report, err = load()
+	if !errors.Is(err, inventory.ErrUnlike) || to.Again || isPiped || !slices.ContainsFunc(q.Table.Schema().Fields(), twin.Is) {
+		return report, err
+	}
+	s.Told, s.File.Twins = false, func() ([]string, error) { return nil, nil }
+	if reopen() != nil {
+		return report, err
+	}
+	return load()
+}
+
+// RefuseRewriting is for CSV that cannot be opened again. It fails if some column would not
+// reach the table as it is written.
+func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination) error {
+	if !q.Table.Format().GuessesTypes || to.Check() != nil {
+		return nil
+	}
+	twins, err := twinsFor(ctx, q.Syntax, q.Settings.File, to, q.Schema())
+	for _, t := range twins {
+		for _, field := range q.Schema().Fields() {
+			id := field.Type.ID()
+			keeps := id == arrow.STRING || id == arrow.INT64 || id == arrow.NULL
+			if strings.EqualFold(field.Name, t.Into) && (t.Kind == twin.Text && !keeps || t.Kind == twin.Bytea && id != arrow.BINARY) {
+				return fmt.Errorf("column %q was not read as the table's type, and may not reach it as it is written; "+
+					"pass the option Into along with the query, or declare the column with Columns", field.Name)
+			}
+		}
+	}
+	return err
+}

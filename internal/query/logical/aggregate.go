@@ -1,0 +1,105 @@
+package logical
+
+import "slices"
+
+// Aggregate gives a row for each group of equal keys: the keys, and then the calls. Without
+// keys, it gives one row.
+type Aggregate struct {
+	Input Node
+	Keys  []ColumnID
+	Calls []Call
+	// Implied counts the last keys, which follow from the others and so tell no groups apart.
+	Implied int
+	// Retyped tells of the keys whose twins have another type, and so another hash, than was inferred.
+	Retyped []string
+}
+
+// Call is an aggregate function of some of the input's columns.
+type Call struct {
+	Column
+	Function string
+	Args     []ColumnID
+	Distinct bool
+	Filter   *ColumnID
+}
+
+// Inputs implements [Node].
+func (a *Aggregate) Inputs() []Node { return []Node{a.Input} }
+
+// WithInputs implements [Node].
+func (a *Aggregate) WithInputs(inputs []Node) Node {
+	next := *a
+	next.Input = inputs[0]
+	return &next
+}
+
+// Columns implements [Node].
+func (a *Aggregate) Columns() (columns []Column) {
+	input := a.Input.Columns()
+	for _, key := range a.Keys {
+		columns = append(columns, input[Position(input, key)])
+	}
+	for _, call := range a.Calls {
+		columns = append(columns, call.Column)
+	}
+	return columns
+}
+
+// Uses implements [Node].
+func (a *Aggregate) Uses() []ColumnID {
+	ids := slices.Clone(a.Keys)
+	for _, call := range a.Calls {
+		ids = append(ids, call.Args...)
+		if call.Filter != nil {
+			ids = append(ids, *call.Filter)
+		}
+	}
+	return ids
+}
+
+// Properties implements [Node].
+func (a *Aggregate) Properties() Properties {
+	return Properties{Repeatable: len(a.Keys) == 0, Key: a.Keys, HasKey: true, Blocks: true}
+}
+
+// Describe implements [Node].
+func (a *Aggregate) Describe() (name, detail string) {
+	keys := list(a.Keys, func(key ColumnID) string { return nameOf(a.Input, key) })
+	calls := list(a.Calls, func(call Call) string { return call.Name })
+	switch {
+	case len(a.Calls) == 0:
+		return "distinct", keys
+	case len(a.Keys) == 0:
+		return "aggregate", calls
+	default:
+		return "aggregate", calls + " by " + keys
+	}
+}
+
+// FirstAggregate returns the aggregation that a tree's rows meet first, or nil, and the
+// nodes above it from the root down. Without one, those are all nodes down to the scan.
+func FirstAggregate(tree Node) (first *Aggregate, above []Node) {
+	var path []Node
+	for n := tree; ; n = n.Inputs()[0] {
+		if a, ok := n.(*Aggregate); ok {
+			first, above = a, slices.Clone(path)
+		}
+		path = append(path, n)
+		if len(n.Inputs()) == 0 {
+			break
+		}
+	}
+	if first == nil {
+		return nil, path
+	}
+	return first, above
+}
+
+// KeyPositions returns where each key that tells its groups apart is among a tree's columns, or -1.
+func (a *Aggregate) KeyPositions(tree Node) (positions []int) {
+	columns := tree.Columns()
+	for _, key := range a.Keys[:len(a.Keys)-a.Implied] {
+		positions = append(positions, Position(columns, key))
+	}
+	return positions
+}

@@ -1,0 +1,104 @@
+package logical
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/sql"
+)
+
+// A grouping splits a query's expressions at its aggregates: into a projection, which is
+// computed for each row, and what is left to compute for each group.
+type grouping struct {
+	*projection // the keys, and then the calls' arguments
+	node        Aggregate
+	called      map[string]Column // by all of a call but its name
+}
+
+// aggregate adds the aggregation and HAVING, and leaves q's items referring to their columns.
+func (b *binder) aggregate(input Node, q *block) (_ Node, err error) {
+	g := &grouping{projection: b.newProjection(input), called: make(map[string]Column)}
+	for _, key := range q.keys {
+		if _, err := g.add(key.String(), key, true); err != nil {
+			return nil, err
+		}
+	}
+	g.node = Aggregate{Input: &g.Project, Keys: IDs(g.Columns()), Implied: q.impliedKeys, Retyped: q.retypedKeys}
+	q.keys = nil
+	q.rewrite(func(e *sql.Expr) *sql.Expr {
+		if err == nil {
+			e, err = g.lift(e)
+		}
+		return e
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(g.node.Keys)+len(g.node.Calls) == 0 { // HAVING alone makes all rows one group
+		g.node.Calls = []Call{{Column: b.newColumn("count", arrow.PrimitiveTypes.Int64), Function: "count"}}
+	}
+	if q.having == nil {
+		return &g.node, nil
+	}
+	return b.filter(&g.node, q.having)
+}
+
+// lift rewrites an expression over rows as one over groups.
+func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
+	if isAggregate(e) {
+		return g.call(e)
+	}
+	if !hasAggregate(e) && hasColumn(e) && !e.IsInterval() {
+		bound, err := g.layout.Bind(e)
+		if err != nil {
+			return nil, err
+		}
+		if item, ok := g.byKey[bound.Key()]; ok && item < len(g.node.Keys) {
+			return columnAt(e, g.Items[item].Name, int(g.Items[item].ID)), nil
+		}
+	}
+	if e.Kind == sql.KindColumn {
+		return nil, e.Errorf("column %q must be in GROUP BY or inside an aggregate", e.Name)
+	}
+	return mapChildren(e, g.lift)
+}
+
+func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
+	call := Call{Function: e.Name, Distinct: e.Distinct}
+	filter := ColumnID(-1)
+	if e.Filter != nil {
+		column, err := g.argument(sql.Chain("and", []*sql.Expr{e.Filter, sql.Lit(true)})) // which makes it a condition
+		if err != nil {
+			return nil, err
+		}
+		filter, call.Filter = column.ID, &column.ID
+	}
+	var types []arrow.DataType
+	for _, arg := range e.Args {
+		column, err := g.argument(arg)
+		if err != nil {
+			return nil, err
+		}
+		call.Args, types = append(call.Args, column.ID), append(types, column.Type)
+	}
+	recipe, err := agg.Lookup(e.Name)(slices.Clip(types))
+	if err != nil {
+		return nil, e.Errorf("%s %v", e.Name, err)
+	}
+	key := fmt.Sprintln(call.Function, call.Distinct, call.Args, filter)
+	if _, ok := g.called[key]; !ok {
+		call.Column = g.newColumn(e.String(), recipe.Result)
+		g.called[key], g.node.Calls = call.Column, append(g.node.Calls, call)
+	}
+	return columnAt(e, e.String(), int(g.called[key].ID)), nil
+}
+
+func (g *grouping) argument(e *sql.Expr) (Column, error) {
+	if err := refuseAggregates(e, "another aggregate"); err != nil {
+		return Column{}, err
+	}
+	return g.add(e.String(), e, true)
+}

@@ -1,0 +1,188 @@
+package logical
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sorting"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/twin"
+)
+
+// maxExpansion bounds the nodes that aliases may add to a query. Each alias that
+// uses the one before twice would double them.
+const maxExpansion = 1 << 20
+
+// A block is a SELECT with its stars, aliases and positions replaced, so that its
+// expressions refer to columns alone, and by their ids.
+type block struct {
+	names    []string
+	items    []*sql.Expr // those selected, and then those that are only sorted by
+	selected int
+	distinct bool
+	where    *sql.Expr
+	keys     []*sql.Expr
+	having   *sql.Expr
+	order    []sorting.Key // whose columns are items
+	rows     sorting.Range // of LIMIT and OFFSET
+	// impliedKeys counts the last keys, which follow from their twins and so tell no groups apart.
+	impliedKeys int
+	retypedKeys []string // as in an Aggregate
+}
+
+func (q *block) aggregates() bool {
+	return len(q.keys) > 0 || q.having != nil || slices.ContainsFunc(q.items, hasAggregate)
+}
+
+// rewrite replaces each expression that comes after the filter.
+func (q *block) rewrite(replace func(*sql.Expr) *sql.Expr) {
+	for _, list := range [][]*sql.Expr{q.keys, q.items} {
+		for i, e := range list {
+			list[i] = replace(e)
+		}
+	}
+	if q.having != nil {
+		q.having = replace(q.having)
+	}
+}
+
+type resolver struct {
+	block
+	functions func() []string // the scalar ones, listed only if the query calls any
+	table     *arrow.Schema
+	aliases   map[string]*sql.Expr // by lower-case name
+	expanded  int
+}
+
+func resolve(s *sql.Select, table *arrow.Schema) (_ *block, err error) {
+	r := &resolver{functions: sync.OnceValue(expr.Functions), table: table, aliases: make(map[string]*sql.Expr)}
+	for _, item := range s.Items {
+		if err := r.addItem(item); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.items) == 0 {
+		return nil, &expr.Error{Message: "the query selects no column"}
+	}
+	r.selected, r.distinct = len(r.items), s.Distinct
+	if s.Where != nil {
+		if r.where, err = r.expand(s.Where, false); err != nil {
+			return nil, err
+		}
+		if err := refuseAggregates(r.where, "WHERE; use HAVING"); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.addKeys(s); err != nil {
+		return nil, err
+	}
+	if s.Having != nil {
+		if r.having, err = r.expand(s.Having, true); err != nil {
+			return nil, err
+		}
+	}
+	if r.rows, err = rangeOf(s); err != nil {
+		return nil, err
+	}
+	return &r.block, r.addOrder(s.OrderBy)
+}
+
+func (r *resolver) addItem(item sql.Item) error {
+	if item.Expr == nil {
+		return r.addStar(item.Exclude)
+	}
+	e, err := r.expand(item.Expr, false)
+	if err != nil {
+		return err
+	}
+	name := item.Alias
+	switch {
+	case name != "":
+		r.aliases[strings.ToLower(name)] = e
+	case e.Kind == sql.KindColumn:
+		name = e.Name
+	default:
+		name = item.Expr.String()
+	}
+	r.names, r.items = append(r.names, name), append(r.items, e)
+	return nil
+}
+
+func (r *resolver) addStar(exclude []*sql.Expr) error {
+	excluded := make(map[int]bool)
+	for _, e := range exclude {
+		column, err := e.Resolve(r.table)
+		if err != nil {
+			return err
+		}
+		excluded[column] = true
+	}
+	for column, field := range r.table.Fields() {
+		if !excluded[column] && !twin.Is(field) {
+			r.names, r.items = append(r.names, field.Name), append(r.items, columnAt(sql.ColAt(column), field.Name, column))
+		}
+	}
+	return nil
+}
+
+func (r *resolver) addKeys(s *sql.Select) error {
+	for _, item := range r.items {
+		if s.GroupByAll && !hasAggregate(item) && hasColumn(item) {
+			r.keys = append(r.keys, item)
+		}
+	}
+	for _, written := range s.GroupBy {
+		key, err := r.itemOrExpr(written)
+		if err != nil {
+			return err
+		}
+		if err := refuseAggregates(key, "GROUP BY"); err != nil {
+			return err
+		}
+		r.keys = append(r.keys, key)
+	}
+	return nil
+}
+
+// itemOrExpr reads a whole number as a position in the select list.
+func (r *resolver) itemOrExpr(e *sql.Expr) (*sql.Expr, error) {
+	position, ok := e.Value.(int64)
+	if !ok || !arrow.IsInteger(e.Type.ID()) {
+		return r.expand(e, false)
+	}
+	if position < 1 || position > int64(r.selected) {
+		return nil, e.Errorf("there is no column %d; the query selects %d", position, r.selected)
+	}
+	return r.items[position-1], nil
+}
+
+// expand replaces names. One that could be a column or an alias is the column,
+// unless aliasesFirst is set and it is neither a key nor inside an aggregate.
+func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
+	if e.Kind != sql.KindColumn {
+		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
+			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
+		}
+		return mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) {
+			return r.expand(child, aliasesFirst && !isAggregate(e))
+		})
+	}
+	column, err := e.Resolve(r.table)
+	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == column }
+	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil && e.Table == "" &&
+		(err != nil || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
+		if find(aliased, func(*sql.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
+			return nil, e.Errorf("the query's aliases expand to more than %d terms", maxExpansion)
+		}
+		return aliased, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return columnAt(e, r.table.Field(column).Name, column), nil
+}

@@ -1,0 +1,77 @@
+package logical
+
+import (
+	"testing"
+	"time"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/sql"
+)
+
+func meaningOf(t *testing.T, text string, params ...any) (meaning, family string) {
+	t.Helper()
+	var fields []arrow.Field
+	for _, name := range []string{"k", "v", "n", "N", "day"} {
+		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64})
+	}
+	query, err := sql.Parse(text, params...)
+	if err == nil {
+		meaning, family, err = Meaning(query, arrow.NewSchema(fields, nil))
+	}
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return meaning, family
+}
+
+// Users store hashes of these texts. If one changes, their jobs load their files again.
+func TestMeaningIsPinned(t *testing.T) {
+	for _, c := range []struct {
+		query  string
+		params []any
+		want   string
+	}{
+		{"SELECT K, sum(v) AS n FROM 'in' WHERE day = ? GROUP BY 1", []any{"monday"},
+			`(select (item "k") (item ("sum" "v") "n")) (where ("=" "day" string:"monday")) (group "k")`},
+		{"SELECT DISTINCT * EXCLUDE (V, k), n + N AS both_ FROM 'in' ORDER BY both_ DESC NULLS FIRST LIMIT 3 OFFSET 1", nil,
+			`(select distinct (star "k" "v") (item ("+" "n" "N") "both_")) (order ("+" "n" "N") descending:true nulls-first:true) (limit 3 offset 1)`},
+		{"SELECT count(*), count(DISTINCT v) FILTER (v > 0) FROM 'in' HAVING max(v) BETWEEN -1 AND 2.50", nil,
+			`(select (item ("count")) (item ("count" "v" distinct (filter (">" "v" int32:0))))) (having ("between" ("max" "v") int32:-1 decimal(3,2):250))`},
+		{"SELECT v::decimal(9,2), try_cast(v AS text), CASE WHEN v IN (1, 1e3) THEN NULL ELSE true END, v.field FROM 'in'", nil,
+			`(select (item ("cast" "v" type:decimal(9,2))) (item ("try_cast" "v" type:string)) (item ("case" ("in" "v" int32:1 float64:1000) null:null bool:true)) (item ("." "v" string:"field")))`},
+		{"SELECT DATE '2026-01-31' + INTERVAL 2 DAYS, 'é' NOT LIKE ?, ?, ?, 123456789012345678901 FROM 'in' WHERE v IS NOT NULL",
+			[]any{[]byte{0xff}, time.Unix(1, 0), int64(1) << 40},
+			`(select (item ("+" date:20484 ("interval" int32:2 string:"day"))) (item ("not" ("like" string:"\u00e9" binary:"\xff"))) (item timestamptz[us]:1000000) (item int64:1099511627776) (item decimal(38,0):123456789012345678901)) (where ("is not null" "v"))`},
+	} {
+		if got, _ := meaningOf(t, c.query, c.params...); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", c.query, got, c.want)
+		}
+	}
+	const want = `(select (item ("+" "v" int32:1))) (where ("and" ("in" "day" ?) (">" "k" ?)))`
+	if _, got := meaningOf(t, "SELECT v + 1 FROM 'in' WHERE day IN (1, 2, -3) AND k > 2 * 3"); got != want {
+		t.Errorf("the family:\ngot  %s\nwant %s", got, want)
+	}
+}
+
+func TestMeaningIgnoresOnlySpelling(t *testing.T) {
+	for _, c := range []struct {
+		a, b                string
+		meaning, sameFamily bool
+	}{
+		{"SELECT k, v FROM 'a'", `select x."K", v AS v from 'b' x -- all`, true, true},
+		{"SELECT k, sum(v) FROM 'a' GROUP BY k", "SELECT k, SUM(v) FROM 'a' GROUP BY ALL", true, true},
+		{"SELECT v + 1 AS w FROM 'a' WHERE w <> 2", "SELECT (v + 1) w FROM 'a' WHERE v + 1 != 2", true, true},
+		{"SELECT v FROM 'a' WHERE day = 1", "SELECT v FROM 'a' WHERE day = 2", false, true},
+		{"SELECT v FROM 'a' WHERE day = 1", "SELECT v FROM 'a' WHERE day >= 1", false, false},
+		{"SELECT v + 1 FROM 'a'", "SELECT v + 2 FROM 'a'", false, false},
+		{"SELECT n AS v FROM 'a'", "SELECT N AS v FROM 'a'", false, false},
+		{"SELECT * FROM 'a'", "SELECT k, v, n, N, day FROM 'a'", false, false},
+	} {
+		a, familyA := meaningOf(t, c.a)
+		b, familyB := meaningOf(t, c.b)
+		if (a == b) != c.meaning || (familyA == familyB) != c.sameFamily {
+			t.Errorf("%s and %s: one meaning %t and one family %t, want %t and %t", c.a, c.b, a == b, familyA == familyB, c.meaning, c.sameFamily)
+		}
+	}
+}

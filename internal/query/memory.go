@@ -1,0 +1,57 @@
+package query
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/internal/query/physical"
+	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/scan"
+)
+
+// The least of the budget that a worker counts as: to be of use, and for each column
+// that it reads.
+const (
+	workerMemory = 48 << 20
+	columnMemory = 1 << 20
+)
+
+// trivialMemory is what a reader may take whatever the budget.
+const trivialMemory = 8 << 20
+
+// Fitted settles the budget, and the workers that it has room for.
+func Fitted(o physical.Env, columns int) physical.Env {
+	if o.Memory <= 0 {
+		o.Memory = work.MachineMemory() / 2
+	}
+	if o.Workers = work.Threads(o.Workers); o.Memory > 0 {
+		o.Workers = int(min(int64(o.Workers), max(o.Memory/(workerMemory+int64(columns)*columnMemory), 1)))
+	}
+	return o
+}
+
+// fit builds the first run. If its readers turn out to need much of the budget, there are
+// fewer of them, who take up to half unless one needs more, and the rest gets less.
+func (q *Query) fit(ctx context.Context) (err error) {
+	env := q.env
+	if q.latest, err = q.Build(); err != nil || env.Memory <= 0 || q.latest.Scan == nil {
+		return err
+	}
+	q.env = Fitted(env, q.latest.Scan.Schema().NumFields())
+	reader, err := q.latest.Scan.ReaderMemory(ctx, max(env.Memory/8/int64(q.env.Workers), trivialMemory))
+	if err != nil {
+		return err
+	}
+	if reader > trivialMemory {
+		if needed := reader + reader/3; needed > env.Memory {
+			return &scan.Error{Path: q.Table.Path(), Err: fmt.Errorf("a page and the dictionary of each column that is "+
+				"read take about %dMB; pass --memory %dMB or more, or read fewer columns", reader/1e6, needed/1e6+1)}
+		}
+		q.env.Workers = int(min(int64(q.env.Workers), max(env.Memory/2/reader, 1)))
+		q.env.Reserved = reader * int64(q.env.Workers)
+	}
+	if q.env.Workers < env.Workers || q.env.Reserved > env.Memory/8 {
+		q.latest, err = q.Build()
+	}
+	return err
+}

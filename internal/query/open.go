@@ -1,0 +1,62 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector"
+)
+
+// Open opens the table at a path.
+func Open(ctx context.Context, path string, s Settings) (*scan.Table, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.Table.File, s.Table.Workers = s.File, s.Workers
+	return scan.Open(ctx, path, s.Table)
+}
+
+// TableError is the fault of a load's table, though it comes up while a file is opened.
+type TableError struct {
+	Table string
+	Err   error
+}
+
+func (e *TableError) Error() string { return fmt.Sprintf("loading table %q: %v", e.Table, e.Err) }
+
+func (e *TableError) Unwrap() error { return e.Err }
+
+// blameTable takes the file's name off a TableError.
+func blameTable(err error) error {
+	if fault, ok := errors.AsType[*TableError](err); ok {
+		return fault
+	}
+	return err
+}
+
+// unpruned exchanges a table for one that has the folders that were ruled out too,
+// unless those would change its columns and so the answer.
+func unpruned(ctx context.Context, partial *scan.Table, s Settings) (*scan.Table, error) {
+	s.Table.Filter = nil
+	whole, err := Open(ctx, partial.Path(), s)
+	if err == nil && !sameColumns(whole, partial) {
+		return partial, whole.Close()
+	}
+	_ = partial.Close()
+	return whole, err
+}
+
+// sameColumns reports whether two tables agree in their columns' names, types and conflicts.
+func sameColumns(a, b *scan.Table) bool {
+	same := a.Schema().NumFields() == b.Schema().NumFields()
+	for i := 0; same && i < a.Schema().NumFields(); i++ {
+		x, y := a.Schema().Field(i), b.Schema().Field(i)
+		same = x.Name == y.Name && arrow.TypeEqual(vector.ValueType(x.Type), vector.ValueType(y.Type)) &&
+			(a.Check(i) == nil) == (b.Check(i) == nil)
+	}
+	return same
+}

@@ -1,0 +1,61 @@
+// Package optimize makes a logical tree cheaper to run, without changing its rows.
+//
+// Each pass is one function in one file, with a file of examples in testdata.
+package optimize
+
+import "github.com/sluice/sluice/internal/query/logical"
+
+// Options are what the passes know of a run.
+type Options struct {
+	NoPruning bool // whether statistics may not stand in for rows
+	BatchRows int  // as for a scan.Request
+}
+
+type pass struct {
+	name           string
+	apply          func(logical.Node, Options) logical.Node
+	usesStatistics bool
+}
+
+var passes = []pass{
+	{name: "push_filters", apply: pushFilters},
+	{name: "top_n", apply: topN},
+	{name: "push_limits", apply: pushLimits},
+	{name: "skip_offset", apply: skipOffset, usesStatistics: true},
+	{name: "late_materialize", apply: lateMaterialize, usesStatistics: true},
+	{name: "prune_top", apply: pruneTop, usesStatistics: true},
+	{name: "metadata_aggregates", apply: metadataAggregates, usesStatistics: true},
+	{name: "prune_columns", apply: pruneColumns},
+}
+
+// Run applies all passes, in their order.
+func Run(tree logical.Node, options Options) logical.Node {
+	for _, p := range passes {
+		if !p.usesStatistics || !options.NoPruning {
+			tree = p.apply(tree, options)
+		}
+	}
+	return tree
+}
+
+// rewriteEach applies a rule to each node of type T, inputs first. A rule that does not apply returns nil.
+func rewriteEach[T logical.Node](tree logical.Node, rule func(T) logical.Node) logical.Node {
+	return logical.Transform(tree, func(n logical.Node) logical.Node {
+		if matched, ok := n.(T); ok {
+			if next := rule(matched); next != nil {
+				return next
+			}
+		}
+		return n
+	})
+}
+
+// projectedScan matches a projection of a scan whose statistics may stand in for its rows.
+func projectedScan(n logical.Node) (_ *logical.Project, _ *logical.Scan, ok bool) {
+	project, ok := n.(*logical.Project)
+	if !ok {
+		return nil, nil, false
+	}
+	scan, ok := project.Input.(*logical.Scan)
+	return project, scan, ok && scan.IsWhole()
+}

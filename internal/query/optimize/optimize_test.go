@@ -1,0 +1,76 @@
+package optimize
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	pq "github.com/parquet-go/parquet-go"
+
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/parquet"
+)
+
+var update = flag.Bool("update", false, "rewrite the trees in testdata")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Each pass has a file of cases, with empty lines between them. A case is a comment, a query
+// on a table of 1,000 rows, and then either "unchanged" or its tree before and after the pass.
+func TestPasses(t *testing.T) {
+	folder := must(filepath.Abs("testdata"))
+	t.Chdir(t.TempDir())
+	type row struct {
+		ID   int64  `parquet:"id"`
+		Qty  int64  `parquet:"qty"`
+		Note string `parquet:"note"`
+	}
+	must(0, pq.WriteFile("t", make([]row, 1000)))
+	for i, p := range passes {
+		path := filepath.Join(folder, p.name+".txt")
+		cases := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n\n")
+		for c, text := range cases {
+			lines := strings.SplitN(text, "\n", 3)
+			cases[c] = lines[0] + "\n" + lines[1] + "\n" + describePass(t, i, lines[1])
+			if cases[c] != text && !*update {
+				t.Errorf("%s: got\n%s\nwant\n%s", p.name, cases[c], text)
+			}
+		}
+		if *update {
+			must(0, os.WriteFile(path, []byte(strings.Join(cases, "\n\n")+"\n"), 0o644))
+		}
+	}
+}
+
+func describePass(t *testing.T, pass int, query string) string {
+	options := Options{BatchRows: 10}
+	before := bind(t, query)
+	for _, earlier := range passes[:pass] {
+		before = earlier.apply(before, options)
+	}
+	original := logical.Format(before, nil)
+	after := logical.Format(passes[pass].apply(before, options), nil)
+	if now := logical.Format(before, nil); now != original {
+		t.Errorf("%s has changed its input to\n%s", passes[pass].name, now)
+	}
+	if after == original {
+		return "unchanged"
+	}
+	return "-- before\n" + original + "-- after\n" + strings.TrimSpace(after)
+}
+
+func bind(t *testing.T, query string) logical.Node {
+	syntax := must(sql.Parse(query))
+	table := must(scan.Open(t.Context(), syntax.From, scan.Options{Formats: []scan.Format{parquet.Format}}))
+	t.Cleanup(func() { table.Close() })
+	return must(logical.Bind(syntax, table, logical.Options{}))
+}

@@ -1,0 +1,128 @@
+// Package physical turns a logical tree into the streams of one run. It alone gives
+// columns their positions.
+//
+// Each kind of node has one builder, which connects the stage that does the work: those of
+// scan, expr, agg and internal/sorting.
+package physical
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector"
+)
+
+// Env is what a run may use.
+type Env struct {
+	Workers   int
+	Memory    int64 // bytes for all operators and workers; 0 means no limit
+	Reserved  int64 // of Memory, for the pages and dictionaries that all workers hold
+	TempDir   string
+	BatchRows int
+	NoPruning bool
+	HashMode  agg.HashMode
+	Analyze   bool // whether each operator is measured
+}
+
+// Run is one run of a tree. Nothing is read until its Result is.
+type Run struct {
+	Env
+	Tree   logical.Node
+	Result vector.Stream
+	Limits bridge.Limits // for converting the result
+	// Scan is that of the tree's first table, or nil if it reads none.
+	Scan scan.PlannedScan
+
+	memory   shares
+	badRows  badRows
+	filtered atomic.Int64 // rows that tolerant filters have dropped for their scans
+	scans    map[logical.Node]scan.PlannedScan
+	probes   map[logical.Node]*probe
+}
+
+// Operator is a node that another package defines, with its builder.
+type Operator interface {
+	logical.Node
+	Build(*Run) (vector.Stream, error)
+}
+
+// Build makes a run.
+func Build(tree logical.Node, env Env) (_ *Run, err error) {
+	r := &Run{
+		Env: env, Tree: tree, memory: divide(env, tree),
+		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
+	}
+	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.memory.output}
+	if r.Result, err = r.Stream(tree); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Stream builds a node and its inputs. It is for builders.
+func (r *Run) Stream(n logical.Node) (vector.Stream, error) {
+	s, err := r.build(n)
+	if err != nil || !r.Analyze {
+		return s, err
+	}
+	return r.measure(n, s), nil
+}
+
+func (r *Run) build(n logical.Node) (vector.Stream, error) {
+	switch n := n.(type) {
+	case *logical.Scan:
+		return r.scan(n)
+	case *logical.Fetch:
+		return r.fetch(n)
+	case *logical.Filter:
+		return r.filter(n)
+	case *logical.Project:
+		return r.project(n)
+	case *logical.Aggregate:
+		return r.aggregate(n)
+	case *logical.Sort:
+		return r.sort(n)
+	case *logical.Limit:
+		return r.limit(n)
+	case *logical.BadRows:
+		return r.carryBadRows(n)
+	case Operator:
+		return n.Build(r)
+	default:
+		return nil, fmt.Errorf("no builder takes a %T", n)
+	}
+}
+
+// input builds a node, and says where its columns are.
+func (r *Run) input(n logical.Node) (vector.Stream, logical.Layout, error) {
+	s, err := r.Stream(n)
+	if err != nil {
+		return nil, logical.Layout{}, err
+	}
+	return s, logical.NewLayout(n.Columns(), s.Schema()), nil
+}
+
+// Stats counts what the run has read so far.
+func (r *Run) Stats() scan.Stats {
+	if r.Scan == nil {
+		return scan.Stats{}
+	}
+	return r.Scan.Stats()
+}
+
+// Done estimates the share of its input that the run has read, or returns 0.
+func (r *Run) Done() float64 {
+	if r.Scan == nil {
+		return 0
+	}
+	return r.Scan.Done()
+}
+
+// Filtered counts the rows of the input that WHERE has dropped so far.
+func (r *Run) Filtered(stats scan.Stats) int64 {
+	return stats.RowsRead - stats.RowsKept + r.filtered.Load()
+}

@@ -1,0 +1,28 @@
+package physical
+
+import (
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/sorting"
+	"github.com/sluice/sluice/internal/spill"
+	"github.com/sluice/sluice/vector"
+)
+
+func (r *Run) sort(n *logical.Sort) (vector.Stream, error) {
+	input, layout, err := r.input(n.Input)
+	if err != nil {
+		return nil, err
+	}
+	spec := sorting.Spec{Range: n.Range, Workers: r.Workers, Memory: r.memory.holder, Spill: &spill.Shared{File: spill.File{Folder: r.TempDir}}}
+	for _, key := range n.Keys {
+		spec.Keys = append(spec.Keys, sorting.Key{Column: layout.Position(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return sorting.Sort(input, spec), nil
+}
+
+func (r *Run) limit(n *logical.Limit) (vector.Stream, error) {
+	input, err := r.Stream(n.Input)
+	if err != nil {
+		return nil, err
+	}
+	return sorting.Limit(input, n.Range), nil
+}

@@ -1,0 +1,209 @@
+// Package query takes a SELECT from its text to a run:
+//
+//	text --sql.Parse--> syntax --logical.Bind--> tree --rewrites, optimize.Run--> tree --physical.Build--> streams
+//
+// A [Query] is bound once. Each run may rewrite its tree for a mode, and is then optimized
+// and built. The modes are in the packages load, incremental and distributed.
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/query/optimize"
+	"github.com/sluice/sluice/internal/query/physical"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan"
+)
+
+// Settings are what the options of package sluice set.
+type Settings struct {
+	physical.Env
+	Bind    logical.Options
+	File    scan.FileOptions
+	Table   scan.Options // but for its File and Workers
+	Params  []any
+	Rejects Rejects
+
+	Answers inventory.Answers
+	Into    *bridge.Destination // the table that the rows are for; or nil
+	Told    bool                // whether File.Twins asks that table
+}
+
+// SetStore has a store serve the paths of a scheme.
+func (s *Settings) SetStore(scheme string, store scan.Store) {
+	stores := map[string]scan.Store{}
+	maps.Copy(stores, s.Table.Stores)
+	stores[scheme] = store
+	s.Table.Stores = stores
+}
+
+// Statement is a query's text, parsed.
+type Statement struct {
+	Text   string
+	Syntax *sql.Select
+}
+
+// Parse also has the settings leave out the partitions that the query rules out.
+func Parse(text string, s *Settings) (Statement, error) {
+	syntax, err := sql.Parse(text, s.Params...)
+	if err == nil {
+		s.Table.Filter = syntax.Where
+	}
+	return Statement{text, syntax}, err
+}
+
+// Path returns the path that the statement reads.
+func (s Statement) Path() string { return s.Syntax.From }
+
+// A Rewrite changes a tree for one way of running it. It keeps the root's first columns.
+type Rewrite func(logical.Node) logical.Node
+
+// Query is a statement that is bound to its open files. Any number of runs may go on at once.
+type Query struct {
+	Statement
+	Settings Settings
+	Table    *scan.Table
+	Tree     logical.Node
+	// Listed is nil, or else all files that the path names, some of which were left unopened.
+	Listed []scan.Entry
+
+	rewrite Rewrite      // for every run; or nil
+	env     physical.Env // that fits the table
+
+	mu      sync.Mutex
+	schema  *arrow.Schema
+	latest  *physical.Run
+	started bool // whether latest has been handed out
+}
+
+// New binds a statement to a table, which the query then owns, and builds its first run.
+// rewrite, if not nil, applies to every run.
+func New(ctx context.Context, statement Statement, table *scan.Table, s Settings, rewrite Rewrite) (q *Query, err error) {
+	q = &Query{Statement: statement, Settings: s, Table: table, rewrite: rewrite, env: s.Env}
+	if q.Tree, err = logical.Bind(statement.Syntax, table, s.Bind); err == nil {
+		err = q.fit(ctx)
+	}
+	if err != nil {
+		_ = table.Close()
+		return nil, err
+	}
+	q.schema = q.latest.Result.Schema()
+	return q, nil
+}
+
+// Prepare opens the files of a statement, and binds it to them.
+func Prepare(ctx context.Context, statement Statement, s Settings) (*Query, error) {
+	table, err := Open(ctx, statement.Path(), s)
+	if err == nil && s.NoPruning && table.Partial() && s.Table.Choose == nil {
+		table, err = unpruned(ctx, table, s)
+	}
+	if err != nil {
+		return nil, blameTable(err)
+	}
+	q, err := New(ctx, statement, table, s, nil)
+	if errors.As(err, new(*expr.Error)) && table.Partial() {
+		// The folders that were left out may have the column or the type that is missing.
+		s.Table.Filter = nil
+		return Prepare(ctx, statement, s)
+	}
+	return q, err
+}
+
+// Build makes a run of the tree after some rewrites, of which any may be nil.
+func (q *Query) Build(rewrites ...Rewrite) (*physical.Run, error) {
+	tree := q.Tree
+	for _, rewrite := range append([]Rewrite{q.rewrite}, rewrites...) {
+		if rewrite != nil {
+			tree = rewrite(tree)
+		}
+	}
+	return physical.Build(optimize.Run(tree, optimize.Options{NoPruning: q.env.NoPruning, BatchRows: q.env.BatchRows}), q.env)
+}
+
+// Start returns a run that has not been read, for a consumer that is no load. rewrite may be nil.
+func (q *Query) Start(rewrite Rewrite) (*physical.Run, error) {
+	if q.Settings.Rejects.Path != "" {
+		return q.startRejecting(rewrite)
+	} else if first := q.takeFirst(); first != nil && rewrite == nil {
+		return first, nil
+	}
+	return q.start(rewrite)
+}
+
+// takeFirst returns the run that New has built, or nil if that has been taken.
+func (q *Query) takeFirst() *physical.Run {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.started {
+		return nil
+	}
+	q.started = true
+	return q.latest
+}
+
+func (q *Query) start(rewrites ...Rewrite) (*physical.Run, error) {
+	run, err := q.Build(rewrites...)
+	if err == nil {
+		q.setLatest(run)
+	}
+	return run, err
+}
+
+func (q *Query) setLatest(run *physical.Run) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.latest, q.started = run, true
+}
+
+// Latest returns the run that was started last, or else the one that is to be.
+func (q *Query) Latest() *physical.Run {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.latest
+}
+
+// Schema lists the result's columns.
+func (q *Query) Schema() *arrow.Schema {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.schema
+}
+
+// ListedFiles returns the files that the path names, with those that were left unopened.
+func (q *Query) ListedFiles() []scan.Entry {
+	if q.Listed != nil {
+		return q.Listed
+	}
+	return q.Table.Files()
+}
+
+// Adopt has a query read the table of another in place of its own. No run may be under way.
+func (q *Query) Adopt(next *Query) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	_ = q.Table.Close()
+	q.Table, q.Tree, q.Listed, q.env = next.Table, next.Tree, next.Listed, next.env
+	q.schema, q.latest, q.started = next.schema, next.latest, false
+}
+
+// Close releases the files. Runs that have not ended fail.
+func (q *Query) Close() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.Table.Close()
+}
+
+// Refusal is the error for a query or a command that is wrong whatever the files hold.
+func Refusal(format string, args ...any) error {
+	return &expr.Error{Message: fmt.Sprintf(format, args...)}
+}
