@@ -7,9 +7,11 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/sqlite"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/doristest"
 	"github.com/sluice/sluice/internal/twin"
 )
 
@@ -209,3 +211,12 @@ func TestAJobThatBeganWithInferredTypesGoesOnWithThem(t *testing.T) {
 type textTeller struct{ bridge.Target }
 
 func (textTeller) TwinKind(string) twin.Kind { return twin.Text }
+
+func TestDorisKnowsTheTypes(t *testing.T) {
+	cluster := doristest.Start(t, doristest.Doris, "v varchar(9)", "n int", "day date")
+	to := sluice.Destination{Target: must(doris.New(cluster.URL())), Table: "t", ProgressDir: t.TempDir()}
+	must(sluice.Load(t.Context(), "SELECT * FROM '-'", to, sluice.Stdin(strings.NewReader("v,n,day\n1.10,007,20240102\n"))))
+	if got := cluster.Rows(); len(got) != 1 || got[0] != "1.10|7|2024-01-02" {
+		t.Errorf("the table has %q", got)
+	}
+}

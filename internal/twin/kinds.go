@@ -19,7 +19,7 @@ func Standard(columnType string) Kind {
 		return Integer
 	case "double", "double precision":
 		return Double
-	case "date":
+	case "date", "datev2": // the second is Doris'
 		return Date
 	default:
 		return Inferred
