@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
@@ -24,7 +24,7 @@ type merger struct {
 	*plan
 	budget  *budget
 	runs    []*run
-	widest  *group.Layout // holds the keys of every run
+	widest  *hashtable.Layout // holds the keys of every run
 	parts   []mergePart
 	claimed atomic.Int64
 }
@@ -93,7 +93,7 @@ type cursor struct {
 
 	reader            spill.Reader
 	read, sliced, own piece
-	decoder           group.Decoder
+	decoder           hashtable.Decoder
 	hashes            []uint64
 	rows              []uint32
 	parts             []State

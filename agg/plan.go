@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/agg/internal/group"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -17,7 +17,7 @@ import (
 type plan struct {
 	Spec
 	schema     *arrow.Schema
-	layout     *group.Layout // nil without keys
+	layout     *hashtable.Layout // nil without keys
 	feedPlans  []feedPlan
 	sets       []*plan // group by the keys and the arguments of DISTINCT calls
 	results    []resultPlan
@@ -54,7 +54,7 @@ func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
 		if spec.HashMode == HashedKey {
 			minWords = 2
 		}
-		p.layout = group.NewLayout(keyTypes, minWords)
+		p.layout = hashtable.NewLayout(keyTypes, minWords)
 	}
 	for _, call := range spec.Calls {
 		if err := p.addCall(input, call); err != nil {

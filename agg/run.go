@@ -3,8 +3,8 @@ package agg
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/spill"
@@ -16,7 +16,7 @@ const partitions = 256
 // A piece is some groups. Their states are nil for a feed that had no row.
 type piece struct {
 	rows   int
-	keys   group.Keys // unused without keys
+	keys   hashtable.Keys // unused without keys
 	states []*vector.Vector
 	memory batches.Mover
 }
@@ -30,7 +30,7 @@ func (p *piece) slice(of *piece, from, n int) *piece {
 
 // A run is the groups of a table, sorted by partition.
 type run struct {
-	layout  *group.Layout
+	layout  *hashtable.Layout
 	offsets [partitions + 1]int32
 	size    int
 

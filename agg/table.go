@@ -1,16 +1,16 @@
 package agg
 
 import (
-	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
 // states are groups and what has been accumulated for them.
 type states struct {
-	keys    group.Table // unused without keys
-	encoder group.Encoder
+	keys    hashtable.Table // unused without keys
+	encoder hashtable.Encoder
 	feeds   []feed
 	groups  int
 	ids     []uint32
@@ -25,7 +25,7 @@ func newStates(p *plan) states {
 }
 
 // reset drops all groups, and readies for about n in the given layout.
-func (s *states) reset(layout *group.Layout, n int) {
+func (s *states) reset(layout *hashtable.Layout, n int) {
 	if s.groups = 0; layout != nil {
 		s.keys.Reset(layout, n)
 	}
@@ -69,12 +69,12 @@ type table struct {
 	*plan
 	states
 	budget *budget
-	direct group.Direct
+	direct hashtable.Direct
 	pace   pace
 	runs   []*run
 
 	columns []*vector.Vector
-	wider   *group.Layout // what the last keys need, if the table cannot hold them
+	wider   *hashtable.Layout // what the last keys need, if the table cannot hold them
 	err     error
 	sorter  partitioner
 	flat    batches.Mover

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/agg/internal/group"
 	"github.com/sluice/sluice/agg/state/internal/marshal"
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/stable"
@@ -61,17 +61,17 @@ type reader struct {
 	chunks []*chunk
 	used   int // of the chunks; the others wait to be reused
 
-	direct  group.Direct
-	encoder group.Encoder
-	table   group.Table
+	direct  hashtable.Direct
+	encoder hashtable.Encoder
+	table   hashtable.Table
 	slotOf  []slot // by group
 	err     error
 
 	keyType *marshal.Type
 	key     reflect.Value
 	coder   marshal.Coder
-	fresh   group.Keys
-	decoder group.Decoder
+	fresh   hashtable.Keys
+	decoder hashtable.Decoder
 	encoded []byte
 
 	timely        batches.Mover
@@ -94,9 +94,9 @@ func (r *reader) drain(ctx context.Context, input vector.Stream) error {
 	for _, key := range r.keys {
 		types = append(types, r.fields[key.index].Type)
 	}
-	r.encoder, r.keyVectors = group.Encoder{}, make([]*vector.Vector, len(types))
+	r.encoder, r.keyVectors = hashtable.Encoder{}, make([]*vector.Vector, len(types))
 	r.direct.Forget()
-	r.restart(group.NewLayout(types, 1))
+	r.restart(hashtable.NewLayout(types, 1))
 
 	cursor := input.Open()
 	defer cursor.Close()
@@ -112,7 +112,7 @@ func (r *reader) drain(ctx context.Context, input vector.Stream) error {
 }
 
 // restart empties the table. Keys that return are listed again.
-func (r *reader) restart(layout *group.Layout) {
+func (r *reader) restart(layout *hashtable.Layout) {
 	r.table.Reset(layout, 0)
 	r.slotOf = r.slotOf[:0]
 }

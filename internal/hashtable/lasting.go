@@ -1,4 +1,4 @@
-package group
+package hashtable
 
 import (
 	"github.com/apache/arrow/go/v14/arrow"

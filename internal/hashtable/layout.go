@@ -1,9 +1,9 @@
-// Package group maps keys to dense group ids, by the cheapest way that fits.
+// Package hashtable maps keys to dense group ids, by the cheapest way that fits.
 //
 // A [Layout] packs each row's keys into a few 64-bit words, and a [Table] finds
 // those words by hash, a batch at a time. Where the keys have few possible values, a [Direct] array in front of the
 // table remembers its answers, so that most rows are neither packed nor hashed.
-package group
+package hashtable
 
 import (
 	"hash/maphash"
