@@ -28,6 +28,7 @@ func (tr *trial) resumed() (rows int, _ error) {
 		return 0, tr.agree(err, err)
 	}
 	defer result.Close()
+	schema := result.Schema()
 	whole, err := tr.loadWhole(result)
 	if err != nil {
 		return 0, tr.agree(err, err)
@@ -36,8 +37,8 @@ func (tr *trial) resumed() (rows int, _ error) {
 	if err := tr.agree(err, nil); err != nil {
 		return 0, err
 	}
-	got, gotErr := tr.readTable("steps", result.Schema())
-	want, wantErr := tr.readTable("whole", result.Schema())
+	got, gotErr := tr.readTable("steps", schema)
+	want, wantErr := tr.readTable("whole", schema)
 	if err := errors.Join(gotErr, wantErr); err != nil {
 		return 0, err
 	}
@@ -123,6 +124,9 @@ func (tr *trial) readTable(name string, schema *arrow.Schema) (*answer.Answer, e
 		return nil, err
 	}
 	defer rows.Close()
+	if rows.ColumnCount() != schema.NumFields() {
+		return nil, fmt.Errorf("%s: got a table of %d columns, want %v", name, rows.ColumnCount(), schema)
+	}
 	a := new(answer.Answer)
 	for c, field := range schema.Fields() {
 		a.Names = append(a.Names, rows.ColumnName(c))
