@@ -20,7 +20,7 @@ func TestCSVOutputEndsItsLastLine(t *testing.T) {
 		}
 		var written bytes.Buffer
 		if _, err := result.Write(t.Context(), &written, bridge.CSV); err != nil || written.String() != text {
-			t.Errorf("%d rows of NULLs: got %d of %d bytes, and %v", nulls, written.Len(), len(text), err)
+			t.Errorf("%d rows of NULLs: got %d of %d bytes, and %v, want the same text", nulls, written.Len(), len(text), err)
 		}
 		_ = result.Close()
 	}

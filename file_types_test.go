@@ -108,15 +108,15 @@ func TestAColumnOfTheNullTypeTakesTheTypeThatItMeets(t *testing.T) {
 		result, rows := must(sluice.Query(t.Context(), "SELECT n AS a, n AS b, n AS c, s FROM "+quote(path))), 0
 		for got, err := range sluice.Rows[row](t.Context(), result) {
 			if rows++; err != nil || !reflect.DeepEqual(got, row{}) {
-				t.Errorf("got %v, %v", got, err)
+				t.Errorf("got %v, %v, want a zero row", got, err)
 			}
 		}
 		if _ = result.Close(); rows != 2 {
-			t.Errorf("got %d rows", rows)
+			t.Errorf("got %d rows, want 2", rows)
 		}
 		for _, format := range []bridge.Format{bridge.Table, bridge.JSONLines} {
 			if text := string(must(os.ReadFile(copyAs(t, path, format)))); !strings.Contains(text, "null") {
-				t.Errorf("got %s", text)
+				t.Errorf("got %s, want null in it", text)
 			}
 		}
 	}
@@ -154,7 +154,7 @@ func TestNestedValuesBecomeTextOnlyByACast(t *testing.T) {
 		}
 	}
 	if got := printed(t, "SELECT l::text || 'x' FROM t", path); got != "[1]x" {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want [1]x", got)
 	}
 }
 
@@ -201,7 +201,7 @@ func TestDeeplyNestedMapsAreRefusedWhereTheyWouldExplode(t *testing.T) {
 	schema := schemaOf(idField, arrow.Field{Name: "v", Type: inValues}, arrow.Field{Name: "k", Type: inKeys})
 	input := arrowFileOf(t, schema, `[{"id": 1}]`)
 	if got := printed(t, "SELECT v FROM t", input); !strings.Contains(got, "the limit for Arrow is 10") {
-		t.Errorf("Arrow input: got %s", got)
+		t.Errorf("Arrow input: got %s, want the limit of 10", got)
 	}
 	var file bytes.Buffer
 	records := must(ipc.NewReader(bytes.NewReader(must(os.ReadFile(input)))))
@@ -209,14 +209,14 @@ func TestDeeplyNestedMapsAreRefusedWhereTheyWouldExplode(t *testing.T) {
 	stored := sluice.ReaderAt(bytes.NewReader(file.Bytes()), int64(file.Len()))
 	for items, want := range map[string]string{"id, v": "1,", "k": "nested 11 deep as keys"} {
 		if got := printed(t, "SELECT "+items+" FROM t", "file", stored); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s", items, got)
+			t.Errorf("%s: got %s, want %s in it", items, got, want)
 		}
 	}
 	result := must(sluice.Query(t.Context(), "SELECT v FROM 'file'", stored))
 	defer result.Close()
 	if _, err := result.Write(t.Context(), new(bytes.Buffer), bridge.ArrowStream); err == nil ||
 		!strings.Contains(err.Error(), `column "v": its maps are nested 11 deep`) {
-		t.Errorf("Arrow output: got %v", err)
+		t.Errorf("Arrow output: got %v, want a refusal of 11 maps", err)
 	}
 }
 
@@ -232,7 +232,7 @@ func TestArrowOutputStatesItsDepth(t *testing.T) {
 		rows := vector.FromReader(must(array.NewRecordReader(schema, []arrow.Record{record})))
 		_, err := bridge.Write(t.Context(), new(bytes.Buffer), bridge.ArrowFile, rows, bridge.Limits{})
 		if (err != nil) != (depth == 64) || err != nil && !strings.Contains(err.Error(), "the limit for Arrow is 63") {
-			t.Errorf("%d deep: got %v", depth, err)
+			t.Errorf("%d deep: got %v, want a refusal only past 63", depth, err)
 		}
 	}
 }

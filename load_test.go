@@ -73,7 +73,7 @@ func TestProgressTableOfVersion1(t *testing.T) {
 	db := dbtest.SQLite(t)
 	db.Exec(t, string(sample), "INSERT INTO t WITH s AS (SELECT 0 AS n UNION ALL SELECT n + 100 FROM s LIMIT 3000) SELECT n FROM s")
 	if r := loadChunk(t, db, "n.csv", sluice.Destination{}); r.RowsLoaded != 1000 || r.JobLoaded != 4000 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want 1000 rows loaded of the job's 4000", r)
 	}
 	db.Want(t, "SELECT count(*), count(DISTINCT n) FROM t", "4000|4000")
 }

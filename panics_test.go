@@ -49,7 +49,7 @@ func TestAWorkersPanicReachesTheCaller(t *testing.T) {
 		check := func(where string, result *sluice.Result) {
 			defer result.Close()
 			if err := read(t.Context(), result); !errors.Is(err, errOwn) || !strings.Contains(err.Error(), "panics_test.go") {
-				t.Errorf("%s, %s: got %v", name, where, err)
+				t.Errorf("%s, %s: got %v, want the panic's value and place", name, where, err)
 			}
 		}
 		for _, query := range []string{
@@ -114,7 +114,7 @@ func TestAPanicInAnAggregateIsAnError(t *testing.T) {
 			query := "SELECT region, explode_in_" + string(step) + "(qty) " + from + " GROUP BY region" + rest
 			result := must(sluice.Query(t.Context(), query, sluice.Threads(3), sluice.State(t.TempDir()), sluice.EmitAll()))
 			if _, err := answer(t.Context(), result); !errors.Is(err, errOwn) || result.Close() != nil {
-				t.Errorf("%s: got %v", query, err)
+				t.Errorf("%s: got %v, want %v", query, err, errOwn)
 			}
 		}
 	}
@@ -151,7 +151,7 @@ func TestAPanicInAStoreIsAnError(t *testing.T) {
 		result := must(sluice.Query(t.Context(), "SELECT * "+from+" LIMIT 9", sluice.Store("", store), sluice.Threads(3)))
 		store.armed.Store(step)
 		if _, err := answer(t.Context(), result); !errors.Is(err, errOwn) || result.Close() != nil {
-			t.Errorf("%s: got %v", step, err)
+			t.Errorf("%s: got %v, want %v", step, err, errOwn)
 		}
 	}
 }
@@ -210,7 +210,7 @@ func TestALoadEndsCleanlyAtAPanicOrWhenCancelled(t *testing.T) {
 		to := sluice.Destination{Target: target, Table: "t", PacketBytes: 64 << 10}
 		_, err := sluice.Load(ctx, "SELECT n FROM '-'", to, endlessCSV(func() {}), sluice.Threads(3))
 		if cancel(); !errors.Is(err, want) || target.open.Load() != 0 {
-			t.Errorf("%s: got %v, with %d sessions open", step, err, target.open.Load())
+			t.Errorf("%s: got %v, with %d sessions open, want %v and none", step, err, target.open.Load(), want)
 		}
 	}
 }

@@ -102,7 +102,7 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		d.loads(3, "300|300")
 		d.loads(3, "300|300")
 		if report := must(d.plan(3).Prepare(t.Context(), d.to)); !report.AlreadyLoaded || report.JobLoaded != 300 {
-			t.Errorf("got %+v", report)
+			t.Errorf("got %+v, want 300 rows already loaded", report)
 		}
 		d.loads(2, "300|300")
 		must(0, d.alone())

@@ -214,7 +214,7 @@ func TestPlanOfFolderWhoseNameIsNotUTF8(t *testing.T) {
 	must(0, os.WriteFile(folder+"/k=1/a.csv", []byte("n\n2\n"), 0o644))
 	plan := shipped(t, "SELECT k, n FROM '"+folder+"'", sluice.Cut{})
 	if got := merged(t, plan, make([][]sluice.Piece, 1))[1]; got != `{"k":1,"n":2}`+"\n" {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want one row with k = 1 and n = 2", got)
 	}
 }
 
@@ -307,6 +307,6 @@ func TestPlanAndPiecesOfVersion1(t *testing.T) {
 {"region":"south","modes":1,"mean":3.0}
 `
 	if strings.Join(got, "") != want {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

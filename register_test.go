@@ -24,7 +24,7 @@ func TestScalarAndAggregateFunctionsCannotShareAName(t *testing.T) {
 			func() {
 				defer func() {
 					if got := fmt.Sprint(recover()); !strings.Contains(got, "already a function "+strings.ToLower(name)) {
-						t.Errorf("registering %s: got %s", name, got)
+						t.Errorf("registering %s: got %s, want word that the name is taken", name, got)
 					}
 				}()
 				register()

@@ -50,7 +50,7 @@ func TestAQueryPutsItsBadRowsAside(t *testing.T) {
 		options := []sluice.Option{sluice.Columns(must(expr.ParseColumns("k text, v text"))), sluice.Rejects(2, path)}
 		for range 2 { // the second run replaces the lines of the first
 			if got := printed(t, c.query, input, options...); got != c.rows || rejectsIn(path) != c.rejects {
-				t.Errorf("%s: got %q and the rejects %s", c.query, got, rejectsIn(path))
+				t.Errorf("%s: got %q and the rejects %s, want %q and %s", c.query, got, rejectsIn(path), c.rows, c.rejects)
 			}
 		}
 		got := printed(t, c.query, input, options[0], sluice.Rejects(1, path))
@@ -103,6 +103,6 @@ func TestARowThatAStructCannotTakeIsABadRow(t *testing.T) {
 		got += must(row, err).Mode + " "
 	}
 	if got != "AIR RAIL AIR " || rejectsIn(path) != `3 mode{"mode":null}` {
-		t.Errorf("got %s and the rejects %s", got, rejectsIn(path))
+		t.Errorf("got %s and the rejects %s, want AIR RAIL AIR and row 3", got, rejectsIn(path))
 	}
 }

@@ -64,7 +64,7 @@ func TestAliasesCannotGrowWithoutBound(t *testing.T) {
 	from, _ := writeSales(t, 1)
 	_, err := sluice.Query(t.Context(), "SELECT qty AS a"+strings.Repeat(", a + a AS a", 40)+" "+from)
 	if fault, ok := errors.AsType[*expr.Error](err); !ok || !strings.Contains(fault.Message, "aliases expand") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want word that the aliases expand too far", err)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestParametersAreValues(t *testing.T) {
 		sluice.Params("') OR ('' = '", "north", 1)))
 	defer result.Close()
 	if got, err := answer(t.Context(), result); got != "qty,note: [12 ') OR ('' = ']" {
-		t.Errorf("got %s, %v", got, err)
+		t.Errorf("got %s, %v, want the parameter as plain text", got, err)
 	}
 }
 
@@ -86,7 +86,7 @@ func TestAChoiceOfFixedBinaryTakesAConstantOfAnyLength(t *testing.T) {
 	}
 	got, err := linesOf(t.Context(), "SELECT coalesce(nullif(code, 'ab'), 'none')::VARCHAR AS c FROM "+quote(path))
 	if !slices.Equal(got, []string{"c", "none", "cd"}) {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %q, %v, want c, none and cd", got, err)
 	}
 }
 
@@ -100,7 +100,7 @@ func TestTruncatedBoundsAreNoAnswer(t *testing.T) {
 	got, err := linesOf(t.Context(), "SELECT min(s) AS least, max(s) AS most FROM "+quote(path)+" WHERE s > ?",
 		sluice.Params(long))
 	if !slices.Equal(got, []string{"least | most", long + "a | " + long + "b"}) {
-		t.Errorf("got %.40q, %v", got, err)
+		t.Errorf("got %.40q, %v, want both long strings whole", got, err)
 	}
 }
 
@@ -112,7 +112,7 @@ func TestAResultRunsAnewForEachReader(t *testing.T) {
 	for range 4 {
 		readers.Go(func() {
 			if got, err := answer(t.Context(), result); got != "region,q: [north 2600000]" {
-				t.Errorf("got %s, %v", got, err)
+				t.Errorf("got %s, %v, want north with 2600000", got, err)
 			}
 		})
 	}
@@ -134,7 +134,7 @@ func TestDifferentQueriesRunAtOnce(t *testing.T) {
 				defer result.Close()
 				queries.Go(func() { _, _ = result.Stats(), result.Done() })
 				if got, err := answer(t.Context(), result); got != want {
-					t.Errorf("%s: got %s, %v", query, got, err)
+					t.Errorf("%s: got %s, %v, want %s", query, got, err, want)
 				}
 			})
 		}
@@ -149,7 +149,7 @@ func TestCancellingStopsAQuery(t *testing.T) {
 		result := must(sluice.Query(ctx, query+from))
 		cancel()
 		if _, err := answer(ctx, result); !errors.Is(err, context.Canceled) || result.Close() != nil {
-			t.Errorf("%s: got %v", query, err)
+			t.Errorf("%s: got %v, want a cancellation", query, err)
 		}
 	}
 }
@@ -162,6 +162,6 @@ func TestAFileThatShrinksIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, err := answer(t.Context(), result); !errors.Is(err, scan.ErrChanged) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrChanged", err)
 	}
 }

@@ -110,7 +110,7 @@ func TestASpillFileLastsForCursorsThatTakeTurns(t *testing.T) {
 	for _, rest := range []string{"GROUP BY ALL", "ORDER BY 2", "GROUP BY ALL LIMIT 200000"} {
 		result := query(rest)
 		if rows := readByTurns(t, must(result.Stream()), math.MaxInt); rows != 100_000 || openIn(folder) > 0 {
-			t.Errorf("%s: got %d rows, and %d files stay open", rest, rows, openIn(folder))
+			t.Errorf("%s: got %d rows, and %d files stay open, want 100000 and none", rest, rows, openIn(folder))
 		}
 		if readByTurns(t, must(result.Stream()), 1); openIn(folder) == 0 {
 			t.Errorf("%s has not spilled", rest)
@@ -123,6 +123,6 @@ func TestASpillFileLastsForCursorsThatTakeTurns(t *testing.T) {
 	defer result.Close()
 	groups := must(agg.Group(must(result.Stream()), agg.Spec{Keys: []int{0, 1}, Memory: 1 << 20, TempDir: folder}))
 	if rows := readByTurns(t, groups, math.MaxInt); rows != 100_000 || openIn(folder) > 0 {
-		t.Errorf("agg.Group: got %d rows, and %d files stay open", rows, openIn(folder))
+		t.Errorf("agg.Group: got %d rows, and %d files stay open, want 100000 and none", rows, openIn(folder))
 	}
 }

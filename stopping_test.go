@@ -73,7 +73,7 @@ func TestCancellingStopsARunThatIsUnderWay(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			result := must(sluice.Query(ctx, query, endlessCSV(cancel), sluice.Threads(3)))
 			if err := read(ctx, result); !errors.Is(err, context.Canceled) || result.Close() != nil {
-				t.Errorf("%s of %s: got %v", name, query, err)
+				t.Errorf("%s of %s: got %v, want a cancellation", name, query, err)
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func TestLeavingEarlyStopsARun(t *testing.T) {
 	defer result.Close()
 	for row, err := range sluice.Rows[struct{ N int }](t.Context(), result) {
 		if row.N != 7 || err != nil {
-			t.Errorf("got %v, %v", row, err)
+			t.Errorf("got %v, %v, want 7", row, err)
 		}
 		break
 	}
@@ -172,7 +172,7 @@ func TestNoArrowBufferOutlivesItsStream(t *testing.T) {
 		}
 		for _, err := range bridge.Rows[[]any](ctx, rows, bridge.Limits{Workers: 3}) {
 			if errors.Is(err, context.Canceled) != grouped || allocator.CurrentAlloc() == 0 {
-				t.Errorf("got %v, with %d bytes in use", err, allocator.CurrentAlloc())
+				t.Errorf("got %v, with %d bytes in use, want some in use, and a cancellation: %v", err, allocator.CurrentAlloc(), grouped)
 			}
 			break
 		}

@@ -95,7 +95,7 @@ func TestStepsFinishAPartialResultThatIsScanned(t *testing.T) {
 	defer table.Close()
 	partial := agg.Partial{must(table.Scan(scan.Request{Columns: []int{0, 1}}))}
 	if got := must(lines(must(steps.Finish(partial)))); !slices.Equal(got, []string{"1 7", "2 6"}) {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want \"1 7\" and \"2 6\"", got)
 	}
 }
 
@@ -108,6 +108,6 @@ func TestStepsRefuseThePartialResultOfAnother(t *testing.T) {
 		return err
 	})
 	if err == nil || !strings.Contains(err.Error(), "another aggregation") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal of another aggregation", err)
 	}
 }

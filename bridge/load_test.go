@@ -120,7 +120,7 @@ func TestRetriesAreThrottled(t *testing.T) {
 		})
 		r := fixture.Must(load(t.Context(), fixture.Counting(4000), s, bridge.Destination{RowsPerSecond: 1000}))
 		if r.RowsLoaded != 4000 || r.RowsSent != 8000 || r.Retries != r.Packets || math.Abs(r.Elapsed.Seconds()-8) > 0.4 {
-			t.Errorf("got %+v", r)
+			t.Errorf("got %+v, want 4000 rows, each sent twice, in 8 s", r)
 		}
 	})
 }
@@ -143,7 +143,7 @@ func TestBackoff(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		if r, err = load(ctx, fixture.Counting(1), s, bridge.Destination{}); !errors.Is(err, ctx.Err()) || r.Elapsed != time.Minute {
-			t.Errorf("got %v after %v", err, r.Elapsed)
+			t.Errorf("got %v after %v, want the context's error after a minute", err, r.Elapsed)
 		}
 	})
 }
@@ -153,7 +153,7 @@ func TestOnlyTransientFaultsAreRetried(t *testing.T) {
 	fragile := &sink{send: func(context.Context, *bridge.Packet) error { return errBusy }}
 	for _, s := range []*sink{broken, fragile} {
 		if r, err := load(t.Context(), fixture.Counting(10), s, bridge.Destination{}); err == nil || r.RowsSent != 10 {
-			t.Errorf("got %+v", r)
+			t.Errorf("got %+v, want a failure after 10 rows sent", r)
 		}
 	}
 	_, err := load(t.Context(), fixture.Counting(10), broken, bridge.Destination{Mode: bridge.Replace})
@@ -201,7 +201,7 @@ func TestRowsBeforeASourceFaultAreCommitted(t *testing.T) {
 	to := bridge.Destination{PacketBytes: 900, Name: "job", Progress: func(bridge.Report) { committed <- struct{}{} }}
 	r, err := load(t.Context(), rows, newSink(1, taking(0)), to)
 	if fixture.WantError(t, err, "bad page"); r.Complete || r.RowsLoaded < 800 || r.Token == "" {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want a token after at least 800 rows", r)
 	}
 }
 
@@ -210,6 +210,6 @@ func TestTokenOfVersion1(t *testing.T) {
 	token := strings.TrimSpace(string(fixture.Must(os.ReadFile("testdata/token-v1"))))
 	r := fixture.Must(load(t.Context(), fixture.Counting(100), newSink(1, taking(0)), bridge.Destination{Name: "sample", Token: token}))
 	if r.RowsLoaded != 40 || r.JobLoaded != 100 || !r.Complete {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want the last 40 of 100 rows loaded", r)
 	}
 }

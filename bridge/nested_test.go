@@ -66,7 +66,7 @@ func TestNestedValuesInFields(t *testing.T) {
 	}
 	for _, s := range nestedForms() {
 		if got := fixture.Must(collect[row](t, s)); !reflect.DeepEqual(got, want) {
-			t.Errorf("got %v", got)
+			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }
@@ -93,10 +93,10 @@ func TestUUIDs(t *testing.T) {
 	const want = "30313233-3435-3637-3839-3a3b3c3d3eff"
 	for _, name := range []string{"table", "csv", "jsonl"} {
 		if got := written(t, formats[name], fixture.UUIDs()); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s", name, got)
+			t.Errorf("%s: got %s, want %s in it", name, got, want)
 		}
 	}
 	if got := fixture.Must(collect[[]any](t, fixture.UUIDs()))[0][0]; got != want {
-		t.Errorf("got %v", got)
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -31,7 +31,7 @@ func TestOrderUnderAnyWorkers(t *testing.T) {
 			next++
 		}
 		if next != 5*74402 {
-			t.Errorf("%d workers: got %d rows", workers, next)
+			t.Errorf("%d workers: got %d rows, want %d", workers, next, 5*74402)
 		}
 	}
 }
@@ -53,7 +53,7 @@ func TestRecordsOwnTheirMemory(t *testing.T) {
 		}
 	}
 	if next != 500000 || r.Err() != nil {
-		t.Errorf("got %d rows, error %v", next, r.Err())
+		t.Errorf("got %d rows, error %v, want 500000 rows", next, r.Err())
 	}
 }
 
@@ -130,6 +130,6 @@ func TestFirstBadRowWins(t *testing.T) {
 		continue
 	}
 	if bad, ok := errors.AsType[*bridge.RowError](last); !ok || bad.Row != 65537 || bad.Value != "65536" {
-		t.Errorf("got %v", last)
+		t.Errorf("got %v, want a RowError for row 65537 and its value", last)
 	}
 }

@@ -149,7 +149,7 @@ func TestAwkwardNamesAndNaN(t *testing.T) {
 	var row map[string]string
 	err := json.Unmarshal([]byte(written(t, bridge.JSONLines, fixture.Stream(columns...))), &row)
 	if err != nil || row[columns[0].Name] != "NaN" || row[""] != "\x00\x7f" {
-		t.Errorf("got %q, error %v", row, err)
+		t.Errorf("got %q, error %v, want NaN and the control characters as strings", row, err)
 	}
 	_, err = bridge.Write(t.Context(), io.Discard, bridge.JSONLines, fixture.Stream(columns[1], columns[1]), bridge.Limits{Workers: 1})
 	fixture.WantError(t, err, "two columns named")
@@ -176,7 +176,7 @@ func TestUnusedBadEntriesAndConstants(t *testing.T) {
 	columns[1].Dict.Reset(new(vector.Buffer).Slice(&columns[1].Dict.Values, 1, 1), 2)
 	clear(columns[1].Codes)
 	if got := written(t, bridge.CSV, s); got != "s,k\nb,7\nb,\n" {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want the rows b,7 and b,NULL", got)
 	}
 }
 

@@ -113,7 +113,7 @@ func TestStringsThatGrowWithoutBoundFail(t *testing.T) {
 	for text, rows := range map[string]int{`"replace"(s, 'a', s)`: 1, "repeat(s, 1000)": 5} {
 		_, err := expr.NewEvaluator(in.bind(text)).Eval(take(&in.Batch, make([]uint32, rows)))
 		if !errors.As(err, new(*expr.DataError)) || !strings.Contains(err.Error(), text+" makes more than 256 MiB") {
-			t.Errorf("%s: got the error %v", text, err)
+			t.Errorf("%s: got the error %v, want a DataError that names the limit", text, err)
 		}
 	}
 }
@@ -151,7 +151,7 @@ func TestColumnsAreReadAsTheyArePrinted(t *testing.T) {
 	for _, text := range []string{want, `id BIGINT, "from" varchar(9), p numeric(12, 2), f real, at timestamp with time zone,
 		b binary(4), u UUID, l int[], m MAP(text, STRUCT(a boolean, b date)),`} {
 		if got := printed(must(expr.ParseColumns(text))); got != want {
-			t.Errorf("got %s", got)
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 	for text, want := range map[string]string{

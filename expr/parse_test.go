@@ -84,7 +84,7 @@ func FuzzExpression(f *testing.F) {
 		}
 		if err != nil {
 			if !errors.As(err, new(*expr.Error)) || strings.ContainsAny(err.Error(), "\x00\x1b\r") {
-				t.Fatalf("got the error %q of type %[1]T", err)
+				t.Fatalf("got the error %q of type %[1]T, want an *expr.Error without control characters", err)
 			}
 			return
 		}

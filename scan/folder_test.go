@@ -117,7 +117,7 @@ func TestFoldersAndGlobs(t *testing.T) {
 		"SELECT * FROM 'gs://bucket/'":         "error: gs://: no store has this scheme; a path must be a local file",
 	})
 	if _, stats := ask(t.Context(), "SELECT n FROM 't'", sluice.FS(table.fs())); stats.Files != 3 || stats.Ignored != 5 {
-		t.Errorf("got %+v", stats)
+		t.Errorf("got %+v, want 3 files and 5 ignored", stats)
 	}
 }
 
@@ -157,7 +157,7 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got, _ := ask(t.Context(), "SELECT * FROM '"+folder+"'"); !strings.Contains(got, c.want) || os.Remove(path) != nil {
-			t.Errorf("%s: got %s", link, got)
+			t.Errorf("%s: got %s, want %s in it", link, got, c.want)
 		}
 	}
 }
@@ -173,7 +173,7 @@ func TestAFileThatChangesAfterPlanningIsAnError(t *testing.T) {
 		change(fsys)
 		_, err := result.Write(t.Context(), new(bytes.Buffer), bridge.CSV)
 		if !errors.Is(err, scan.ErrChanged) && !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(err.Error(), "t/b: ") {
-			t.Errorf("%s: got %v", name, err)
+			t.Errorf("%s: got %v, want ErrChanged or ErrNotExist for t/b", name, err)
 		}
 		_ = result.Close()
 	}
@@ -196,7 +196,7 @@ func TestOwnStores(t *testing.T) {
 		"mem://bucket": sluice.Store("mem", scan.FS(fsys)),
 	} {
 		if got, _ := ask(t.Context(), "SELECT * FROM '"+path+"'", option); got != "n int64: 7" {
-			t.Errorf("%s: got %s", path, got)
+			t.Errorf("%s: got %s, want one row with 7", path, got)
 		}
 	}
 }

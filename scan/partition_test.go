@@ -113,7 +113,7 @@ func TestOnlyAFewSkippedFilesAreOpened(t *testing.T) {
 	got, _ := ask(t.Context(), "SELECT n FROM 't' WHERE y = 50", sluice.Store("", store))
 	opened := slices.Compact(slices.Sorted(slices.Values(store.opened)))
 	if got != "n int64: 1 | 2" || store.listed != 1+1+4 || len(opened) != 2+4 {
-		t.Errorf("got %s, listed %d folders and opened %q", got, store.listed, opened)
+		t.Errorf("got %s, listed %d folders and opened %q, want the rows 1 and 2, 6 folders and 6 files", got, store.listed, opened)
 	}
 }
 

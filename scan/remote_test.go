@@ -153,7 +153,7 @@ func TestAScanHoldsNothingWithoutCursorsAndCanGoOn(t *testing.T) {
 			store.requireIdle(t)
 		}
 		if rows != pairRows {
-			t.Errorf("%s: got %d rows", path, rows)
+			t.Errorf("%s: got %d rows, want %d", path, rows, pairRows)
 		}
 	}
 }
@@ -175,7 +175,7 @@ func TestCancellingOrClosingInterruptsReads(t *testing.T) {
 			})
 			err := vector.Drain(ctx, must(table.Scan(scan.Request{Columns: []int{0}})), func(*vector.Batch) error { return nil })
 			if stopping.Wait(); err == nil || errors.Is(err, context.Canceled) == closing {
-				t.Errorf("%s, closing %v: got %v", path, closing, err)
+				t.Errorf("%s, closing %v: got %v, want an error that is a cancellation unless closing", path, closing, err)
 			}
 			store.requireIdle(t)
 			cancel()
@@ -193,6 +193,6 @@ func TestManyFilesShareFewDescriptors(t *testing.T) {
 	store := watch(table)
 	got, _ := ask(t.Context(), "SELECT count(n) AS c FROM 't' WHERE n > 0", sluice.Store("", store), sluice.Threads(4))
 	if store.requireIdle(t); got != "c int64: 1000" || store.mostOpen > 40 {
-		t.Errorf("got %s with %d files open", got, store.mostOpen)
+		t.Errorf("got %s with %d files open, want 1000 with up to 40", got, store.mostOpen)
 	}
 }

@@ -178,7 +178,7 @@ func TestWorkersShareOneGroupInOrder(t *testing.T) {
 		}
 	}
 	if next != rows || parts < 4 {
-		t.Errorf("got %d rows in %d parts", next, parts)
+		t.Errorf("got %d rows in %d parts, want %d in at least 4", next, parts, rows)
 	}
 }
 
@@ -207,7 +207,7 @@ func TestErrorsNameTheFileAndThePlace(t *testing.T) {
 	f.broken = true
 	_, err := firstColumn(f.scan(t, scan.Request{Columns: []int{1}}, "id >= 30000"))
 	if !errors.Is(err, io.ErrUnexpectedEOF) || !strings.Contains(err.Error(), `table: column "cent" in block 3: `) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want an unexpected EOF with its column and block", err)
 	}
 }
 

@@ -114,7 +114,7 @@ func TestSequencesInFilesRunAgain(t *testing.T) {
 			filter := must(expr.BindPredicate(must(expr.Parse(where)), table.Schema()))
 			s := must(table.Scan(scan.Request{Columns: []int{0}, Filter: filter}))
 			if requireNumbers(t, s, 50_000); s.Stats().Rows != s.Stats().RowsRead || s.Stats().Rows > 200_002 {
-				t.Errorf("%s: got %+v", path, s.Stats())
+				t.Errorf("%s: got %+v, want up to 200,002 rows, all read", path, s.Stats())
 			}
 		}
 	}
@@ -134,7 +134,7 @@ func TestPipesAreReadOnce(t *testing.T) {
 		table := openTable(t, path, scan.Options{Stdin: strings.NewReader(numberLines(50_000))})
 		requireNumbers(t, must(table.Scan(scan.Request{Columns: []int{0}})), 50_000)
 		if _, err := firstColumn(must(table.Scan(scan.Request{}))); err == nil || !strings.Contains(err.Error(), "only once") {
-			t.Errorf("%s: got %v", path, err)
+			t.Errorf("%s: got %v, want word that it is read only once", path, err)
 		}
 	}
 }
@@ -153,7 +153,7 @@ func TestASilentPipeCanBeCancelled(t *testing.T) {
 		return nil
 	})
 	if !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a cancellation", err)
 	}
 }
 

@@ -79,7 +79,7 @@ func TestColumnsUnifyByName(t *testing.T) {
 	})
 	for _, where := range []string{"price > 2", "note = 'new'"} {
 		if _, stats := ask(t.Context(), "SELECT id FROM 't' WHERE "+where, sluice.FS(table.fs())); stats.FilesPruned != 1 {
-			t.Errorf("%s: got %+v", where, stats)
+			t.Errorf("%s: got %+v, want one file pruned", where, stats)
 		}
 	}
 }

@@ -109,7 +109,7 @@ func TestEmptyDictionaries(t *testing.T) {
 func TestRecordRoundTrip(t *testing.T) {
 	record := recordOf(parse(primitive.Int64, "[1,null]"), parse(text, `["a","b"]`))
 	if back := must(must(vector.FromRecord(record)).ToRecord(record.Schema())); !array.RecordEqual(back, record) {
-		t.Errorf("got %v", back)
+		t.Errorf("got %v, want %v", back, record)
 	}
 	_, err := vector.FromRecord(recordOf(parse(arrow.ListOf(fixed.MonthInterval), "[[]]")))
 	if err == nil || !strings.Contains(err.Error(), `column "a": columns of type list`) {

@@ -118,7 +118,7 @@ func TestBuilderRefusesTooManyBytesAndStaysUsable(t *testing.T) {
 	var b vector.Builder
 	b.Reset(text)
 	if err := b.Append(huge); !errors.Is(err, vector.ErrTooLarge) {
-		t.Fatalf("got %v", err)
+		t.Fatalf("got %v, want ErrTooLarge", err)
 	}
 	if err := b.Append(must(vector.FromArrow(parse(text, `["a"]`)))); err != nil {
 		t.Fatal(err)

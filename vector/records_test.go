@@ -106,7 +106,7 @@ func TestCursorKeepsItsRecordWhileOthersMoveOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	if err := vector.Drain(t.Context(), stream, ignore); err != nil || allocator.CurrentAlloc() == 0 {
-		t.Errorf("got %v, with %d bytes alive", err, allocator.CurrentAlloc())
+		t.Errorf("got %v, with %d bytes alive, want no error and some bytes", err, allocator.CurrentAlloc())
 	}
 	slow.Close()
 	allocator.AssertSize(t, 0)

@@ -37,7 +37,7 @@ func TestLossesComeFirstAndAreNamed(t *testing.T) {
 		err = xml.Unmarshal(svg, &chart)
 	}
 	if err != nil || !slices.Equal(chart.Texts[len(chart.Texts)-3:], []string{"Every loss", "sort, beside duckdb", "0.99× a<b"}) {
-		t.Errorf("got %q, %v", chart.Texts, err)
+		t.Errorf("got %q, %v, want it to end with the one loss", chart.Texts, err)
 	}
 }
 

@@ -18,7 +18,7 @@ func TestURLs(t *testing.T) {
 	t.Setenv("DORIS_PASSWORD", "from the environment")
 	got := fixture.Must(New("starrocks://FE/a%2Fb?tls=true&timeout=90s")).(*target)
 	if text := fmt.Sprint(&got.frontEnd, " ", got.database, got.timeout, got.user, got.password); text != "https://fe:8030 a/b1m30srootfrom the environment" {
-		t.Errorf("got %s", text)
+		t.Errorf("got %s, want the URL's parts, the defaults and the environment's password", text)
 	}
 	for _, address := range []string{
 		"doris://u:secret@host", "doris://u:secret@host/db/table", "doris://u:1/secret@host/db", "doris://u:1?secret@host/db",
@@ -29,7 +29,7 @@ func TestURLs(t *testing.T) {
 		"doris://host/db?header.secret:=a", "doris://host/db?header.a=secret&header.A=secret",
 	} {
 		if _, err := New(address); err == nil || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: got %v", address, err)
+			t.Errorf("%s: got %v, want an error without the password", address, err)
 		}
 	}
 }
@@ -46,7 +46,7 @@ func TestFollow(t *testing.T) {
 	} {
 		got, err := newClient(new(target)).follow(http.MethodPut, c[0], c[1])
 		if got != c[2] && (err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "secret")) {
-			t.Errorf("%s: got %q, %v", c[1], got, err)
+			t.Errorf("%s: got %q, %v, want %q and no password", c[1], got, err, c[2])
 		}
 	}
 }
@@ -61,7 +61,7 @@ func TestRedirectsAreBounded(t *testing.T) {
 	cluster.Script(func(doristest.Load) doristest.Fault { return doristest.Circle })
 	a, err := put(t, cluster.URL())
 	if fixture.WantError(t, err, "redirects more than"); a.sent || len(cluster.Loads()) != 1+maxRedirects {
-		t.Errorf("got %+v after %d requests", a, len(cluster.Loads()))
+		t.Errorf("got %+v after %d requests, want nothing sent after %d", a, len(cluster.Loads()), 1+maxRedirects)
 	}
 }
 
@@ -110,7 +110,7 @@ func TestOnlyTheFrontEndHasTLS(t *testing.T) {
 		fixture.WantError(t, load(plainURL, 3), "303", "tls=frontend")
 		fixture.WantError(t, load(cluster.URL()+"?tls=true", 3), "tls=frontend")
 		if err := load(cluster.URL()+"?tls=frontend", 3); err != nil || len(cluster.Rows()) != 3 {
-			t.Errorf("%s: got %v and %q", backScheme, err, cluster.Rows())
+			t.Errorf("%s: got %v and %q, want 3 rows", backScheme, err, cluster.Rows())
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (t *trial) finish(to bridge.Destination) bridge.Report {
 	t.Helper()
 	report, err := t.run(to)
 	if err != nil || !report.Complete || report.JobLoaded != rows {
-		t.Fatalf("got %+v", report)
+		t.Fatalf("got %+v, want all %d rows loaded", report, rows)
 	}
 	t.wantNumbers(0, rows)
 	return report
@@ -117,7 +117,7 @@ func (t *trial) stopAt(number int, fault doristest.Fault, to bridge.Destination)
 	}
 	report, err := t.send(ctx, fixture.Counting(rows), to)
 	if fixture.WantError(t, err, "canceled", "may be in the table"); report.RowsInDoubt != 100 && to.MaxRejects == 0 {
-		t.Fatalf("got %+v", report)
+		t.Fatalf("got %+v, want 100 rows in doubt", report)
 	}
 	return report
 }
@@ -132,11 +132,11 @@ func TestJob(t *testing.T) {
 			token := fixture.Must(t.run(bridge.Destination{Limit: 130})).Token
 			t.wantNumbers(0, 130)
 			if r := t.finish(bridge.Destination{Token: token, Create: true}); r.Packets != 3 || (r.Notices != "") != (name == "StarRocks") {
-				t.Errorf("got %+v", r)
+				t.Errorf("got %+v, want 3 packets, and a notice only from StarRocks", r)
 			}
 			t.Forget(0)
 			if r := t.finish(bridge.Destination{}); !r.AlreadyLoaded {
-				t.Errorf("got %+v", r)
+				t.Errorf("got %+v, want it already loaded", r)
 			}
 		})
 	}
@@ -163,7 +163,7 @@ func TestFaultsThatPass(t *testing.T) {
 			t.faultAt(2, fault)
 			r := t.finish(bridge.Destination{})
 			if loads := t.Loads(); r.Retries != retries || (loads[1].Label == loads[2].Label) != (retries == 1) {
-				t.Errorf("got %+v after %v", r, loads)
+				t.Errorf("got %+v after %v, want %d retries, and the same label only if that is 1", r, loads, retries)
 			}
 		})
 	}
@@ -184,7 +184,7 @@ func TestLabelInUse(test *testing.T) {
 				}
 			}})
 			if r.Retries != 2 {
-				t.Errorf("got %+v", r)
+				t.Errorf("got %+v, want 2 retries", r)
 			}
 		}
 	}
@@ -213,7 +213,7 @@ func TestHeaderOfTheUser(test *testing.T) {
 	fixture.WantError(t, err, "sequence column")
 	t.url += "?header.function_column.sequence_col=n&header.warehouse=a%20b"
 	if t.finish(bridge.Destination{}); t.Loads()[1].Header.Get("warehouse") != "a b" {
-		t.Errorf("got %v", t.Loads()[1])
+		t.Errorf("got %v, want the header warehouse: a b", t.Loads()[1])
 	}
 }
 
@@ -222,7 +222,7 @@ func TestOddReplyIsNoLackOfASchema(test *testing.T) {
 		t := start(test, doristest.Doris)
 		t.SchemaStatus = status
 		if _, err := t.run(bridge.Destination{}); (err == nil) != loads || (len(t.Loads()) > 0) != loads {
-			t.Errorf("%d: got %v after %d loads", status, err, len(t.Loads()))
+			t.Errorf("%d: got %v after %d loads, want a load: %v", status, err, len(t.Loads()), loads)
 		}
 	}
 }
@@ -241,7 +241,7 @@ func TestFaultsThatStop(test *testing.T) {
 		t.faultAt(2, c.fault)
 		r, err := t.run(bridge.Destination{})
 		if fixture.WantError(t, err, "rows 101 to 200", c.says); r.RowsLoaded != 100 || r.RowsInDoubt != c.inDoubt || r.Retries > 0 {
-			t.Errorf("got %+v", r)
+			t.Errorf("got %+v, want 100 rows loaded, %d in doubt and no retry", r, c.inDoubt)
 		}
 		t.End(false)
 		t.finish(bridge.Destination{})
@@ -267,7 +267,7 @@ func TestResumeSendsTheSamePacket(test *testing.T) {
 				next.Token = r.Token
 			}
 			if t.finish(next); t.Loads()[1].Label != t.Loads()[2].Label {
-				t.Errorf("got %v", t.Loads())
+				t.Errorf("got %v, want one label for the second and third", t.Loads())
 			}
 		}
 	}
@@ -297,7 +297,7 @@ func TestOldDoubts(test *testing.T) {
 				if t.Forget(c.kept); c.arrived >= 0 {
 					_, err := t.run(to)
 					if fixture.WantError(t, err, "forgotten", "--arrived"); !errors.Is(err, bridge.ErrInDoubt) || len(t.Loads()) != c.number {
-						t.Fatalf("got %v after %d loads", err, len(t.Loads()))
+						t.Fatalf("got %v after %d loads, want ErrInDoubt after %d", err, len(t.Loads()), c.number)
 					}
 					to.Arrived = &c.arrived
 				}
@@ -328,11 +328,11 @@ func TestRowsThatTheServerRefuses(test *testing.T) {
 	r := fixture.Must(t.run(bridge.Destination{MaxRejects: 5, Rejects: rejects}))
 	lines := strings.Split(strings.TrimSpace(string(fixture.Must(os.ReadFile(rejects)))), "\n")
 	if r.JobLoaded != rows-5 || r.JobRejected != 5 || len(t.Rows()) != rows-5 || len(lines) != 5 {
-		t.Fatalf("got %+v, and %q", r, lines)
+		t.Fatalf("got %+v, and %q, want 5 rows rejected and the rest loaded", r, lines)
 	}
 	for i, line := range lines {
 		if !strings.Contains(line, `"values":{"n":`+bad[i]+"}") {
-			t.Errorf("got %s", line)
+			t.Errorf("got %s, want the row of %s", line, bad[i])
 		}
 	}
 }
@@ -350,10 +350,10 @@ func TestRefusedRowStaysOutOfADoubtfulPacket(test *testing.T) {
 	})
 	to := bridge.Destination{MaxRejects: 1, Rejects: filepath.Join(t.folder, "rejects"), Progress: func(bridge.Report) { cancel() }}
 	if r, _ := t.send(ctx, fixture.Counting(rows), to); r.RowsInDoubt != 16 {
-		t.Fatalf("got %+v", r)
+		t.Fatalf("got %+v, want 16 rows in doubt", r)
 	}
 	if r := fixture.Must(t.run(to)); r.JobRejected != 1 || r.JobLoaded != rows-1 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want one row rejected and the rest loaded", r)
 	}
 	t.wantNumbers(1, rows)
 }
@@ -379,7 +379,7 @@ func TestInterruptions(test *testing.T) {
 	}
 	got, rejects := t.Rows(), string(fixture.Must(os.ReadFile(to.Rejects)))
 	if slices.Sort(got); len(got) != many-5 || len(slices.Compact(got)) != many-5 || strings.Count(rejects, "\n") != 5 {
-		t.Errorf("got %d rows, and %s", len(got), rejects)
+		t.Errorf("got %d rows, and %s, want %d distinct rows and 5 rejects", len(got), rejects, many-5)
 	}
 }
 
@@ -401,7 +401,7 @@ func TestRefusals(test *testing.T) {
 			t.url = strings.Replace(t.url, "s3cr", "s3crx", 1)
 			refuse(bridge.Destination{}, "Access denied", "check the password")
 			if len(t.Loads()) > 0 {
-				t.Errorf("got %v", t.Loads())
+				t.Errorf("got %v, want no load", t.Loads())
 			}
 			t.url += "?schema=false"
 			refuse(bridge.Destination{}, "Access denied")
@@ -418,14 +418,14 @@ func TestWithoutSchema(test *testing.T) {
 	t.finish(bridge.Destination{})
 
 	if r := start(test, doristest.Bare).finish(bridge.Destination{}); !strings.Contains(r.Notices, "no schema") {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want a notice of no schema", r)
 	}
 
 	t = start(test, doristest.Doris)
 	t.url = t.BackEndURL()
 	_, err = t.run(bridge.Destination{})
 	if fixture.WantError(t, err, "is a back end", "name a front end"); len(t.Loads()) > 0 {
-		t.Errorf("got %v", t.Loads())
+		t.Errorf("got %v, want no load", t.Loads())
 	}
 }
 
@@ -438,7 +438,7 @@ func TestPacketInDoubtKeepsItsBadRows(test *testing.T) {
 	fixture.WantError(t, err, "makes other rows bad")
 	t.url = t.URL()
 	if r := fixture.Must(t.run(to)); r.JobLoaded != 128 || r.JobRejected != rows-128 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want 128 rows loaded and the rest rejected", r)
 	}
 	t.wantNumbers(0, 128)
 }
@@ -447,6 +447,6 @@ func TestMergingTableIsNoted(test *testing.T) {
 	t := start(test, doristest.Doris)
 	t.KeysType = "UNIQUE_KEYS"
 	if r := t.finish(bridge.Destination{}); !strings.Contains(r.Notices, "merges rows") {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want a notice that the table merges rows", r)
 	}
 }

@@ -178,7 +178,7 @@ func TestEncoderTakesArrowsOtherForms(t *testing.T) {
 		err = encoder.Encode(&packet, fixture.Must(vector.FromRecord(record)))
 	}
 	if string(packet.Data) != `{"a":7,"b":"x"}`+"\n" {
-		t.Errorf("got %s and %v", packet.Data, err)
+		t.Errorf("got %s and %v, want one line with a = 7 and b = x", packet.Data, err)
 	}
 }
 
@@ -188,7 +188,7 @@ func TestLongNamesMakeNoLargePackets(test *testing.T) {
 	flags := fixture.Of(name, arrow.FixedWidthTypes.Boolean, slices.Repeat([]any{true}, 1000)...)
 	r := fixture.Must(t.send(t.Context(), fixture.Stream(flags), bridge.Destination{PacketBytes: 10_000}))
 	if r.RowsLoaded != 1000 || r.Bytes/r.Packets > 30_000 || r.Packets > 4 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want 1000 rows in up to 4 packets of up to 30,000 bytes", r)
 	}
 }
 

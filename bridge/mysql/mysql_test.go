@@ -13,7 +13,7 @@ func TestMalformedURLsKeepTheirSecrets(t *testing.T) {
 		"mysql://u:hush%@127.0.0.1/db", "mysql://u:hush@127.0.0.1", "mysql://u@127.0.0.1/db?password=hush",
 	} {
 		if _, err := mysql.New(url); err == nil || strings.Contains(err.Error(), "hush") {
-			t.Errorf("%s: got %v", url, err)
+			t.Errorf("%s: got %v, want an error without the password", url, err)
 		}
 	}
 }

@@ -196,7 +196,7 @@ func TestHoldTakesLittleBesideItsRoom(t *testing.T) {
 		chunks, buffers = chunks+len(e.hold.partitions[i].chunks), buffers+cap(s.rows)
 	}
 	if chunks > batches/5 || buffers > 10_000 || e.hold.file.Size() == 0 {
-		t.Errorf("got %d chunks, %d bytes of buffers and %d on disk", chunks, buffers, e.hold.file.Size())
+		t.Errorf("got %d chunks, %d bytes of buffers and %d on disk, want up to %d chunks, up to 10,000 bytes and some on disk", chunks, buffers, e.hold.file.Size(), batches/5)
 	}
 	cluster := standin.Start(t, standin.Options{}, table)
 	deliver(t, e, cluster, defaultPartBytes)

@@ -25,7 +25,7 @@ func TestURLs(t *testing.T) {
 		"openmldb:///db?zk=hush", "openmldb://h:1/db?method=hush", "openmldb://h:1/db?partSize=64MiB", "openmldb://h:1/db?timeout=hush", "mysql://h:1/db",
 	} {
 		if _, err := New(url); err == nil || strings.Contains(err.Error(), "hush") {
-			t.Errorf("%s: got error %v", url, err)
+			t.Errorf("%s: got error %v, want one without the password", url, err)
 		}
 	}
 	target, err := New("openmldb://u:hush@/db?zk=b:2,a:1&zkPath=/x/&zkCert=u:hush&method=put&partSize=1MiB&timeout=5s")

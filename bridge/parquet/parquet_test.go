@@ -51,7 +51,7 @@ func TestEveryType(t *testing.T) {
 func TestRowGroupsSpanParts(t *testing.T) {
 	file := written(t, fixture.Counting(1, 700000, 0, 500000, 9))
 	if len(file.RowGroups()) != 2 || file.NumRows() != 1200010 {
-		t.Fatalf("got %d rows in %d groups", file.NumRows(), len(file.RowGroups()))
+		t.Fatalf("got %d rows in %d groups, want 1200010 in 2", file.NumRows(), len(file.RowGroups()))
 	}
 	reader, rows := pq.NewReader(file), make([]pq.Row, 1)
 	for _, row := range []int64{0, 700001, 1200009} {
@@ -64,7 +64,7 @@ func TestRowGroupsSpanParts(t *testing.T) {
 
 func TestEmptyResult(t *testing.T) {
 	if file := written(t, fixture.Counting()); file.NumRows() != 0 || file.Schema().Fields()[0].Name() != "n" {
-		t.Errorf("got %d rows of %v", file.NumRows(), file.Schema())
+		t.Errorf("got %d rows of %v, want none, of the column n", file.NumRows(), file.Schema())
 	}
 }
 
@@ -124,7 +124,7 @@ func TestManyValuesAndTheirBounds(t *testing.T) {
 	}
 	got, greatest := make([]record, rows), int64(0)
 	if n, _ := pq.NewGenericReader[record](file).Read(got); n != rows {
-		t.Fatalf("got %d rows", n)
+		t.Fatalf("got %d rows, want %d", n, rows)
 	}
 	for row, r := range got {
 		if r.N == nil && r.S == nil && numbers[row] == nil {

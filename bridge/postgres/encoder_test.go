@@ -85,13 +85,13 @@ func TestNoPasswordInErrors(t *testing.T) {
 	} {
 		_, err := postgres.New(strings.Replace(url, "HOST", host, 1))
 		if err == nil || strings.Contains(err.Error(), "hush") {
-			t.Errorf("%s: got error %v", url, err)
+			t.Errorf("%s: got error %v, want one without the password", url, err)
 		}
 	}
 	target := fixture.Must(postgres.New("postgres://u:hush@" + host + "/db"))
 	_, err := bridge.Load(t.Context(), bridge.FromStream(fixture.Counting(1), bridge.Limits{}), bridge.Destination{Target: target, Table: "t"})
 	if err == nil || strings.Contains(fmt.Sprintf("%+v", err), "hush") {
-		t.Errorf("got error %v", err)
+		t.Errorf("got error %v, want one without the password", err)
 	}
 }
 

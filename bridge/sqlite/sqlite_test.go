@@ -166,7 +166,7 @@ func TestOrderAndOddNames(t *testing.T) {
 	rows := bridge.FromStream(fixture.Counting(5000, 0, 1, 999), bridge.Limits{Workers: 3})
 	report := fixture.Must(bridge.Load(t.Context(), rows, to))
 	if report.RowsLoaded != 6000 {
-		t.Errorf("got %+v", report)
+		t.Errorf("got %+v, want 6000 rows loaded", report)
 	}
 	fixture.Must(0, os.Rename(odd, path))
 	want(t, db, `SELECT count(*) FROM "x""; --.y" WHERE rowid = n + 1`, "6000")

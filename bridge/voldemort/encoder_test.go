@@ -68,7 +68,7 @@ func TestConversions(t *testing.T) {
 		if phrase, fails := strings.CutPrefix(c.want, "!"); fails {
 			fixture.WantError(t, err, phrase)
 		} else if got, failed := voldemorttest.Decode(c.serializer, got); got != c.want || err != nil || failed != nil {
-			t.Errorf("%s of %.20v: got %.40q, %v and %v", c.serializer, c.value, got, err, failed)
+			t.Errorf("%s of %.20v: got %.40q, %v and %v, want %.40q", c.serializer, c.value, got, err, failed, c.want)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func TestRefusedDefinitions(t *testing.T) {
 func TestEncoderTakesArrowsOtherForms(t *testing.T) {
 	column := fixture.FromJSON("v", &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}, `["é"]`)
 	if got, err := serialize(voldemorttest.Identity, column); got != "é" || err != nil {
-		t.Errorf("got %q and %v", got, err)
+		t.Errorf("got %q and %v, want é", got, err)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestDamagedReplies(t *testing.T) {
 	for _, reply := range []hexBytes{"\xff\xff\xff\xf0", "\x00\x00\x00\x02\x0a\x05"} {
 		c, _ := replaying("ok" + reply)
 		if _, err := c.metadata(t.Context(), "node.id"); !errors.Is(err, errNotVoldemort) {
-			t.Errorf("%x: got %v", reply, err)
+			t.Errorf("%x: got %v, want %v", reply, err, errNotVoldemort)
 		}
 	}
 }

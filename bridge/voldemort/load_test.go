@@ -143,7 +143,7 @@ func TestEveryReplicaGetsEveryKey(t *testing.T) {
 			pairs, before := append(numbered(2500, 0), pair{"", 1}), time.Now().UnixMilli()
 			report := r.mustLoad(pairs)
 			if r.want(pairs); report.RowsLoaded != 2501 || !report.Complete || (len(report.Notices) > 0) != config.AdminOnly {
-				t.Errorf("got %+v", report)
+				t.Errorf("got %+v, want all 2501 rows loaded, and a notice only if AdminOnly", report)
 			}
 			if v := r.clock(); v.Millis < before || v.Millis > time.Now().UnixMilli() || v.Clock[32767] != v.Millis {
 				t.Errorf("the clock is %v", v)
@@ -161,7 +161,7 @@ func TestNothingToSend(t *testing.T) {
 	r.to.DryRun = true
 	r.mustLoad(numbered(10, 0))
 	if _, err := r.load(append(numbered(10, 0), pair{"key 3", 0})); !errors.Is(err, ErrRepeatedKey) || r.Entries() > 0 {
-		t.Errorf("got %v, and %d entries", err, r.Entries())
+		t.Errorf("got %v, and %d entries, want ErrRepeatedKey and none", err, r.Entries())
 	}
 }
 
@@ -196,7 +196,7 @@ func TestVersionOfTheUser(t *testing.T) {
 		report, err := r.load(numbered(20, 100))
 		fixture.WantError(t, err, `row 1: key "key 0" with clock {0:`+version, "with clock {0:5}", "greater version")
 		if r.want(numbered(20, 0)); !errors.Is(err, ErrLost) || report.RowsLoaded != 0 {
-			t.Errorf("got %+v", report)
+			t.Errorf("got %+v, want ErrLost and no row loaded", report)
 		}
 	}
 	r.to.Name = "the same values"
@@ -215,7 +215,7 @@ func TestServerThatCannotBeRead(t *testing.T) {
 			r.to.Name = fmt.Sprint(round)
 			report := r.mustLoad(numbered(20, round))
 			if r.want(numbered(20, round)); !strings.Contains(report.Notices, "replace what was written before") {
-				t.Errorf("got %+v", report)
+				t.Errorf("got %+v, want a notice that earlier values are replaced", report)
 			}
 		}
 		if !r.mustLoad(numbered(20, 2)).AlreadyLoaded || r.Fetches() > 4 {
@@ -280,13 +280,13 @@ func testLostRows(t *testing.T, adminOnly bool) {
 		r.Put("counts", "key 2990", stored)
 		pairs := numbered(3000, 0)
 		if report, err := r.load(pairs); !errors.Is(err, ErrLost) || report.RowsLoaded != 40 {
-			t.Errorf("%s: got %+v", engine, report)
+			t.Errorf("%s: got %+v, want ErrLost after 40 rows", engine, report)
 		}
 		rejects := r.allowRejects(2)
 		report := r.mustLoad(pairs)
 		pairs[40].value, pairs[2990].value = 7, 7
 		if r.want(pairs); report.JobLoaded != 2998 || !strings.Contains(rejects(), `"row":41,`) || !strings.Contains(rejects(), `"row":2991,`) {
-			t.Errorf("%s: got %+v and %s", engine, report, rejects())
+			t.Errorf("%s: got %+v and %s, want 2998 rows loaded, and rows 41 and 2991 rejected", engine, report, rejects())
 		}
 	}
 }
@@ -315,7 +315,7 @@ func TestRepeatedKeyAcrossRuns(t *testing.T) {
 	report, err := r.load(pairs)
 	fixture.WantError(t, err, `row 901, column "word": "key 3" repeats the key of row 4`, "--mode upsert")
 	if !errors.Is(err, ErrRepeatedKey) || report.Complete {
-		t.Errorf("got %+v", report)
+		t.Errorf("got %+v, want ErrRepeatedKey and an unfinished job", report)
 	}
 	rejects := r.allowRejects(1)
 	r.mustLoad(pairs)
@@ -349,7 +349,7 @@ func TestResumeWithOtherValues(t *testing.T) {
 		})
 		fixture.WantError(t, load(0), "error 10")
 		if err := load(100); errors.Is(err, ErrLost) != (files == nil) || files != nil && err != nil || r.Mistakes() == nil {
-			t.Errorf("with files %q: got %v", files, err)
+			t.Errorf("with files %q: got %v, want the server's complaint, and ErrLost only without files", files, err)
 		}
 	}
 }
@@ -388,7 +388,7 @@ func TestRepeatedKeysAmongBadRows(t *testing.T) {
 			report = fixture.Must(r.loadStream(t.Context(), s))
 		}
 		if r.want(want); report.JobLoaded != int64(len(want)) || report.JobLoaded+report.JobRejected != 6003 {
-			t.Errorf("%s: got %+v", mode, report)
+			t.Errorf("%s: got %+v, want %d of 6003 rows loaded and the rest rejected", mode, report, len(want))
 		}
 		if r.clock(); r.Entries() != 2*len(seen) {
 			t.Errorf("%s: %d entries for %d keys", mode, r.Entries(), len(seen))
@@ -410,7 +410,7 @@ func TestUnreadableRowStopsTheJob(t *testing.T) {
 	}
 	_, err := r.loadStream(t.Context(), s)
 	if fault, ok := errors.AsType[*bridge.RowError](err); !ok || fault.Row != 701 || !errors.Is(err, cause) || r.Entries() > 0 {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want %v for row 701 and no entry", err, cause)
 	}
 }
 
@@ -431,7 +431,7 @@ func TestPassingFaults(t *testing.T) {
 			report := r.mustLoad(numbered(500, 0))
 			r.want(numbered(500, 0))
 			if r.clock(); report.Retries < 2 || report.RowsLoaded != 500 {
-				t.Errorf("got %+v", report)
+				t.Errorf("got %+v, want 500 rows loaded after at least 2 retries", report)
 			}
 		})
 	}
@@ -527,6 +527,6 @@ func TestColumnsOfObjects(t *testing.T) {
 		"{day:1970-01-01T00:00:00Z region:}":      "{Total:0 region: tags:null}",
 	}
 	if got := r.Rows("sales"); !maps.Equal(got, want) {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -124,7 +124,7 @@ func TestColumnOfTheNullType(t *testing.T) {
 		r := newRig(t, voldemorttest.Config{Stores: []voldemorttest.Store{store}}, "")
 		_, err := r.loadStream(t.Context(), fixture.Repeat(1, 1, fixture.Of("k", arrow.BinaryTypes.String, "x"), fixture.Of("v", arrow.Null, nil)))
 		if got := r.Rows("s"); err != nil || !maps.Equal(got, map[string]string{"x": "null"}) {
-			t.Errorf("%s: got %s and %v", schema, got, err)
+			t.Errorf("%s: got %s and %v, want null under the key x", schema, got, err)
 		}
 	}
 }

@@ -318,12 +318,12 @@ func TestSerializerVectors(t *testing.T) {
 				sum := sha256.Sum256([]byte(got))
 				switch {
 				case c.Rejected != (err != nil):
-					t.Errorf("%s, case %d: got %x and %v", group.XML, i, got, err)
+					t.Errorf("%s, case %d: got %x and %v, want a refusal: %v", group.XML, i, got, err, c.Rejected)
 				case c.Hex != nil && got != string(*c.Hex):
 					t.Errorf("%s, case %d: got %x, want %x", group.XML, i, got, *c.Hex)
 				case c.Hex == nil && !c.Rejected &&
 					(len(got) != c.Length || !strings.HasPrefix(got, string(c.First)) || hexBytes(sum[:]) != c.SHA256):
-					t.Errorf("%s, case %d: got %d bytes that start with %.8x", group.XML, i, len(got), got)
+					t.Errorf("%s, case %d: got %d bytes that start with %.8x, want %d bytes with the vector's hash", group.XML, i, len(got), got, c.Length)
 				}
 			}
 		}
@@ -421,7 +421,7 @@ func TestReplyVectors(t *testing.T) {
 	for _, s := range v.Streams {
 		c, _ := replaying(s.Server)
 		if _, err := c.call(t.Context(), []byte(s.Client[len(adminProtocol):]), 1); (err != nil) != s.Closed {
-			t.Errorf("%s: got %v", s.Name, err)
+			t.Errorf("%s: got %v, want an error: %v", s.Name, err, s.Closed)
 		}
 	}
 	texts := map[string]string{}
@@ -430,7 +430,7 @@ func TestReplyVectors(t *testing.T) {
 		fixture.Must(c.metadata(t.Context(), "server.state"))
 		got, err := c.metadata(t.Context(), m.Key)
 		if got != m.Value || (err != nil) != (m.Error != "") || errors.Is(err, errNoStore) != (m.Error == "StoreNotFoundException") {
-			t.Errorf("%s: got %q and %v", m.Key, got, err)
+			t.Errorf("%s: got %q and %v, want %q and %q", m.Key, got, err, m.Value, m.Error)
 		}
 		if texts[m.Key] = got; r.out.String() != string(m.Client) {
 			t.Errorf("%s: sent %x, want %x", m.Key, r.out.String(), m.Client)

@@ -40,7 +40,7 @@ func TestOutputToStandardOutputKeepsWhatTheShellAppendsTo(t *testing.T) {
 	query.Stdout = log
 	err = query.Run()
 	if got, _ := os.ReadFile(path); err != nil || string(got) != "old\nn\n7\n" {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %q, %v, want the rows after the old line", got, err)
 	}
 }
 
@@ -54,7 +54,7 @@ func TestOutputKeepsItsPermissions(t *testing.T) {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o666 {
-		t.Errorf("got %v, %v", info, err)
+		t.Errorf("got %v, %v, want the mode 0666", info, err)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestOneSignalEndsAQueryWhoseReaderHasStalled(t *testing.T) {
 		t.Fatal(err)
 	}
 	if err := query.Wait(); query.ProcessState.ExitCode() != failedJob {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want the exit code %d", err, failedJob)
 	}
 }
 
@@ -91,7 +91,7 @@ func TestAClosedPipeEndsAQueryQuietly(t *testing.T) {
 	}
 	err = query.Wait()
 	if status := query.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGPIPE || said.Len() > 0 {
-		t.Errorf("got %v, and the message %q", err, said.String())
+		t.Errorf("got %v, and the message %q, want SIGPIPE and none", err, said.String())
 	}
 }
 
@@ -115,7 +115,7 @@ func TestAnInterruptEndsTheWaitForTheReaderOfAPipe(t *testing.T) {
 		time.Sleep(200 * time.Millisecond)                  // for the wait to begin; the outcome is the same before it
 		_ = command.Process.Signal(os.Interrupt)
 		if _ = command.Wait(); !strings.Contains(said.String(), "interrupted") {
-			t.Errorf("%s: got %q", args, said.String())
+			t.Errorf("%s: got %q, want word of the interrupt", args, said.String())
 		}
 	}
 }

@@ -104,7 +104,7 @@ func TestTypesThatV14LacksAreRefused(t *testing.T) {
 		record := recordOf(memory.DefaultAllocator, `[{"n": 1}]`, arrow.Field{Name: "n", Type: integer},
 			arrow.Field{Name: "x", Type: lacking, Nullable: true})
 		if _, err := arrow18.To14(record); err == nil || !strings.Contains(err.Error(), `column "x"`) {
-			t.Errorf("%s: got %v", lacking, err)
+			t.Errorf("%s: got %v, want an error that names the column", lacking, err)
 		}
 	}
 }
@@ -131,7 +131,7 @@ func TestV18sParquetReaderWorksBesideSluice(t *testing.T) {
 	groups := must(agg.Group(vector.FromReader(old), agg.Spec{Keys: []int{0}, Calls: []agg.Call{{Function: "sum", Args: []int{1}}}}))
 	var csv strings.Builder
 	if _, err := bridge.Write(t.Context(), &csv, bridge.CSV, groups, bridge.Limits{}); csv.String() != "region,sum\nnorth,52\n" {
-		t.Errorf("got %q, %v", csv.String(), err)
+		t.Errorf("got %q, %v, want north with the sum 52", csv.String(), err)
 	}
 
 	// sluice reads, and v18 gets the records.
@@ -142,6 +142,6 @@ func TestV18sParquetReaderWorksBesideSluice(t *testing.T) {
 	current := must(arrow18.ReaderTo18(read))
 	defer current.Release()
 	if !current.Next() || !array.RecordEqual(current.RecordBatch(), sales) || current.Next() || current.Err() != nil {
-		t.Errorf("got %v, %v", current.RecordBatch(), current.Err())
+		t.Errorf("got %v, %v, want just %v", current.RecordBatch(), current.Err(), sales)
 	}
 }

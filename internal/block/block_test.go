@@ -64,11 +64,11 @@ func TestVersion1Opens(t *testing.T) {
 	var memory []byte
 	for range 2 {
 		if got := show(must(new(block.Decoder).Decode(must(block.ReadFrame(r, &memory)), types))); got != show(sample()) {
-			t.Errorf("got %s", got)
+			t.Errorf("got %s, want %s", got, show(sample()))
 		}
 	}
 	if _, err := block.ReadFrame(r, &memory); !errors.Is(err, io.EOF) {
-		t.Errorf("got %v at the end", err)
+		t.Errorf("got %v at the end, want EOF", err)
 	}
 }
 
@@ -80,10 +80,10 @@ func TestEveryChangeToAFrameIsNoticed(t *testing.T) {
 			want = block.ErrLaterVersion
 		}
 		if _, err := block.ReadFrame(bytes.NewReader(changed), new([]byte)); !errors.Is(err, want) {
-			t.Errorf("byte %d: got %v", i, err)
+			t.Errorf("byte %d: got %v, want %v", i, err, want)
 		}
 		if _, err := block.ReadFrame(bytes.NewReader(frame[:i]), new([]byte)); i > 0 && !errors.Is(err, block.ErrDamaged) {
-			t.Errorf("cut at %d: got %v", i, err)
+			t.Errorf("cut at %d: got %v, want ErrDamaged", i, err)
 		}
 	}
 }

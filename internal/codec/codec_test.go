@@ -118,7 +118,7 @@ func TestOutputLongerThanStatedIsRefused(t *testing.T) {
 		for _, n := range []int{0, 100, len(want) - 1} {
 			room := make([]byte, 2*len(want))
 			if got, err := f.decompress(room[:n], src); err == nil {
-				t.Errorf("into %d bytes: got %d", n, got)
+				t.Errorf("into %d bytes: got %d, want an error", n, got)
 			}
 			if !strings.Contains(t.Name(), "zstd") && slices.Max(room[n:]) != 0 {
 				t.Errorf("into %d bytes: wrote past them", n)

@@ -27,7 +27,7 @@ func FuzzCodecs(f *testing.F) {
 			}
 		}
 		if !bytes.Equal(results[0], results[1]) {
-			t.Errorf("got %x and %x", results[0], results[1])
+			t.Errorf("got %x and %x, want them equal", results[0], results[1])
 		}
 	})
 }

@@ -8,7 +8,7 @@ const lzoBlock = "\x15abcd\xec\x00\x11\x00\x00"
 func TestLZO(t *testing.T) {
 	dst := make([]byte, 12)
 	if n, err := LZO(dst, []byte(lzoBlock)); err != nil || string(dst[:n]) != "abcdabcdabcd" {
-		t.Errorf("got %q, %v", dst[:n], err)
+		t.Errorf("got %q, %v, want abcd three times", dst[:n], err)
 	}
 	if _, err := LZO(dst[:11], []byte(lzoBlock)); err == nil {
 		t.Error("no error from a block that is too long")

@@ -11,11 +11,11 @@ func TestCastSharesMemoryAndKeepsWholeElements(t *testing.T) {
 	words := []uint32{0x04030201, 0x08070605, 0}[:2]
 	bytes := mem.Cast[byte](words)
 	if !slices.Equal(bytes, []byte{1, 2, 3, 4, 5, 6, 7, 8}) || cap(bytes) != 12 {
-		t.Fatalf("got %v with capacity %d", bytes, cap(bytes))
+		t.Fatalf("got %v with capacity %d, want 1 to 8 with 12", bytes, cap(bytes))
 	}
 	bytes[4] = 0xff
 	if back := mem.Cast[uint32](bytes[4:11:11]); !slices.Equal(back, []uint32{0x080706ff}) || cap(back) != 1 {
-		t.Errorf("got %x with capacity %d", back, cap(back))
+		t.Errorf("got %x with capacity %d, want 80706ff with 1", back, cap(back))
 	}
 	if mem.Cast[uint64](bytes[:7:7]) != nil || mem.Cast[byte]([]uint64(nil)) != nil {
 		t.Error("less than one element is not nil")
@@ -26,7 +26,7 @@ func TestStringSharesMemory(t *testing.T) {
 	b := []byte("abc")
 	s := mem.String(b[1:])
 	if b[2] = 'x'; s != "bx" || mem.String(nil) != "" {
-		t.Errorf("got %q", s)
+		t.Errorf("got %q, want bx", s)
 	}
 }
 
@@ -59,14 +59,14 @@ func TestExtendKeepsContentAndGrowsGeometrically(t *testing.T) {
 		s[i], want = i, append(want, i)
 	}
 	if !slices.Equal(s, want) || moves > 11 {
-		t.Errorf("got %v after %d moves", s, moves)
+		t.Errorf("got %v after %d moves, want %v after at most 11", s, moves, want)
 	}
 }
 
 func TestExtendToZeroesWhatItAdds(t *testing.T) {
 	for n, want := range map[int][]int{0: {1}, 2: {1, 0}, 5: {1, 0, 0, 0, 0}} {
 		if got := mem.ExtendTo([]int{1, 2, 3}[:1], n); !slices.Equal(got, want) {
-			t.Errorf("to %d: got %v", n, got)
+			t.Errorf("to %d: got %v, want %v", n, got, want)
 		}
 	}
 }

@@ -167,7 +167,7 @@ func TestCutBodiesAreResumedButNotForEver(t *testing.T) {
 	s.wrap = func(io.Reader) io.Reader { return strings.NewReader("") }
 	measure(t, &s, 20_000, func(o *Object) {
 		if _, err := o.ReadAt(make([]byte, 1), 0); errors.Is(err, io.EOF) || !strings.Contains(fmt.Sprint(err), "broke off") {
-			t.Errorf("got %v", err)
+			t.Errorf("got %v, want word that it broke off, and no EOF", err)
 		}
 	})
 }

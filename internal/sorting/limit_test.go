@@ -103,7 +103,7 @@ func TestLimitReadsLittleAheadAndCanBeCancelled(t *testing.T) {
 		}()
 		_, err := collect(ctx, sorting.Limit(input, sorting.Range{Limit: 1 << 40}), 2)
 		if held := 8 * input.rows.Load(); !errors.Is(err, context.Canceled) || held == 0 || held > 34<<20 {
-			t.Errorf("got %v after reading %d bytes", err, held)
+			t.Errorf("got %v after reading %d bytes, want a cancellation after up to 34 MiB", err, held)
 		}
 		if input.open.Load() != 0 {
 			t.Error("a cursor is left open")
@@ -125,7 +125,7 @@ func TestLimitWaitsForNoConsumer(t *testing.T) {
 		return nil
 	})
 	if err != nil || input.rows.Load() != 390 {
-		t.Fatalf("got %v after reading %d rows", err, input.rows.Load())
+		t.Fatalf("got %v after reading %d rows, want 390", err, input.rows.Load())
 	}
 	checkRows(t, got, rows[100:383])
 }

@@ -44,7 +44,7 @@ func TestBatchesComeBackAndLeaveNoFile(t *testing.T) {
 	for _, block := range blocks {
 		got := must(new(Reader).Read(f, block, types))
 		if got.Len != want.Len || got.Columns[0] != nil {
-			t.Fatalf("got %+v", got)
+			t.Fatalf("got %+v, want %d rows and a nil first column", got, want.Len)
 		}
 		for i, column := range want.Columns[1:] {
 			if a, b := fmt.Sprint(must(got.Columns[i+1].ToArrow())), fmt.Sprint(must(column.ToArrow())); a != b {
@@ -65,7 +65,7 @@ func TestDamageIsDetected(t *testing.T) {
 	block := must(new(Writer).Write(f, batch))
 	must(f.file.WriteAt([]byte{0x55}, 20))
 	if _, err := new(Reader).Read(f, block, types); !strings.Contains(fmt.Sprint(err), "checksum") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a wrong checksum", err)
 	}
 }
 

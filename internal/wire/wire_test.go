@@ -26,7 +26,7 @@ func TestFaultIsShared(t *testing.T) {
 		m := wire.Parse(wire.AppendBytes(nil, 1, garbled))
 		before := m.Err()
 		if m.Field(1).Field(1); before != nil || !errors.Is(m.Err(), wire.ErrGarbled) || wire.Parse([]byte(garbled)).Err() == nil {
-			t.Errorf("%q: got %v, and then %v", garbled, before, m.Err())
+			t.Errorf("%q: got %v, and then %v, want nil and then ErrGarbled", garbled, before, m.Err())
 		}
 	}
 }

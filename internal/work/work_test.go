@@ -32,7 +32,7 @@ func TestWorkersRunAtOnce(t *testing.T) {
 		return nil
 	})
 	if err != nil || !slices.Equal(runs, []int{1, 1, 1, 1}) {
-		t.Errorf("got %v and %v", runs, err)
+		t.Errorf("got %v and %v, want one run of each", runs, err)
 	}
 }
 
@@ -50,14 +50,14 @@ func failOne(ctx context.Context, fail func() error) error {
 func TestFirstErrorCancelsTheOthers(t *testing.T) {
 	broken := errors.New("broken")
 	if err := failOne(t.Context(), func() error { return broken }); !errors.Is(err, broken) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want %v", err, broken)
 	}
 }
 
 func TestPanicBecomesAnErrorWithItsStack(t *testing.T) {
 	err := failOne(t.Context(), func() error { panic("boom") })
 	if err == nil || !strings.Contains(err.Error(), "boom") || !strings.Contains(err.Error(), "work_test.go") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want the panic's value and place", err)
 	}
 }
 
@@ -65,6 +65,6 @@ func TestCallerCanCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	if err := failOne(ctx, func() error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a cancellation", err)
 	}
 }

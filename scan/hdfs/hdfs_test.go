@@ -61,7 +61,7 @@ func TestEachFileHasOneSpelling(t *testing.T) {
 	} {
 		for path := range strings.FieldsSeq(spellings) {
 			if got, err := store.Resolve(t.Context(), path); got != want {
-				t.Errorf("%s: got %s, %v", path, got, err)
+				t.Errorf("%s: got %s, %v, want %s", path, got, err, want)
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func TestEachFileHasOneSpelling(t *testing.T) {
 		return hdfs.ClientOptions{Addresses: []string{"b:1", "a:1"}}, nil
 	})
 	if got := must(own.Resolve(t.Context(), "hdfs:///t//f")); got != "hdfs://a:1,b:1/t/f" {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want the path with both name nodes", got)
 	}
 }
 
@@ -79,7 +79,7 @@ func TestTheDefaultFileSystem(t *testing.T) {
 	} {
 		configure(t, "fs.defaultFS", standard)
 		if got := fmt.Sprint(FromEnvironment().Resolve(t.Context(), "hdfs:///f")); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s", standard, got)
+			t.Errorf("%s: got %s, want %s in it", standard, got, want)
 		}
 	}
 }
@@ -99,7 +99,7 @@ func TestEachClusterGetsOnlyItsOwnToken(t *testing.T) {
 			got = options.Token.Service
 		}
 		if got != want {
-			t.Errorf("%s: got %s", authority, got)
+			t.Errorf("%s: got %s, want %s", authority, got, want)
 		}
 	}
 }
@@ -109,7 +109,7 @@ func TestAnErasureCodedFileIsRefused(t *testing.T) {
 	var status hdfs.FileStatus
 	must(0, prototext.UnmarshalOptions{AllowPartial: true}.Unmarshal([]byte("ecPolicy {id: 1}"), &status))
 	if err := checkLayout(&status); !errors.Is(err, errors.ErrUnsupported) || mayPass(err) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrUnsupported, for good", err)
 	}
 }
 
@@ -120,7 +120,7 @@ func TestKerberosWithoutATicketSaysWhatToDo(t *testing.T) {
 	for _, cache := range []string{"FILE:" + empty, empty + "-missing"} {
 		t.Setenv("KRB5CCNAME", cache)
 		if _, err := environmentCluster("127.0.0.1:1"); !strings.Contains(fmt.Sprint(err), "run kinit") {
-			t.Errorf("%s: got %v", cache, err)
+			t.Errorf("%s: got %v, want advice to run kinit", cache, err)
 		}
 	}
 }

@@ -115,11 +115,11 @@ func (l *lake) testNames(t *testing.T) {
 			}
 		}
 		if got != want {
-			t.Errorf("%s: got %s", folder, got)
+			t.Errorf("%s: got %s, want %s", folder, got, want)
 		}
 	}
 	if _, err := store.Stat(t.Context(), "hdfs:///none"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrNotExist", err)
 	}
 	if _, err := store.List(t.Context(), "hdfs:///t/big"); err == nil || strings.Contains(err.Error(), "tried") {
 		t.Errorf("listing a file: %v", err)
@@ -214,7 +214,7 @@ func (l *lake) testOpenForWriting(t *testing.T) {
 		must(0, c.flush(w))
 		for _, from := range []string{"hdfs:///" + name, "hdfs:///" + name + "/open.csv"} {
 			if err := query(from); !errors.Is(err, errBeingWritten) || !strings.Contains(err.Error(), "open.csv") {
-				t.Errorf("%s: got %v", from, err)
+				t.Errorf("%s: got %v, want word that open.csv is being written", from, err)
 			}
 		}
 		if err := query("hdfs:///" + name + "/c*.csv"); err != nil {
@@ -260,7 +260,7 @@ func (l *lake) testChange(t *testing.T) {
 				change(name)
 			}
 			if n, err := object.ReadAt(make([]byte, blockSize), 3*blockSize); n != 0 || !errors.Is(err, scan.ErrChanged) {
-				t.Errorf("%s: got %d bytes, %v", name, n, err)
+				t.Errorf("%s: got %d bytes, %v, want none and ErrChanged", name, n, err)
 			}
 		}
 	}

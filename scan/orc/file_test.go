@@ -52,7 +52,7 @@ func TestRefusals(t *testing.T) {
 
 func TestSchemaKeepsRepeatedNames(t *testing.T) {
 	if got := structFile("a", "a").open(t).Schema().FieldIndices("a"); len(got) != 2 {
-		t.Errorf("got columns %v", got)
+		t.Errorf("got columns %v, want 2", got)
 	}
 }
 
@@ -72,7 +72,7 @@ func TestAFileThatShrinksGivesAnError(t *testing.T) {
 	must(t, err)
 	r.Reset(data[:4e4])
 	if _, err := readGroup(f, 0, 0); err == nil || !strings.Contains(err.Error(), "truncated") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want word that it is truncated", err)
 	}
 }
 
@@ -95,7 +95,7 @@ func TestLongSkipsUseTheIndexIfItSuitsTheStreams(t *testing.T) {
 		v, err := c.Read(3*stride+1, 1, nil)
 		must(t, err)
 		if sought := r.bytes < len(data)/3; v.Scalar(0) != values[3*stride+1] || sought != (extra == 0) {
-			t.Errorf("%d extra positions: got %v after reading %d bytes", extra, v.Scalar(0), r.bytes)
+			t.Errorf("%d extra positions: got %v after reading %d bytes, want %v, and a seek only without extra positions", extra, v.Scalar(0), r.bytes, values[3*stride+1])
 		}
 	}
 	if got := integerFile(kindLong, 1).withFooter(footerIndexStride, stride).open(t).Groups()[0].Stride; got != 0 {

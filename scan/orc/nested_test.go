@@ -76,7 +76,7 @@ func TestAMemberNeedsNoSibling(t *testing.T) {
 	f := nestedFile(kindStruct, 3, streams{}.present(0xa0), streams{}, numbers(7, 8)).open(t)
 	got, err := readGroup(f, 0, f.(scan.MemberFile).Member(0, 1))
 	if must(t, err); fmt.Sprint(got) != "[7 <nil> 8]" {
-		t.Errorf("got %v", got)
+		t.Errorf("got %v, want [7 <nil> 8]", got)
 	}
 }
 
@@ -99,7 +99,7 @@ func TestLongListsMakeShortBatches(t *testing.T) {
 	column, err := f.open(t).OpenColumn(0, 0, nil)
 	must(t, err)
 	if span, err := column.Span(0); err != nil || span < 1 || span*items*4 > scan.BatchBytes {
-		t.Errorf("got a span of %d, and %v", span, err)
+		t.Errorf("got a span of %d, and %v, want one that fits a batch", span, err)
 	}
 }
 
@@ -122,13 +122,13 @@ func TestAStructIgnoresItsEncoding(t *testing.T) {
 	file := nestedFile(kindStruct, 1, streams{}, numbers(7))
 	file.stripes[0].encoding = 99
 	if got, err := readGroup(file.open(t), 0, 0); err != nil || fmt.Sprint(got) != "[[7]]" {
-		t.Errorf("got %v, %v", got, err)
+		t.Errorf("got %v, %v, want [[7]]", got, err)
 	}
 }
 
 func TestAnUnknownKindStopsOnlyItsColumn(t *testing.T) {
 	f := oneStripe(ofKind(99), 1, streams{}).open(t)
 	if _, err := f.OpenColumn(0, 0, nil); err == nil || !strings.Contains(err.Error(), "unknown ORC kind 99") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal of kind 99", err)
 	}
 }

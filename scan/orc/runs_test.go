@@ -54,7 +54,7 @@ func TestIntegerRunsOfTheSpecification(t *testing.T) {
 		got := make([]int64, len(c.want))
 		r := runsOf[int64]([]byte(c.data), c.encoding, false)
 		if err := r.read(got); err != nil || !slices.Equal(got, c.want) {
-			t.Errorf("%s: got %v, %v", c.name, got, err)
+			t.Errorf("%s: got %v, %v, want %v", c.name, got, err, c.want)
 		}
 		if err := r.read(got[:1]); !errors.Is(err, errShortStream) {
 			t.Errorf("%s: reading past the end gave %v", c.name, err)
@@ -74,7 +74,7 @@ func TestByteAndBitRunsOfTheSpecification(t *testing.T) {
 	must(t, r.bytes.read(got))
 	must(t, r.read(bitmap, 8))
 	if !bytes.Equal(got, append(make([]byte, 100), 0x44, 0x45)) || bitmap[0] != 1 {
-		t.Errorf("got bytes %x and bits %b", got, bitmap)
+		t.Errorf("got bytes %x and bits %b, want 100 zeros, 44 and 45, and the bit 1", got, bitmap)
 	}
 }
 

@@ -125,7 +125,7 @@ func TestPartsOfOneStripeShareADictionary(t *testing.T) {
 		}
 	}
 	if ids[0] != ids[1] || ids[1] == ids[2] {
-		t.Errorf("got IDs %v", ids)
+		t.Errorf("got IDs %v, want only the first two equal", ids)
 	}
 }
 
@@ -228,7 +228,7 @@ func TestSparksTimestampsWithoutAZone(t *testing.T) {
 		checkColumns(t, []columnCase{{name: name, file: file, want: []any{int64(-5)}}})
 		tree := treeParser{types: [][]byte{file.columnType}}
 		if n, err := tree.parse(nil, 0); err != nil || n.dataType.String() != want {
-			t.Errorf("%s: got %v, %v", name, n, err)
+			t.Errorf("%s: got %v, %v, want %s", name, n, err, want)
 		}
 	}
 }

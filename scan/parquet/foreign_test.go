@@ -133,13 +133,13 @@ func TestBoundsInAnUnknownOrderGoUnused(t *testing.T) {
 	l := leafOf(t, format.Int32, 0, nil)
 	f := file{footer: footer{ColumnOrders: []format.ColumnOrder{{}}}}
 	if b := f.boundsOf(&node{leaf: l}, &statistics{Min: make([]byte, 4)}, 1); b.Min != nil {
-		t.Errorf("got %v", b.Min)
+		t.Errorf("got %v, want no bounds", b.Min)
 	}
 }
 
 func TestAnUnsupportedEncodingIsNamed(t *testing.T) {
 	_, err := new(valueDecoder).decode(leafOf(t, format.Double, 0, nil), format.ALP, nil, 1)
 	if err == nil || !strings.Contains(err.Error(), "encoding ALP") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal of the encoding ALP", err)
 	}
 }

@@ -86,7 +86,7 @@ func TestOnlyBoundsThatOccurAreExact(t *testing.T) {
 			},
 		}
 		if nulls, exact := f.Exact(0, 0); exact != c.want || exact && nulls != 2 {
-			t.Errorf("%s: got %d NULLs, exact %v", name, nulls, exact)
+			t.Errorf("%s: got %d NULLs, exact %v, want exact %v, and then 2", name, nulls, exact, c.want)
 		}
 	}
 }
@@ -124,7 +124,7 @@ func TestInt96FollowsItsWriter(t *testing.T) {
 			got = time.Unix(0, value).UTC().Format(time.RFC3339Nano)
 		}
 		if !strings.Contains(got, c.want) {
-			t.Errorf("%+v: got %s", c, got)
+			t.Errorf("%+v: got %s, want %s in it", c, got, c.want)
 		}
 	}
 }

@@ -153,7 +153,7 @@ func TestFlatMembersStayCodedAndHaveBounds(t *testing.T) {
 		t.Error("the codes were looked up")
 	}
 	if b := f.Bounds(0, city); fmt.Sprintf("%s %s", b.Min, b.Max) != "w0 w9" || b.NoNulls {
-		t.Errorf("got %+v", b)
+		t.Errorf("got %+v, want w0 to w9, and perhaps NULLs", b)
 	}
 	if b := f.Bounds(0, member(member(3, 0), 1)); b.NoNulls {
 		t.Error("a required member of an optional struct has no NULLs")

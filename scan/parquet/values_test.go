@@ -33,7 +33,7 @@ func TestHybridRunsMayBeReadInAnyPieces(t *testing.T) {
 			t.Fatal(err)
 		}
 		if greatest, err := h.read(got); err != nil || !slices.Equal(got, want[skip:]) || greatest != slices.Max(got) {
-			t.Errorf("after %d: got %v with greatest %d, %v", skip, got, greatest, err)
+			t.Errorf("after %d: got %v with greatest %d, %v, want %v", skip, got, greatest, err, want[skip:])
 		}
 		if _, err := h.read(got[:1]); err == nil {
 			t.Error("read past the end")
@@ -81,7 +81,7 @@ func TestObsoleteLevelsStartAtTheTopBit(t *testing.T) {
 	r := pageRows{node: &node{defined: 1}}
 	rest, err := r.readPresence(&page{values: 10, levelEncoding: format.BitPacked}, nil, []byte{0b1100_0001, 0b0111_1111, 42})
 	if got := slices.Collect(r.present.Ones()); err != nil || !slices.Equal(got, []int{0, 1, 7, 9}) || len(rest) != 1 {
-		t.Errorf("got rows %v and %d bytes of values, %v", got, len(rest), err)
+		t.Errorf("got rows %v and %d bytes of values, %v, want [0 1 7 9] and 1", got, len(rest), err)
 	}
 }
 

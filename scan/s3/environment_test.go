@@ -190,7 +190,7 @@ func TestAPrivateAuthorityIsTrustedOnlyIfNamed(t *testing.T) {
 	for config, want := range map[string]string{"": "certificate", "[default]\nca_bundle = " + bundle: "<nil>"} {
 		store := fromEnvironment(t, config, environmentKeys+"AWS_REGION=eu-west-1 AWS_ENDPOINT_URL="+server.URL)
 		if _, err := store.List(t.Context(), "s3://near"); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%q: got %v", config, err)
+			t.Errorf("%q: got %v, want %s in it", config, err, want)
 		}
 	}
 }

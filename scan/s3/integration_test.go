@@ -53,7 +53,7 @@ func testNames(t *testing.T, server *s3test.Server, _ []byte) {
 		root: true, root[:len(root)-1]: true, root + "t": true, root + "t/": true, root + "t/_SUCCESS": false, root + odd: false,
 	} {
 		if entry, err := store.Stat(t.Context(), path); err != nil || entry.IsFolder != isFolder {
-			t.Errorf("%s: got %+v, %v", path, entry, err)
+			t.Errorf("%s: got %+v, %v, want a folder: %v", path, entry, err, isFolder)
 		}
 	}
 	var listed []string
@@ -144,14 +144,14 @@ func testChange(t *testing.T, server *s3test.Server, content []byte) {
 		next.ServeHTTP(w, r)
 	}))
 	if _, err := readWhole(t, store, must(store.Stat(t.Context(), root+"changing"))); !errors.Is(err, scan.ErrChanged) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrChanged", err)
 	}
 }
 
 func testRefusals(t *testing.T, server *s3test.Server, _ []byte) {
 	for _, path := range []string{root + "bi", root + "big/", root + "no/such", "s3://nowhere", "s3://nowhere/key"} {
 		if _, err := storeAt(t, server.URL).Stat(t.Context(), path); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("%s: got %v", path, err)
+			t.Errorf("%s: got %v, want ErrNotExist", path, err)
 		}
 	}
 	if _, err := storeAt(t, server.URL).List(t.Context(), root+"no"); !errors.Is(err, fs.ErrNotExist) {

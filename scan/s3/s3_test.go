@@ -56,7 +56,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	for _, endpoint := range []string{"http://id:Secret@127.0.0.1:1", "id:Secret@127.0.0.1:1", "http://127.0.0.1:1/%Secret"} {
 		_, err := s3.New(s3.Config{Endpoint: endpoint, AccessKeyID: "id", SecretAccessKey: "key"}).Stat(t.Context(), "s3://bucket/a")
 		if text := fmt.Sprint(err); !strings.Contains(text, "endpoint must be") || strings.Contains(text, "Secret") {
-			t.Errorf("%s: got %v", endpoint, err)
+			t.Errorf("%s: got %v, want a refusal of the endpoint without the secret", endpoint, err)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestAServerThatIgnoresHeadersGivesNoWrongBytes(t *testing.T) {
 		})
 		object := must(store.Open(t.Context(), scan.Entry{Path: "s3://bucket/a", Size: 2 << 20, Version: ignored}))
 		if _, err := object.ReadAt(make([]byte, 10), 1<<20); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("without %s: got %v", ignored, err)
+			t.Errorf("without %s: got %v, want %s in it", ignored, err, want)
 		}
 		object.Close()
 	}
@@ -81,7 +81,7 @@ func TestACancelledListingIsNoShortOne(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := mock(t, http.NotFound).List(ctx, "s3://bucket"); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a cancellation", err)
 	}
 }
 
@@ -97,7 +97,7 @@ func TestAllSpellingsResolveAlike(t *testing.T) {
 		s3.Intercept(t, store, func(http.ResponseWriter, *http.Request) { t.Error("a request was made") })
 		for _, scheme := range []string{"s3", "s3a", "S3N"} {
 			if got, err := store.Resolve(t.Context(), scheme+"://bucket/a//B"); got != want {
-				t.Errorf("%s at %q: got %s, %v", scheme, endpoint, got, err)
+				t.Errorf("%s at %q: got %s, %v, want %s", scheme, endpoint, got, err, want)
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func TestAThrottledListingGoesOnFromItsPage(t *testing.T) {
 	})
 	throttled.Store(10)
 	if entries, err := store.List(t.Context(), "s3://bucket"); len(entries) != 2 || firstPages.Load() != 1 {
-		t.Errorf("got %v, %v, and began %d times", entries, err, firstPages.Load())
+		t.Errorf("got %v, %v, and began %d times, want 2 entries from one start", entries, err, firstPages.Load())
 	}
 	throttled.Store(1 << 30)
 	if _, err := store.List(t.Context(), "s3://bucket"); fmt.Sprint(err) != "SlowDown: Wait" {
@@ -149,10 +149,10 @@ func TestAnObjectWithOddHeadersAndNoETag(t *testing.T) {
 		t.Errorf("listed as %+v, but it is %+v", listed, file)
 	}
 	if got, err := readWhole(t, store, file); string(got) != "abc" {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %q, %v, want abc", got, err)
 	}
 	seconds.Add(1)
 	if got, err := readWhole(t, store, file); len(got) > 0 || !errors.Is(err, scan.ErrChanged) {
-		t.Errorf("once replaced: got %q, %v", got, err)
+		t.Errorf("once replaced: got %q, %v, want nothing and ErrChanged", got, err)
 	}
 }

@@ -151,7 +151,7 @@ func TestSecondOperatorIsRefusedUntilTheFirstCloses(t *testing.T) {
 	first, err := open(path)
 	must(t, err)
 	if _, err := open(path); !errors.Is(err, state.ErrInUse) || !strings.Contains(err.Error(), path) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrInUse with the path", err)
 	}
 	must(t, first.Close())
 	_, err = once(path)
@@ -169,11 +169,11 @@ func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 		before, _ := os.ReadFile(path)
 		_, err := open(path)
 		if after, _ := os.ReadFile(path); !errors.Is(err, state.ErrDamaged) || !bytes.Equal(before, after) {
-			t.Errorf("%s: got %v", path, err)
+			t.Errorf("%s: got %v, want ErrDamaged and the file unchanged", path, err)
 		}
 	}
 	if _, err := open(filepath.Join(folder, "no", "state")); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want ErrNotExist", err)
 	}
 }
 
@@ -198,7 +198,7 @@ var resumed = []string{"0 has 3 at 100 1798846015988256", "2 ended after 10"}
 
 func TestSampleOfVersion1Opens(t *testing.T) {
 	if got, err := resume(t, sample(t)); err != nil || !slices.Equal(got, resumed) {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %q, %v, want %q", got, err, resumed)
 	}
 }
 
@@ -209,7 +209,7 @@ func TestDamagedFileGivesAnErrorOrTheRightAnswer(t *testing.T) {
 		if got, err := resume(t, data); errors.Is(err, state.ErrDamaged) {
 			refused++
 		} else if err != nil || !slices.Equal(got, resumed) {
-			t.Errorf("%s: got %q, %v", what, got, err)
+			t.Errorf("%s: got %q, %v, want %q or a refusal", what, got, err, resumed)
 		}
 	}
 	for at := 2 * page; at < len(bytes.TrimRight(sound, "\x00")); at += page {

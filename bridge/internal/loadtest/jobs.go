@@ -58,7 +58,7 @@ func twoCopies(t trial) {
 		copies.Go(func() { reports[i], _ = t.try(query, with{RowsPerSecond: 5 * rows}) })
 	}
 	if copies.Wait(); reports[0].AlreadyLoaded == reports[1].AlreadyLoaded || reports[0].Fault != nil || reports[1].Fault != nil {
-		t.Errorf("got %+v", reports)
+		t.Errorf("got %+v, want no fault, and just one already loaded", reports)
 	}
 	t.wantNumbers(rows, 1)
 
@@ -68,7 +68,7 @@ func twoCopies(t trial) {
 		})
 	}
 	if copies.Wait(); reports[0].Fault != nil || reports[1].Fault != nil {
-		t.Errorf("got %+v", reports)
+		t.Errorf("got %+v, want no fault", reports)
 	}
 	t.wantNumbers(rows, 1)
 }
@@ -81,7 +81,7 @@ func chunks(t trial) {
 	for i := range 5 {
 		r := t.load(rows/5, all(t.folder), with{Limit: rows / 5, Token: token}, sluice.Threads(1+i%3))
 		if token = r.Token; (token == "") != (i == 4) || r.RowsRead != r.RowsSkipped+r.RowsLoaded || i == 4 && r.RowsRead != rows/4 {
-			t.Fatalf("chunk %d: got %+v", i, r)
+			t.Fatalf("chunk %d: got %+v, want counts that add up, and a token until the last", i, r)
 		}
 		t.wantNumbers((i+1)*rows/5, 1)
 	}
@@ -149,7 +149,7 @@ func lostCommits(t trial) {
 		return cuts[commits%100]
 	})))
 	if r := t.load(rows, query, with{Target: target}); r.Retries != 4 || r.RowsSent <= rows {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want 4 retries that send rows again", r)
 	}
 	t.wantNumbers(rows, 1)
 	commits = 100

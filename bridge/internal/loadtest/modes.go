@@ -17,7 +17,7 @@ import (
 func dryRun(t trial) {
 	query := all(t.file("a.csv", 0, rows))
 	if r := t.load(rows, query, with{DryRun: true}); r.RowsSent != 0 || r.Bytes == 0 {
-		t.Errorf("got %+v", r)
+		t.Errorf("got %+v, want bytes encoded and no row sent", r)
 	}
 	t.Exec(t, "CREATE TABLE sluice_progress (proof_that_there_was_none int)", "CREATE TABLE t (n int)")
 	t.refuse(query, with{DryRun: true}, `no column "k"`)
@@ -76,7 +76,7 @@ func collisions(t trial) {
 	t.Want(t, "SELECT s FROM t WHERE n = 0", "s0")
 	for i, r := range t.rejects(file) {
 		if r.Row != 100*(i+1) {
-			t.Errorf("got %+v", r)
+			t.Errorf("got %+v, want row %d", r, 100*(i+1))
 		}
 	}
 }
@@ -106,7 +106,7 @@ func badRows(t trial) {
 		start, _, _ := strings.Cut(strings.Split(text, "\n")[1], `"row"`)
 		t.write("rejects", text+start+`"row":5000,"reason":"stale"}`+"\n{}\n"+start)
 		if r = fixture.Must(t.try(query, to, columns)); r.RowsRead != r.RowsFiltered+r.RowsSkipped+r.RowsLoaded+r.RowsRejected {
-			t.Errorf("got %+v", r)
+			t.Errorf("got %+v, want counts that add up", r)
 		}
 	}
 	t.Want(t, "SELECT count(*), count(DISTINCT n) FROM t", "992|992")
@@ -119,7 +119,7 @@ func badRows(t trial) {
 	want := `100 100,0<nil> true; 201 two,0,s<nil> true; 302 {"n":302,"k":"0","s":"sx"}<nil> true; 403 s403 true; ` +
 		`504 {"n":504,"k":"1e3","s":"s504"}<nil> true; 605 s605 true; 706 706,0,s706,more<nil> true`
 	if strings.Join(got, "; ") != want {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -133,6 +133,6 @@ func badRowsOfGroups(t trial) {
 	t.load(0, query, to, columns)
 	t.load(2, query, to, columns, sluice.Threads(1))
 	if t.Want(t, "SELECT sum(total) FROM t", "996"); len(t.rejects(to.Rejects)) != 4 {
-		t.Errorf("got %+v", t.rejects(to.Rejects))
+		t.Errorf("got %+v, want 4 rejects", t.rejects(to.Rejects))
 	}
 }

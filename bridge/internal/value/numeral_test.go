@@ -27,7 +27,7 @@ func TestParseFloatLosesNoDigit(t *testing.T) {
 		"0.123456789": false, "16777217": false, "1e-50": false, "1e39": false, "0x10": false, "0x1p4": false, "n/a": false,
 	} {
 		if _, ok := ParseFloat([]byte(text), 32); ok != want {
-			t.Errorf("%s: got %v", text, ok)
+			t.Errorf("%s: got %v, want %v", text, ok, want)
 		}
 	}
 }

@@ -163,7 +163,7 @@ func TestADamagedFileGivesAllItsRowsOrAnErrorThatNamesIt(t *testing.T) {
 						rows -= group.Rows
 					}
 					if err != nil || rows != 0 {
-						t.Errorf("got %d rows too many, and %v", rows, err)
+						t.Errorf("got %d rows too many, and %v, want neither", rows, err)
 					}
 				})
 			}
@@ -195,7 +195,7 @@ func TestAFileThatShrinksGivesAnError(t *testing.T) {
 			err = read(c, 0, f.Groups()[0].Rows, func(*vector.Vector) {})
 		}
 		if !errors.Is(err, scan.ErrTruncated) {
-			t.Errorf("%s: got %v", name, err)
+			t.Errorf("%s: got %v, want ErrTruncated", name, err)
 		}
 	}
 }
