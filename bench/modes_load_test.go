@@ -33,6 +33,9 @@ func (tr *trial) resumed() (rows int, _ error) {
 	if err != nil {
 		return 0, tr.agree(err, err)
 	}
+	if !result.Schema().Equal(schema) {
+		return 0, fmt.Errorf("after a load, got %v, want %v", result.Schema(), schema)
+	}
 	last, err := tr.loadInSteps(whole.JobLoaded + whole.JobRejected)
 	if err := tr.agree(err, nil); err != nil {
 		return 0, err
