@@ -27,9 +27,11 @@ test-cpus:
 	for cpu in avx2 portable; do \
 		SLUICE_CPU=$$cpu $(GO) test $(QUICK) -count=1 -run '^Test(Scenarios|Corpus|AgainstRowwise)$$' . ./bench || exit; done
 
-# Needs a C compiler.
+# Needs a C compiler. The root package and scan are too slow to run whole; incremental runs are the root's State tests.
 test-race:
-	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic' . ./scan ./bridge
+	$(GO) test $(QUICK) -race ./agg/state/... ./internal/query/incremental/... ./internal/remote \
+		./bridge ./bridge/sqlite ./bridge/doris ./bridge/voldemort ./bridge/openmldb
+	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic|State|Stopped' . ./scan
 
 # Needs PostgreSQL's, PgBouncer's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
 # The script installs MySQL 9 and PostgreSQL 18 from conda-forge, once.
