@@ -98,7 +98,7 @@ func TestImportsRunOneWay(t *testing.T) {
 func TestNoExportedNameShowsAnInternalType(t *testing.T) {
 	allowed := []string{
 		"sql.Error", "sql.Sealed", // as expr.Error, and in expr.Expr
-		"pushdown.Options", "pushdown.Scan", "inventory.Origin", "inventory.File", // for the query layer, and marked as no promise
+		"pushdown.Options", "pushdown.Scan", "memory.Account", "inventory.Origin", "inventory.File", // for the query layer, and marked as no promise
 	}
 	for folder := range readImports(t) {
 		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {

@@ -16,6 +16,7 @@ package agg
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -28,7 +29,10 @@ type Spec struct {
 
 	Workers int    // that read the input, and the result; 0 means one a core
 	Memory  int64  // bytes past which groups spill to disk; 0 means no limit
-	TempDir string // where they spill; "" means the system's temporary folder
+	TempDir string // where they spill; "" means the system's temporary folder, or one on disk if that is memory
+
+	// Account is for sluice's own planner, and no promise to users. It takes the place of Memory.
+	Account *memory.Account
 
 	// HashMode rules out the cheaper ways to find a row's group, for tests and benchmarks.
 	HashMode HashMode

@@ -2,62 +2,23 @@ package agg
 
 import (
 	"context"
-	"sync"
-
-	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
 
-// An aggregation is a stream of groups that takes its input when it is first read.
-type aggregation struct {
-	*plan
-	take func(context.Context, *workspace) error
-	file spill.Shared
-
-	once   sync.Once
-	result *merger
-	err    error
+// newAggregation returns a stream of groups that takes its input when it is first read.
+func newAggregation(p *plan, take func(context.Context, *workspace) error) vector.Stream {
+	b := p.newBudget()
+	return spill.NewBlocking(p.schema, b.Workspace, func(ctx context.Context) (vector.Stream, error) {
+		return newWorkspace(p, b).consume(ctx, take)
+	})
 }
-
-func newAggregation(p *plan, take func(context.Context, *workspace) error) *aggregation {
-	a := &aggregation{plan: p, take: take}
-	a.file.Folder = p.TempDir
-	return a
-}
-
-func (a *aggregation) Schema() *arrow.Schema { return a.schema }
-
-func (a *aggregation) Open() vector.Cursor {
-	a.file.Retain()
-	return &lazyCursor{of: a}
-}
-
-// A lazyCursor waits for the input to be consumed, and then reads the result.
-type lazyCursor struct {
-	vector.Cursor
-	of *aggregation
-}
-
-func (c *lazyCursor) Claim(ctx context.Context) (part int, ok bool, err error) {
-	a := c.of
-	if a.once.Do(func() { a.result, a.err = a.consume(ctx) }); a.err != nil {
-		return 0, false, a.err
-	}
-	if c.Cursor == nil {
-		c.Cursor = a.result.Open()
-	}
-	return c.Cursor.Claim(ctx)
-}
-
-func (c *lazyCursor) Close() { c.of.file.Release() }
 
 // consume turns the input into runs.
-func (a *aggregation) consume(ctx context.Context) (*merger, error) {
-	w := newWorkspace(a.plan, &a.file.File)
-	if err := a.take(ctx, w); err != nil {
+func (w *workspace) consume(ctx context.Context, take func(context.Context, *workspace) error) (*merger, error) {
+	if err := take(ctx, w); err != nil {
 		return nil, err
 	}
 	for i, set := range w.sets {
@@ -80,8 +41,7 @@ type workspace struct {
 	sets   []tables
 }
 
-func newWorkspace(p *plan, file *spill.File) *workspace {
-	budget := newBudget(p.Memory, p.Workers, 1+len(p.sets), file)
+func newWorkspace(p *plan, budget *budget) *workspace {
 	w := &workspace{plan: p, groups: newTables(p, budget)}
 	for _, set := range p.sets {
 		w.sets = append(w.sets, newTables(set, budget))
@@ -130,6 +90,7 @@ func (t tables) finish(ctx context.Context) (*merger, error) {
 	var runs []*run
 	for _, table := range t {
 		runs = append(runs, table.runs...)
+		table.reserved.Free()
 	}
 	defer clear(t)
 	return newMerger(t[0].plan, t[0].budget, runs), nil

@@ -1,40 +1,40 @@
 package agg
 
 import (
-	"math"
-	"sync/atomic"
-
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
 )
 
-// maxTableSize keeps a table well within its 32-bit ids and offsets.
-const maxTableSize = 1 << 30
+const (
+	// maxTableSize keeps a table well within its 32-bit ids and offsets.
+	maxTableSize = 1 << 30
+	// tableSlack is the memory that a table reserves for each byte of its content. Its
+	// arrays may be twice as large, and leave their old memory behind as they grow.
+	tableSlack = 3
+	// rowCopies is how often a long row is held: in its page, a table, a block and the output.
+	rowCopies = 5
+)
 
-// A budget divides an aggregation's memory: a third for runs that stay in memory,
-// and the rest for tables, whose arrays may be twice as large as their content and
-// leave their old memory behind as they grow.
+// A budget is the memory of one run of an aggregation. Tables and runs reserve from the
+// same account. A run that is refused goes to disk. A table that is refused sends its
+// earlier runs there, and if that is not enough it is flushed.
 type budget struct {
-	tableSize int // of one table's content
-	spare     atomic.Int64
-	file      *spill.File
+	*spill.Workspace
+	tables int // that fill at once
 }
 
-func newBudget(memory int64, workers, tablesEach int, file *spill.File) *budget {
-	if memory <= 0 {
-		memory = math.MaxInt64
-	}
-	b := &budget{tableSize: int(min(memory/4/int64(workers*tablesEach)+1, maxTableSize)), file: file}
-	b.spare.Store(memory / 3)
-	return b
+func (p *plan) newBudget() *budget {
+	account := memory.OrPrivate(p.Account, p.Memory)
+	return &budget{spill.NewWorkspace(account, p.Workers, p.TempDir), p.Workers * (1 + len(p.sets))}
 }
 
-// reserve reports whether a run of that size may stay in memory.
-func (b *budget) reserve(size int) bool {
-	if b.spare.Add(-int64(size)) >= 0 {
-		return true
-	}
-	b.release(size)
-	return false
-}
+// leastTable is the content that a table may have however full the pool is.
+func (b *budget) leastTable() int { return b.tableSize(b.Share) }
 
-func (b *budget) release(size int) { b.spare.Add(int64(size)) }
+// mostTable is the content past which a table is flushed, since its run needs room too.
+func (b *budget) mostTable() int { return b.tableSize(b.Account.Limit() / 2) }
+
+// tableSize returns the content of each table, if all together take that much memory.
+func (b *budget) tableSize(memory int64) int {
+	return int(min(memory/tableSlack/int64(b.tables)+1, maxTableSize))
+}

@@ -10,13 +10,15 @@ import (
 
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
 const (
-	partGroups   = 4 * vector.BatchRows // partial results that are worth a claim of their own
-	minShareRows = 64
+	partGroups = 4 * vector.BatchRows // partial results that are worth a claim of their own
+	// Each share reads its whole partition, so it has at least so many rows or bytes.
+	minShareRows, minShareBytes = 64, 1 << 20
 )
 
 // A merger is the stream of the groups in some runs.
@@ -27,6 +29,9 @@ type merger struct {
 	widest  *hashtable.Layout // holds the keys of every run
 	parts   []mergePart
 	claimed atomic.Int64
+
+	tableSize int                // the most content of a cursor's table
+	reserved  memory.Reservation // for all those tables
 }
 
 // A mergePart is the partitions [from, to). If they are too large for one table,
@@ -38,14 +43,16 @@ type mergePart struct {
 }
 
 func newMerger(p *plan, b *budget, runs []*run) *merger {
-	m := &merger{plan: p, budget: b, runs: runs, widest: p.layout}
+	m := &merger{plan: p, budget: b, runs: runs, widest: p.layout, reserved: b.Account.NewReservation()}
+	m.tableSize = min(max(b.tableSize(b.Account.Available()), b.leastTable()), b.mostTable())
 	part, size := mergePart{}, 0
 	for part.to < partitions {
 		for _, r := range runs {
 			rows := int(r.offsets[part.to+1] - r.offsets[part.to])
 			part.rows, size = part.rows+rows, size+rows*r.size/int(r.offsets[partitions])
 		}
-		if part.to++; part.to == partitions || p.layout != nil && (part.rows >= partGroups || size > b.tableSize/2) {
+		part.to++
+		if part.to == partitions || p.layout != nil && (part.rows >= partGroups || size > m.tableSize/2) {
 			m.addShares(part, size)
 			part, size = mergePart{from: part.to, to: part.to}, 0
 		}
@@ -59,10 +66,13 @@ func newMerger(p *plan, b *budget, runs []*run) *merger {
 }
 
 func (m *merger) addShares(part mergePart, size int) {
-	if part.shares = 1; m.layout != nil {
-		part.shares += min(size/m.budget.tableSize, part.rows/minShareRows)
+	part.shares = 1
+	if m.layout != nil {
+		part.shares += min(size/m.tableSize, max(part.rows/minShareRows, size/minShareBytes))
 	}
-	for part.rows /= part.shares; part.share < part.shares; part.share++ {
+	m.reserved.Resize(max(m.reserved.Size(), int64(tableSlack*m.Workers*size/part.shares)))
+	part.rows /= part.shares
+	for ; part.share < part.shares; part.share++ {
 		m.parts = append(m.parts, part)
 	}
 }
@@ -71,10 +81,11 @@ func (m *merger) addShares(part mergePart, size int) {
 func (m *merger) release() {
 	for _, r := range m.runs {
 		if r.groups != nil {
-			m.budget.release(r.size)
+			m.budget.Account.Shrink(int64(r.size))
 		}
 	}
 	m.runs = nil
+	m.reserved.Free()
 }
 
 func (m *merger) Schema() *arrow.Schema { return m.schema }
@@ -131,11 +142,12 @@ func (c *cursor) mergeRun(r *run) error {
 		if block.Size == 0 {
 			continue
 		}
-		batch, err := c.reader.Read(c.budget.file, block, r.types)
+		batch, err := c.reader.Read(c.budget.File, block, r.types)
 		if err != nil {
 			return err
 		}
-		if c.read.rows, c.read.states = batch.Len, batch.Columns; r.layout != nil {
+		c.read.rows, c.read.states = batch.Len, batch.Columns
+		if r.layout != nil {
 			c.read.states = c.read.keys.SetColumns(r.layout, batch.Columns)
 		}
 		if err := c.mergeRows(&c.read, 0, batch.Len); err != nil {
@@ -198,7 +210,8 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		c.out.Columns = append(c.out.Columns, c.decoder.Decode(&c.sliced.keys)...)
 	}
 	states := c.sliced.memory.Slice(&vector.Batch{Len: c.groups, Columns: c.merged}, c.row, n).Columns
-	if c.row += n; c.unfinished {
+	c.row += n
+	if c.unfinished {
 		return c.appendStates(states)
 	}
 	for i := range c.results {

@@ -22,7 +22,9 @@ type piece struct {
 }
 
 func (p *piece) slice(of *piece, from, n int) *piece {
-	if p.rows, p.states = n, p.memory.Slice(&vector.Batch{Len: of.rows, Columns: of.states}, from, n).Columns; of.keys.Layout != nil {
+	p.rows = n
+	p.states = p.memory.Slice(&vector.Batch{Len: of.rows, Columns: of.states}, from, n).Columns
+	if of.keys.Layout != nil {
 		p.keys.Slice(&of.keys, from, n)
 	}
 	return p
@@ -61,10 +63,30 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 			p.states = mem.ExtendTo(p.states, len(p.states)+f.width)
 		}
 	}
-	if b.reserve(r.size) {
+	if b.Account.TryGrow(int64(r.size)) {
 		return r, p.keep(s, r)
 	}
-	return r, p.spill(s, r, b.file)
+	return r, p.spill(r, b.File, func(from, to int32) *piece {
+		ids := p.order[from:to]
+		if r.layout != nil {
+			s.keys.Take(&p.taken.keys, ids)
+		}
+		p.taken.rows = len(ids)
+		p.taken.states = p.taken.memory.Take(p.states, ids).Columns
+		return &p.taken
+	})
+}
+
+// evict moves a run to disk, unless it is there.
+func (p *partitioner) evict(r *run, b *budget) error {
+	groups := r.groups
+	if groups == nil {
+		return nil
+	}
+	r.groups = nil
+	defer b.Account.Shrink(int64(r.size))
+	var sliced piece
+	return p.spill(r, b.File, func(from, to int32) *piece { return sliced.slice(groups, int(from), int(to-from)) })
 }
 
 // sort lists the groups in p.order, by partition.
@@ -107,19 +129,19 @@ func (p *partitioner) keep(s *states, r *run) (err error) {
 	return err
 }
 
-func (p *partitioner) spill(s *states, r *run, file *spill.File) (err error) {
+// spill writes a run, whose groups at some offsets it gets from a function.
+func (p *partitioner) spill(r *run, file *spill.File, groupsAt func(from, to int32) *piece) (err error) {
 	r.blocks = make([]spill.Block, partitions)
 	for i := range r.blocks {
-		ids := p.order[r.offsets[i]:r.offsets[i+1]]
-		if len(ids) == 0 {
+		if r.offsets[i] == r.offsets[i+1] {
 			continue
 		}
-		p.batch = vector.Batch{Len: len(ids), Columns: p.batch.Columns[:0]}
+		groups := groupsAt(r.offsets[i], r.offsets[i+1])
+		p.batch = vector.Batch{Len: groups.rows, Columns: p.batch.Columns[:0]}
 		if r.layout != nil {
-			s.keys.Take(&p.taken.keys, ids)
-			p.batch.Columns = p.taken.keys.AppendColumns(p.batch.Columns)
+			p.batch.Columns = groups.keys.AppendColumns(p.batch.Columns)
 		}
-		p.batch.Columns = append(p.batch.Columns, p.taken.memory.Take(p.states, ids).Columns...)
+		p.batch.Columns = append(p.batch.Columns, groups.states...)
 		if r.blocks[i], err = p.writer.Write(file, &p.batch); err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -100,9 +99,10 @@ func (s *Steps) Tables() []*arrow.Schema {
 // Reduce reads rows, and calls use with their partial result, in which no row repeats.
 // Its streams are valid only during that call.
 func (s *Steps) Reduce(ctx context.Context, rows vector.Stream, use func(Partial) error) error {
-	file := &spill.File{Folder: s.whole.TempDir}
-	defer file.Close()
-	w := newWorkspace(s.unfinished, file)
+	b := s.unfinished.newBudget()
+	b.Start()
+	defer b.Close()
+	w := newWorkspace(s.unfinished, b)
 	if err := w.read(ctx, rows); err != nil {
 		return err
 	}

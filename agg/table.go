@@ -4,6 +4,7 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -73,20 +74,29 @@ type table struct {
 	pace   pace
 	runs   []*run
 
-	columns []*vector.Vector
-	wider   *hashtable.Layout // what the last keys need, if the table cannot hold them
-	err     error
-	sorter  partitioner
-	flat    batches.Mover
+	reserved memory.Reservation // for the most that the table has held, since it keeps that memory
+	most     int                // content at which it is flushed: less than the budget allows, after a refusal
+	evicted  int                // runs that are known to be on disk
+
+	columns     []*vector.Vector
+	wider       *hashtable.Layout // what the last keys need, if the table cannot hold them
+	err         error
+	partitioner partitioner
+	flat        batches.Mover
 }
 
 func newTable(p *plan, b *budget) *table {
 	t := &table{plan: p, states: newStates(p), budget: b, pace: newPace(), columns: make([]*vector.Vector, len(p.Keys))}
+	t.most = b.mostTable()
+	t.reserved = b.Account.NewReservation()
 	t.reset(p.layout, 0)
 	return t
 }
 
 func (t *table) add(batch *vector.Batch, source int) error {
+	if err := batches.CheckRows(t.budget.Account, "grouping the longest row", batch, rowCopies); err != nil {
+		return err
+	}
 	t.ids = mem.Resize(t.ids, batch.Len)
 	for i, key := range t.Keys {
 		if source != inputRows {
@@ -101,10 +111,29 @@ func (t *table) add(batch *vector.Batch, source int) error {
 	if err := t.accumulate(to, batch, source); err != nil {
 		return err
 	}
-	if t.pace.full(to, to.groups == 1 || t.size() < t.budget.tableSize) {
+	roomy, err := t.reserve()
+	if err == nil && t.pace.full(to, roomy || to.groups == 1) {
 		return t.flush()
 	}
-	return nil
+	return err
+}
+
+// reserve accounts for what the table has grown to, and reports whether it may grow on.
+func (t *table) reserve() (roomy bool, err error) {
+	size := t.size()
+	needed := tableSlack * int64(size)
+	for !t.reserved.TryGrowTo(needed) {
+		if t.evicted == len(t.runs) {
+			t.reserved.Resize(needed)
+			t.most = max(size, t.budget.leastTable())
+			break
+		}
+		if err := t.partitioner.evict(t.runs[t.evicted], t.budget); err != nil {
+			return false, err
+		}
+		t.evicted++
+	}
+	return size < t.most, nil
 }
 
 func (t *table) accumulate(to target, batch *vector.Batch, source int) error {
@@ -159,7 +188,7 @@ func (t *table) flush() error {
 	if t.groups == 0 {
 		return nil
 	}
-	r, err := t.sorter.newRun(&t.states, t.budget)
+	r, err := t.partitioner.newRun(&t.states, t.budget)
 	t.runs = append(t.runs, r)
 	expected := 0
 	if !t.pace.appending {
@@ -167,5 +196,8 @@ func (t *table) flush() error {
 	}
 	t.reset(t.keys.Layout(), expected)
 	t.direct.Forget()
+	if t.budget.Account.Available() > t.reserved.Size() { // the pool has room again
+		t.most = t.budget.mostTable()
+	}
 	return err
 }

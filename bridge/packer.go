@@ -93,6 +93,10 @@ func (w *packer) pushUnfit(ctx context.Context, row *vector.Batch, fault *RowErr
 // add encodes a batch. It offers the encoder only the rows that are likely to
 // fit, so that few are converted twice.
 func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
+	const rowCopies = 5 // in its page, and in the packets between the encoder and the consumer
+	if err := batches.CheckRows(w.relay.account, "writing the longest row", batch, rowCopies); err != nil {
+		return err
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for done, end := 0, batch.Len; done < batch.Len; { // end is where a row may be unfit

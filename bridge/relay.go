@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -16,6 +17,9 @@ type Limits struct {
 	// Memory is the bytes of converted rows that workers may hold while earlier
 	// rows are not ready. 0 means as much as helps.
 	Memory int64
+	// Account is for sluice's own planner, and no promise to users. Workers hold no
+	// more than it grants.
+	Account *memory.Account
 }
 
 const (
@@ -32,6 +36,7 @@ type relay struct {
 	aheadBytes int // that a worker may hold while an earlier part is unfinished
 	cancel     context.CancelFunc
 	finished   chan struct{}
+	account    *memory.Account
 	sieve      *sieve // nil unless the stream is a query's that may have bad rows
 
 	mu        sync.Mutex
@@ -40,9 +45,11 @@ type relay struct {
 	parts     map[int]*part
 	head      int // the part that the consumer is on
 	free      []*Packet
-	hurried   bool  // next is not to wait
-	exhausted bool  // every worker has returned
-	err       error // what stopped the workers
+	queued    int                // the bytes in the queues of all parts
+	reserved  memory.Reservation // for the most that those have held, since packets are reused
+	hurried   bool               // next is not to wait
+	exhausted bool               // every worker has returned
+	err       error              // what stopped the workers
 
 	current *Packet // with the consumer
 	rows    int64   // handed to the consumer so far
@@ -65,6 +72,8 @@ func startRelay(ctx context.Context, s vector.Stream, limits Limits, limit int, 
 	if limits.Memory > 0 {
 		r.aheadBytes = int(min(limits.Memory/int64(workers), maxAheadBytes))
 	}
+	r.account = memory.OrPrivate(limits.Account, 0)
+	r.reserved = r.account.NewReservation()
 	r.arrived.L, r.taken.L = &r.mu, &r.mu
 	r.sieve = newSieve(ctx, s)
 	ctx, r.cancel = context.WithCancel(ctx)
@@ -106,6 +115,7 @@ func each(ctx context.Context, s vector.Stream, limits Limits, limit int, newEnc
 func (r *relay) stop() {
 	r.cancel()
 	<-r.finished
+	r.update(r.reserved.Free)
 	r.sieve.close()
 }
 
@@ -147,6 +157,7 @@ func (r *relay) take() (*Packet, error) {
 			r.current = head.queue[0]
 			head.queue = slices.Delete(head.queue, 0, 1)
 			head.worker.held -= r.cost(r.current)
+			r.queued -= r.cost(r.current)
 			r.rows += int64(r.current.Rows)
 			r.taken.Broadcast()
 			return r.current, nil
@@ -198,13 +209,19 @@ func (r *relay) begin(number int, worker *packer) *part {
 func (r *relay) await(ctx context.Context, of *part) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for of.number == r.head && len(of.queue) >= headPackets || of.number > r.head && of.worker.held >= r.aheadBytes {
+	for of.number == r.head && len(of.queue) >= headPackets || of.number > r.head && !r.mayLead(of.worker) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		r.taken.Wait()
 	}
 	return nil
+}
+
+// mayLead reports whether a worker may fill a packet that has to wait for earlier parts.
+// The worker on the oldest part never asks, so a full pool only slows the others down.
+func (r *relay) mayLead(worker *packer) bool {
+	return worker.held < r.aheadBytes && r.reserved.TryGrowTo(int64(r.queued+r.limit))
 }
 
 // empty returns a packet to fill with rows of a part, once its worker may go on.
@@ -228,6 +245,8 @@ func (r *relay) push(to *part, p *Packet) {
 	defer r.mu.Unlock()
 	p.part, to.queue = to.number, append(to.queue, p)
 	to.worker.held += r.cost(p)
+	r.queued += r.cost(p)
+	r.reserved.Resize(max(r.reserved.Size(), int64(r.queued)))
 	if to.number == r.head {
 		r.arrived.Signal()
 	}

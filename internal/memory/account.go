@@ -7,9 +7,13 @@ import (
 
 // An Account is one operator's part of a pool. Its workers may use it concurrently.
 type Account struct {
-	pool                  *Pool
-	used, guarantee, peak int64
-	spilled               atomic.Int64
+	pool   *Pool
+	parent *Account
+	subs   map[*Account]struct{} // those that the pool charges for, at any depth
+
+	used, guarantee int64
+	total, peak     int64 // of its own use and that of its subaccounts
+	spilled         atomic.Int64
 }
 
 // OrPrivate returns a, or if that is nil the only account of a new pool with that limit.
@@ -20,6 +24,10 @@ func OrPrivate(a *Account, limit int64) *Account {
 	return NewPool(limit).NewAccount()
 }
 
+// Sub returns a subaccount, such as a query has for each operator. Its use and its spills
+// count in a's figures too, and closing a closes it.
+func (a *Account) Sub() *Account { return &Account{pool: a.pool, parent: a} }
+
 // Limit returns the size of the account's pool.
 func (a *Account) Limit() int64 { return a.pool.limit }
 
@@ -29,6 +37,17 @@ func (a *Account) Guarantee(bytes int64) {
 	a.pool.mu.Lock()
 	defer a.pool.mu.Unlock()
 	a.set(a.used, bytes)
+}
+
+// GuaranteeShare guarantees the account of an operator that can spill a working share,
+// and returns that: an eighth of the pool, or less if the pool is busy or that is more than helps.
+func (a *Account) GuaranteeShare(workers int) int64 {
+	const leastEach, mostEach = 2 << 20, 64 << 20
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	share := min(max(a.available()/4, leastEach*int64(workers)), mostEach*int64(workers), a.pool.limit/8)
+	a.set(a.used, share)
+	return share
 }
 
 // Available returns the most that TryGrow would grant at this moment.
@@ -65,6 +84,9 @@ func (a *Account) Close() {
 	a.pool.mu.Lock()
 	defer a.pool.mu.Unlock()
 	a.set(0, 0)
+	for sub := range a.subs {
+		sub.set(0, 0)
+	}
 }
 
 // Check refuses something that must be held whole, and would leave less than a quarter
@@ -85,7 +107,11 @@ func (a *Account) Peak() int64 {
 }
 
 // AddSpilled takes note of bytes that the operator has written to disk.
-func (a *Account) AddSpilled(bytes int64) { a.spilled.Add(bytes) }
+func (a *Account) AddSpilled(bytes int64) {
+	for ; a != nil; a = a.parent {
+		a.spilled.Add(bytes)
+	}
+}
 
 // Spilled returns the bytes that the operator has written to disk.
 func (a *Account) Spilled() int64 { return a.spilled.Load() }
@@ -96,8 +122,30 @@ func (a *Account) available() int64 {
 
 func (a *Account) set(used, guarantee int64) {
 	a.pool.charged += max(used, guarantee) - max(a.used, a.guarantee)
+	for above := a; above != nil; above = above.parent {
+		above.total += used - a.used
+		above.peak = max(above.peak, above.total)
+	}
+	wasCharged := a.isCharged()
 	a.used, a.guarantee = used, guarantee
-	a.peak = max(a.peak, used)
+	if a.isCharged() != wasCharged {
+		for above := a.parent; above != nil; above = above.parent {
+			above.track(a)
+		}
+	}
+}
+
+func (a *Account) isCharged() bool { return a.used > 0 || a.guarantee > 0 }
+
+func (a *Account) track(sub *Account) {
+	switch {
+	case !sub.isCharged():
+		delete(a.subs, sub)
+	case a.subs == nil:
+		a.subs = map[*Account]struct{}{sub: {}}
+	default:
+		a.subs[sub] = struct{}{}
+	}
 }
 
 // A TooLargeError says that something cannot fit the pool.

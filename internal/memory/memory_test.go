@@ -77,3 +77,17 @@ func TestConcurrentReservationsStayWithinThePool(t *testing.T) {
 		t.Errorf("peak %d with %d left, want at most 1000 and 0", account.Peak(), pool.Charged())
 	}
 }
+
+func TestAQueryAddsUpAndClosesItsOperators(t *testing.T) {
+	pool := memory.NewPool(100)
+	query := pool.NewAccount()
+	first, second := query.Sub(), query.Sub().Sub()
+	first.Grow(30)
+	second.Guarantee(50)
+	second.Grow(20)
+	second.AddSpilled(7)
+	query.Close()
+	if query.Peak() != 50 || query.Spilled() != 7 || pool.Charged() != 0 {
+		t.Errorf("peak %d, spilled %d and charged %d, want 50, 7 and 0", query.Peak(), query.Spilled(), pool.Charged())
+	}
+}

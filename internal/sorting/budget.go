@@ -1,57 +1,67 @@
 package sorting
 
 import (
-	"math"
 	"sync/atomic"
 
-	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/internal/spill"
 )
 
-// sortBytes is what a row takes while it is being ordered.
-const sortBytes = 16
+const (
+	// sortBytes is what a row takes while it is being ordered.
+	sortBytes = 16
+	// handSlack is the memory that a worker reserves for each byte of the rows in its hand.
+	handSlack = 2
+	// rowCopies is how often a long row is held: in its page, two blocks, a hand and the output.
+	rowCopies = 7
+)
 
-// A budget gives half of a sort's memory to runs, and a quarter to the rows that
-// workers have in hand. The rest is for fences and for the slack of buffers.
+// A budget is the memory of a sort. The rows that workers have in hand and the runs reserve
+// from the same account. A run that is refused goes to disk, as do all after it. A hand
+// that is refused sends its earlier runs there, and if that is not enough it is ordered as it is.
 type budget struct {
-	handBytes  int          // the most that one worker orders at once
-	blockBytes int          // the usual size of a block
-	free       atomic.Int64 // for runs; negative once they go to disk
+	*spill.Workspace
+	leastHand  int // the bytes that a worker may order at once, however full the pool is
+	handBytes  int // and the most
+	blockBytes int // the usual size of a block
+
+	spilling   atomic.Bool
+	fenceBytes atomic.Int64
 }
 
-func (b *budget) divide(memory int64, workers int) {
-	const (
-		leastHand, mostHand = 16 << 10, 256 << 20 // far from the 2 GiB that a vector can hold
-		leastBlock          = 1 << 10
-		mostBlock           = 128 << 10
-	)
-	if memory == 0 {
-		memory = math.MaxInt64
-	}
-	b.handBytes = int(min(max(memory/4/int64(workers), leastHand), mostHand))
+// settle sets the sizes, once the workspace has started.
+func (b *budget) settle(workers int) {
+	const leastBlock, mostBlock = 1 << 10, 128 << 10
+	b.leastHand = handSize(b.Share, workers)
+	b.handBytes = handSize(b.Account.Limit()/3, workers)
 	b.blockBytes = min(max(b.handBytes/512, leastBlock), mostBlock)
-	b.free.Store(memory / 2)
 }
 
-// keep reports whether a run of that size may stay in memory.
-func (b *budget) keep(bytes int) bool { return b.free.Add(-int64(bytes)) >= 0 }
+// handSize returns the bytes in each hand, if all together take that much memory.
+func handSize(memory int64, workers int) int {
+	const least, most = 16 << 10, 256 << 20 // far from the 2 GiB that a vector can hold
+	return int(min(max(memory/handSlack/int64(workers), least), most))
+}
 
-func (b *budget) spilling() bool { return b.free.Load() < 0 }
-
-// sizeOf returns about the bytes of the rows [from, to) of flat columns.
-func sizeOf(columns []*vector.Vector, from, to int) (bytes int) {
-	for _, v := range columns {
-		switch v.Kind {
-		case vector.Bytes:
-			for i, end := range v.Ends[from:to] {
-				bytes += 4 + int(end-v.Starts[from+i])
-			}
-		case vector.List:
-			for row := from; row < to; row++ {
-				bytes += 4 + sizeOf(v.Children, int(v.Starts[row]), int(v.Ends[row]))
-			}
-		default:
-			bytes += (to-from)*max(v.Kind.Width(), 1) + sizeOf(v.Children, from, to)
-		}
+// keep reports whether a run of that size may stay in memory, and reserves it if so.
+func (b *budget) keep(bytes int) bool {
+	if !b.spilling.Load() && b.Account.TryGrow(int64(bytes)) {
+		return true
 	}
-	return bytes
+	b.spilling.Store(true)
+	return false
+}
+
+// keepFences reports whether there is room for more fences, and reserves it if so.
+func (b *budget) keepFences(bytes int) bool {
+	b.Account.Grow(int64(bytes))
+	if b.fenceBytes.Add(int64(bytes)) <= b.Account.Limit()/32 {
+		return true
+	}
+	b.dropFences(bytes)
+	return false
+}
+
+func (b *budget) dropFences(bytes int) {
+	b.Account.Shrink(int64(bytes))
+	b.fenceBytes.Add(-int64(bytes))
 }

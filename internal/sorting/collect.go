@@ -22,7 +22,9 @@ const (
 type collector struct {
 	*workspace
 	runs     []*run
-	reserved bool
+	evicted  int // runs that are known to be on disk
+	most     int // bytes in hand: less than the budget allows, after a refusal
+	presized bool
 
 	cutoff   cutoff
 	screened bool // the input drops the rows that the cutoff does not admit
@@ -70,9 +72,13 @@ func (c *collector) admit(keys *vector.Batch) vector.Bitmap {
 }
 
 func (c *collector) add(batch *vector.Batch, part int) error {
+	if err := batches.CheckRows(c.Account, "sorting the longest row", batch, rowCopies); err != nil {
+		return err
+	}
 	if c.cutoff.isSet() && !c.screened {
 		c.probe.Len, c.probe.Columns = batch.Len, c.keys.of(c.Keys, batch.Columns).vectors
-		if c.admitted.Reset(c.admit(&c.probe), batch.Len); c.admitted.Count == 0 {
+		c.admitted.Reset(c.admit(&c.probe), batch.Len)
+		if c.admitted.Count == 0 {
 			return nil
 		}
 		batch = c.taken.Take(batch.Columns, c.admitted.Rows())
@@ -87,13 +93,33 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 		return err
 	}
 	bytes := c.hand.Size() + c.hand.Len()*sortBytes
-	room := min(float64(c.handRows())/float64(c.hand.Len()), float64(c.handBytes)/float64(bytes))
+	if err := c.reserve(bytes); err != nil {
+		return err
+	}
+	room := min(float64(c.handRows())/float64(c.hand.Len()), float64(c.most)/float64(bytes))
 	if room <= 1 {
 		return c.flush(false)
 	}
-	if !c.reserved && room < 16 { // which spares the garbage of growing by steps
-		c.hand.Reserve(1.1 * room)
-		c.reserved = true
+	if !c.presized && room < 16 && c.reserved.TryGrowTo(int64(handSlack*room*float64(bytes))) {
+		c.hand.Reserve(1.1 * room) // which spares the garbage of growing by steps
+		c.presized = true
+	}
+	return nil
+}
+
+// reserve accounts for the bytes in hand, and lowers c.most if the pool has no more.
+func (c *collector) reserve(bytes int) error {
+	needed := handSlack * int64(bytes)
+	for !c.reserved.TryGrowTo(needed) {
+		if c.evicted == len(c.runs) {
+			c.reserved.Resize(needed)
+			c.most = max(bytes, c.leastHand)
+			break
+		}
+		if err := c.evict(c.runs[c.evicted]); err != nil {
+			return err
+		}
+		c.evicted++
 	}
 	return nil
 }
@@ -103,7 +129,7 @@ func (c *collector) handRows() int {
 	switch {
 	case c.end() <= mostRows/4:
 		return 2 * int(c.end())
-	case c.spilling():
+	case c.spilling.Load():
 		return mostRows
 	default:
 		return runRows
@@ -118,7 +144,8 @@ func (c *collector) flush(last bool) error {
 		return nil
 	}
 	keep := int(min(int64(n), c.end()))
-	if c.sort(c.Keys, keep); int64(keep) == c.end() {
+	c.sort(c.Keys, keep)
+	if int64(keep) == c.end() {
 		if err := c.cutoff.set(&c.keys, c.order[keep-1]); err != nil {
 			return err
 		}
@@ -127,8 +154,11 @@ func (c *collector) flush(last bool) error {
 		return c.shrink()
 	}
 	defer c.hand.Reset()
-	if c.keep(c.hand.Size()/n*keep + keep) {
-		r, err := c.store()
+	if c.Account.Available() > c.reserved.Size() { // the pool has room again
+		c.most = c.handBytes
+	}
+	if bytes := c.hand.Size()/n*keep + keep; c.keep(bytes) {
+		r, err := c.store(bytes)
 		c.runs = append(c.runs, r)
 		return err
 	}

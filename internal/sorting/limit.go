@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -23,12 +24,15 @@ const (
 var errAbandoned = errors.New("the stream was closed before its end")
 
 // Limit returns a window of the rows of input, and reads little beyond it. An error
-// in a batch past the window is ignored.
-func Limit(input vector.Stream, window Range) vector.Stream {
+// in a batch past the window is ignored. It reads ahead as far as the account
+// allows, which may be nil.
+func Limit(input vector.Stream, window Range, account *memory.Account) vector.Stream {
 	if window.Offset == 0 && window.Limit < 0 {
 		return input
 	}
 	l := &limiter{input: input, window: window, parts: map[int]*inputPart{}}
+	l.account = memory.OrPrivate(account, 0)
+	l.reserved = l.account.NewReservation()
 	l.changed.L = &l.mu
 	return l
 }
@@ -60,6 +64,9 @@ type limiter struct {
 	held   int   // bytes of the chunks that wait
 	free   []*batches.Pool
 	given  int // parts
+
+	account  *memory.Account
+	reserved memory.Reservation // for the most chunks that there have been, since they are reused
 }
 
 type inputPart struct {
@@ -97,7 +104,7 @@ func (l *limiter) turn(ctx context.Context) (*batches.Pool, error) {
 		if head != nil && l.passed+head.rows >= l.window.end() {
 			l.stop(nil)
 		}
-		wanted := l.held < l.users*aheadBytes && l.passed+l.ahead < l.window.end()
+		wanted := l.held < l.users*aheadBytes && l.passed+l.ahead < l.window.end() && l.hasRoom()
 		switch {
 		case head != nil && len(head.chunks) > 0:
 			chunk := head.chunks[0]
@@ -123,6 +130,12 @@ func (l *limiter) turn(ctx context.Context) (*batches.Pool, error) {
 	return nil, nil
 }
 
+// hasRoom reports whether the pool has room for a chunk that is not needed yet, beside
+// those that wait and those that the cursors have.
+func (l *limiter) hasRoom() bool {
+	return l.reserved.TryGrowTo(handSlack * int64(l.held+l.users*chunkBytes))
+}
+
 // claim adds a part of the input to the idle ones.
 func (l *limiter) claim() {
 	p := &inputPart{}
@@ -135,12 +148,15 @@ func (l *limiter) claim() {
 	var err error
 	l.claiming++
 	l.unlocked(func() { p.number, ok, err = p.cursor.Claim(l.reading) })
-	if l.claiming--; ok && err == nil {
+	l.claiming--
+	if ok && err == nil {
 		l.parts[p.number] = p
 		l.rest(p)
 		return
 	}
-	if l.drained, l.spare = true, append(l.spare, p.cursor); l.err == nil {
+	l.drained = true
+	l.spare = append(l.spare, p.cursor)
+	if l.err == nil {
 		l.err = err
 	}
 }
@@ -168,6 +184,7 @@ func (l *limiter) read() {
 	}
 	if chunk.Len() > 0 {
 		p.chunks, l.held = append(p.chunks, chunk), l.held+chunk.Size()
+		l.reserved.Resize(max(l.reserved.Size(), handSlack*int64(l.held)))
 	} else {
 		l.free = append(l.free, chunk)
 	}
@@ -185,6 +202,9 @@ func (l *limiter) copyBatch(chunk *batches.Pool, from vector.Cursor) (rows int, 
 	}
 	batch, err := from.Next(l.reading)
 	if batch == nil || err != nil {
+		return 0, err
+	}
+	if err := batches.CheckRows(l.account, "the longest row", batch, handSlack+2); err != nil {
 		return 0, err
 	}
 	if err := chunk.Add(batch); err != nil {
@@ -245,7 +265,8 @@ func (c *limitCursor) Close() {
 		return
 	}
 	c.closed = true
-	if c.users--; c.users > 0 || c.reading == nil {
+	c.users--
+	if c.users > 0 || c.reading == nil {
 		return
 	}
 	c.stop(errAbandoned)
@@ -259,4 +280,5 @@ func (c *limitCursor) Close() {
 		c.drained, c.err = true, errAbandoned
 	}
 	c.idle, c.spare, c.free = nil, nil, nil
+	c.reserved.Free()
 }

@@ -19,7 +19,23 @@ const (
 
 // A merger deals out the rows of several runs as parts. Rows of equal ranks are in
 // the order of their runs.
-type merger struct {
+type merger interface {
+	// claim takes the next part into a worker's hand, and orders it.
+	claim(ctx context.Context, w *workspace) (part int, ok bool, err error)
+}
+
+func (w *workspace) newMerger(runs []*run, window Range) (merger, error) {
+	if !slices.ContainsFunc(runs, func(r *run) bool { return r.unfenced }) {
+		return w.newFencedMerger(runs, window)
+	}
+	for _, r := range runs {
+		w.unfence(r)
+	}
+	return newSerialMerger(runs, window), nil
+}
+
+// A fencedMerger knows all its parts from the fences, so workers load them independently.
+type fencedMerger struct {
 	runs    []*run
 	window  Range
 	fences  keyColumns // of all runs, one after another
@@ -42,9 +58,9 @@ func straddle(runs []*run) (bytes int) {
 	return bytes
 }
 
-// newMerger takes the fences out of the runs.
-func (w *workspace) newMerger(runs []*run, window Range) (*merger, error) {
-	m := &merger{runs: runs, window: window}
+// newFencedMerger takes the fences out of the runs.
+func (w *workspace) newFencedMerger(runs []*run, window Range) (*fencedMerger, error) {
+	m := &fencedMerger{runs: runs, window: window}
 	var fences batches.Pool
 	var owners []int32
 	for i, r := range runs {
@@ -59,7 +75,7 @@ func (w *workspace) newMerger(runs []*run, window Range) (*merger, error) {
 	}
 	m.fences = keyColumns{w.ranks, fences.Rows().Columns}
 	least := straddle(runs) // so that a part has a block's worth of each run
-	if w.spilling() {
+	if w.spilling.Load() {
 		// Two parts read each block that a cut falls on, so a part should have many more.
 		least = min(4*least, max(w.handBytes-least, least))
 	}
@@ -88,17 +104,25 @@ func (w *workspace) newMerger(runs []*run, window Range) (*merger, error) {
 	return m, nil
 }
 
-func (m *merger) mostRowsBefore(blocks []int) (rows int64) {
+func (m *fencedMerger) mostRowsBefore(blocks []int) (rows int64) {
 	for i, r := range m.runs {
 		rows += r.start(min(blocks[i]+1, len(r.blocks)))
 	}
 	return rows
 }
 
+func (m *fencedMerger) claim(ctx context.Context, w *workspace) (part int, ok bool, err error) {
+	part = int(m.claimed.Add(1)) - 1
+	if part >= len(m.cuts)-1 {
+		return 0, false, nil
+	}
+	err = w.load(ctx, m, part)
+	return part, err == nil, err
+}
+
 // load takes a part in hand and orders it.
-func (w *workspace) load(ctx context.Context, m *merger, part int) error {
+func (w *workspace) load(ctx context.Context, m *fencedMerger, part int) error {
 	w.hand.Reset()
-	w.order = nil
 	var before int64
 	for i := range m.runs {
 		if err := ctx.Err(); err != nil {
@@ -110,15 +134,21 @@ func (w *workspace) load(ctx context.Context, m *merger, part int) error {
 		}
 		before += skipped
 	}
-	if from, to := m.window.clip(before, w.hand.Len()); from < to {
-		w.sort(w.ranks, to)
-		w.order = w.order[from:]
-	}
+	w.sortPart(m.window, before)
 	return nil
 }
 
+// sortPart orders those of the rows in hand that are in the window, if others come before them.
+func (w *workspace) sortPart(window Range, before int64) {
+	w.order = nil
+	if from, to := window.clip(before, w.hand.Len()); from < to {
+		w.sort(w.ranks, to)
+		w.order = w.order[from:]
+	}
+}
+
 // loadRun takes a run's rows between two cuts, and returns how many lie before them.
-func (w *workspace) loadRun(m *merger, index int, low, high *cut) (before int64, err error) {
+func (w *workspace) loadRun(m *fencedMerger, index int, low, high *cut) (before int64, err error) {
 	r := m.runs[index]
 	first, last := low.blocks[index], high.blocks[index]
 	if first == len(r.blocks) {
@@ -133,7 +163,7 @@ func (w *workspace) loadRun(m *merger, index int, low, high *cut) (before int64,
 		return int64(from), w.take(r.rows, from, find(high))
 	}
 	for b := first; b <= last && b < len(r.blocks); b++ {
-		batch, err := w.reader.Read(&w.Spill.File, r.blocks[b].stored, w.types)
+		batch, err := w.reader.Read(w.File, r.blocks[b].stored, w.types)
 		if err != nil {
 			return 0, err
 		}
@@ -161,7 +191,7 @@ func (w *workspace) take(batch *vector.Batch, from, to int) error {
 
 // find returns the first row past a cut, among the rows [from, to) of a run, which
 // are of the block that the cut falls on.
-func (w *workspace) find(m *merger, run int, c *cut, batch *vector.Batch, from, to int) int {
+func (w *workspace) find(m *fencedMerger, run int, c *cut, batch *vector.Batch, from, to int) int {
 	if c.run < 0 || c.run == run {
 		return from
 	}
@@ -175,7 +205,7 @@ func (w *workspace) find(m *merger, run int, c *cut, batch *vector.Batch, from, 
 // reduce merges neighbouring runs on disk until a part of them all fits in hand.
 func (p *plan) reduce(ctx context.Context, runs []*run, spaces []*workspace) ([]*run, error) {
 	most := p.handBytes / 3
-	for p.spilling() && len(runs) > 2 && straddle(runs) > most {
+	for p.spilling.Load() && len(runs) > 2 && straddle(runs) > most {
 		var groups [][]*run
 		for excess := straddle(runs) - most; len(runs) > 0; {
 			n, bytes := 1, runs[0].widest
@@ -204,11 +234,27 @@ func (w *workspace) combine(ctx context.Context, runs []*run) (*run, error) {
 		return runs[0], nil
 	}
 	m, err := w.newMerger(runs, Range{Limit: w.end()})
+	if err != nil {
+		return nil, err
+	}
+	defer w.discard(runs)
 	combined := new(run)
-	for part := 0; err == nil && part < len(m.cuts)-1; part++ {
-		if err = w.load(ctx, m, part); err == nil {
-			err = w.spill(combined)
+	for {
+		_, ok, err := m.claim(ctx, w)
+		if !ok {
+			return combined, err
+		}
+		if err := w.spill(combined); err != nil {
+			return nil, err
 		}
 	}
-	return combined, err
+}
+
+// discard gives back the memory of runs that have been merged.
+func (w *workspace) discard(runs []*run) {
+	for _, r := range runs {
+		w.unfence(r)
+		w.Account.Shrink(int64(r.bytes))
+		*r = run{}
+	}
 }

@@ -74,7 +74,7 @@ func (s *sorter) sort(items, scratch []uint64, at place, keep int) {
 func (s *sorter) pack(items, words []uint64, at place) (width int, last place, exact bool) {
 	// With twice the bits that it takes to count the rows, few tie by chance.
 	room := min(2*bits.Len(uint(len(items))), 32)
-	for at = s.skip(at); !s.ended(at); at = s.skip(s.after(at, uint32(items[0]))) {
+	for at = s.skip(at); !s.ended(at); at = s.next(items, at) {
 		s.load(words, items, at)
 		least, differing, taken := spread(words)
 		for taken != 0 && width < room {
@@ -84,11 +84,21 @@ func (s *sorter) pack(items, words []uint64, at place) (width int, last place, e
 			taken &= 1<<(top-n) - 1
 			width += n
 		}
-		if last, exact = at, taken == 0; !exact || differing&s.fork(at) != 0 || width > room-4 {
+		last, exact = at, taken == 0
+		if !exact || differing&s.fork(at) != 0 || width > room-4 {
 			break
 		}
 	}
 	return width, last, exact
+}
+
+// next returns the place after one at which some rows are tied.
+func (s *sorter) next(items []uint64, at place) place {
+	at = s.after(at, uint32(items[0]))
+	if at.startsStride() {
+		return s.skipShared(items, at)
+	}
+	return s.skip(at)
 }
 
 // spread returns the bits that differ among words, and a way to tell the words apart:
@@ -156,7 +166,7 @@ func (s *sorter) pass(to, from []uint64, shift uint, mask uint64) {
 
 // insert is sort for a few rows.
 func (s *sorter) insert(items, words []uint64, at place) {
-	for at = s.skip(at); !s.ended(at) && len(items) > 1; at = s.skip(s.after(at, uint32(items[0]))) {
+	for at = s.skip(at); !s.ended(at) && len(items) > 1; at = s.next(items, at) {
 		s.load(words, items, at)
 		for i := 1; i < len(items); i++ {
 			item, word, j := items[i], words[i], i

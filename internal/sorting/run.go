@@ -2,6 +2,7 @@ package sorting
 
 import (
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -12,9 +13,13 @@ const memoryBlockRows = 128
 // A run is rows in order.
 type run struct {
 	rows   *vector.Batch // nil if they are on disk
+	bytes  int           // that are reserved for those
 	blocks []block
-	fences batches.Pool // the ranks of each block's last row
-	widest int          // the bytes of the largest block
+	widest int // the bytes of the largest block
+
+	fences     batches.Pool // the ranks of each block's last row
+	fenceBytes int          // that are reserved for those
+	unfenced   bool         // whether there was no room for them
 }
 
 type block struct {
@@ -34,15 +39,20 @@ func (r *run) start(block int) int64 {
 // A workspace is the memory of one worker, in either phase of a sort.
 type workspace struct {
 	*plan
-	hand   batches.Pool
-	keys   keyColumns
-	sorter sorter
-	order  []uint32 // the rows in hand that are still to be given out
+	reserved memory.Reservation // for the most that the hand has held, since it keeps that memory
+	hand     batches.Pool
+	keys     keyColumns
+	sorter   sorter
+	order    []uint32 // the rows in hand that are still to be given out
 
 	taken, sliced, fenced batches.Mover
 	lasts                 []uint32
 	writer                spill.Writer
 	reader                spill.Reader
+}
+
+func (p *plan) newWorkspace() *workspace {
+	return &workspace{plan: p, reserved: p.Account.NewReservation()}
 }
 
 // sort puts the first keep of the rows in hand into w.order.
@@ -63,8 +73,8 @@ func (w *workspace) next(columns int) *vector.Batch {
 
 // store gives out all of w.order as a run in memory. It goes column by column, so
 // that what it reads at random stays in cache.
-func (w *workspace) store() (_ *run, err error) {
-	r := &run{rows: &vector.Batch{Len: len(w.order), Columns: make([]*vector.Vector, len(w.types))}}
+func (w *workspace) store(bytes int) (_ *run, err error) {
+	r := &run{bytes: bytes, rows: &vector.Batch{Len: len(w.order), Columns: make([]*vector.Vector, len(w.types))}}
 	for i, v := range w.hand.Rows().Columns {
 		if v.Kind.Width() > 0 {
 			r.rows.Columns[i] = new(vector.Buffer).Take(v, w.order)
@@ -85,6 +95,25 @@ func (w *workspace) spill(r *run) error {
 	return nil
 }
 
+// evict moves a run to disk, unless it is there.
+func (w *workspace) evict(r *run) error {
+	rows := r.rows
+	if rows == nil {
+		return nil
+	}
+	w.spilling.Store(true)
+	w.unfence(r)
+	defer w.Account.Shrink(int64(r.bytes))
+	*r = run{}
+	return w.extend(r, rows)
+}
+
+// unfence drops a run's fences.
+func (w *workspace) unfence(r *run) {
+	w.dropFences(r.fenceBytes)
+	r.fences, r.fenceBytes, r.unfenced = batches.Pool{}, 0, true
+}
+
 // extend adds a batch to a run's blocks.
 func (w *workspace) extend(r *run, batch *vector.Batch) (err error) {
 	w.lasts = w.lasts[:0]
@@ -94,7 +123,7 @@ func (w *workspace) extend(r *run, batch *vector.Batch) (err error) {
 			n, b.bytes = w.fit(batch, from, memoryBlockRows)
 		} else {
 			n, b.bytes = w.fit(batch, from, batch.Len)
-			if b.stored, err = w.writer.Write(&w.Spill.File, w.sliced.Slice(batch, from, n)); err != nil {
+			if b.stored, err = w.writer.Write(w.File, w.sliced.Slice(batch, from, n)); err != nil {
 				return err
 			}
 		}
@@ -102,16 +131,26 @@ func (w *workspace) extend(r *run, batch *vector.Batch) (err error) {
 		r.blocks, r.widest = append(r.blocks, b), max(r.widest, b.bytes)
 		w.lasts = append(w.lasts, uint32(from+n-1))
 	}
-	return r.fences.Add(w.fenced.Take(w.keys.of(w.ranks, batch.Columns).vectors, w.lasts))
+	if r.unfenced {
+		return nil
+	}
+	fences := w.fenced.Take(w.keys.of(w.ranks, batch.Columns).vectors, w.lasts)
+	bytes := batches.Size(fences.Columns, 0, fences.Len)
+	if !w.keepFences(bytes) {
+		w.unfence(r)
+		return nil
+	}
+	r.fenceBytes += bytes
+	return r.fences.Add(fences)
 }
 
 // fit returns the size of a block of at most n rows that starts at a row.
 func (w *workspace) fit(batch *vector.Batch, from, n int) (rows, bytes int) {
 	const leastRows = 64 // or the fences of long keys would fill the memory
-	size := func(n int) int { return sizeOf(batch.Columns, from, from+n) + n*sortBytes }
+	size := func(n int) int { return batches.Size(batch.Columns, from, from+n) + n*sortBytes }
 	n = min(n, batch.Len-from)
 	few := min(n, leastRows)
-	goal := min(max(w.blockBytes, size(few)), w.handBytes/8)
+	goal := min(max(w.blockBytes, size(few)), w.leastHand/8)
 	n = min(n, max(goal*few/size(few), 1))
 	for bytes = size(n); bytes > goal+goal/4 && n > 1; bytes = size(n) {
 		n /= 2

@@ -4,17 +4,18 @@
 // run, in memory or on disk. A run is cut into blocks, whose last keys are its
 // fences. Some of the fences, in order, divide the result into parts. A cursor
 // copies its part's rows out of every run and orders them by radix once more,
-// which is faster than merging by comparison and needs no second algorithm.
+// which is faster than merging by comparison and needs no second algorithm. Where keys
+// are too long for their fences to stay in memory, the parts are found one after another.
 package sorting
 
 import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
@@ -50,23 +51,28 @@ func (w Range) clip(before int64, n int) (from, to int) {
 type Spec struct {
 	Keys []Key
 	Range
-	Workers int           // that read the input; 0 means one a core
-	Memory  int64         // bytes for all workers; 0 means no limit
-	Spill   *spill.Shared // takes what Memory cannot hold; without it there is no limit
+	Workers int             // that read the input; 0 means one a core
+	Account *memory.Account // nil means no limit
+	TempDir string          // takes what the account cannot hold
 }
 
 // Sort returns a window of the ordered rows of input. Rows with equal keys keep
 // their order. The first Claim reads the whole input.
 func Sort(input vector.Stream, spec Spec) vector.Stream {
 	if len(spec.Keys) == 0 || spec.Limit == 0 {
-		return Limit(input, spec.Range)
+		return Limit(input, spec.Range, spec.Account)
 	}
-	return &sorted{plan: newPlan(input.Schema(), spec), input: input}
+	p := newPlan(input.Schema(), spec)
+	return spill.NewBlocking(input.Schema(), p.Workspace, func(ctx context.Context) (vector.Stream, error) {
+		return p.consume(ctx, input)
+	})
 }
 
 // A plan is what all workers of a sort know.
 type plan struct {
-	Spec
+	Keys []Key
+	Range
+	Workers int
 	budget
 	// types are those of a run's columns: the input's and, if the order of ties
 	// can show, the number of the part that each row came from.
@@ -76,12 +82,8 @@ type plan struct {
 }
 
 func newPlan(schema *arrow.Schema, spec Spec) *plan {
-	spec.Workers = work.Threads(spec.Workers)
-	if spec.Spill == nil {
-		spec.Memory = 0
-	}
-	p := &plan{Spec: spec, inputs: schema.NumFields(), ranks: spec.Keys}
-	p.divide(spec.Memory, spec.Workers)
+	p := &plan{Keys: spec.Keys, Range: spec.Range, Workers: work.Threads(spec.Workers), inputs: schema.NumFields(), ranks: spec.Keys}
+	p.Workspace = spill.NewWorkspace(memory.OrPrivate(spec.Account, 0), p.Workers, spec.TempDir)
 	for _, field := range schema.Fields() {
 		p.types = append(p.types, field.Type)
 	}
@@ -96,49 +98,66 @@ func newPlan(schema *arrow.Schema, spec Spec) *plan {
 	return p
 }
 
-type sorted struct {
-	*plan
-	input vector.Stream
-
-	once   sync.Once
-	err    error
-	merger *merger
-	spare  chan *workspace // of the workers, for the cursors
-}
-
-func (s *sorted) Schema() *arrow.Schema { return s.input.Schema() }
-
-func (s *sorted) Open() vector.Cursor {
-	if s.Spill != nil {
-		s.Spill.Retain()
-	}
-	return &sortCursor{stream: s}
-}
-
 // consume turns the input into runs that one merger can take.
-func (s *sorted) consume(ctx context.Context) error {
-	runs, spaces := make([][]*run, s.Workers), make([]*workspace, s.Workers)
-	err := work.Run(ctx, s.Workers, func(ctx context.Context, worker int) error {
-		spaces[worker] = &workspace{plan: s.plan}
-		c := collector{workspace: spaces[worker]}
-		err := c.read(ctx, s.input)
+func (p *plan) consume(ctx context.Context, input vector.Stream) (vector.Stream, error) {
+	p.settle(p.Workers)
+	runs, spaces := make([][]*run, p.Workers), make([]*workspace, p.Workers)
+	err := work.Run(ctx, p.Workers, func(ctx context.Context, worker int) error {
+		spaces[worker] = p.newWorkspace()
+		c := collector{workspace: spaces[worker], most: p.handBytes}
+		err := c.read(ctx, input)
 		runs[worker] = c.runs
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	few, err := s.reduce(ctx, slices.Concat(runs...), spaces)
+	p.reserveForMerging(spaces)
+	few, err := p.reduce(ctx, slices.Concat(runs...), spaces)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.merger, err = spaces[0].newMerger(few, s.Range)
-	s.spare = make(chan *workspace, len(spaces))
+	s := &sorted{plan: p, schema: input.Schema(), spare: make(chan *workspace, len(spaces))}
+	s.merger, err = spaces[0].newMerger(few, p.Range)
 	for _, space := range spaces {
 		s.spare <- space
 	}
 	close(s.spare)
-	return err
+	return s, err
+}
+
+// reserveForMerging gives the workers hands of one size, as large as the pool now allows.
+// Runs that are all in memory need no more than a part at a time.
+func (p *plan) reserveForMerging(spaces []*workspace) {
+	if !p.spilling.Load() {
+		return
+	}
+	room := p.Account.Available()
+	for _, space := range spaces {
+		room += space.reserved.Size()
+	}
+	p.handBytes = min(max(handSize(room, p.Workers), p.leastHand), p.handBytes)
+	for _, space := range spaces {
+		space.reserved.Resize(handSlack * int64(p.handBytes))
+	}
+}
+
+// sorted is the stream of the rows in some runs.
+type sorted struct {
+	*plan
+	schema *arrow.Schema
+	merger merger
+	spare  chan *workspace // of the workers, for the cursors
+}
+
+func (s *sorted) Schema() *arrow.Schema { return s.schema }
+
+func (s *sorted) Open() vector.Cursor {
+	space := <-s.spare
+	if space == nil {
+		space = s.newWorkspace()
+	}
+	return &sortCursor{stream: s, space: space}
 }
 
 type sortCursor struct {
@@ -147,29 +166,11 @@ type sortCursor struct {
 }
 
 func (c *sortCursor) Claim(ctx context.Context) (part int, ok bool, err error) {
-	s := c.stream
-	if s.once.Do(func() { s.err = s.consume(ctx) }); s.err != nil {
-		return 0, false, s.err
-	}
-	if part = int(s.merger.claimed.Add(1)) - 1; part >= len(s.merger.cuts)-1 {
-		return 0, false, nil
-	}
-	if c.space == nil {
-		if c.space = <-s.spare; c.space == nil {
-			c.space = &workspace{plan: s.plan}
-		}
-	}
-	err = c.space.load(ctx, s.merger, part)
-	return part, err == nil, err
+	return c.stream.merger.claim(ctx, c.space)
 }
 
 func (c *sortCursor) Next(context.Context) (*vector.Batch, error) {
 	return c.space.next(c.stream.inputs), nil
 }
 
-func (c *sortCursor) Close() {
-	if c.stream != nil && c.stream.Spill != nil {
-		c.stream.Spill.Release()
-	}
-	*c = sortCursor{}
-}
+func (*sortCursor) Close() {}

@@ -1,10 +1,12 @@
 package sorting
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
@@ -164,6 +166,45 @@ func loadStrings(words, items []uint64, v *vector.Vector, depth int, flip uint64
 	}
 }
 
+// Long strings are compared in strides, while all of a stride is equal.
+const (
+	strideWords = 32
+	strideBytes = strideWords * wordBytes
+)
+
+// startsStride reports whether a place is deep in a string, where a stride starts.
+func (at place) startsStride() bool { return at.word > 0 && at.word%strideWords == 0 }
+
+// stride returns the bytes of a row's stride, or nil unless its string goes on after them.
+func (k *keyColumns) stride(at place, row uint32) []byte {
+	if rest := k.vectors[at.key].Bytes(int(row))[at.word*wordBytes:]; len(rest) > strideBytes {
+		return rest[:strideBytes]
+	}
+	return nil
+}
+
+// skipEqual passes the strides in which two rows are equal.
+func (k *keyColumns) skipEqual(at place, row uint32, other *keyColumns, otherRow uint32) place {
+	for ; at.startsStride(); at.word += strideWords {
+		if stride := k.stride(at, row); stride == nil || !bytes.Equal(stride, other.stride(at, otherRow)) {
+			break
+		}
+	}
+	return at
+}
+
+// skipShared passes the strides in which all of some rows are equal.
+func (k *keyColumns) skipShared(items []uint64, at place) place {
+	for ; at.startsStride(); at.word += strideWords {
+		stride := k.stride(at, uint32(items[0]))
+		differs := func(item uint64) bool { return !bytes.Equal(stride, k.stride(at, uint32(item))) }
+		if stride == nil || slices.ContainsFunc(items[1:], differs) {
+			break
+		}
+	}
+	return at
+}
+
 // word returns one word of one row.
 func (k *keyColumns) word(at place, row uint32) uint64 {
 	var word [1]uint64
@@ -177,6 +218,7 @@ func (k *keyColumns) compare(row uint32, other *keyColumns, otherRow uint32) int
 		if at != k.skip(at) && at != other.skip(at) {
 			continue
 		}
+		at = k.skipEqual(at, row, other, otherRow)
 		if order := cmp.Compare(k.word(at, row), other.word(at, otherRow)); order != 0 {
 			return order
 		}

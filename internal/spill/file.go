@@ -2,20 +2,22 @@
 package spill
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/sluice/sluice/internal/memory"
 )
 
 // File is a temporary file of checksummed blocks, made when first written to. It
 // is safe for concurrent use. Where the system allows, it loses its name at once,
 // so that it is gone however the process ends.
 type File struct {
-	Folder string // "" for the system's temporary folder
+	Folder  string          // "" for [DefaultFolder]
+	Account *memory.Account // that is told of what is written; may be nil
 
 	mu     sync.Mutex
 	file   *os.File
@@ -61,7 +63,7 @@ func (f *File) reserve(size int) (_ *os.File, offset int64, err error) {
 		return nil, 0, fs.ErrClosed
 	}
 	if f.file == nil {
-		if f.file, err = os.CreateTemp(f.Folder, "sluice-spill-"); err != nil {
+		if f.file, err = os.CreateTemp(f.folder(), "sluice-spill-"); err != nil {
 			return nil, 0, err
 		}
 		f.named = os.Remove(f.file.Name()) != nil
@@ -79,6 +81,7 @@ func (f *File) write(data []byte) (Block, error) {
 		return Block{}, fmt.Errorf("the query needs more than its memory, and %w; raise --memory or choose another --temp-dir",
 			f.failure("write to", err))
 	}
+	f.Account.AddSpilled(int64(len(data)))
 	return Block{offset, len(data), crc32.Checksum(data, castagnoli())}, nil
 }
 
@@ -100,5 +103,12 @@ func (f *File) failure(action string, err error) error {
 	if named, ok := errors.AsType[*fs.PathError](err); ok {
 		err = named.Err
 	}
-	return fmt.Errorf("cannot %s a temporary file in %s: %w", action, cmp.Or(f.Folder, os.TempDir()), err)
+	return fmt.Errorf("cannot %s a temporary file in %s: %w", action, f.folder(), err)
+}
+
+func (f *File) folder() string {
+	if f.Folder != "" {
+		return f.Folder
+	}
+	return DefaultFolder()
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// Held is a stream whose cursors may also come one after another. A [Shared] file goes with
+// Held is a stream whose cursors may also come one after another. A [Blocking] one's file goes with
 // its last open cursor, so Held keeps one of its own open until the stream is over.
 type Held struct {
 	vector.Stream

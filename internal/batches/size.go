@@ -1,0 +1,48 @@
+package batches
+
+import (
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/vector"
+)
+
+// Size returns about the bytes that a flat copy of the rows [from, to) takes.
+func Size(columns []*vector.Vector, from, to int) (bytes int) {
+	for _, v := range columns {
+		if v != nil {
+			bytes += sizeOf(v, from, to)
+		}
+	}
+	return bytes
+}
+
+func sizeOf(v *vector.Vector, from, to int) (bytes int) {
+	switch {
+	case v.Dict != nil && v.Kind.Width() == 0:
+		for row := from; row < to; row++ {
+			if code := int(v.Codes[row]); !v.IsNull(row) {
+				bytes += sizeOf(&v.Dict.Values, code, code+1)
+			}
+		}
+	case v.Kind == vector.Bytes:
+		for i, end := range v.Ends[from:to] {
+			bytes += 4 + int(end-v.Starts[from+i])
+		}
+	case v.Kind == vector.List:
+		for row := from; row < to; row++ {
+			bytes += 4 + Size(v.Children, int(v.Starts[row]), int(v.Ends[row]))
+		}
+	default:
+		bytes = (to-from)*max(v.Kind.Width(), 1) + Size(v.Children, from, to)
+	}
+	return bytes
+}
+
+// CheckRows refuses rows so long that an operator cannot hold its copies of them. It
+// looks only at short batches, since a scan gives long rows a few at a time.
+func CheckRows(account *memory.Account, what string, batch *vector.Batch, copies int) error {
+	const few = 8
+	if batch.Len > few {
+		return nil
+	}
+	return account.Check(what, int64(copies*Size(batch.Columns, 0, batch.Len)))
+}
