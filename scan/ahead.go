@@ -9,7 +9,7 @@ import (
 )
 
 // A readAhead has the bytes of remote tasks fetched before the workers come to
-// them, in row order and within the request's memory. Failures are left for the
+// them, in row order and within the request's memory and what the pool grants. Failures are left for the
 // workers to meet.
 type readAhead struct {
 	scan *scanner
@@ -152,7 +152,12 @@ func (r *readAhead) issue() {
 		if !f.isReady || r.used+f.size > limit || r.ctx.Err() != nil || r.panicked != nil {
 			return
 		}
-		if r.used, f.release = r.used+f.size, func() {}; f.size > 0 {
+		if !r.scan.account.TryGrow(f.size) { // the worker will ask for its bytes as it goes
+			return
+		}
+		r.used += f.size
+		f.release = func() {}
+		if f.size > 0 {
 			r.panicked = work.Catch(func() error { f.release = f.object.Prefetch(f.ranges); return nil })
 		}
 	}
@@ -160,7 +165,8 @@ func (r *readAhead) issue() {
 
 // finish notes that the workers are through with some rows of a task.
 func (r *readAhead) finish(t *task, rows int64) {
-	if t.done.Add(max(rows, 1)); !t.isDone() {
+	t.done.Add(max(rows, 1))
+	if !t.isDone() {
 		return
 	}
 	r.mu.Lock()
@@ -175,6 +181,7 @@ func (r *readAhead) finish(t *task, rows int64) {
 func (r *readAhead) drop(f *fetch) {
 	if f.release != nil {
 		r.used -= f.size
+		r.scan.account.Shrink(f.size)
 		f.release()
 	}
 	f.unhold()

@@ -39,7 +39,7 @@ func (c *cursor) startSplit(ctx context.Context) (err error) {
 	case c.chunk != nil:
 		c.used = c.chunk
 	default:
-		c.pass, err = source.startPass(ctx, c.request.Memory)
+		c.pass, err = source.startPass(ctx, c.queue.ahead)
 		c.whole = err == nil
 	}
 	if err != nil {
@@ -49,7 +49,8 @@ func (c *cursor) startSplit(ctx context.Context) (err error) {
 }
 
 func (c *cursor) enter(ctx context.Context, s *source) (err error) {
-	if c.leaveSource(); !s.isSequence() {
+	c.leaveSource()
+	if !s.isSequence() {
 		if c.file, c.release, err = s.use(ctx); err != nil {
 			return err
 		}
@@ -84,9 +85,10 @@ func (c *cursor) Close() {
 	c.endSplit()
 	c.leaveSource()
 	for _, s := range c.slots {
-		if s.decoder != nil {
+		if !s.meter.Reset() && s.decoder != nil {
 			c.table.decoders.Put(s.decoder)
 		}
 	}
+	c.memory.Close()
 	c.closeCursor()
 }

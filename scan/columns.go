@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -68,7 +69,8 @@ type slot struct {
 	isAsStored bool // whether column is decoder itself
 
 	// What column can be made of:
-	decoder   Column // the latest of a file, whose memory the next may reuse
+	decoder   Column        // the latest of a file, whose memory the next may reuse
+	meter     *budget.Meter // of decoder
 	constant  constantColumn
 	converted convertedColumn
 	summary   *summaryColumn
@@ -100,6 +102,9 @@ func (c *cursor) open(s *slot) (err error) {
 		decoder, err := c.file.OpenColumn(c.task.index, column.number(c.source, c.file), s.decoder)
 		if err != nil {
 			return err
+		}
+		if metered, ok := decoder.(budget.Metered); ok {
+			metered.SetMeter(s.meter)
 		}
 		s.column, s.decoder, s.isAsStored = decoder, decoder, !column.converts(layout.index)
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -20,6 +22,9 @@ type cursor struct {
 	whole   bool    // whether the cursor cuts the chunks of split.pass itself
 	used    Chunk
 	closed  bool
+
+	memory     *memory.Account // that all its decoders reserve from
+	chunkMeter *budget.Meter
 
 	slots   []*slot // one for each column that the filter or the request names
 	outputs []*slot
@@ -62,6 +67,7 @@ func newCursor(s *scanner) *cursor {
 	for i, condition := range s.conditions {
 		c.filter.add(i, condition, slotsOf(condition.columns))
 	}
+	c.openAccount()
 	return c
 }
 
@@ -96,7 +102,8 @@ func (c *cursor) next(ctx context.Context) (*vector.Batch, error) {
 		}
 		out := c.output()
 		c.row += int64(c.n)
-		if c.read.Add(int64(c.n)); out != nil {
+		c.read.Add(int64(c.n))
+		if out != nil {
 			return out, nil
 		}
 		if err := ctx.Err(); err != nil {
@@ -121,7 +128,8 @@ func (c *cursor) startBatch(ctx context.Context) (err error) {
 		}
 	}
 	for _, s := range c.slots {
-		if c.rows.Columns[s.index] = nil; s.column == nil {
+		c.rows.Columns[s.index] = nil
+		if s.column == nil {
 			continue
 		}
 		span, err := s.column.Span(c.row)
@@ -150,6 +158,9 @@ func (c *cursor) skip() int64 {
 func (c *cursor) advance(ctx context.Context) (n int, err error) {
 	for {
 		if c.chunk != nil {
+			if metered, ok := c.chunk.(budget.Metered); ok {
+				metered.SetMeter(c.chunkMeter)
+			}
 			if n, err = c.chunk.Advance(c.request.BatchRows); n > 0 || err != nil {
 				c.streamed.Add(int64(n))
 				return n, err
@@ -170,7 +181,13 @@ func (c *cursor) advance(ctx context.Context) (n int, err error) {
 func (c *cursor) openSlots() error {
 	c.filter.open(c.task.open)
 	for _, s := range c.slots {
-		if s.column = nil; !s.isOutput && !c.filter.reads(s) {
+		if s.meter.Reset() {
+			s.decoder = nil
+		}
+	}
+	for _, s := range c.slots {
+		s.column = nil
+		if !s.isOutput && !c.filter.reads(s) {
 			continue
 		}
 		if err := c.open(s); err != nil {
@@ -199,7 +216,8 @@ func (c *cursor) decode(slots []*slot) error {
 // narrow drops the rows whose bit is clear, from the decoded columns that are
 // needed after the given step of the filter, and from those yet to be decoded.
 func (c *cursor) narrow(keep vector.Bitmap, step int) {
-	if c.survivors.Reset(keep, c.rows.Len); c.survivors.Count == c.rows.Len {
+	c.survivors.Reset(keep, c.rows.Len)
+	if c.survivors.Count == c.rows.Len {
 		return
 	}
 	for _, s := range c.slots {
@@ -208,7 +226,8 @@ func (c *cursor) narrow(keep vector.Bitmap, step int) {
 			c.rows.Columns[s.index] = s.buffers[s.turn].Select(v, &c.survivors)
 		}
 	}
-	if c.rows.Len = c.survivors.Count; c.picked == nil {
+	c.rows.Len = c.survivors.Count
+	if c.picked == nil {
 		c.selection, c.survivors = c.survivors, c.selection
 		c.picked = &c.selection
 	} else {

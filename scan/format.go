@@ -39,6 +39,9 @@ type FileOptions struct {
 	// Twins is for sluice's own loads. It names further readings of a CSV file's columns,
 	// as the types that a table has for them.
 	Twins func() ([]string, error)
+	// Memory, if positive, is the budget of the queries that will read the file. What
+	// must be held whole and would not fit is an error. It changes no row.
+	Memory int64
 	// Notify, if not nil, is told of what was left out on purpose, such as a title. A
 	// sequence may call it as it is read.
 	Notify func(message string)

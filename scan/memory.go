@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/scan/internal/budget"
+	"github.com/sluice/sluice/vector"
 )
 
 const (
@@ -13,6 +15,23 @@ const (
 	// batchMemory is about what a column's vectors take on their way through a cursor.
 	batchMemory = 128 << 10
 )
+
+// openAccount reserves for the cursor's vectors, and gives each column a meter for the rest.
+func (c *cursor) openAccount() {
+	long := 0
+	for _, s := range c.slots {
+		if kind := vector.KindOf(c.table.columns[s.index].valueType()); kind.Width() == 0 && kind != vector.Bool {
+			long++
+		}
+	}
+	c.memory = c.account.Sub()
+	c.memory.Grow(int64(len(c.slots)) * batchMemory)
+	reader := budget.NewReader(c.memory, c.queue.workers, long)
+	c.chunkMeter = reader.NewMeter()
+	for _, s := range c.slots {
+		s.meter = reader.NewMeter()
+	}
+}
 
 // ReaderMemory implements [pushdown.Scan].
 func (s *scanner) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {

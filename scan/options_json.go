@@ -14,7 +14,7 @@ type storedOptions struct {
 	Nulls      [][]byte      `json:"nulls,omitempty"` // which need not be UTF-8
 }
 
-// MarshalJSON writes all but Notify, for another process to read files alike.
+// MarshalJSON writes all but Memory and Notify, for another process to read files alike.
 func (o FileOptions) MarshalJSON() (_ []byte, err error) {
 	stored := storedOptions{Timestamps: o.Timestamps, Text: o.Text}
 	stored.Text.Nulls = nil

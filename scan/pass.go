@@ -32,14 +32,14 @@ func (s *source) newPass(ctx context.Context, r io.Reader, release func()) (p *p
 	return p, nil
 }
 
-// openPass reads the file from its start, and up to ahead bytes before they are needed.
-func (s *source) openPass(ctx context.Context, ahead int64) (*pass, error) {
-	r, held := &fileReader{handle: &s.handle, remote: s.remote, trail: trail{limit: ahead}}, s.hold(ctx)
+// openPass reads the file from its start, and some bytes before they are needed.
+func (s *source) openPass(ctx context.Context, ahead lead) (*pass, error) {
+	r, held := &fileReader{handle: &s.handle, remote: s.remote, trail: trail{lead: ahead}}, s.hold(ctx)
 	return s.newPass(ctx, r, func() { r.trail.close(); held() })
 }
 
 // startPass returns a pass for a run.
-func (s *source) startPass(ctx context.Context, ahead int64) (*pass, error) {
+func (s *source) startPass(ctx context.Context, ahead lead) (*pass, error) {
 	p := s.unread.Swap(nil)
 	switch {
 	case p == nil && s.isPipe():

@@ -3,6 +3,8 @@ package scan
 import (
 	"io"
 	"sync"
+
+	"github.com/sluice/sluice/internal/memory"
 )
 
 // A fileReader reads a file from front to back. It fails if the file has shrunk.
@@ -35,13 +37,14 @@ func (r *fileReader) Read(dst []byte) (int, error) {
 
 // The blocks in which a remote sequence is fetched.
 const (
-	blockSize = 4 << 20
-	maxBlocks = 16
+	blockSize   = 4 << 20
+	leastBlocks = 2 // which keep one request under way
+	maxBlocks   = 16
 )
 
 // A trail prefetches the blocks of a file just ahead of one who reads it from front to back.
 type trail struct {
-	limit int64 // in bytes
+	lead
 
 	mu         sync.Mutex
 	start, end int64    // of the blocks
@@ -49,18 +52,32 @@ type trail struct {
 	closed     bool
 }
 
+// A lead is how far a sequence may be fetched ahead. The zero lead is not at all.
+type lead struct {
+	limit   int64 // in bytes
+	account *memory.Account
+}
+
+func (l lead) blockSize() int64 { return min(blockSize, max(l.limit/2, 1)) }
+
 func (t *trail) moveTo(offset, size int64, object Prefetcher) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	block := min(blockSize, max(t.limit/2, 1))
+	block := t.blockSize()
 	for ; len(t.releases) > 0 && t.start+block <= offset; t.start += block {
 		t.releases[0]()
 		t.releases = t.releases[1:]
+		t.account.Shrink(block)
 	}
 	if len(t.releases) == 0 {
 		t.start, t.end = offset, offset
 	}
 	for ; !t.closed && t.end < size && int64(len(t.releases)) < min(t.limit/block, maxBlocks); t.end += block {
+		if len(t.releases) < leastBlocks {
+			t.account.Grow(block)
+		} else if !t.account.TryGrow(block) {
+			return
+		}
 		t.releases = append(t.releases, object.Prefetch([]Range{{t.end, min(block, size-t.end)}}))
 	}
 }
@@ -70,6 +87,7 @@ func (t *trail) close() {
 	defer t.mu.Unlock()
 	for _, release := range t.releases {
 		release()
+		t.account.Shrink(t.blockSize())
 	}
 	t.releases, t.closed = nil, true
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
@@ -50,6 +51,7 @@ type scanner struct {
 	pushed     pushdown.Options
 	schema     *arrow.Schema
 	conditions []condition
+	account    *memory.Account
 	revisit    *scanner // that reads some of the rows again
 
 	planning sync.Once
@@ -85,8 +87,11 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 	request.BatchRows = cmp.Or(max(request.BatchRows, 0), vector.BatchRows)
 	request.Memory = cmp.Or(max(request.Memory, 0), defaultMemory)
 	s := &scanner{table: t, request: request, stats: t.found}
-	s.stats.Files, s.ahead.scan = len(t.sources), s
-	s.queue.workers, s.queue.ahead = work.Threads(request.Workers), request.Memory
+	s.account = memory.OrPrivate(options.Account, 0)
+	s.stats.Files = len(t.sources)
+	s.ahead.scan = s
+	s.queue.workers = work.Threads(request.Workers)
+	s.queue.ahead = lead{request.Memory, s.account}
 	fields := make([]arrow.Field, len(request.Columns))
 	for i, column := range request.Columns {
 		if err := t.Check(column); err != nil {

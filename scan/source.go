@@ -59,7 +59,7 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 	var schema *arrow.Schema
 	err = s.recognize(head, s.sample, formats, func() (err error) {
 		if s.isSequence() {
-			schema, err = s.keep(s.openPass(ctx, 0))
+			schema, err = s.keep(s.openPass(ctx, lead{}))
 			return err
 		}
 		counter := &countingReader{ReaderAt: s}

@@ -28,7 +28,7 @@ type split struct {
 // workers finish together, even on a file with one group.
 type queue struct {
 	workers int
-	ahead   int64  // the bytes to read ahead of a sequence
+	ahead   lead   // of a sequence
 	placed  bool   // whether to record places, and so to cut alike for any number of workers
 	end     *place // nil for that of the table
 

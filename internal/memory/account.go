@@ -89,11 +89,14 @@ func (a *Account) Close() {
 	}
 }
 
+// Trivial is the bytes that are never refused, whatever the limit.
+const Trivial = 8 << 20
+
 // Check refuses something that must be held whole, and would leave less than a quarter
 // of the pool for all else. What others hold at the moment does not count, so a query
 // that runs alone also runs in company.
 func (a *Account) Check(what string, bytes int64) error {
-	if needed := bytes + bytes/3; needed > a.Limit() {
+	if needed := bytes + bytes/3; needed > a.Limit() && bytes > Trivial {
 		return &TooLargeError{What: what, Bytes: bytes, Needed: needed}
 	}
 	return nil

@@ -6,6 +6,8 @@ package pushdown
 import (
 	"context"
 	"encoding/binary"
+
+	"github.com/sluice/sluice/internal/memory"
 )
 
 // Scan has the further methods of a scan that the planner has made.
@@ -49,6 +51,9 @@ type Options struct {
 
 	// Share, if not nil, is the only part of the table to read.
 	Share *Share
+
+	// Account, if not nil, is what the scan's readers and its read-ahead reserve from.
+	Account *memory.Account
 }
 
 // Top says that only the first Rows rows in the order of a column matter, and those

@@ -28,7 +28,7 @@ func TestLimitGivesItsWindow(t *testing.T) {
 			columns := []*vector.Vector{counting(n), drawColumn(r, flatTypes[r.IntN(len(flatTypes))], n)}
 			input, window := cut(r, columns, 1+r.IntN(300), 1+r.IntN(5)), drawWindow(r, int64(n))
 			input.before = func(context.Context, int, int) error { runtime.Gosched(); return nil }
-			got, err := collect(t.Context(), sorting.Limit(input, window), 1+r.IntN(5))
+			got, err := collect(t.Context(), sorting.Limit(input, window, accountOf(r.Int64N(2))), 1+r.IntN(5))
 			if err != nil || input.open.Load() != 0 {
 				t.Fatalf("%v, with %d cursors left open", err, input.open.Load())
 			}
@@ -52,7 +52,7 @@ func TestLimitFailsOnlyForErrorsWithinIt(t *testing.T) {
 				}
 				return nil
 			}
-			got, err := collect(t.Context(), sorting.Limit(input, sorting.Range{Limit: c.limit}), cursors)
+			got, err := collect(t.Context(), sorting.Limit(input, sorting.Range{Limit: c.limit}, nil), cursors)
 			if !errors.Is(err, c.want) {
 				t.Fatalf("%+v with %d cursors: %v", c, cursors, err)
 			} else if err == nil {
@@ -79,7 +79,7 @@ func TestLimitReadsInParallelAndInterrupts(t *testing.T) {
 		}
 		return ctx.Err()
 	}
-	got, err := collect(t.Context(), sorting.Limit(input, sorting.Range{Limit: 115}), 4)
+	got, err := collect(t.Context(), sorting.Limit(input, sorting.Range{Limit: 115}, nil), 4)
 	if err != nil || input.open.Load() != 0 {
 		t.Fatalf("%v, with %d cursors left open", err, input.open.Load())
 	}
@@ -101,7 +101,7 @@ func TestLimitReadsLittleAheadAndCanBeCancelled(t *testing.T) {
 			synctest.Wait()
 			cancel()
 		}()
-		_, err := collect(ctx, sorting.Limit(input, sorting.Range{Limit: 1 << 40}), 2)
+		_, err := collect(ctx, sorting.Limit(input, sorting.Range{Limit: 1 << 40}, nil), 2)
 		if held := 8 * input.rows.Load(); !errors.Is(err, context.Canceled) || held == 0 || held > 34<<20 {
 			t.Errorf("got %v after reading %d bytes, want a cancellation after up to 34 MiB", err, held)
 		}
@@ -113,7 +113,7 @@ func TestLimitReadsLittleAheadAndCanBeCancelled(t *testing.T) {
 
 func TestLimitWaitsForNoConsumer(t *testing.T) {
 	input, rows := numbers()
-	s := sorting.Limit(input, sorting.Range{Offset: 50, Limit: 333})
+	s := sorting.Limit(input, sorting.Range{Offset: 50, Limit: 333}, nil)
 	first := s.Open()
 	defer first.Close()
 	if _, ok, err := first.Claim(t.Context()); !ok {
@@ -132,7 +132,7 @@ func TestLimitWaitsForNoConsumer(t *testing.T) {
 
 func TestLimitDoesNotEndQuietlyOnceClosed(t *testing.T) {
 	input, _ := numbers()
-	s := sorting.Limit(input, sorting.Range{Limit: 5000})
+	s := sorting.Limit(input, sorting.Range{Limit: 5000}, nil)
 	cursor := s.Open()
 	if _, ok, err := cursor.Claim(t.Context()); !ok {
 		t.Fatal(err)

@@ -18,8 +18,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/sorting"
-	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -94,9 +94,11 @@ func within[T any](rows []T, w sorting.Range) []T {
 	return rows
 }
 
+func accountOf(limit int64) *memory.Account { return memory.NewPool(limit).NewAccount() }
+
 func checkSort(t *testing.T, input *source, columns []*vector.Vector, spec sorting.Spec, cursors int) {
 	t.Helper()
-	spec.Spill = &spill.Shared{File: spill.File{Folder: t.TempDir()}}
+	spec.TempDir = t.TempDir()
 	got, err := collect(t.Context(), sorting.Sort(input, spec), cursors)
 	if err != nil || input.open.Load() != 0 {
 		t.Fatalf("%v, with %d cursors left open", err, input.open.Load())
@@ -111,7 +113,7 @@ func TestSortAgreesWithNaiveStableSort(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			n := r.IntN([]int{3, 100, 2000, 5000, 12000}[r.IntN(5)])
 			spec := sorting.Spec{
-				Range: drawWindow(r, int64(n)), Workers: 1 + r.IntN(4), Memory: []int64{0, 1, 64 << 10, 1 << 20}[r.IntN(4)],
+				Range: drawWindow(r, int64(n)), Workers: 1 + r.IntN(4), Account: accountOf([]int64{0, 1, 64 << 10, 1 << 20}[r.IntN(4)]),
 			}
 			var columns []*vector.Vector
 			for column := range 1 + r.IntN(4) {
@@ -163,8 +165,7 @@ func TestSortKeepsToItsMemory(t *testing.T) {
 			}
 			return nil
 		}
-		file := &spill.Shared{File: spill.File{Folder: t.TempDir()}}
-		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: window, Workers: 1, Memory: memory, Spill: file}
+		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: window, Workers: 1, Account: accountOf(memory), TempDir: t.TempDir()}
 		batches := 0
 		err := vector.Drain(t.Context(), sorting.Sort(input, spec), func(*vector.Batch) error {
 			if batches++; batches%50 == 1 {
@@ -172,8 +173,8 @@ func TestSortKeepsToItsMemory(t *testing.T) {
 			}
 			return nil
 		})
-		if spilled := file.Size() > 0; err != nil || peak > memory || spilled != (window == all) {
-			t.Errorf("%+v: error %v, %d bytes live, %d spilled", window, err, peak, file.Size())
+		if spilled := spec.Account.Spilled() > 0; err != nil || peak > memory || spilled != (window == all) {
+			t.Errorf("%+v: error %v, %d bytes live, %d spilled", window, err, peak, spec.Account.Spilled())
 		}
 	}
 }
@@ -197,14 +198,14 @@ func TestSortFailures(t *testing.T) {
 			}
 			return nil
 		}
-		file := &spill.Shared{File: spill.File{Folder: c.folder}}
-		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: all, Workers: 3, Memory: 64 << 10, Spill: file}
+		pool := memory.NewPool(64 << 10)
+		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: all, Workers: 3, Account: pool.NewAccount(), TempDir: c.folder}
 		rows, err := collect(ctx, sorting.Sort(input, spec), 3)
 		if err == nil || !strings.Contains(err.Error(), c.want) || len(rows) > 0 || input.open.Load() != 0 {
 			t.Errorf("got %d rows, %v and %d open cursors, want %s", len(rows), err, input.open.Load(), c.want)
 		}
-		if _, err := new(spill.Writer).Write(&file.File, &vector.Batch{}); err == nil {
-			t.Errorf("%s: the file is still open", c.want)
+		if pool.Charged() != 0 {
+			t.Errorf("%s: the sort still has %d bytes, want its workspace closed", c.want, pool.Charged())
 		}
 	}
 }
@@ -245,7 +246,7 @@ func BenchmarkSort(b *testing.B) {
 					input.claimed.Store(0)
 					s := sorting.Sort(input, sorting.Spec{
 						Keys: []sorting.Key{{Descending: way.limit > 0}}, Range: sorting.Range{Limit: way.limit},
-						Workers: 1, Memory: way.memory, Spill: &spill.Shared{File: spill.File{Folder: b.TempDir()}},
+						Workers: 1, Account: accountOf(way.memory), TempDir: b.TempDir(),
 					})
 					if err := vector.Drain(b.Context(), s, func(*vector.Batch) error { return nil }); err != nil {
 						b.Fatal(err)

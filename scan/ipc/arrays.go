@@ -34,6 +34,9 @@ func (d *decoder) array(f *field, atLeast int64) (*array.Data, error) {
 	}
 	n := int(rows)
 	buffers, err := d.buffersOf(f)
+	if err == nil && f.form == views {
+		err = d.holdViews(buffers)
+	}
 	if err == nil && f.form != bare && n > 0 {
 		buffers, err = f.check(buffers, n, nulls != 0 && f.form < sparseUnion && (nulls > 0 || buffers[0] != nil))
 	}
@@ -144,6 +147,18 @@ const (
 	viewSize     = 16
 	inlineLength = 12
 )
+
+// holdViews allows the copy that is made of strings in views, many of which may be of the same bytes.
+func (d *decoder) holdViews(buffers [][]byte) error {
+	size := 0
+	for view := range slices.Chunk(buffers[1], viewSize) {
+		if len(view) == viewSize {
+			size += 4 + int(binary.LittleEndian.Uint32(view))
+		}
+	}
+	// Those of NULLs may be anything, and past the limit there is another error.
+	return d.meter.Hold(&d.nodes[2*d.node-2], min(size, math.MaxInt32), wholeRecord)
+}
 
 // gatherViews turns views into offsets and bytes.
 func gatherViews(buffers [][]byte, n int) ([][]byte, error) {

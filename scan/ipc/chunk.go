@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/nested"
-	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
@@ -18,6 +18,7 @@ type chunk struct {
 	schema  *arrow.Schema
 	number  int
 	from, n int // the batch
+	most    int // rows of a batch
 	slots   []slot
 }
 
@@ -36,12 +37,18 @@ func (c *chunk) reset(s *sequence, m message) error {
 	return c.parse(m, m.header, s.columns)
 }
 
+// SetMeter implements [budget.Metered].
+func (c *chunk) SetMeter(m *budget.Meter) { c.meter = m }
+
 func (c *chunk) Advance(limit int) (int, error) {
-	if c.message.size > scan.BatchBytes {
-		limit = min(limit, int(max(int64(c.rows)*scan.BatchBytes/c.message.size, 1)))
+	if c.from+c.n == 0 {
+		if err := c.meter.Hold(&c.message, len(c.message.body), wholeRecord); err != nil {
+			return 0, fmt.Errorf("record %d: %w", c.number, err)
+		}
+		c.most = int(min(int64(c.rows)*int64(c.meter.BatchBytes())/(c.size()+1)+1, maxRows))
 	}
 	c.from += c.n
-	c.n = min(limit, c.rows-c.from)
+	c.n = min(limit, c.most, c.rows-c.from)
 	return c.n, nil
 }
 

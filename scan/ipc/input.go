@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/flat"
 )
 
@@ -18,6 +21,7 @@ type input struct {
 	file   scan.Seekable
 	stream *bufio.Reader
 	offset int64
+	meter  *budget.Meter // of what is read whole, before any worker has it
 }
 
 type message struct {
@@ -33,11 +37,14 @@ type message struct {
 	hasUnionValidity bool   // as before Arrow 1.0
 }
 
-func newInput(r io.Reader) input {
+// wholeRecord names what is too large for the budget.
+const wholeRecord = "the record, which has to be read whole,"
+
+func newInput(r io.Reader, meter *budget.Meter) input {
 	if file := scan.LocalFile(r); file != nil {
-		return input{file: file}
+		return input{file: file, meter: meter}
 	}
-	return input{stream: bufio.NewReader(r)}
+	return input{stream: bufio.NewReader(r), meter: meter}
 }
 
 func (in *input) peek(n int) ([]byte, error) {
@@ -125,6 +132,12 @@ func (in *input) message(memory []byte) (m message, err error) {
 		m.hasUnionValidity = version == version4
 	}
 	if in.file == nil {
+		if err := in.meter.Pass(int(min(m.size, math.MaxInt/4)), wholeRecord); err != nil {
+			return m, err
+		}
+		if in.meter.IsTight() { // which bounds the size, so the memory need not grow by steps
+			memory = slices.Grow(memory, int(m.size)+8)
+		}
 		start := (len(memory) + 7) &^ 7
 		if m.memory, err = in.take(mem.Extend(memory, start-len(memory)), m.size); err == nil {
 			m.body = m.memory[start:]

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -61,6 +62,8 @@ type sequence struct {
 	// dictionaries is replaced rather than changed, since chunks refer to it.
 	dictionaries map[int64]arrow.Array
 	records      int
+	budget       *budget.Reader          // of what the sequence itself holds
+	meters       map[int64]*budget.Meter // of the dictionaries
 
 	isFile  bool
 	offsets []int64 // of a file's records that are left
@@ -68,7 +71,9 @@ type sequence struct {
 }
 
 func open(r io.Reader, options scan.FileOptions) (scan.Sequence, error) {
-	s := &sequence{input: newInput(r), dictionaries: map[int64]arrow.Array{}}
+	s := &sequence{dictionaries: map[int64]arrow.Array{}, meters: map[int64]*budget.Meter{}}
+	s.budget = budget.Private(options.Memory)
+	s.input = newInput(r, s.budget.NewMeter())
 	head, err := s.peek(len(fileMagic))
 	if err != nil {
 		return nil, err
@@ -102,15 +107,12 @@ func (s *sequence) readSchema(declared *arrow.Schema) error {
 func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
 	file, isSeekable := r.(scan.Seekable)
 	if !isSeekable {
-		data, err := io.ReadAll(io.LimitReader(s.stream, maxPipedFile+1))
+		data, err := s.readAll()
 		if err != nil {
 			return err
-		} else if len(data) > maxPipedFile {
-			return fmt.Errorf("an Arrow file of over %d MiB cannot be piped, since its footer comes last; "+
-				"name the file, or pipe the stream form", maxPipedFile>>20)
 		}
 		file = bytes.NewReader(data)
-		s.input = input{file: file}
+		s.input = input{file: file, meter: s.meter}
 	}
 	footer, err := footerOf(file)
 	if err != nil {
@@ -138,6 +140,24 @@ func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
 		}
 	}
 	return nil
+}
+
+// readAll reads a file from a pipe.
+func (s *sequence) readAll() ([]byte, error) {
+	const step = 1 << 20
+	var data bytes.Buffer
+	for data.Len() <= maxPipedFile {
+		if err := s.meter.Hold(&data, 2*data.Len(), "an Arrow file that is piped, and not in the stream form,"); err != nil {
+			return nil, err
+		}
+		if _, err := io.CopyN(&data, s.stream, step); errors.Is(err, io.EOF) {
+			return data.Bytes(), nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("an Arrow file of over %d MiB cannot be piped, since its footer comes last; "+
+		"name the file, or pipe the stream form", maxPipedFile>>20)
 }
 
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
@@ -202,7 +222,7 @@ func (s *sequence) addDictionary(m message) (err error) {
 	if checkReadable(values.listedType()) != nil { // which is an error only if the column is read
 		return nil
 	}
-	r := record{dictionaries: s.dictionaries}
+	r := record{dictionaries: s.dictionaries, meter: s.dictionaryMeter(id, isDelta)}
 	if err := r.parse(m, m.header.Table(1), []*field{values}); err != nil {
 		return err
 	}
@@ -219,6 +239,19 @@ func (s *sequence) addDictionary(m message) (err error) {
 	s.dictionaries = maps.Clone(s.dictionaries)
 	s.dictionaries[id] = entries
 	return nil
+}
+
+// dictionaryMeter returns the meter of a dictionary, which a new one starts afresh.
+func (s *sequence) dictionaryMeter(id int64, isDelta bool) *budget.Meter {
+	meter := s.meters[id]
+	if meter == nil {
+		meter = s.budget.NewMeter()
+		s.meters[id] = meter
+	}
+	if !isDelta {
+		meter.Reset()
+	}
+	return meter
 }
 
 // contain turns a panic, which is how Arrow's constructors refuse, into an error.

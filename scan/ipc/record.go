@@ -13,8 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/flat"
 )
 
@@ -38,6 +38,7 @@ type record struct {
 	variadic []int64 // for each array of views, its buffers of bytes
 	starts   []place // by column
 
+	meter  *budget.Meter
 	memory [][]byte // by buffer
 	packed []byte
 	lz4    *lz4.Reader
@@ -128,16 +129,56 @@ func (r *record) buffer(index int) (data []byte, err error) {
 		if r.codec != uncompressed {
 			into = &r.packed
 		}
-		*into = mem.Resize(*into, int(size))
+		if err := r.meter.Resize(into, int(size), wholeRecord); err != nil {
+			return nil, err
+		}
 		data, err = *into, scan.ReadAt(m.file, *into, m.offset+offset)
 	}
 	if err != nil || r.codec == uncompressed {
 		return data, err
 	}
-	if data, err = r.decompress(r.memory[index][:0], data); err == nil {
-		r.memory[index] = data
+	into := &r.memory[index]
+	if r.meter.IsTight() { // which bounds the size, so the memory need not grow by steps
+		err = r.meter.Resize(into, plainSize(data), wholeRecord)
+	} else {
+		err = r.meter.Hold(into, plainSize(data), wholeRecord)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if data, err = r.decompress((*into)[:0], data); err == nil {
+		*into = data
 	}
 	return data, err
+}
+
+// plainSize returns what a compressed buffer that starts with these bytes says that it holds,
+// or 0 if it is stored as it is or is damaged.
+func plainSize(packed []byte) int {
+	if len(packed) < 8 || binary.LittleEndian.Uint64(packed) > maxBuffer {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint64(packed))
+}
+
+// size returns the bytes of all buffers. It looks into compressed ones only if memory is tight.
+func (r *record) size() int64 {
+	m := &r.message
+	total := m.size
+	if r.codec == uncompressed || !r.meter.IsTight() {
+		return total
+	}
+	var head [8]byte
+	for i := 0; i < len(r.buffers); i += 2 {
+		switch offset := r.buffers[i]; {
+		case r.buffers[i+1] < 8 || offset < 0 || offset > m.size-8:
+		case m.file == nil:
+			total += int64(plainSize(m.body[offset:]))
+		case scan.ReadAt(m.file, head[:], m.offset+offset) == nil:
+			total += int64(plainSize(head[:]))
+		}
+	}
+	return total
 }
 
 func tooLong(size int64) error {

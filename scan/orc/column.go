@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
@@ -43,6 +44,7 @@ type column struct {
 	file   *file
 	layout *layout
 	scan.Group
+	meter *budget.Meter
 
 	decoder    decoder
 	looksAhead bool // whether the span depends on the row
@@ -156,6 +158,9 @@ func (c *column) follow(n *node, seekers ...seeker) {
 	}
 }
 
+// SetMeter implements [budget.Metered].
+func (c *column) SetMeter(m *budget.Meter) { c.meter = m }
+
 func (c *column) Span(row int64) (int, error) {
 	if c.looksAhead {
 		if err := c.advance(row); err != nil {
@@ -163,7 +168,7 @@ func (c *column) Span(row int64) (int, error) {
 		}
 	}
 	n := int(min(c.Rows-row, vector.BatchRows))
-	span, err := spanOf(n, scan.BatchBytes, c.decoder)
+	span, err := spanOf(n, c.meter.BatchBytes(), c.decoder)
 	if span == n && !c.looksAhead {
 		span = int(c.Rows - row)
 	}

@@ -89,6 +89,7 @@ func countPicked(n int, picked *vector.Selection) int {
 // lists are a stream of lengths, and their items one after another. Those of a map
 // are structs of its keys and values.
 type lists struct {
+	column   *column
 	dataType arrow.DataType
 	lengths  lengthQueue
 	items    decoder
@@ -102,7 +103,7 @@ type lists struct {
 
 func (c *column) openLists(n *node) (_ decoder, err error) {
 	d := reuse[lists](c)
-	d.dataType, d.lengths.ahead = n.dataType, nil
+	d.column, d.dataType, d.lengths.ahead = c, n.dataType, nil
 	if t, ok := n.dataType.(*arrow.MapType); ok {
 		d.items, err = c.openStructs(t.Elem(), n)
 	} else {
@@ -141,6 +142,10 @@ func (d *lists) read(n int, picked *vector.Selection) (*vector.Vector, error) {
 	_, sum := kernel.Sum(lengths)
 	if sum > maxBatchItems {
 		return nil, fmt.Errorf("its lists have %d items in one batch, and the limit is %d", sum, maxBatchItems)
+	}
+	const itemSize = 24 // its value or offsets, and their copies
+	if err := d.column.meter.Hold(d, itemSize*int(sum), "a row of lists"); err != nil {
+		return nil, err
 	}
 	v, offsets := d.out.Lists(d.dataType, countPicked(n, picked), nil)
 	if picked == nil {
@@ -185,6 +190,10 @@ func (d *lists) appendItems(from, n int, picked *vector.Selection) error {
 	}
 	v, err := d.items.read(n, picked)
 	if err != nil {
+		return err
+	}
+	size := d.joined.Size() + batches.Size([]*vector.Vector{v}, 0, v.Len)
+	if err := d.column.meter.Hold(&d.joined, 2*size, "a row of lists"); err != nil {
 		return err
 	}
 	return d.joined.Append(v)

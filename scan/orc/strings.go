@@ -13,6 +13,7 @@ import (
 // the former.
 type directStrings struct {
 	output
+	column  *column
 	in      stream
 	lengths lengthQueue
 }
@@ -76,7 +77,7 @@ func (c *column) openDirectStrings(n *node) decoder {
 
 // reset takes the kind of the stream that holds the bytes.
 func (d *directStrings) reset(c *column, n *node, kind int) {
-	d.dataType, d.lengths.ahead = n.dataType, nil
+	d.column, d.dataType, d.lengths.ahead = c, n.dataType, nil
 	d.in.reset(c.source(n, kind))
 	openRuns(c, &d.lengths.integerRuns, n, lengthStream, false)
 }
@@ -103,12 +104,19 @@ func (d *directStrings) read(n int, picked *vector.Selection) (*vector.Vector, e
 	if size > maxStringBytes {
 		return nil, vector.ErrTooLarge
 	}
+	if err := d.hold(int(size)); err != nil {
+		return nil, err
+	}
 	if err := d.in.need(int(size)); err != nil {
 		return nil, err
 	}
 	v.Data = d.in.take(int(size))
 	return d.selected.Select(v, picked), nil
 }
+
+// hold allows so much text. The stream's buffer doubles as it grows, so its old memory
+// is half as much again.
+func (d *directStrings) hold(size int) error { return d.column.meter.Hold(d, size+size/2, "the text") }
 
 // fillOffsets returns the sum of the lengths, which the offsets may not hold.
 func fillOffsets(offsets, lengths []uint32) (size uint64) {
@@ -142,6 +150,7 @@ func (c *column) openCodedStrings(n *node) decoder {
 		d.of, d.rows, d.loaded, d.longest = of, int(c.Rows), false, -1
 		d.entries.reset(c, n, dictionaryStream)
 	}
+	d.entries.column = c
 	openRuns(c, &d.codes, n, dataStream, false)
 	c.follow(n, &d.codes)
 	return d
@@ -152,6 +161,9 @@ func (d *codedStrings) measure() error {
 	size := d.of.dictionarySize
 	if size == 0 || size > maxDictionarySize {
 		return fmt.Errorf("it has %d entries, and must have from 1 to %d", size, maxDictionarySize)
+	}
+	if err := d.entries.column.meter.Hold(d, entrySize*int(size), "the list of entries"); err != nil {
+		return err
 	}
 	// Memory grows only as fast as lengths prove to be there.
 	for n := vector.BatchRows; d.longest < 0; n *= 8 {
@@ -202,6 +214,9 @@ func (d *codedStrings) read(n int, picked *vector.Selection) (*vector.Vector, er
 		if err := d.load(); err != nil {
 			return nil, fmt.Errorf("dictionary: %w", err)
 		}
+	}
+	if err := d.entries.hold(len(d.dictionary.Values.Data)); err != nil { // which may outlast its column
+		return nil, err
 	}
 	v := d.all.Coded(&d.dictionary, n)
 	if err := d.codes.read(mem.Cast[int32](v.Codes)); err != nil {

@@ -5,7 +5,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -75,24 +76,68 @@ func (c *column) Span(row int64) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	rowSize := c.page.size/c.page.values + 1
-	span := min(max(left, minSpan), scan.BatchBytes/rowSize+1)
-	longest, err := c.longestEntry(scan.BatchBytes / vector.BatchRows)
+	batchBytes := c.pages.meter.BatchBytes()
+	span := min(c.reach(left, minSpan), batchBytes/(c.page.size/c.page.values+1)+1)
+	longest, err := c.longestValue(batchBytes / vector.BatchRows)
 	if longest > 0 {
-		span = min(span, scan.BatchBytes/longest+1)
+		span = min(span, batchBytes/longest+1)
 	}
 	return span, err
 }
 
-// longestEntry returns the most text that a code of the page can stand for, or 0
-// if the whole dictionary has no more than harmless bytes.
-func (c *column) longestEntry(harmless int) (int, error) {
-	if !isCoded(c.page.encoding) || vector.KindOf(c.leaf.logical) != vector.Bytes ||
-		c.dictionary.page.size <= harmless {
+func (c *column) isText() bool { return vector.KindOf(c.leaf.logical) == vector.Bytes }
+
+// reach returns the rows left in the page, or a few more if later pages can do no harm.
+func (c *column) reach(left, few int) int {
+	if c.pages.meter.IsTight() && c.isText() {
+		return left
+	}
+	return max(left, few)
+}
+
+// needsMeasuring reports whether the page's strings may be far longer than their mean,
+// where that matters.
+func (c *column) needsMeasuring() bool {
+	meter := c.pages.meter
+	return meter.IsTight() && c.isText() && !isCoded(c.page.encoding) &&
+		(c.page.size > meter.BatchBytes() || c.page.encoding == format.DeltaByteArray)
+}
+
+// longestValue returns the most text that a value of the page can have, or 0 if that does
+// not matter, as when its whole dictionary has no more than harmless bytes.
+func (c *column) longestValue(harmless int) (int, error) {
+	switch {
+	case c.needsMeasuring():
+		if err := c.load(); err != nil {
+			return 0, err
+		}
+		longest, err := c.rows.measure()
+		if err != nil {
+			return 0, c.page.damaged(err)
+		}
+		return longest, nil
+	case isCoded(c.page.encoding) && c.isText() && c.dictionary.page.size > harmless:
+		err := c.dictionary.load(&c.pages, c.leaf, c.meta)
+		return c.dictionary.longest, err
+	default:
 		return 0, nil
 	}
-	err := c.dictionary.load(&c.pages, c.leaf, c.meta)
-	return c.dictionary.longest, err
+}
+
+// SetMeter implements [budget.Metered].
+func (c *column) SetMeter(m *budget.Meter) {
+	c.pages.meter, c.rows.decoder.meter, c.dictionary.values.meter = m, m, m
+}
+
+// join adds the values of one page to a batch that crosses pages.
+func (c *column) join(v *vector.Vector) error {
+	if c.isText() {
+		size := c.joined.Size() + batches.Size([]*vector.Vector{v}, 0, v.Len)
+		if err := c.pages.meter.Hold(&c.joined, 2*size, "a row or a batch that crosses pages"); err != nil {
+			return err
+		}
+	}
+	return c.joined.Append(v)
 }
 
 func (c *column) Read(row int64, n int, picked *vector.Selection) (*vector.Vector, error) {
@@ -120,7 +165,7 @@ func (c *column) Read(row int64, n int, picked *vector.Selection) (*vector.Vecto
 		if err != nil {
 			return nil, err
 		}
-		if err := c.joined.Append(v); err != nil {
+		if err := c.join(v); err != nil {
 			return nil, err
 		}
 	}

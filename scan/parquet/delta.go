@@ -44,36 +44,84 @@ func (d *valueDecoder) deltaLengthArrays(l *leaf, data []byte, n int) (*vector.V
 	return v, nil
 }
 
-// prefixedArrays reads strings that each share a prefix with the one before.
-func (d *valueDecoder) prefixedArrays(l *leaf, data []byte, n int) (_ *vector.Vector, err error) {
-	for i := range d.lengths {
-		d.lengths[i] = mem.Resize(d.lengths[i], n)
-		if data, err = decodeDeltas(d.lengths[i], data, &d.deltas); err != nil {
-			return nil, err
+// prefixedArrays reads all the strings of a page that each share a prefix with the one before.
+func (d *valueDecoder) prefixedArrays(l *leaf, data []byte, n int) (*vector.Vector, error) {
+	if err := d.openPrefixed(l, data, n); err != nil {
+		return nil, err
+	}
+	return d.readPrefixed(l, n)
+}
+
+// prefixedStrings are those still to come of a page in DELTA_BYTE_ARRAY. A small page can
+// stand for a great deal of text, so they are spelled out only as they are read.
+type prefixedStrings struct {
+	lengths            [2][]uint32
+	prefixes, suffixes []uint32
+	data               []byte // the suffixes
+	last               []byte // the string before
+	longest            int
+}
+
+func (d *valueDecoder) openPrefixed(l *leaf, data []byte, n int) (err error) {
+	s := &d.prefixed
+	if err := checkCount(l, n); err != nil {
+		return err
+	}
+	if err := d.meter.Hold(s, n*valueSize, "the decoded page"); err != nil {
+		return err
+	}
+	for i := range s.lengths {
+		s.lengths[i] = mem.Resize(s.lengths[i], n)
+		if data, err = decodeDeltas(s.lengths[i], data, &d.deltas); err != nil {
+			return err
 		}
 	}
-	prefixes, suffixes := d.lengths[0], d.lengths[1]
+	s.prefixes, s.suffixes, s.data = s.lengths[0], s.lengths[1], data
+	previous, fresh, longest := 0, 0, 0
+	for i, prefix := range s.prefixes {
+		length := int(prefix) + int(s.suffixes[i])
+		fresh += int(s.suffixes[i])
+		if int(prefix) > previous || fresh > len(data) || l.width != 0 && length != l.width {
+			return errDelta
+		}
+		previous, longest = length, max(longest, length)
+	}
+	s.longest = longest
+	return d.meter.Resize(&s.last, longest, "a string")
+}
+
+func (s *prefixedStrings) skip(n int) {
+	for i, prefix := range s.prefixes[:n] {
+		s.data = s.data[copy(s.last[prefix:], s.data[:s.suffixes[i]]):]
+	}
+	s.prefixes, s.suffixes = s.prefixes[n:], s.suffixes[n:]
+}
+
+func (d *valueDecoder) readPrefixed(l *leaf, n int) (*vector.Vector, error) {
+	s := &d.prefixed
 	v, offsets := d.buffer.Offsets(l.stored, n, nil)
 	offsets[0] = 0
-	size, previous, fresh := 0, 0, 0
-	for i, prefix := range prefixes {
-		length := int(prefix) + int(suffixes[i])
-		size, fresh = size+length, fresh+int(suffixes[i])
-		if int(prefix) > previous || fresh > len(data) || l.width != 0 && length != l.width {
-			return nil, errDelta
-		}
-		v.Ends[i], previous = uint32(size), length
+	size := 0
+	for i, prefix := range s.prefixes[:n] {
+		size += int(prefix) + int(s.suffixes[i])
+		v.Ends[i] = uint32(size)
 	}
 	if size > maxPageSize {
 		return nil, fmt.Errorf("its strings have %d bytes, and the limit is %d", size, maxPageSize)
 	}
-	d.plain = mem.Resize(d.plain, size)
-	v.Data, previous = d.plain, 0
-	for i, start := range v.Starts {
-		value := v.Data[start:v.Ends[i]]
-		copy(value[:prefixes[i]], v.Data[previous:])
-		data, previous = data[copy(value[prefixes[i]:], data):], int(start)
+	if err := d.meter.Resize(&d.plain, size, "the text of the page"); err != nil {
+		return nil, err
 	}
+	v.Data = d.plain
+	previous, data := s.last, s.data
+	for i, start := range v.Starts {
+		value, prefix := v.Data[start:v.Ends[i]], s.prefixes[i]
+		copy(value[:prefix], previous)
+		data = data[copy(value[prefix:], data):]
+		previous = value
+	}
+	copy(s.last, previous)
+	s.prefixes, s.suffixes, s.data = s.prefixes[n:], s.suffixes[n:], data
 	return v, nil
 }
 

@@ -22,13 +22,18 @@ func (d *dictionary) load(pages *pageReader, l *leaf, chunk *chunkMeta) error {
 	if err != nil {
 		return d.page.damaged(err)
 	}
-	d.longest = 0
-	for i, start := range entries.Starts {
-		d.longest = max(d.longest, int(entries.Ends[i]-start))
-	}
+	d.longest = longestOf(entries)
 	d.entries.Reset(entries, chunk.codedRows())
 	d.loaded = true
 	return nil
+}
+
+// longestOf returns the bytes of the longest string.
+func longestOf(v *vector.Vector) (longest int) {
+	for i, start := range v.Starts {
+		longest = max(longest, int(v.Ends[i]-start))
+	}
+	return longest
 }
 
 func (d *dictionary) decode(pages *pageReader, l *leaf) (*vector.Vector, error) {
@@ -37,6 +42,9 @@ func (d *dictionary) decode(pages *pageReader, l *leaf) (*vector.Vector, error) 
 		return nil, err
 	}
 	if pages.decompress == nil { // the reader's window is about to move on
+		if err := pages.meter.Hold(&d.content, len(content), "the dictionary"); err != nil {
+			return nil, err
+		}
 		d.content = append(d.content[:0], content...)
 		content = d.content
 	}

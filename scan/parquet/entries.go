@@ -127,13 +127,18 @@ func (r *entryReader) span(row int64, size int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	longest, err := r.longestEntry(leastEntrySize)
+	if r.needsMeasuring() {
+		if err := r.loadStarts(); err != nil {
+			return 0, err
+		}
+	}
+	longest, err := r.longestValue(leastEntrySize)
 	if err != nil {
 		return 0, err
 	}
 	entries := size/max(r.page.size/r.page.values, longest, leastEntrySize) + 1
 	if r.page.values <= entries {
-		return max(left, min(minSpan, entries*r.pageRows/r.page.values)), nil
+		return r.reach(left, min(minSpan, entries*r.pageRows/r.page.values)), nil
 	}
 	if err := r.loadStarts(); err != nil {
 		return 0, err
@@ -185,10 +190,11 @@ func (r *entryReader) read(row int64, n int, picked *vector.Selection) (*vector.
 // keepLatest copies the latest values before their page is left.
 func (r *entryReader) keepLatest() error {
 	latest := r.latest
-	if r.latest = nil; latest == nil {
+	r.latest = nil
+	if latest == nil {
 		return nil
 	}
-	return r.joined.Append(latest)
+	return r.join(latest)
 }
 
 // readRows reads those of a batch's rows, from done on, that start in one page.
@@ -261,6 +267,10 @@ func (r *entryReader) entriesOf(rows *vector.Selection, from, n int) *vector.Sel
 func (r *entryReader) take(from, to int, picked *vector.Selection) (err error) {
 	if len(r.definition)+to-from > maxEntries {
 		return errTooManyEntries
+	}
+	const entrySize = 24 // its levels, its value or offsets, and their copies
+	if err := r.pages.meter.Hold(&r.levels, entrySize*(len(r.definition)+to-from), "a row of lists"); err != nil {
+		return err
 	}
 	definition := r.rows.definition[from:to]
 	r.definition = appendPicked(r.definition, definition, picked)

@@ -9,6 +9,7 @@ import (
 	text "github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -71,10 +72,17 @@ func (c *nestedColumn) open(f *file, group int, n *node, slotLevel uint8) (*asse
 	return a, nil
 }
 
+// SetMeter implements [budget.Metered].
+func (c *nestedColumn) SetMeter(m *budget.Meter) {
+	for _, leaf := range c.leaves {
+		leaf.SetMeter(m)
+	}
+}
+
 func (c *nestedColumn) Span(row int64) (int, error) {
 	span := maxEntries
 	for _, leaf := range c.leaves {
-		rows, err := leaf.span(row, scan.BatchBytes/len(c.leaves))
+		rows, err := leaf.span(row, leaf.pages.meter.BatchBytes()/len(c.leaves))
 		if err != nil {
 			return 0, err
 		}

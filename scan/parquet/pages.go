@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -12,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 )
 
 var codecs = map[format.CompressionCodec]codec.Func{
@@ -35,6 +37,7 @@ type pageReader struct {
 	next, end  int64 // the next header, and the end of all pages in the file
 	decompress codec.Func
 	maxRatio   int
+	meter      *budget.Meter
 
 	window       []byte // the file from windowOffset on
 	windowOffset int64
@@ -123,7 +126,13 @@ var sharedWindows = sync.Pool{New: func() any { return new([]byte) }}
 // from it the levels of a version 2 page. Both last until the reader's next call.
 func (r *pageReader) body(p *page, buffer *[]byte) (levels, content []byte, err error) {
 	if r.decompress == nil || !p.compressed || p.stored < minBodyRead {
+		if err := r.meter.Hold(&r.window, p.stored, "the page"); err != nil {
+			return nil, nil, err
+		}
 		return r.readBody(p, buffer)
+	}
+	if err := cmp.Or(r.meter.Hold(buffer, p.size, "the page"), r.meter.Pass(p.stored, "the page")); err != nil {
+		return nil, nil, err
 	}
 	own, shared := r.window, sharedWindows.Get().(*[]byte)
 	defer sharedWindows.Put(shared)
@@ -156,7 +165,10 @@ func (r *pageReader) readBody(p *page, buffer *[]byte) (levels, content []byte, 
 	if size/r.maxRatio > len(content) {
 		return nil, nil, fmt.Errorf("its %d bytes cannot hold the stated %d", len(content), size)
 	}
-	*buffer = mem.Resize(*buffer, size+padding)[:size]
+	if err := r.meter.Resize(buffer, size+padding, "the page"); err != nil {
+		return nil, nil, err
+	}
+	*buffer = (*buffer)[:size]
 	n, err := r.decompress(*buffer, content)
 	if err == nil && n != size {
 		err = fmt.Errorf("it holds %d of its stated %d bytes", n, size)

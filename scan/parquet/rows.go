@@ -25,7 +25,9 @@ type pageRows struct {
 	hasNulls bool
 	present  vector.Bitmap // of the page's rows, if it has NULLs
 	values   *vector.Vector
-	codes    hybrid // used if values is nil
+	prefixed bool   // whether the decoder has the values, in place of that
+	codes    hybrid // used if neither has
+	longest  int    // bytes of a value; 0 until they are measured
 	row      int    // the next row
 	value    int    // the next value
 
@@ -42,7 +44,13 @@ func (r *pageRows) load(pages *pageReader, p *page) error {
 		return err
 	}
 	r.row, r.value, r.values, r.count = 0, 0, nil, p.values
+	r.prefixed, r.longest = false, 0
 	r.codes.reset(nil, 0)
+	if r.keepLevels || r.defined > 1 {
+		if err := pages.meter.Hold(&r.levels, 2*p.values, "the decoded page"); err != nil {
+			return err
+		}
+	}
 	if r.defined > 0 || r.keepLevels {
 		if content, err = r.readPresence(p, levels, content); err != nil {
 			return err
@@ -76,6 +84,10 @@ func (r *pageRows) readPresence(p *page, levels, content []byte) (values []byte,
 func (r *pageRows) decodeValues() (err error) {
 	switch content := r.undecoded; {
 	case r.count == 0:
+	case isPrefixed(r.leaf, r.encoding):
+		r.prefixed = true
+		err = r.decoder.openPrefixed(r.leaf, content, r.count)
+		r.longest = r.decoder.prefixed.longest
 	case !isCoded(r.encoding):
 		r.values, err = r.decoder.decode(r.leaf, r.encoding, content, r.count)
 	case !r.dictionary.loaded:
@@ -87,6 +99,17 @@ func (r *pageRows) decodeValues() (err error) {
 	}
 	r.count = 0
 	return err
+}
+
+// measure returns the bytes of the page's longest string.
+func (r *pageRows) measure() (int, error) {
+	if err := r.decodeValues(); err != nil {
+		return 0, err
+	}
+	if r.longest == 0 && r.values != nil {
+		r.longest = max(longestOf(r.values), 1)
+	}
+	return r.longest, nil
 }
 
 // read decodes the picked rows among [row, row+n).
@@ -131,10 +154,14 @@ func (r *pageRows) countValues(row, n int) int {
 }
 
 func (r *pageRows) skipValues(n int) error {
-	if r.values == nil {
+	switch {
+	case r.prefixed:
+		r.decoder.prefixed.skip(n)
+	case r.values == nil:
 		return r.codes.skip(n)
+	default:
+		r.value += n
 	}
-	r.value += n
 	return nil
 }
 
@@ -144,6 +171,13 @@ func (r *pageRows) readValues(skipped, n int, picked *vector.Selection) (*vector
 	}
 	if picked != nil && picked.Count == n {
 		picked = nil
+	}
+	if r.prefixed {
+		stored, err := r.decoder.readPrefixed(r.leaf, n)
+		if err != nil {
+			return nil, err
+		}
+		return r.leaf.toLogical(r.picked.Select(stored, picked), &r.converted)
 	}
 	if r.values != nil {
 		stored := r.sliced.Slice(r.values, r.value, n)

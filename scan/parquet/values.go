@@ -8,27 +8,31 @@ import (
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
 )
 
 // A valueDecoder turns the values of a whole page into a vector of the leaf's
 // stored type, which for plain values is a view of the page.
 type valueDecoder struct {
-	buffer  vector.Buffer
-	plain   []byte // values that had to be rewritten
-	lengths [2][]uint32
-	deltas  []uint64
+	meter    *budget.Meter
+	buffer   vector.Buffer
+	plain    []byte // values that had to be rewritten
+	prefixed prefixedStrings
+	deltas   []uint64
 
 	spacing      evenSpacing // of starts and ends
 	starts, ends []uint32
 }
 
 func (d *valueDecoder) decode(l *leaf, encoding format.Encoding, data []byte, n int) (*vector.Vector, error) {
-	if l.physical != format.Boolean && n > maxPageSize/max(l.width, 4) {
-		return nil, fmt.Errorf("its %d values exceed the limit of %d bytes", n, maxPageSize)
+	if err := checkCount(l, n); err != nil {
+		return nil, err
 	}
 	isInteger := l.physical == format.Int32 || l.physical == format.Int64
-	isArray := l.physical == format.ByteArray || l.physical == format.FixedLenByteArray
+	if err := d.meter.Hold(d, decodedSize(l, encoding, n), "the decoded page"); err != nil {
+		return nil, err
+	}
 	switch {
 	case l.physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
 		return d.booleans(l, encoding, data, n)
@@ -42,10 +46,35 @@ func (d *valueDecoder) decode(l *leaf, encoding format.Encoding, data []byte, n 
 		return d.deltaIntegers(l, data, n)
 	case encoding == format.DeltaLengthByteArray && l.physical == format.ByteArray:
 		return d.deltaLengthArrays(l, data, n)
-	case encoding == format.DeltaByteArray && isArray:
+	case isPrefixed(l, encoding):
 		return d.prefixedArrays(l, data, n)
 	default:
 		return nil, fmt.Errorf("the encoding %s (%d) is not supported for %s values", encoding, encoding, l.physical)
+	}
+}
+
+func checkCount(l *leaf, n int) error {
+	if l.physical != format.Boolean && n > maxPageSize/max(l.width, 4) {
+		return fmt.Errorf("its %d values exceed the limit of %d bytes", n, maxPageSize)
+	}
+	return nil
+}
+
+func isPrefixed(l *leaf, encoding format.Encoding) bool {
+	return encoding == format.DeltaByteArray && (l.physical == format.ByteArray || l.physical == format.FixedLenByteArray)
+}
+
+// decodedSize returns what n values take beside their page, but for any text.
+func decodedSize(l *leaf, encoding format.Encoding, n int) int {
+	switch {
+	case l.physical == format.Boolean:
+		return n / 8
+	case encoding == format.ByteStreamSplit || encoding == format.DeltaBinaryPacked:
+		return n * l.width
+	case vector.KindOf(l.stored) == vector.Bytes:
+		return n * valueSize
+	default:
+		return 0
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/sorting"
-	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -41,10 +41,10 @@ func Stream(run func(context.Context, To) error, fields ...arrow.Field) vector.S
 	return &stream{schema: arrow.NewSchema(fields, nil), run: run}
 }
 
-// Sorted orders a stream on one goroutine. What exceeds memory, unless that is 0, waits in a folder.
-func Sorted(s vector.Stream, keys []sorting.Key, memory int64, folder string) vector.Stream {
+// Sorted orders a stream on one goroutine. What exceeds so many bytes, unless they are 0, waits in a folder.
+func Sorted(s vector.Stream, keys []sorting.Key, bytes int64, folder string) vector.Stream {
 	return sorting.Sort(s, sorting.Spec{
-		Keys: keys, Range: sorting.Range{Limit: -1}, Workers: 1, Memory: memory, Spill: &spill.Shared{File: spill.File{Folder: folder}},
+		Keys: keys, Range: sorting.Range{Limit: -1}, Workers: 1, Account: memory.NewPool(bytes).NewAccount(), TempDir: folder,
 	})
 }
 

@@ -68,15 +68,16 @@ func (c *collector) flush() error {
 	defer c.Reset(c.table.types...)
 	order, _ := c.sorter.sort(hashesOf(c.Rows()), 0)
 	d, size := c.delta, int64(c.Size())
-	fits := c.spare.Add(-size) >= 0
-	if !fits {
-		c.spare.Add(size)
-	}
 	d.mu.Lock()
-	d.rows, d.bytes = d.rows+int64(len(order)), d.bytes+size
-	if d.mu.Unlock(); fits {
+	d.rows += int64(len(order))
+	d.bytes += size
+	d.mu.Unlock()
+	account := c.workspace.Account
+	// A run stays only if that leaves room for merging.
+	if account.Available() > size+rowCopies*int64(c.workers)*c.workerMemory && account.TryGrow(size) {
 		return c.hold(order, size)
 	}
+	account.AddSpilled(size)
 	return c.spill(order)
 }
 
@@ -96,12 +97,14 @@ func (c *collector) hold(order []uint32, size int64) (err error) {
 
 func (c *collector) spill(order []uint32) (err error) {
 	d := c.delta
-	if d.mu.Lock(); d.file == nil {
+	d.mu.Lock()
+	if d.file == nil {
 		d.file, err = c.folder.create()
 	}
 	run := &draft{segment: segment{file: d.file, types: c.table.types}}
 	d.spilled = append(d.spilled, &run.segment)
-	if d.mu.Unlock(); err != nil {
+	d.mu.Unlock()
+	if err != nil {
 		return err
 	}
 	return c.writer.write(run, &c.Pool, order)

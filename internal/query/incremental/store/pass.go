@@ -35,7 +35,8 @@ type pass struct {
 	repeats  bool // whether it also gives groups that the delta leaves as they were
 	onlyNew  bool // whether it gives no group that was there before
 
-	bits            int // of a hash, that choose its part
+	bits            int   // of a hash, that choose its part
+	reserved        int64 // bytes, for the parts that workers have in hand
 	claimed, merged atomic.Int64
 }
 
@@ -52,7 +53,10 @@ func (u *Update) newPass(t *table, d *delta) (p *pass, err error) {
 	}
 	runs := int64(len(p.delta.held) + len(p.delta.spilled) + 1)
 	parts := max(rows/max(partRows, runs*minPartRows), min(rows/minPartRows, int64(4*u.workers)), bytes/u.workerMemory)
-	if p.bits = bits.Len64(uint64(parts)); d != nil && rows > 0 {
+	p.bits = bits.Len64(uint64(parts))
+	p.reserved = rowCopies * int64(u.workers) * (bytes >> p.bits)
+	u.workspace.Account.Grow(p.reserved)
+	if d != nil && rows > 0 {
 		p.draft = &draft{segment: segment{types: t.types}, searched: true}
 		p.draft.file, err = u.folder.create()
 	}

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
-	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -25,6 +23,9 @@ type table struct {
 	names    []string   // of the schema's columns, as they are stored
 	segments []*segment // newest first
 }
+
+// rowCopies is how often a worker holds each row of the part that it merges.
+const rowCopies = 6
 
 // Emit says which groups an [Update] gives.
 type Emit uint8
@@ -50,11 +51,10 @@ type Update struct {
 	tables []*table
 
 	workers      int
-	workerMemory int64        // for a run that is being made, or a part that is being merged
-	spare        atomic.Int64 // for runs that wait
+	workerMemory int64 // for a run that is being made, or a part that is being merged
+	workspace    *spill.Workspace
+	blocking     *spill.Blocking
 
-	once   sync.Once
-	err    error
 	groups *pass // that makes the first table, until that is done
 	result *pass
 }
@@ -63,13 +63,9 @@ type Update struct {
 // and the update takes the place of the stored states.
 func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Update, error) {
 	u := &Update{folder: f, anew: anew, input: input, workers: work.Threads(spec.Workers)}
-	// A quarter is for runs, and a quarter for the workers, who hold each row a few times.
-	quarter := cmp.Or(spec.Memory, math.MaxInt64) / 4
-	u.spare.Store(quarter)
-	u.workerMemory = min(quarter/int64(6*u.workers)+1, 64<<20)
-	if spec.Memory = (spec.Memory + 1) / 2; slices.ContainsFunc(spec.Calls, func(c agg.Call) bool { return c.Distinct }) {
-		spec.Memory -= spec.Memory / 4 // Fold runs while Reduce still holds a third of its own
-	}
+	spec.Account = memory.OrPrivate(spec.Account, spec.Memory)
+	u.workspace = spill.NewWorkspace(spec.Account, u.workers, spec.TempDir)
+	u.workerMemory = min(spec.Account.Limit()/6/int64(rowCopies*u.workers)+1, 64<<20)
 	var err error
 	if u.steps, err = agg.NewSteps(input.Schema(), spec); err != nil {
 		return nil, err
@@ -82,6 +78,7 @@ func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Upda
 		t.types, u.tables = append(t.types, arrow.PrimitiveTypes.Uint64), append(u.tables, t)
 	}
 	u.tables[0].keys = len(spec.Keys)
+	u.blocking = spill.NewBlocking(u.steps.Schema(), u.workspace, u.start)
 	return u, nil
 }
 
@@ -89,31 +86,13 @@ func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Upda
 func (u *Update) Schema() *arrow.Schema { return u.steps.Schema() }
 
 // Open returns a cursor. The first Claim on any reads the whole input.
-func (u *Update) Open() vector.Cursor { return &lazyCursor{of: u} }
-
-type lazyCursor struct {
-	vector.Cursor
-	of *Update
-}
-
-func (c *lazyCursor) Claim(ctx context.Context) (part int, ok bool, err error) {
-	u := c.of
-	if u.once.Do(func() { u.err = u.start(ctx) }); u.err != nil {
-		return 0, false, u.err
-	}
-	if c.Cursor == nil {
-		c.Cursor = u.result.Open()
-	}
-	return c.Cursor.Claim(ctx)
-}
-
-func (*lazyCursor) Close() {}
+func (u *Update) Open() vector.Cursor { return u.blocking.Open() }
 
 // start reads the input, updates the DISTINCT sets, and plans the pass over the groups.
-func (u *Update) start(ctx context.Context) error {
+func (u *Update) start(ctx context.Context) (vector.Stream, error) {
 	if !u.anew {
 		if err := u.folder.openSegments(u.tables); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	var groups *delta
@@ -122,19 +101,21 @@ func (u *Update) start(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if u.groups, err = u.newPass(u.tables[0], groups); err != nil {
-		return err
+		return nil, err
 	}
-	u.result, u.groups.repeats, u.groups.onlyNew = u.groups, u.Emit == Touched, u.Emit == New
+	u.groups.repeats = u.Emit == Touched
+	u.groups.onlyNew = u.Emit == New
+	u.result = u.groups
 	if u.Emit == All {
 		if err = u.drainGroups(ctx); err == nil {
 			u.result, err = u.newPass(u.tables[0], nil)
 		}
 	}
 	u.result.finishes = true
-	return err
+	return u.result, err
 }
 
 // foldSets stores the rows of DISTINCT sets that are new, and returns the delta of the
@@ -189,20 +170,20 @@ func (u *Update) settle(p *pass) error {
 	if !p.finish() {
 		return errors.New("the state cannot advance, since the result was not read to its end")
 	}
-	u.spare.Add(p.delta.heldBytes)
+	u.workspace.Account.Shrink(p.delta.heldBytes + p.reserved)
 	p.delta.held = nil
 	return nil
 }
 
 // complete makes the new segments, if nobody has read the stream.
 func (u *Update) complete(ctx context.Context) error {
-	u.once.Do(func() {
-		if u.err = u.start(ctx); u.err == nil && u.groups != nil {
-			u.err = u.drainGroups(ctx)
-		}
-	})
-	if u.err != nil || u.groups == nil {
-		return u.err
+	defer u.workspace.Close()
+	isUnread := u.result == nil
+	if err := u.blocking.Consume(ctx); err != nil || u.groups == nil {
+		return err
+	}
+	if isUnread {
+		return u.drainGroups(ctx)
 	}
 	return u.settle(u.groups)
 }
