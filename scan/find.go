@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/memory"
 )
 
 var errIrregular = errors.New("not a regular file: it is a pipe, a device, or a link that is broken or circular")
@@ -17,11 +19,13 @@ var errIrregular = errors.New("not a regular file: it is a pipe, a device, or a 
 type finder struct {
 	store      Store
 	parallel   int
+	budget     int64 // that the list must fit; 0 for none
 	partitions *partitions
 	glob       *glob // nil if every file is wanted
 
 	top     string // the folder above any partitions
 	sources []*source
+	listed  int64 // the memory that those take
 	ignored int
 	pruned  []folder
 	refusal error // the first that a folder had, to explain why nothing matched
@@ -83,6 +87,7 @@ func (f *finder) search(ctx context.Context, root folder) error {
 	// A folder may have been ruled out by a type that a later one proved too narrow.
 	for again := true; again; again = f.partitions.misjudged {
 		f.sources, f.pruned, f.ignored = nil, nil, 0
+		f.listed = 0
 		f.partitions.restart()
 		if err := f.walk(ctx, root, true); err != nil {
 			return err
@@ -154,6 +159,7 @@ func (f *finder) descend(ctx context.Context, level []folder) (below []folder, _
 		return nil, err
 	}
 	for i, entries := range listings {
+		listings[i] = nil // so that its memory can go
 		f.refusal = cmp.Or(f.refusal, level[i].refusal)
 		for _, entry := range entries {
 			if below, err = f.consider(&level[i], entry, below); err != nil {
@@ -199,8 +205,19 @@ func (f *finder) consider(dir *folder, entry Entry, folders []folder) (_ []folde
 		err = errorAt(entry.Path, "", errIrregular)
 	default:
 		f.add(entry, dir.labels)
+		err = f.checkRoom(entry)
 	}
 	return folders, err
+}
+
+// checkRoom refuses more files than the budget can keep a list of.
+func (f *finder) checkRoom(added Entry) error {
+	f.listed += listedSize(added)
+	if f.budget <= 0 || f.listed <= max(f.budget/4*3, memory.Trivial) {
+		return nil
+	}
+	return fmt.Errorf("the list of the first %d files already fills the memory; raise --memory by about %d bytes for each further file",
+		len(f.sources), 4*listedSize(added)/3)
 }
 
 func (f *finder) add(file Entry, labels []label) {

@@ -26,8 +26,8 @@ type handle struct {
 	reached atomic.Int64 // the end of the latest read
 
 	mu      sync.Mutex
-	holders int
 	visit   *visit // nil without holders
+	holders int32
 	closed  bool
 }
 
@@ -51,7 +51,8 @@ type visit struct {
 func (h *handle) hold(ctx context.Context) (release func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.holders++; h.holders == 1 && !h.closed {
+	h.holders++
+	if h.holders == 1 && !h.closed {
 		h.visit = new(visit)
 		h.visit.ctx, h.visit.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	}

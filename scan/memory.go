@@ -16,6 +16,19 @@ const (
 	batchMemory = 128 << 10
 )
 
+// fileMemory is what a file takes beside its path, in its table and in a scan's plan.
+const fileMemory = 448
+
+func listedSize(file Entry) int64 { return int64(fileMemory + len(file.Path)) }
+
+// listMemory returns what a list of files takes.
+func listMemory(sources []*source) (bytes int64) {
+	for _, s := range sources {
+		bytes += listedSize(s.entry)
+	}
+	return bytes
+}
+
 // openAccount reserves for the cursor's vectors, and gives each column a meter for the rest.
 func (c *cursor) openAccount() {
 	long := 0

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -17,8 +16,8 @@ import (
 )
 
 const (
-	// keptMetadata is about the most memory that a table's parsed footers take. The
-	// files past it are parsed again when they are read.
+	// keptMetadata is about the most memory that a table's parsed footers take, where
+	// that is ample. The files past it are parsed again when they are read.
 	keptMetadata = 32 << 20
 	// remoteRequests is how many files or folders are asked for at once, if each
 	// answer takes long to start.
@@ -61,7 +60,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &finder{store: store, parallel: remoteRequests}
+	f := &finder{store: store, parallel: remoteRequests, budget: options.File.Memory}
 	f.partitions = &partitions{declared: options.File.Columns, filter: sql.Tree(options.Filter)}
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)
@@ -112,26 +111,19 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 
 // describe reads the metadata of all files.
 func (t *Table) describe(ctx context.Context, options *Options) error {
-	var notifying sync.Mutex
 	var kept atomic.Int64
+	file, notices := options.File, newNotices(options.File.Notify)
+	mostKept := int64(keptMetadata)
+	if file.Memory > 0 {
+		mostKept = min(mostKept, file.Memory/16)
+	}
 	known, alone := layouts{known: make(map[string]*layout)}, len(t.sources) == 1 && options.Outline == nil
 	return each(ctx, len(t.sources), t.parallel, func(ctx context.Context, i int) (err error) {
-		s, file := t.sources[i], options.File
-		if file.Notify != nil {
-			var told []string // since a sequence is opened again for each run
-			s.notify = func(message string) {
-				notifying.Lock()
-				defer notifying.Unlock()
-				if !slices.Contains(told, message) {
-					told = append(told, message)
-					options.File.Notify(s.entry.Path + ": " + message)
-				}
-			}
-			file.Notify = s.notify
-		}
+		s := t.sources[i]
+		s.options, s.notices = &file, notices
 		var schema *arrow.Schema
 		var memory int64
-		if s.options = &file; s.isPipe() {
+		if s.isPipe() {
 			schema, err = s.describePipe(ctx, options)
 		} else {
 			schema, memory, err = s.describe(ctx, options.Formats)
@@ -140,7 +132,7 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 			return s.blame(ctx, err)
 		}
 		s.layout = known.of(s, schema, file.Columns)
-		if !alone && s.file != nil && kept.Add(memory) > keptMetadata {
+		if !alone && s.file != nil && kept.Add(memory) > mostKept {
 			s.forget()
 		}
 		if !alone || s.remote { // a run reads ahead within its own budget

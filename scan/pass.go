@@ -23,7 +23,7 @@ type pass struct {
 func (s *source) newPass(ctx context.Context, r io.Reader, release func()) (p *pass, err error) {
 	defer context.AfterFunc(ctx, release)()
 	options := *s.options
-	p, options.Notify = &pass{release: release}, s.notify
+	p, options.Notify = &pass{release: release}, s.notices.of(s.entry.Path)
 	if p.Sequence, err = s.format.OpenSequence(r, options); err != nil {
 		release()
 		return nil, err

@@ -20,8 +20,8 @@ type task struct {
 	open     []bool // for each condition, whether rows have to be tested
 	siblings *int   // how many groups of the source may still match; under scanner.mu
 
-	standing    standing
-	firstNumber int64 // of its rows, in a scan that numbers them
+	standing    *standing // nil without a Top
+	firstNumber int64     // of its rows, in a scan that numbers them
 
 	narrowing sync.Mutex
 	narrowed  bool
@@ -110,13 +110,14 @@ func (s *scanner) tasksOf(ctx context.Context, source *source) (tasks []*task, e
 			rowsPruned += group.Rows
 			continue
 		}
-		if matching++; group.Rows > 0 || source.isSequence() {
+		matching++
+		if group.Rows > 0 || source.isSequence() {
 			tasks = append(tasks, &task{Group: group, source: source, index: index, open: open, siblings: &matching})
 		}
 	}
 	if s.pushed.Top != nil {
 		for _, t := range tasks {
-			t.standing = s.standingOf(t, file)
+			t.standing = new(s.standingOf(t, file))
 		}
 	}
 	s.count(func(stats *Stats) {

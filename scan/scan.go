@@ -62,8 +62,9 @@ type scanner struct {
 	ahead    readAhead
 	inVain   atomic.Int64 // rows whose indexes were read since any ruled out a row
 
-	opening sync.Mutex // of cursors, and their closing
-	cursors int        // that are open
+	opening sync.Mutex         // of cursors, and their closing
+	cursors int                // that are open
+	listed  memory.Reservation // for the list of files, while any is
 
 	mu                   sync.Mutex
 	stats                Stats
@@ -88,6 +89,7 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 	request.Memory = cmp.Or(max(request.Memory, 0), defaultMemory)
 	s := &scanner{table: t, request: request, stats: t.found}
 	s.account = memory.OrPrivate(options.Account, 0)
+	s.listed = s.account.NewReservation()
 	s.stats.Files = len(t.sources)
 	s.ahead.scan = s
 	s.queue.workers = work.Threads(request.Workers)
@@ -145,6 +147,9 @@ func (s *scanner) Schema() *arrow.Schema { return s.schema }
 // Open returns a cursor for one worker.
 func (s *scanner) Open() vector.Cursor {
 	s.opening.Lock()
+	if s.cursors == 0 {
+		s.listed.Resize(listMemory(s.table.sources))
+	}
 	s.cursors++
 	s.opening.Unlock()
 	return newCursor(s)
@@ -155,7 +160,9 @@ func (s *scanner) Open() vector.Cursor {
 func (s *scanner) closeCursor() {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if s.cursors--; s.cursors == 0 {
+	s.cursors--
+	if s.cursors == 0 {
+		s.listed.Free()
 		s.queue.pause()
 		s.ahead.pause()
 	}

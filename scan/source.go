@@ -17,26 +17,28 @@ import (
 const textSample = 4 << 10
 
 // A source is one file of a table.
+// There may be a great many, so its fields are packed.
 type source struct {
 	handle
-	labels   []label
-	ruledOut bool // whether it only lends its schema to a table with no other file
-	layout   *layout
-	format   *Format
-	options  *FileOptions
-	remote   bool // whether its object is a Prefetcher
-
-	// Of a File:
-	groups     []Group
-	hasMembers bool
-	parsing    sync.Mutex
-	file       File // nil if it is parsed anew for each use, to save memory
-	users      int  // of file; the table is one, if it keeps it
+	labels  []label
+	layout  *layout
+	format  *Format
+	options *FileOptions
+	notices *notices // stands for the Notify of options; may be nil
 
 	// Of a Sequence: the pass that found the schema, if a run may go on with it.
 	unread    atomic.Pointer[pass]
-	interrupt func()       // ends the reading of a pipe
-	notify    func(string) // stands for that of options; may be nil
+	interrupt func() // ends the reading of a pipe
+
+	// Of a File:
+	groups     []Group
+	parsing    sync.Mutex
+	file       File  // nil if it is parsed anew for each use, to save memory
+	users      int32 // of file; the table is one, if it keeps it
+	hasMembers bool
+
+	ruledOut bool // whether it only lends its schema to a table with no other file
+	remote   bool // whether its object is a Prefetcher
 }
 
 func (s *source) isSequence() bool { return s.format.OpenSequence != nil }
@@ -63,11 +65,14 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 			return err
 		}
 		counter := &countingReader{ReaderAt: s}
-		if s.file, err = s.format.Open(counter, s.entry.Size, *s.options); err == nil {
+		options := *s.options
+		options.Notify = s.notices.of(s.entry.Path)
+		if s.file, err = s.format.Open(counter, s.entry.Size, options); err == nil {
+			const perFile = 1 << 10
 			const perColumn = 256 // for its place in the schema, and in each group
 			schema, s.groups, s.users = s.file.Schema(), s.file.Groups(), 1
 			_, s.hasMembers = s.file.(MemberFile)
-			memory = counter.read.Load() + int64(perColumn*schema.NumFields()*(len(s.groups)+2))
+			memory = perFile + counter.read.Load() + int64(perColumn*schema.NumFields()*(len(s.groups)+2))
 		}
 		return err
 	})
@@ -152,7 +157,8 @@ func (s *source) use(ctx context.Context) (_ File, release func(), err error) {
 func (s *source) forget() {
 	s.parsing.Lock()
 	defer s.parsing.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		s.file = nil
 	}
 }

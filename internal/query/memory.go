@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/query/physical"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
@@ -16,41 +17,40 @@ const (
 	columnMemory = 1 << 20
 )
 
-// trivialMemory is what a reader may take whatever the budget.
-const trivialMemory = 8 << 20
-
 // Fitted settles the budget, and the workers that it has room for.
 func Fitted(o physical.Env, columns int) physical.Env {
-	if o.Memory <= 0 {
+	if o.Pool != nil {
+		o.Memory = o.Pool.Limit()
+	} else if o.Memory <= 0 {
 		o.Memory = work.MachineMemory() / 2
 	}
-	if o.Workers = work.Threads(o.Workers); o.Memory > 0 {
+	o.Workers = work.Threads(o.Workers)
+	if o.Memory > 0 {
 		o.Workers = int(min(int64(o.Workers), max(o.Memory/(workerMemory+int64(columns)*columnMemory), 1)))
 	}
 	return o
 }
 
 // fit builds the first run. If its readers turn out to need much of the budget, there are
-// fewer of them, who take up to half unless one needs more, and the rest gets less.
+// fewer of them, who take up to half unless one needs more.
 func (q *Query) fit(ctx context.Context) (err error) {
 	env := q.env
 	if q.latest, err = q.Build(); err != nil || env.Memory <= 0 || q.latest.Scan == nil {
 		return err
 	}
 	q.env = Fitted(env, q.latest.Scan.Schema().NumFields())
-	reader, err := q.latest.Scan.ReaderMemory(ctx, max(env.Memory/8/int64(q.env.Workers), trivialMemory))
+	reader, err := q.latest.Scan.ReaderMemory(ctx, max(env.Memory/8/int64(q.env.Workers), memory.Trivial))
 	if err != nil {
 		return err
 	}
-	if reader > trivialMemory {
+	if reader > memory.Trivial {
 		if needed := reader + reader/3; needed > env.Memory {
 			return &scan.Error{Path: q.Table.Path(), Err: fmt.Errorf("a page and the dictionary of each column that is "+
 				"read take about %dMB; pass --memory %dMB or more, or read fewer columns", reader/1e6, needed/1e6+1)}
 		}
 		q.env.Workers = int(min(int64(q.env.Workers), max(env.Memory/2/reader, 1)))
-		q.env.Reserved = reader * int64(q.env.Workers)
 	}
-	if q.env.Workers < env.Workers || q.env.Reserved > env.Memory/8 {
+	if q.env.Workers < env.Workers {
 		q.latest, err = q.Build()
 	}
 	return err

@@ -17,6 +17,7 @@ func Open(ctx context.Context, path string, s Settings) (*scan.Table, error) {
 		return nil, err
 	}
 	s.Table.File, s.Table.Workers = s.File, s.Workers
+	s.Table.File.Memory = s.Memory
 	return scan.Open(ctx, path, s.Table)
 }
 

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 )
 
 const (
@@ -29,6 +31,7 @@ type sequence struct {
 	blockSize int
 	offset    int64 // of the next block
 	ended     bool
+	meter     *budget.Meter // of the carry
 
 	lines  lineCounter
 	notify func(notice string)
@@ -185,14 +188,27 @@ func (s *sequence) cut(c *chunk) {
 		n := min(int(s.footing.top-c.offset), len(c.whole))
 		c.offset, c.line, c.whole = c.offset+int64(n), c.line+countBreaks(c.whole[:n]), c.whole[n:]
 	}
-	if len(s.carry) > maxRowBytes {
-		c.failure = c.faultAt(len(c.whole), -1, errLongRow)
+	if err := s.checkCarry(); err != nil {
+		c.failure = c.faultAt(len(c.whole), -1, err)
 	}
 	if s.ending != nil && c.failure == nil {
 		if s.ending.add(c.whole); c.isLast {
 			c.failure = s.ending.judge(s.notify)
 		}
 	}
+}
+
+// checkCarry refuses an unfinished row that has grown too long.
+func (s *sequence) checkCarry() error {
+	const copies = 5 // in the carry, in a chunk with room to unescape it, and their old memory
+	if len(s.carry) > maxRowBytes {
+		return errLongRow
+	}
+	if s.meter.Pass(copies*len(s.carry), "a row") != nil {
+		return fmt.Errorf("the row is longer than the %dMB that --memory allows, or a quote in it is never closed; "+
+			"with --memory 128MB or more a row may have %d MiB", len(s.carry)/1e6, maxRowBytes>>20)
+	}
+	return nil
 }
 
 // prepend returns the chunk's block with carry before it.

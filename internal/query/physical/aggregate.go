@@ -26,7 +26,7 @@ func (r *Run) aggregate(n *logical.Aggregate) (vector.Stream, error) {
 // Spec describes an aggregation to package agg.
 func (r *Run) Spec(n *logical.Aggregate) agg.Spec {
 	layout := logical.NewLayout(n.Input.Columns(), nil)
-	spec := agg.Spec{Keys: layout.Positions(n.Keys), Workers: r.Workers, Memory: r.memory.holder, TempDir: r.TempDir, HashMode: r.HashMode}
+	spec := agg.Spec{Keys: layout.Positions(n.Keys), Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir, HashMode: r.HashMode}
 	for _, c := range n.Calls {
 		call := agg.Call{Function: c.Function, Args: layout.Positions(c.Args), Distinct: c.Distinct, Name: c.Name}
 		if c.Filter != nil {

@@ -100,5 +100,19 @@ func (p *probe) own() time.Duration {
 
 func (r *Run) describeProbe(n logical.Node) string {
 	p := r.probes[n]
-	return fmt.Sprintf("%d rows, %.1f ms", p.rows.Load(), p.own().Seconds()*1000)
+	text := fmt.Sprintf("%d rows, %.1f ms", p.rows.Load(), p.own().Seconds()*1000)
+	if peak := r.accounts[n].Peak(); peak > 0 {
+		text += ", " + describeBytes(peak) + " of memory"
+	}
+	if spilled := r.accounts[n].Spilled(); spilled > 0 {
+		text += ", " + describeBytes(spilled) + " spilled"
+	}
+	return text
+}
+
+func describeBytes(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%d kB", (bytes+999)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -19,8 +20,8 @@ import (
 // Env is what a run may use.
 type Env struct {
 	Workers   int
-	Memory    int64 // bytes for all operators and workers; 0 means no limit
-	Reserved  int64 // of Memory, for the pages and dictionaries that all workers hold
+	Memory    int64        // bytes for all operators and workers; 0 means no limit
+	Pool      *memory.Pool // of that size, which other runs share; nil gives each run its own
 	TempDir   string
 	BatchRows int
 	NoPruning bool
@@ -37,7 +38,9 @@ type Run struct {
 	// Scan is that of the tree's first table, or nil if it reads none.
 	Scan scan.PlannedScan
 
-	memory   shares
+	account  *memory.Account
+	building *memory.Account // of the node that is being built
+	accounts map[logical.Node]*memory.Account
 	badRows  badRows
 	filtered atomic.Int64 // rows that tolerant filters have dropped for their scans
 	scans    map[logical.Node]scan.PlannedScan
@@ -53,10 +56,11 @@ type Operator interface {
 // Build makes a run.
 func Build(tree logical.Node, env Env) (_ *Run, err error) {
 	r := &Run{
-		Env: env, Tree: tree, memory: divide(env, tree),
+		Env: env, Tree: tree,
 		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
 	}
-	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.memory.output}
+	r.openPool()
+	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.mostAhead(), Account: r.account.Sub()}
 	if r.Result, err = r.Stream(tree); err != nil {
 		return nil, err
 	}
@@ -65,6 +69,7 @@ func Build(tree logical.Node, env Env) (_ *Run, err error) {
 
 // Stream builds a node and its inputs. It is for builders.
 func (r *Run) Stream(n logical.Node) (vector.Stream, error) {
+	defer r.openAccount(n)()
 	s, err := r.build(n)
 	if err != nil || !r.Analyze {
 		return s, err

@@ -1,28 +1,47 @@
 package physical
 
-import "github.com/sluice/sluice/internal/query/logical"
+import (
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/query/logical"
+)
 
-// shares divide a query's memory, in bytes. What they leave, at least an eighth, is for
-// the pages and vectors that workers have in hand.
-type shares struct {
-	scan   int64 // what it fetches ahead
-	output int64 // converted rows that wait their turn
-	holder int64 // each operator that blocks
+// NewPool returns the pool of a budget, which is unlimited if that is 0. A quarter is set
+// aside for what nobody counts: the batches on their way, and garbage.
+func NewPool(budget int64) *memory.Pool {
+	pool := memory.NewPool(budget)
+	pool.NewAccount().Guarantee(pool.Limit() / 4)
+	return pool
 }
 
-func divide(env Env, tree logical.Node) shares {
-	if env.Memory <= 0 {
-		return shares{}
+func (r *Run) openPool() {
+	pool := r.Pool
+	if pool == nil {
+		pool = NewPool(r.Memory)
 	}
-	var holders int64
-	for _, n := range logical.Nodes(tree) {
-		if n.Properties().Blocks {
-			holders++
-		}
-	}
-	seventh := (env.Memory-max(env.Reserved, env.Memory/8))/7 + 1
-	return shares{scan: seventh, output: seventh, holder: 5 * seventh / max(holders, 1)}
+	r.account = pool.NewAccount()
+	r.accounts = make(map[logical.Node]*memory.Account)
 }
+
+// openAccount gives a node its account, and returns what to call once the node is built.
+func (r *Run) openAccount(n logical.Node) (built func()) {
+	above := r.building
+	r.building = r.account.Sub()
+	r.accounts[n] = r.building
+	return func() { r.building = above }
+}
+
+// Account returns what the operator that is being built reserves from. Once the run is
+// built, it is that of the run itself, for its consumer.
+func (r *Run) Account() *memory.Account {
+	if r.building != nil {
+		return r.building
+	}
+	return r.account
+}
+
+// mostAhead bounds what is only kept to save time, and so should not make operators spill:
+// the bytes that a scan fetches ahead, and the converted rows that wait their turn.
+func (r *Run) mostAhead() int64 { return (r.Memory + 7) / 8 }
 
 // Spare returns the memory that the consumer of a run without a blocking operator may hold.
-func (r *Run) Spare() int64 { return r.memory.holder }
+func (r *Run) Spare() int64 { return 5 * r.mostAhead() }

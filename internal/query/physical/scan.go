@@ -14,13 +14,14 @@ func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 	layout, options := n.Layout(), n.Pushdown
 	request := scan.Request{
 		Columns: layout.Positions(logical.IDs(n.Output)),
-		Workers: r.Workers, BatchRows: r.BatchRows, NoPruning: r.NoPruning, Memory: r.memory.scan,
+		Workers: r.Workers, BatchRows: r.BatchRows, NoPruning: r.NoPruning, Memory: r.mostAhead(),
 	}
 	if n.Filter != nil {
 		if request.Filter, err = layout.BindPredicate(n.Filter); err != nil {
 			return nil, err
 		}
 	}
+	options.Account = r.Account()
 	options.Numbered = n.RowNumber != nil
 	s, err := n.Table.ScanPlanned(request, options)
 	if err != nil {

@@ -3,7 +3,6 @@ package physical
 import (
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sorting"
-	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -12,7 +11,7 @@ func (r *Run) sort(n *logical.Sort) (vector.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := sorting.Spec{Range: n.Range, Workers: r.Workers, Memory: r.memory.holder, Spill: &spill.Shared{File: spill.File{Folder: r.TempDir}}}
+	spec := sorting.Spec{Range: n.Range, Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir}
 	for _, key := range n.Keys {
 		spec.Keys = append(spec.Keys, sorting.Key{Column: layout.Position(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
@@ -24,5 +23,5 @@ func (r *Run) limit(n *logical.Limit) (vector.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sorting.Limit(input, n.Range), nil
+	return sorting.Limit(input, n.Range, r.Account()), nil
 }
