@@ -20,7 +20,7 @@ type MemoryPool struct{ pool *memory.Pool }
 
 // NewMemoryPool returns a pool of so many bytes, or for 0 of the default of [Memory].
 func NewMemoryPool(bytes int64) *MemoryPool {
-	return &MemoryPool{physical.NewPool(query.Fitted(physical.Env{Memory: bytes}, 0).Memory)}
+	return &MemoryPool{memory.ForBudget(query.Fitted(physical.Env{Memory: bytes}, 0).Memory)}
 }
 
 // SharedMemory is [Memory] for queries that may run at once: all that have the same pool

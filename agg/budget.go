@@ -1,8 +1,10 @@
 package agg
 
 import (
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
+	"github.com/sluice/sluice/vector"
 )
 
 const (
@@ -11,8 +13,6 @@ const (
 	// tableSlack is the memory that a table reserves for each byte of its content. Its
 	// arrays may be twice as large, and leave their old memory behind as they grow.
 	tableSlack = 3
-	// rowCopies is how often a long row is held: in its page, a table, a block and the output.
-	rowCopies = 5
 )
 
 // A budget is the memory of one run of an aggregation. Tables and runs reserve from the
@@ -37,4 +37,10 @@ func (b *budget) mostTable() int { return b.tableSize(b.Account.Limit() / 2) }
 // tableSize returns the content of each table, if all together take that much memory.
 func (b *budget) tableSize(memory int64) int {
 	return int(min(memory/tableSlack/int64(b.tables)+1, maxTableSize))
+}
+
+// checkRows refuses a row that is too long to group.
+func checkRows(account *memory.Account, batch *vector.Batch) error {
+	const copies = 7 // in its page, a table, a run, the table that merges, their old memory and the output
+	return batches.CheckRows(account, "grouping the longest row", batch, copies)
 }

@@ -32,7 +32,8 @@ func (d deferring) Open() vector.Cursor {
 	ok = ok && d.source == inputRows // other sources have other columns
 	for i := range d.table.feeds {
 		f := &d.table.feeds[i]
-		if f.deferred = nil; ok && f.isJudged() && d.table.uses(f.args[0]) == 1 {
+		f.deferred, f.account = nil, d.table.budget.Account
+		if ok && f.isJudged() && d.table.uses(f.args[0]) == 1 {
 			f.deferred = deferrer.Defer(f.args[0])
 		}
 	}
@@ -73,6 +74,9 @@ func (f *feed) fetch(to target, batch *vector.Batch) (needed bool, err error) {
 		}
 	}
 	batch.Columns[f.args[0]], err = f.deferred.Read()
+	if err == nil {
+		err = checkRows(f.account, batch)
+	}
 	return err == nil, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -51,6 +52,7 @@ type feed struct {
 	gaps         bool             // until this is set, every group has had a row
 	seen         []uint8          // by group, once there are gaps
 	deferred     batches.Deferred // the argument, if batches come without it
+	account      *memory.Account  // that its rows must fit
 
 	chosen, open vector.Bitmap // rows, and groups that the deferred argument may change
 	picked       vector.Selection

@@ -94,7 +94,7 @@ func newTable(p *plan, b *budget) *table {
 }
 
 func (t *table) add(batch *vector.Batch, source int) error {
-	if err := batches.CheckRows(t.budget.Account, "grouping the longest row", batch, rowCopies); err != nil {
+	if err := checkRows(t.budget.Account, batch); err != nil {
 		return err
 	}
 	t.ids = mem.Resize(t.ids, batch.Len)

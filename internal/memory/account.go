@@ -16,12 +16,12 @@ type Account struct {
 	spilled         atomic.Int64
 }
 
-// OrPrivate returns a, or if that is nil the only account of a new pool with that limit.
+// OrPrivate returns a, or if that is nil the only account of a pool for that budget.
 func OrPrivate(a *Account, limit int64) *Account {
 	if a != nil {
 		return a
 	}
-	return NewPool(limit).NewAccount()
+	return ForBudget(limit).NewAccount()
 }
 
 // Sub returns a subaccount, such as a query has for each operator. Its use and its spills
@@ -96,7 +96,12 @@ const Trivial = 8 << 20
 // of the pool for all else. What others hold at the moment does not count, so a query
 // that runs alone also runs in company.
 func (a *Account) Check(what string, bytes int64) error {
-	if needed := bytes + bytes/3; needed > a.Limit() && bytes > Trivial {
+	return Check(a.Limit(), what, bytes)
+}
+
+// Check is [Account.Check] for a limit, which is none if it is 0.
+func Check(limit int64, what string, bytes int64) error {
+	if needed := bytes + bytes/3; limit > 0 && needed > limit && bytes > Trivial {
 		return &TooLargeError{What: what, Bytes: bytes, Needed: needed}
 	}
 	return nil

@@ -45,6 +45,14 @@ func NewPool(limit int64) *Pool {
 	return &Pool{limit: min(limit, Unlimited)}
 }
 
+// ForBudget returns the pool of a user's budget, which is unlimited if that is 0. A quarter
+// is set aside for what nobody counts: the batches on their way, and garbage.
+func ForBudget(bytes int64) *Pool {
+	p := NewPool(bytes)
+	p.charged = p.limit / 4
+	return p
+}
+
 // Limit returns the size of the pool.
 func (p *Pool) Limit() int64 { return p.limit }
 

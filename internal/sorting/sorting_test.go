@@ -94,7 +94,7 @@ func within[T any](rows []T, w sorting.Range) []T {
 	return rows
 }
 
-func accountOf(limit int64) *memory.Account { return memory.NewPool(limit).NewAccount() }
+func accountOf(limit int64) *memory.Account { return memory.ForBudget(limit).NewAccount() }
 
 func checkSort(t *testing.T, input *source, columns []*vector.Vector, spec sorting.Spec, cursors int) {
 	t.Helper()

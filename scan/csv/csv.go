@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/scan/internal/budget"
 )
 
 // Format is CSV. It is offered any content, so it comes last in a table of formats.
@@ -68,7 +67,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
 		rows = newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
 		rows.ending, rows.footing, rows.notify = s.ending(), s.footing, notify
-		rows.meter = budget.Private(options.Memory).NewMeter()
+		rows.memory = options.Memory
 		s.doubts = append(s.doubts, rows.foresee(sizes.probe)...)
 	}
 	if err = s.verdict(err); err != nil {

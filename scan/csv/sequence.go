@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/scan/internal/budget"
 )
 
 const (
@@ -31,7 +31,7 @@ type sequence struct {
 	blockSize int
 	offset    int64 // of the next block
 	ended     bool
-	meter     *budget.Meter // of the carry
+	memory    int64 // the budget that a row must fit
 
 	lines  lineCounter
 	notify func(notice string)
@@ -204,7 +204,7 @@ func (s *sequence) checkCarry() error {
 	if len(s.carry) > maxRowBytes {
 		return errLongRow
 	}
-	if s.meter.Pass(copies*len(s.carry), "a row") != nil {
+	if memory.Check(s.memory, "a row", int64(copies*len(s.carry))) != nil {
 		return fmt.Errorf("the row is longer than the %dMB that --memory allows, or a quote in it is never closed; "+
 			"with --memory 128MB or more a row may have %d MiB", len(s.carry)/1e6, maxRowBytes>>20)
 	}

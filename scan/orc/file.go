@@ -115,7 +115,7 @@ func open(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error
 	if err != nil {
 		return nil, err
 	}
-	f := &file{storage: storage{reader: tail}}
+	f := &file{storage: storage{reader: tail, memory: options.Memory}}
 	body := extent{0, size}
 	footer, metadata, err := f.parsePostscript(tail.data, &body)
 	if err != nil {

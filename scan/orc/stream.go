@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -25,6 +26,7 @@ var (
 type storage struct {
 	reader     io.ReaderAt
 	decompress codec.Func // nil if the file is not compressed
+	memory     int64      // the budget that metadata must fit; 0 for none
 	blockSize  int        // the most that a chunk decompresses to
 }
 
@@ -39,8 +41,14 @@ func (st *storage) readMessage(at extent) ([]byte, error) {
 	defer messageStreams.Put(s)
 	defer s.reset(nil, extent{}) // the pool must not keep the file alive
 	s.reset(st, at)
-	if err := s.fill(maxMetadataSize + 1); err != nil {
-		return nil, err
+	const copies = 4 // the buffer doubles as it grows, and is then cloned
+	for size := memory.Trivial / copies; len(s.data) <= maxMetadataSize && s.next < s.end; size *= 2 {
+		if st.memory > 0 && size > memory.Trivial/copies && int64(copies*size) > st.memory {
+			return nil, fmt.Errorf("metadata of over %dMB, as the statistics of very long strings make, does not fit; raise --memory", len(s.data)/1e6)
+		}
+		if err := s.fill(min(size, maxMetadataSize+1)); err != nil {
+			return nil, err
+		}
 	}
 	if len(s.data) > maxMetadataSize {
 		return nil, errMetadataTooLarge

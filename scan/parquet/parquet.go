@@ -17,6 +17,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/columnar"
 )
@@ -62,7 +63,7 @@ type file struct {
 
 func open(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error) {
 	f := &file{reader: r}
-	if err := f.readFooter(size); err != nil {
+	if err := f.readFooter(size, options.Memory); err != nil {
 		return nil, err
 	}
 	tree := schemaReader{elements: f.footer.Schema, times: timeRulesOf(&f.footer, options.Timestamps)}
@@ -108,7 +109,7 @@ func (g *rowGroup) agreesWith(n *node) bool {
 	return values == g.Rows || values > g.Rows && n.lists > 0
 }
 
-func (f *file) readFooter(size int64) error {
+func (f *file) readFooter(size int64, limit int64) error {
 	var trailer [trailerSize]byte
 	if size < int64(len(magic)+trailerSize) {
 		return scan.ErrTruncated
@@ -127,6 +128,10 @@ func (f *file) readFooter(size int64) error {
 		return fmt.Errorf("the footer is damaged: it claims %d of the file's %d bytes", length, size)
 	case length > maxFooterSize:
 		return fmt.Errorf("the footer has %d bytes, and the limit is %d", length, maxFooterSize)
+	}
+	const parsedSize = 3 // for each byte
+	if err := memory.Check(limit, "the footer", parsedSize*length); err != nil {
+		return err
 	}
 	data := make([]byte, length)
 	if err := scan.ReadAt(f.reader, data, f.dataEnd); err != nil {

@@ -44,7 +44,7 @@ func Stream(run func(context.Context, To) error, fields ...arrow.Field) vector.S
 // Sorted orders a stream on one goroutine. What exceeds so many bytes, unless they are 0, waits in a folder.
 func Sorted(s vector.Stream, keys []sorting.Key, bytes int64, folder string) vector.Stream {
 	return sorting.Sort(s, sorting.Spec{
-		Keys: keys, Range: sorting.Range{Limit: -1}, Workers: 1, Account: memory.NewPool(bytes).NewAccount(), TempDir: folder,
+		Keys: keys, Range: sorting.Range{Limit: -1}, Workers: 1, Account: memory.ForBudget(bytes).NewAccount(), TempDir: folder,
 	})
 }
 

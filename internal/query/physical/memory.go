@@ -5,18 +5,10 @@ import (
 	"github.com/sluice/sluice/internal/query/logical"
 )
 
-// NewPool returns the pool of a budget, which is unlimited if that is 0. A quarter is set
-// aside for what nobody counts: the batches on their way, and garbage.
-func NewPool(budget int64) *memory.Pool {
-	pool := memory.NewPool(budget)
-	pool.NewAccount().Guarantee(pool.Limit() / 4)
-	return pool
-}
-
 func (r *Run) openPool() {
 	pool := r.Pool
 	if pool == nil {
-		pool = NewPool(r.Memory)
+		pool = memory.ForBudget(r.Memory)
 	}
 	r.account = pool.NewAccount()
 	r.accounts = make(map[logical.Node]*memory.Account)
