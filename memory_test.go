@@ -46,29 +46,29 @@ func TestPagesAndDictionariesCountAgainstTheBudget(t *testing.T) {
 		parquet.SkipPageBounds("coded"), parquet.SkipPageBounds("plain")); err != nil {
 		t.Fatal(err)
 	}
-	plan := func(query string, memory int64) (workers int, output int64, err error) {
+	plan := func(query string, memory int64) (workers int, err error) {
 		result, err := Query(t.Context(), query, FS(fstest.MapFS{"t": {Data: file.Bytes()}}), Threads(8), Memory(memory))
 		if err != nil {
-			return 0, 0, err
+			return 0, err
 		}
-		return result.query.Latest().Limits.Workers, result.query.Latest().Limits.Memory, result.Close()
+		return result.query.Latest().Limits.Workers, result.Close()
 	}
 	for _, query := range []string{"SELECT coded FROM 't'", "SELECT n FROM 't' WHERE length(plain) = 1"} {
-		_, _, err := plan(query, 32e6)
+		_, err := plan(query, 32e6)
 		named := regexp.MustCompile(`pass --memory ([56]\d)MB`).FindStringSubmatch(fmt.Sprint(err))
 		if named == nil {
 			t.Fatalf("%s: %v", query, err)
 		}
 		needed, _ := strconv.ParseInt(named[1], 10, 64)
-		if workers, output, err := plan(query, needed*1e6); workers != 1 || output > needed*1e6/16 {
-			t.Errorf("%s in %d MB has %d workers and %d bytes for output: %v", query, needed, workers, output, err)
+		if workers, err := plan(query, needed*1e6); workers != 1 {
+			t.Errorf("%s in %d MB has %d workers: %v", query, needed, workers, err)
 		}
-		if workers, _, err := plan(query, 400e6); workers < 3 || workers > 4 {
+		if workers, err := plan(query, 400e6); workers < 3 || workers > 4 {
 			t.Errorf("%s in 400 MB has %d workers: %v", query, workers, err)
 		}
 	}
 	for _, query := range []string{"SELECT n FROM 't'", "SELECT * FROM 't' WHERE n < 0"} {
-		if _, _, err := plan(query, 32e6); err != nil {
+		if _, err := plan(query, 32e6); err != nil {
 			t.Errorf("%s: %v", query, err)
 		}
 	}

@@ -115,7 +115,7 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 	file, notices := options.File, newNotices(options.File.Notify)
 	mostKept := int64(keptMetadata)
 	if file.Memory > 0 {
-		mostKept = min(mostKept, file.Memory/16)
+		mostKept = min(mostKept, file.Memory/8-listMemory(t.sources)/2)
 	}
 	known, alone := layouts{known: make(map[string]*layout)}, len(t.sources) == 1 && options.Outline == nil
 	return each(ctx, len(t.sources), t.parallel, func(ctx context.Context, i int) (err error) {

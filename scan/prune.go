@@ -24,8 +24,7 @@ type task struct {
 	firstNumber int64     // of its rows, in a scan that numbers them
 
 	narrowing sync.Mutex
-	narrowed  bool
-	spans     []span // the rows that indexes could not rule out
+	spans     *[]span // the rows that indexes could not rule out; nil until they are tried
 
 	done atomic.Int64 // rows that the workers are through with
 }
@@ -41,8 +40,8 @@ func (s *scanner) plan(ctx context.Context) error {
 		var rows int64
 		for i, t := range s.tasks {
 			t.order, t.firstNumber, rows = i, rows, rows+t.Rows
-			s.queue.add(t)
 		}
+		s.queue.fill(s.tasks)
 	})
 	return s.planErr
 }

@@ -47,7 +47,7 @@ func revisitTasks(ctx context.Context, r *pushdown.Revisit) (tasks []*task, err 
 		}
 		if spans != nil { // without a stride, since workers that shared a group would decode the same pages
 			tasks = append(tasks, &task{
-				Group: Group{Rows: of.Rows}, source: of.source, file: of.file, index: of.index, narrowed: true, spans: spans,
+				Group: Group{Rows: of.Rows}, source: of.source, file: of.file, index: of.index, spans: &spans,
 			})
 		}
 	}

@@ -47,9 +47,11 @@ type queue struct {
 	err    error
 }
 
-func (q *queue) add(t *task) {
-	q.tasks = append(q.tasks, t)
-	q.left += q.rowsOf(t)
+func (q *queue) fill(tasks []*task) {
+	q.tasks = tasks
+	for _, t := range tasks {
+		q.left += q.rowsOf(t)
+	}
 }
 
 // next returns a split and its number, or one with no task at the end. used is as
@@ -88,7 +90,9 @@ func (q *queue) cutRows(t *task) split {
 			s.to = s.from + size
 		}
 	}
-	if q.row, q.left = s.to, q.left-(s.to-s.from); s.to == q.rowsOf(t) {
+	q.row = s.to
+	q.left -= s.to - s.from
+	if s.to == q.rowsOf(t) {
 		q.tasks, q.row = q.tasks[1:], 0
 	}
 	return s

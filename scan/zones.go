@@ -17,6 +17,10 @@ const (
 // A span is the rows [from, to) of a group.
 type span struct{ from, to int64 }
 
+// allRows stands, by its address, for the one span of a whole group. That saves memory
+// where there are very many files.
+var allRows []span
+
 // An index is what a file knows about one column of a group, for judging its rows
 // from front to back.
 type index struct {
@@ -46,8 +50,10 @@ type sieve struct {
 func (s *scanner) narrow(t *task, file File) ([]span, error) {
 	t.narrowing.Lock()
 	defer t.narrowing.Unlock()
-	if t.narrowed {
-		return t.spans, nil
+	if t.spans == &allRows {
+		return []span{{0, t.Rows}}, nil
+	} else if t.spans != nil {
+		return *t.spans, nil
 	}
 	v := &sieve{scanner: s, task: t, file: file, rows: span{0, t.Rows}}
 	if _, ok := file.(IndexedFile); ok && (s.inVain.Load() < patientRows || t.order%retryEvery == 0) {
@@ -60,12 +66,16 @@ func (s *scanner) narrow(t *task, file File) ([]span, error) {
 		if spans = v.sift(); v.err != nil {
 			return nil, v.err
 		}
-		if s.inVain.Add(t.Rows); !slices.Equal(spans, []span{{0, t.Rows}}) {
+		s.inVain.Add(t.Rows)
+		if !slices.Equal(spans, []span{{0, t.Rows}}) {
 			s.inVain.Store(0)
 		}
 		s.count(func(stats *Stats) { v.report(stats, spans) })
 	}
-	t.spans, t.narrowed = spans, true
+	t.spans = &allRows
+	if !slices.Equal(spans, []span{{0, t.Rows}}) {
+		t.spans = new(spans)
+	}
 	return spans, nil
 }
 

@@ -26,12 +26,15 @@ type row struct{ first, width int }
 // split finds the fields of text[from:].
 func (g *grid) split(text []byte, from int, d dialect) {
 	g.dialect, g.text = d, text
-	g.ends = mem.Resize(g.ends, 1+kernel.FieldRoom(len(text)-from))
-	g.ends[0] = math.MaxUint32 + uint32(from)
-	if !d.suitsKernel(text[from:]) {
+	// The kernel needs room for a field at every byte. Only very long rows make so much text.
+	const mostText = 1<<20 + 64<<10
+	if len(text)-from > mostText || !d.suitsKernel(text[from:]) {
+		g.ends = append(g.ends[:0], math.MaxUint32+uint32(from))
 		g.splitSlowly()
 		return
 	}
+	g.ends = mem.Resize(g.ends, 1+kernel.FieldRoom(len(text)-from))
+	g.ends[0] = math.MaxUint32 + uint32(from)
 	var found int
 	found, g.breaks, g.malformed = kernel.FieldEnds(g.ends[1:], text, from, d.Dialect)
 	g.ends = g.ends[:1+found]
