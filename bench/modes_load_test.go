@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -40,6 +42,9 @@ func (tr *trial) resumed() (rows int, _ error) {
 	if err := tr.agree(err, nil); err != nil {
 		return 0, err
 	}
+	if tr.query.MaySkipErrors && tr.expressionFailed() {
+		return 0, errNoAnswer
+	}
 	got, gotErr := tr.readTable("steps", schema)
 	want, wantErr := tr.readTable("whole", schema)
 	if err := errors.Join(gotErr, wantErr); err != nil {
@@ -50,6 +55,12 @@ func (tr *trial) resumed() (rows int, _ error) {
 			last.JobLoaded, last.JobRejected, whole.JobLoaded, whole.JobRejected)
 	}
 	return len(want.Rows), answer.Compare(got, want, tr.query.Freedom)
+}
+
+// expressionFailed reports whether the load in steps put a row aside before it had its values.
+func (tr *trial) expressionFailed() bool {
+	rejects, _ := os.ReadFile(tr.destination("steps").Rejects) // which is missing if there are none
+	return bytes.Contains(rejects, []byte(`,"text":"`))
 }
 
 // destination returns a table in a database of its own.
