@@ -81,6 +81,10 @@ func (e *evidence) add(text []byte) {
 	if e.example == nil {
 		e.example = text
 	}
+	const longestValue = 64 << 10 // a field's start then tells that it is text, at less cost
+	if len(text) > longestValue && digitsAt(text[1:]) < 2 {
+		text = text[:longestValue]
+	}
 	var seen traits
 	for way := range 2 {
 		if !e.numbers[way].has(other) {

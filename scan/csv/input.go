@@ -152,7 +152,9 @@ func (in *input) extend(size int) error {
 		}
 		old := len(in.head)
 		step = min(step, size-old)
-		in.head = slices.Grow(in.head, step)
+		if cap(in.head) <= old+step { // with only a little to spare, since it may be long
+			in.head = append(make([]byte, 0, (old+step)*17/16+1), in.head...)
+		}
 		n, ended, err := fill(in.rest, in.head[old:old+step])
 		if in.head, in.whole = in.head[:old+n], ended; err != nil {
 			return err

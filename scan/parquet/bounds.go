@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"sync"
 	"bytes"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -96,20 +97,32 @@ func (l *leaf) hasSignedOrder() bool {
 	return vector.KindOf(l.stored) != vector.Bytes && !arrow.IsUnsignedInteger(l.logical.ID())
 }
 
+// A boundDecoder is far larger than the bound that it decodes, so it is reused.
+type boundDecoder struct {
+	values    valueDecoder
+	converted vector.Buffer
+}
+
+var boundDecoders = sync.Pool{New: func() any { return new(boundDecoder) }}
+
 // scalar decodes a bound, or returns nil if it is absent or unusable.
 func (l *leaf) scalar(bound []byte) any {
 	if bound == nil || l.width != 0 && len(bound) != l.width {
 		return nil
 	}
 	var stored *vector.Vector
-	var values valueDecoder
+	scratch := boundDecoders.Get().(*boundDecoder)
+	if vector.KindOf(l.logical) != vector.Bytes { // whose values lie in the decoder
+		defer boundDecoders.Put(scratch)
+	}
+	values := &scratch.values
 	if l.physical == format.ByteArray {
 		stored = values.buffer.Spans(l.stored, 1, bound)
 		stored.Starts[0], stored.Ends[0] = 0, uint32(len(bound))
 	} else if stored, _ = values.decode(l, format.Plain, bound, 1); stored == nil {
 		return nil
 	}
-	logical, err := l.toLogical(stored, new(vector.Buffer))
+	logical, err := l.toLogical(stored, &scratch.converted)
 	if err != nil {
 		return nil
 	}

@@ -122,10 +122,14 @@ func (r *schemaReader) readContent(n *node, element *format.SchemaElement, depth
 		}
 		n.children = append(n.children, child)
 	}
-	if n.field.Type = arrow.StructOf(n.fields()...); depth > 0 && children == 1 && n.children[0].repeated {
+	if depth == 0 { // the root is no column
+		return nil
+	}
+	n.field.Type = arrow.StructOf(n.fields()...)
+	if children == 1 && n.children[0].repeated {
 		n.annotateGroup(annotationOf(element))
 	}
-	if t := r.foreign.ofGroup(n.field.Type, annotationOf(element)); t != nil && depth > 0 {
+	if t := r.foreign.ofGroup(n.field.Type, annotationOf(element)); t != nil {
 		n.field.Type = t
 	}
 	return nil
