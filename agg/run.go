@@ -33,7 +33,7 @@ func (p *piece) slice(of *piece, from, n int) *piece {
 // A run is the groups of a table, sorted by partition.
 type run struct {
 	layout  *hashtable.Layout
-	offsets [partitions + 1]int32
+	offsets [partitions + 1]uint32
 	size    int
 
 	groups *piece        // in memory, or else
@@ -45,6 +45,7 @@ type run struct {
 type partitioner struct {
 	hashes    []uint64
 	partition []uint8
+	router    batches.Router
 	order     []uint32
 	states    []*vector.Vector
 	taken     piece
@@ -66,7 +67,7 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 	if b.Account.TryGrow(int64(r.size)) {
 		return r, p.keep(s, r)
 	}
-	return r, p.spill(r, b.File, func(from, to int32) *piece {
+	return r, p.spill(r, b.File, func(from, to uint32) *piece {
 		ids := p.order[from:to]
 		if r.layout != nil {
 			s.keys.Take(&p.taken.keys, ids)
@@ -86,13 +87,13 @@ func (p *partitioner) evict(r *run, b *budget) error {
 	r.groups = nil
 	defer b.Account.Shrink(int64(r.size))
 	var sliced piece
-	return p.spill(r, b.File, func(from, to int32) *piece { return sliced.slice(groups, int(from), int(to-from)) })
+	return p.spill(r, b.File, func(from, to uint32) *piece { return sliced.slice(groups, int(from), int(to-from)) })
 }
 
 // sort lists the groups in p.order, by partition.
 func (p *partitioner) sort(s *states, r *run) {
 	const step = 512 // keys, which stay in the nearest cache for a pass over each column
-	p.partition, p.order = mem.Resize(p.partition, s.groups), mem.Resize(p.order, s.groups)
+	p.partition = mem.Resize(p.partition, s.groups)
 	for from := 0; from < s.keys.Len(); from += step {
 		n := min(step, s.groups-from)
 		p.hashes = mem.Resize(p.hashes, n)
@@ -100,19 +101,9 @@ func (p *partitioner) sort(s *states, r *run) {
 		p.taken.keys.Fingerprint(p.hashes)
 		kernel.Convert(p.partition[from:], p.hashes)
 	}
-	var next [partitions]int32
-	for _, partition := range p.partition {
-		next[partition]++
-	}
-	for i, count := range next {
-		next[i], r.offsets[i+1] = r.offsets[i], r.offsets[i]+count
-	}
-	order := p.order
-	clear(order) // which brings it into the cache faster than scattered stores would
-	for id, partition := range p.partition {
-		order[next[partition]] = uint32(id)
-		next[partition]++
-	}
+	p.router.RouteBytes(p.partition)
+	p.order = p.router.Order()
+	copy(r.offsets[:], p.router.Offsets())
 }
 
 func (p *partitioner) keep(s *states, r *run) (err error) {
@@ -130,7 +121,7 @@ func (p *partitioner) keep(s *states, r *run) (err error) {
 }
 
 // spill writes a run, whose groups at some offsets it gets from a function.
-func (p *partitioner) spill(r *run, file *spill.File, groupsAt func(from, to int32) *piece) (err error) {
+func (p *partitioner) spill(r *run, file *spill.File, groupsAt func(from, to uint32) *piece) (err error) {
 	r.blocks = make([]spill.Block, partitions)
 	for i := range r.blocks {
 		if r.offsets[i] == r.offsets[i+1] {

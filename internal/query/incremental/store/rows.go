@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -13,8 +15,9 @@ func hashesOf(b *vector.Batch) []uint64 { return vector.Values[uint64](b.Columns
 
 // A sorter orders rows by their hashes, in memory that it reuses.
 type sorter struct {
-	counts, order []uint32
-	sorted        []uint64
+	buckets []uint32
+	router  batches.Router
+	sorted  []uint64
 }
 
 // sort returns the rows in the order of their hashes, and those hashes, all of which
@@ -23,25 +26,18 @@ type sorter struct {
 func (s *sorter) sort(hashes []uint64, shared int) ([]uint32, []uint64) {
 	width := max(bits.Len(uint(len(hashes))), 1)
 	up, down := uint(shared)&63, uint(64-width)&63
-	s.counts = mem.Resize(s.counts, 1<<width)
-	s.order, s.sorted = mem.Resize(s.order, len(hashes)), mem.Resize(s.sorted, len(hashes))
-	counts, order, sorted := s.counts, s.order, s.sorted
-	clear(counts)
-	for _, hash := range hashes {
-		counts[hash<<up>>down]++
-	}
-	var start uint32
-	for i, count := range counts {
-		counts[i], start = start, start+count
-	}
+	s.buckets = mem.Resize(s.buckets, len(hashes))
 	for row, hash := range hashes {
-		at := &counts[hash<<up>>down]
-		order[*at], sorted[*at] = uint32(row), hash
-		*at++
+		s.buckets[row] = uint32(hash << up >> down)
 	}
+	s.router.Route(s.buckets, 1<<width)
+	s.sorted = mem.Resize(s.sorted, len(hashes))
+	order, sorted := s.router.Order(), s.sorted
+	kernel.Gather(sorted, hashes, order)
 	for i := 1; i < len(sorted); i++ {
 		for j := i; j > 0 && sorted[j] < sorted[j-1]; j-- {
-			sorted[j], sorted[j-1], order[j], order[j-1] = sorted[j-1], sorted[j], order[j-1], order[j]
+			sorted[j], sorted[j-1] = sorted[j-1], sorted[j]
+			order[j], order[j-1] = order[j-1], order[j]
 		}
 	}
 	return order, sorted
