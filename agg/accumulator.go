@@ -8,7 +8,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// Recipe builds a function from one or more accumulators and a last step.
+// Recipe is the implementation of an aggregate function. It builds that from one or more
+// accumulators and a last step.
 type Recipe struct {
 	Result arrow.DataType
 	Parts  []Part

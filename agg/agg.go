@@ -61,7 +61,7 @@ type Call struct {
 // the whole input. What has spilled is dropped once the cursors are closed, if the
 // stream or their context has ended.
 func Group(input vector.Stream, spec Spec) (vector.Stream, error) {
-	p, err := newPlan(input.Schema(), spec)
+	p, err := newConfig(input.Schema(), spec)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // newAggregation returns a stream of groups that takes its input when it is first read.
-func newAggregation(p *plan, take func(context.Context, *workspace) error) vector.Stream {
+func newAggregation(p *config, take func(context.Context, *workspace) error) vector.Stream {
 	b := p.newBudget()
 	return spill.NewBlocking(p.schema, b.Workspace, func(ctx context.Context) (vector.Stream, error) {
 		return newWorkspace(p, b).consume(ctx, take)
@@ -36,13 +36,13 @@ func (w *workspace) consume(ctx context.Context, take func(context.Context, *wor
 
 // A workspace has the tables of one aggregation.
 type workspace struct {
-	plan   *plan
+	config *config
 	groups tables
 	sets   []tables
 }
 
-func newWorkspace(p *plan, budget *budget) *workspace {
-	w := &workspace{plan: p, groups: newTables(p, budget)}
+func newWorkspace(p *config, budget *budget) *workspace {
+	w := &workspace{config: p, groups: newTables(p, budget)}
 	for _, set := range p.sets {
 		w.sets = append(w.sets, newTables(set, budget))
 	}
@@ -51,7 +51,7 @@ func newWorkspace(p *plan, budget *budget) *workspace {
 
 // read adds rows of the input.
 func (w *workspace) read(ctx context.Context, rows vector.Stream) error {
-	if !w.plan.readsInput() {
+	if !w.config.readsInput() {
 		return fill(ctx, rows, inputRows, w.sets...)
 	}
 	return fill(ctx, rows, inputRows, append([]tables{w.groups}, w.sets...)...)
@@ -60,7 +60,7 @@ func (w *workspace) read(ctx context.Context, rows vector.Stream) error {
 // tables has a table for each worker.
 type tables []*table
 
-func newTables(p *plan, b *budget) tables {
+func newTables(p *config, b *budget) tables {
 	t := make(tables, p.Workers)
 	for worker := range t {
 		t[worker] = newTable(p, b)
@@ -93,5 +93,5 @@ func (t tables) finish(ctx context.Context) (*merger, error) {
 		table.reserved.Free()
 	}
 	defer clear(t)
-	return newMerger(t[0].plan, t[0].budget, runs), nil
+	return newMerger(t[0].config, t[0].budget, runs), nil
 }

@@ -23,7 +23,7 @@ type budget struct {
 	tables int // that fill at once
 }
 
-func (p *plan) newBudget() *budget {
+func (p *config) newBudget() *budget {
 	account := memory.OrPrivate(p.Account, p.Memory)
 	return &budget{spill.NewWorkspace(account, p.Workers, p.TempDir), p.Workers * (1 + len(p.sets))}
 }

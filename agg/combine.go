@@ -23,8 +23,8 @@ type Combiner struct {
 
 // NewCombiner returns a combiner for one goroutine.
 func (s *Steps) NewCombiner() *Combiner {
-	m := &merger{plan: s.unfinished}
-	return &Combiner{cursor{merger: m, states: newStates(m.plan), buffers: make([]vector.Buffer, len(m.results))}, s.Schema()}
+	m := &merger{config: s.unfinished}
+	return &Combiner{cursor{merger: m, states: newStates(m.config), buffers: make([]vector.Buffer, len(m.results))}, s.Schema()}
 }
 
 // Fold merges the states in each row of later into those in the same row of earlier.
@@ -65,8 +65,8 @@ func (b *Combiner) take(batches ...*vector.Batch) error {
 		}
 	}
 	c.merged = c.merged[:0]
-	for i := range c.feeds {
-		c.merged = c.feeds[i].appendStates(c.merged, n)
+	for i := range c.inputs {
+		c.merged = c.inputs[i].appendStates(c.merged, n)
 	}
 	c.out.Len, c.out.Columns = n, append(c.out.Columns[:0], batches[0].Columns[:len(c.Keys)]...)
 	return nil

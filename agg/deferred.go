@@ -30,8 +30,8 @@ func (d deferring) Open() vector.Cursor {
 	cursor := d.Stream.Open()
 	deferrer, ok := cursor.(batches.Deferrer)
 	ok = ok && d.source == inputRows // other sources have other columns
-	for i := range d.table.feeds {
-		f := &d.table.feeds[i]
+	for i := range d.table.inputs {
+		f := &d.table.inputs[i]
 		f.deferred, f.account = nil, d.table.budget.Account
 		if ok && f.isJudged() && d.table.uses(f.args[0]) == 1 {
 			f.deferred = deferrer.Defer(f.args[0])
@@ -40,22 +40,22 @@ func (d deferring) Open() vector.Cursor {
 	return cursor
 }
 
-// isJudged reports whether the feed takes one column of the input, and only for judges.
-func (f *feed) isJudged() bool {
+// isJudged reports whether the accumulator input takes one column of the input, and only for judges.
+func (f *accumulatorInput) isJudged() bool {
 	return f.source == inputRows && len(f.args) == 1 && !slices.ContainsFunc(f.accumulators, func(a Accumulator) bool {
 		_, ok := a.(judge)
 		return !ok
 	})
 }
 
-// uses counts the keys, sets and feeds that take a column of the input.
-func (p *plan) uses(column int) (n int) {
+// uses counts the keys, sets and accumulator inputs that take a column of the input.
+func (p *config) uses(column int) (n int) {
 	count := func(columns ...int) { n += int(kernel.Bit(slices.Contains(columns, column))) }
 	count(p.Keys...)
 	for _, set := range p.sets {
 		count(set.Keys...)
 	}
-	for _, f := range p.feedPlans {
+	for _, f := range p.inputConfigs {
 		if f.source == inputRows {
 			count(f.args...)
 			count(f.filter)
@@ -64,8 +64,8 @@ func (p *plan) uses(column int) (n int) {
 	return n
 }
 
-// fetch puts the feed's deferred column into the batch, unless it can change no group.
-func (f *feed) fetch(to target, batch *vector.Batch) (needed bool, err error) {
+// fetch puts the accumulator input's deferred column into the batch, unless it can change no group.
+func (f *accumulatorInput) fetch(to target, batch *vector.Batch) (needed bool, err error) {
 	// A new group needs its rows, if only to learn whether they are NULL.
 	if f.started && to.groups == to.before && to.groups <= judgedGroups {
 		least, greatest, err := f.deferred.Range()
@@ -81,7 +81,7 @@ func (f *feed) fetch(to target, batch *vector.Batch) (needed bool, err error) {
 }
 
 // mayChange reports whether a value within two bounds could change the group of some row.
-func (f *feed) mayChange(to target, least, greatest any) bool {
+func (f *accumulatorInput) mayChange(to target, least, greatest any) bool {
 	f.resize(to.groups)
 	open := func(id int) bool {
 		return slices.ContainsFunc(f.accumulators, func(a Accumulator) bool { return a.(judge).mayChange(id, least, greatest) })

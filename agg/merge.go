@@ -23,7 +23,7 @@ const (
 
 // A merger is the stream of the groups in some runs.
 type merger struct {
-	*plan
+	*config
 	budget  *budget
 	runs    []*run
 	widest  *hashtable.Layout // holds the keys of every run
@@ -42,8 +42,8 @@ type mergePart struct {
 	rows          int // about how many partial results it merges
 }
 
-func newMerger(p *plan, b *budget, runs []*run) *merger {
-	m := &merger{plan: p, budget: b, runs: runs, widest: p.layout, reserved: b.Account.NewReservation()}
+func newMerger(p *config, b *budget, runs []*run) *merger {
+	m := &merger{config: p, budget: b, runs: runs, widest: p.layout, reserved: b.Account.NewReservation()}
 	m.tableSize = min(max(b.tableSize(b.Account.Available()), b.leastTable()), b.mostTable())
 	part, size := mergePart{}, 0
 	for part.to < partitions {
@@ -91,7 +91,7 @@ func (m *merger) release() {
 func (m *merger) Schema() *arrow.Schema { return m.schema }
 
 func (m *merger) Open() vector.Cursor {
-	return &cursor{merger: m, states: newStates(m.plan), buffers: make([]vector.Buffer, len(m.results))}
+	return &cursor{merger: m, states: newStates(m.config), buffers: make([]vector.Buffer, len(m.results))}
 }
 
 // A cursor merges the part that it claims, and then finishes it batch by batch.
@@ -103,7 +103,7 @@ type cursor struct {
 	row    int
 
 	reader            spill.Reader
-	read, sliced, own piece
+	read, sliced, own groupBatch
 	decoder           hashtable.Decoder
 	hashes            []uint64
 	rows              []uint32
@@ -128,8 +128,8 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 		c.groups = 1 // also when there was no input
 	}
 	c.row, c.merged = 0, c.merged[:0]
-	for i := range c.feeds {
-		c.merged = c.feeds[i].appendStates(c.merged, c.groups)
+	for i := range c.inputs {
+		c.merged = c.inputs[i].appendStates(c.merged, c.groups)
 	}
 	return part, true, nil
 }
@@ -157,7 +157,7 @@ func (c *cursor) mergeRun(r *run) error {
 	return nil
 }
 
-func (c *cursor) mergeRows(groups *piece, from, to int) error {
+func (c *cursor) mergeRows(groups *groupBatch, from, to int) error {
 	for ; from < to; from += vector.BatchRows {
 		p := c.sliced.slice(groups, from, min(vector.BatchRows, to-from))
 		if c.part.shares > 1 {
@@ -165,7 +165,7 @@ func (c *cursor) mergeRows(groups *piece, from, to int) error {
 				continue
 			}
 		}
-		if err := c.mergePiece(p); err != nil {
+		if err := c.mergeBatch(p); err != nil {
 			return err
 		}
 	}
@@ -173,7 +173,7 @@ func (c *cursor) mergeRows(groups *piece, from, to int) error {
 }
 
 // ownShare returns the rows whose keys fall to this part.
-func (c *cursor) ownShare(p *piece) *piece {
+func (c *cursor) ownShare(p *groupBatch) *groupBatch {
 	c.hashes, c.rows = mem.Resize(c.hashes, p.rows), c.rows[:0]
 	p.keys.Fingerprint(c.hashes)
 	for row, hash := range c.hashes {
@@ -186,7 +186,7 @@ func (c *cursor) ownShare(p *piece) *piece {
 	return &c.own
 }
 
-func (c *cursor) mergePiece(p *piece) error {
+func (c *cursor) mergeBatch(p *groupBatch) error {
 	c.ids = mem.Resize(c.ids, p.rows)
 	if keys := &p.keys; c.widest != nil {
 		if !keys.Layout.Equal(c.widest) {
@@ -240,7 +240,7 @@ func (c *cursor) appendStates(states []*vector.Vector) (*vector.Batch, error) {
 func (c *cursor) finish(call int, states []*vector.Vector) (*vector.Vector, error) {
 	result := &c.results[call]
 	c.parts = c.parts[:0]
-	for _, at := range result.places {
+	for _, at := range result.states {
 		c.parts = append(c.parts, c.stateAt(states, at))
 	}
 	if result.Finish == nil {

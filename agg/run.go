@@ -13,15 +13,15 @@ import (
 
 const partitions = 256
 
-// A piece is some groups. Their states are nil for a feed that had no row.
-type piece struct {
+// A groupBatch is some groups. Their states are nil for an accumulator input that had no row.
+type groupBatch struct {
 	rows   int
 	keys   hashtable.Keys // unused without keys
 	states []*vector.Vector
 	memory batches.Mover
 }
 
-func (p *piece) slice(of *piece, from, n int) *piece {
+func (p *groupBatch) slice(of *groupBatch, from, n int) *groupBatch {
 	p.rows = n
 	p.states = p.memory.Slice(&vector.Batch{Len: of.rows, Columns: of.states}, from, n).Columns
 	if of.keys.Layout != nil {
@@ -36,7 +36,7 @@ type run struct {
 	offsets [partitions + 1]uint32
 	size    int
 
-	groups *piece        // in memory, or else
+	groups *groupBatch   // in memory, or else
 	blocks []spill.Block // on disk, one for each partition
 	types  []arrow.DataType
 }
@@ -48,7 +48,7 @@ type partitioner struct {
 	router    batches.Router
 	order     []uint32
 	states    []*vector.Vector
-	taken     piece
+	taken     groupBatch
 	batch     vector.Batch
 	writer    spill.Writer
 }
@@ -57,8 +57,8 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 	r := &run{layout: s.keys.Layout(), size: s.size()}
 	p.sort(s, r)
 	p.states = p.states[:0]
-	for i := range s.feeds {
-		if f := &s.feeds[i]; f.started {
+	for i := range s.inputs {
+		if f := &s.inputs[i]; f.started {
 			p.states = f.appendStates(p.states, s.groups)
 		} else {
 			p.states = mem.ExtendTo(p.states, len(p.states)+f.width)
@@ -67,7 +67,7 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 	if b.Account.TryGrow(int64(r.size)) {
 		return r, p.keep(s, r)
 	}
-	return r, p.spill(r, b.File, func(from, to uint32) *piece {
+	return r, p.spill(r, b.File, func(from, to uint32) *groupBatch {
 		ids := p.order[from:to]
 		if r.layout != nil {
 			s.keys.Take(&p.taken.keys, ids)
@@ -86,8 +86,8 @@ func (p *partitioner) evict(r *run, b *budget) error {
 	}
 	r.groups = nil
 	defer b.Account.Shrink(int64(r.size))
-	var sliced piece
-	return p.spill(r, b.File, func(from, to uint32) *piece { return sliced.slice(groups, int(from), int(to-from)) })
+	var sliced groupBatch
+	return p.spill(r, b.File, func(from, to uint32) *groupBatch { return sliced.slice(groups, int(from), int(to-from)) })
 }
 
 // sort lists the groups in p.order, by partition.
@@ -107,7 +107,7 @@ func (p *partitioner) sort(s *states, r *run) {
 }
 
 func (p *partitioner) keep(s *states, r *run) (err error) {
-	r.groups = &piece{rows: s.groups}
+	r.groups = &groupBatch{rows: s.groups}
 	if s.keys.Len() > 0 {
 		err = s.keys.Copy(&r.groups.keys, p.order)
 	}
@@ -121,7 +121,7 @@ func (p *partitioner) keep(s *states, r *run) (err error) {
 }
 
 // spill writes a run, whose groups at some offsets it gets from a function.
-func (p *partitioner) spill(r *run, file *spill.File, groupsAt func(from, to uint32) *piece) (err error) {
+func (p *partitioner) spill(r *run, file *spill.File, groupsAt func(from, to uint32) *groupBatch) (err error) {
 	r.blocks = make([]spill.Block, partitions)
 	for i := range r.blocks {
 		if r.offsets[i] == r.offsets[i+1] {

@@ -19,21 +19,21 @@ import (
 // and they divide by sending equal keys the same way. A nil stream has no rows.
 type Partial []vector.Stream
 
-// Steps is an aggregation in steps that may run at different times or on different
-// machines. It is safe for concurrent use.
-type Steps struct{ whole, unfinished *plan }
+// Steps is partial and final aggregation, in steps that may run at different times or on
+// different machines. It is safe for concurrent use.
+type Steps struct{ whole, unfinished *config }
 
 // NewSteps checks a spec against the columns of its input.
 func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
-	whole, err := newPlan(input, spec)
+	whole, err := newConfig(input, spec)
 	if err != nil {
 		return nil, err
 	}
 	fields := whole.schema.Fields()[:len(spec.Keys)]
-	for _, feed := range whole.feedPlans {
-		for _, part := range feed.parts {
+	for _, acc := range whole.inputConfigs {
+		for _, part := range acc.parts {
 			for i, v := range part.New().State() {
-				field := arrow.Field{Name: feed.describe(part, i), Type: arrow.PrimitiveTypes.Int64, Nullable: true}
+				field := arrow.Field{Name: acc.describe(part, i), Type: arrow.PrimitiveTypes.Int64, Nullable: true}
 				if v != nil {
 					field.Type = v.Type
 				}
@@ -67,18 +67,18 @@ func (s *Steps) Names(input []string) [][]string {
 	for _, set := range s.whole.sets {
 		tables = append(tables, pick(input, set.Keys))
 	}
-	for _, feed := range s.whole.feedPlans {
-		names, rows := input, rowNames[feed.rows]+" rows"
-		if feed.source != inputRows {
-			names = tables[feed.source]
+	for _, acc := range s.whole.inputConfigs {
+		names, rows := input, rowNames[acc.rows]+" rows"
+		if acc.source != inputRows {
+			names = tables[acc.source]
 			rows += " of distinct " + strings.Join(names[len(s.whole.Keys):], ", ")
 		}
-		if feed.filter >= 0 {
-			rows += " if " + names[feed.filter]
+		if acc.filter >= 0 {
+			rows += " if " + names[acc.filter]
 		}
-		for i, part := range feed.parts {
-			for column := range feed.widths[i] {
-				args := strings.Join(pick(names, feed.args), ", ")
+		for i, part := range acc.parts {
+			for column := range acc.widths[i] {
+				args := strings.Join(pick(names, acc.args), ", ")
 				tables[0] = append(tables[0], fmt.Sprintf("%s.%d(%s) of %s", cmp.Or(part.name, "state"), column, args, rows))
 			}
 		}
@@ -125,7 +125,7 @@ func (s *Steps) Finish(p Partial) (vector.Stream, error) { return s.combine(s.wh
 // starts with these states must leave out those rows, or they would count twice.
 func (s *Steps) Fold(p Partial) (vector.Stream, error) { return s.combine(s.unfinished, p) }
 
-func (s *Steps) combine(result *plan, p Partial) (vector.Stream, error) {
+func (s *Steps) combine(result *config, p Partial) (vector.Stream, error) {
 	schemas := s.Tables()
 	if len(p) > len(schemas) {
 		return nil, fmt.Errorf("the partial result has %d tables, not %d", len(p), len(schemas))

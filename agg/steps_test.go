@@ -54,11 +54,11 @@ func TestStepsAgreeWithTheOracle(t *testing.T) {
 		records := make([][]arrow.Record, len(steps.Tables()))
 		for from, to := 0, 0; from < rows; from = to {
 			to = min(from+1+r.IntN(rows), rows)
-			var piece []arrow.Array
+			var groupBatch []arrow.Array
 			for _, c := range columns {
-				piece = append(piece, array.NewSlice(c, int64(from), int64(to)))
+				groupBatch = append(groupBatch, array.NewSlice(c, int64(from), int64(to)))
 			}
-			err := steps.Reduce(context.Background(), streamOf(1+rows/5, piece...), func(p agg.Partial) error {
+			err := steps.Reduce(context.Background(), streamOf(1+rows/5, groupBatch...), func(p agg.Partial) error {
 				for i, table := range p {
 					records[i] = append(records[i], stored(t, table)...)
 				}

@@ -12,15 +12,15 @@ import (
 type states struct {
 	keys    hashtable.Table // unused without keys
 	encoder hashtable.Encoder
-	feeds   []feed
+	inputs  []accumulatorInput
 	groups  int
 	ids     []uint32
 }
 
-func newStates(p *plan) states {
-	s := states{feeds: make([]feed, len(p.feedPlans))}
-	for i := range s.feeds {
-		s.feeds[i] = newFeed(&p.feedPlans[i])
+func newStates(p *config) states {
+	s := states{inputs: make([]accumulatorInput, len(p.inputConfigs))}
+	for i := range s.inputs {
+		s.inputs[i] = newAccumulatorInput(&p.inputConfigs[i])
 	}
 	return s
 }
@@ -30,8 +30,8 @@ func (s *states) reset(layout *hashtable.Layout, n int) {
 	if s.groups = 0; layout != nil {
 		s.keys.Reset(layout, n)
 	}
-	for i := range s.feeds {
-		s.feeds[i].reset()
+	for i := range s.inputs {
+		s.inputs[i].reset()
 	}
 }
 
@@ -42,10 +42,10 @@ func (s *states) target() target {
 	return target{ids: s.ids, before: before, groups: s.groups}
 }
 
-// merge folds in other groups' states, those of each feed in turn.
+// merge folds in other groups' states, those of each accumulator input in turn.
 func (s *states) merge(to target, columns []*vector.Vector) error {
-	for i := range s.feeds {
-		f := &s.feeds[i]
+	for i := range s.inputs {
+		f := &s.inputs[i]
 		if err := f.merge(to, columns[:f.width]); err != nil {
 			return err
 		}
@@ -59,20 +59,20 @@ func (s *states) size() (size int) {
 	if s.keys.Len() > 0 {
 		size = s.keys.Size()
 	}
-	for i := range s.feeds {
-		size += s.feeds[i].size()
+	for i := range s.inputs {
+		size += s.inputs[i].size()
 	}
 	return size
 }
 
 // A table is one worker's aggregation of the batches that it reads.
 type table struct {
-	*plan
+	*config
 	states
-	budget *budget
-	direct hashtable.Direct
-	pace   pace
-	runs   []*run
+	budget         *budget
+	direct         hashtable.Direct
+	preAggregation preAggregation
+	runs           []*run
 
 	reserved memory.Reservation // for the most that the table has held, since it keeps that memory
 	most     int                // content at which it is flushed: less than the budget allows, after a refusal
@@ -85,8 +85,8 @@ type table struct {
 	flat        batches.Mover
 }
 
-func newTable(p *plan, b *budget) *table {
-	t := &table{plan: p, states: newStates(p), budget: b, pace: newPace(), columns: make([]*vector.Vector, len(p.Keys))}
+func newTable(p *config, b *budget) *table {
+	t := &table{config: p, states: newStates(p), budget: b, preAggregation: newPreAggregation(), columns: make([]*vector.Vector, len(p.Keys))}
 	t.most = b.mostTable()
 	t.reserved = b.Account.NewReservation()
 	t.reset(p.layout, 0)
@@ -112,7 +112,7 @@ func (t *table) add(batch *vector.Batch, source int) error {
 		return err
 	}
 	roomy, err := t.reserve()
-	if err == nil && t.pace.full(to, roomy || to.groups == 1) {
+	if err == nil && t.preAggregation.full(to, roomy || to.groups == 1) {
 		return t.flush()
 	}
 	return err
@@ -140,8 +140,8 @@ func (t *table) accumulate(to target, batch *vector.Batch, source int) error {
 	if source == partialRows {
 		return t.merge(to, t.flat.Flatten(batch.Columns[len(t.Keys):], batch.Len).Columns)
 	}
-	for i := range t.feeds {
-		if err := t.feeds[i].update(to, batch, source); err != nil {
+	for i := range t.inputs {
+		if err := t.inputs[i].update(to, batch, source); err != nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (t *table) findGroups() error {
 	}
 	for {
 		var found bool
-		if t.HashMode == DirectArray && !t.pace.appending && t.direct.Fits(t.columns) {
+		if t.HashMode == DirectArray && !t.preAggregation.appending && t.direct.Fits(t.columns) {
 			found = t.direct.Lookup(t.ids, t.columns, t.intern)
 		} else {
 			found = t.intern(t.ids, t.columns)
@@ -175,7 +175,7 @@ func (t *table) intern(ids []uint32, columns []*vector.Vector) (ok bool) {
 	case keys.Layout != t.keys.Layout():
 		t.wider = keys.Layout
 		return false
-	case t.pace.appending:
+	case t.preAggregation.appending:
 		t.err = t.keys.Append(ids, keys)
 	default:
 		t.err = t.keys.Intern(ids, keys)
@@ -191,7 +191,7 @@ func (t *table) flush() error {
 	r, err := t.partitioner.newRun(&t.states, t.budget)
 	t.runs = append(t.runs, r)
 	expected := 0
-	if !t.pace.appending {
+	if !t.preAggregation.appending {
 		expected = min(t.groups, cachedGroups)
 	}
 	t.reset(t.keys.Layout(), expected)

@@ -52,10 +52,10 @@ type stageCursor struct {
 	transform transform
 }
 
-// Screen passes on a test of columns that are the input's own, unless dropping rows
+// SetDynamicFilter passes on a test of columns that are the input's own, unless dropping rows
 // could hide an error from some runs of a query and not from others.
-func (c *stageCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
-	input, ok := c.Cursor.(batches.Screener)
+func (c *stageCursor) SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap) {
+	input, ok := c.Cursor.(batches.Filterable)
 	if !ok || c.projected == nil || slices.ContainsFunc(c.projected, func(e *Bound) bool { return e.root.canFail }) {
 		return
 	}
@@ -65,7 +65,7 @@ func (c *stageCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitm
 			return
 		}
 	}
-	input.Screen(sources, keep)
+	input.SetDynamicFilter(sources, keep)
 }
 
 // Defer passes on a request for a column that is the input's own, and has no other use.

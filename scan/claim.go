@@ -7,7 +7,7 @@ import (
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 	c.endSplit()
-	if err := c.plan(ctx); err != nil {
+	if err := c.schedule(ctx); err != nil {
 		return 0, false, err
 	}
 	if c.split, part, err = c.queue.next(ctx, c.used); c.task == nil {

@@ -26,11 +26,11 @@ type cursor struct {
 	memory     *memory.Account // that all its decoders reserve from
 	chunkMeter *budget.Meter
 
-	slots   []*slot // one for each column that the filter or the request names
-	outputs []*slot
-	eager   []*slot // the outputs that are not deferred
-	filter  filter
-	screen  screen
+	slots         []*slot // one for each column that the filter or the request names
+	outputs       []*slot
+	eager         []*slot // the outputs that are not deferred
+	filter        filter
+	dynamicFilter dynamicFilter
 
 	// The latest batch covers n rows from first on, and the next starts at row. Of the n,
 	// rows holds the picked ones, in the columns decoded so far.
@@ -86,7 +86,7 @@ func (c *cursor) next(ctx context.Context) (*vector.Batch, error) {
 		}
 		err := c.applyFilter()
 		if err == nil && c.rows.Len > 0 {
-			err = c.screen.apply(c)
+			err = c.dynamicFilter.apply(c)
 		}
 		if err == nil && c.rows.Len > 0 {
 			err = c.decode(c.eager)
@@ -254,5 +254,5 @@ func (c *cursor) blame(s *slot, err error) error {
 	if _, ok := errors.AsType[*RowFault](err); ok { // which names its line and column
 		return errorAt(c.source.entry.Path, "", err)
 	}
-	return errorAt(c.source.entry.Path, c.place(c.task, s.index), err)
+	return errorAt(c.source.entry.Path, c.locate(c.task, s.index), err)
 }

@@ -102,13 +102,13 @@ type (
 	}
 )
 
-// Zone is some rows of a group, and what the index proves about a column in them.
+// Zone is an entry of a zone map: some rows of a group, and what the index proves about a column in them.
 type Zone struct {
 	Rows   int64
 	Bounds expr.Bounds
 }
 
-// Group is a run of rows that a file encodes independently of the others.
+// Group is a row group or a stripe: a run of rows that a file encodes independently of the others.
 type Group struct {
 	Rows int64
 	// Stride is the distance between the rows at which decoding can begin without

@@ -25,7 +25,7 @@ func (p place) compare(other place) int {
 
 // Cut implements [pushdown.Scan].
 func (s *scanner) Cut(ctx context.Context, rows int64) ([]pushdown.Mark, error) {
-	if err := s.plan(ctx); err != nil {
+	if err := s.schedule(ctx); err != nil {
 		return nil, err
 	}
 	marks, held := []pushdown.Mark{{}}, int64(0)

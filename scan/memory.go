@@ -49,10 +49,10 @@ func (c *cursor) openAccount() {
 // ReaderMemory implements [pushdown.Scan].
 func (s *scanner) ReaderMemory(ctx context.Context, harmless int64) (int64, error) {
 	need, err := s.ownMemory(ctx, harmless)
-	if s.revisit == nil || err != nil {
+	if s.late == nil || err != nil {
 		return need, err
 	}
-	later, err := s.revisit.ownMemory(ctx, harmless)
+	later, err := s.late.ownMemory(ctx, harmless)
 	return max(need, later), err
 }
 

@@ -29,13 +29,13 @@ type task struct {
 	done atomic.Int64 // rows that the workers are through with
 }
 
-// plan fills the queue, once.
-func (s *scanner) plan(ctx context.Context) error {
-	s.planning.Do(func() {
+// schedule fills the queue, once.
+func (s *scanner) schedule(ctx context.Context) error {
+	s.scheduling.Do(func() {
 		if s.pushed.Revisit != nil {
-			s.tasks, s.planErr = revisitTasks(ctx, s.pushed.Revisit)
+			s.tasks, s.scheduleErr = lateTasks(ctx, s.pushed.Revisit)
 		} else {
-			s.planErr = s.listTasks(ctx)
+			s.scheduleErr = s.listTasks(ctx)
 		}
 		var rows int64
 		for i, t := range s.tasks {
@@ -43,7 +43,7 @@ func (s *scanner) plan(ctx context.Context) error {
 		}
 		s.queue.fill(s.tasks)
 	})
-	return s.planErr
+	return s.scheduleErr
 }
 
 func (s *scanner) listTasks(ctx context.Context) error {
@@ -70,7 +70,7 @@ func (s *scanner) listTasks(ctx context.Context) error {
 
 // Survey implements [pushdown.Scan].
 func (s *scanner) Survey(ctx context.Context) error {
-	if err := s.plan(ctx); err != nil {
+	if err := s.schedule(ctx); err != nil {
 		return err
 	}
 	return each(ctx, len(s.tasks), s.table.parallel, func(ctx context.Context, i int) error {
@@ -170,8 +170,8 @@ func (s *scanner) judged(source *source, open []bool) (columns []int) {
 	return columns
 }
 
-// place says where a column of a task is, for a message.
-func (s *scanner) place(t *task, column int) string {
+// locate says where a column of a task is, for a message.
+func (s *scanner) locate(t *task, column int) string {
 	place := fmt.Sprintf("column %q", s.table.schema.Field(column).Name)
 	if t.source.isSequence() {
 		return place

@@ -52,15 +52,15 @@ type scanner struct {
 	schema     *arrow.Schema
 	conditions []condition
 	account    *memory.Account
-	revisit    *scanner // that reads some of the rows again
+	late       *scanner // the second scan of late materialization, which reads some of the rows again
 
-	planning sync.Once
-	planErr  error
-	start    place
-	tasks    []*task
-	queue    queue
-	ahead    readAhead
-	inVain   atomic.Int64 // rows whose indexes were read since any ruled out a row
+	scheduling  sync.Once
+	scheduleErr error
+	start       place
+	tasks       []*task
+	queue       queue
+	ahead       readAhead
+	inVain      atomic.Int64 // rows whose indexes were read since any ruled out a row
 
 	opening sync.Mutex         // of cursors, and their closing
 	cursors int                // that are open
@@ -136,7 +136,7 @@ func (s *scanner) push(o pushdown.Options) (err error) {
 		s.schema = arrow.NewSchema(append(s.schema.Fields(), numberField), nil)
 	}
 	if o.Revisit != nil {
-		o.Revisit.First.(*scanner).revisit = s
+		o.Revisit.First.(*scanner).late = s
 	}
 	return nil
 }

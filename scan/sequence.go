@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// Sequence is an open file that has no footer and is read once, from front to
-// back. One worker at a time cuts off the next chunk, and all decode theirs at once.
+// Sequence is a file in a streaming format: it has no footer and is read once, from front
+// to back. One worker at a time cuts off the next chunk, and all decode theirs at once.
 type Sequence interface {
 	Schema() *arrow.Schema
 	// Next cuts off the following rows, or returns nil at the end. Loads store the

@@ -16,7 +16,7 @@ const (
 	smallSequence = 1 << 20
 )
 
-// A split is the rows [from, to) of a group, a chunk of a sequence, or else a whole one.
+// A split, or morsel, is the rows [from, to) of a group, a chunk of a sequence, or else a whole one.
 type split struct {
 	task     *task
 	from, to int64

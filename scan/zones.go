@@ -33,8 +33,8 @@ type index struct {
 	mayHold func(value any) bool
 }
 
-// A sieve finds the rows of a group that may match.
-type sieve struct {
+// A pagePruner finds the rows of a group that may match.
+type pagePruner struct {
 	*scanner
 	task    *task
 	file    File
@@ -55,7 +55,7 @@ func (s *scanner) narrow(t *task, file File) ([]span, error) {
 	} else if t.spans != nil {
 		return *t.spans, nil
 	}
-	v := &sieve{scanner: s, task: t, file: file, rows: span{0, t.Rows}}
+	v := &pagePruner{scanner: s, task: t, file: file, rows: span{0, t.Rows}}
 	if _, ok := file.(IndexedFile); ok && (s.inVain.Load() < patientRows || t.order%retryEvery == 0) {
 		for _, column := range s.judged(t.source, t.open) {
 			v.indexes = append(v.indexes, v.newIndex(column))
@@ -79,7 +79,7 @@ func (s *scanner) narrow(t *task, file File) ([]span, error) {
 	return spans, nil
 }
 
-func (v *sieve) newIndex(column int) *index {
+func (v *pagePruner) newIndex(column int) *index {
 	t, c := v.task, v.table.columns[column]
 	x := &index{column: column, zones: []Zone{{t.Rows, c.bounds(t.source, v.file, t.index)}}, end: t.Rows}
 	if c.converts(t.source.layout.index) { // the filter has hashed other values
@@ -96,13 +96,13 @@ func (v *sieve) newIndex(column int) *index {
 	return x
 }
 
-func (v *sieve) fail(column int, err error) {
+func (v *pagePruner) fail(column int, err error) {
 	if err != nil && v.err == nil {
-		v.err = errorAt(v.task.source.entry.Path, v.place(v.task, column), err)
+		v.err = errorAt(v.task.source.entry.Path, v.locate(v.task, column), err)
 	}
 }
 
-func (v *sieve) readZones(x *index) {
+func (v *pagePruner) readZones(x *index) {
 	t, c := v.task, v.table.columns[x.column]
 	zones, err := zonesOf(v.file.(IndexedFile), t, c.number(t.source, v.file))
 	if v.fail(x.column, err); zones == nil {
@@ -132,7 +132,7 @@ func zonesOf(file IndexedFile, t *task, column int) ([]Zone, error) {
 }
 
 // sift judges the whole group, and then each run of rows that lies in one zone of every column.
-func (v *sieve) sift() (spans []span) {
+func (v *pagePruner) sift() (spans []span) {
 	if !v.mayMatch() {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (v *sieve) sift() (spans []span) {
 	return spans
 }
 
-func (v *sieve) leaveZone(x *index) {
+func (v *pagePruner) leaveZone(x *index) {
 	if x.paged && !x.kept {
 		v.pagesPruned++
 	}
@@ -168,7 +168,7 @@ func (v *sieve) leaveZone(x *index) {
 	}
 }
 
-func (v *sieve) mayMatch() bool {
+func (v *pagePruner) mayMatch() bool {
 	for i, condition := range v.conditions {
 		if v.task.open[i] && condition.Judge(v.bounds) == expr.KeepsNone {
 			return false
@@ -177,7 +177,7 @@ func (v *sieve) mayMatch() bool {
 	return true
 }
 
-func (v *sieve) bounds(column int) expr.Bounds {
+func (v *pagePruner) bounds(column int) expr.Bounds {
 	i := slices.IndexFunc(v.indexes, func(x *index) bool { return x.column == column })
 	if i < 0 {
 		return v.table.columns[column].bounds(v.task.source, nil, v.task.index)
@@ -187,7 +187,7 @@ func (v *sieve) bounds(column int) expr.Bounds {
 	return bounds
 }
 
-func (v *sieve) report(stats *Stats, spans []span) {
+func (v *pagePruner) report(stats *Stats, spans []span) {
 	stats.Pages, stats.PagesPruned = stats.Pages+v.pages, stats.PagesPruned+v.pagesPruned
 	if len(spans) == 0 {
 		v.task.ruleOut(stats)

@@ -16,22 +16,22 @@ func Pick[T any](dst, src []T, s *vector.Selection) {
 	}
 }
 
-// Screener is a [vector.Cursor] that can drop rows before it reads their other columns,
-// for a consumer that learns as it goes which rows it has no use for.
-type Screener interface {
-	// Screen offers a test of the given columns, which sets the bits of the rows
+// Filterable takes a dynamic filter: it is a [vector.Cursor] that can drop rows before it reads
+// their other columns, for a consumer that learns as it goes which rows it has no use for.
+type Filterable interface {
+	// SetDynamicFilter offers a test of the given columns, which sets the bits of the rows
 	// to keep. The cursor may call it during Next, or ignore it.
-	Screen(columns []int, keep func(*vector.Batch) vector.Bitmap)
+	SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap)
 }
 
 // Transparent is for a cursor that wraps another and gives the same batches. It passes on
 // what its consumer offers or asks for, which would otherwise be lost without a sign.
 type Transparent struct{ vector.Cursor }
 
-// Screen implements [Screener].
-func (t Transparent) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
-	if s, ok := t.Cursor.(Screener); ok {
-		s.Screen(columns, keep)
+// SetDynamicFilter implements [Filterable].
+func (t Transparent) SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap) {
+	if s, ok := t.Cursor.(Filterable); ok {
+		s.SetDynamicFilter(columns, keep)
 	}
 }
 

@@ -24,7 +24,27 @@ var everyRow = func() (rows [stepRows]uint32) {
 	return rows
 }()
 
-// Table numbers distinct keys from 0. Call Reset before use.
+// Table is a hash table that numbers distinct keys from 0. It holds no values: its user
+// keeps those in arrays, indexed by the ids. Call Reset before use.
+//
+// Take SELECT city, sum(n) ... GROUP BY city, and a batch of four rows. [Table.Intern] leaves:
+//
+//	city    hash     id        buckets (4)              keys          the user's sums
+//	Oslo    a1..02    0        0 |                      0 | Oslo      0 | 5 + 1
+//	Lima    3c..01    1        1 | 3c:1                 1 | Lima      1 | 2
+//	Oslo    a1..02    0        2 | a1:0  77:2           2 | Rome      2 | 9
+//	Rome    77..06    2        3 |
+//
+// A hash's low bits choose a bucket, which has six slots of a tag (the hash's top byte) and
+// an id. Keys lie apart, in the order of their ids, so growing rebuilds only the buckets.
+// A search takes three steps, each over [stepRows] rows so that their cache misses overlap:
+//
+//  1. Probe guesses the id of the first slot with the row's tag. A later Rome gets 2.
+//  2. Mismatches compares each row with the key of its guess, and lists those that differ.
+//  3. Insert searches for those few in full, and gives the next id to each key that is new.
+//
+// A string of over 15 bytes is its hash and length in the key. Its text lies in a heap, against
+// which the rows are checked afterwards.
 type Table struct {
 	layout *Layout
 	index  kernel.Table

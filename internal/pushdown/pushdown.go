@@ -56,7 +56,8 @@ type Options struct {
 	Account *memory.Account
 }
 
-// Top says that only the first Rows rows in the order of a column matter, and those
+// Top is top-N pruning. It says
+// that only the first Rows rows in the order of a column matter, and those
 // that tie with them. The scan then leaves out groups that its statistics put later.
 type Top struct {
 	Column                 int // of the table's schema
@@ -64,8 +65,8 @@ type Top struct {
 	Rows                   int64
 }
 
-// Summary is what matters of a column whose single values do not. Where exact statistics
-// tell as much, the scan makes up values that agree with them, and decodes nothing.
+// Summary is a metadata aggregate: what matters of a column whose single values do not.
+// Where exact statistics tell as much, the scan makes up values that agree with them, and decodes nothing.
 type Summary uint8
 
 // The summaries, each of which includes the one before.
@@ -74,14 +75,15 @@ const (
 	Counts                      // and the number of NULLs
 )
 
-// Revisit has a scan read only some rows that an earlier one has given.
+// Revisit is late materialization: it has a scan read only some rows that an earlier one has given.
 type Revisit struct {
 	First Scan // of the same files, with [Options.Numbered]
 	// Choose reads First, and returns the numbers of the rows that it wants again.
 	Choose func(context.Context) ([]int64, error)
 }
 
-// Mark is a place between two rows of a table. It holds for any table of the same files.
+// Mark is a resume offset: a place
+// between two rows of a table. It holds for any table of the same files.
 // Users store marks, in plans.
 type Mark struct {
 	File  int   `json:"file"`  // among the table's

@@ -14,9 +14,9 @@ import (
 
 const (
 	maxGap      = 128 << 10 // between ranges that one request fetches
-	wholeSize   = 1 << 20   // up to which a file is one piece
+	wholeSize   = 1 << 20   // up to which a file is one fragment
 	leastRead   = 256 << 10 // since indexes and footers lie beside their like
-	recentReads = 16        // whose pieces are kept
+	recentReads = 16        // whose fragments are kept
 	headSize    = 64 << 10
 )
 
@@ -29,9 +29,9 @@ type Object struct {
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
 
-	closed bool
-	pieces []*piece   // in order, and apart
-	recent [][]*piece // held for reads that nothing had announced
+	closed    bool
+	fragments []*fragment   // in order, and apart
+	recent    [][]*fragment // held for reads that nothing had announced
 }
 
 // Open returns a file of a known size, and makes no request yet. ctx governs all reads.
@@ -45,10 +45,10 @@ func (p *Pool) Open(ctx context.Context, size int64, source Source) *Object {
 func (o *Object) Close() error {
 	o.cancel()
 	o.pool.mutex.Lock()
-	for _, c := range o.pieces {
+	for _, c := range o.fragments {
 		o.pool.unload(c)
 	}
-	o.closed, o.pieces = true, nil
+	o.closed, o.fragments = true, nil
 	o.pool.startWaiting()
 	o.pool.mutex.Unlock()
 	o.requests.Wait()
@@ -60,7 +60,7 @@ func (o *Object) Prefetch(ranges []scan.Range) (release func()) {
 	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b scan.Range) int { return cmp.Compare(a.Offset, b.Offset) })
 	o.pool.mutex.Lock()
 	defer o.pool.mutex.Unlock()
-	var held []*piece
+	var held []*fragment
 	for len(ranges) > 0 {
 		start, end := ranges[0].Offset, ranges[0].Offset
 		for ; len(ranges) > 0 && ranges[0].Offset-end <= maxGap; ranges = ranges[1:] {
@@ -77,7 +77,7 @@ func (o *Object) Prefetch(ranges []scan.Range) (release func()) {
 	})
 }
 
-// ReadAt waits for the pieces that it needs, and fetches what no piece has.
+// ReadAt waits for the fragments that it needs, and fetches what no fragment has.
 func (o *Object) ReadAt(dst []byte, offset int64) (n int, err error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
@@ -93,7 +93,7 @@ func (o *Object) ReadAt(dst []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// readSome reads up to the end of one piece, or of the gap before one.
+// readSome reads up to the end of one fragment, or of the gap before one.
 func (o *Object) readSome(dst []byte, offset int64) (int64, error) {
 	p := o.pool
 	p.mutex.Lock()
@@ -135,31 +135,31 @@ func (o *Object) readSome(dst []byte, offset int64) (int64, error) {
 
 // The methods below need the pool's mutex.
 
-// plan returns the piece that serves the front of a read, or nil, and where that
+// plan returns the fragment that serves the front of a read, or nil, and where that
 // front ends.
-func (o *Object) plan(start, end int64) (*piece, int64) {
+func (o *Object) plan(start, end int64) (*fragment, int64) {
 	i := o.find(start)
-	if missing := i == len(o.pieces) || o.pieces[i].start > start; missing {
+	if missing := i == len(o.fragments) || o.fragments[i].start > start; missing {
 		o.holdAround(start, end)
 	}
 	switch i = o.find(start); {
-	case i == len(o.pieces):
+	case i == len(o.fragments):
 		return nil, end
-	case o.pieces[i].start > start:
-		return nil, min(end, o.pieces[i].start)
+	case o.fragments[i].start > start:
+		return nil, min(end, o.fragments[i].start)
 	default:
-		return o.pieces[i], min(end, o.pieces[i].end)
+		return o.fragments[i], min(end, o.fragments[i].end)
 	}
 }
 
 // holdAround fetches what is likely to be read after bytes that nothing announced.
 func (o *Object) holdAround(start, end int64) {
-	var held []*piece
+	var held []*fragment
 	switch {
 	case o.size <= wholeSize:
 		held = o.hold(0, o.size)
 	case start == 0 && o.recent == nil: // the format is unknown yet, but most have a footer
-		tailSize := min(max(o.size/256, leastRead/2), maxPieceSize)
+		tailSize := min(max(o.size/256, leastRead/2), maxFragmentSize)
 		held = append(o.hold(0, headSize), o.hold(o.size-tailSize, o.size)...)
 	case end-start < leastRead:
 		held = o.hold(start, start+leastRead)
@@ -172,24 +172,24 @@ func (o *Object) holdAround(start, end int64) {
 	}
 }
 
-// find returns the index of the first piece that ends after offset.
+// find returns the index of the first fragment that ends after offset.
 func (o *Object) find(offset int64) int {
-	return sort.Search(len(o.pieces), func(i int) bool { return o.pieces[i].end > offset })
+	return sort.Search(len(o.fragments), func(i int) bool { return o.fragments[i].end > offset })
 }
 
-// hold returns the pieces that cover [start, end), and asks for those that are missing.
-func (o *Object) hold(start, end int64) (held []*piece) {
+// hold returns the fragments that cover [start, end), and asks for those that are missing.
+func (o *Object) hold(start, end int64) (held []*fragment) {
 	start, end = max(start, 0), min(end, o.size)
 	for i := o.find(start); start < end && !o.closed; i++ {
-		if i == len(o.pieces) || o.pieces[i].start > start {
+		if i == len(o.fragments) || o.fragments[i].start > start {
 			gap := end - start
-			if i < len(o.pieces) {
-				gap = min(gap, o.pieces[i].start-start)
+			if i < len(o.fragments) {
+				gap = min(gap, o.fragments[i].start-start)
 			}
-			count := (gap + maxPieceSize - 1) / maxPieceSize
-			o.pieces = slices.Insert(o.pieces, i, &piece{object: o, start: start, end: start + (gap+count-1)/count})
+			count := (gap + maxFragmentSize - 1) / maxFragmentSize
+			o.fragments = slices.Insert(o.fragments, i, &fragment{object: o, start: start, end: start + (gap+count-1)/count})
 		}
-		c := o.pieces[i]
+		c := o.fragments[i]
 		if c.holders++; c.load == nil && !c.wanted {
 			c.wanted, c.delivered, c.reachedEnd = true, 0, false
 			o.pool.waiting = append(o.pool.waiting, c)
@@ -199,13 +199,13 @@ func (o *Object) hold(start, end int64) (held []*piece) {
 	return held
 }
 
-func (o *Object) release(held []*piece) {
+func (o *Object) release(held []*fragment) {
 	for _, c := range held {
 		if c.holders--; c.holders > 0 || o.closed {
 			continue
 		}
 		o.pool.unload(c)
 		i := o.find(c.start)
-		o.pieces = slices.Delete(o.pieces, i, i+1)
+		o.fragments = slices.Delete(o.fragments, i, i+1)
 	}
 }

@@ -1,9 +1,9 @@
 // Package remote reads files whose every read is slow to start.
 //
-// An [Object] fetches pieces of its file, each with one request, and serves reads
-// from them. A piece lives while something holds it: a call of Prefetch, or the
+// An [Object] fetches fragments of its file, each with one request, and serves reads
+// from them. A fragment lives while something holds it: a call of Prefetch, or the
 // list of recent small reads. The objects of a store share a [Pool], which bounds
-// their requests and memory. A piece for which there is no room waits, and reads of
+// their requests and memory. A fragment for which there is no room waits, and reads of
 // it go straight to the store.
 package remote
 
@@ -14,25 +14,25 @@ import (
 )
 
 const (
-	maxPieceSize = 4 << 20   // about what one connection brings in the time of two round trips
-	maxRequests  = 16        // that fetch ahead at once
-	maxMemory    = 256 << 20 // of all pieces
+	maxFragmentSize = 4 << 20   // about what one connection brings in the time of two round trips
+	maxRequests     = 16        // that fetch ahead at once
+	maxMemory       = 256 << 20 // of all fragments
 )
 
 // Pool is what the objects of one store share. Its zero value is ready for use.
 type Pool struct {
 	Patience Patience
 
-	mutex    sync.Mutex // guards the objects and their pieces too
-	waiting  []*piece   // in the order asked for; some may since have started or gone
+	mutex    sync.Mutex  // guards the objects and their fragments too
+	waiting  []*fragment // in the order asked for; some may since have started or gone
 	requests int
 	memory   int64
 
 	buffers [32]sync.Pool // of *[]byte, by the logarithm of their size
 }
 
-// A piece is the bytes [start, end) of a file.
-type piece struct {
+// A fragment is the bytes [start, end) of a file.
+type fragment struct {
 	object     *Object
 	start, end int64
 	holders    int
@@ -43,21 +43,21 @@ type piece struct {
 	reachedEnd bool
 }
 
-// A load is the memory of a piece, and the request that fills it.
+// A load is the memory of a fragment, and the request that fills it.
 type load struct {
 	buffer  *[]byte
-	users   int // the piece and readers
+	users   int // the fragment and readers
 	running bool
 	cancel  context.CancelFunc
 	done    chan struct{}
 	err     error
 }
 
-func (c *piece) sizeClass() int { return bits.Len64(uint64(c.end - c.start - 1)) }
+func (c *fragment) sizeClass() int { return bits.Len64(uint64(c.end - c.start - 1)) }
 
 // The methods below need the mutex.
 
-// startWaiting starts as many pieces as the limits allow.
+// startWaiting starts as many fragments as the limits allow.
 func (p *Pool) startWaiting() {
 	for len(p.waiting) > 0 {
 		if c := p.waiting[0]; c.wanted && (p.requests >= maxRequests || !p.start(c)) {
@@ -67,8 +67,8 @@ func (p *Pool) startWaiting() {
 	}
 }
 
-// start begins to fetch a piece, if there is memory for it.
-func (p *Pool) start(c *piece) bool {
+// start begins to fetch a fragment, if there is memory for it.
+func (p *Pool) start(c *fragment) bool {
 	class := c.sizeClass()
 	if p.memory+1<<class > maxMemory {
 		return false
@@ -108,19 +108,19 @@ func (p *Pool) settle(l *load) {
 	}
 }
 
-// unload gives up a piece's bytes, or its claim to them.
-func (p *Pool) unload(c *piece) {
+// unload gives up a fragment's bytes, or its claim to them.
+func (p *Pool) unload(c *fragment) {
 	if c.wanted = false; c.load != nil {
 		p.leave(c.load)
 		c.load = nil
 	}
 }
 
-// noteRead frees a piece that has been read through, if others lack memory. So a
+// noteRead frees a fragment that has been read through, if others lack memory. So a
 // column of any size streams through the pool.
-func (p *Pool) noteRead(c *piece, offset, n int64) {
+func (p *Pool) noteRead(c *fragment, offset, n int64) {
 	c.delivered, c.reachedEnd = c.delivered+n, c.reachedEnd || offset+n == c.end
-	if c.reachedEnd && c.delivered >= c.end-c.start && p.memory > maxMemory-maxPieceSize {
+	if c.reachedEnd && c.delivered >= c.end-c.start && p.memory > maxMemory-maxFragmentSize {
 		p.unload(c)
 	}
 }

@@ -27,7 +27,7 @@ type collector struct {
 	presized bool
 
 	cutoff   cutoff
-	screened bool // the input drops the rows that the cutoff does not admit
+	filtered bool // the input drops the rows that the cutoff does not admit
 	probe    vector.Batch
 	admitted vector.Selection
 	best     batches.Pool
@@ -39,8 +39,8 @@ type collector struct {
 func (c *collector) read(ctx context.Context, input vector.Stream) error {
 	cursor := input.Open()
 	defer cursor.Close()
-	if screener, ok := cursor.(batches.Screener); ok && c.Limit >= 0 {
-		c.offer(screener)
+	if filterable, ok := cursor.(batches.Filterable); ok && c.Limit >= 0 {
+		c.offer(filterable)
 	}
 	for {
 		part, ok, err := cursor.Claim(ctx)
@@ -56,13 +56,13 @@ func (c *collector) read(ctx context.Context, input vector.Stream) error {
 	}
 }
 
-func (c *collector) offer(to batches.Screener) {
+func (c *collector) offer(to batches.Filterable) {
 	var columns []int
 	for _, key := range c.Keys {
 		columns = append(columns, key.Column)
 	}
-	to.Screen(columns, func(keys *vector.Batch) vector.Bitmap {
-		c.screened = true
+	to.SetDynamicFilter(columns, func(keys *vector.Batch) vector.Bitmap {
+		c.filtered = true
 		return c.admit(keys)
 	})
 }
@@ -75,7 +75,7 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 	if err := batches.CheckRows(c.Account, "sorting the longest row", batch, rowCopies); err != nil {
 		return err
 	}
-	if c.cutoff.isSet() && !c.screened {
+	if c.cutoff.isSet() && !c.filtered {
 		c.probe.Len, c.probe.Columns = batch.Len, c.keys.of(c.Keys, batch.Columns).vectors
 		c.admitted.Reset(c.admit(&c.probe), batch.Len)
 		if c.admitted.Count == 0 {

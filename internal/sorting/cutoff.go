@@ -9,18 +9,18 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A cutoff is the last row of a top-N so far. A later row matters only if its keys
+// A cutoff is the dynamic filter of a top-N: its last row so far. A later row matters only if its keys
 // come before the cutoff's.
 type cutoff struct {
 	row   batches.Pool
 	bound keyColumns // of row
 	mover batches.Mover
 
-	// verdicts screens the entries of a dictionary. It stays true, if lenient,
+	// verdicts filters the entries of a dictionary. It stays true, if lenient,
 	// as the cutoff moves.
 	verdicts   vector.Bitmap
 	dictionary uint64
-	screened   int // rows since the verdicts were made
+	filtered   int // rows since the verdicts were made
 	moved      bool
 
 	passed, before vector.Bitmap
@@ -47,7 +47,7 @@ func (c *cutoff) admit(keys *vector.Batch, s *sorter, n int) vector.Bitmap {
 		c.passed.SetRange(0, keys.Len)
 		return c.passed
 	}
-	if c.screen(keys.Columns[0]); c.passed.Count() == 0 {
+	if c.prefilter(keys.Columns[0]); c.passed.Count() == 0 {
 		return c.passed
 	}
 	c.before = c.before.Resize(c.gather(keys))
@@ -86,7 +86,7 @@ func (c *cutoff) judge(before vector.Bitmap, keys *keyColumns, n int, ties bool)
 	for row := range tied {
 		tied[row] = uint64(row)
 	}
-	for at := firstPlace; !keys.ended(at) && len(tied) > 0; at = c.bound.after(at, 0) {
+	for at := firstPosition; !keys.ended(at) && len(tied) > 0; at = c.bound.after(at, 0) {
 		if at != keys.skip(at) && at != c.bound.skip(at) {
 			continue
 		}
@@ -108,16 +108,16 @@ func (c *cutoff) judge(before vector.Bitmap, keys *keyColumns, n int, ties bool)
 	}
 }
 
-// screen clears in c.passed most of the rows that their first key rules out.
-func (c *cutoff) screen(v *vector.Vector) {
+// prefilter clears in c.passed most of the rows that their first key rules out.
+func (c *cutoff) prefilter(v *vector.Vector) {
 	key, bound := c.bound.keys[0], c.bound.vectors[0]
 	c.before = c.before.Resize(v.Len)
 	switch {
 	case bound.IsNull(0) && key.NullsFirst:
 		clear(c.passed)
 	case v.Dict != nil && v.Dict.Values.Len <= v.Dict.Rows:
-		c.screenEntries(v)
-	case v.Dict != nil || bound.IsNull(0) || !c.screenNumbers(v):
+		c.filterEntries(v)
+	case v.Dict != nil || bound.IsNull(0) || !c.filterNumbers(v):
 		clear(c.passed)
 		c.passed.SetRange(0, v.Len)
 	}
@@ -129,34 +129,34 @@ func (c *cutoff) screen(v *vector.Vector) {
 	}
 }
 
-func (c *cutoff) screenEntries(v *vector.Vector) {
+func (c *cutoff) filterEntries(v *vector.Vector) {
 	entries := &v.Dict.Values
-	if c.screened += v.Len; c.dictionary != v.Dict.ID || c.moved && c.screened > 4*entries.Len {
+	if c.filtered += v.Len; c.dictionary != v.Dict.ID || c.moved && c.filtered > 4*entries.Len {
 		c.keys.keys, c.keys.vectors = c.bound.keys[:1], append(c.keys.vectors[:0], entries)
 		c.verdicts = c.verdicts.Resize(entries.Len)
 		c.judge(c.verdicts, &c.keys, entries.Len, len(c.bound.keys) > 1)
-		c.dictionary, c.screened, c.moved = v.Dict.ID, 0, false
+		c.dictionary, c.filtered, c.moved = v.Dict.ID, 0, false
 	}
 	kernel.GatherBits(c.passed, c.verdicts, v.Codes)
 }
 
-// screenNumbers passes the values that are not beyond the bound, if it knows their kind.
-func (c *cutoff) screenNumbers(v *vector.Vector) (ok bool) {
+// filterNumbers passes the values that are not beyond the bound, if it knows their kind.
+func (c *cutoff) filterNumbers(v *vector.Vector) (ok bool) {
 	switch v.Kind {
 	case vector.Int32:
-		return screenRange[int32](c, v, math.MinInt32)
+		return filterRange[int32](c, v, math.MinInt32)
 	case vector.Int64:
-		return screenRange[int64](c, v, math.MinInt64)
+		return filterRange[int64](c, v, math.MinInt64)
 	case vector.Float32:
-		return screenRange(c, v, float32(math.Inf(-1)))
+		return filterRange(c, v, float32(math.Inf(-1)))
 	case vector.Float64:
-		return screenRange(c, v, math.Inf(-1))
+		return filterRange(c, v, math.Inf(-1))
 	default:
 		return false
 	}
 }
 
-func screenRange[T kernel.Number](c *cutoff, v *vector.Vector, least T) (ok bool) {
+func filterRange[T kernel.Number](c *cutoff, v *vector.Vector, least T) (ok bool) {
 	values, bound := mem.Cast[T](v.Data)[:v.Len], mem.Cast[T](c.bound.vectors[0].Data)[0]
 	kernel.InRange(c.passed, values, least, bound)
 	if c.bound.keys[0].Descending { // by negation, since NaN is in no range

@@ -203,7 +203,7 @@ func (w *workspace) find(m *fencedMerger, run int, c *cut, batch *vector.Batch, 
 }
 
 // reduce merges neighbouring runs on disk until a part of them all fits in hand.
-func (p *plan) reduce(ctx context.Context, runs []*run, spaces []*workspace) ([]*run, error) {
+func (p *config) reduce(ctx context.Context, runs []*run, spaces []*workspace) ([]*run, error) {
 	most := p.handBytes / 3
 	for p.spilling.Load() && len(runs) > 2 && straddle(runs) > most {
 		var groups [][]*run

@@ -31,14 +31,14 @@ func (s *sorter) order(keys *keyColumns, n, keep int) []uint32 {
 	for row := range items {
 		items[row] = uint64(row)
 	}
-	s.sort(items, s.scratch, firstPlace, keep)
+	s.sort(items, s.scratch, firstPosition, keep)
 	rows := mem.Cast[uint32](s.scratch)[:keep]
 	kernel.Convert(rows, items[:keep])
 	return rows
 }
 
-// sort orders rows that are tied up to a place, as far as the first keep of them.
-func (s *sorter) sort(items, scratch []uint64, at place, keep int) {
+// sort orders rows that are tied up to a position, as far as the first keep of them.
+func (s *sorter) sort(items, scratch []uint64, at keyPosition, keep int) {
 	if len(items) <= fewRows {
 		s.insert(items, scratch, at)
 		return
@@ -69,9 +69,9 @@ func (s *sorter) sort(items, scratch []uint64, at place, keep int) {
 	}
 }
 
-// pack fills width bits of the items from the top, with the words from a place on.
+// pack fills width bits of the items from the top, with the words from a position on.
 // It returns the last word that it took bits of, and whether it took all that differ.
-func (s *sorter) pack(items, words []uint64, at place) (width int, last place, exact bool) {
+func (s *sorter) pack(items, words []uint64, at keyPosition) (width int, last keyPosition, exact bool) {
 	// With twice the bits that it takes to count the rows, few tie by chance.
 	room := min(2*bits.Len(uint(len(items))), 32)
 	for at = s.skip(at); !s.ended(at); at = s.next(items, at) {
@@ -92,8 +92,8 @@ func (s *sorter) pack(items, words []uint64, at place) (width int, last place, e
 	return width, last, exact
 }
 
-// next returns the place after one at which some rows are tied.
-func (s *sorter) next(items []uint64, at place) place {
+// next returns the position after one at which some rows are tied.
+func (s *sorter) next(items []uint64, at keyPosition) keyPosition {
 	at = s.after(at, uint32(items[0]))
 	if at.startsStride() {
 		return s.skipShared(items, at)
@@ -165,7 +165,7 @@ func (s *sorter) pass(to, from []uint64, shift uint, mask uint64) {
 }
 
 // insert is sort for a few rows.
-func (s *sorter) insert(items, words []uint64, at place) {
+func (s *sorter) insert(items, words []uint64, at keyPosition) {
 	for at = s.skip(at); !s.ended(at) && len(items) > 1; at = s.next(items, at) {
 		s.load(words, items, at)
 		for i := 1; i < len(items); i++ {

@@ -38,7 +38,7 @@ func (r *run) start(block int) int64 {
 
 // A workspace is the memory of one worker, in either phase of a sort.
 type workspace struct {
-	*plan
+	*config
 	reserved memory.Reservation // for the most that the hand has held, since it keeps that memory
 	hand     batches.Pool
 	keys     keyColumns
@@ -51,8 +51,8 @@ type workspace struct {
 	reader                spill.Reader
 }
 
-func (p *plan) newWorkspace() *workspace {
-	return &workspace{plan: p, reserved: p.Account.NewReservation()}
+func (p *config) newWorkspace() *workspace {
+	return &workspace{config: p, reserved: p.Account.NewReservation()}
 }
 
 // sort puts the first keep of the rows in hand into w.order.

@@ -62,14 +62,14 @@ func Sort(input vector.Stream, spec Spec) vector.Stream {
 	if len(spec.Keys) == 0 || spec.Limit == 0 {
 		return Limit(input, spec.Range, spec.Account)
 	}
-	p := newPlan(input.Schema(), spec)
+	p := newConfig(input.Schema(), spec)
 	return spill.NewBlocking(input.Schema(), p.Workspace, func(ctx context.Context) (vector.Stream, error) {
 		return p.consume(ctx, input)
 	})
 }
 
-// A plan is what all workers of a sort know.
-type plan struct {
+// A config is what all workers of a sort know.
+type config struct {
 	Keys []Key
 	Range
 	Workers int
@@ -81,8 +81,8 @@ type plan struct {
 	ranks  []Key // Keys and that number, which order rows of different runs
 }
 
-func newPlan(schema *arrow.Schema, spec Spec) *plan {
-	p := &plan{Keys: spec.Keys, Range: spec.Range, Workers: work.Threads(spec.Workers), inputs: schema.NumFields(), ranks: spec.Keys}
+func newConfig(schema *arrow.Schema, spec Spec) *config {
+	p := &config{Keys: spec.Keys, Range: spec.Range, Workers: work.Threads(spec.Workers), inputs: schema.NumFields(), ranks: spec.Keys}
 	p.Workspace = spill.NewWorkspace(memory.OrPrivate(spec.Account, 0), p.Workers, spec.TempDir)
 	for _, field := range schema.Fields() {
 		p.types = append(p.types, field.Type)
@@ -99,7 +99,7 @@ func newPlan(schema *arrow.Schema, spec Spec) *plan {
 }
 
 // consume turns the input into runs that one merger can take.
-func (p *plan) consume(ctx context.Context, input vector.Stream) (vector.Stream, error) {
+func (p *config) consume(ctx context.Context, input vector.Stream) (vector.Stream, error) {
 	p.settle(p.Workers)
 	runs, spaces := make([][]*run, p.Workers), make([]*workspace, p.Workers)
 	err := work.Run(ctx, p.Workers, func(ctx context.Context, worker int) error {
@@ -117,7 +117,7 @@ func (p *plan) consume(ctx context.Context, input vector.Stream) (vector.Stream,
 	if err != nil {
 		return nil, err
 	}
-	s := &sorted{plan: p, schema: input.Schema(), spare: make(chan *workspace, len(spaces))}
+	s := &sorted{config: p, schema: input.Schema(), spare: make(chan *workspace, len(spaces))}
 	s.merger, err = spaces[0].newMerger(few, p.Range)
 	for _, space := range spaces {
 		s.spare <- space
@@ -128,7 +128,7 @@ func (p *plan) consume(ctx context.Context, input vector.Stream) (vector.Stream,
 
 // reserveForMerging gives the workers hands of one size, as large as the pool now allows.
 // Runs that are all in memory need no more than a part at a time.
-func (p *plan) reserveForMerging(spaces []*workspace) {
+func (p *config) reserveForMerging(spaces []*workspace) {
 	if !p.spilling.Load() {
 		return
 	}
@@ -144,7 +144,7 @@ func (p *plan) reserveForMerging(spaces []*workspace) {
 
 // sorted is the stream of the rows in some runs.
 type sorted struct {
-	*plan
+	*config
 	schema *arrow.Schema
 	merger merger
 	spare  chan *workspace // of the workers, for the cursors

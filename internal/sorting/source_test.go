@@ -167,7 +167,7 @@ type sourceCursor struct {
 	keep        func(*vector.Batch) vector.Bitmap
 }
 
-func (c *sourceCursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
+func (c *sourceCursor) SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap) {
 	c.columns, c.keep = columns, keep
 }
 

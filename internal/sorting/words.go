@@ -18,8 +18,8 @@ import (
 // not, one for a number, two for a long decimal, or one for every seven bytes of a
 // string. Words are made only for rows that all earlier ones have left tied.
 
-// A place is a position in that series.
-type place struct {
+// A keyPosition is a position in that series.
+type keyPosition struct {
 	key  int
 	word int // nullWord, or counting from 0
 }
@@ -32,7 +32,7 @@ const (
 	signBit   = 1 << 63
 )
 
-var firstPlace = place{0, nullWord}
+var firstPosition = keyPosition{0, nullWord}
 
 // keyColumns is the flat vectors of some rows' keys.
 type keyColumns struct {
@@ -49,10 +49,10 @@ func (k *keyColumns) of(keys []Key, columns []*vector.Vector) *keyColumns {
 	return k
 }
 
-func (k *keyColumns) ended(at place) bool { return at.key == len(k.keys) }
+func (k *keyColumns) ended(at keyPosition) bool { return at.key == len(k.keys) }
 
-// after returns the place of a row's next word.
-func (k *keyColumns) after(at place, row uint32) place {
+// after returns the position of a row's next word.
+func (k *keyColumns) after(at keyPosition, row uint32) keyPosition {
 	var more bool
 	switch v := k.vectors[at.key]; {
 	case at.word == nullWord:
@@ -63,13 +63,13 @@ func (k *keyColumns) after(at place, row uint32) place {
 		more = v.Kind == vector.Int128 && at.word == 0
 	}
 	if more {
-		return place{at.key, at.word + 1}
+		return keyPosition{at.key, at.word + 1}
 	}
-	return place{at.key + 1, nullWord}
+	return keyPosition{at.key + 1, nullWord}
 }
 
-// fork returns the bit of a word that decides the place of the next, if any does.
-func (k *keyColumns) fork(at place) uint64 {
+// fork returns the bit of a word that decides the position of the next, if any does.
+func (k *keyColumns) fork(at keyPosition) uint64 {
 	if at.word == nullWord {
 		return 1
 	}
@@ -77,7 +77,7 @@ func (k *keyColumns) fork(at place) uint64 {
 }
 
 // skip passes a word that cannot differ between the rows.
-func (k *keyColumns) skip(at place) place {
+func (k *keyColumns) skip(at keyPosition) keyPosition {
 	if at.word == nullWord && !k.ended(at) && k.vectors[at.key].Valid == nil {
 		at.word = 0
 	}
@@ -85,7 +85,7 @@ func (k *keyColumns) skip(at place) place {
 }
 
 // load sets words[i] to a word of the row in the low half of items[i].
-func (k *keyColumns) load(words, items []uint64, at place) {
+func (k *keyColumns) load(words, items []uint64, at keyPosition) {
 	v, key := k.vectors[at.key], k.keys[at.key]
 	words = words[:len(items)]
 	if at.word == nullWord {
@@ -172,11 +172,11 @@ const (
 	strideBytes = strideWords * wordBytes
 )
 
-// startsStride reports whether a place is deep in a string, where a stride starts.
-func (at place) startsStride() bool { return at.word > 0 && at.word%strideWords == 0 }
+// startsStride reports whether a position is deep in a string, where a stride starts.
+func (at keyPosition) startsStride() bool { return at.word > 0 && at.word%strideWords == 0 }
 
 // stride returns the bytes of a row's stride, or nil unless its string goes on after them.
-func (k *keyColumns) stride(at place, row uint32) []byte {
+func (k *keyColumns) stride(at keyPosition, row uint32) []byte {
 	if rest := k.vectors[at.key].Bytes(int(row))[at.word*wordBytes:]; len(rest) > strideBytes {
 		return rest[:strideBytes]
 	}
@@ -184,7 +184,7 @@ func (k *keyColumns) stride(at place, row uint32) []byte {
 }
 
 // skipEqual passes the strides in which two rows are equal.
-func (k *keyColumns) skipEqual(at place, row uint32, other *keyColumns, otherRow uint32) place {
+func (k *keyColumns) skipEqual(at keyPosition, row uint32, other *keyColumns, otherRow uint32) keyPosition {
 	for ; at.startsStride(); at.word += strideWords {
 		if stride := k.stride(at, row); stride == nil || !bytes.Equal(stride, other.stride(at, otherRow)) {
 			break
@@ -194,7 +194,7 @@ func (k *keyColumns) skipEqual(at place, row uint32, other *keyColumns, otherRow
 }
 
 // skipShared passes the strides in which all of some rows are equal.
-func (k *keyColumns) skipShared(items []uint64, at place) place {
+func (k *keyColumns) skipShared(items []uint64, at keyPosition) keyPosition {
 	for ; at.startsStride(); at.word += strideWords {
 		stride := k.stride(at, uint32(items[0]))
 		differs := func(item uint64) bool { return !bytes.Equal(stride, k.stride(at, uint32(item))) }
@@ -206,7 +206,7 @@ func (k *keyColumns) skipShared(items []uint64, at place) place {
 }
 
 // word returns one word of one row.
-func (k *keyColumns) word(at place, row uint32) uint64 {
+func (k *keyColumns) word(at keyPosition, row uint32) uint64 {
 	var word [1]uint64
 	k.load(word[:], []uint64{uint64(row)}, at)
 	return word[0]
@@ -214,7 +214,7 @@ func (k *keyColumns) word(at place, row uint32) uint64 {
 
 // compare orders a row and a row of other columns with the same keys.
 func (k *keyColumns) compare(row uint32, other *keyColumns, otherRow uint32) int {
-	for at := firstPlace; !k.ended(at); at = k.after(at, row) {
+	for at := firstPosition; !k.ended(at); at = k.after(at, row) {
 		if at != k.skip(at) && at != other.skip(at) {
 			continue
 		}

@@ -22,7 +22,7 @@ var (
 // A decoder builds the arrays of one column.
 type decoder struct {
 	*record
-	place
+	position
 	longest, bytes int // the most rows of an array, and the size of all buffers
 }
 
@@ -76,12 +76,12 @@ func (d *decoder) array(f *field, atLeast int64) (*array.Data, error) {
 
 // buffersOf reads the next array's own. The first is always for validity.
 func (d *decoder) buffersOf(f *field) (buffers [][]byte, err error) {
-	from := d.place.buffer
-	d.place = d.afterOwn(d.place, f)
+	from := d.position.buffer
+	d.position = d.afterOwn(d.position, f)
 	if f.form == bare || f.form >= sparseUnion && !d.message.hasUnionValidity {
 		buffers = append(buffers, nil)
 	}
-	for i := from; i < d.place.buffer; i++ {
+	for i := from; i < d.position.buffer; i++ {
 		data, err := d.record.buffer(i)
 		if err != nil {
 			return nil, err

@@ -33,10 +33,10 @@ type record struct {
 	rows         int
 	codec        int64
 
-	nodes    []int64 // a length and a count of NULLs for each array
-	buffers  []int64 // an offset in the body and a length for each
-	variadic []int64 // for each array of views, its buffers of bytes
-	starts   []place // by column
+	nodes    []int64    // a length and a count of NULLs for each array
+	buffers  []int64    // an offset in the body and a length for each
+	variadic []int64    // for each array of views, its buffers of bytes
+	starts   []position // by column
 
 	meter  *budget.Meter
 	memory [][]byte // by buffer
@@ -45,8 +45,8 @@ type record struct {
 	zstd   *zstd.Decoder
 }
 
-// A place is the next of a record's nodes, buffers and variadic counts.
-type place struct{ node, buffer, variadic int }
+// A position is the next of a record's nodes, buffers and variadic counts.
+type position struct{ node, buffer, variadic int }
 
 func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 	r.message, r.columns, r.codec = m, columns, uncompressed
@@ -60,7 +60,7 @@ func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 	if rows > maxRows {
 		return fmt.Errorf("its %d rows are more than the limit of %d", rows, maxRows)
 	}
-	var next place
+	var next position
 	r.rows, r.starts = int(rows), r.starts[:0]
 	for _, column := range columns {
 		if r.starts = append(r.starts, next); 2*next.node >= len(r.nodes) || r.nodes[2*next.node] != rows {
@@ -68,15 +68,15 @@ func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 		}
 		next = r.after(next, column)
 	}
-	if batch.Failed() || rows < 0 || next != (place{len(r.nodes) / 2, len(r.buffers) / 2, len(r.variadic)}) {
+	if batch.Failed() || rows < 0 || next != (position{len(r.nodes) / 2, len(r.buffers) / 2, len(r.variadic)}) {
 		return errDamaged
 	}
 	r.memory = append(r.memory, make([][]byte, max(next.buffer-len(r.memory), 0))...)
 	return nil
 }
 
-// after returns the place after a field's arrays.
-func (r *record) after(p place, f *field) place {
+// after returns the position after a field's arrays.
+func (r *record) after(p position, f *field) position {
 	p = r.afterOwn(p, f)
 	for _, child := range f.children {
 		p = r.after(p, child)
@@ -84,7 +84,7 @@ func (r *record) after(p place, f *field) place {
 	return p
 }
 
-func (r *record) afterOwn(p place, f *field) place {
+func (r *record) afterOwn(p position, f *field) position {
 	p.node, p.buffer = p.node+1, p.buffer+bufferCounts[f.form]
 	if f.form >= sparseUnion && r.message.hasUnionValidity {
 		p.buffer++
@@ -101,7 +101,7 @@ func (r *record) afterOwn(p place, f *field) place {
 // column returns an array whose buffers are long enough, and whose strings lie in them.
 func (r *record) column(index int) (_ arrow.Array, err error) {
 	defer contain(&err)
-	d := decoder{record: r, place: r.starts[index]}
+	d := decoder{record: r, position: r.starts[index]}
 	data, err := d.array(r.columns[index], 0)
 	if err != nil {
 		return nil, err

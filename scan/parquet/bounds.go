@@ -1,8 +1,8 @@
 package parquet
 
 import (
-	"sync"
 	"bytes"
+	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/parquet-go/parquet-go/format"

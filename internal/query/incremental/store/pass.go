@@ -22,7 +22,7 @@ const (
 	smallRows   = 1 << 10 // are not worth a file
 )
 
-// A pass merges a delta into a table, one span of hashes at a time. It is a stream of
+// A pass merges a delta into a table, one range of hashes at a time. It is a stream of
 // the rows that are new or have changed.
 type pass struct {
 	table    *table
@@ -115,14 +115,14 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 		return 0, false, nil
 	}
 	first := uint64(part) << (64 - c.bits)
-	if err := c.merge(ctx, span{first, first | ^uint64(0)>>c.bits}); err != nil {
+	if err := c.merge(ctx, hashRange{first, first | ^uint64(0)>>c.bits}); err != nil {
 		return 0, false, err
 	}
 	c.merged.Add(1)
 	return part, true, ctx.Err()
 }
 
-func (c *cursor) merge(ctx context.Context, part span) error {
+func (c *cursor) merge(ctx context.Context, part hashRange) error {
 	if err := c.gather(part); err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (c *cursor) merge(ctx context.Context, part span) error {
 }
 
 // gather fills the pool with the part's rows, from the newest to the oldest.
-func (c *cursor) gather(part span) error {
+func (c *cursor) gather(part hashRange) error {
 	c.Reset(c.types...)
 	for _, run := range c.delta.held {
 		if err := c.copyRun(run, part); err != nil {

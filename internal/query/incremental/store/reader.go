@@ -15,11 +15,11 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A span is the hashes from first to last.
-type span struct{ first, last uint64 }
+// A hashRange is the hashes from first to last.
+type hashRange struct{ first, last uint64 }
 
-// within returns the places [from, to) of those sorted hashes that lie in the span.
-func (s span) within(hashes []uint64) (from, to int) {
+// within returns the places [from, to) of those sorted hashes that lie in the range.
+func (s hashRange) within(hashes []uint64) (from, to int) {
 	if len(hashes) > 0 && s.first <= hashes[0] && hashes[len(hashes)-1] <= s.last {
 		return 0, len(hashes)
 	}
@@ -42,15 +42,15 @@ type reader struct {
 	passed        []int
 }
 
-// chaptersIn returns the chapters that may have hashes of a span.
-func (s *segment) chaptersIn(of span) []chapter {
+// chaptersIn returns the chapters that may have hashes of a range.
+func (s *segment) chaptersIn(of hashRange) []chapter {
 	from, _ := slices.BinarySearchFunc(s.chapters, of.first, func(c chapter, hash uint64) int { return cmp.Compare(c.last, hash) })
 	to := sort.Search(len(s.chapters), func(i int) bool { return s.chapters[i].first > of.last })
 	return s.chapters[from:max(from, to)]
 }
 
-// copyRun adds those rows of a sorted batch that lie in a span.
-func (r *reader) copyRun(run *vector.Batch, of span) error {
+// copyRun adds those rows of a sorted batch that lie in a range.
+func (r *reader) copyRun(run *vector.Batch, of hashRange) error {
 	from, to := of.within(hashesOf(run))
 	if to-from < run.Len {
 		run = r.moved.Slice(run, from, to-from)
@@ -58,8 +58,8 @@ func (r *reader) copyRun(run *vector.Batch, of span) error {
 	return r.Add(run)
 }
 
-// copySpan adds those rows of a segment that lie in a span.
-func (r *reader) copySpan(s *segment, of span) error {
+// copySpan adds those rows of a segment that lie in a range.
+func (r *reader) copySpan(s *segment, of hashRange) error {
 	for _, c := range s.chaptersIn(of) {
 		if err := r.readGuide(s, c); err != nil {
 			return err
@@ -78,8 +78,8 @@ func (r *reader) copySpan(s *segment, of span) error {
 
 // copyMatches adds the rows of a segment that have any of some sorted hashes.
 func (r *reader) copyMatches(ctx context.Context, s *segment, hashes []uint64) error {
-	for _, c := range s.chaptersIn(span{hashes[0], hashes[len(hashes)-1]}) {
-		from, to := span{c.first, c.last}.within(hashes)
+	for _, c := range s.chaptersIn(hashRange{hashes[0], hashes[len(hashes)-1]}) {
+		from, to := hashRange{c.first, c.last}.within(hashes)
 		if from == to {
 			continue
 		} else if err := cmp.Or(ctx.Err(), r.readGuide(s, c)); err != nil {

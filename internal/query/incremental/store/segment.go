@@ -25,7 +25,21 @@ const (
 	filterBits  = 12 // for each row; about one absent key in a hundred passes
 )
 
-// A segment is rows with distinct keys, ordered by hash. It never changes.
+// A segment is a sorted run of a small LSM tree: rows with distinct keys, ordered by hash.
+// It never changes. Its file has block groups (chapters), each of which ends in an index
+// block (its guide), and then the list of the chapters:
+//
+//	|  chapter 0: hashes 02..4f        |  chapter 1: hashes 51..fe        |
+//	| block | block | block | guide    | block | block | block | guide    | chapters |
+//	 02..17  19..30  33..4f  17 30 4f   51..80  85..c2  c9..fe  80 c2 fe   02..4f, 51..fe
+//	                         filter                             filter
+//
+// To find a key with the hash 9a, the list, which is in memory, leads to chapter 1. Its guide
+// is read. If the Bloom filter there lacks 9a, the key is new. Otherwise the first block that
+// ends at or after 9a is read, the second, and its rows with that hash are compared with the
+// key. So a lookup reads at most two small frames, however large the segment is.
+//
+// Of a key in several segments, the newest row counts. Workers write chapters in any order.
 type segment struct {
 	file     *segmentFile
 	types    []arrow.DataType // of its columns, which may be narrower than they are now

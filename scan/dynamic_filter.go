@@ -4,22 +4,22 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A screen is the consumer's own test of some columns, which follows the filter.
-type screen struct {
+// A dynamicFilter is the consumer's own test of some columns, which follows the filter.
+type dynamicFilter struct {
 	slots []*slot
 	keep  func(*vector.Batch) vector.Bitmap
 	batch vector.Batch
 }
 
-// Screen implements [batches.Screener].
-func (c *cursor) Screen(columns []int, keep func(*vector.Batch) vector.Bitmap) {
-	c.screen = screen{keep: keep}
+// SetDynamicFilter implements [batches.Filterable].
+func (c *cursor) SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap) {
+	c.dynamicFilter = dynamicFilter{keep: keep}
 	for _, column := range columns {
-		c.screen.slots = append(c.screen.slots, c.outputs[column])
+		c.dynamicFilter.slots = append(c.dynamicFilter.slots, c.outputs[column])
 	}
 }
 
-func (s *screen) apply(c *cursor) error {
+func (s *dynamicFilter) apply(c *cursor) error {
 	if s.keep == nil {
 		return nil
 	}

@@ -13,31 +13,31 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A plan is a Spec checked against a schema, with what its calls share worked out.
-type plan struct {
+// A config is a Spec checked against a schema, with what its calls share worked out.
+type config struct {
 	Spec
-	schema     *arrow.Schema
-	layout     *hashtable.Layout // nil without keys
-	feedPlans  []feedPlan
-	sets       []*plan // group by the keys and the arguments of DISTINCT calls
-	results    []resultPlan
-	unfinished bool // whether the result has the states in place of the calls
+	schema       *arrow.Schema
+	layout       *hashtable.Layout // nil without keys
+	inputConfigs []inputConfig
+	sets         []*config // group by the keys and the arguments of DISTINCT calls
+	results      []resultConfig
+	unfinished   bool // whether the result has the states in place of the calls
 }
 
-// A resultPlan finishes one call from the accumulators at the given places.
-type resultPlan struct {
+// A resultConfig finishes one call from the accumulators at the given places.
+type resultConfig struct {
 	Recipe
-	places []place
+	states []stateRef
 }
 
-type place struct{ feed, part int }
+type stateRef struct{ input, part int }
 
-func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
+func newConfig(input *arrow.Schema, spec Spec) (*config, error) {
 	if len(spec.Keys)+len(spec.Calls) == 0 {
 		return nil, errors.New("an aggregation needs a key or a call")
 	}
 	spec.Workers = work.Threads(spec.Workers)
-	p := &plan{Spec: spec}
+	p := &config{Spec: spec}
 	keyTypes, err := typesOf(input, spec.Keys)
 	if err != nil {
 		return nil, err
@@ -69,16 +69,16 @@ func newPlan(input *arrow.Schema, spec Spec) (*plan, error) {
 
 // readsInput reports whether the groups need the input itself. Each set has all
 // their keys too.
-func (p *plan) readsInput() bool {
-	return len(p.sets) == 0 || slices.ContainsFunc(p.feedPlans, func(f feedPlan) bool { return f.source == inputRows })
+func (p *config) readsInput() bool {
+	return len(p.sets) == 0 || slices.ContainsFunc(p.inputConfigs, func(f inputConfig) bool { return f.source == inputRows })
 }
 
-func (p *plan) addCall(input *arrow.Schema, call Call) error {
+func (p *config) addCall(input *arrow.Schema, call Call) error {
 	args, err := typesOf(input, call.Args)
 	if err != nil {
 		return err
 	}
-	var result resultPlan
+	var result resultConfig
 	if result.Recipe, err = resolve(call.Function, args); err != nil {
 		return err
 	}
@@ -95,14 +95,14 @@ func (p *plan) addCall(input *arrow.Schema, call Call) error {
 		}
 	}
 	for _, part := range result.Parts {
-		result.places = append(result.places, p.addPart(part, in))
+		result.states = append(result.states, p.addPart(part, in))
 	}
 	p.results = append(p.results, result)
 	return nil
 }
 
 // addSet returns an intake that takes the distinct rows of another.
-func (p *plan) addSet(input *arrow.Schema, in intake) (intake, error) {
+func (p *config) addSet(input *arrow.Schema, in intake) (intake, error) {
 	keys, out := slices.Concat(p.Keys, in.args), intake{filter: -1}
 	for i := range in.args {
 		out.args = append(out.args, len(p.Keys)+i)
@@ -110,10 +110,10 @@ func (p *plan) addSet(input *arrow.Schema, in intake) (intake, error) {
 	if in.filter >= 0 {
 		out.filter, keys = len(keys), append(keys, in.filter)
 	}
-	if out.source = 1 + slices.IndexFunc(p.sets, func(set *plan) bool { return slices.Equal(set.Keys, keys) }); out.source > 0 {
+	if out.source = 1 + slices.IndexFunc(p.sets, func(set *config) bool { return slices.Equal(set.Keys, keys) }); out.source > 0 {
 		return out, nil
 	}
-	set, err := newPlan(input, Spec{Keys: keys, Workers: p.Workers, HashMode: p.HashMode})
+	set, err := newConfig(input, Spec{Keys: keys, Workers: p.Workers, HashMode: p.HashMode})
 	p.sets = append(p.sets, set)
 	out.source = len(p.sets)
 	return out, err
@@ -121,29 +121,29 @@ func (p *plan) addSet(input *arrow.Schema, in intake) (intake, error) {
 
 // addPart returns the place of an accumulator, which calls share where they can:
 // sum(x), avg(x) and count(*) need only three between them.
-func (p *plan) addPart(part Part, in intake) place {
+func (p *config) addPart(part Part, in intake) stateRef {
 	if in.rows = part.rows; in.rows == allRows {
 		in.args = nil
 	}
-	at := slices.IndexFunc(p.feedPlans, func(f feedPlan) bool { return f.equal(in) })
+	at := slices.IndexFunc(p.inputConfigs, func(f inputConfig) bool { return f.equal(in) })
 	if at < 0 {
-		at, p.feedPlans = len(p.feedPlans), append(p.feedPlans, feedPlan{intake: in})
+		at, p.inputConfigs = len(p.inputConfigs), append(p.inputConfigs, inputConfig{intake: in})
 	}
-	f := &p.feedPlans[at]
+	f := &p.inputConfigs[at]
 	if i := slices.IndexFunc(f.parts, func(other Part) bool { return other.name == part.name }); i >= 0 && part.name != "" {
-		return place{at, i}
+		return stateRef{at, i}
 	}
 	width := len(part.New().State())
 	f.parts, f.widths, f.width = append(f.parts, part), append(f.widths, width), f.width+width
-	return place{at, len(f.parts) - 1}
+	return stateRef{at, len(f.parts) - 1}
 }
 
 // stateAt finds an accumulator's state among the states of all, in order.
-func (p *plan) stateAt(columns []*vector.Vector, at place) State {
-	for _, f := range p.feedPlans[:at.feed] {
+func (p *config) stateAt(columns []*vector.Vector, at stateRef) State {
+	for _, f := range p.inputConfigs[:at.input] {
 		columns = columns[f.width:]
 	}
-	widths := p.feedPlans[at.feed].widths
+	widths := p.inputConfigs[at.input].widths
 	for _, width := range widths[:at.part] {
 		columns = columns[width:]
 	}

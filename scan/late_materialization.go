@@ -28,8 +28,8 @@ func (c *cursor) numbers() *vector.Vector {
 	return v
 }
 
-// revisitTasks returns a task for each group that has a chosen row.
-func revisitTasks(ctx context.Context, r *pushdown.Revisit) (tasks []*task, err error) {
+// lateTasks returns a task for each group that has a chosen row.
+func lateTasks(ctx context.Context, r *pushdown.Revisit) (tasks []*task, err error) {
 	numbers, err := r.Choose(ctx)
 	if err != nil {
 		return nil, err

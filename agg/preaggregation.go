@@ -8,7 +8,8 @@ import (
 // cachedGroups is about as many groups as a table can have and stay in cache.
 const cachedGroups = 1 << 17
 
-// A pace decides, each time that a table fills up, whether it grows or is flushed,
+// A preAggregation is the adaptive part of pre-aggregation. It
+// decides, each time that a table fills up, whether it grows or is flushed,
 // and how the next round finds its groups.
 //
 // A table grows while that makes clearly more rows find their group, or once it has
@@ -16,7 +17,7 @@ const cachedGroups = 1 << 17
 // in order, so searching is wasted: later rounds only append, and the merge finds
 // the few repeats. A trial round, larger each time, searches again. That bounds
 // memory by the groups rather than by the rows.
-type pace struct {
+type preAggregation struct {
 	limit     int // groups at which the round ends
 	appending bool
 
@@ -31,11 +32,13 @@ type pace struct {
 	nextTrial int
 }
 
-func newPace() pace { return pace{limit: cachedGroups / 2, trial: true, nextTrial: 16 * cachedGroups} }
+func newPreAggregation() preAggregation {
+	return preAggregation{limit: cachedGroups / 2, trial: true, nextTrial: 16 * cachedGroups}
+}
 
 // full takes note of a batch, and reports whether to flush the table, which
 // may grow only while it is roomy.
-func (p *pace) full(to target, roomy bool) bool {
+func (p *preAggregation) full(to target, roomy bool) bool {
 	p.rows += len(to.ids)
 	if !p.appending && to.before > 0 && (to.before > p.limit/2 || !roomy) {
 		p.old = p.old.Resize(len(to.ids))
@@ -61,7 +64,7 @@ func (p *pace) full(to target, roomy bool) bool {
 	return true
 }
 
-func (p *pace) startRound(reduction float64, groups int) {
+func (p *preAggregation) startRound(reduction float64, groups int) {
 	p.rows, p.flushed, p.limit, p.hits = 0, p.flushed+groups, cachedGroups, 0
 	switch {
 	case p.flushed >= p.nextTrial:

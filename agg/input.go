@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A feedPlan lists the accumulators that take the same rows and arguments.
-type feedPlan struct {
+// An inputConfig lists the accumulators that take the same rows and arguments.
+type inputConfig struct {
 	intake
 	parts  []Part
 	widths []int // the vectors in each part's state
@@ -25,7 +25,7 @@ const (
 	partialRows = -1
 )
 
-// An intake is which rows of which batches a feed takes.
+// An intake is which rows of which batches an accumulator input takes.
 type intake struct {
 	source int
 	filter int // a column that must be true, or -1
@@ -43,10 +43,10 @@ type target struct {
 	before, groups int // the number of groups before and after the batch
 }
 
-// A feed hands its accumulators the rows that they take, dense and flat, and
-// remembers which groups have had any. A feed that gets no row costs no memory.
-type feed struct {
-	*feedPlan
+// An accumulatorInput hands its accumulators the rows that they take, dense and flat, and
+// remembers which groups have had any. An accumulatorInput that gets no row costs no memory.
+type accumulatorInput struct {
+	*inputConfig
 	accumulators []Accumulator
 	started      bool
 	gaps         bool             // until this is set, every group has had a row
@@ -64,26 +64,26 @@ type feed struct {
 	condition    vector.Buffer
 }
 
-func newFeed(p *feedPlan) feed {
-	f := feed{feedPlan: p, flat: make([]vector.Buffer, len(p.args))}
+func newAccumulatorInput(p *inputConfig) accumulatorInput {
+	f := accumulatorInput{inputConfig: p, flat: make([]vector.Buffer, len(p.args))}
 	for _, part := range p.parts {
 		f.accumulators = append(f.accumulators, part.New())
 	}
 	return f
 }
 
-func (f *feed) reset() {
+func (f *accumulatorInput) reset() {
 	f.started, f.gaps, f.seen = false, false, f.seen[:0]
 	f.resize(0)
 }
 
-func (f *feed) resize(groups int) {
+func (f *accumulatorInput) resize(groups int) {
 	for _, a := range f.accumulators {
 		a.Resize(groups)
 	}
 }
 
-func (f *feed) update(to target, batch *vector.Batch, source int) error {
+func (f *accumulatorInput) update(to target, batch *vector.Batch, source int) error {
 	if f.deferred != nil {
 		if needed, err := f.fetch(to, batch); !needed {
 			return err
@@ -112,9 +112,9 @@ func (f *feed) update(to target, batch *vector.Batch, source int) error {
 	return nil
 }
 
-// merge folds in the states of another feed, one after another in columns. They are
-// all nil if that feed had no row.
-func (f *feed) merge(to target, columns []*vector.Vector) error {
+// merge folds in the states of another accumulator input, one after another in columns. They are
+// all nil if that accumulator input had no row.
+func (f *accumulatorInput) merge(to target, columns []*vector.Vector) error {
 	if columns[0] == nil {
 		f.route(to, f.none(len(to.ids)))
 		return nil
@@ -133,15 +133,15 @@ func (f *feed) merge(to target, columns []*vector.Vector) error {
 	return nil
 }
 
-func (f *feed) pick(columns []*vector.Vector, picked *vector.Selection) []*vector.Vector {
+func (f *accumulatorInput) pick(columns []*vector.Vector, picked *vector.Selection) []*vector.Vector {
 	if picked == nil {
 		return columns
 	}
 	return f.dense.Select(&vector.Batch{Columns: columns}, picked).Columns
 }
 
-// choose returns the rows of a batch that the feed takes, or nil for all.
-func (f *feed) choose(batch *vector.Batch, source int) vector.Bitmap {
+// choose returns the rows of a batch that the accumulator input takes, or nil for all.
+func (f *accumulatorInput) choose(batch *vector.Batch, source int) vector.Bitmap {
 	if source != f.source {
 		return f.none(batch.Len)
 	}
@@ -175,14 +175,14 @@ func (f *feed) choose(batch *vector.Batch, source int) vector.Bitmap {
 	return chosen
 }
 
-func (f *feed) none(n int) vector.Bitmap {
+func (f *accumulatorInput) none(n int) vector.Bitmap {
 	f.chosen = f.chosen.Resize(n)
 	clear(f.chosen)
 	return f.chosen
 }
 
 // route returns the groups of the chosen rows, and readies those for them.
-func (f *feed) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vector.Selection) {
+func (f *accumulatorInput) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vector.Selection) {
 	ids = to.ids
 	if chosen != nil {
 		if f.picked.Reset(chosen, len(ids)); f.picked.Count < len(ids) {
@@ -204,7 +204,7 @@ func (f *feed) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vec
 	return ids, picked
 }
 
-func (f *feed) startGaps(groups int) {
+func (f *accumulatorInput) startGaps(groups int) {
 	if !f.gaps {
 		f.gaps, f.seen = true, mem.Resize(f.seen, groups)
 		kernel.Fill(f.seen, 1)
@@ -213,7 +213,7 @@ func (f *feed) startGaps(groups int) {
 
 // appendStates appends the accumulators' states, which are NULL for the groups
 // that had no row.
-func (f *feed) appendStates(columns []*vector.Vector, groups int) []*vector.Vector {
+func (f *accumulatorInput) appendStates(columns []*vector.Vector, groups int) []*vector.Vector {
 	f.resize(groups)
 	var valid vector.Bitmap
 	if f.gaps || !f.started {
@@ -229,7 +229,7 @@ func (f *feed) appendStates(columns []*vector.Vector, groups int) []*vector.Vect
 	return columns
 }
 
-func (f *feed) size() int {
+func (f *accumulatorInput) size() int {
 	size := len(f.seen)
 	for _, a := range f.accumulators {
 		size += a.Size()
