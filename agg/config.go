@@ -122,7 +122,8 @@ func (p *config) addSet(input *arrow.Schema, in intake) (intake, error) {
 // addPart returns the place of an accumulator, which calls share where they can:
 // sum(x), avg(x) and count(*) need only three between them.
 func (p *config) addPart(part Part, in intake) stateRef {
-	if in.rows = part.rows; in.rows == allRows {
+	in.rows = part.rows
+	if in.rows == allRows {
 		in.args = nil
 	}
 	at := slices.IndexFunc(p.inputConfigs, func(f inputConfig) bool { return f.equal(in) })

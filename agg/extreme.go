@@ -167,11 +167,13 @@ func (e *numberExtreme[T]) mayChange(id int, least, greatest any) bool {
 	var bound T
 	switch known := e.boundOf(least, greatest).(type) {
 	case int64:
-		if bound = T(known); int64(bound) != known {
+		bound = T(known)
+		if int64(bound) != known {
 			return true
 		}
 	case uint64:
-		if bound = T(known); uint64(bound) != known {
+		bound = T(known)
+		if uint64(bound) != known {
 			return true
 		}
 	default:

@@ -185,7 +185,8 @@ func (f *accumulatorInput) none(n int) vector.Bitmap {
 func (f *accumulatorInput) route(to target, chosen vector.Bitmap) (ids []uint32, picked *vector.Selection) {
 	ids = to.ids
 	if chosen != nil {
-		if f.picked.Reset(chosen, len(ids)); f.picked.Count < len(ids) {
+		f.picked.Reset(chosen, len(ids))
+		if f.picked.Count < len(ids) {
 			f.startGaps(to.before)
 			f.ids = mem.Resize(f.ids, f.picked.Count)
 			batches.Pick(f.ids, ids, &f.picked)

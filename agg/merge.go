@@ -114,7 +114,8 @@ type cursor struct {
 }
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
-	if part = int(c.claimed.Add(1)) - 1; part >= len(c.merger.parts) {
+	part = int(c.claimed.Add(1)) - 1
+	if part >= len(c.merger.parts) {
 		return 0, false, nil
 	}
 	c.part = c.merger.parts[part]
@@ -161,7 +162,8 @@ func (c *cursor) mergeRows(groups *groupBatch, from, to int) error {
 	for ; from < to; from += vector.BatchRows {
 		p := c.sliced.slice(groups, from, min(vector.BatchRows, to-from))
 		if c.part.shares > 1 {
-			if p = c.ownShare(p); p.rows == 0 {
+			p = c.ownShare(p)
+			if p.rows == 0 {
 				continue
 			}
 		}

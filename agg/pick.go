@@ -61,7 +61,8 @@ type picker struct {
 
 func (p *picker) Resize(n int) {
 	p.cells.Resize(n)
-	if p.held = resized(p.held, n); p.by != nil {
+	p.held = resized(p.held, n)
+	if p.by != nil {
 		p.by.Resize(n)
 	}
 }
@@ -74,7 +75,8 @@ func (p *picker) Size() int {
 }
 
 func (p *picker) Update(ids []uint32, args []*vector.Vector) (err error) {
-	if p.winners = p.winners[:0]; p.by != nil {
+	p.winners = p.winners[:0]
+	if p.by != nil {
 		if p.winners, err = p.by.contest(p.winners, ids, args[1], p.held); err != nil {
 			return err
 		}
@@ -91,7 +93,8 @@ func (p *picker) Update(ids []uint32, args []*vector.Vector) (err error) {
 func (p *picker) Merge(ids []uint32, other State) error { return p.Update(ids, other) }
 
 func (p *picker) State() State {
-	if p.state = append(p.state[:0], p.cells.State()...); p.by != nil {
+	p.state = append(p.state[:0], p.cells.State()...)
+	if p.by != nil {
 		p.state = append(p.state, p.by.State()...)
 	}
 	return p.state

@@ -60,7 +60,8 @@ func finishIntegerSum(_ *vector.Buffer, parts []State) (*vector.Vector, error) {
 
 func finishDecimalSum(out *vector.Vector, totals State) (*vector.Vector, error) {
 	sums := vector.Values[decimal128.Num](out)
-	if out.Valid = totals[0].Valid; totals[0].Kind == vector.Int64 && totals[1] == nil {
+	out.Valid = totals[0].Valid
+	if totals[0].Kind == vector.Int64 && totals[1] == nil {
 		for i, sum := range vector.Values[int64](totals[0]) {
 			sums[i] = decimal128.New(sum>>63, uint64(sum))
 		}

@@ -27,7 +27,8 @@ func newStates(p *config) states {
 
 // reset drops all groups, and readies for about n in the given layout.
 func (s *states) reset(layout *hashtable.Layout, n int) {
-	if s.groups = 0; layout != nil {
+	s.groups = 0
+	if layout != nil {
 		s.keys.Reset(layout, n)
 	}
 	for i := range s.inputs {

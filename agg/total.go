@@ -25,7 +25,8 @@ func newCarried[T vector.Fixed](low arrow.DataType) carried[T] {
 }
 
 func (c *carried[T]) Resize(n int) {
-	if c.Array.Resize(n); n == 0 || len(c.carries.Values) > 0 {
+	c.Array.Resize(n)
+	if n == 0 || len(c.carries.Values) > 0 {
 		c.carries.Resize(n)
 	}
 }

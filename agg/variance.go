@@ -33,7 +33,8 @@ func (s spread) finish(dst *vector.Buffer, state State, unit float64) *vector.Ve
 	out, lost := dst.Flat(arrow.PrimitiveTypes.Float64, len(counts)), float64(kernel.Bit(s.sample))
 	kernel.InRange(dst.Validity(), counts, lost+1, math.Inf(1))
 	for i, results := 0, vector.Values[float64](out); i < len(results); i++ {
-		if results[i] = 0; counts[i] > 1 {
+		results[i] = 0
+		if counts[i] > 1 {
 			// The product is NaN, as the result must be, if any value was infinite.
 			results[i] = squares[i]/(counts[i]-lost)/(unit*unit) + 0*(origins[i]+means[i])
 		}
@@ -119,7 +120,8 @@ func (m *moments) updateFew(ids []uint32, values []float64) {
 		m.scratch[i] = distance * distance
 	}
 	for id, squares := range sumInLanes(&m.lanes, len(batch), ids, m.scratch) {
-		if batch[id].squares = squares; batch[id].count > 0 {
+		batch[id].squares = squares
+		if batch[id].count > 0 {
 			m.groups[id].add(batch[id])
 		}
 	}

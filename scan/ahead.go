@@ -119,7 +119,8 @@ func (f *fetch) prepare(ctx context.Context, s *scanner) {
 	}
 	f.object, _ = v.object.(Prefetcher)
 	for _, r := range ranges {
-		if r.Length = min(r.Length, s.request.Memory-f.size); r.Length > 0 && f.object != nil {
+		r.Length = min(r.Length, s.request.Memory-f.size)
+		if r.Length > 0 && f.object != nil {
 			f.ranges, f.size = append(f.ranges, r), f.size+r.Length
 		}
 	}

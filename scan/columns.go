@@ -90,7 +90,8 @@ func (c *cursor) open(s *slot) (err error) {
 	switch {
 	case !column.isStored(c.source):
 		s.constant.typ, s.constant.value = column.valueType(), column.constant(c.source)
-		if s.column = &s.constant; s.constant.value == nil {
+		s.column = &s.constant
+		if s.constant.value == nil {
 			return nil
 		}
 	case c.file == nil:

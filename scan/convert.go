@@ -88,7 +88,8 @@ func caster(from, to arrow.DataType) (converter, error) {
 	}
 	evaluator, in := expr.NewEvaluator(cast), &vector.Batch{Columns: make([]*vector.Vector, 1)}
 	return func(v *vector.Vector) (*vector.Vector, error) {
-		if in.Len, in.Columns[0] = v.Len, v; inexact != nil {
+		in.Len, in.Columns[0] = v.Len, v
+		if inexact != nil {
 			if rows, err := inexact.Test(in); err != nil || rows.Count() > 0 {
 				return nil, errInexact
 			}

@@ -237,7 +237,8 @@ func (c *cursor) narrow(keep vector.Bitmap, step int) {
 
 // output returns nil if no row of the batch is left.
 func (c *cursor) output() *vector.Batch {
-	if c.out.Len = c.rows.Len; c.out.Len == 0 {
+	c.out.Len = c.rows.Len
+	if c.out.Len == 0 {
 		return nil
 	}
 	if c.pushed.Numbered {

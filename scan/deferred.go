@@ -56,7 +56,8 @@ func (d *deferred) learn(from, to int64) error {
 	if column, ok := d.slot.decoder.(BoundedColumn); ok {
 		page := column.ZoneAt(from)
 		pageEnd = from + page.Rows
-		if d.least, d.greatest = ranked(page.Bounds); d.least != nil && pageEnd >= to {
+		d.least, d.greatest = ranked(page.Bounds)
+		if d.least != nil && pageEnd >= to {
 			d.until = pageEnd
 			return nil
 		}
@@ -98,7 +99,8 @@ func (d *deferred) readZones() (err error) {
 	if file, ok := c.file.(IndexedFile); ok && !t.isPrefetched() {
 		d.zones, err = zonesOf(file, t, number)
 	}
-	if d.start = 0; d.zones == nil {
+	d.start = 0
+	if d.zones == nil {
 		d.zones = []Zone{{t.Rows, c.file.Bounds(t.index, number)}}
 	}
 	return err

@@ -108,7 +108,8 @@ func (s fileSystem) List(_ context.Context, folder string) ([]Entry, error) {
 	entries := make([]Entry, len(items))
 	for i, item := range items {
 		path, isLink := join(folder, item.Name()), item.Type()&fs.ModeSymlink != 0
-		if entries[i] = (Entry{Path: path, IsFolder: item.IsDir(), Size: -1}); item.IsDir() {
+		entries[i] = (Entry{Path: path, IsFolder: item.IsDir(), Size: -1})
+		if item.IsDir() {
 			continue
 		}
 		if info, err := fs.Stat(s.fsys, s.name(path)); err == nil && (!isLink || !s.encloses(info, folder)) {

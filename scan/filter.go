@@ -81,7 +81,8 @@ func (s *step) cost() float64 { return float64(s.spent) / float64(s.dropped+1) }
 
 // apply narrows the cursor's batch to the rows that pass.
 func (f *filter) apply(c *cursor) error {
-	if f.batches++; f.batches%reorderEvery == 0 {
+	f.batches++
+	if f.batches%reorderEvery == 0 {
 		f.reorder()
 	}
 	// While many rows pass, testing a few doomed ones is cheaper than moving the

@@ -111,7 +111,8 @@ func (h *handle) ReadAt(dst []byte, offset int64) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if h.reached.Store(offset + int64(len(dst))); h.entry.Size > smallFile {
+	h.reached.Store(offset + int64(len(dst)))
+	if h.entry.Size > smallFile {
 		return v.object.ReadAt(dst, offset)
 	}
 	v.loading.Do(func() {

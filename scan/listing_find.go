@@ -58,7 +58,8 @@ func (f *finder) find(ctx context.Context, whole string) error {
 	if err != nil {
 		return err
 	}
-	if f.top = top; !entry.IsFolder {
+	f.top = top
+	if !entry.IsFolder {
 		f.add(entry, root.labels)
 		return nil
 	}

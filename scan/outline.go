@@ -42,7 +42,8 @@ func (t *Table) Outline() (_ []byte, err error) {
 	}
 	keys := make([]arrow.Field, len(t.keys))
 	for i, k := range t.keys {
-		if keys[i] = k.field(); k.typ == nil {
+		keys[i] = k.field()
+		if k.typ == nil {
 			keys[i].Type = arrow.Null
 		}
 	}

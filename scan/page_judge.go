@@ -35,14 +35,16 @@ func (j *pageJudge) verdicts(c *cursor, slots []*slot) vector.Bitmap {
 		return nil
 	}
 	j.bits = j.bits.Resize(c.rows.Len)
-	if clear(j.bits); j.verdict == expr.KeepsAll {
+	clear(j.bits)
+	if j.verdict == expr.KeepsAll {
 		j.bits.SetRange(0, c.rows.Len)
 	}
 	return j.bits
 }
 
 func (j *pageJudge) ask(column BoundedColumn, row int64) {
-	if j.inVain++; j.inVain > patientPages && j.inVain%askEvery != 0 {
+	j.inVain++
+	if j.inVain > patientPages && j.inVain%askEvery != 0 {
 		return
 	}
 	page := column.ZoneAt(row)

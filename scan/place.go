@@ -22,7 +22,8 @@ func parsePlace(data []byte) (p place, err error) {
 	}
 	for _, field := range []*uint64{&p.file, &p.group, &p.at} {
 		var n int
-		if *field, n = binary.Uvarint(data); n <= 0 {
+		*field, n = binary.Uvarint(data)
+		if n <= 0 {
 			return p, errors.New("the place to start at is malformed")
 		}
 		data = data[n:]
@@ -61,7 +62,8 @@ func (s *scanner) seek() {
 
 // note records where a split that is being dealt starts.
 func (q *queue) note(s split) {
-	if q.current.Store(s.task); q.dealt == 0 && q.chunks > 1 { // it has passed over the chunks before
+	q.current.Store(s.task)
+	if q.dealt == 0 && q.chunks > 1 { // it has passed over the chunks before
 		q.passedBytes.Store(s.task.source.reached.Load())
 	}
 	if !q.placed {

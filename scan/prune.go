@@ -135,7 +135,8 @@ func (s *scanner) tasksOf(ctx context.Context, source *source) (tasks []*task, e
 func (t *task) ruleOut(stats *Stats) {
 	stats.RowsPruned += t.Rows
 	stats.GroupsPruned++
-	if *t.siblings--; *t.siblings == 0 {
+	*t.siblings--
+	if *t.siblings == 0 {
 		stats.FilesPruned++
 	}
 }

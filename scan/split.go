@@ -86,7 +86,8 @@ func (q *queue) cutRows(t *task) split {
 		if q.placed {
 			size = placedSplitRows
 		}
-		if size = (size + stride - 1) / stride * stride; s.to-s.from > size+size/2 {
+		size = (size + stride - 1) / stride * stride
+		if s.to-s.from > size+size/2 {
 			s.to = s.from + size
 		}
 	}

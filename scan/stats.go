@@ -36,7 +36,8 @@ func (s *scanner) Done() float64 {
 	if t.source.isSequence() {
 		done, all = t.source.reached.Load()-s.queue.passedBytes.Load(), -s.queue.passedBytes.Load()
 		for _, other := range s.tasks {
-			if all += other.source.entry.Size; other.order < t.order {
+			all += other.source.entry.Size
+			if other.order < t.order {
 				done += other.source.entry.Size
 			}
 		}

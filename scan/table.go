@@ -98,7 +98,8 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 		return nil, 0, false
 	}
 	member := of.children[place]
-	if position = slices.Index(t.columns, member); position >= 0 {
+	position = slices.Index(t.columns, member)
+	if position >= 0 {
 		return t, position, true
 	}
 	field := member.field
@@ -112,7 +113,8 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 // Close releases the files. Scans that are still running fail.
 func (t *Table) Close() error {
 	for _, s := range t.sources {
-		if s.close(); s.interrupt != nil {
+		s.close()
+		if s.interrupt != nil {
 			s.interrupt()
 		}
 		s.dropUnread()

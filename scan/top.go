@@ -19,7 +19,8 @@ type standing struct {
 func (s *scanner) standingOf(t *task, file File) (st standing) {
 	top := s.pushed.Top
 	b := s.table.columns[top.Column].bounds(t.source, file, t.index)
-	if st.best, st.worst = ranked(b); top.Descending {
+	st.best, st.worst = ranked(b)
+	if top.Descending {
 		st.best, st.worst = st.worst, st.best
 	}
 	if !b.NoNulls && top.NullsFirst {
@@ -82,7 +83,8 @@ func (s *scanner) topLimit() any {
 	slices.SortFunc(sure, func(a, b *task) int { return s.compareInTop(a.standing.worst, b.standing.worst) })
 	missing := s.pushed.Top.Rows
 	for _, t := range sure {
-		if missing -= t.Rows; missing <= 0 {
+		missing -= t.Rows
+		if missing <= 0 {
 			return t.standing.worst
 		}
 	}
@@ -110,12 +112,14 @@ func (s *scanner) Skip(rows int64) (skipped int64) {
 		return 0
 	}
 	for file, source := range s.table.sources {
-		if s.start = (place{file: uint64(file)}); source.isSequence() {
+		s.start = (place{file: uint64(file)})
+		if source.isSequence() {
 			return skipped
 		}
 		for group, g := range source.groups {
 			at := min(rows-skipped, g.Rows)
-			if s.start, skipped = (place{uint64(file), uint64(group), uint64(at)}), skipped+at; at < g.Rows {
+			s.start, skipped = (place{uint64(file), uint64(group), uint64(at)}), skipped+at
+			if at < g.Rows {
 				return skipped
 			}
 		}

@@ -116,7 +116,8 @@ func (c *column) settle(guessed bool) {
 			}
 		}
 	case isContainer(common):
-		if c.unifyChildren(); len(types) > 1 && c.conflict == nil {
+		c.unifyChildren()
+		if len(types) > 1 && c.conflict == nil {
 			c.field.Type = containerOf(common, c.children)
 		}
 	case len(types) > 1:
@@ -142,7 +143,8 @@ func (c *column) overruleVoid(layouts []*layout, guessed bool) {
 		c.types[first] = types[first]
 	}
 	c.conflict, c.children, c.field.Nullable = nil, nil, true
-	if c.settle(guessed); guessed {
+	c.settle(guessed)
+	if guessed {
 		c.types = types
 	}
 }
@@ -157,7 +159,8 @@ func (c *column) unifyChildren() {
 		if !ok {
 			nested = vector.ValueType(t).(arrow.NestedType)
 		}
-		if layouts[l] = nested.Fields(); nested.ID() != arrow.STRUCT {
+		layouts[l] = nested.Fields()
+		if nested.ID() != arrow.STRUCT {
 			layouts[l][0].Name = "item"
 		}
 	}

@@ -63,7 +63,8 @@ func (s *scanner) narrow(t *task, file File) ([]span, error) {
 	}
 	spans := []span{v.rows}
 	if len(v.indexes) > 0 {
-		if spans = v.sift(); v.err != nil {
+		spans = v.sift()
+		if v.err != nil {
 			return nil, v.err
 		}
 		s.inVain.Add(t.Rows)
@@ -87,7 +88,8 @@ func (v *pagePruner) newIndex(column int) *index {
 	}
 	bloom := sync.OnceValue(func() func(from, to int64, value any) bool {
 		test, err := v.file.(IndexedFile).Bloom(t.index, c.number(t.source, v.file))
-		if v.fail(column, err); test == nil {
+		v.fail(column, err)
+		if test == nil {
 			x.mayHold = nil // which spares later zones the listing of values
 		}
 		return test
@@ -105,7 +107,8 @@ func (v *pagePruner) fail(column int, err error) {
 func (v *pagePruner) readZones(x *index) {
 	t, c := v.task, v.table.columns[x.column]
 	zones, err := zonesOf(v.file.(IndexedFile), t, c.number(t.source, v.file))
-	if v.fail(x.column, err); zones == nil {
+	v.fail(x.column, err)
+	if zones == nil {
 		return
 	}
 	x.zones, x.end, x.paged = make([]Zone, len(zones)), zones[0].Rows, true
@@ -151,7 +154,8 @@ func (v *pagePruner) sift() (spans []span) {
 			spans = append(spans, v.rows)
 		}
 		for _, x := range v.indexes {
-			if x.kept = x.kept || matches; x.end == v.rows.to {
+			x.kept = x.kept || matches
+			if x.end == v.rows.to {
 				v.leaveZone(x)
 			}
 		}
@@ -163,7 +167,8 @@ func (v *pagePruner) leaveZone(x *index) {
 	if x.paged && !x.kept {
 		v.pagesPruned++
 	}
-	if x.zones, x.kept = x.zones[1:], false; len(x.zones) > 0 {
+	x.zones, x.kept = x.zones[1:], false
+	if len(x.zones) > 0 {
 		x.end += x.zones[0].Rows
 	}
 }

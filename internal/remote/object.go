@@ -122,7 +122,8 @@ func (o *Object) readSome(dst []byte, offset int64) (int64, error) {
 	p.mutex.Unlock()
 
 	var n int64
-	if <-l.done; l.err == nil {
+	<-l.done
+	if l.err == nil {
 		n = int64(copy(dst, (*l.buffer)[offset-c.start:]))
 	}
 	p.mutex.Lock()
@@ -166,7 +167,8 @@ func (o *Object) holdAround(start, end int64) {
 	default:
 		return
 	}
-	if o.recent = append(o.recent, held); len(o.recent) > recentReads {
+	o.recent = append(o.recent, held)
+	if len(o.recent) > recentReads {
 		o.release(o.recent[0])
 		o.recent = o.recent[1:]
 	}
@@ -190,7 +192,8 @@ func (o *Object) hold(start, end int64) (held []*fragment) {
 			o.fragments = slices.Insert(o.fragments, i, &fragment{object: o, start: start, end: start + (gap+count-1)/count})
 		}
 		c := o.fragments[i]
-		if c.holders++; c.load == nil && !c.wanted {
+		c.holders++
+		if c.load == nil && !c.wanted {
 			c.wanted, c.delivered, c.reachedEnd = true, 0, false
 			o.pool.waiting = append(o.pool.waiting, c)
 		}
@@ -201,7 +204,8 @@ func (o *Object) hold(start, end int64) (held []*fragment) {
 
 func (o *Object) release(held []*fragment) {
 	for _, c := range held {
-		if c.holders--; c.holders > 0 || o.closed {
+		c.holders--
+		if c.holders > 0 || o.closed {
 			continue
 		}
 		o.pool.unload(c)

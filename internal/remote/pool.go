@@ -78,7 +78,8 @@ func (p *Pool) start(c *fragment) bool {
 	c.wanted, c.load = false, l
 	p.memory, p.requests = p.memory+1<<class, p.requests+1
 	c.object.requests.Go(func() {
-		if l.buffer, _ = p.buffers[class].Get().(*[]byte); l.buffer == nil {
+		l.buffer, _ = p.buffers[class].Get().(*[]byte)
+		if l.buffer == nil {
 			l.buffer = new(make([]byte, 1<<class))
 		}
 		l.err = c.object.fill(ctx, (*l.buffer)[:c.end-c.start], c.start)
@@ -102,7 +103,8 @@ func (p *Pool) settle(l *load) {
 	if l.users > 0 {
 		return
 	}
-	if l.cancel(); !l.running {
+	l.cancel()
+	if !l.running {
 		p.memory -= int64(len(*l.buffer))
 		p.buffers[bits.Len(uint(len(*l.buffer)-1))].Put(l.buffer)
 	}
@@ -110,7 +112,8 @@ func (p *Pool) settle(l *load) {
 
 // unload gives up a fragment's bytes, or its claim to them.
 func (p *Pool) unload(c *fragment) {
-	if c.wanted = false; c.load != nil {
+	c.wanted = false
+	if c.load != nil {
 		p.leave(c.load)
 		c.load = nil
 	}

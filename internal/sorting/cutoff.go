@@ -47,7 +47,8 @@ func (c *cutoff) admit(keys *vector.Batch, s *sorter, n int) vector.Bitmap {
 		c.passed.SetRange(0, keys.Len)
 		return c.passed
 	}
-	if c.prefilter(keys.Columns[0]); c.passed.Count() == 0 {
+	c.prefilter(keys.Columns[0])
+	if c.passed.Count() == 0 {
 		return c.passed
 	}
 	c.before = c.before.Resize(c.gather(keys))
@@ -66,7 +67,8 @@ func (c *cutoff) admit(keys *vector.Batch, s *sorter, n int) vector.Bitmap {
 // gather puts the rows that passed in c.rows and their keys in c.keys, and counts them.
 func (c *cutoff) gather(keys *vector.Batch) int {
 	c.rows = mem.Resize(c.rows, c.passed.Count())
-	if kernel.Rows(c.rows, c.passed); len(c.rows) < keys.Len {
+	kernel.Rows(c.rows, c.passed)
+	if len(c.rows) < keys.Len {
 		keys = c.mover.Take(keys.Columns, c.rows)
 	}
 	c.flattened = mem.ExtendTo(c.flattened, len(keys.Columns))
@@ -131,7 +133,8 @@ func (c *cutoff) prefilter(v *vector.Vector) {
 
 func (c *cutoff) filterEntries(v *vector.Vector) {
 	entries := &v.Dict.Values
-	if c.filtered += v.Len; c.dictionary != v.Dict.ID || c.moved && c.filtered > 4*entries.Len {
+	c.filtered += v.Len
+	if c.dictionary != v.Dict.ID || c.moved && c.filtered > 4*entries.Len {
 		c.keys.keys, c.keys.vectors = c.bound.keys[:1], append(c.keys.vectors[:0], entries)
 		c.verdicts = c.verdicts.Resize(entries.Len)
 		c.judge(c.verdicts, &c.keys, entries.Len, len(c.bound.keys) > 1)

@@ -125,7 +125,8 @@ func (c *blockingCursor) Claim(ctx context.Context) (part int, ok bool, err erro
 		return 0, false, err
 	}
 	if c.Cursor == nil {
-		if c.Cursor = c.of.openResult(); c.Cursor == nil {
+		c.Cursor = c.of.openResult()
+		if c.Cursor == nil {
 			return 0, false, nil
 		}
 	}

@@ -43,7 +43,8 @@ func (d *decoder) array(f *field, atLeast int64) (*array.Data, error) {
 	if err == nil && n > 0 && f.foreign != nil && f.foreign.HasText {
 		buffers, err = f.spell(buffers, n)
 	}
-	if d.longest = max(d.longest, n); err != nil {
+	d.longest = max(d.longest, n)
+	if err != nil {
 		return nil, err
 	}
 	children := make([]arrow.ArrayData, len(f.children))
@@ -61,7 +62,8 @@ func (d *decoder) array(f *field, atLeast int64) (*array.Data, error) {
 			wrapped[i] = memory.NewBufferBytes(buffer)
 		}
 	}
-	if nulls = array.UnknownNullCount; wrapped[0] == nil {
+	nulls = array.UnknownNullCount
+	if wrapped[0] == nil {
 		nulls = 0
 	}
 	if f.form != coded {
@@ -180,7 +182,8 @@ func gatherViews(buffers [][]byte, n int) ([][]byte, error) {
 	offsets, size := make([]uint32, n+1), 0
 	for row := range n {
 		value, ok := text(row)
-		if size += len(value); !ok {
+		size += len(value)
+		if !ok {
 			return nil, errOffsets
 		} else if size > math.MaxInt32 {
 			return nil, vector.ErrTooLarge

@@ -78,7 +78,8 @@ func open(r io.Reader, options scan.FileOptions) (scan.Sequence, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.isFile = string(head) == fileMagic; s.isFile {
+	s.isFile = string(head) == fileMagic
+	if s.isFile {
 		err = s.readFooter(r, options.Columns)
 	} else {
 		err = s.readSchema(options.Columns)
@@ -192,7 +193,8 @@ func (s *sequence) nextRecord(memory []byte) (m message, err error) {
 		if err = s.skipTo(s.offsets[0]); err == nil {
 			m, err = s.message(memory)
 		}
-		if s.offsets = s.offsets[1:]; err == nil && m.kind != recordMessage {
+		s.offsets = s.offsets[1:]
+		if err == nil && m.kind != recordMessage {
 			err = errDamaged
 		}
 		return m, err

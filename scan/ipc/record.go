@@ -52,8 +52,10 @@ func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 	r.message, r.columns, r.codec = m, columns, uncompressed
 	rows := batch.Int(0, 8)
 	r.nodes, r.buffers = batch.Ints(r.nodes[:0], 1, 2), batch.Ints(r.buffers[:0], 2, 2)
-	if r.variadic = batch.Ints(r.variadic[:0], 4, 1); batch.Place(3) != 0 {
-		if r.codec = batch.Table(3).Int(0, 1); r.codec != lz4Codec && r.codec != zstdCodec {
+	r.variadic = batch.Ints(r.variadic[:0], 4, 1)
+	if batch.Place(3) != 0 {
+		r.codec = batch.Table(3).Int(0, 1)
+		if r.codec != lz4Codec && r.codec != zstdCodec {
 			return fmt.Errorf("the compression %d is unknown", r.codec)
 		}
 	}
@@ -63,7 +65,8 @@ func (r *record) parse(m message, batch flat.Table, columns []*field) error {
 	var next position
 	r.rows, r.starts = int(rows), r.starts[:0]
 	for _, column := range columns {
-		if r.starts = append(r.starts, next); 2*next.node >= len(r.nodes) || r.nodes[2*next.node] != rows {
+		r.starts = append(r.starts, next)
+		if 2*next.node >= len(r.nodes) || r.nodes[2*next.node] != rows {
 			return errDamaged
 		}
 		next = r.after(next, column)

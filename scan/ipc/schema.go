@@ -72,7 +72,8 @@ func (fs *fields) parseAll(tables []flat.Table, depth int) ([]*field, error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("types are nested more than the limit of %d deep", maxDepth)
 	}
-	if fs.budget -= 16 * len(tables); fs.budget < 0 {
+	fs.budget -= 16 * len(tables)
+	if fs.budget < 0 {
 		return nil, errDamaged
 	}
 	parsed := make([]*field, len(tables))
@@ -87,7 +88,8 @@ func (fs *fields) parseAll(tables []flat.Table, depth int) ([]*field, error) {
 
 func (fs *fields) text(t flat.Table, field int) string {
 	text, _ := t.Vector(field, 1)
-	if fs.budget -= len(text) + 1; fs.budget < 0 {
+	fs.budget -= len(text) + 1
+	if fs.budget < 0 {
 		t.Fail()
 		return ""
 	}
@@ -117,7 +119,8 @@ func (fs *fields) parse(t flat.Table, depth int) (_ *field, err error) {
 		return nil, err
 	}
 	kind := t.Int(2, 1)
-	if fs.setType(f, kind, t.Table(3)); f.Type == nil {
+	fs.setType(f, kind, t.Table(3))
+	if f.Type == nil {
 		return nil, fmt.Errorf("column %q has an unknown or damaged type, of kind %d", f.Name, kind)
 	}
 	f.markForeign(extension, fs.asStored)
@@ -295,7 +298,8 @@ func typeCodes(union flat.Table, n int) []arrow.UnionTypeCode {
 	listed, _ := union.Vector(1, 4)
 	codes := make([]arrow.UnionTypeCode, n)
 	for i := range codes {
-		if codes[i] = arrow.UnionTypeCode(i); len(listed) == 4*n {
+		codes[i] = arrow.UnionTypeCode(i)
+		if len(listed) == 4*n {
 			codes[i] = arrow.UnionTypeCode(listed[4*i])
 		}
 	}

@@ -60,7 +60,8 @@ func (r *byteRuns) nextRun() error {
 		return err
 	}
 	control := int(int8(r.in.take(1)[0]))
-	if r.repeated = control >= 0; r.repeated {
+	r.repeated = control >= 0
+	if r.repeated {
 		r.left, r.value = control+minRepeat, r.in.take(1)[0]
 		return nil
 	}
@@ -98,7 +99,8 @@ func (r *bitRuns) seek(position []uint64) error {
 
 func (r *bitRuns) skip(n int) {
 	passed := (r.used + n) / 8
-	if r.used = (r.used + n) % 8; passed > 0 {
+	r.used = (r.used + n) % 8
+	if passed > 0 {
 		r.bytes.skip(passed - int(kernel.Bit(r.loaded)))
 		r.loaded = false
 	}

@@ -193,7 +193,8 @@ func (c *column) advance(row int64) error {
 		}
 	}
 	n := int(row - c.row)
-	if c.row = row; n == 0 {
+	c.row = row
+	if n == 0 {
 		return nil
 	}
 	return c.decoder.skip(n)

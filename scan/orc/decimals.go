@@ -232,7 +232,8 @@ func (d *decimals) decodeOne(data []byte, scales []int32, i int) (decimal128.Num
 		} else {
 			value, rest = value.Div(decimal128.GetScaleMultiplier(int(-zeros)))
 		}
-		if zeros = 0; rest.Sign() != 0 {
+		zeros = 0
+		if rest.Sign() != 0 {
 			return value, fmt.Errorf("a value has %d decimal places, too many for %s%s", scales[i], d.dataType, d.remedy)
 		}
 	}

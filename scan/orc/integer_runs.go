@@ -138,7 +138,8 @@ func (r *integerRuns[T]) nextRun(dst []T) (n int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if r.in.take(h.size); h.form == varintRun {
+	r.in.take(h.size)
+	if h.form == varintRun {
 		err = r.in.fill(h.count * binary.MaxVarintLen64)
 	} else {
 		err = r.in.need(h.bodySize)
@@ -159,7 +160,8 @@ func (r *integerRuns[T]) nextRun(dst []T) (n int, err error) {
 	default:
 		r.rest, err = r.run[:h.count], r.decode(r.run[:], &h)
 	}
-	if r.in.take(h.bodySize); skipped >= h.count {
+	r.in.take(h.bodySize)
+	if skipped >= h.count {
 		r.skipped, r.rest = skipped-h.count, nil
 	} else {
 		r.skip(skipped)

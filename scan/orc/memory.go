@@ -49,7 +49,8 @@ func (f *file) plainSize(at extent) int64 {
 		return at.size()
 	}
 	var s stream
-	if s.reset(&f.storage, at); at.size() < readSize || s.need(1) != nil {
+	s.reset(&f.storage, at)
+	if at.size() < readSize || s.need(1) != nil {
 		return usualRatio * at.size()
 	}
 	return int64(float64(at.size()) * float64(len(s.data)) / float64(s.next-at.start))

@@ -183,7 +183,8 @@ func (d *lists) readItems(n int, picked *vector.Selection) (*vector.Vector, erro
 
 func (d *lists) appendItems(from, n int, picked *vector.Selection) error {
 	if picked != nil {
-		if d.piece.ResetRange(picked, from, n); d.piece.Count == 0 {
+		d.piece.ResetRange(picked, from, n)
+		if d.piece.Count == 0 {
 			return d.items.skip(n)
 		}
 		picked = &d.piece

@@ -98,7 +98,8 @@ func (d *integers[T]) read(n int, picked *vector.Selection) (*vector.Vector, err
 	if err := d.runs.read(mem.Cast[T](v.Data)); err != nil {
 		return nil, err
 	}
-	if v = d.selected.Select(v, picked); d.finish != nil {
+	v = d.selected.Select(v, picked)
+	if d.finish != nil {
 		return d.finish(v)
 	}
 	return v, nil

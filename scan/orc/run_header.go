@@ -56,7 +56,8 @@ func (h *runHeader) parseSecond(data []byte, signed bool) (err error) {
 	switch head >> 62 {
 	case shortRepeat:
 		h.count, h.size = int(head>>56&7)+minRepeat, int(head>>59&7)+2
-		if h.base = int64(bigEndian(data, 1, h.size-1)); signed {
+		h.base = int64(bigEndian(data, 1, h.size-1))
+		if signed {
 			h.base = protowire.DecodeZigZag(uint64(h.base))
 		}
 	case direct:
@@ -77,11 +78,13 @@ func (h *runHeader) parsePatched(data []byte, head uint64) error {
 	h.form, h.size = patchedRun, 4+baseSize
 	h.patchWidth, h.patches = int(packedWidths[head>>40&31]), int(head>>32&31)
 	base, sign := bigEndian(data, 4, baseSize), uint64(1)<<(8*baseSize-1)
-	if h.base = int64(base &^ sign); base&sign != 0 {
+	h.base = int64(base &^ sign)
+	if base&sign != 0 {
 		h.base = -h.base
 	}
 	for _, width := range packedWidths {
-		if h.entryWidth = int(width); h.entryWidth >= gapWidth+h.patchWidth {
+		h.entryWidth = int(width)
+		if h.entryWidth >= gapWidth+h.patchWidth {
 			h.bodySize = packedSize(h.count, h.width) + packedSize(h.patches, h.entryWidth)
 			return nil
 		}
@@ -118,7 +121,8 @@ func (h *runHeader) patch(values []int64, list []byte) error {
 	unpack(entries[:], h.patches, list, h.entryWidth, false)
 	at := uint64(0)
 	for _, entry := range entries[:h.patches] {
-		if at += uint64(entry) >> h.patchWidth; at >= uint64(len(values)) {
+		at += uint64(entry) >> h.patchWidth
+		if at >= uint64(len(values)) {
 			return errBadRun
 		}
 		values[at] |= entry & (1<<h.patchWidth - 1) << h.width

@@ -85,7 +85,8 @@ func (f *file) parseSchema(types [][]byte, clockOf func(column int) columnar.Clo
 	f.schema, f.columns = arrow.NewSchema(fields, nil), slices.Clone(f.columns)
 	for i := 0; i < len(f.columns); i++ {
 		n := f.columns[i]
-		if n.number = i; n.kind == kindStruct {
+		n.number = i
+		if n.kind == kindStruct {
 			f.columns = append(f.columns, n.children...)
 		}
 	}

@@ -68,7 +68,8 @@ func (f *file) Bounds(group, column int) expr.Bounds {
 		if entry.number != stripeColumns {
 			continue
 		}
-		if id++; id > n.id {
+		id++
+		if id > n.id {
 			statistics = p.record(entry.bytes)
 			break
 		}
@@ -203,7 +204,8 @@ func (f *file) timestampRange(r record, n *node, inUTC func() bool) (least, grea
 		slack += secondsPerDay
 	}
 	bound := func(seconds, outwards int64) any {
-		if seconds += outwards * slack; f.hybridCalendar && seconds < calendar.FirstGregorianDay*secondsPerDay {
+		seconds += outwards * slack
+		if f.hybridCalendar && seconds < calendar.FirstGregorianDay*secondsPerDay {
 			// A Julian leap day may merge with the next, and their times of day mingle.
 			seconds = calendar.RebaseSeconds(seconds) + outwards*secondsPerDay
 		}

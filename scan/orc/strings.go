@@ -46,7 +46,8 @@ func (q *lengthQueue) peek(n int) ([]uint32, error) {
 // take consumes n lengths.
 func (q *lengthQueue) take(n int) ([]uint32, error) {
 	lengths, err := q.peek(n)
-	if q.ahead = q.ahead[len(lengths):]; err == nil && len(lengths) < n {
+	q.ahead = q.ahead[len(lengths):]
+	if err == nil && len(lengths) < n {
 		err = errShortStream
 	}
 	return lengths, err
@@ -60,7 +61,8 @@ func (q *lengthQueue) skipSum(n int) (sum uint64, err error) {
 			return 0, err
 		}
 		_, more := kernel.Sum(lengths)
-		if sum += more; sum > maxSkipped {
+		sum += more
+		if sum > maxSkipped {
 			return 0, errShortStream
 		}
 	}

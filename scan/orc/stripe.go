@@ -96,7 +96,8 @@ func (f *file) parseStripes(entries [][]byte, body extent, stride, total uint64)
 		if index.size() > 0 && stride <= maxStripeRows {
 			f.groups[i].Stride = int64(stride)
 		}
-		if sum += rows; sum > maxFileRows {
+		sum += rows
+		if sum > maxFileRows {
 			return fmt.Errorf("the stripes have more than the limit of %d rows", uint64(maxFileRows))
 		}
 	}

@@ -47,13 +47,15 @@ func (z *zone) reset(name string, java bool) error {
 			return err
 		}
 		epoch := time.Date(2015, 1, 1, 0, 0, 0, 0, location).Unix()
-		if *z = (zone{name: name, epoch: epoch}); location != time.UTC {
+		*z = (zone{name: name, epoch: epoch})
+		if location != time.UTC {
 			z.location, z.periods = location, make([]period, cachedPeriods)
 			const january2037, july2037 = 2114380800, 2130019200 // far enough to follow today's rules
 			z.standardOffset = min(z.lookUp(january2037), z.lookUp(july2037))
 		}
 	}
-	if z.knownFrom = math.MinInt64; java {
+	z.knownFrom = math.MinInt64
+	if java {
 		z.knownFrom = time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
 	}
 	return nil

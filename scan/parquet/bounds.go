@@ -41,7 +41,8 @@ func (c *column) ZoneAt(row int64) scan.Zone {
 		var s statistics
 		r := newThriftReader(header[p.statisticsAt:size])
 		// Told to leave statistics out, parquet-go writes a count of no NULLs, and no bounds.
-		if s.read(&r); r.err == nil && s.Min != nil && s.Max != nil {
+		s.read(&r)
+		if r.err == nil && s.Min != nil && s.Max != nil {
 			s.Min, s.Max = bytes.Clone(s.Min), bytes.Clone(s.Max)
 			zone.Bounds = c.file.boundsOf(c.rows.node, &s, int64(p.values))
 		}

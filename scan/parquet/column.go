@@ -157,7 +157,8 @@ func (c *column) Read(row int64, n int, picked *vector.Selection) (*vector.Vecto
 		var piece *vector.Selection
 		if picked != nil {
 			piece = &c.piece
-			if piece.ResetRange(picked, done, left); piece.Count == 0 {
+			piece.ResetRange(picked, done, left)
+			if piece.Count == 0 {
 				continue
 			}
 		}

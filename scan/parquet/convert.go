@@ -64,7 +64,8 @@ func bigEndianDecimals(dst, src *vector.Vector) error {
 			continue
 		}
 		wide, ok := bigEndian128(src.Bytes(i))
-		if values[i] = int64(wide.LowBits()); !ok || wide.HighBits() != values[i]>>63 {
+		values[i] = int64(wide.LowBits())
+		if !ok || wide.HighBits() != values[i]>>63 {
 			return decimalTooLarge(dst)
 		}
 	}

@@ -275,11 +275,13 @@ func (r *entryReader) take(from, to int, picked *vector.Selection) (err error) {
 	definition := r.rows.definition[from:to]
 	r.definition = appendPicked(r.definition, definition, picked)
 	r.repetition = appendPicked(r.repetition, r.rows.repetition[from:to], picked)
-	if r.bits = atLeast(r.bits, definition, r.slotLevel); picked != nil {
+	r.bits = atLeast(r.bits, definition, r.slotLevel)
+	if picked != nil {
 		r.bits.And(r.bits, picked.Bits)
 	}
 	slots := &r.slots
-	if slots.Reset(r.bits, to-from); slots.Count == 0 {
+	slots.Reset(r.bits, to-from)
+	if slots.Count == 0 {
 		return nil
 	} else if slots.Count == slots.Len {
 		slots = nil

@@ -77,7 +77,8 @@ func foreignSchema(encoded string) *arrow.Schema {
 // fraction of the cost of making types. Fields may be shared, so budget bounds those that it visits.
 func mayBeForeign(fields []flat.Table, budget *int, depth int) bool {
 	const kindField, childrenField, metadataField, durationKind = 2, 5, 6, 18
-	if *budget -= len(fields); *budget < 0 || depth > maxDepth {
+	*budget -= len(fields)
+	if *budget < 0 || depth > maxDepth {
 		return false
 	}
 	return slices.ContainsFunc(fields, func(f flat.Table) bool {

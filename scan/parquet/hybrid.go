@@ -132,7 +132,8 @@ func (h *hybrid) readShortRuns(dst []byte, at, n int) int {
 			pending |= word << used
 			binary.LittleEndian.PutUint64(dst[at>>3:at>>3+8], pending)
 			pending >>= (used + count) &^ 7 & 63
-			if at, left, from = at+int(count), left-step, from+step/8; left <= 0 {
+			at, left, from = at+int(count), left-step, from+step/8
+			if left <= 0 {
 				break
 			}
 		}

@@ -45,7 +45,8 @@ func newLeaf(element *format.SchemaElement, index int, times *timeRules) (*leaf,
 		l.logical, l.convert = &arrow.TimestampType{Unit: times.clock.Unit}, times.int96
 		return l, nil
 	case format.FixedLenByteArray:
-		if l.width = int(element.TypeLength.V); l.width <= 0 || l.width > maxPageSize {
+		l.width = int(element.TypeLength.V)
+		if l.width <= 0 || l.width > maxPageSize {
 			return nil, fmt.Errorf("its values have a length of %d", l.width)
 		}
 		l.stored = &arrow.FixedSizeBinaryType{ByteWidth: l.width}
@@ -96,7 +97,8 @@ func (l *leaf) annotate(annotation format.LogicalTypeValue, times *timeRules) {
 	case *format.TimestampType:
 		if unit, ok := unitOf(a.Unit); ok && l.physical == format.Int64 {
 			t := &arrow.TimestampType{Unit: unit}
-			if l.logical = t; a.IsAdjustedToUTC {
+			l.logical = t
+			if a.IsAdjustedToUTC {
 				t.TimeZone, l.convert = "UTC", times.timestamps(unit)
 			}
 		}

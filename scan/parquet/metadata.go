@@ -102,7 +102,8 @@ func readAnnotation(t *format.LogicalType, r *thriftReader) {
 		t.Value = &format.StringType{}
 		return
 	}
-	if r.decode(t); t.Value == nil && r.at > start+1 {
+	r.decode(t)
+	if t.Value == nil && r.at > start+1 {
 		t.Value = &unknownType{}
 	}
 }
@@ -205,7 +206,8 @@ func (m *chunkMeta) countPages(r *thriftReader) {
 		}
 	})
 	if format.PageType(kind) != format.DictionaryPage {
-		if m.DataPages += int64(count); isCoded(format.Encoding(encoding)) {
+		m.DataPages += int64(count)
+		if isCoded(format.Encoding(encoding)) {
 			m.CodedPages += int64(count)
 		}
 	}

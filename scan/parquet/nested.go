@@ -137,7 +137,8 @@ func (a *assembler) markSlots(dst vector.Bitmap, slotLevel, lists uint8) vector.
 func (a *assembler) withNulls(v *vector.Vector) *vector.Vector {
 	if a.defined > a.slotLevel && v.Len > 0 {
 		a.scratch = atLeast(a.scratch, a.reader.definition, a.defined)
-		if kernel.CompactBits(a.out.Validity(), a.scratch, a.slots); v.Nulls() == 0 {
+		kernel.CompactBits(a.out.Validity(), a.scratch, a.slots)
+		if v.Nulls() == 0 {
 			v.Valid = nil
 		}
 	}
@@ -164,7 +165,8 @@ func (a *assembler) assembleLists(items *vector.Vector) (*vector.Vector, error) 
 		}
 		count += bits.OnesCount64(word)
 	}
-	if offsets[row] = uint32(count); count != items.Len {
+	offsets[row] = uint32(count)
+	if count != items.Len {
 		return nil, errLevels
 	}
 	return a.withNulls(v), nil

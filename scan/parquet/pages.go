@@ -111,7 +111,8 @@ func (r *pageReader) decodeHeader(start int64) (p page, err error) {
 			return p, err
 		}
 		header := newThriftReader(data)
-		if p.read(&header); header.err == nil || need >= maxHeaderSize || start+int64(len(data)) == r.end {
+		p.read(&header)
+		if header.err == nil || need >= maxHeaderSize || start+int64(len(data)) == r.end {
 			p.header, p.offset = start, start+int64(header.at)
 			return p, header.err
 		}

@@ -138,7 +138,8 @@ func (f *file) readFooter(size int64, limit int64) error {
 		return err
 	}
 	r := newThriftReader(data)
-	if f.footer.read(&r); r.err != nil {
+	f.footer.read(&r)
+	if r.err != nil {
 		return fmt.Errorf("the footer is damaged: %w", r.err)
 	}
 	return nil

@@ -71,7 +71,8 @@ func (r *pageRows) readPresence(p *page, levels, content []byte) (values []byte,
 		return values, err
 	}
 	// A top-level column's levels are the bitmap itself.
-	if levels = levels[p.repetitionSize:]; isFirstVersion {
+	levels = levels[p.repetitionSize:]
+	if isFirstVersion {
 		if levels, content, err = cutSized(content); err != nil {
 			return nil, err
 		}

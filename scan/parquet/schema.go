@@ -55,7 +55,8 @@ func columnsOf(root *node) []*node {
 	columns := slices.Clone(root.children)
 	for i := 0; i < len(columns); i++ {
 		n := columns[i]
-		if n.number, n.field.Nullable = i, n.defined > 0; n.isStruct() {
+		n.number, n.field.Nullable = i, n.defined > 0
+		if n.isStruct() {
 			for _, member := range n.children {
 				member.inNullable = n.defined > 0
 			}

@@ -70,7 +70,8 @@ func (r *thriftReader) nibbles() (high byte, low thrift.Type) {
 
 func (r *thriftReader) varint() uint64 {
 	value, size := binary.Uvarint(r.data[r.at:])
-	if r.at += max(size, 0); size <= 0 {
+	r.at += max(size, 0)
+	if size <= 0 {
 		r.fail(io.ErrUnexpectedEOF)
 	}
 	return value
@@ -112,7 +113,8 @@ func (r *thriftReader) fields(read func(number int), required ...int) {
 	}
 	var wereRead uint64
 	for number := 0; r.nextField(&number); r.skip(0) {
-		if read(number); r.kind == thrift.STOP {
+		read(number)
+		if r.kind == thrift.STOP {
 			wereRead |= 1 << uint(number)
 		}
 	}
@@ -167,7 +169,8 @@ func (r *thriftReader) listHeader() (n uint64, kind thrift.Type) {
 // fields to any depth and so lets a few megabytes overflow the stack.
 func (r *thriftReader) decode(v any) {
 	start := r.at
-	if r.skip(0); r.err == nil {
+	r.skip(0)
+	if r.err == nil {
 		err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(r.data[start:r.at])).Decode(v)
 		if err != nil {
 			r.fail(err)

@@ -144,7 +144,8 @@ func (r *timeRules) rebase(seconds int64) (int64, error) {
 }
 
 func floorDivide(a, b int64) (quotient, remainder int64) {
-	if quotient, remainder = a/b, a%b; remainder < 0 {
+	quotient, remainder = a/b, a%b
+	if remainder < 0 {
 		return quotient - 1, remainder + b
 	}
 	return quotient, remainder

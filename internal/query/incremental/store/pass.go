@@ -111,7 +111,8 @@ type cursor struct {
 }
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
-	if part = int(c.claimed.Add(1)) - 1; part >= 1<<c.bits {
+	part = int(c.claimed.Add(1)) - 1
+	if part >= 1<<c.bits {
 		return 0, false, nil
 	}
 	first := uint64(part) << (64 - c.bits)
@@ -269,7 +270,8 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 	}
 	c.batch.Columns = append(c.batch.Columns[:0], c.Rows().Columns[:len(c.types)-1]...)
 	rows := c.later.Take(c.batch.Columns, c.out[c.given:][:n])
-	if c.given += n; c.finishes {
+	c.given += n
+	if c.finishes {
 		return c.combiner.Finish(rows)
 	}
 	return rows, nil

@@ -93,7 +93,8 @@ func (r *reader) copyMatches(ctx context.Context, s *segment, hashes []uint64) e
 			for r.guide.lasts[b] < hashes[i] {
 				b++
 			}
-			if r.passed = append(r.passed, i); len(r.blocks) == 0 || r.blocks[len(r.blocks)-1] != b {
+			r.passed = append(r.passed, i)
+			if len(r.blocks) == 0 || r.blocks[len(r.blocks)-1] != b {
 				r.blocks = append(r.blocks, b)
 			}
 		}

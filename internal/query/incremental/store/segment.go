@@ -190,7 +190,8 @@ func (w *writer) writeChapter(d *draft, batch *vector.Batch, blockRows int) (err
 		}
 		g.lasts, g.ends = append(g.lasts, hashes[to-1]), append(g.ends, uint64(len(w.frames)))
 	}
-	if g.filter = append(g.filter[:0], ^uint64(0)); d.searched {
+	g.filter = append(g.filter[:0], ^uint64(0))
+	if d.searched {
 		g.filter = mem.Resize(g.filter, batch.Len*filterBits/64+1)
 		clear(g.filter)
 		for _, hash := range hashes {
