@@ -257,3 +257,21 @@ func BenchmarkSort(b *testing.B) {
 		}
 	}
 }
+
+func TestSortOfKeysTooLongForFences(t *testing.T) {
+	const n = 400
+	r := rand.New(rand.NewPCG(5, 0))
+	keys, offsets := new(vector.Buffer).Offsets(arrow.BinaryTypes.String, n, nil)
+	for i := range n {
+		// The keys tie, end and differ on both sides of a stride's end.
+		keys.Data = fmt.Appendf(keys.Data, "%s%s", strings.Repeat("p", 224*r.IntN(12)+r.IntN(3)), "az"[:r.IntN(3)])
+		offsets[i+1] = uint32(len(keys.Data))
+	}
+	columns := []*vector.Vector{keys, counting(n)}
+	for _, limit := range []int64{0, 1, 256 << 10, 2 << 20} {
+		for _, window := range []sorting.Range{all, {Offset: 150, Limit: 100}} {
+			spec := sorting.Spec{Keys: []sorting.Key{{Descending: limit == 1}}, Range: window, Workers: 2, Account: accountOf(limit)}
+			checkSort(t, cut(nil, columns, 8, 3), columns, spec, 3)
+		}
+	}
+}
