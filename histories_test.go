@@ -20,7 +20,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/sqlite"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 var histories = flag.Int("histories", 44, "how many random histories of a load to try")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/mysql"
 	"github.com/sluice/sluice/bridge/postgres"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 func TestDividedLoadsOfPostgreSQL(t *testing.T) {

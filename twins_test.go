@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/sqlite"
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/dbtest"
-	"github.com/sluice/sluice/internal/doristest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
+	"github.com/sluice/sluice/internal/testserver/doristest"
 	"github.com/sluice/sluice/internal/twin"
 )
 

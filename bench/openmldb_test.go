@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bench/dataset"
 	"github.com/sluice/sluice/bridge/openmldb"
-	"github.com/sluice/sluice/internal/openmldbtest"
+	"github.com/sluice/sluice/internal/testserver/openmldbtest"
 	"github.com/sluice/sluice/vector"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bench/answer"
 	"github.com/sluice/sluice/bench/dataset"
-	"github.com/sluice/sluice/internal/sparktest"
+	"github.com/sluice/sluice/internal/testserver/sparktest"
 )
 
 var cases = []struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	"github.com/sluice/sluice/internal/doristest"
+	"github.com/sluice/sluice/internal/testserver/doristest"
 )
 
 func TestURLs(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	"github.com/sluice/sluice/internal/doristest"
+	"github.com/sluice/sluice/internal/testserver/doristest"
 	"github.com/sluice/sluice/vector"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/bridge/internal/loadtest"
 	"github.com/sluice/sluice/bridge/mysql"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 	"github.com/sluice/sluice/vector"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 )
 
 func onDisk(indexes ...standin.Index) standin.Table {

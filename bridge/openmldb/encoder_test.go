@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/kernel"
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 	"github.com/sluice/sluice/vector"
 )
 

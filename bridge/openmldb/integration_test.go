@@ -22,7 +22,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/sluice/sluice/bridge"
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 )
 
 const cert = "ann:hush"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 )
 
 func TestURLs(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 
 	"github.com/sluice/sluice/internal/wire"
 )

@@ -22,7 +22,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
 	"github.com/sluice/sluice/bridge"
-	standin "github.com/sluice/sluice/internal/openmldbtest"
+	standin "github.com/sluice/sluice/internal/testserver/openmldbtest"
 	"github.com/sluice/sluice/vector"
 )
 

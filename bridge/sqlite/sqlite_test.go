@@ -20,7 +20,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/loadtest"
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/bridge/sqlite"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 	"github.com/sluice/sluice/vector"
 )
 

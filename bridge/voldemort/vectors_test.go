@@ -28,7 +28,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	"github.com/sluice/sluice/internal/voldemorttest"
+	"github.com/sluice/sluice/internal/testserver/voldemorttest"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vector"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice/sluice/internal/doristest"
+	"github.com/sluice/sluice/internal/testserver/doristest"
 )
 
 func TestDorisScripts(t *testing.T) {

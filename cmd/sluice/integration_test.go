@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 func TestPostgreSQL(t *testing.T) { scripts(t, "testdata/postgres", "URL="+dbtest.PostgreSQL(t).URL) }

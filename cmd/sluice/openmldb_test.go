@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sluice/sluice/internal/openmldbtest"
+	"github.com/sluice/sluice/internal/testserver/openmldbtest"
 )
 
 func TestOpenMLDB(t *testing.T) {

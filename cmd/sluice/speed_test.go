@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 // BenchmarkLoad loads the file that SLUICE_LOAD_FILE names into PostgreSQL. Beside

@@ -9,8 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/sluice/sluice/internal/dbtest"
-	"github.com/sluice/sluice/internal/s3test"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
+	"github.com/sluice/sluice/internal/testserver/s3test"
 )
 
 func TestS3(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sluice/sluice/internal/voldemorttest"
+	"github.com/sluice/sluice/internal/testserver/voldemorttest"
 )
 
 // A voldemortJob runs the command in a folder that has words.csv, in which the last

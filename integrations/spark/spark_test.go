@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/bench/dataset"
-	"github.com/sluice/sluice/internal/dbtest"
-	"github.com/sluice/sluice/internal/sparktest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
+	"github.com/sluice/sluice/internal/testserver/sparktest"
 )
 
 const (

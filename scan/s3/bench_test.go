@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/internal/s3test"
+	"github.com/sluice/sluice/internal/testserver/s3test"
 	"github.com/sluice/sluice/scan/s3"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice/sluice/internal/s3test"
+	"github.com/sluice/sluice/internal/testserver/s3test"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/s3"
 )
