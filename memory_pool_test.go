@@ -132,6 +132,31 @@ func TestLongStringsStayWithinTheBudget(t *testing.T) {
 	}
 }
 
+// recordOf returns a store whose file t is one compressed Arrow record.
+func recordOf(t *testing.T, text string) Option {
+	t.Helper()
+	texts := array.NewStringBuilder(arrowmemory.DefaultAllocator)
+	texts.Append(text)
+	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil)
+	var file bytes.Buffer
+	w := ipc.NewWriter(&file, ipc.WithSchema(schema), ipc.WithLZ4())
+	if err := w.Write(array.NewRecord(schema, []arrow.Array{texts.NewArray()}, 1)); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return FS(fstest.MapFS{"t": {Data: file.Bytes()}})
+}
+
+func TestLargeRecordsLeaveRoomForFewerWorkers(t *testing.T) {
+	result, err := Query(t.Context(), "SELECT length(s) FROM 't'", recordOf(t, strings.Repeat("x", 45e6)), Threads(8), Memory(210e6))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Close()
+	if got := result.query.Latest().Workers; got != 2 {
+		t.Errorf("got %d workers, want the 2 whose records fit half of the budget", got)
+	}
+}
+
 func TestWhatCannotFitIsRefused(t *testing.T) {
 	long := strings.Repeat("x", 14e6)
 	type row struct {
@@ -139,14 +164,6 @@ func TestWhatCannotFitIsRefused(t *testing.T) {
 	}
 	late := func(size int) Option {
 		return fileOf(t, 100_001, func(i int) row { return row{long[:i/100_000*size+1]} }, parquet.SkipPageBounds("s"))
-	}
-	texts := array.NewStringBuilder(arrowmemory.DefaultAllocator)
-	texts.Append(long)
-	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil)
-	var record bytes.Buffer
-	w := ipc.NewWriter(&record, ipc.WithSchema(schema), ipc.WithLZ4())
-	if err := w.Write(array.NewRecord(schema, []arrow.Array{texts.NewArray()}, 1)); err != nil || w.Close() != nil {
-		t.Fatal(err)
 	}
 	for _, c := range []struct {
 		query, want string
@@ -156,7 +173,7 @@ func TestWhatCannotFitIsRefused(t *testing.T) {
 		{"SELECT length(s) FROM 't' ORDER BY s", "sorting the longest row", late(4e6)},
 		{"SELECT max(s) FROM 't'", "grouping the longest row", late(4e6)},
 		{"SELECT s FROM 't'", "writing the longest row", late(4e6)},
-		{"SELECT length(s) FROM 't'", "the record", FS(fstest.MapFS{"t": {Data: record.Bytes()}})},
+		{"SELECT length(s) FROM 't'", "the record", recordOf(t, long)},
 		{"SELECT length(s) FROM 't'", "line 3: the row is longer", FS(fstest.MapFS{"t": {Data: []byte("n,s\n1,a\n2," + long[:4e6] + "\n")}})},
 	} {
 		for budget, want := range map[int64]string{16e6: c.want + ".*--memory", 256e6: "<nil>"} {

@@ -59,7 +59,7 @@ func (s *scanner) ReaderMemory(ctx context.Context, harmless int64) (int64, erro
 func (s *scanner) ownMemory(ctx context.Context, harmless int64) (int64, error) {
 	var largest []*source
 	for _, source := range s.table.sources {
-		if !source.isSequence() {
+		if !source.isSequence() || !source.format.GuessesTypes && !source.isPipe() && !source.remote {
 			largest = append(largest, source)
 			slices.SortStableFunc(largest, bySizeDescending)
 			largest = largest[:min(len(largest), sizedFiles)]
@@ -78,6 +78,9 @@ func (s *scanner) ownMemory(ctx context.Context, harmless int64) (int64, error) 
 func bySizeDescending(a, b *source) int { return cmp.Compare(b.entry.Size, a.entry.Size) }
 
 func (s *scanner) memoryFor(ctx context.Context, source *source, harmless int64) (int64, error) {
+	if source.isSequence() {
+		return s.memoryForChunks(ctx, source)
+	}
 	file, release, err := source.use(ctx)
 	if err != nil {
 		return 0, err
@@ -108,6 +111,26 @@ func (s *scanner) memoryFor(ctx context.Context, source *source, harmless int64)
 		need += size
 	}
 	return need + slices.Max(passing), err
+}
+
+// memoryForChunks counts all columns, whether they are read or not. So it only serves to
+// have fewer workers, and never gives so much that the query would be refused.
+func (s *scanner) memoryForChunks(ctx context.Context, source *source) (int64, error) {
+	p := source.unread.Swap(nil)
+	if p != nil {
+		defer source.unread.Store(p)
+	} else {
+		var err error
+		if p, err = source.openPass(ctx, lead{}); err != nil {
+			return 0, err
+		}
+		defer p.leave()
+	}
+	sized, ok := p.Sequence.(budget.Sized)
+	if !ok {
+		return 0, nil
+	}
+	return min(sized.ChunkSize(), s.account.Limit()/2), nil
 }
 
 // storedColumns returns the file's numbers of the columns that are read of it, those

@@ -24,7 +24,7 @@ type Scan interface {
 	// ReaderMemory estimates the most bytes that one cursor holds: a page or a block, and
 	// the dictionary, of each column that it reads. It looks at the bulkiest group of each
 	// of the largest files, and reads nothing if their footers show that no more than
-	// harmless bytes are needed; it then returns 0. So it does for sequences.
+	// harmless bytes are needed; it then returns 0. Of an Arrow file it looks at the first records.
 	ReaderMemory(ctx context.Context, harmless int64) (int64, error)
 	// Survey rules out all that it can without decoding rows, so that Stats tell how
 	// much a run will skip.

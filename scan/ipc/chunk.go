@@ -45,7 +45,7 @@ func (c *chunk) Advance(limit int) (int, error) {
 		if err := c.meter.Hold(&c.message, len(c.message.body), wholeRecord); err != nil {
 			return 0, fmt.Errorf("record %d: %w", c.number, err)
 		}
-		c.most = int(min(int64(c.rows)*int64(c.meter.BatchBytes())/(c.size()+1)+1, maxRows))
+		c.most = int(min(int64(c.rows)*int64(c.meter.BatchBytes())/(c.size(c.meter.IsTight())+1)+1, maxRows))
 	}
 	c.from += c.n
 	c.n = min(limit, c.most, c.rows-c.from)

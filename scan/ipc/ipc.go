@@ -161,6 +161,29 @@ func (s *sequence) readAll() ([]byte, error) {
 		"name the file, or pipe the stream form", maxPipedFile>>20)
 }
 
+// ChunkSize implements [budget.Sized]. Damage is left for the reading to report.
+func (s *sequence) ChunkSize() (most int64) {
+	const few = 4
+	if s.file == nil {
+		return 0
+	}
+	in := input{file: s.file, offset: s.offset}
+	for i := range few {
+		if s.isFile && i < len(s.offsets) {
+			in.offset = s.offsets[i]
+		}
+		m, err := in.message(nil)
+		if err != nil || m.header.buffer == nil {
+			break
+		}
+		var r record
+		if m.kind == recordMessage && r.parse(m, m.header, s.columns) == nil {
+			most = max(most, r.size(true))
+		}
+	}
+	return most
+}
+
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
 
 func (*sequence) Close() {}

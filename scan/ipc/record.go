@@ -164,11 +164,11 @@ func plainSize(packed []byte) int {
 	return int(binary.LittleEndian.Uint64(packed))
 }
 
-// size returns the bytes of all buffers. It looks into compressed ones only if memory is tight.
-func (r *record) size() int64 {
+// size returns the bytes of all buffers. It looks into compressed ones only if asked to.
+func (r *record) size(closely bool) int64 {
 	m := &r.message
 	total := m.size
-	if r.codec == uncompressed || !r.meter.IsTight() {
+	if r.codec == uncompressed || !closely {
 		return total
 	}
 	var head [8]byte

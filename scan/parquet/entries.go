@@ -281,9 +281,10 @@ func (r *entryReader) take(from, to int, picked *vector.Selection) (err error) {
 	}
 	slots := &r.slots
 	slots.Reset(r.bits, to-from)
-	if slots.Count == 0 {
+	switch slots.Count {
+	case 0:
 		return nil
-	} else if slots.Count == slots.Len {
+	case slots.Len:
 		slots = nil
 	}
 	r.latest, err = r.readInPage(r.first+int64(from), to-from, slots)

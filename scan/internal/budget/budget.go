@@ -49,6 +49,12 @@ type Meter struct {
 // Metered is a scan.Column or a scan.Chunk that asks a meter before it allocates.
 type Metered interface{ SetMeter(*Meter) }
 
+// Sized is a scan.Sequence whose chunks may be large.
+type Sized interface {
+	// ChunkSize estimates the memory of a chunk from the first few, or returns 0.
+	ChunkSize() int64
+}
+
 // Hold allows a buffer, which goes by its address, to grow to so many bytes.
 func (m *Meter) Hold(buffer any, bytes int, what string) error {
 	if m == nil || bytes < smallBuffer {
