@@ -15,11 +15,12 @@ import (
 // A chunk is a record, handed out in batches.
 type chunk struct {
 	record
-	schema  *arrow.Schema
-	number  int
-	from, n int // the batch
-	most    int // rows of a batch
-	slots   []slot
+	schema       *arrow.Schema
+	number       int
+	from, n      int // the batch
+	longestEntry int // of the dictionaries
+	most         int // rows of a batch
+	slots        []slot
 }
 
 type slot struct {
@@ -29,7 +30,7 @@ type slot struct {
 
 func (c *chunk) reset(s *sequence, m message) error {
 	c.number, c.from, c.n = s.records, 0, 0
-	c.schema, c.dictionaries = s.schema, s.dictionaries
+	c.schema, c.dictionaries, c.longestEntry = s.schema, s.dictionaries, s.longestEntry
 	c.slots = append(c.slots, make([]slot, max(s.schema.NumFields()-len(c.slots), 0))...)
 	for i := range c.slots {
 		c.slots[i].whole = nil
@@ -45,7 +46,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 		if err := c.meter.Hold(&c.message, len(c.message.body), wholeRecord); err != nil {
 			return 0, fmt.Errorf("record %d: %w", c.number, err)
 		}
-		c.most = int(min(int64(c.rows)*int64(c.meter.BatchBytes())/(c.size(c.meter.IsTight())+1)+1, maxRows))
+		rowBytes := c.size(c.meter.IsTight())/int64(c.rows+1) + int64(c.longestEntry) + 1
+		c.most = int(int64(c.meter.BatchBytes())/rowBytes + 1)
 	}
 	c.from += c.n
 	c.n = min(limit, c.most, c.rows-c.from)

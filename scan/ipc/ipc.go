@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/vector"
@@ -61,6 +62,7 @@ type sequence struct {
 	schema *arrow.Schema
 	// dictionaries is replaced rather than changed, since chunks refer to it.
 	dictionaries map[int64]arrow.Array
+	longestEntry int // the most bytes that a code has stood for
 	records      int
 	budget       *budget.Reader          // of what the sequence itself holds
 	meters       map[int64]*budget.Meter // of the dictionaries
@@ -173,7 +175,7 @@ func (s *sequence) ChunkSize() (most int64) {
 			in.offset = s.offsets[i]
 		}
 		m, err := in.message(nil)
-		if err != nil || m.header.buffer == nil {
+		if err != nil || m.kind != recordMessage && m.kind != dictionaryMessage {
 			break
 		}
 		var r record
@@ -253,7 +255,7 @@ func (s *sequence) addDictionary(m message) (err error) {
 	}
 	entries, err := r.column(0)
 	if err == nil {
-		_, err = vector.FromArrow(entries) // checks what Concatenate would trust
+		err = s.measure(entries)
 	}
 	if old := s.dictionaries[id]; err == nil && isDelta && old != nil {
 		entries, err = array.Concatenate([]arrow.Array{old, entries}, memory.NewGoAllocator())
@@ -263,6 +265,19 @@ func (s *sequence) addDictionary(m message) (err error) {
 	}
 	s.dictionaries = maps.Clone(s.dictionaries)
 	s.dictionaries[id] = entries
+	return nil
+}
+
+// measure notes the longest of a dictionary's entries, and checks what Concatenate would trust.
+func (s *sequence) measure(entries arrow.Array) error {
+	v, err := vector.FromArrow(entries)
+	if err != nil || v.Kind.Width() > 0 {
+		return err
+	}
+	columns := []*vector.Vector{v}
+	for row := range v.Len {
+		s.longestEntry = max(s.longestEntry, batches.Size(columns, row, row+1))
+	}
 	return nil
 }
 
