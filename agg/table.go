@@ -125,8 +125,8 @@ func (t *table) reserve() (roomy bool, err error) {
 	needed := tableSlack * int64(size)
 	for !t.reserved.TryGrowTo(needed) {
 		if t.evicted == len(t.runs) {
+			t.most = min(t.most, max(int(t.reserved.Size()/tableSlack), t.budget.leastTable()))
 			t.reserved.Resize(needed)
-			t.most = max(size, t.budget.leastTable())
 			break
 		}
 		if err := t.partitioner.evict(t.runs[t.evicted], t.budget); err != nil {

@@ -112,8 +112,8 @@ func (c *collector) reserve(bytes int) error {
 	needed := handSlack * int64(bytes)
 	for !c.reserved.TryGrowTo(needed) {
 		if c.evicted == len(c.runs) {
+			c.most = min(c.most, max(int(c.reserved.Size()/handSlack), c.leastHand))
 			c.reserved.Resize(needed)
-			c.most = max(bytes, c.leastHand)
 			break
 		}
 		if err := c.evict(c.runs[c.evicted]); err != nil {

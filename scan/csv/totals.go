@@ -65,8 +65,8 @@ func (s *sniffer) findTotals(p *sample) {
 		return
 	}
 	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.whole}
-	if most := 2 * usualSizes.sample; len(f.sample) > most { // as only very long rows make it, and it is kept
-		f.sample, f.whole = bytes.Clone(f.sample[:most]), false
+	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
+		f.sample = bytes.Clone(f.sample[:most])
 	}
 	s.footing = f
 	for n, from := 0, s.start; n < mostTotals && len(p.rows) > 0; n++ {
