@@ -42,7 +42,8 @@ func (c *copier) Encode(p *Packet, batch *vector.Batch) error {
 		builders = make([]vector.Builder, len(c.fields))
 		p.Body = builders
 	}
-	if p.BodyBytes = 0; p.Rows == 0 {
+	p.BodyBytes = 0
+	if p.Rows == 0 {
 		c.largest = max(c.largest, c.latest)
 	}
 	for i, v := range batch.Columns {
@@ -57,7 +58,8 @@ func (c *copier) Encode(p *Packet, batch *vector.Batch) error {
 		}
 		p.BodyBytes += builders[i].Size()
 	}
-	if c.latest = p.BodyBytes; p.shouldReserve(p.BodyBytes) {
+	c.latest = p.BodyBytes
+	if p.shouldReserve(p.BodyBytes) {
 		likely := min(cmp.Or(c.largest, p.Limit), p.Limit)
 		for i := range builders {
 			builders[i].Reserve(1.05 * float64(likely) / float64(p.BodyBytes+1))

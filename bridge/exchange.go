@@ -29,15 +29,15 @@ const (
 	headPackets = 2
 )
 
-// A relay carries packets from the workers that encode them to one consumer, in
-// the order of their parts.
-type relay struct {
-	limit      int // of each packet
-	aheadBytes int // that a worker may hold while an earlier part is unfinished
-	cancel     context.CancelFunc
-	finished   chan struct{}
-	account    *memory.Account
-	sieve      *sieve // nil unless the stream is a query's that may have bad rows
+// An exchange is an ordered exchange: it carries packets from the workers that encode
+// them to one consumer, in the order of their parts.
+type exchange struct {
+	limit        int // of each packet
+	aheadBytes   int // that a worker may hold while an earlier part is unfinished
+	cancel       context.CancelFunc
+	finished     chan struct{}
+	account      *memory.Account
+	rejectFilter *rejectFilter // nil unless the stream is a query's that may have bad rows
 
 	mu        sync.Mutex
 	arrived   sync.Cond // the consumer waits on it
@@ -66,38 +66,38 @@ type part struct {
 	bad *RowError
 }
 
-func startRelay(ctx context.Context, s vector.Stream, limits Limits, limit int, newEncoder func() Encoder) *relay {
+func startExchange(ctx context.Context, s vector.Stream, limits Limits, limit int, newEncoder func() Encoder) *exchange {
 	workers := work.Threads(limits.Workers)
-	r := &relay{limit: limit, aheadBytes: maxAheadBytes, finished: make(chan struct{}), parts: map[int]*part{}}
+	x := &exchange{limit: limit, aheadBytes: maxAheadBytes, finished: make(chan struct{}), parts: map[int]*part{}}
 	if limits.Memory > 0 {
-		r.aheadBytes = int(min(limits.Memory/int64(workers), maxAheadBytes))
+		x.aheadBytes = int(min(limits.Memory/int64(workers), maxAheadBytes))
 	}
-	r.account = memory.OrPrivate(limits.Account, 0)
-	r.reserved = r.account.NewReservation()
-	r.arrived.L, r.taken.L = &r.mu, &r.mu
-	r.sieve = newSieve(ctx, s)
-	ctx, r.cancel = context.WithCancel(ctx)
-	unwatch := context.AfterFunc(ctx, func() { r.fail(ctx.Err()) })
+	x.account = memory.OrPrivate(limits.Account, 0)
+	x.reserved = x.account.NewReservation()
+	x.arrived.L, x.taken.L = &x.mu, &x.mu
+	x.rejectFilter = newRejectFilter(ctx, s)
+	ctx, x.cancel = context.WithCancel(ctx)
+	unwatch := context.AfterFunc(ctx, func() { x.fail(ctx.Err()) })
 	go func() {
-		defer close(r.finished)
+		defer close(x.finished)
 		err := work.Run(ctx, workers, func(ctx context.Context, _ int) error {
-			defer context.AfterFunc(ctx, func() { r.update(func() {}) })()
-			return newPacker(r, newEncoder()).run(ctx, s)
+			defer context.AfterFunc(ctx, func() { x.update(func() {}) })()
+			return newPacker(x, newEncoder()).run(ctx, s)
 		})
 		if err != nil {
-			r.fail(err)
+			x.fail(err)
 			unwatch()
 		}
-		r.update(func() { r.exhausted = true })
+		x.update(func() { x.exhausted = true })
 	}()
-	return r
+	return x
 }
 
 // each calls visit for the packets of s, in order, and returns their rows.
 func each(ctx context.Context, s vector.Stream, limits Limits, limit int, newEncoder func() Encoder,
 	visit func(*Packet) error,
 ) (rows int64, err error) {
-	r := startRelay(ctx, s, limits, limit, newEncoder)
+	r := startExchange(ctx, s, limits, limit, newEncoder)
 	defer r.stop()
 	for {
 		p, err := r.next()
@@ -107,147 +107,147 @@ func each(ctx context.Context, s vector.Stream, limits Limits, limit int, newEnc
 		if err := visit(p); err != nil {
 			return rows, err
 		}
-		rows = r.rows - r.sieve.rejected()
+		rows = r.rows - r.rejectFilter.rejected()
 	}
 }
 
 // stop ends the workers and waits for them.
-func (r *relay) stop() {
-	r.cancel()
-	<-r.finished
-	r.update(r.reserved.Free)
-	r.sieve.close()
+func (x *exchange) stop() {
+	x.cancel()
+	<-x.finished
+	x.update(x.reserved.Free)
+	x.rejectFilter.close()
 }
 
-func (r *relay) update(change func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (x *exchange) update(change func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	change()
-	r.arrived.Signal()
-	r.taken.Broadcast()
+	x.arrived.Signal()
+	x.taken.Broadcast()
 }
 
-func (r *relay) fail(err error) {
-	r.update(func() {
-		if r.err == nil {
-			r.err = err
+func (x *exchange) fail(err error) {
+	x.update(func() {
+		if x.err == nil {
+			x.err = err
 		}
 	})
 }
 
 // next returns a packet that is valid until the next call, or nil at the end.
-func (r *relay) next() (*Packet, error) {
-	if r.sieve != nil {
-		return r.sieve.next(r)
+func (x *exchange) next() (*Packet, error) {
+	if x.rejectFilter != nil {
+		return x.rejectFilter.next(x)
 	}
-	return r.take()
+	return x.take()
 }
 
 // take is next, but also gives the packets that stand for bad rows.
-func (r *relay) take() (*Packet, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.current != nil && r.current.Limit == r.limit { // a bad row's has no memory to reuse
-		r.free = append(r.free, r.current)
+func (x *exchange) take() (*Packet, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.current != nil && x.current.Limit == x.limit { // a bad row's has no memory to reuse
+		x.free = append(x.free, x.current)
 	}
-	r.current = nil
-	for r.err == nil {
-		switch head := r.parts[r.head]; {
+	x.current = nil
+	for x.err == nil {
+		switch head := x.parts[x.head]; {
 		case head != nil && len(head.queue) > 0:
-			r.current = head.queue[0]
+			x.current = head.queue[0]
 			head.queue = slices.Delete(head.queue, 0, 1)
-			head.worker.held -= r.cost(r.current)
-			r.queued -= r.cost(r.current)
-			r.rows += int64(r.current.Rows)
-			r.taken.Broadcast()
-			return r.current, nil
+			head.worker.held -= x.cost(x.current)
+			x.queued -= x.cost(x.current)
+			x.rows += int64(x.current.Rows)
+			x.taken.Broadcast()
+			return x.current, nil
 		case head != nil && head.bad != nil:
-			head.bad.Row += r.rows
-			r.err = head.bad
-		case head != nil && head.ended || r.exhausted && len(r.parts) > 0:
-			delete(r.parts, r.head)
-			r.head++
-			r.taken.Broadcast()
-		case r.exhausted:
+			head.bad.Row += x.rows
+			x.err = head.bad
+		case head != nil && head.ended || x.exhausted && len(x.parts) > 0:
+			delete(x.parts, x.head)
+			x.head++
+			x.taken.Broadcast()
+		case x.exhausted:
 			return nil, nil
-		case r.hurried:
-			r.hurried = false
+		case x.hurried:
+			x.hurried = false
 			return nil, errIdle
 		default:
-			r.arrived.Wait()
+			x.arrived.Wait()
 		}
 	}
-	return nil, r.err
+	return nil, x.err
 }
 
 var errIdle = errors.New("no rows are ready")
 
 // hurry ends the consumer's wait: with the rows that the oldest part's worker has
 // gathered while it waits for its source, or else with [errIdle].
-func (r *relay) hurry() {
-	r.mu.Lock()
-	head := r.parts[r.head]
-	r.mu.Unlock()
+func (x *exchange) hurry() {
+	x.mu.Lock()
+	head := x.parts[x.head]
+	x.mu.Unlock()
 	if head != nil {
 		head.worker.flushIfIdle()
 	}
-	r.update(func() { r.hurried = true })
+	x.update(func() { x.hurried = true })
 }
 
 // cost counts a small packet as a full one, whose memory it may be reusing.
-func (r *relay) cost(p *Packet) int { return max(p.Size(), r.limit) }
+func (x *exchange) cost(p *Packet) int { return max(p.Size(), x.limit) }
 
 // begin registers a part that a worker has claimed.
-func (r *relay) begin(number int, worker *packer) *part {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.parts[number] = &part{number: number, worker: worker}
-	return r.parts[number]
+func (x *exchange) begin(number int, worker *packer) *part {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.parts[number] = &part{number: number, worker: worker}
+	return x.parts[number]
 }
 
 // await waits until the worker of a part may go on.
-func (r *relay) await(ctx context.Context, of *part) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for of.number == r.head && len(of.queue) >= headPackets || of.number > r.head && !r.mayLead(of.worker) {
+func (x *exchange) await(ctx context.Context, of *part) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for of.number == x.head && len(of.queue) >= headPackets || of.number > x.head && !x.mayLead(of.worker) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		r.taken.Wait()
+		x.taken.Wait()
 	}
 	return nil
 }
 
 // mayLead reports whether a worker may fill a packet that has to wait for earlier parts.
 // The worker on the oldest part never asks, so a full pool only slows the others down.
-func (r *relay) mayLead(worker *packer) bool {
-	return worker.held < r.aheadBytes && r.reserved.TryGrowTo(int64(r.queued+r.limit))
+func (x *exchange) mayLead(worker *packer) bool {
+	return worker.held < x.aheadBytes && x.reserved.TryGrowTo(int64(x.queued+x.limit))
 }
 
 // empty returns a packet to fill with rows of a part, once its worker may go on.
-func (r *relay) empty(ctx context.Context, of *part) (*Packet, error) {
-	if err := r.await(ctx, of); err != nil {
+func (x *exchange) empty(ctx context.Context, of *part) (*Packet, error) {
+	if err := x.await(ctx, of); err != nil {
 		return nil, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.free) == 0 {
-		return &Packet{Limit: r.limit}, nil
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.free) == 0 {
+		return &Packet{Limit: x.limit}, nil
 	}
-	p := r.free[len(r.free)-1]
-	r.free = r.free[:len(r.free)-1]
+	p := x.free[len(x.free)-1]
+	x.free = x.free[:len(x.free)-1]
 	p.Reset()
 	return p, nil
 }
 
-func (r *relay) push(to *part, p *Packet) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (x *exchange) push(to *part, p *Packet) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	p.part, to.queue = to.number, append(to.queue, p)
-	to.worker.held += r.cost(p)
-	r.queued += r.cost(p)
-	r.reserved.Resize(max(r.reserved.Size(), int64(r.queued)))
-	if to.number == r.head {
-		r.arrived.Signal()
+	to.worker.held += x.cost(p)
+	x.queued += x.cost(p)
+	x.reserved.Resize(max(x.reserved.Size(), int64(x.queued)))
+	if to.number == x.head {
+		x.arrived.Signal()
 	}
 }

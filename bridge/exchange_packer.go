@@ -11,13 +11,13 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A packer is one worker of a relay: it cuts its parts into packets. Where the
+// A packer is one worker of an exchange: it cuts its parts into packets. Where the
 // cuts fall depends on the part alone, not on the worker or its past, unless the
-// relay is hurried.
+// exchange is hurried.
 type packer struct {
-	relay   *relay
-	encoder Encoder
-	held    int // the bytes in the queues of its parts, under the relay's lock
+	exchange *exchange
+	encoder  Encoder
+	held     int // the bytes in the queues of its parts, under the exchange's lock
 
 	mu       sync.Mutex // of the packet
 	part     *part
@@ -27,7 +27,7 @@ type packer struct {
 	slicer batches.Mover
 }
 
-func newPacker(r *relay, encoder Encoder) *packer { return &packer{relay: r, encoder: encoder} }
+func newPacker(r *exchange, encoder Encoder) *packer { return &packer{exchange: r, encoder: encoder} }
 
 func (w *packer) run(ctx context.Context, s vector.Stream) error {
 	cursor := s.Open()
@@ -37,10 +37,10 @@ func (w *packer) run(ctx context.Context, s vector.Stream) error {
 		if !ok || err != nil {
 			return err
 		}
-		w.part, w.rowBytes = w.relay.begin(number, w), 0
+		w.part, w.rowBytes = w.exchange.begin(number, w), 0
 		err = w.drain(ctx, cursor)
 		if bad, ok := errors.AsType[*RowError](err); ok {
-			w.relay.update(func() { w.part.bad = bad })
+			w.exchange.update(func() { w.part.bad = bad })
 			// Earlier parts must finish, so this is no failure yet. The cursor stays
 			// open, or a stage that waits for its part could take it for complete.
 			<-ctx.Done()
@@ -49,7 +49,7 @@ func (w *packer) run(ctx context.Context, s vector.Stream) error {
 			return err
 		}
 		w.flush()
-		w.relay.update(func() { w.part.ended = true })
+		w.exchange.update(func() { w.part.ended = true })
 		// With a worker on every core, the consumer would wait for one until all of
 		// them had run as far ahead as they may.
 		runtime.Gosched()
@@ -73,10 +73,10 @@ func (w *packer) drain(ctx context.Context, cursor vector.Cursor) error {
 }
 
 func (w *packer) pushBad(ctx context.Context, body any) error {
-	if err := w.relay.await(ctx, w.part); err != nil {
+	if err := w.exchange.await(ctx, w.part); err != nil {
 		return err
 	}
-	w.relay.push(w.part, &Packet{Rows: 1, Body: body})
+	w.exchange.push(w.part, &Packet{Rows: 1, Body: body})
 	return nil
 }
 
@@ -87,14 +87,14 @@ func (w *packer) pushUnfit(ctx context.Context, row *vector.Batch, fault *RowErr
 	for i, v := range row.Columns {
 		flat[i] = new(vector.Buffer).Flatten(v)
 	}
-	return w.pushBad(ctx, unfitRow{fault, rejects.Values(w.relay.sieve.Schema(), flat, 0)})
+	return w.pushBad(ctx, unfitRow{fault, rejects.Values(w.exchange.rejectFilter.Schema(), flat, 0)})
 }
 
 // add encodes a batch. It offers the encoder only the rows that are likely to
 // fit, so that few are converted twice.
 func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 	const rowCopies = 5 // in its page, and in the packets between the encoder and the consumer
-	if err := batches.CheckRows(w.relay.account, "writing the longest row", batch, rowCopies); err != nil {
+	if err := batches.CheckRows(w.exchange.account, "writing the longest row", batch, rowCopies); err != nil {
 		return err
 	}
 	w.mu.Lock()
@@ -104,7 +104,7 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 			end = batch.Len
 		}
 		if w.packet == nil {
-			if w.packet, err = w.relay.empty(ctx, w.part); err != nil {
+			if w.packet, err = w.exchange.empty(ctx, w.part); err != nil {
 				return err
 			}
 		}
@@ -115,10 +115,10 @@ func (w *packer) add(ctx context.Context, batch *vector.Batch) (err error) {
 		}
 		err := w.encoder.Encode(p, w.slicer.Slice(batch, done, offered))
 		switch bad, isBad := errors.AsType[*RowError](err); {
-		case isBad && w.relay.sieve != nil && bad.Row > 1:
+		case isBad && w.exchange.rejectFilter != nil && bad.Row > 1:
 			end = done + int(bad.Row) - 1
 			continue
-		case isBad && w.relay.sieve != nil:
+		case isBad && w.exchange.rejectFilter != nil:
 			if err := w.pushUnfit(ctx, w.slicer.Slice(batch, done, 1), bad); err != nil {
 				return err
 			}
@@ -160,7 +160,7 @@ func (w *packer) flushIfIdle() {
 
 func (w *packer) push() {
 	if w.packet != nil && w.packet.Rows > 0 {
-		w.relay.push(w.part, w.packet)
+		w.exchange.push(w.part, w.packet)
 		w.packet = nil
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A sieve takes the bad rows out of a query's packets, and puts them in the file for rejects.
-type sieve struct {
+// A rejectFilter takes the bad rows out of a query's packets, and puts them in the file for rejects.
+type rejectFilter struct {
 	rejects.Stream
 	open func() (*rejects.File, error)
 	file *rejects.File
@@ -20,17 +20,17 @@ type unfitRow struct {
 	values []byte
 }
 
-// newSieve returns nil for a stream that is to have no bad rows.
-func newSieve(ctx context.Context, s vector.Stream) *sieve {
+// newRejectFilter returns nil for a stream that is to have no bad rows.
+func newRejectFilter(ctx context.Context, s vector.Stream) *rejectFilter {
 	lenient, ok := s.(rejects.Stream)
 	if !ok {
 		return nil
 	}
-	return &sieve{Stream: lenient, open: func() (*rejects.File, error) { return rejects.Open(ctx, lenient.Job, 0) }}
+	return &rejectFilter{Stream: lenient, open: func() (*rejects.File, error) { return rejects.Open(ctx, lenient.Job, 0) }}
 }
 
-// next is that of the relay. The bad rows are on disk before it reports the end.
-func (s *sieve) next(r *relay) (p *Packet, err error) {
+// next is that of the exchange. The bad rows are on disk before it reports the end.
+func (s *rejectFilter) next(r *exchange) (p *Packet, err error) {
 	if s.file == nil {
 		if s.file, err = s.open(); err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func (s *sieve) next(r *relay) (p *Packet, err error) {
 	}
 }
 
-func (s *sieve) reject(fault RowError, row rejects.Row) error {
+func (s *rejectFilter) reject(fault RowError, row rejects.Row) error {
 	if s.rejected() >= s.Most {
 		return rejects.TooMany(s.Most, &fault)
 	}
@@ -66,14 +66,14 @@ func (s *sieve) reject(fault RowError, row rejects.Row) error {
 	return s.file.Add(row)
 }
 
-func (s *sieve) rejected() int64 {
+func (s *rejectFilter) rejected() int64 {
 	if s == nil {
 		return 0
 	}
 	return s.Count.Load()
 }
 
-func (s *sieve) close() {
+func (s *rejectFilter) close() {
 	if s != nil && s.file != nil {
 		s.file.Close()
 	}

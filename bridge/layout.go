@@ -145,7 +145,8 @@ func (c *cellColumn) lookUp(cell *Cell, v *vector.Vector) cells {
 	c.rows.spans = mem.Resize(c.rows.spans, v.Len)
 	spans, entries, null := c.rows.spans, c.entries.spans, cell.nullSpan()
 	for row, code := range v.Codes {
-		if spans[row] = entries[code]; v.IsNull(row) {
+		spans[row] = entries[code]
+		if v.IsNull(row) {
 			spans[row] = null
 		}
 	}
@@ -173,7 +174,8 @@ func (c *cells) fill(cell *Cell, v *vector.Vector) (err error) {
 		if data, err = cell.Append(appendShort(data, cell.Prefix), v, row); err != nil {
 			return NewRowError(cell.Column, v, row, err)
 		}
-		if data = appendShort(data, cell.Suffix); len(data) > math.MaxInt32 {
+		data = appendShort(data, cell.Suffix)
+		if len(data) > math.MaxInt32 {
 			return vector.ErrTooLarge
 		}
 		spans[row] = span{uint32(start), uint32(len(data) - start)}

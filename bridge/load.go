@@ -67,9 +67,25 @@ func (l *loader) blame(ctx context.Context, err error) error {
 	return err
 }
 
-// A loader is one run of a job. One goroutine cuts the rows into parcels. Each
-// parcel is encoded and sent by a goroutine of its own, several at once, but they
-// commit in order. So a job's progress is a single position.
+// A loader is one run of a job. A run goes through these states:
+//
+//	connect ─► admit ─┬─► nothing new: "already loaded"
+//	                  ├─► stop, and name the flag that settles it
+//	                  └─► flow ─► finish: publish a stage, or release held rows
+//
+// Admission compares the listed files with the table's history, and gives the run a
+// checkpoint to start from. In the flow, the batcher cuts the rows after that into
+// txBatches. Each is encoded and sent by a goroutine of its own, but they commit in
+// order, so one position says how far the job has come:
+//
+//	rows       1 to 900    901 to 1800    1801 to 2700       2701 to …
+//	txBatch    committed   committing     sent, uncommitted  filling
+//	                     ▲
+//	                     checkpoint {Row: 900}
+//
+// The second txBatch stores {Row: 1800} in the transaction that has its rows. After a kill
+// the table has both or neither, and the database rolls the third back. The next run
+// then reads from the checkpoint's Place, passes over Skip rows and goes on.
 type loader struct {
 	Destination
 	source   Source
@@ -84,22 +100,22 @@ type loader struct {
 	// These are set before the first row is read.
 	columns    []Column
 	newEncoder func() Encoder
-	recorded   bool      // whether a ledger keeps the progress
-	direct     Direct    // the session, if it is such
-	held       *progress // what the table has, while a holder keeps rows back
+	recorded   bool        // whether a ledger keeps the progress
+	direct     Direct      // the session, if it is such
+	held       *checkpoint // what the table has, while a holder keeps rows back
 	reading    Reading
 	carried    []int // the reading's columns that encoders get
 	rejects    *rejectFile
 	watch      watch
 	// afterReplacement is the history that a replacement leaves, encoded.
 	afterReplacement []byte
-	links            []*link    // all; the first holds the job's lock
-	idle             chan *link // those that no parcel has
+	connections      []*connection    // all; the first holds the job's lock
+	idle             chan *connection // those that no txBatch has
 
-	// These belong to the parcel whose turn it is.
-	progress  progress
-	setbacks  int          // packets that were sent before their turn in vain
-	waitUntil atomic.Int64 // the number of the first parcel that may try that again
+	// These belong to the txBatch whose turn it is.
+	checkpoint checkpoint
+	setbacks   int          // packets that were sent before their turn in vain
+	waitUntil  atomic.Int64 // the number of the first txBatch that may try that again
 
 	transmitted sync.Mutex // for counting a holder's requests
 }
@@ -110,9 +126,9 @@ func (l *loader) run(ctx context.Context) (err error) {
 	} else if err := l.start(ctx); err != nil {
 		return err
 	}
-	if l.progress.Done {
+	if l.checkpoint.Done {
 		err := l.checkStream(ctx)
-		l.tally.AlreadyLoaded, l.progress.Done = err == nil, err == nil
+		l.tally.AlreadyLoaded, l.checkpoint.Done = err == nil, err == nil
 		return err
 	} else if l.job.Idle {
 		return nil
@@ -122,7 +138,7 @@ func (l *loader) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if l.reading, err = l.source.Read(l.progress.Place); err != nil {
+	if l.reading, err = l.source.Read(l.checkpoint.Place); err != nil {
 		return err
 	}
 	for column := range l.source.Schema.NumFields() {
@@ -134,46 +150,46 @@ func (l *loader) run(ctx context.Context) (err error) {
 	switch {
 	case (errors.Is(err, errUnlike) || errors.Is(err, ErrInDoubt)) && l.recorded && l.held == nil:
 		return errors.Join(err, l.noteUnlike(ctx))
-	case err != nil || !l.progress.Done:
+	case err != nil || !l.checkpoint.Done:
 		return err
 	case l.held != nil:
 		return l.release(ctx)
 	case l.direct != nil && l.recorded: // whose packets do not look
-		return l.checkStamp(ctx, l.links[0].session.(Ledger), new(l.progress))
+		return l.checkStamp(ctx, l.connections[0].session.(Ledger), new(l.checkpoint))
 	default:
 		return l.unstage(ctx)
 	}
 }
 
-// flow runs the feeder and a goroutine for each parcel that it may fill.
+// flow runs the batcher and a goroutine for each txBatch that it may fill.
 func (l *loader) flow(ctx context.Context) error {
 	workers := work.Threads(l.reading.Limits.Workers)
 	// A connection to spare keeps the server busy while another waits for its turn.
 	writers := max(min(cmp.Or(l.Connections, min(2*workers-1, 4)), l.promise.Writers), 1)
-	lanes := writers + 2 // one parcel is being filled, and one encoded
+	lanes := writers + 2 // one txBatch is being filled, and one encoded
 	if l.direct != nil {
 		writers, lanes = 1, 2+min(workers, 4)
 	}
-	l.idle = make(chan *link, writers)
-	l.idle <- l.links[0]
-	f := newFeeder(l, lanes)
+	l.idle = make(chan *connection, writers)
+	l.idle <- l.connections[0]
+	b := newBatcher(l, lanes)
 	var readErr error // which lets the rows before it finish
 	err := work.Run(ctx, 1+lanes, func(ctx context.Context, worker int) error {
 		if worker == lanes {
-			readErr = f.run(ctx)
+			readErr = b.run(ctx)
 			return nil
 		}
-		for p := range f.full {
+		for p := range b.full {
 			if err := l.deliver(ctx, p); err != nil {
 				return err
 			}
-			f.empty <- p
+			b.empty <- p
 		}
 		return nil
 	})
-	if err = cmp.Or(err, readErr); err == nil && f.taken != l.tally.RowsLoaded+l.tally.RowsRejected {
+	if err = cmp.Or(err, readErr); err == nil && b.taken != l.tally.RowsLoaded+l.tally.RowsRejected {
 		err = fmt.Errorf("the counts do not add up: of %d rows, %d were loaded and %d rejected",
-			f.taken, l.tally.RowsLoaded, l.tally.RowsRejected)
+			b.taken, l.tally.RowsLoaded, l.tally.RowsRejected)
 	}
 	return err
 }
@@ -182,16 +198,16 @@ func (l *loader) unstage(ctx context.Context) error {
 	if l.request.Mode != Replace || l.DryRun {
 		return nil
 	}
-	return l.retry(ctx, l.links[0], func(s Session) error { return s.(Stager).Unstage(ctx) })
+	return l.retry(ctx, l.connections[0], func(s Session) error { return s.(Stager).Unstage(ctx) })
 }
 
 func (l *loader) close(ctx context.Context) {
-	for _, k := range l.links[min(1, len(l.links)):] {
-		k.drop()
+	for _, conn := range l.connections[min(1, len(l.connections)):] {
+		conn.drop()
 	}
-	if len(l.links) > 0 {
+	if len(l.connections) > 0 {
 		l.forget(ctx)
-		l.links[0].drop()
+		l.connections[0].drop()
 	}
 	l.rejects.close()
 }

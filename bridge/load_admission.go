@@ -33,7 +33,7 @@ type admission struct {
 
 	// The outcome: the attempt to load, or nil if there is nothing to do.
 	attempt *attempt
-	next    progress
+	next    checkpoint
 	hasRest bool // whether that leaves out listed files that may be new
 	// streamed is where the rows of a finished job ended, if they came from no files.
 	streamed *position
@@ -42,7 +42,7 @@ type admission struct {
 var errConflict = errors.New("other loads keep changing the table's records")
 
 // admit settles what the run is to load, and makes that attempt's record its own.
-func (l *loader) admit(ctx context.Context, s Session, token progress) (err error) {
+func (l *loader) admit(ctx context.Context, s Session, token checkpoint) (err error) {
 	const tries = 100
 	for try := range tries {
 		a := &admission{loader: l, session: s, ledger: s.(Ledger), stored: make(map[string]*stored), removed: make(map[string]bool)}
@@ -168,7 +168,8 @@ func (a *admission) forgetAll(ctx context.Context) error {
 // enter finds the job's entry, or adds one.
 func (a *admission) enter() {
 	j := &a.job
-	if a.entry = a.history.job(j.meaning); a.entry != nil {
+	a.entry = a.history.job(j.meaning)
+	if a.entry != nil {
 		return
 	}
 	a.entry = &jobEntry{Meaning: j.meaning, Family: j.family, Name: j.name}
@@ -179,9 +180,9 @@ func (a *admission) enter() {
 
 // begin makes a new attempt on some listed files the outcome.
 func (a *admission) begin(ctx context.Context, files []int) error {
-	first := a.dated(progress{Job: a.job.id, Attempt: nonce()})
+	first := a.dated(checkpoint{Job: a.job.id, Attempt: nonce()})
 	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Command: a.job.command}
-	a.stored[open.Key] = &stored{key: open.Key, progress: first}
+	a.stored[open.Key] = &stored{key: open.Key, checkpoint: first}
 	if !a.job.nameless {
 		a.history.Open = append(a.history.Open, open)
 	}
@@ -191,7 +192,7 @@ func (a *admission) begin(ctx context.Context, files []int) error {
 // take makes an open attempt the outcome. Its files are now those listed ones.
 func (a *admission) take(ctx context.Context, open *attempt, files []int) error {
 	j := &a.job
-	a.attempt, a.next = open, a.stored[open.Key].progress
+	a.attempt, a.next = open, a.stored[open.Key].checkpoint
 	if a.next.Doubt.held() {
 		return unreleased(a.next.Doubt)
 	} else if err := j.choose(ctx, files); err != nil {
@@ -230,7 +231,7 @@ func (a *admission) commit(ctx context.Context) error {
 	} else if err := a.session.Commit(ctx); err != nil {
 		return err
 	}
-	a.progress, a.job.Rest, a.job.ended = a.next, a.hasRest, a.streamed
+	a.checkpoint, a.job.Rest, a.job.ended = a.next, a.hasRest, a.streamed
 	if run := a.job.Run; run != nil {
 		run.Receipted = a.direct == nil && !a.job.nameless
 	}

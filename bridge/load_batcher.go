@@ -21,18 +21,18 @@ import (
 const (
 	defaultPacketBytes = 4 << 20
 	minPacketBytes     = 64 << 10
-	// pieceBytes is what a worker hands to the feeder at once.
-	pieceBytes = 256 << 10
+	// copyBytes is what a worker hands to the batcher at once.
+	copyBytes = 256 << 10
 	// loadAheadBytes is what a worker may hold of those. More gains little, since
 	// targets are slower than scans, and touching new memory is not free.
 	loadAheadBytes = 2 << 20
-	// maxGrowth is how many times their bytes as vectors a parcel's rows may take when
+	// maxGrowth is how many times their bytes as vectors a txBatch's rows may take when
 	// encoded. Names, replicas and index entries make short rows grow far more.
 	maxGrowth  = 3
 	sampleRows = 16
-	// maxFilling is how long a parcel waits for more rows from a slow source.
+	// maxFilling is how long a txBatch waits for more rows from a slow source.
 	maxFilling = time.Second
-	// idlePeriod is how often the feeder looks at the time while no rows come.
+	// idlePeriod is how often the batcher looks at the time while no rows come.
 	idlePeriod = maxFilling / 4
 )
 
@@ -41,93 +41,94 @@ var (
 	errUnlike = inventory.ErrUnlike
 )
 
-// A feeder cuts a reading's rows, in order, into parcels. It hands one over when it
+// A batcher cuts a reading's rows, in order, into txBatches. It hands one over when it
 // has seen the row after it, so that the last is known as such, or when the source
-// pauses. If that pause was its end, the last parcel is empty.
-type feeder struct {
+// pauses. If that pause was its end, the last txBatch is empty.
+type batcher struct {
 	*loader
 	schema            *arrow.Schema // of the reading
-	empty, full       chan *parcel
+	empty, full       chan *txBatch
 	maxRows, maxBytes int
 
 	at      position // of the next row
 	resume  position // where the run's own rows start
 	skip    int64    // the rows still before that
-	doubted int64    // the rows after that which have to make up the first parcel
+	doubted int64    // the rows after that which have to make up the first txBatch
 	part    int
-	taken   int64 // rows that were put into parcels
+	taken   int64 // rows that were put into txBatches
 
-	parcel       *parcel // being filled
-	last         turn    // of the one before
-	encodedBytes int     // of a row, in the latest sample
-	sampled      bool    // whether that was for this parcel
+	txBatch      *txBatch // being filled
+	last         turn     // of the one before
+	encodedBytes int      // of a row, in the latest sample
+	sampled      bool     // whether that was for this txBatch
 	slicer       batches.Mover
 	scratch      []byte
 }
 
-func newFeeder(l *loader, parcels int) *feeder {
-	f := &feeder{
-		loader: l, empty: make(chan *parcel, parcels), full: make(chan *parcel, parcels), part: -1,
+func newBatcher(l *loader, txBatches int) *batcher {
+	b := &batcher{
+		loader: l, empty: make(chan *txBatch, txBatches), full: make(chan *txBatch, txBatches), part: -1,
 		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
-		resume: l.progress.position, skip: l.progress.Skip, schema: l.reading.Rows.Schema(),
+		resume: l.checkpoint.position, skip: l.checkpoint.Skip, schema: l.reading.Rows.Schema(),
 	}
-	f.at = position{Place: f.resume.Place, Row: f.resume.Row - f.resume.Skip}
-	if doubt := l.progress.Doubt; doubt != nil {
-		f.doubted = doubt.Row - f.resume.Row
+	b.at = position{Place: b.resume.Place, Row: b.resume.Row - b.resume.Skip}
+	if doubt := l.checkpoint.Doubt; doubt != nil {
+		b.doubted = doubt.Row - b.resume.Row
 	}
-	close(f.last.started)
-	close(f.last.committed)
+	close(b.last.started)
+	close(b.last.committed)
 	if memory := l.reading.Limits.Memory; memory > 0 {
-		f.maxBytes = int(min(int64(f.maxBytes), max(memory/int64((1+maxGrowth)*parcels), minPacketBytes)))
+		b.maxBytes = int(min(int64(b.maxBytes), max(memory/int64((1+maxGrowth)*txBatches), minPacketBytes)))
 	}
 	if l.throttle.rows != nil && l.held == nil {
-		f.maxRows = int(min(max(l.RowsPerSecond/throttledCommits, 1), math.MaxInt32))
+		b.maxRows = int(min(max(l.RowsPerSecond/throttledCommits, 1), math.MaxInt32))
 	}
 	if l.throttle.bytes != nil && l.held == nil { // encoded rows tend to be larger
-		f.maxBytes = int(min(int64(f.maxBytes), l.BytesPerSecond/(2*throttledCommits)))
+		b.maxBytes = int(min(int64(b.maxBytes), l.BytesPerSecond/(2*throttledCommits)))
 	}
-	for range parcels {
-		f.empty <- &parcel{loader: l, encoder: l.newEncoder()}
+	for range txBatches {
+		b.empty <- &txBatch{loader: l, encoder: l.newEncoder()}
 	}
-	return f
+	return b
 }
 
-func (f *feeder) run(ctx context.Context) error {
-	defer close(f.full)
-	limits := f.reading.Limits
+func (b *batcher) run(ctx context.Context) error {
+	defer close(b.full)
+	limits := b.reading.Limits
 	ahead := int64(loadAheadBytes * work.Threads(limits.Workers))
-	if limits.Memory = min(cmp.Or(limits.Memory, ahead), ahead); f.Limit > 0 {
+	limits.Memory = min(cmp.Or(limits.Memory, ahead), ahead)
+	if b.Limit > 0 {
 		limits.Memory = 1 // what is read ahead may not be needed
 	}
-	f.takeParcel(<-f.empty)
-	newEncoder := func() Encoder { return &copier{fields: f.schema.Fields()} }
-	pieces := startRelay(ctx, f.reading.Rows, limits, pieceBytes, newEncoder)
-	err := f.feed(ctx, pieces)
-	pieces.stop()
+	b.begin(<-b.empty)
+	newEncoder := func() Encoder { return &copier{fields: b.schema.Fields()} }
+	copies := startExchange(ctx, b.reading.Rows, limits, copyBytes, newEncoder)
+	err := b.feed(ctx, copies)
+	copies.stop()
 	if errors.Is(err, errLimit) {
-		if f.held() > 0 {
-			f.handOver(false)
+		if b.held() > 0 {
+			b.handOver(false)
 		}
 		return nil
-	} else if err = cmp.Or(err, f.reconcile()); err == nil {
-		f.handOver(true)
+	} else if err = cmp.Or(err, b.reconcile()); err == nil {
+		b.handOver(true)
 	}
 	return err
 }
 
-func (f *feeder) feed(ctx context.Context, pieces *relay) error {
-	alarm := time.AfterFunc(idlePeriod, pieces.hurry)
+func (b *batcher) feed(ctx context.Context, copies *exchange) error {
+	alarm := time.AfterFunc(idlePeriod, copies.hurry)
 	defer alarm.Stop()
 	for {
 		alarm.Reset(idlePeriod)
-		piece, err := pieces.next()
+		copied, err := copies.next()
 		switch {
-		case piece != nil:
-			err = f.addPiece(ctx, piece)
+		case copied != nil:
+			err = b.addCopy(ctx, copied)
 		case !errors.Is(err, errIdle):
 			return err
-		case f.held() > 0 && f.taken >= f.doubted && time.Since(f.parcel.begun) >= maxFilling:
-			err = f.passOn(ctx)
+		case b.held() > 0 && b.taken >= b.doubted && time.Since(b.txBatch.begun) >= maxFilling:
+			err = b.passOn(ctx)
 		default:
 			continue
 		}
@@ -137,23 +138,23 @@ func (f *feeder) feed(ctx context.Context, pieces *relay) error {
 	}
 }
 
-func (f *feeder) addPiece(ctx context.Context, piece *Packet) error {
-	if f.reading.Place != nil && piece.part != f.part {
-		f.part, f.at.Place, f.at.Skip = piece.part, f.reading.Place(piece.part), 0
+func (b *batcher) addCopy(ctx context.Context, copied *Packet) error {
+	if b.reading.Place != nil && copied.part != b.part {
+		b.part, b.at.Place, b.at.Skip = copied.part, b.reading.Place(copied.part), 0
 	}
-	if bad, ok := piece.Body.(*vector.BadRow); ok {
-		return f.add(ctx, &vector.Batch{Len: 1}, bad, len(bad.Text))
+	if bad, ok := copied.Body.(*vector.BadRow); ok {
+		return b.add(ctx, &vector.Batch{Len: 1}, bad, len(bad.Text))
 	}
-	return f.add(ctx, batchOf(piece, f.schema), nil, piece.Size()/piece.Rows)
+	return b.add(ctx, batchOf(copied, b.schema), nil, copied.Size()/copied.Rows)
 }
 
 // reconcile checks, at the end of the reading, that every row of it has arrived.
-func (f *feeder) reconcile() error {
-	if f.skip > 0 {
+func (b *batcher) reconcile() error {
+	if b.skip > 0 {
 		return errUnlike
 	}
-	if f.reading.Counts != nil {
-		if c, arrived := f.reading.Counts(), f.resume.Skip+f.taken; c.Passing && c.Read-c.Filtered != arrived {
+	if b.reading.Counts != nil {
+		if c, arrived := b.reading.Counts(), b.resume.Skip+b.taken; c.Passing && c.Read-c.Filtered != arrived {
 			return fmt.Errorf("the counts do not add up: %d rows were read and %d filtered, but %d arrived",
 				c.Read, c.Filtered, arrived)
 		}
@@ -162,117 +163,120 @@ func (f *feeder) reconcile() error {
 }
 
 // add takes the rows of a batch, or else the one bad row that it stands for.
-func (f *feeder) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRow, rowBytes int) error {
-	from := int(min(f.skip, int64(batch.Len)))
+func (b *batcher) add(ctx context.Context, batch *vector.Batch, bad *vector.BadRow, rowBytes int) error {
+	from := int(min(b.skip, int64(batch.Len)))
 	if from > 0 {
-		f.advance(batch, 0, from)
-		f.tally.passed.Add(int64(from))
-		if f.skip -= int64(from); f.skip == 0 && f.at.Digest != f.resume.Digest {
+		b.advance(batch, 0, from)
+		b.tally.passed.Add(int64(from))
+		b.skip -= int64(from)
+		if b.skip == 0 && b.at.Digest != b.resume.Digest {
 			return errUnlike
 		}
 	}
 	for from < batch.Len {
-		if !f.sampled && bad == nil {
-			f.sample(f.slicer.Slice(batch, from, min(batch.Len-from, sampleRows)))
+		if !b.sampled && bad == nil {
+			b.sample(b.slicer.Slice(batch, from, min(batch.Len-from, sampleRows)))
 		}
-		rowBytes := max(rowBytes, f.encodedBytes/maxGrowth)
-		n, err := f.room(ctx, rowBytes+1)
+		rowBytes := max(rowBytes, b.encodedBytes/maxGrowth)
+		n, err := b.room(ctx, rowBytes+1)
 		if err != nil {
 			return err
 		}
-		if n = min(n, batch.Len-from); bad != nil {
-			f.parcel.addBad(bad)
-		} else if err := f.parcel.add(f.slicer.Slice(batch, from, n)); err != nil {
+		n = min(n, batch.Len-from)
+		if bad != nil {
+			b.txBatch.addBad(bad)
+		} else if err := b.txBatch.add(b.slicer.Slice(batch, from, n)); err != nil {
 			return err
 		}
-		f.advance(batch, from, n)
-		f.parcel.bytes, f.taken, from = f.parcel.bytes+n*rowBytes, f.taken+int64(n), from+n
-		f.parcel.reserve(f.maxBytes)
+		b.advance(batch, from, n)
+		b.txBatch.bytes, b.taken, from = b.txBatch.bytes+n*rowBytes, b.taken+int64(n), from+n
+		b.txBatch.reserve(b.maxBytes)
 	}
 	return nil
 }
 
-// sample finds out what rows take when encoded. If one is bad, the parcel will tell.
-func (f *feeder) sample(rows *vector.Batch) {
-	p, batch := f.parcel, &vector.Batch{Len: rows.Len}
-	for _, column := range f.carried {
+// sample finds out what rows take when encoded. If one is bad, the txBatch will tell.
+func (b *batcher) sample(rows *vector.Batch) {
+	p, batch := b.txBatch, &vector.Batch{Len: rows.Len}
+	for _, column := range b.carried {
 		batch.Columns = append(batch.Columns, rows.Columns[column])
 	}
 	p.packet.Reset()
 	err := p.encoder.Encode(&p.packet, batch)
 	if bad, ok := errors.AsType[*RowError](err); ok && 1 < bad.Row && bad.Row <= int64(rows.Len) {
-		f.sample(new(batches.Mover).Slice(rows, 0, int(bad.Row)-1))
-	} else if f.sampled = err == nil; f.sampled {
-		f.encodedBytes = p.packet.Size() / rows.Len
+		b.sample(new(batches.Mover).Slice(rows, 0, int(bad.Row)-1))
+	} else if b.sampled = err == nil; b.sampled {
+		b.encodedBytes = p.packet.Size() / rows.Len
 	}
 }
 
-// room returns how many rows of a size the parcel has room for, after handing over
+// room returns how many rows of a size the txBatch has room for, after handing over
 // one that has none.
-func (f *feeder) room(ctx context.Context, rowBytes int) (int, error) {
-	left := cmp.Or(f.Limit, math.MaxInt64) - f.taken
+func (b *batcher) room(ctx context.Context, rowBytes int) (int, error) {
+	left := cmp.Or(b.Limit, math.MaxInt64) - b.taken
 	if left == 0 {
 		return 0, errLimit
-	} else if f.taken < f.doubted {
-		return int(f.doubted - f.taken), nil
+	} else if b.taken < b.doubted {
+		return int(b.doubted - b.taken), nil
 	}
 	for {
-		p, held := f.parcel, f.held()
-		n := int(min(int64(min(f.maxRows-held, (f.maxBytes-p.bytes)/rowBytes)), left))
-		if held == 0 || n > 0 && f.taken != f.doubted && time.Since(p.begun) < maxFilling {
+		p, held := b.txBatch, b.held()
+		n := int(min(int64(min(b.maxRows-held, (b.maxBytes-p.bytes)/rowBytes)), left))
+		if held == 0 || n > 0 && b.taken != b.doubted && time.Since(p.begun) < maxFilling {
 			if held == 0 {
 				p.begun = time.Now()
 			}
 			return max(n, 1), nil
 		}
-		if err := f.passOn(ctx); err != nil {
+		if err := b.passOn(ctx); err != nil {
 			return 0, err
 		}
 	}
 }
 
-// held counts the parcel's rows. It is negative while those of earlier runs pass.
-func (f *feeder) held() int { return int(f.at.Row - f.parcel.first) }
+// held counts the txBatch's rows. It is negative while those of earlier runs pass.
+func (b *batcher) held() int { return int(b.at.Row - b.txBatch.first) }
 
-// passOn hands the parcel over, and waits for an empty one.
-func (f *feeder) passOn(ctx context.Context) error {
-	f.handOver(false)
-	if f.last.number == 1 {
-		f.addLinks(ctx)
+// passOn hands the txBatch over, and waits for an empty one.
+func (b *batcher) passOn(ctx context.Context) error {
+	b.handOver(false)
+	if b.last.number == 1 {
+		b.addConnections(ctx)
 	}
-	next, err := await(ctx, f.empty)
+	next, err := await(ctx, b.empty)
 	if err == nil {
-		f.takeParcel(next)
+		b.begin(next)
 	}
 	return err
 }
 
-func (f *feeder) takeParcel(p *parcel) {
-	f.parcel, f.sampled = p, false
-	p.reset(f.resume.Row + f.taken)
+func (b *batcher) begin(p *txBatch) {
+	b.txBatch, b.sampled = p, false
+	p.reset(b.resume.Row + b.taken)
 }
 
-func (f *feeder) handOver(final bool) {
-	p := f.parcel
-	p.end, p.final, p.before, p.turn = f.at, final, f.last, newTurn(f.last.number+1)
-	f.last = p.turn
-	f.full <- p
+func (b *batcher) handOver(final bool) {
+	p := b.txBatch
+	p.end, p.final, p.before, p.turn = b.at, final, b.last, newTurn(b.last.number+1)
+	b.last = p.turn
+	b.full <- p
 }
 
 // advance moves the position past n rows of a batch.
-func (f *feeder) advance(batch *vector.Batch, from, n int) {
-	f.at.Row += int64(n)
-	f.at.Skip += int64(n)
-	if len(f.reading.Keys) == 0 || len(batch.Columns) == 0 || f.job.nameless || f.DryRun {
+func (b *batcher) advance(batch *vector.Batch, from, n int) {
+	b.at.Row += int64(n)
+	b.at.Skip += int64(n)
+	if len(b.reading.Keys) == 0 || len(batch.Columns) == 0 || b.job.nameless || b.DryRun {
 		return
 	}
 	for row := from; row < from+n; row++ {
-		f.scratch = f.scratch[:0]
-		for _, key := range f.reading.Keys {
-			f.scratch = appendKey(f.scratch, batch.Columns[key], row)
+		b.scratch = b.scratch[:0]
+		for _, key := range b.reading.Keys {
+			b.scratch = appendKey(b.scratch, batch.Columns[key], row)
 		}
-		if f.at.Digest += hash64(f.scratch); f.direct != nil && f.skip == 0 {
-			f.parcel.digests = append(f.parcel.digests, f.at.Digest)
+		b.at.Digest += hash64(b.scratch)
+		if b.direct != nil && b.skip == 0 {
+			b.txBatch.digests = append(b.txBatch.digests, b.at.Digest)
 		}
 	}
 }

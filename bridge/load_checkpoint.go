@@ -26,8 +26,8 @@ type position struct {
 	Digest uint64 `json:"digest,omitempty"` // the sum of their keys' hashes
 }
 
-// A progress is how far a job has come. It is both a record's State and a token.
-type progress struct {
+// A checkpoint is how far a job has come. It is both a record's State and a token.
+type checkpoint struct {
 	Job      string `json:"job"`     // the hash of all that makes the job
 	Attempt  string `json:"attempt"` // new whenever the job starts from its first row
 	position        // of the first row that is not done
@@ -63,7 +63,7 @@ type doubt struct {
 
 func (d *doubt) held() bool { return d != nil && d.Held }
 
-func (p progress) token() string {
+func (p checkpoint) token() string {
 	p.Owner, p.Stamp, p.Label = "", "", ""
 	p.Unlike, p.Hidden, p.Tracked, p.Earlier = false, false, false, 0
 	return seal(p)
@@ -81,7 +81,7 @@ func hashTexts(texts ...string) string {
 }
 
 // seal returns a value as a word with a version and a checksum.
-func seal[T progress | entry | []byte](value T) string {
+func seal[T checkpoint | entry | []byte](value T) string {
 	data, _ := json.Marshal(value) // which cannot fail for these types
 	return sealBytes(data)
 }
@@ -94,7 +94,7 @@ func sealBytes(data []byte) string {
 var errDamaged = errors.New("is damaged or incomplete")
 
 // unseal undoes seal, and gives a zero value for "". Its error lacks a subject.
-func unseal[T progress | entry | []byte](word string) (value T, err error) {
+func unseal[T checkpoint | entry | []byte](word string) (value T, err error) {
 	if word == "" {
 		return value, nil
 	}

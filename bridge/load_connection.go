@@ -18,53 +18,53 @@ const (
 	lockWait = 10 * time.Second
 )
 
-// A link is a connection that comes back after it breaks.
-type link struct {
+// A connection holds a session, and gets a new one after that breaks.
+type connection struct {
 	session Session // nil while it is broken
 	locks   bool    // whether it holds the job's lock
 	looked  bool    // whether the session has made sure that the table has rows
 }
 
-func (k *link) drop() {
-	if k.session != nil {
-		k.session.Close()
-		k.session, k.looked = nil, false
+func (conn *connection) drop() {
+	if conn.session != nil {
+		conn.session.Close()
+		conn.session, conn.looked = nil, false
 	}
 }
 
 // undo rolls back, and drops a session that cannot.
-func (k *link) undo(ctx context.Context) {
-	if k.session != nil && k.session.Rollback(ctx) != nil {
-		k.drop()
+func (conn *connection) undo(ctx context.Context) {
+	if conn.session != nil && conn.session.Rollback(ctx) != nil {
+		conn.drop()
 	}
 }
 
-// connect gives a link a session that is ready to send.
-func (l *loader) connect(ctx context.Context, k *link) (err error) {
-	if k.session != nil {
+// connect gives a connection a session that is ready to send.
+func (l *loader) connect(ctx context.Context, conn *connection) (err error) {
+	if conn.session != nil {
 		return nil
 	}
 	s, err := l.Target.Connect(ctx, l.request)
 	if err != nil {
 		return err
 	}
-	k.session = s
+	conn.session = s
 	if direct, ok := s.(Direct); ok {
 		if s, err = l.adopt(direct); err != nil {
-			k.drop()
+			conn.drop()
 			return err
 		}
-		k.session = s
+		conn.session = s
 	}
 	if l.newEncoder == nil {
 		err = l.meet(ctx, s)
-	} else if _, err = s.Bind(ctx, l.columns); err == nil && k.locks && l.recorded {
+	} else if _, err = s.Bind(ctx, l.columns); err == nil && conn.locks && l.recorded {
 		// The lock may still be with the session that broke. The record keeps other
 		// copies out even so.
 		_, err = s.(Ledger).Lock(ctx, l.job.lock)
 	}
 	if err != nil {
-		k.drop()
+		conn.drop()
 	}
 	return err
 }
@@ -103,15 +103,15 @@ func lock(ctx context.Context, ledger Ledger, job string) error {
 	return fmt.Errorf("another copy of this job is running; gave up waiting for it after %v", lockWait)
 }
 
-// addLinks connects the other writers. A load does without those that the server refuses.
-func (l *loader) addLinks(ctx context.Context) {
-	for !l.DryRun && len(l.links) < cap(l.idle) {
-		k := new(link)
-		if l.connect(ctx, k) != nil {
+// addConnections connects the other writers. A load does without those that the server refuses.
+func (l *loader) addConnections(ctx context.Context) {
+	for !l.DryRun && len(l.connections) < cap(l.idle) {
+		conn := new(connection)
+		if l.connect(ctx, conn) != nil {
 			return
 		}
-		l.links = append(l.links, k)
-		l.idle <- k
+		l.connections = append(l.connections, conn)
+		l.idle <- conn
 	}
 }
 
@@ -126,15 +126,15 @@ type permanent struct{ error }
 func (p permanent) Unwrap() error { return p.error }
 
 // retry repeats a step while its faults are transient, with nothing left of the try before.
-func (l *loader) retry(ctx context.Context, k *link, step func(Session) error) error {
+func (l *loader) retry(ctx context.Context, conn *connection, step func(Session) error) error {
 	delays := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 5 * time.Second,
 	}
 	var since time.Time
 	for {
-		err := l.connect(ctx, k)
+		err := l.connect(ctx, conn)
 		if err == nil {
-			err = step(k.session)
+			err = step(conn.session)
 		}
 		if err == nil || ctx.Err() != nil || !l.transient(err) {
 			return err
@@ -148,7 +148,7 @@ func (l *loader) retry(ctx context.Context, k *link, step func(Session) error) e
 		} else if time.Since(since) >= patience {
 			return fmt.Errorf("gave up after retrying for %v: %w", patience, err)
 		}
-		k.undo(ctx)
+		conn.undo(ctx)
 		l.tally.Retries++
 		l.notify(err)
 		if err := sleep(ctx, delays.NextBackOff()); err != nil {

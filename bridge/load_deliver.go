@@ -16,10 +16,10 @@ const (
 	commitGrace = 10 * time.Second
 )
 
-// A turn is a parcel's place in the order.
+// A turn is a txBatch's place in the order.
 type turn struct {
 	number    int64
-	started   chan struct{} // closed once it has a link
+	started   chan struct{} // closed once it has a connection
 	committed chan struct{}
 }
 
@@ -33,9 +33,9 @@ func await[T any](ctx context.Context, c <-chan T) (value T, err error) {
 	return value, ctx.Err()
 }
 
-// deliver takes a parcel from vectors to a commit. Links are taken in order, so the
-// parcel whose turn it is never lacks one. Only that parcel's faults count.
-func (l *loader) deliver(ctx context.Context, p *parcel) error {
+// deliver takes a txBatch from vectors to a commit. Connections are taken in order, so the
+// txBatch whose turn it is never lacks one. Only that txBatch's faults count.
+func (l *loader) deliver(ctx context.Context, p *txBatch) error {
 	p.whole = false
 	encodeErr := p.encode(0, p.rows.Len)
 	if _, err := await(ctx, p.before.started); err != nil {
@@ -46,13 +46,13 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 			return err
 		}
 	}
-	k, err := await(ctx, l.idle)
+	conn, err := await(ctx, l.idle)
 	if err != nil {
 		return err
 	}
 	close(p.started)
-	d := delivery{loader: l, parcel: p, paid: true}
-	setback := encodeErr == nil && l.direct == nil && d.sendEarly(ctx, k)
+	d := delivery{loader: l, txBatch: p, paid: true}
+	setback := encodeErr == nil && l.direct == nil && d.sendEarly(ctx, conn)
 	if _, err := await(ctx, p.before.committed); err != nil {
 		return err
 	}
@@ -63,12 +63,12 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 	} else if d.sent {
 		l.setbacks = max(l.setbacks-1, 0)
 	}
-	if err := cmp.Or(l.checkRejects(p, l.progress), encodeErr); err != nil {
+	if err := cmp.Or(l.checkRejects(p, l.checkpoint), encodeErr); err != nil {
 		return err
 	}
 	if l.direct != nil && !l.DryRun {
-		err = l.sendDirectly(ctx, k, p)
-	} else if err = l.retry(ctx, k, func(Session) error { return d.commit(ctx, k) }); err == nil {
+		err = l.sendDirectly(ctx, conn, p)
+	} else if err = l.retry(ctx, conn, func(Session) error { return d.commit(ctx, conn) }); err == nil {
 		l.reach(d.next)
 	}
 	if err != nil {
@@ -77,45 +77,45 @@ func (l *loader) deliver(ctx context.Context, p *parcel) error {
 		l.tally.addPacket(p.sentBytes, p.latency)
 	}
 	l.notify(nil)
-	l.idle <- k
+	l.idle <- conn
 	close(p.committed)
 	return nil
 }
 
 // reach moves the job on, and counts the rows on the way.
-func (l *loader) reach(next progress) {
-	l.tally.RowsLoaded += next.Loaded - l.progress.Loaded
-	l.tally.RowsRejected += next.Rejected - l.progress.Rejected
-	l.progress = next
+func (l *loader) reach(next checkpoint) {
+	l.tally.RowsLoaded += next.Loaded - l.checkpoint.Loaded
+	l.tally.RowsRejected += next.Rejected - l.checkpoint.Rejected
+	l.checkpoint = next
 }
 
-// A delivery is the tries to commit one parcel.
+// A delivery is the tries to commit one txBatch.
 type delivery struct {
 	*loader
-	parcel  *parcel
+	txBatch *txBatch
 	paid    bool // whether the throttle has already let the next packet pass
 	sent    bool // whether the current transaction has all good rows
 	inDoubt bool // whether a commit went without an answer
-	next    progress
+	next    checkpoint
 }
 
-// sendEarly sends a parcel while those before it are under way, and reports whether
+// sendEarly sends a txBatch while those before it are under way, and reports whether
 // that was in vain. The database cannot see that the transaction then waits for
 // theirs, so if they wait for its locks, only a time limit ends the deadlock.
-func (d *delivery) sendEarly(ctx context.Context, k *link) (inVain bool) {
-	p := d.parcel
+func (d *delivery) sendEarly(ctx context.Context, conn *connection) (inVain bool) {
+	p := d.txBatch
 	select {
 	case <-p.before.committed:
 		return false
 	default:
-		if k.session == nil || p.packet.Rows == 0 || p.turn.number < d.waitUntil.Load() {
+		if conn.session == nil || p.packet.Rows == 0 || p.turn.number < d.waitUntil.Load() {
 			return false
 		}
 	}
 	p.sentBytes = 0
-	err := d.checkRows(ctx, k)
+	err := d.checkRows(ctx, conn)
 	if err == nil {
-		err = d.send(ctx, k.session, 0, p.rows.Len)
+		err = d.send(ctx, conn.session, 0, p.rows.Len)
 	}
 	if err == nil {
 		select {
@@ -126,7 +126,8 @@ func (d *delivery) sendEarly(ctx context.Context, k *link) (inVain bool) {
 		case <-ctx.Done():
 		}
 	}
-	if k.undo(ctx); err != nil && d.transient(err) {
+	conn.undo(ctx)
+	if err != nil && d.transient(err) {
 		d.tally.earlyRetries.Add(1)
 	}
 	return true
@@ -134,7 +135,7 @@ func (d *delivery) sendEarly(ctx context.Context, k *link) (inVain bool) {
 
 // send sends the good rows of [from, to).
 func (d *delivery) send(ctx context.Context, s Session, from, to int) error {
-	p := d.parcel
+	p := d.txBatch
 	if err := p.encode(from, to); err != nil {
 		return err
 	}
@@ -145,7 +146,8 @@ func (d *delivery) send(ctx context.Context, s Session, from, to int) error {
 		d.tally.sent.Add(int64(p.packet.Rows))
 		start := time.Now()
 		rows, err := s.Send(ctx, &p.packet)
-		if p.latency += time.Since(start); err == nil && rows != int64(p.packet.Rows) {
+		p.latency += time.Since(start)
+		if err == nil && rows != int64(p.packet.Rows) {
 			err = fmt.Errorf("the database took %d of %d rows; a trigger or rule may have dropped some", rows, p.packet.Rows)
 		}
 		if err != nil {
@@ -162,32 +164,32 @@ func (d *delivery) pay(ctx context.Context) error {
 		d.paid = false
 		return nil
 	}
-	return d.throttle.wait(ctx, d.parcel.packet.Rows, d.parcel.packet.Size())
+	return d.throttle.wait(ctx, d.txBatch.packet.Rows, d.txBatch.packet.Size())
 }
 
-// commit is one try, in the parcel's turn.
-func (d *delivery) commit(ctx context.Context, k *link) error {
-	p, s := d.parcel, k.session
+// commit is one try, in the txBatch's turn.
+func (d *delivery) commit(ctx context.Context, conn *connection) error {
+	p, s := d.txBatch, conn.session
 	if d.inDoubt {
 		if record, err := s.(Ledger).Recall(ctx, d.job.key); err != nil || record.State == seal(d.next) {
 			return err
 		}
 		d.inDoubt = false
 	}
-	if !d.sent && (d.watch.hadRows || d.progress.Loaded > 0) {
-		if err := d.checkRows(ctx, k); err != nil {
+	if !d.sent && (d.watch.hadRows || d.checkpoint.Loaded > 0) {
+		if err := d.checkRows(ctx, conn); err != nil {
 			return err
 		}
 	}
 	if !d.sent {
 		p.sentBytes = 0
-		allowed := d.MaxRejects - d.progress.Rejected - int64(len(p.unread))
+		allowed := d.MaxRejects - d.checkpoint.Rejected - int64(len(p.unread))
 		err := p.sift(0, p.rows.Len, allowed, func(from, to int) error { return d.send(ctx, s, from, to) })
-		if err = cmp.Or(d.checkRejects(p, d.progress), err); err != nil {
+		if err = cmp.Or(d.checkRejects(p, d.checkpoint), err); err != nil {
 			return err
 		}
 	}
-	d.sent, d.next = false, d.progress
+	d.sent, d.next = false, d.checkpoint
 	d.next.position, d.next.Done = p.end, p.final
 	d.next.Loaded += int64(p.good(0, p.rows.Len))
 	d.next.Rejected += p.rejected()
@@ -198,7 +200,8 @@ func (d *delivery) commit(ctx context.Context, k *link) error {
 	lasting, cancel := call.Outlast(ctx, commitGrace)
 	defer cancel()
 	err := s.Commit(lasting)
-	if d.inDoubt = err != nil; d.inDoubt && !d.recorded && d.transient(err) {
+	d.inDoubt = err != nil
+	if d.inDoubt && !d.recorded && d.transient(err) {
 		return permanent{fmt.Errorf("the reply to a commit was lost, so the table has either all of rows %d to %d or none: %w",
 			p.first+1, p.end.Row, err)}
 	}
@@ -212,7 +215,7 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 		if err := d.checkStamp(ctx, s.(Ledger), &d.next); err != nil {
 			return err
 		}
-		if err := d.record(ctx, s.(Ledger), seal(d.progress), d.next); err != nil {
+		if err := d.record(ctx, s.(Ledger), seal(d.checkpoint), d.next); err != nil {
 			return err
 		}
 	}
@@ -228,14 +231,14 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 			return fmt.Errorf("replacing the old rows: %w", err)
 		}
 	}
-	if err := d.rejects.write(d.parcel, d.parcel.first, d.parcel.end.Row); err != nil {
+	if err := d.rejects.write(d.txBatch, d.txBatch.first, d.txBatch.end.Row); err != nil {
 		return permanent{err}
 	}
 	return ctx.Err()
 }
 
-// checkRejects returns the first of a parcel's bad rows that is one too many.
-func (l *loader) checkRejects(p *parcel, before progress) error {
+// checkRejects returns the first of a txBatch's bad rows that is one too many.
+func (l *loader) checkRejects(p *txBatch, before checkpoint) error {
 	allowed := max(l.MaxRejects-before.Rejected, 0)
 	if p.rejected() <= allowed {
 		return nil

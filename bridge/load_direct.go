@@ -16,7 +16,7 @@ import (
 
 // join tells a direct session of the run.
 func (l *loader) join(ctx context.Context) error {
-	p := l.progress
+	p := l.checkpoint
 	if l.Arrived != nil {
 		p.Started++ // as settle will
 	}
@@ -42,17 +42,18 @@ func (l *loader) join(ctx context.Context) error {
 		// Without places, a resumed run reads from the first row too.
 		l.reading.Rows, l.reading.Place = surveyor.Survey(l.reading.Rows), nil
 		added := l.reading.Rows.Schema().NumFields() - 1
-		if l.carried = append(l.carried, added); len(l.reading.Keys) > 0 {
+		l.carried = append(l.carried, added)
+		if len(l.reading.Keys) > 0 {
 			l.reading.Keys = append(slices.Clip(l.reading.Keys), added)
 		}
 	}
 	return err
 }
 
-// note makes a progress the job's, and stores it unless a holder has the rows.
-func (l *loader) note(ctx context.Context, next progress) error {
+// note makes a checkpoint the job's, and stores it unless a holder has the rows.
+func (l *loader) note(ctx context.Context, next checkpoint) error {
 	if l.recorded && l.held == nil {
-		if err := l.record(ctx, l.links[0].session.(Ledger), "", next); err != nil {
+		if err := l.record(ctx, l.connections[0].session.(Ledger), "", next); err != nil {
 			return err
 		}
 	}
@@ -60,41 +61,41 @@ func (l *loader) note(ctx context.Context, next progress) error {
 	return nil
 }
 
-// A handover is the sending of one parcel to a direct session, in its turn. Nothing
+// A directSend is the sending of one txBatch to a direct session, in its turn. Nothing
 // can be undone, so the progress moves with each send.
-type handover struct {
+type directSend struct {
 	delivery
-	start progress // before the parcel
-	at    int      // the first row of the vectors that is not done
-	span  int      // the most rows for the next send, which is less near a bad one
+	start checkpoint // before the txBatch
+	at    int        // the first row of the vectors that is not done
+	span  int        // the most rows for the next send, which is less near a bad one
 }
 
-func (l *loader) sendDirectly(ctx context.Context, k *link, p *parcel) error {
-	h := handover{delivery: delivery{loader: l, parcel: p, paid: true}, start: l.progress, span: p.rows.Len}
-	if d := l.progress.Doubt; d != nil && (d.Row != p.end.Row || d.Digest != p.end.Digest) {
+func (l *loader) sendDirectly(ctx context.Context, conn *connection, p *txBatch) error {
+	h := directSend{delivery: delivery{loader: l, txBatch: p, paid: true}, start: l.checkpoint, span: p.rows.Len}
+	if d := l.checkpoint.Doubt; d != nil && (d.Row != p.end.Row || d.Digest != p.end.Digest) {
 		return errUnlike
 	} else if d != nil && d.Bad != h.startingAt(0, d).Bad {
 		return fmt.Errorf("a change to the URL or the table makes other rows bad; unless that is undone, %w", errUnlike)
 	}
 	if s, ok := l.direct.(call.Confirmer); ok && p.good(0, p.rows.Len) == 0 {
-		if err := l.retry(ctx, k, func(Session) error { return s.Confirm(ctx, l.progress.Row) }); err != nil {
+		if err := l.retry(ctx, conn, func(Session) error { return s.Confirm(ctx, l.checkpoint.Row) }); err != nil {
 			return err
 		}
 	}
 	for p.sentBytes = 0; p.good(h.at, p.rows.Len) > 0; {
-		if err := l.retry(ctx, k, func(s Session) error { return h.step(ctx, s) }); err != nil {
+		if err := l.retry(ctx, conn, func(s Session) error { return h.step(ctx, s) }); err != nil {
 			return err
 		}
 	}
-	if l.progress.Row == p.end.Row && l.progress.Done == p.final {
+	if l.checkpoint.Row == p.end.Row && l.checkpoint.Done == p.final {
 		return nil
 	}
 	return h.advance(ctx, p.rows.Len, nil)
 }
 
 // step sends some rows, and notes what became of them.
-func (h *handover) step(ctx context.Context, s Session) error {
-	p, doubt := h.parcel, h.progress.Doubt
+func (h *directSend) step(ctx context.Context, s Session) error {
+	p, doubt := h.txBatch, h.checkpoint.Doubt
 	to := min(p.nthGood(h.at, h.span-1)+1, p.rows.Len)
 	if doubt != nil {
 		to = sort.Search(p.rows.Len, func(at int) bool { return p.number(at) > doubt.Row })
@@ -120,7 +121,7 @@ func (h *handover) step(ctx context.Context, s Session) error {
 	}
 	err = fmt.Errorf("rows %d to %d: %w", p.packet.First, p.packet.Last, err)
 	if state, ok := errors.AsType[*StateError](err); !ok {
-		doubt = h.progress.Doubt
+		doubt = h.checkpoint.Doubt
 	} else if doubt == nil && state.Doubtful > 0 {
 		doubt = h.doubtUpTo(h.after(min(taken+state.Doubtful, rows)))
 	}
@@ -137,8 +138,8 @@ func (h *handover) step(ctx context.Context, s Session) error {
 }
 
 // send sends the packet, which has the rows before to, once the progress tells of it.
-func (h *handover) send(ctx context.Context, s Session, to int) (int, error) {
-	p, next := h.parcel, h.progress
+func (h *directSend) send(ctx context.Context, s Session, to int) (int, error) {
+	p, next := h.txBatch, h.checkpoint
 	p.packet.First, p.packet.Last, p.packet.Doubted = next.Row+1, h.positionAt(to).Row, time.Time{}
 	if next.Doubt != nil {
 		p.packet.Last, p.packet.Doubted = next.Doubt.Row, time.Unix(0, next.Doubt.Since)
@@ -162,13 +163,13 @@ func (h *handover) send(ctx context.Context, s Session, to int) (int, error) {
 }
 
 // refused goes on after the rows that were taken, with fewer of those left.
-func (h *handover) refused(ctx context.Context, fault *RowError, taken, left int) error {
+func (h *directSend) refused(ctx context.Context, fault *RowError, taken, left int) error {
 	at := h.after(taken)
 	switch before := int(fault.Row) - 1 - taken; {
 	case before == 0 || left == 1:
-		bad := h.parcel.nthGood(h.at, taken)
-		h.parcel.markBad(bad, fault)
-		if err := h.checkRejects(h.parcel, h.start); err != nil {
+		bad := h.txBatch.nthGood(h.at, taken)
+		h.txBatch.markBad(bad, fault)
+		if err := h.checkRejects(h.txBatch, h.start); err != nil {
 			return cmp.Or(h.advance(ctx, at, nil), err)
 		}
 		// The row must be done before the next packet goes, or a later run would add it to that.
@@ -189,9 +190,10 @@ func (u unsettled) Error() string { return string(u) }
 func (unsettled) Unwrap() error { return ErrInDoubt }
 
 // settle takes the user's word for how many of the doubtful rows have arrived.
-func (h *handover) settle(ctx context.Context, rows int) error {
+func (h *directSend) settle(ctx context.Context, rows int) error {
 	arrived := *h.Arrived
-	if h.Arrived = nil; arrived > int64(rows) {
+	h.Arrived = nil
+	if arrived > int64(rows) {
 		return fmt.Errorf("--arrived is %d, but only %d rows are in doubt", arrived, rows)
 	}
 	h.start.Started++ // so that the target cannot take what follows for the rows that were in doubt
@@ -199,28 +201,29 @@ func (h *handover) settle(ctx context.Context, rows int) error {
 }
 
 // after returns the index that follows the next n good rows.
-func (h *handover) after(n int) int {
+func (h *directSend) after(n int) int {
 	if n == 0 {
 		return h.at
 	}
-	return h.parcel.nthGood(h.at, n-1) + 1
+	return h.txBatch.nthGood(h.at, n-1) + 1
 }
 
 // positionAt returns the position after the rows of the vectors before an index.
-func (h *handover) positionAt(at int) position {
-	p, place := h.parcel, h.start.position
+func (h *directSend) positionAt(at int) position {
+	p, place := h.txBatch, h.start.position
 	if at == p.rows.Len {
 		return p.end
 	} else if at > 0 {
 		n := p.number(at-1) - p.first
-		if place.Row, place.Skip = place.Row+n, place.Skip+n; len(p.digests) > 0 {
+		place.Row, place.Skip = place.Row+n, place.Skip+n
+		if len(p.digests) > 0 {
 			place.Digest = p.digests[n-1]
 		}
 	}
 	return place
 }
 
-func (h *handover) doubtUpTo(at int) *doubt {
+func (h *directSend) doubtUpTo(at int) *doubt {
 	if h.promise.Idempotent {
 		return nil
 	}
@@ -229,13 +232,13 @@ func (h *handover) doubtUpTo(at int) *doubt {
 }
 
 // startingAt returns a doubt that starts at an index, with the bad rows that it then has.
-func (h *handover) startingAt(at int, d *doubt) *doubt {
+func (h *directSend) startingAt(at int, d *doubt) *doubt {
 	if d == nil {
 		return nil
 	}
 	next := *d
 	next.Bad = 0
-	for _, bad := range h.parcel.bad[h.parcel.findBad(at):] {
+	for _, bad := range h.txBatch.bad[h.txBatch.findBad(at):] {
 		if bad.Row <= d.Row {
 			next.Bad += hash64(binary.LittleEndian.AppendUint64(nil, uint64(bad.Row)))
 		}
@@ -244,12 +247,12 @@ func (h *handover) startingAt(at int, d *doubt) *doubt {
 }
 
 // advance notes that the rows before an index are done, and which may be.
-func (h *handover) advance(ctx context.Context, at int, doubt *doubt) error {
-	p, next := h.parcel, h.start
+func (h *directSend) advance(ctx context.Context, at int, doubt *doubt) error {
+	p, next := h.txBatch, h.start
 	next.position, next.Doubt, next.Done = h.positionAt(at), h.startingAt(at, doubt), p.final && at == p.rows.Len
 	loaded := int64(p.good(0, at))
 	next.Loaded, next.Rejected = next.Loaded+loaded, next.Rejected+next.Row-p.first-loaded
-	if err := h.rejects.write(p, h.progress.Row, next.Row); err != nil {
+	if err := h.rejects.write(p, h.checkpoint.Row, next.Row); err != nil {
 		return permanent{err}
 	}
 	h.at = at
@@ -258,7 +261,7 @@ func (h *handover) advance(ctx context.Context, at int, doubt *doubt) error {
 
 // explain adds to a run's error what it leaves in doubt.
 func (l *loader) explain(err error) error {
-	p := l.progress
+	p := l.checkpoint
 	switch {
 	case p.Doubt == nil || p.Doubt.Held:
 		return err

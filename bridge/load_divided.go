@@ -40,7 +40,7 @@ func Divide(ctx context.Context, source Source, to Destination, divisions int) (
 		}
 		err = l.start(ctx)
 	}
-	return Report{JobLoaded: l.progress.Loaded, Complete: l.progress.Done, AlreadyLoaded: l.progress.Done}, l.blame(ctx, err)
+	return Report{JobLoaded: l.checkpoint.Loaded, Complete: l.checkpoint.Done, AlreadyLoaded: l.checkpoint.Done}, l.blame(ctx, err)
 }
 
 // LoadDivision is [Load] for one division, counted from 0, of a source that [Divide] has
@@ -55,15 +55,15 @@ func LoadDivision(ctx context.Context, source Source, to Destination, division, 
 	err = l.consult(ctx, func(ledger Ledger) error {
 		if l.DryRun {
 			return nil
-		} else if err := l.findDivision(ctx, ledger, division); err != nil || l.progress.Done {
+		} else if err := l.findDivision(ctx, ledger, division); err != nil || l.checkpoint.Done {
 			return err
 		}
 		return awaitJob(ctx, ledger, l.job.lock)
 	})
 	if err != nil {
 		return Report{}, l.blame(ctx, err)
-	} else if l.progress.Done {
-		return Report{JobLoaded: l.progress.Loaded, Complete: true, AlreadyLoaded: true}, nil
+	} else if l.checkpoint.Done {
+		return Report{JobLoaded: l.checkpoint.Loaded, Complete: true, AlreadyLoaded: true}, nil
 	}
 	return l.load(ctx)
 }
@@ -111,9 +111,9 @@ func (l *loader) consult(ctx context.Context, step func(Ledger) error) error {
 	if err != nil {
 		return err
 	}
-	k := new(link)
-	defer k.drop()
-	return dry.retry(ctx, k, func(s Session) error {
+	conn := new(connection)
+	defer conn.drop()
+	return dry.retry(ctx, conn, func(s Session) error {
 		if ledger, ok := s.(Ledger); ok && dry.direct == nil {
 			return step(ledger)
 		}
@@ -150,7 +150,7 @@ func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) 
 	case err != nil:
 		return err
 	case i < 0 && entry != nil && entry.Plan == j.id && !hasLostRows(h.Stamp, h.Filled):
-		l.progress.Done = true
+		l.checkpoint.Done = true
 		return nil
 	case whole.State == "" || i < 0 && whole.Job != j.formerID || division < 0 || division >= max(whole.Divisions, 1):
 		return permanent{errUnplanned}
@@ -160,7 +160,7 @@ func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) 
 	case whole.Divisions == 0 || hasLostRows(whole.Stamp, whole.Loaded > 0 && !whole.Hidden):
 		return permanent{errUnplanned}
 	default:
-		j.key = divisionKey(whole.progress, division)
+		j.key = divisionKey(whole.checkpoint, division)
 		j.lock = j.key
 	}
 	if j.Narrows && i >= 0 {
@@ -180,17 +180,17 @@ func (l *loader) claim(ctx context.Context, s Session) error {
 		case own.State == "" || own.damage != nil:
 			return errUnplanned
 		case own.Done:
-			l.progress = own.progress
+			l.checkpoint = own.checkpoint
 			return nil
 		}
 		table, err := l.inspect(ctx, ledger)
 		if err == nil {
-			err = l.prepareStage(ctx, s, own.progress)
+			err = l.prepareStage(ctx, s, own.checkpoint)
 		}
 		if err != nil {
 			return err
 		}
-		next := own.progress
+		next := own.checkpoint
 		next.Owner, next.Stamp = nonce(), cmp.Or(next.Stamp, table.stamp)
 		ok, err := ledger.Record(ctx, l.job.key, own.State, l.recordOf(next))
 		if err != nil {
@@ -204,7 +204,7 @@ func (l *loader) claim(ctx context.Context, s Session) error {
 		if err := s.Commit(ctx); err != nil {
 			return err
 		}
-		l.progress = next
+		l.checkpoint = next
 		l.startWatch(table)
 		return nil
 	}

@@ -185,7 +185,7 @@ func storeHistory(ctx context.Context, ledger Ledger, old string, encoded []byte
 	w, _ := flate.NewWriter(&packed, flate.BestSpeed) // which fails only for a wrong level
 	_, _ = w.Write(encoded)
 	_ = w.Close()
-	state := seal(progress{Job: historyKey, Attempt: nonce()})
+	state := seal(checkpoint{Job: historyKey, Attempt: nonce()})
 	return ledger.Record(ctx, historyKey, old, Record{State: state, Files: sealBytes(packed.Bytes())})
 }
 
@@ -195,7 +195,7 @@ func parseHistory(record Record) (*history, []byte, error) {
 	if record.State == "" {
 		return h, h.encode(), nil
 	}
-	_, stateErr := unseal[progress](record.State)
+	_, stateErr := unseal[checkpoint](record.State)
 	packed, err := unsealBytes(record.Files)
 	if err = cmp.Or(stateErr, err); err != nil {
 		return h, nil, err

@@ -15,24 +15,24 @@ func (l *loader) hold() error {
 	}
 	if l.request.Chunked {
 		return errors.New("this load sends all its rows in one go, and so takes neither --limit nor --token")
-	} else if l.progress.Doubt != nil && l.Arrived == nil {
+	} else if l.checkpoint.Doubt != nil && l.Arrived == nil {
 		return fmt.Errorf("an earlier run left rows in doubt: %w", ErrInDoubt)
 	}
-	l.held = new(l.progress)
+	l.held = new(l.checkpoint)
 	return nil
 }
 
 // release has a holder send its rows. Until it has, the record says that it is at it.
 func (l *loader) release(ctx context.Context) error {
-	store := func(p progress) error {
+	store := func(p checkpoint) error {
 		if !l.recorded {
 			return nil
 		}
-		return l.record(ctx, l.links[0].session.(Ledger), "", p)
+		return l.record(ctx, l.connections[0].session.(Ledger), "", p)
 	}
 	sending := *l.held
-	if !l.promise.Idempotent && l.progress.Loaded > sending.Loaded {
-		sending.Doubt, sending.Unlike = &doubt{Row: l.progress.Row, Held: true}, true
+	if !l.promise.Idempotent && l.checkpoint.Loaded > sending.Loaded {
+		sending.Doubt, sending.Unlike = &doubt{Row: l.checkpoint.Row, Held: true}, true
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -43,7 +43,7 @@ func (l *loader) release(ctx context.Context) error {
 	if err == nil {
 		l.held = nil
 		defer l.notify(nil)
-		return store(l.progress)
+		return store(l.checkpoint)
 	}
 	if state, ok := errors.AsType[*StateError](err); ok && state.Doubtful == 0 || sending.Doubt == nil {
 		return account{errors.Join(err, store(*l.held))}

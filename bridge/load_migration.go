@@ -57,7 +57,7 @@ func (a *admission) recallFormer(ctx context.Context) error {
 	}
 	f.unknown = make(map[uint64]bool)
 	for key, record := range records {
-		p, _ := unseal[progress](record.State)
+		p, _ := unseal[checkpoint](record.State)
 		if p.Job == historyKey || p.Tracked && len(formerHashes(record)) == 0 {
 			continue
 		}

@@ -15,21 +15,21 @@ type rejectFile struct {
 }
 
 // label returns what marks a job's lines, which the same job in another database must leave alone.
-func (l *loader) label(p progress) string {
+func (l *loader) label(p checkpoint) string {
 	return cmp.Or(p.Label, hashTexts(l.job.id, l.Table, l.promise.Address)[:16])
 }
 
 func openRejects(ctx context.Context, l *loader) (*rejectFile, error) {
-	job := rejects.Job{Path: l.Rejects, Label: l.label(l.progress), DryRun: l.DryRun}
+	job := rejects.Job{Path: l.Rejects, Label: l.label(l.checkpoint), DryRun: l.DryRun}
 	for _, file := range l.job.files {
 		path, _, _ := strings.Cut(file, "\x00")
 		job.Inputs = append(job.Inputs, path)
 	}
-	file, err := rejects.Open(ctx, job, l.progress.Row)
+	file, err := rejects.Open(ctx, job, l.checkpoint.Row)
 	if err != nil {
 		return nil, err
 	}
-	return &rejectFile{file, l.progress.Row}, nil
+	return &rejectFile{file, l.checkpoint.Row}, nil
 }
 
 func (f *rejectFile) close() {
@@ -38,9 +38,9 @@ func (f *rejectFile) close() {
 	}
 }
 
-// write puts a parcel's bad rows after one row and up to another on disk, in place of
+// write puts a txBatch's bad rows after one row and up to another on disk, in place of
 // those of an earlier try.
-func (f *rejectFile) write(p *parcel, after, upTo int64) error {
+func (f *rejectFile) write(p *txBatch, after, upTo int64) error {
 	if f == nil || p.rejected() == 0 {
 		return nil
 	}

@@ -79,7 +79,8 @@ func (t *tally) addPacket(bytes int, latency time.Duration) {
 func (t *tally) latency(quantile float64) time.Duration {
 	left := int64(math.Ceil(quantile * float64(t.Packets)))
 	for bucket, n := range t.latencies {
-		if left -= n; left <= 0 && n > 0 {
+		left -= n
+		if left <= 0 && n > 0 {
 			return time.Duration(math.Pow(latencyStep, float64(bucket)+0.5))
 		}
 	}
@@ -95,13 +96,14 @@ func (l *loader) notify(fault error) {
 func (l *loader) notice(text string) {
 	l.tally.mu.Lock()
 	defer l.tally.mu.Unlock()
-	if l.tally.notices = append(l.tally.notices, text); l.Notify != nil {
+	l.tally.notices = append(l.tally.notices, text)
+	if l.Notify != nil {
 		l.Notify(text)
 	}
 }
 
 func (l *loader) report(fault error) Report {
-	t, p := l.tally, l.progress
+	t, p := l.tally, l.checkpoint
 	r := t.Report
 	if l.held != nil {
 		p, r = *l.held, Report{RowsHeld: r.RowsLoaded, Packets: r.Packets, Bytes: r.Bytes}
@@ -120,9 +122,11 @@ func (l *loader) report(fault error) Report {
 	r.Retries += t.earlyRetries.Load()
 	done := r.RowsLoaded + r.RowsRejected
 	r.RowsSent, r.RowsSkipped = t.sent.Load(), t.passed.Load()
-	if r.RowsRead = done + r.RowsSkipped; l.reading.Counts != nil {
+	r.RowsRead = done + r.RowsSkipped
+	if l.reading.Counts != nil {
 		c := l.reading.Counts()
-		if r.RowsRead, r.RowsFiltered = c.Read, c.Filtered; c.Passing {
+		r.RowsRead, r.RowsFiltered = c.Read, c.Filtered
+		if c.Passing {
 			// The reading is ahead of the load, by rows that are like those to come.
 			r.Done = c.Done * float64(done+r.RowsSkipped) / float64(max(c.Read-c.Filtered, 1))
 			r.RowsSkipped = c.Read - c.Filtered - done

@@ -11,12 +11,12 @@ var errOtherJob = errors.New("the token is of another job: its query, table, mod
 
 // start connects, and finds where the job stands.
 func (l *loader) start(ctx context.Context) error {
-	token, err := unseal[progress](l.Token)
+	token, err := unseal[checkpoint](l.Token)
 	if err != nil {
 		return fmt.Errorf("the token %w", err)
 	}
-	l.links = []*link{{locks: true}}
-	return l.retry(ctx, l.links[0], func(s Session) error {
+	l.connections = []*connection{{locks: true}}
+	return l.retry(ctx, l.connections[0], func(s Session) error {
 		switch {
 		case l.job.key != "":
 			return l.claim(ctx, s)
@@ -29,8 +29,8 @@ func (l *loader) start(ctx context.Context) error {
 }
 
 // startUnrecorded has only the token to go by.
-func (l *loader) startUnrecorded(ctx context.Context, s Session, token progress) error {
-	next := l.dated(progress{Job: l.job.id, Attempt: hashTexts(l.Table)})
+func (l *loader) startUnrecorded(ctx context.Context, s Session, token checkpoint) error {
+	next := l.dated(checkpoint{Job: l.job.id, Attempt: hashTexts(l.Table)})
 	if l.Token != "" {
 		if token.Job != l.job.id && token.Job != l.job.formerID || token.Attempt != next.Attempt {
 			return errOtherJob
@@ -39,13 +39,13 @@ func (l *loader) startUnrecorded(ctx context.Context, s Session, token progress)
 	}
 	err := l.prepareStage(ctx, s, next)
 	if err == nil {
-		l.progress = next
+		l.checkpoint = next
 	}
 	return err
 }
 
 // dated gives a direct session's job the time of its start.
-func (l *loader) dated(first progress) progress {
+func (l *loader) dated(first checkpoint) checkpoint {
 	if l.direct != nil {
 		first.Started = time.Now().UnixNano()
 	}
@@ -53,7 +53,7 @@ func (l *loader) dated(first progress) progress {
 }
 
 // prepareStage readies the stage of a replacement, which starts empty.
-func (l *loader) prepareStage(ctx context.Context, s Session, from progress) error {
+func (l *loader) prepareStage(ctx context.Context, s Session, from checkpoint) error {
 	if l.request.Mode != Replace || l.DryRun {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (l *loader) prepareStage(ctx context.Context, s Session, from progress) err
 	return err
 }
 
-func (l *loader) recordOf(p progress) Record {
+func (l *loader) recordOf(p checkpoint) Record {
 	if l.request.Mode == Replace && !p.Done || p.Divisions > 0 {
 		return Record{State: seal(p)}
 	}
@@ -78,7 +78,7 @@ func (l *loader) recordOf(p progress) Record {
 }
 
 // record replaces the attempt's record, in the session's transaction.
-func (l *loader) record(ctx context.Context, ledger Ledger, old string, next progress) error {
+func (l *loader) record(ctx context.Context, ledger Ledger, old string, next checkpoint) error {
 	ok, err := ledger.Record(ctx, l.job.key, old, l.recordOf(next))
 	if err == nil && !ok {
 		return errors.New("the job's record has changed: another copy has taken over, or the table was emptied, " +
@@ -89,10 +89,10 @@ func (l *loader) record(ctx context.Context, ledger Ledger, old string, next pro
 
 // noteUnlike lets Again start over a job that may never be able to go on.
 func (l *loader) noteUnlike(ctx context.Context) error {
-	next := l.progress
+	next := l.checkpoint
 	next.Unlike = true
-	return l.retry(ctx, l.links[0], func(s Session) error {
-		if err := l.record(ctx, s.(Ledger), seal(l.progress), next); err != nil {
+	return l.retry(ctx, l.connections[0], func(s Session) error {
+		if err := l.record(ctx, s.(Ledger), seal(l.checkpoint), next); err != nil {
 			return err
 		}
 		return s.Commit(ctx)
@@ -102,8 +102,8 @@ func (l *loader) noteUnlike(ctx context.Context) error {
 // forget drops what a job leaves behind that no run can resume. A failure leaves
 // one more row in the progress table.
 func (l *loader) forget(ctx context.Context) {
-	s := l.links[0].session
-	if !l.job.nameless || l.progress.Job == "" || s == nil || l.DryRun {
+	s := l.connections[0].session
+	if !l.job.nameless || l.checkpoint.Job == "" || s == nil || l.DryRun {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -112,7 +112,7 @@ func (l *loader) forget(ctx context.Context) {
 		return
 	}
 	if l.recorded {
-		if ok, _ := s.(Ledger).Record(ctx, l.job.key, seal(l.progress), Record{}); !ok || s.Commit(ctx) != nil {
+		if ok, _ := s.(Ledger).Record(ctx, l.job.key, seal(l.checkpoint), Record{}); !ok || s.Commit(ctx) != nil {
 			return
 		}
 	}

@@ -14,7 +14,7 @@ import (
 var errStaleToken = errors.New("the token is not of the attempt that the table has: it is of another job or table, " +
 	"or this one was emptied or loaded anew; run without it")
 
-func (a *admission) decide(ctx context.Context, token progress) error {
+func (a *admission) decide(ctx context.Context, token checkpoint) error {
 	a.enter()
 	if err := a.migrate(ctx); err != nil {
 		return err
@@ -29,7 +29,7 @@ func (a *admission) decide(ctx context.Context, token progress) error {
 		if s, err := a.findToken(token); err != nil {
 			return err
 		} else if s.Done && !appends {
-			a.next = s.progress
+			a.next = s.checkpoint
 			return nil
 		}
 	}
@@ -51,7 +51,7 @@ func (a *admission) decide(ctx context.Context, token progress) error {
 	if a.divisions > 0 {
 		a.entry.Plan = a.job.id
 	}
-	a.next = progress{Job: a.job.id, Loaded: a.entry.Loaded, Done: true}
+	a.next = checkpoint{Job: a.job.id, Loaded: a.entry.Loaded, Done: true}
 	if last := a.stored[a.entry.Last]; last != nil && a.job.streams && last.Divisions == 0 && !a.answers.SkipKnown {
 		a.streamed = &last.position
 	}
@@ -146,7 +146,7 @@ func (a *admission) checkReceipt() error {
 }
 
 // findToken returns the attempt that a token is of. Its record is never behind, and may be ahead.
-func (a *admission) findToken(token progress) (*stored, error) {
+func (a *admission) findToken(token checkpoint) (*stored, error) {
 	candidates := []*stored{a.stored[a.entry.Last], a.former.own}
 	for _, open := range a.history.Open {
 		if open.Job == a.job.meaning && open.Mode == a.request.Mode {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Sight looks at the table that a source would load, and changes nothing. identity
+// Sight inspects the table that a source would load, and changes nothing. identity
 // differs for another database or table, and for one that was truncated or made anew, as
 // far as the target shows that. rows counts up to a limit, and is the limit if the target
 // cannot count. A table that is missing or may not be read has none.
@@ -15,14 +15,15 @@ func Sight(ctx context.Context, source Source, to Destination, limit int64) (ide
 	if err != nil {
 		return "", 0, err
 	}
-	k, stamp := new(link), ""
-	defer k.drop()
-	err = l.retry(ctx, k, func(s Session) (err error) {
+	conn, stamp := new(connection), ""
+	defer conn.drop()
+	err = l.retry(ctx, conn, func(s Session) (err error) {
 		rows = limit
 		switch s := s.(type) {
 		case Direct:
 			standing, err := s.Inspect(ctx)
-			if stamp = standing.Stamp; standing.Empty {
+			stamp = standing.Stamp
+			if standing.Empty {
 				rows = 0
 			}
 			return err

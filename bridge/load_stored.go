@@ -12,13 +12,13 @@ import (
 // replaces its division's record, so none commits once the attempt has ended.
 type stored struct {
 	Record
-	key       string
-	progress           // summed over its divisions
-	divisions []string // their states
-	damage    error    // which lacks a subject
+	key        string
+	checkpoint          // summed over its divisions
+	divisions  []string // their states
+	damage     error    // which lacks a subject
 }
 
-func divisionKey(whole progress, division int) string {
+func divisionKey(whole checkpoint, division int) string {
 	return hashTexts(whole.Job, whole.Attempt, strconv.Itoa(division))
 }
 
@@ -27,13 +27,13 @@ func recallAttempt(ctx context.Context, ledger Ledger, key string) (_ *stored, e
 	if s.Record, err = ledger.Recall(ctx, key); err != nil {
 		return nil, err
 	}
-	s.progress, s.damage = unseal[progress](s.State)
+	s.checkpoint, s.damage = unseal[checkpoint](s.State)
 	if s.Divisions == 0 {
 		return s, nil
 	}
 	s.Row, s.Loaded, s.Done = 0, 0, true
 	for division := range s.Divisions {
-		one, err := recallAttempt(ctx, ledger, divisionKey(s.progress, division))
+		one, err := recallAttempt(ctx, ledger, divisionKey(s.checkpoint, division))
 		if err != nil {
 			return nil, err
 		} else if one.damage != nil {
@@ -53,20 +53,20 @@ func (s *stored) hasRows() bool { return s.Loaded > 0 || s.Doubt != nil }
 func (s *stored) states() map[string]string {
 	states := map[string]string{s.key: s.State}
 	for division, state := range s.divisions {
-		states[divisionKey(s.progress, division)] = state
+		states[divisionKey(s.checkpoint, division)] = state
 	}
 	return states
 }
 
 // addDivisions makes the records that an attempt's divisions lack, and gives those that
 // it has its stamp.
-func (s *stored) addDivisions(ctx context.Context, ledger Ledger, whole progress) (bool, error) {
+func (s *stored) addDivisions(ctx context.Context, ledger Ledger, whole checkpoint) (bool, error) {
 	for division := range whole.Divisions {
 		key, old := divisionKey(whole, division), ""
-		next := progress{Job: key, Attempt: nonce(), Tracked: true}
+		next := checkpoint{Job: key, Attempt: nonce(), Tracked: true}
 		if division < len(s.divisions) && s.divisions[division] != "" {
 			old = s.divisions[division]
-			next, _ = unseal[progress](old)
+			next, _ = unseal[checkpoint](old)
 			if !wasRewritten(next.Stamp, whole.Stamp) {
 				continue
 			}

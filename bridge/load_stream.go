@@ -18,22 +18,22 @@ func (l *loader) checkStream(ctx context.Context) (err error) {
 	} else if l.reading, err = l.source.Read(nil); err != nil {
 		return err
 	}
-	f := &feeder{loader: l, schema: l.reading.Rows.Schema(), skip: math.MaxInt64}
-	pieces := startRelay(ctx, l.reading.Rows, l.reading.Limits, pieceBytes, func() Encoder { return &copier{fields: f.schema.Fields()} })
-	defer pieces.stop()
-	for f.at.Row <= ended.Row {
-		piece, err := pieces.next()
-		if piece != nil {
-			err = f.addPiece(ctx, piece)
+	b := &batcher{loader: l, schema: l.reading.Rows.Schema(), skip: math.MaxInt64}
+	copies := startExchange(ctx, l.reading.Rows, l.reading.Limits, copyBytes, func() Encoder { return &copier{fields: b.schema.Fields()} })
+	defer copies.stop()
+	for b.at.Row <= ended.Row {
+		copied, err := copies.next()
+		if copied != nil {
+			err = b.addCopy(ctx, copied)
 		}
 		if err != nil {
 			return err
-		} else if piece == nil {
+		} else if copied == nil {
 			break
 		}
 	}
 	_, isMarked := l.direct.(Surveyor) // whose marks are in the digest, so that only the count can be compared
-	if f.at.Row > 0 && (f.at.Row != ended.Row || f.at.Digest != ended.Digest && !isMarked) {
+	if b.at.Row > 0 && (b.at.Row != ended.Row || b.at.Digest != ended.Digest && !isMarked) {
 		return errOtherStream
 	}
 	return nil

@@ -13,13 +13,13 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A parcel is the rows of one transaction. It keeps them as vectors, so that any
+// A txBatch is the rows of one transaction. It keeps them as vectors, so that any
 // of them can be encoded again without those that turn out bad.
-type parcel struct {
+type txBatch struct {
 	loader  *loader
 	encoder Encoder
 
-	first  int64    // the job's rows before the parcel's
+	first  int64    // the job's rows before the txBatch's
 	end    position // of the row after them
 	final  bool
 	begun  time.Time
@@ -32,7 +32,7 @@ type parcel struct {
 	rows     vector.Batch
 	unread   []unreadRow // in order
 	bad      []badRow    // in order
-	digests  []uint64    // after each row, if the job has any and may stop within the parcel
+	digests  []uint64    // after each row, if the job has any and may stop within the txBatch
 
 	packet    Packet
 	whole     bool // whether the packet has all rows but the bad ones
@@ -44,7 +44,7 @@ type parcel struct {
 // An unreadRow is one that the source could not make.
 type unreadRow struct {
 	*vector.BadRow
-	at int // the index in the parcel's vectors of the row after it
+	at int // the index in the txBatch's vectors of the row after it
 }
 
 // A badRow is a row of the vectors that cannot be encoded or that the target refuses.
@@ -53,7 +53,7 @@ type badRow struct {
 	at int
 }
 
-func (p *parcel) reset(first int64) {
+func (p *txBatch) reset(first int64) {
 	p.first, p.bytes, p.latency, p.rows.Len, p.unread, p.bad = first, 0, 0, 0, nil, nil
 	p.digests = p.digests[:0]
 	if columns := len(p.loader.carried); p.builders == nil {
@@ -61,7 +61,7 @@ func (p *parcel) reset(first int64) {
 	}
 }
 
-func (p *parcel) add(batch *vector.Batch) error {
+func (p *txBatch) add(batch *vector.Batch) error {
 	for i, column := range p.loader.carried {
 		builder, v := &p.builders[i], batch.Columns[column]
 		if p.rows.Len == 0 {
@@ -76,9 +76,9 @@ func (p *parcel) add(batch *vector.Batch) error {
 	return nil
 }
 
-// reserve takes all memory at once when the parcel is first likely to fill, which
+// reserve takes all memory at once when the txBatch is first likely to fill, which
 // spares the garbage of growing in steps.
-func (p *parcel) reserve(maxBytes int) {
+func (p *txBatch) reserve(maxBytes int) {
 	if p.reserved || p.bytes < maxBytes/16 || p.rows.Len == 0 {
 		return
 	}
@@ -89,27 +89,27 @@ func (p *parcel) reserve(maxBytes int) {
 	}
 }
 
-func (p *parcel) addBad(bad *vector.BadRow) { p.unread = append(p.unread, unreadRow{bad, p.rows.Len}) }
+func (p *txBatch) addBad(bad *vector.BadRow) { p.unread = append(p.unread, unreadRow{bad, p.rows.Len}) }
 
-func (p *parcel) rejected() int64 { return int64(len(p.unread) + len(p.bad)) }
+func (p *txBatch) rejected() int64 { return int64(len(p.unread) + len(p.bad)) }
 
 // number returns the number in the job, from 1, of a row of the vectors.
-func (p *parcel) number(at int) int64 {
+func (p *txBatch) number(at int) int64 {
 	unread, _ := slices.BinarySearchFunc(p.unread, at+1, func(r unreadRow, at int) int { return cmp.Compare(r.at, at) })
 	return p.first + int64(at+unread) + 1
 }
 
 // findBad returns the index in p.bad of the first that is at or after a row.
-func (p *parcel) findBad(at int) int {
+func (p *txBatch) findBad(at int) int {
 	i, _ := slices.BinarySearchFunc(p.bad, at, func(r badRow, at int) int { return cmp.Compare(r.at, at) })
 	return i
 }
 
 // good counts the rows in [from, to) that are not known to be bad.
-func (p *parcel) good(from, to int) int { return to - from - (p.findBad(to) - p.findBad(from)) }
+func (p *txBatch) good(from, to int) int { return to - from - (p.findBad(to) - p.findBad(from)) }
 
 // nthGood returns the index of the nth such row from a place on. n counts from 0.
-func (p *parcel) nthGood(from, n int) int {
+func (p *txBatch) nthGood(from, n int) int {
 	at := from + n
 	for i := p.findBad(from); i < len(p.bad) && p.bad[i].at <= at; i++ {
 		at++
@@ -117,7 +117,7 @@ func (p *parcel) nthGood(from, n int) int {
 	return at
 }
 
-func (p *parcel) markBad(at int, fault *RowError) {
+func (p *txBatch) markBad(at int, fault *RowError) {
 	fault.Row, p.whole = p.number(at), false
 	p.bad = slices.Insert(p.bad, p.findBad(at), badRow{fault, at})
 }
@@ -127,8 +127,8 @@ var errTooMany = errors.New("too many bad rows")
 
 // sift calls try for the good rows of [from, to). Where that gives a [*RowError], it
 // splits them, until the row at fault stands alone and is marked as bad. It gives up
-// once the parcel has more of those than allowed.
-func (p *parcel) sift(from, to int, allowed int64, try func(from, to int) error) error {
+// once the txBatch has more of those than allowed.
+func (p *txBatch) sift(from, to int, allowed int64, try func(from, to int) error) error {
 	n := p.good(from, to)
 	if n == 0 {
 		return nil
@@ -139,7 +139,8 @@ func (p *parcel) sift(from, to int, allowed int64, try func(from, to int) error)
 		return err
 	}
 	if n == 1 {
-		if p.markBad(p.nthGood(from, 0), fault); int64(len(p.bad)) > allowed {
+		p.markBad(p.nthGood(from, 0), fault)
+		if int64(len(p.bad)) > allowed {
 			return errTooMany
 		}
 		return nil
@@ -159,7 +160,7 @@ func (p *parcel) sift(from, to int, allowed int64, try func(from, to int) error)
 
 // encode fills the packet with the good rows of [from, to), and finds those that
 // cannot be encoded.
-func (p *parcel) encode(from, to int) error {
+func (p *txBatch) encode(from, to int) error {
 	isAll := from == 0 && to == p.rows.Len
 	if isAll && p.whole {
 		return nil
@@ -182,7 +183,7 @@ func (p *parcel) encode(from, to int) error {
 	return nil
 }
 
-func (p *parcel) encodeRun(from, to int) error {
+func (p *txBatch) encodeRun(from, to int) error {
 	batch, request := p.slicer.Slice(&p.rows, from, to-from), &p.loader.request
 	for _, column := range request.Key {
 		if v := batch.Columns[column]; v.Nulls() > 0 {
@@ -208,8 +209,8 @@ type rejection struct {
 	at   int    // else its index in the vectors
 }
 
-// rejections lists the parcel's bad rows in order.
-func (p *parcel) rejections() (all []rejection) {
+// rejections lists the txBatch's bad rows in order.
+func (p *txBatch) rejections() (all []rejection) {
 	for i, r := range p.unread {
 		all = append(all, rejection{&RowError{Row: p.first + int64(r.at+i) + 1, Err: r.Err}, r.Text, -1})
 	}

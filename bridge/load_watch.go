@@ -79,24 +79,24 @@ func (l *loader) startWatch(t tableStatus) {
 
 // checkRows fails if the table is empty, though it has had rows. It starts a transaction
 // where it can, so that no truncation comes between it and the packet.
-func (l *loader) checkRows(ctx context.Context, k *link) error {
+func (l *loader) checkRows(ctx context.Context, conn *connection) error {
 	w := &l.watch
-	if !w.on || !w.visible.Load() || k.looked && w.slow.Load() >= slowLooks {
+	if !w.on || !w.visible.Load() || conn.looked && w.slow.Load() >= slowLooks {
 		return nil
 	}
-	if s, ok := k.session.(interface{ Begin(context.Context) error }); ok {
+	if s, ok := conn.session.(interface{ Begin(context.Context) error }); ok {
 		if err := s.Begin(ctx); err != nil {
 			return err
 		}
 	}
 	start := time.Now()
-	rows, err := k.session.(Ledger).Count(ctx, 1)
+	rows, err := conn.session.(Ledger).Count(ctx, 1)
 	if err != nil {
 		return err
 	} else if rows == 0 {
 		return permanent{errEmptied}
 	}
-	k.looked = true
+	conn.looked = true
 	if time.Since(start) > slowLook {
 		w.slow.Add(1)
 	} else {
@@ -107,7 +107,7 @@ func (l *loader) checkRows(ctx context.Context, k *link) error {
 
 // checkStamp fails if the table was truncated since the run began. It also finds out
 // whether the rows that next counts can be seen, which a trigger or a policy may prevent.
-func (l *loader) checkStamp(ctx context.Context, ledger Ledger, next *progress) error {
+func (l *loader) checkStamp(ctx context.Context, ledger Ledger, next *checkpoint) error {
 	if l.request.Mode == Replace {
 		return nil
 	}

@@ -15,8 +15,8 @@ import (
 // the first Next, and stop at the end, at an error or at the reader's Release.
 func Records(ctx context.Context, s vector.Stream, limits Limits) array.RecordReader {
 	r := &recordReader{schema: s.Schema(), err: checkTypes(s.Schema())}
-	r.start = func() *relay {
-		return startRelay(ctx, s, limits, outputPacketBytes, func() Encoder { return newCopier(r.schema, true) })
+	r.start = func() *exchange {
+		return startExchange(ctx, s, limits, outputPacketBytes, func() Encoder { return newCopier(r.schema, true) })
 	}
 	r.ended = r.err != nil
 	r.Retain()
@@ -26,8 +26,8 @@ func Records(ctx context.Context, s vector.Stream, limits Limits) array.RecordRe
 type recordReader struct {
 	references atomic.Int64
 	schema     *arrow.Schema
-	start      func() *relay
-	relay      *relay
+	start      func() *exchange
+	exchange   *exchange
 	record     arrow.Record
 	ended      bool
 	err        error
@@ -50,11 +50,11 @@ func (r *recordReader) Next() bool {
 	if r.ended {
 		return false
 	}
-	if r.relay == nil {
-		r.relay = r.start()
+	if r.exchange == nil {
+		r.exchange = r.start()
 	}
 	var p *Packet
-	if p, r.err = r.relay.next(); p != nil {
+	if p, r.err = r.exchange.next(); p != nil {
 		r.record, r.err = batchOf(p, r.schema).ToRecord(r.schema)
 		*p = Packet{Limit: p.Limit} // the record keeps the memory
 	}
@@ -72,8 +72,8 @@ func (r *recordReader) dropRecord() {
 }
 
 func (r *recordReader) end() {
-	if r.relay != nil {
-		r.relay.stop()
+	if r.exchange != nil {
+		r.exchange.stop()
 	}
-	r.relay, r.ended = nil, true
+	r.exchange, r.ended = nil, true
 }

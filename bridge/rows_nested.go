@@ -42,7 +42,8 @@ func intoNested(s slot) setter {
 				continue
 			}
 			value := values.Index(next)
-			if next++; s.pointer {
+			next++
+			if s.pointer {
 				value = value.Addr()
 			}
 			place.Set(value)

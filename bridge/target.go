@@ -32,7 +32,7 @@ type Request struct {
 	Chunked bool
 }
 
-// Promise is what a target can bear.
+// Promise is a target's capabilities: what it can bear.
 type Promise struct {
 	// Address, if not empty, tells this database from others. It holds no secret, and
 	// no option: a [Direct] session's progress is filed under it.
@@ -82,8 +82,9 @@ type Column struct {
 	Type string // in the database's own words
 }
 
-// Ledger is a session that keeps records for its table, each under a short key. A record
-// changes in the same transaction as the rows, which is what loads them exactly once.
+// Ledger is a checkpoint store: a session that keeps records for its table, each under a
+// short key. A record changes in the same transaction as the rows, which is what loads
+// them exactly once.
 type Ledger interface {
 	// Lock tries to make the job this session's until it is closed.
 	Lock(ctx context.Context, job string) (ok bool, err error)
@@ -95,7 +96,7 @@ type Ledger interface {
 	// or a new one; ok is false if there is none such. An empty State stands for no
 	// record. Empty Files stay as they are.
 	Record(ctx context.Context, job, old string, next Record) (ok bool, err error)
-	// Stamp returns a text that changes when the table is made anew, or "".
+	// Stamp returns the table's identity: a text that changes when it is made anew, or "".
 	Stamp(ctx context.Context) (string, error)
 	// Count counts the table's rows, up to a limit.
 	Count(ctx context.Context, limit int64) (int64, error)
@@ -120,7 +121,7 @@ type Stager interface {
 	Unstage(ctx context.Context) error
 }
 
-// Direct is a session without transactions: the rows that Send takes are in the table
+// Direct is a non-transactional sink: the rows that its Send takes are in the table
 // for good. It embeds [NoTransactions]. A run has one such session, which outlives
 // faults and so reconnects by itself. Packets are encoded in parallel, some rows
 // perhaps more than once, and sent one at a time, in order. The job's progress is in
@@ -156,7 +157,7 @@ func (NoTransactions) Commit(context.Context) error { return nil }
 // Rollback does nothing.
 func (NoTransactions) Rollback(context.Context) error { return nil }
 
-// Standing is what a [Direct] session knows of its table. It may know nothing.
+// Standing is a table's status, as far as a [Direct] session knows it. It may know nothing.
 type Standing struct {
 	Stamp string // changes when the table is made anew, and only then
 	Empty bool   // a job that has loaded rows then starts over
@@ -187,10 +188,10 @@ type Job struct {
 	Transmit func(ctx context.Context, rows, bytes int, send func() error) error
 }
 
-// Holder is a [Direct] session that may keep all rows back until the source has
-// ended. Its Send then only takes them, and may keep the packet's Data and Body if it
-// sets them to nil. Nothing is retried, no row counts as loaded before Release has
-// succeeded, and a run has neither a limit nor a token.
+// Holder is a buffered sink: a [Direct] session that may keep all rows back until the
+// source has ended. Its Send then only takes them, and may keep the packet's Data and
+// Body if it sets them to nil. Nothing is retried, no row counts as loaded before Release
+// has succeeded, and a run has neither a limit nor a token.
 type Holder interface {
 	Direct
 	// Holds reports whether this run does so. It is asked once, after Bind.

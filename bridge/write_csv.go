@@ -55,7 +55,8 @@ func quoteCSV(line []byte, start int) []byte {
 	}
 	line = append(line, '"')
 	for _, c := range line[start:end] {
-		if line = append(line, c); c == '"' {
+		line = append(line, c)
+		if c == '"' {
 			line = append(line, c)
 		}
 	}

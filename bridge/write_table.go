@@ -169,10 +169,12 @@ func displayed(text string, width int) string {
 		if !unicode.IsGraphic(r) {
 			piece = strings.Trim(strconv.QuoteRune(r), "'")
 		}
-		if used += textWidth(piece); used > width {
+		used += textWidth(piece)
+		if used > width {
 			return string(shown[:kept]) + "…"
 		}
-		if shown = append(shown, piece...); used < width {
+		shown = append(shown, piece...)
+		if used < width {
 			kept = len(shown)
 		}
 	}
