@@ -44,7 +44,7 @@ type target struct {
 }
 
 // An accumulatorInput hands its accumulators the rows that they take, dense and flat, and
-// remembers which groups have had any. An accumulatorInput that gets no row costs no memory.
+// remembers which groups have had any. One that gets no row costs no memory.
 type accumulatorInput struct {
 	*inputConfig
 	accumulators []Accumulator

@@ -8,9 +8,8 @@ import (
 // cachedGroups is about as many groups as a table can have and stay in cache.
 const cachedGroups = 1 << 17
 
-// A preAggregation is the adaptive part of pre-aggregation. It
-// decides, each time that a table fills up, whether it grows or is flushed,
-// and how the next round finds its groups.
+// A preAggregation is the adaptive part of pre-aggregation. It decides, each time that a table
+// fills up, whether it grows or is flushed, and how the next round finds its groups.
 //
 // A table grows while that makes clearly more rows find their group, or once it has
 // been flushed many times. Where hardly any do, the keys are nearly unique or arrive

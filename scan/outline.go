@@ -32,9 +32,8 @@ type layoutOutline struct {
 	Lends  bool     `json:"lends,omitempty"`
 }
 
-// Outline returns a schema snapshot. It
-// describes the columns of the table's files, and of those in the outline
-// that it was opened with, for [Options.Outline]. It has a version but no checksum.
+// Outline returns a schema snapshot. It describes the columns of the table's files, and of those
+// in the outline that it was opened with, for [Options.Outline]. It has a version but no checksum.
 func (t *Table) Outline() (_ []byte, err error) {
 	o := outline{Version: outlineVersion, Top: t.top}
 	if !utf8.ValidString(o.Top) { // JSON would change its length, which is all that counts

@@ -2,8 +2,8 @@ package batches
 
 import "github.com/sluice/sluice/vector"
 
-// Deferrer offers late decoding: it is a [vector.Cursor] that can leave a column undecoded until its
-// consumer has seen the others, and the column's statistics.
+// Deferrer offers late decoding: it is a [vector.Cursor] that can leave a column undecoded until
+// its consumer has seen the others, and the column's statistics.
 type Deferrer interface {
 	// Defer returns nil, or else the only way to the column of each later batch.
 	Defer(column int) Deferred

@@ -56,17 +56,17 @@ type Options struct {
 	Account *memory.Account
 }
 
-// Top is top-N pruning. It says
-// that only the first Rows rows in the order of a column matter, and those
-// that tie with them. The scan then leaves out groups that its statistics put later.
+// Top is top-N pruning. It says that only the first Rows rows in the order of a column matter, and
+// those that tie with them. The scan then leaves out groups that its statistics put later.
 type Top struct {
 	Column                 int // of the table's schema
 	Descending, NullsFirst bool
 	Rows                   int64
 }
 
-// Summary is a metadata aggregate: what matters of a column whose single values do not.
-// Where exact statistics tell as much, the scan makes up values that agree with them, and decodes nothing.
+// Summary is a metadata aggregate: what matters of a column whose single values do not. Where
+// exact statistics tell as much, the scan makes up values that agree with them, and decodes
+// nothing.
 type Summary uint8
 
 // The summaries, each of which includes the one before.
@@ -82,9 +82,8 @@ type Revisit struct {
 	Choose func(context.Context) ([]int64, error)
 }
 
-// Mark is a resume offset: a place
-// between two rows of a table. It holds for any table of the same files.
-// Users store marks, in plans.
+// Mark is a resume offset: a place between two rows of a table. It holds for any table of the same
+// files. Users store marks, in plans.
 type Mark struct {
 	File  int   `json:"file"`  // among the table's
 	Group int   `json:"group"` // a row group or stripe

@@ -9,8 +9,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A cutoff is the dynamic filter of a top-N: its last row so far. A later row matters only if its keys
-// come before the cutoff's.
+// A cutoff is the dynamic filter of a top-N: its last row so far. A later row matters only if its
+// keys come before the cutoff's.
 type cutoff struct {
 	row   batches.Pool
 	bound keyColumns // of row

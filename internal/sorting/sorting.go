@@ -1,11 +1,11 @@
 // Package sorting holds the stream stages of ORDER BY, LIMIT and OFFSET.
 //
-// Each worker of a sort collects rows, orders them by radix and leaves them as a
-// run, in memory or on disk. A run is cut into blocks, whose last keys are its
-// fences. Some of the fences, in order, divide the result into parts. A cursor
-// copies its part's rows out of every run and orders them by radix once more,
-// which is faster than merging by comparison and needs no second algorithm. Where keys
-// are too long for their fences to stay in memory, the parts are found one after another.
+// Each worker of a sort collects rows, orders them by radix and leaves them as a run, in memory or
+// on disk. A run is cut into blocks, whose last keys are its fences. Some of the fences, in order,
+// divide the result into parts. A cursor copies its part's rows out of every run and orders them
+// by radix once more, which is faster than merging by comparison and needs no second algorithm.
+// Where keys are too long for their fences to stay in memory, the parts are found one after
+// another.
 package sorting
 
 import (
