@@ -21,8 +21,9 @@ type layout struct {
 	fields []arrow.Field
 	stored []int // for each field that is no key, its position in schema
 
-	void  []bool // for each of those, whether no file has shown a value of it
-	lends bool   // whether it is of a file that was ruled out, and only has a say in types
+	book  *guess.Book // of the table
+	void  []bool      // for each of those, whether no file has shown a value of it
+	lends bool        // whether it is of a file that was ruled out, and only has a say in types
 }
 
 // layouts lets the files that are alike share one layout.
@@ -42,6 +43,10 @@ func (ls *layouts) of(s *source, schema *arrow.Schema, declared *arrow.Schema) *
 	for _, l := range s.labels {
 		name = append(append(name, '='), l.key.name...)
 	}
+	void := make([]bool, schema.NumFields())
+	for column := range void {
+		void[column] = s.isVoid(schema, column)
+	}
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	l := ls.known[string(name)]
@@ -50,7 +55,7 @@ func (ls *layouts) of(s *source, schema *arrow.Schema, declared *arrow.Schema) *
 		ls.known[string(name)] = l
 	}
 	for place, column := range l.stored {
-		l.void[place] = l.void[place] && s.isVoid(schema, column)
+		l.void[place] = l.void[place] && void[column]
 	}
 	return l
 }
@@ -60,6 +65,11 @@ func (s *source) isVoid(schema *arrow.Schema, column int) bool {
 	for i, group := range s.groups {
 		if group.Rows > 0 && !s.file.Bounds(i, column).AllNulls {
 			return false
+		}
+	}
+	if p := s.unread.Load(); p != nil {
+		if counter, ok := p.Sequence.(guess.NullCounter); ok {
+			return counter.IsVoid(column)
 		}
 	}
 	return !s.isSequence() || guess.Is(schema.Field(column))

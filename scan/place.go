@@ -36,8 +36,21 @@ func (s *scanner) Place(part int) []byte {
 	s.queue.placing.Lock()
 	defer s.queue.placing.Unlock()
 	p := s.queue.places[part]
-	return binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, p.file), p.group), p.at)
+	return s.spell(p)
 }
+
+// spell adds a byte to the place of a chunk whose first rows are left out as totals. A place
+// without it is of a load that counted those rows.
+func (s *scanner) spell(p place) []byte {
+	data := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, p.file), p.group), p.at)
+	if p.at == 0 && p.file < uint64(len(s.table.sources)) && s.table.sources[p.file].dropsTop {
+		data = append(data, 1)
+	}
+	return data
+}
+
+var errCountedTotals = errors.New("the load began with the totals at the top of a file among its rows, " +
+	"so going on would lose some; --again starts over, before which an append's rows should be deleted")
 
 // seek drops the tasks before the scan's first place, and starts the queue inside the next.
 func (s *scanner) seek() {

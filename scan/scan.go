@@ -121,6 +121,8 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 func (s *scanner) push(o pushdown.Options) (err error) {
 	if s.start, err = parsePlace(o.From); err != nil {
 		return err
+	} else if o.From != nil && len(o.From) < len(s.spell(s.start)) {
+		return errCountedTotals
 	}
 	if o.Share != nil {
 		if from := placeOf(o.Share.From); s.start.compare(from) < 0 {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 // unify gives the table its columns.
@@ -44,6 +46,9 @@ func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
 	var keys []*column
 	for _, c := range unify(nil, fields, first.format.GuessesTypes) {
 		c.overruleVoid(t.layouts, first.format.GuessesTypes)
+		if !first.format.GuessesTypes {
+			c.yieldToTable(t.layouts, first.options)
+		}
 		switch {
 		case slices.ContainsFunc(t.layouts, func(l *layout) bool { return c.places[l.index] >= len(l.stored) }):
 			keys = append(keys, c)
@@ -98,7 +103,9 @@ func (t *Table) checkHeaders(header Header, declared *arrow.Schema) error {
 // settleOptions sets the options with which files are opened from now on.
 func (t *Table) settleOptions() {
 	options := make([]FileOptions, len(t.layouts))
+	book := new(guess.Book)
 	for i, l := range t.layouts {
+		l.book = book
 		options[i] = *l.first.options
 		if options[i].Notify = nil; l.first.format.GuessesTypes {
 			options[i].Columns = l.redeclare(t.columns, options[i].Columns)

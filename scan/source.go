@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 // textSample is how much of a file tells text from a damaged file of another format.
@@ -38,6 +40,7 @@ type source struct {
 	hasMembers bool
 
 	ruledOut bool // whether it only lends its schema to a table with no other file
+	dropsTop bool // whether its first rows are left out as totals
 	remote   bool // whether its object is a Prefetcher
 }
 
@@ -83,6 +86,9 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 func (s *source) keep(p *pass, err error) (*arrow.Schema, error) {
 	if err != nil {
 		return nil, err
+	}
+	if text, ok := p.Sequence.(guess.Text); ok {
+		s.dropsTop = text.DropsTop()
 	}
 	s.unread.Store(p)
 	return p.Schema(), nil

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -12,6 +13,24 @@ import (
 type twinsOfOutline struct {
 	asked func() ([]string, error)
 	known []string
+}
+
+// yieldToTable takes the type from a column without any value that only goes into an existing table.
+func (c *column) yieldToTable(layouts []*layout, options *FileOptions) {
+	hasValues := func(l *layout) bool {
+		place := c.places[l.index]
+		return place >= len(l.stored) || place >= 0 && !l.void[place]
+	}
+	if options.Twins == nil || slices.ContainsFunc(layouts, hasValues) {
+		return
+	}
+	names, _ := options.Twins() // the load meets an error again
+	for _, name := range names {
+		if t, _ := twin.Parse(name); t.Alone && strings.EqualFold(t.Of, c.field.Name) {
+			c.types, c.children = slices.Repeat([]arrow.DataType{arrow.Null}, len(c.types)), nil
+			c.field.Type, c.field.Nullable = arrow.Null, true
+		}
+	}
 }
 
 // sift drops the twins of a layout that are no longer asked for. If nobody asks, as in

@@ -22,8 +22,8 @@ type column struct {
 	name       string
 	dataType   arrow.DataType
 	isDeclared bool
-	isUnseen   bool  // whether it is text only for want of values in the sample
-	doubt      error // that stops whoever reads it
+	isUnseen   bool // whether it is text only for want of values in the sample
+	mayBeCodes bool // whether it is inferred to be doubles, and all are short
 
 	mark            byte
 	isMarkKnown     bool  // or else no value may have thousands marks

@@ -3,10 +3,9 @@ package csv
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
@@ -26,22 +25,18 @@ func (s *sniffer) findDialect() {
 			s.options.Delimiter = cmp.Or(s.options.Delimiter, line[4])
 		}
 	}
-	var tied byte
-	for again := true; again; again = s.doubtsDialect() {
-		options := s.options
-		if options.Delimiter == 0 && options.LongDelimiter == "" {
-			options.Delimiter, tied = s.findDelimiter()
-		}
-		s.use(options, s.text)
+	found := s.options.Delimiter
+	if found == 0 && s.options.LongDelimiter == "" {
+		found = s.findDelimiter()
 	}
-	if tied != 0 && s.dialect.tail == "" {
-		s.doubt("both %q and %q could be the delimiter; pass --delimiter", s.dialect.Delimiter, tied)
+	for again := true; again; again = s.doubtsDialect() {
+		s.use(cmp.Or(s.options.LongDelimiter, string(found)), s.options, s.text)
 	}
 }
 
-// use splits the start of the text as options say, which have a delimiter.
-func (s *sniffer) use(o scan.TextOptions, text []byte) {
-	s.layout = &layout{dialect: dialectOf(cmp.Or(o.LongDelimiter, string(o.Delimiter)), o), skipEmpty: o.SkipEmptyRows, nulls: o.Nulls}
+// use splits a text from the start of the table on.
+func (s *sniffer) use(delimiter string, o scan.TextOptions, text []byte) {
+	s.layout = &layout{dialect: dialectOf(delimiter, o), skipEmpty: o.SkipEmptyRows, nulls: o.Nulls}
 	d := &s.dialect
 	if o.Dump || d.Delimiter == hiveDelimiter && len(o.Nulls) == 0 {
 		s.nulls = append([]string{rawNull}, o.Nulls...)
@@ -58,44 +53,42 @@ func (s *sniffer) use(o scan.TextOptions, text []byte) {
 	s.top.split(text, s.start, *d)
 }
 
-// try returns the opening under other options, and leaves the sniffer as it is.
-func (s sniffer) try(options scan.TextOptions) (opening, *grid) {
-	size := 16 << 10
-	for s.start+size < len(s.text) && countBreaks(s.text[s.start:s.start+size]) < 2*openingRows {
-		size *= 2
-	}
-	s.top = grid{}
-	s.use(options, s.text[:min(s.start+size, len(s.text))])
-	return s.opening(), &s.top
+// try returns a sniffer that has split the first rows otherwise.
+func (s sniffer) try(delimiter string, quote byte) (*sniffer, opening) {
+	const enough = 128 << 10
+	s.top, s.options.Quote = grid{}, quote
+	s.use(delimiter, s.options, s.text[:min(s.start+enough, len(s.text))])
+	return &s, s.opening()
 }
 
 // findDelimiter picks the one that gives most rows one width, then one that is rare in
 // text, and then the one that gives most numbers and dates.
-func (s *sniffer) findDelimiter() (delimiter, tied byte) {
-	best, options := []int{0}, s.options
-	for _, options.Delimiter = range []byte(delimiters) {
-		if bytes.IndexByte(s.text[s.start:], options.Delimiter) < 0 || options.Delimiter == options.QuoteInUse() {
+func (s *sniffer) findDelimiter() byte {
+	best, delimiter, tied := []int{0}, byte(','), byte(0)
+	for _, c := range []byte(delimiters) {
+		if bytes.IndexByte(s.text[s.start:], c) < 0 || c == s.options.QuoteInUse() {
 			continue
 		}
-		o, g := s.try(options)
-		score := []int{o.agreeing, int(kernel.Bit(options.Delimiter < ' ')), 0}
+		trial, o := s.try(string(c), s.options.Quote)
+		score := []int{o.agreeing, int(kernel.Bit(c < ' ')), 0}
 		if len(o.rows) == 0 { // the first row is very long, or broken
-			score[2] = g.fields()
+			score[2] = trial.top.fields()
 		} else if !o.isTable() && (o.rows[0].width == 1 || o.agreeing == 1) {
 			continue
 		}
 		for _, r := range o.rows[:min(len(o.rows), fewestRows)] {
-			for field := r.first; field < r.first+min(r.width, o.width, openingRows); field++ {
-				score[2] += int(kernel.Bit(isValue(bytes.Trim(g.raw(field), `"`))))
-			}
+			score[2] += trial.countValues(row{r.first, min(r.width, o.width, openingRows)})
 		}
 		if order := slices.Compare(score, best); order > 0 {
-			best, delimiter, tied = score, options.Delimiter, 0
+			best, delimiter, tied = score, c, 0
 		} else if order == 0 && len(o.rows) > 0 {
-			tied = options.Delimiter
+			tied = c
 		}
 	}
-	return cmp.Or(delimiter, ','), tied
+	if tied != 0 {
+		s.doubt("both %q and %q could be the delimiter; pass --delimiter", delimiter, tied)
+	}
+	return delimiter
 }
 
 // doubtsDialect looks for signs of what only a flag switches on. It switches on the first.
@@ -130,37 +123,29 @@ func (s *sniffer) findComment(rows []row) int {
 		return -1
 	}
 	below := slices.IndexFunc(rows, func(r row) bool { return !hasPrefix(s.top.raw(r.first), "#") })
-	if below > 0 && !s.hasValue(rows[below]) {
+	if below > 0 && s.countValues(rows[below]) == 0 {
 		return 0
 	}
 	return slices.IndexFunc(rows, func(r row) bool { return hasPrefix(s.top.raw(r.first), "# ") })
 }
 
+// symbols are what a long delimiter is made of.
+var symbols = regexp.MustCompile(`[,;|:~^!@#$&*=?<>\x01-\x1f¦§¬│；]{2,}|[¦§¬│；]`)
+
 // findLongDelimiter finds a run of symbols that gives all rows one width. If the
 // delimiter does so too, the run must account for it.
 func (s *sniffer) findLongDelimiter(rows []row, agree bool) string {
-	if s.options.Delimiter != 0 || s.options.LongDelimiter != "" {
-		return ""
-	}
-	first, _ := cutLine(s.text[s.start:]) // which may be no row, if the delimiter is wrong
+	line, _ := cutLine(s.text[s.start:]) // which may be no row, if the delimiter is wrong
 	if len(rows) > 0 {
-		first = s.top.line(rows[0])
+		line = s.top.line(rows[0])
 	}
-	line, delimiter, options := string(first), s.dialect.delimiter(), s.options
-	runs := strings.FieldsFunc(line[:min(len(line), 1<<10)], func(r rune) bool {
-		return r >= ' ' && !unicode.In(r, unicode.P, unicode.S) || strings.ContainsRune(`"'_.+-/\%()[]`, r) || r == utf8.RuneError
-	})
-	slices.SortFunc(runs, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	for _, run := range slices.Compact(runs) {
-		inner := strings.Trim(run, ",;\t\x01") // in 1,$5 a value starts with a symbol
-		if utf8.RuneCountInString(run) == 1 && !strings.ContainsAny(run, "¦§¬│；") ||
-			inner == "" && strings.Count(line, run) < 2 || len(inner)+1 == len(run) ||
-			agree && strings.Contains(strings.ReplaceAll(line, run, ""), delimiter) {
+	for _, run := range symbols.FindAll(line[:min(len(line), 1<<10)], 4) {
+		inner := bytes.Trim(run, ",;\t\x01") // in 1,$5 a value starts with a symbol
+		if s.options.Delimiter != 0 || s.options.LongDelimiter != "" || len(inner) == 0 && bytes.Count(line, run) < 2 ||
+			len(inner)+1 == len(run) || agree && bytes.IndexByte(bytes.ReplaceAll(line, run, nil), s.dialect.Delimiter) >= 0 {
 			continue
-		}
-		options.LongDelimiter = run
-		if o, _ := s.try(options); o.isEven() {
-			return run
+		} else if _, o := s.try(string(run), s.options.Quote); o.isEven() {
+			return string(run)
 		}
 	}
 	return ""
@@ -173,19 +158,18 @@ func (s *sniffer) findQuote() (quote byte, flags string) {
 	if s.dialect.isDump && s.dialect.Quote == 0 {
 		quote, flags = '"', `--quote '"' to remove them, or --quote none`
 	}
-	options := s.options
-	if options.Quote != 0 || options.NoQuotes || s.dialect.Delimiter == hiveDelimiter || bytes.IndexByte(s.text, quote) < 0 {
+	if s.options.Quote != 0 || s.options.NoQuotes || s.dialect.Delimiter == hiveDelimiter || bytes.IndexByte(s.text, quote) < 0 {
 		return 0, ""
 	}
-	options.LongDelimiter, options.Quote = s.dialect.delimiter(), quote
-	o, g := s.try(options)
+	delimiter := s.dialect.delimiter()
+	trial, o := s.try(delimiter, quote)
 	var single, double int
 	for _, r := range o.rows {
-		line := g.delimiter() + string(g.line(r))
-		single += strings.Count(line, g.delimiter()+"'")
-		double += min(strings.Count(line, g.delimiter()+`"`), 1)
+		line := delimiter + string(trial.top.line(r))
+		single += strings.Count(line, delimiter+"'")
+		double += min(strings.Count(line, delimiter+`"`), 1)
 	}
-	if !g.malformed && (o.isEven() || o.width == 1) && (quote == '"' && 2*double > len(o.rows) || quote == '\'' && single > 0 && double == 0) {
+	if !trial.top.malformed && (o.isEven() || o.width == 1) && (quote == '"' && 2*double > len(o.rows) || quote == '\'' && single > 0 && double == 0) {
 		return quote, flags
 	}
 	return 0, ""

@@ -35,10 +35,9 @@ var (
 
 type numberEvidence struct {
 	traits
-	whole, scale int    // the most digits before and after the mark
-	scales       uint64 // has a bit for each count of digits after it
-	long         int    // counts the values of 16 or 17 significant digits
-	digits       uint8  // the most that one of those has
+	whole, scale int   // the most digits before and after the mark
+	long         int   // counts the values of 16 or 17 significant digits
+	digits       uint8 // the most that one of those has
 }
 
 func (l *layout) examine(g *grid, rows []row, index int) (e evidence) {
@@ -68,13 +67,8 @@ func (e *evidence) addUsual(text []byte) bool {
 	if !parse.IsEveryday(value, scale, digits) || scale > 0 && (!n.has(fraction) || !e.numbers[1].has(other)) {
 		return false
 	}
-	n.addDigits(text, len(text)-int(scale), int(scale))
+	n.whole, n.scale = max(n.whole, len(text)-int(scale)), max(n.scale, int(scale))
 	return true
-}
-
-func (n *numberEvidence) addDigits(text []byte, whole, scale int) {
-	n.whole, n.scale, n.scales = max(n.whole, whole), max(n.scale, scale), n.scales|1<<scale
-	n.traits |= when(scale > 1 && text[len(text)-1] == '0', padded)
 }
 
 func (e *evidence) add(text []byte) {
@@ -114,7 +108,7 @@ func (e *evidence) addNumber(n *numberEvidence, text []byte, mark byte) {
 	plain, seen := plainNumber(&e.scratch, text, mark)
 	shape := shapeOf(plain)
 	n.traits |= seen | shape.traits | when(bytes.Count(text, []byte{'.'}) != 3, undotted)
-	n.addDigits(text, shape.whole, shape.scale)
+	n.whole, n.scale = max(n.whole, shape.whole), max(n.scale, shape.scale)
 	if _, digits := significant(plain); shape.has(fraction) && !shape.has(exponent) && digits > parse.KeptDigits &&
 		digits <= parse.PrintedDigits {
 		n.long, n.digits = n.long+1, max(n.digits, uint8(digits))

@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
 )
 
-const inTablesOrder = "line %d is read as data, so the columns are the table's, in its order; --header takes the line for names"
-
 // findHeader decides whether the first row is names, and tells if more than habit says so.
-func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
+func (s *sniffer) findHeader() (hasHeader, certain bool) {
 	if s.options.Header != scan.InferredHeader {
 		return s.options.Header == scan.WithHeader, true
 	}
-	c, line := s.cluesOf(p.first, p.rows), s.lineOf(p.first)
+	c, line := s.clues(), s.lineOf(s.first)
 	hasValues := c.values+c.periods > 0
 	declaresAll := s.declared != nil && s.declared.NumFields() == len(s.columns)
 	switch {
@@ -24,25 +23,22 @@ func (s *sniffer) findHeader(p *sample) (hasHeader, certain bool) {
 		return true, true
 	case !hasValues && (declaresAll || s.declaredField(defaultName(0)) >= 0):
 		return false, false
-	case c.values > c.periods && s.isRowOfTable(p.first):
-		s.notify(inTablesOrder, line)
+	case c.values > c.periods && s.isRowOfTable(s.first):
 	case c.names > 0 || !s.isRaw() && (c.periods > c.values || !hasValues && c.gaps > 0):
 		s.doubt("line %d could be the header or data; pass --header or --no-header", line)
 		return true, true
-	case !hasValues && !s.isRaw() && !s.top.isEmpty(p.first):
+	case !hasValues && !s.isRaw() && !s.top.isEmpty(s.first):
 		return true, false
-	case s.isRowOfTable(p.first):
-		s.notify(inTablesOrder, line)
-	case !declaresAll:
-		s.notify("line %d is read as data, so the columns are called column0 and so on; --columns names them, "+
-			"and --header takes the line for names", line)
+	}
+	if !declaresAll {
+		s.notify("line %d is read as data, so the columns are those of a table that is loaded, or else column0 and so on; "+
+			"--columns names them, and --header takes the line for names", line)
 	}
 	return false, true
 }
 
-// clues count the cells of a row that hint at a header or at data.
+// clues count the cells of the first row that hint at a header or at data.
 type clues struct {
-	filled   int
 	declared int // names of declared columns
 	names    int // text above numbers, dates or the like
 	periods  int // years and dates above something else
@@ -50,18 +46,18 @@ type clues struct {
 	gaps     int // nothing above those, but for the unnamed index that pandas writes
 }
 
-func (s *sniffer) cluesOf(r row, below []row) (c clues) {
-	below = slices.DeleteFunc(slices.Clone(below[:min(len(below), 10*openingRows)]), s.repeater(r))
+func (s *sniffer) clues() (c clues) {
+	below := slices.Clone(s.rows[:min(len(s.rows), 10*openingRows)])
+	below = slices.DeleteFunc(below, func(r row) bool { return repeats(s.top.line(r), s.top.line(s.first)) })
 	for i := range s.columns {
-		text := s.trimmed(r, i)
-		c.filled += int(kernel.Bit(len(text) > 0))
+		text := s.trimmed(s.first, i)
 		c.declared += int(kernel.Bit(s.declaredField(string(text)) >= 0))
 		switch {
 		case isYear(text) && s.share(below, i, isYear) < 0.5, isDate(text) && s.share(below, i, isDate) < 0.5:
 			c.periods++
 		case isValue(text):
 			c.values++
-		case s.standsOut(r, i, below):
+		case s.standsOut(text, i, below):
 			c.names++
 		case len(text) == 0 && i > 0 && s.share(below, i, isValue) == 1:
 			c.gaps++
@@ -75,36 +71,37 @@ func isYear(text []byte) bool {
 	return err == nil && year >= 1900 && year <= 2100
 }
 
-func (s *sniffer) repeater(header row) func(row) bool {
-	line := s.top.line(header)
-	return func(r row) bool { return repeats(s.top.line(r), line) }
-}
+// noValue has the usual words for one that is missing.
+var noValue = []string{"na", "n/a", "#n/a", "null", "none", "?", `\n`}
 
 // checkBelowHeader looks for the header again, and for a second one or a row of units.
-func (s *sniffer) checkBelowHeader(p *sample, certain bool) {
-	header, options := s.top.line(p.first), s.options
+func (s *sniffer) checkBelowHeader(certain bool) {
+	header, options := s.top.line(s.first), s.options
 	// In one column of text, its name may well be a value.
-	if !options.KeepRepeatedHeaders && len(header) > 0 && (len(s.columns) > 1 || options.SkipRepeatedHeaders || s.cluesOf(p.first, p.rows).names > 0) {
+	if !options.KeepRepeatedHeaders && len(header) > 0 && (len(s.columns) > 1 || options.SkipRepeatedHeaders || s.clues().names > 0) {
 		s.header, s.skipsHeaders = bytes.Clone(header), options.SkipRepeatedHeaders
-		n := len(p.rows)
-		if p.rows = slices.DeleteFunc(p.rows, s.repeater(p.first)); len(p.rows) < n && !s.skipsHeaders {
+		n := len(s.rows)
+		if s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return repeats(s.top.line(r), header) }); len(s.rows) < n && !s.skipsHeaders {
 			s.doubts = append(s.doubts, errRepeated)
 		}
 	}
-	for i := 0; !certain && i < len(s.columns); i++ {
-		if name := s.trimmed(p.first, i); s.share(p.rows, i, func(v []byte) bool { return bytes.Equal(v, name) }) > 0 {
-			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data",
-				s.lineOf(p.first), quoted(name))
-			break
+	for i := 0; i < len(s.columns) && len(s.rows) > 0 && options.Header == scan.InferredHeader; i++ {
+		name, text := s.trimmed(s.first, i), s.trimmed(s.rows[0], i)
+		if !certain && s.occurs(name, i, s.rows) {
+			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data", s.lineOf(s.first), quoted(name))
+			certain = true
+		}
+		if s.standsOut(text, i, s.rows[1:]) && s.countValues(s.rows[0]) == 0 && len(s.columns) > 1 && s.declared == nil &&
+			!slices.Contains(noValue, strings.ToLower(string(text))) && !s.occurs(text, i, s.rows[1:]) {
+			line := s.lineOf(s.rows[0])
+			s.doubt("line %d has text where the lines below have numbers or dates; if it is the header, pass --skip %d; "+
+				"if it holds units, --skip %d with --columns; if it is data, --header or --null", line, line-1, line)
+			s.rows = s.rows[1:]
+			return
 		}
 	}
-	if len(p.rows) == 0 || options.Header != scan.InferredHeader || s.declared != nil || s.hasValue(p.rows[0]) {
-		return
-	}
-	// One odd cell among others is rather a bad value.
-	if c, line := s.cluesOf(p.rows[0], p.rows[1:]), s.lineOf(p.rows[0]); c.names > 1 || c.names == 1 && c.filled == 1 && len(s.columns) > 1 {
-		s.doubt("line %d has text where the lines below have numbers or dates; if it is the header, pass --skip %d; "+
-			"if it holds units, --skip %d with --columns; if it is data, --header or --null", line, line-1, line)
-		p.rows = p.rows[1:]
-	}
+}
+
+func (s *sniffer) occurs(text []byte, index int, rows []row) bool {
+	return len(text) > 0 && slices.ContainsFunc(rows[:min(len(rows), openingRows)], func(r row) bool { return bytes.Equal(s.trimmed(r, index), text) })
 }

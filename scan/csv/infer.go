@@ -1,18 +1,15 @@
 package csv
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -33,10 +30,10 @@ func (h habit) pick(first, second traits) (way int, isSure bool) {
 }
 
 // habits takes the options, or else the only way that some columns prove.
-func (s *sniffer) habits(p *sample) habits {
+func (s *sniffer) habits() habits {
 	of := func(given int, proves func(e evidence, way int) bool) habit {
-		first := slices.ContainsFunc(p.evidence, func(e evidence) bool { return proves(e, 0) })
-		second := slices.ContainsFunc(p.evidence, func(e evidence) bool { return proves(e, 1) })
+		first := slices.ContainsFunc(s.evidence, func(e evidence) bool { return proves(e, 0) })
+		second := slices.ContainsFunc(s.evidence, func(e evidence) bool { return proves(e, 1) })
 		if given >= 0 {
 			return habit{given, true, true}
 		}
@@ -54,81 +51,54 @@ func (s *sniffer) habits(p *sample) habits {
 }
 
 // markOf returns which of marks a column has, and whether the other would do as well.
-func (s *sniffer) markOf(e *evidence, usual habits) (way int, isOpen bool) {
+func (s *sniffer) markOf(e *evidence) (way int, isOpen bool) {
 	point, comma := e.numbers[0], e.numbers[1]
-	way, isSure := usual.mark.pick(point.traits, comma.traits)
+	way, isSure := s.usual.mark.pick(point.traits, comma.traits)
 	// Semicolons are the delimiter where commas are the decimal mark.
 	return way, !isSure && !point.has(other) && (point.has(marked) && s.dialect.Delimiter == ';' || comma.has(marked))
 }
 
-func (s *sniffer) typeColumns(p *sample) error {
-	s.noteEmptyRows(p.rows)
-	if err := s.findTwins(); err != nil {
-		return err
+func (s *sniffer) typeColumns() error {
+	if !s.options.KeepEmptyRows && !s.dialect.isDump && slices.ContainsFunc(s.rows, func(r row) bool { return s.top.isEmpty(r) && len(s.top.raw(r.first)) == 0 }) {
+		s.notify("rows with nothing in any field are read as NULLs; --skip-empty-rows drops them")
 	}
 	for i := range s.columns {
-		p.evidence = append(p.evidence, s.examine(&s.top, p.rows, i))
+		s.evidence = append(s.evidence, s.examine(&s.top, s.rows, i))
 	}
-	usual := s.habits(p)
+	s.usual = s.habits()
 	for i := range s.columns {
-		c, e, told := &s.columns[i], &p.evidence[i], len(s.notices)
-		if c.dataType == nil {
-			s.inferColumn(p, i, usual)
+		c, e := &s.columns[i], &s.evidence[i]
+		if c.dataType == nil && s.hasOnlyTwins(i) { // its own type is of no consequence
+			s.inferQuietly(i)
+		} else if c.dataType == nil {
+			s.inferColumn(i)
 		}
-		err := s.settle(c, e, usual)
-		if s.hasOnlyTwins(i) { // its own type is of no consequence
-			if s.notices = s.notices[:told]; err != nil {
-				c.dataType, err = arrow.BinaryTypes.String, nil
-			}
-		}
-		if err != nil {
+		if err := s.settle(c, e); err != nil {
 			s.doubt("column %q: %w", c.name, err)
-			usual.mark.isKnown = usual.mark.isKnown || c.mark != 0 // one column is enough to name a flag
-			usual.order.isKnown = usual.order.isKnown || c.mark == 0
 		} else if err := c.prepare(); err != nil {
 			return fmt.Errorf("column %q: %w", c.name, err)
 		}
 	}
-	return s.prepareTwins(p, usual)
+	return s.prepareTwins()
 }
 
-func (s *sniffer) inferColumn(p *sample, index int, usual habits) {
-	c, e := &s.columns[index], &p.evidence[index]
-	c.dataType, c.isUnseen = s.infer(c.name, e, usual), !e.hasAny && !s.whole
-	way, _ := s.markOf(e, usual)
-	n, isNumbers := e.numbers[way], c.dataType.ID() == arrow.FLOAT64 || c.dataType.ID() == arrow.DECIMAL128
-	if e.stray != nil && !isValue(e.stray) && s.share(p.rows, index, isValue) > 0.5 {
+func (s *sniffer) inferColumn(index int) {
+	c, e := &s.columns[index], &s.evidence[index]
+	c.dataType, c.isUnseen = s.infer(c.name, e), !e.hasAny && !s.whole
+	c.mayBeCodes = c.dataType.ID() == arrow.FLOAT64 && max(e.numbers[0].scale, e.numbers[1].scale) <= guess.MostScale
+	if e.stray != nil && !isValue(e.stray) && s.share(s.rows, index, isValue) > 0.5 {
 		s.notify("column %q is text because of %s; if that means NULL, pass --null", c.name, quoted(e.stray))
-	} else if isNumbers && n.has(padded) && bits.OnesCount64(n.scales>>1) > 1 {
-		c.doubt = s.checkSpellings(p.rows, index)
 	}
-}
-
-// checkSpellings refuses fractions that differ only in their last zeros.
-func (s *sniffer) checkSpellings(rows []row, index int) error {
-	c, seen := &s.columns[index], map[string][]byte{}
-	for _, r := range rows {
-		text := s.trimmed(r, index)
-		short := string(bytes.TrimRight(text, "0"))
-		if mark := strings.LastIndexAny(short, ".,"); mark < 0 || mark == len(short)-1 || strings.ContainsAny(short, "eE") {
-			continue
-		} else if first := seen[short]; first != nil && len(first) != len(text) {
-			return fmt.Errorf("%s and %s could be two codes or one number; pass %s or %s",
-				quoted(first), quoted(text), declaration(c.name, "text"), declaration(c.name, format.TypeName(c.dataType)))
-		}
-		seen[short] = text
-	}
-	return nil
 }
 
 // infer returns the narrowest type that loses nothing.
-func (s *sniffer) infer(name string, e *evidence, usual habits) arrow.DataType {
+func (s *sniffer) infer(name string, e *evidence) arrow.DataType {
 	if !e.hasAny && s.whole {
 		return arrow.Null // which goes with any type that other files have
 	}
 	var t arrow.DataType
 	if e.example != nil && e.stray == nil {
-		t = cmp.Or(s.numberType(name, e, usual), s.momentType(name, e, usual), otherType(e))
+		t = cmp.Or(s.numberType(name, e), s.momentType(name, e), otherType(e))
 	}
 	if t != nil && e.hasEmpty && e.hasBare { // a writer that quotes all writes "" for nothing
 		s.notify(`column %q is text because it has ""; --columns makes that NULL`, name)
@@ -138,20 +108,18 @@ func (s *sniffer) infer(name string, e *evidence, usual habits) arrow.DataType {
 	return arrow.BinaryTypes.String
 }
 
-func (s *sniffer) numberType(name string, e *evidence, usual habits) arrow.DataType {
-	way, isOpen := s.markOf(e, usual)
+func (s *sniffer) numberType(name string, e *evidence) arrow.DataType {
+	way, isOpen := s.markOf(e)
 	n := e.numbers[way]
 	switch {
 	case n.has(other|zeros) || !n.has(integer|fraction) || n.has(code) && !n.has(fraction):
 		return nil
 	case s.options.Decimal == 0 && !isOpen && (way == 1 && s.dialect.Delimiter == ',' ||
-		n.has(grouped) && !n.has(marked) && (!usual.mark.isKnown || usual.mark.way != way) && e.numbers[1-way].has(other)):
-		// 1,5 and 100,200,300 may be lists, and 1.100.200 a version.
-		s.notify("column %q is text, such as %s; if it holds numbers, pass --decimal '%c'", name, quoted(e.example),
-			marks[way])
-		return nil
-	case !n.has(undotted):
-		s.notify("column %q is text, since %s could be an address; --columns makes it numbers", name, quoted(e.example))
+		n.has(grouped) && !n.has(marked) && (!s.usual.mark.isKnown || s.usual.mark.way != way) && e.numbers[1-way].has(other)),
+		!n.has(undotted):
+		// 1,5 and 100,200,300 may be lists, 1.100.200 a version, and 192.168.100.200 an address.
+		s.notify("column %q is text, such as %s; if it holds numbers, declare it in --columns with --decimal '%c'",
+			name, quoted(e.example), marks[way])
 		return nil
 	case !n.has(fraction | named):
 		return arrow.PrimitiveTypes.Int64
@@ -165,16 +133,14 @@ func (s *sniffer) numberType(name string, e *evidence, usual habits) arrow.DataT
 	}
 }
 
-func (s *sniffer) momentType(name string, e *evidence, usual habits) arrow.DataType {
-	way, _ := usual.order.pick(e.moments[0], e.moments[1])
+func (s *sniffer) momentType(name string, e *evidence) arrow.DataType {
+	way, _ := s.usual.order.pick(e.moments[0], e.moments[1])
 	m := e.moments[way]
 	switch {
 	case m.has(other) || !m.has(date) || m.has(zoned) && m.has(unzoned) || m.has(nanos) && m.has(far):
 		return nil
 	case m.has(shortYear) && s.options.DateOrder == 0:
-		if !m.has(dotted) {
-			s.notify("column %q is text, such as %s; if it holds dates, pass --date-order", name, quoted(e.example))
-		}
+		s.notify("column %q is text, such as %s; if it holds dates, pass --date-order", name, quoted(e.example))
 		return nil
 	case !m.has(clock):
 		return arrow.FixedWidthTypes.Date32
@@ -203,26 +169,28 @@ func otherType(e *evidence) arrow.DataType {
 }
 
 // settle finds how a column of known type spells its values.
-func (s *sniffer) settle(c *column, e *evidence, usual habits) error {
+func (s *sniffer) settle(c *column, e *evidence) error {
 	switch id := c.dataType.ID(); {
 	case arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.DECIMAL128:
-		way, isOpen := s.markOf(e, usual)
+		way, isOpen := s.markOf(e)
 		c.mark, c.digits = marks[way], max(e.numbers[way].digits, parse.KeptDigits+1)
 		if c.isDeclared {
 			c.digits = parse.PrintedDigits
 		}
-		c.isMarkKnown = usual.mark.isKnown || e.numbers[way].has(marked|grouped)
+		c.isMarkKnown = s.usual.mark.isKnown || e.numbers[way].has(marked|grouped)
 		c.doubtsPoint = !c.isMarkKnown && s.dialect.Delimiter == ';'
 		if isOpen {
+			s.usual.mark.isKnown = true // one column is enough to name a flag
 			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", quoted(e.twoWays))
 		}
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
-		way, isSure := usual.order.pick(e.moments[0], e.moments[1])
+		way, isSure := s.usual.order.pick(e.moments[0], e.moments[1])
 		if m := e.moments[0]; !isSure && m.has(ordered) && !m.has(dotted|other) {
+			s.usual.order.isKnown = true
 			return fmt.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy",
 				quoted(e.twoWays))
 		}
-		if usual.order.isKnown || e.moments[way].has(ordered) {
+		if s.usual.order.isKnown || e.moments[way].has(ordered) {
 			c.order = orders[way]
 		}
 		c.takesShortYears = c.isDeclared || s.options.DateOrder != 0

@@ -125,6 +125,8 @@ func TestHeaders(t *testing.T) {
 		example{name: "units", text: changed("price\n", "price\nno.,,EUR\n"), wantError: "line 2 has text where"},
 		example{name: "one unit", text: changed("price\n", "price\n,,$\n"), wantError: "line 2 has text where"},
 		example{name: "a unit of two columns", text: "region,amount\n,$\nNorth,5\n", wantError: "line 2 has text where"},
+		example{name: "two rows of names", text: "Where,Sales\ncity,qty\nOslo,5\nRome,6\n", wantError: "line 2 has text where"},
+		example{name: "a missing value", text: "city,qty\nOslo,NA\nRome,6\n", want: "city string, qty string; Oslo|NA; Rome|6"},
 		example{name: "name that recurs", text: "ann,Rome\nbob,Rome\n", want: "ann string, Rome string; bob|Rome",
 			wantNotice: "--no-header"},
 	)

@@ -23,9 +23,6 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 		twin = c.twins[index-len(c.columns)]
 		column, index = &twin.column, twin.field
 	}
-	if column.doubt != nil {
-		return nil, column.doubt
-	}
 	if picked != nil {
 		c.picked = mem.Resize(c.picked, picked.Count)
 		batches.Pick(c.picked, firsts, picked)
@@ -53,6 +50,11 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 				if first := c.data[start]; first == c.dialect.Quote || first == ' ' || len(c.nulls) > 0 {
 					texts.Starts[row], texts.Ends[row], _ = c.value(c.data, start, texts.Ends[row])
 				}
+			}
+		}
+		if column.mayBeCodes {
+			if err := c.checkSpellings(column, texts); err != nil {
+				return nil, err
 			}
 		}
 		v = buffer.Flat(column.dataType, texts.Len)

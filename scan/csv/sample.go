@@ -3,33 +3,25 @@ package csv
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 )
 
 const probes = 32
 
-// A sample is some rows of the sniffer's grid, and what they show.
-type sample struct {
-	first    row        // of the table, which may be the header
-	rows     []row      // of data
-	evidence []evidence // by column
+// takeSample takes the rows below the table's first in the head, and some from further on in a longer file.
+func (s *sniffer) takeSample() (err error) {
+	if !s.whole && s.file != nil {
+		err = s.probe()
+	}
+	s.rows = s.dataRows(&s.top, s.first.first+1)
+	return err
 }
 
-// takeSample takes the rows below the table's first in the head, and some from further on in a longer file.
-func (s *sniffer) takeSample(first row) (*sample, error) {
-	if !s.whole && s.file != nil {
-		if err := s.probe(); err != nil {
-			return nil, err
-		}
-	}
-	p := &sample{first: first, rows: make([]row, 0, s.top.breaks)}
-	for r := range s.top.rows() {
-		if r.first > first.first && !s.ignores(&s.top, r) && s.fits(&s.top, r) {
-			p.rows = append(p.rows, r)
-		}
-	}
-	return p, nil
+// dataRows returns the rows that fit, from a field on.
+func (l *layout) dataRows(g *grid, from int) []row {
+	return slices.DeleteFunc(slices.Collect(g.rows()), func(r row) bool { return r.first < from || l.ignores(g, r) || !l.fits(g, r) })
 }
 
 // probe adds rows to the text, evenly up to the file's end. A probe may start inside
@@ -68,13 +60,11 @@ func (s *sniffer) trimmed(r row, index int) []byte {
 	return parse.Trim(text)
 }
 
-func (s *sniffer) hasValue(r row) bool {
+func (s *sniffer) countValues(r row) (n int) {
 	for i := range r.width {
-		if isValue(s.trimmed(r, i)) {
-			return true
-		}
+		n += int(kernel.Bit(isValue(s.trimmed(r, i))))
 	}
-	return false
+	return n
 }
 
 // share returns how many of a column's first values pass a test, from 0 to 1, or NaN if it has none.
@@ -91,8 +81,7 @@ func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
 }
 
 // standsOut reports whether a cell is text in a column of numbers, dates or the like.
-func (s *sniffer) standsOut(r row, index int, below []row) bool {
-	text := s.trimmed(r, index)
+func (s *sniffer) standsOut(text []byte, index int, rows []row) bool {
 	_, isNumber := parse.Float64(text) // as nan is
-	return len(text) > 0 && !isNumber && !isValue(text) && s.share(below, index, isValue) >= 0.9
+	return len(text) > 0 && !isNumber && !isValue(text) && s.share(rows, index, isValue) >= 0.9
 }

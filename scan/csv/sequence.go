@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 const (
@@ -33,6 +34,7 @@ type sequence struct {
 	ended     bool
 	memory    int64 // the budget that a row must fit
 
+	book   *guess.Book
 	lines  lineCounter
 	notify func(notice string)
 
@@ -41,12 +43,13 @@ type sequence struct {
 	carry   []byte   // the unfinished row, after any that may prove to be the totals
 	line    int64    // of the carry in a stream; a file's lines are counted only for an error
 	err     error    // that ended the cutting
-	ending  *ending  // nil if any will do
-	footing *footing // likewise
+	footing *footing // nil if any last row is data
+
+	doubtsEmptyEnd, endsEmpty bool // see blank.go
 }
 
 func newSequence(in *input, l *layout, start, blockSize int) *sequence {
-	s := &sequence{layout: l, close: in.close, blockSize: blockSize, offset: int64(start)}
+	s := &sequence{layout: l, book: new(guess.Book), close: in.close, blockSize: blockSize, offset: int64(start)}
 	if in.whole {
 		s.file = bytes.NewReader(in.head)
 	} else if s.file = in.file; s.file == nil {
@@ -67,24 +70,27 @@ func (s *sequence) foresee(size int) (doubts []error) {
 	} else if from > s.offset {
 		_, rows = cutLine(rows)
 	}
-	quiet := func(string) {}
-	if s.footing != nil {
-		end, err := s.footing.cut(rows, true, quiet)
-		if rows = rows[:end]; err != nil {
-			doubts = append(doubts, err)
+	if f := s.footing; f != nil {
+		_, line := f.lastLine(rows)
+		end := f.endOfRows(rows)
+		if end < len(rows) && !f.options.SkipTotals {
+			doubts = append(doubts, f.refusal("last", line))
 		}
+		rows = rows[:end]
 	}
-	if s.ending != nil {
-		trial := *s.ending
-		trial.add(rows)
-		if err := trial.judge(quiet); err != nil {
-			doubts = append(doubts, err)
-		}
+	if s.doubtsEmptyEnd && endsEmpty(rows, s.dialect.Delimiter, false) {
+		doubts = append(doubts, errEmptyEnd)
 	}
 	return doubts
 }
 
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
+
+// DropsTop implements [guess.Text].
+func (s *sequence) DropsTop() bool { return s.footing != nil && s.footing.start > 0 }
+
+// Share implements [guess.Text].
+func (s *sequence) Share(book *guess.Book) { s.book = book }
 
 func (s *sequence) Close() { s.close() }
 
@@ -174,8 +180,9 @@ func (s *sequence) cut(c *chunk) {
 			text, end = append(text, '\n'), end+1
 		}
 		if s.footing != nil && c.failure == nil {
-			rows := end
-			if end, c.failure = s.footing.cut(text[:rows], c.isLast, s.notify); c.isLast && end < rows {
+			rows, top := end, min(int(max(s.footing.start-c.offset, 0)), end) // which are totals
+			end, c.failure = s.footing.cut(text[top:rows], c.isLast, s.notify)
+			if end += top; c.isLast && end < rows {
 				text = text[:end]
 			}
 		}
@@ -184,16 +191,16 @@ func (s *sequence) cut(c *chunk) {
 	if s.file == nil {
 		s.line += countBreaks(c.whole)
 	}
-	if s.footing != nil && c.offset < s.footing.top {
-		n := min(int(s.footing.top-c.offset), len(c.whole))
+	if s.footing != nil && c.offset < s.footing.start {
+		n := min(int(s.footing.start-c.offset), len(c.whole))
 		c.offset, c.line, c.whole = c.offset+int64(n), c.line+countBreaks(c.whole[:n]), c.whole[n:]
 	}
 	if err := s.checkCarry(); err != nil {
 		c.failure = c.faultAt(len(c.whole), -1, err)
 	}
-	if s.ending != nil && c.failure == nil {
-		if s.ending.add(c.whole); c.isLast {
-			c.failure = s.ending.judge(s.notify)
+	if s.doubtsEmptyEnd && c.failure == nil {
+		if s.endsEmpty = endsEmpty(c.whole, s.dialect.Delimiter, s.endsEmpty); s.endsEmpty && c.isLast {
+			c.failure = errEmptyEnd
 		}
 	}
 }

@@ -28,12 +28,16 @@ type sniffer struct {
 	twinNames func() ([]string, error) // or nil
 	cutsNanos bool                     // whether twins do
 
-	start   int    // of the table in the head, and in the end of its data
-	text    []byte // the head, with a line break after a whole file; in the end the sample
-	top     grid   // of the text
-	footing *footing
-	notices []string
-	doubts  []error
+	start    int        // of the table in the head, and in the end of its data
+	text     []byte     // the head, with a line break after a whole file; in the end the sample
+	top      grid       // of the text
+	first    row        // of the table, which may be the header
+	rows     []row      // of data
+	evidence []evidence // by column
+	usual    habits
+	footing  *footing
+	notices  []string
+	doubts   []error
 }
 
 func (s *sniffer) sniff() error {
@@ -70,15 +74,7 @@ func (s *sniffer) readHead() error {
 			return nil
 		}
 		s.top.split(s.text, s.start, dialectOf(",", s.options))
-		switch {
-		case s.top.breaks >= fewestRows || s.top.malformed && countBreaks(rest) >= fewestRows:
-			return nil
-		case size <= maxRowBytes:
-		case len(rest) == 0:
-			return fmt.Errorf("the lines to skip are longer than the limit of %d MiB", maxRowBytes>>20)
-		case s.top.breaks == 0 && !s.top.malformed:
-			return s.faultAt(s.start, errLongRow)
-		default:
+		if s.top.breaks >= fewestRows || s.top.malformed && countBreaks(rest) >= fewestRows || size > maxRowBytes {
 			return nil
 		}
 	}
@@ -101,19 +97,15 @@ func (s *sniffer) doubt(format string, args ...any) {
 	s.doubts = append(s.doubts, fmt.Errorf(format, args...))
 }
 
-// verdict makes one error of the doubts and err. With any of those, it also tells what
-// would otherwise wait until its row or its column is read.
+// verdict makes one error of the doubts and err. With any of those, it also tells of a malformed quote.
 func (s *sniffer) verdict(err error) error {
 	if err == nil && len(s.doubts) > 0 && s.top.malformed {
 		err = errMalformed
 	}
-	for i := 0; len(s.doubts) > 0 && i < len(s.columns); i++ {
-		s.doubts = append(s.doubts, s.columns[i].doubt)
-	}
 	for _, doubt := range slices.Backward(s.doubts) {
 		if err == nil {
 			err = doubt
-		} else if doubt != nil {
+		} else {
 			err = fmt.Errorf("%w. Also, %w", doubt, err)
 		}
 	}

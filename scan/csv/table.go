@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -62,32 +63,32 @@ func (s *sniffer) findColumns() error {
 	// A first row that is unlike most is refused here. Other ragged rows are met later.
 	if at := slices.IndexFunc(rows, func(r row) bool { return r.width == o.width }); at > 0 && o.agreeing > 1 &&
 		(o.isTable() || rows[0].width > 1) && !s.fits(&s.top, rows[at]) {
-		line := s.lineOf(rows[at])
-		s.doubt("line %d has %d fields but line %d has %d; if the table starts on line %d, pass --skip %d",
-			line, o.width, s.lineOf(rows[0]), rows[0].width, line, line-1)
+		s.doubtStart(rows[0], rows[at])
 		title, rows = nil, rows[at:]
 		s.findWidth(rows)
 	}
-	first := rows[0]
-	s.padded = !s.dialect.isDump && s.isPadded(rows)
-	p, err := s.takeSample(first)
-	if err != nil {
+	s.first, s.padded = rows[0], !s.dialect.isDump && s.isPadded(rows)
+	if err := s.takeSample(); err != nil {
 		return err
 	}
-	hasHeader, certain := s.findHeader(p)
+	hasHeader, certain := s.findHeader()
 	if len(title) > 0 {
-		s.skipTitle(title, first, hasHeader, certain)
-		s.start = s.top.start(first.first)
+		s.skipTitle(title, hasHeader, certain)
 	}
 	if hasHeader {
-		s.start = s.top.start(first.first + first.width)
-		s.checkBelowHeader(p, certain)
+		s.start = s.top.start(s.first.first + s.first.width)
+		s.checkBelowHeader(certain)
 	} else {
-		p.rows = slices.Insert(p.rows, 0, first)
+		s.rows = slices.Insert(s.rows, 0, s.first)
 	}
-	s.nameColumns(first, hasHeader)
-	s.findTotals(p)
-	return s.typeColumns(p)
+	s.nameColumns(s.first, hasHeader)
+	s.findTotals()
+	return cmp.Or(s.findTwins(), s.typeColumns())
+}
+
+func (s *sniffer) doubtStart(above, first row) {
+	s.doubt("line %d has more or fewer cells than line %d; if the table starts on the latter, pass --skip %d, and if %q is "+
+		"not its delimiter, --delimiter", s.lineOf(above), s.lineOf(first), s.lineOf(first)-1, s.dialect.delimiter())
 }
 
 // withoutRows leaves a file of blank lines the declared columns, if any.
@@ -95,12 +96,10 @@ func (s *sniffer) withoutRows() error {
 	switch at := s.top.start(s.top.fields()); {
 	case s.top.malformed || s.whole && s.top.start(s.top.remainder().first) < len(s.text):
 		return s.faultAt(at, s.top.quoteError())
-	case !s.whole && s.top.breaks > 0:
-		return fmt.Errorf("the first %s are blank", counted(s.top.breaks, "line"))
-	case !s.whole:
+	case !s.whole && s.top.breaks == 0 && s.start < len(s.text):
 		return s.faultAt(at, errLongRow)
-	case s.options.Skip > 0:
-		return fmt.Errorf("nothing is left after skipping %s", counted(s.options.Skip, "line"))
+	case !s.whole || s.options.Skip > 0:
+		return fmt.Errorf("nothing is left of the first %d bytes without the lines that are blank or skipped", len(s.head))
 	}
 	s.start = len(s.head)
 	s.notify("the file has no header and no rows")
@@ -125,16 +124,15 @@ func (s *sniffer) cutTitle(o opening) (title, rows []row) {
 	return o.rows[:n], o.rows[n:]
 }
 
-func (s *sniffer) skipTitle(title []row, header row, hasHeader, certain bool) {
-	last, line := title[len(title)-1], s.lineOf(header)
-	isSetApart := last.first+last.width < header.first || s.top.isEmpty(last)
+func (s *sniffer) skipTitle(title []row, hasHeader, certain bool) {
+	last := title[len(title)-1]
+	isSetApart := last.first+last.width < s.first.first || s.top.isEmpty(last)
 	// Text in one column may hold any delimiter but a comma, unquoted.
 	isUsual := last.width == 1 && (s.dialect.Delimiter == ',' && !s.padded || s.options.Delimiter != 0 || s.dialect.tail != "")
 	if !hasHeader || !certain && !isSetApart && !isUsual {
-		s.doubt("line %d has one cell but line %d has %d; if the table starts there, pass --skip %d, "+
-			"and if %q is not its delimiter, --delimiter", s.lineOf(title[0]), line, header.width, line-1, s.dialect.delimiter())
+		s.doubtStart(title[0], s.first)
 	}
-	s.notify("skipped a title above the header on line %d: %s", line, quoted(s.trimmed(title[0], 0)))
+	s.notify("skipped a title above the header on line %d: %s", s.lineOf(s.first), quoted(s.trimmed(title[0], 0)))
 }
 
 // findWidth takes the first row's, without an empty last field that all rows share.
@@ -146,7 +144,7 @@ func (s *sniffer) findWidth(rows []row) {
 	first := rows[0]
 	width := first.width
 	if endsEmpty(first) && !declares(width) &&
-		(s.dialect.Delimiter == '|' || declares(width-1) || s.options.Header != scan.WithoutHeader && !s.hasValue(first)) {
+		(s.dialect.Delimiter == '|' || declares(width-1) || s.options.Header != scan.WithoutHeader && s.countValues(first) == 0) {
 		width--
 	}
 	s.trailing = width < first.width || len(rows) > 1 && rows[1].width == width+1

@@ -22,7 +22,9 @@ func TestTotals(t *testing.T) {
 		example{name: "no type from it", text: "a,n\n1,1\n2,2\nTotal,3.0", options: skip, want: "a int64, n int64; 1|1; 2|2"},
 		example{name: "none to drop", text: data, options: skip, want: want},
 		example{name: "only a header", text: "total\n", options: skip, want: "total null"},
-		example{name: "only at the ends", text: "a,n\nx,1\nTotal,1\nx,1\n", options: skip, want: "a string, n int64; x|1; Total|1; x|1", wantNotice: "WHERE"},
+		example{name: "only at the ends", text: "a,n\nx,1\nTotal,1\nx,1\n", options: skip, wantError: "line 3: rows between"},
+		example{name: "subtotals", text: "a,n\nx,1\ny,2\nNorth Total,3\nx,4\n", wantError: "line 4: rows between"},
+		example{name: "a company between", text: "a,n\nx,1\ny,2\nTotal,4\nx,4\n", want: "a string, n int64; x|1; y|2; Total|4; x|4"},
 		example{name: "kept", text: data + "Total,7\n", options: keep, want: want + "; Total|7"},
 		example{name: "a company", text: data + "Total,5\n", want: want + "; Total|5", wantNotice: noted},
 		example{name: "a film", text: data + "Total Recall,5\n", want: want + "; Total Recall|5"},
@@ -36,7 +38,7 @@ func TestTotals(t *testing.T) {
 		example{name: "a film above them", text: data + "Total Recall,5\nTotal,12\n", options: skip, want: want + "; Total Recall|5"},
 		example{name: "first", text: "a,n\nTotal,7\nx,1\ny,2\nz,4\n", wantError: `the first row, "Total", could be`},
 		example{name: "first, dropped", text: "a,n\nTotal: A,7.0\r\nTotal: B,7\nx,1\ny,2\nz,4\n", options: skip, want: want},
-		example{name: "below a bad row", text: "a,n\ny\nTotal,7\nx,1\n", options: skip, wantError: "line 2: the row has 1"},
+		example{name: "below a bad row", text: "a,n\ny\nTotal,7\nx,1\n", options: skip, wantError: "line 3: rows between"},
 		example{name: "lines below them", text: "a,n\nTotal,7\nx,1\ny\n", options: skip, wantError: "line 4: the row has 1"},
 		example{name: "after an escape", text: "n,a\n1,\"x\nsum \\\" y\"\n2,z", options: scan.TextOptions{Escape: '\\'},
 			want: "n int64, a string; 1|x\nsum \" y; 2|z"},
@@ -64,7 +66,7 @@ func TestTotalsBeyondTheSample(t *testing.T) {
 		{data + "Total,5\n", false, 1001},
 		{data + "Total,3\nTotal,3000\n", false, 0},
 		{data + "Total: A,3\nTotal: B,3000\n", true, 1000},
-		{strings.Replace(data, "x", "Total", 1) + "Total,3000\n", false, 1001},
+		{strings.Replace(data, "x", "Total", 1) + "Total,3\n", false, 1001},
 	} {
 		for _, r := range []io.Reader{strings.NewReader(c.text), stream{strings.NewReader(c.text)}} {
 			got := read(r, scan.FileOptions{Text: scan.TextOptions{SkipTotals: c.skip}}, sizes{9, 2000, 100}, 2)

@@ -16,7 +16,6 @@ const (
 	inexact  // as a double
 	grouped  // in thousands
 	marked   // with the decimal mark
-	padded   // with a last zero, as 4.10 is
 	undotted // without the three points of an address
 
 	// Of dates and times:

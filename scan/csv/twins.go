@@ -92,8 +92,16 @@ func (l *layout) hasOnlyTwins(field int) bool {
 	return slices.ContainsFunc(l.twins, func(t *twinColumn) bool { return t.field == field && t.Alone })
 }
 
+// inferQuietly is for such a column, which is text if its type is in doubt.
+func (s *sniffer) inferQuietly(field int) {
+	trial, c := *s, &s.columns[field]
+	if trial.inferColumn(field); trial.settle(c, &s.evidence[field]) != nil {
+		*c = column{name: c.name, dataType: arrow.BinaryTypes.String}
+	}
+}
+
 // prepareTwins finds how the twins' values are spelled, as for declared columns.
-func (s *sniffer) prepareTwins(p *sample, usual habits) error {
+func (s *sniffer) prepareTwins() error {
 	for _, t := range s.twins {
 		t.isDeclared = true
 		switch t.Kind { // texts that follow the file's marks or its order
@@ -102,13 +110,13 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 		case twin.ISO:
 			t.dataType = arrow.FixedWidthTypes.Date32
 		}
-		if err := s.settle(&t.column, &p.evidence[t.field], usual); err != nil {
+		if err := s.settle(&t.column, &s.evidence[t.field]); err != nil {
 			s.doubt("column %q: %w", s.columns[t.field].name, err)
 			return nil
 		}
 		t.dataType, t.takesShortYears = t.Kind.Type(), s.options.DateOrder != 0
 		if t.Kind == twin.Amount {
-			t.dataType = s.amountType(&p.evidence[t.field], usual)
+			t.dataType = s.amountType(&s.evidence[t.field])
 		}
 		if err := t.prepare(); err != nil {
 			return err
@@ -117,23 +125,17 @@ func (s *sniffer) prepareTwins(p *sample, usual habits) error {
 		if read := t.read; s.cutsNanos && (t.Kind == twin.Time || t.Kind == twin.Timestamp || t.Kind == twin.Instant) {
 			t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) { return read(scratch, withoutNanos(text)) }
 		}
-		s.columns[t.field].settleCodes(t.Kind)
+		if t.Kind != twin.Text && t.Kind != twin.Dated { // the table says that 4.1 and 4.10 are one number
+			s.columns[t.field].mayBeCodes = false
+		}
 	}
 	return nil
 }
 
-// settleCodes lets the table decide whether 4.1 and 4.10 are two codes or one number.
-func (c *column) settleCodes(kind twin.Kind) {
-	if c.doubt != nil && (kind == twin.Text || kind == twin.Dated) {
-		*c = column{name: c.name, dataType: arrow.BinaryTypes.String}
-	}
-	c.doubt = nil
-}
-
 // amountType is a decimal for numbers such as prices, with room for what the sample has missed.
-func (s *sniffer) amountType(e *evidence, usual habits) arrow.DataType {
+func (s *sniffer) amountType(e *evidence) arrow.DataType {
 	const spareScale, spareDigits = 4, 3
-	way, _ := s.markOf(e, usual)
+	way, _ := s.markOf(e)
 	n := e.numbers[way]
 	if !s.whole {
 		n.scale = max(n.scale, spareScale)

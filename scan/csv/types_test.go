@@ -173,13 +173,23 @@ func TestLateDigitsThatADoubleWouldChange(t *testing.T) {
 func TestCodesDoNotMerge(t *testing.T) {
 	check(t,
 		example{name: "zeros", text: "v\n4.1\n4.2\n4.10\n", wantError: `"4.1" and "4.10" could be two codes`},
-		example{name: "with commas", text: "k;v\na;4,100\nb;4,10\n", wantError: "--columns 'v text' or --columns 'v float64'"},
+		example{name: "with commas", text: "k;v\na;4,100\nb;4,10\n", wantError: "--columns 'v text' or --columns 'v double'"},
 		example{name: "as text", text: "v\n4.1\n4.10\n", columns: "v text", want: "v string; 4.1; 4.10"},
 		example{name: "as numbers", text: "v\n4.1\n4.10\n", columns: "v float64", want: "v float64; 4.1; 4.1"},
 		values("1|1.0|1.00|10|2.50|2.25 -> float64: 1.0|1.0|1.0|10.0|2.5|2.25", scan.TextOptions{}, ""),
-		example{name: "addresses", text: "ip;x\n192.168.100.200;1,5\n19.216.100.200;2\n", wantNotice: "could be an address",
+		example{name: "addresses", text: "ip;x\n192.168.100.200;1,5\n19.216.100.200;2\n", wantNotice: "is text",
 			want: "ip string, x float64; 192.168.100.200|1.5; 19.216.100.200|2.0"},
 	)
+}
+
+func TestCodesDoNotMergeBeyondTheSample(t *testing.T) {
+	filler := strings.Repeat("1.5\n", 1000)
+	for late, want := range map[string]string{"4.10": `"4.1" and "4.10" could be two codes`, "4.20": "1.5; 4.2"} {
+		text := "v\n" + filler + "4.1\n" + filler + late
+		if got := read(stream{strings.NewReader(text)}, scan.FileOptions{}, sizes{500, 200, 50}, 2).String(); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s", late, got[max(len(got)-200, 0):])
+		}
+	}
 }
 
 func TestAColumnThatIsEmptyInTheSample(t *testing.T) {

@@ -85,9 +85,8 @@ func (c *chunk) checkUnseen(v *vector.Vector, index int) error {
 	if first == v.Len || !isValue(v.Bytes(first)) {
 		return nil
 	}
-	rows := slices.DeleteFunc(slices.Collect(c.grid.rows()), func(r row) bool { return c.ignores(&c.grid, r) || !c.fits(&c.grid, r) })
-	name, e := c.columns[index].name, c.examine(&c.grid, rows, index)
-	t := (&sniffer{input: new(input), layout: c.layout}).infer(name, &e, habits{})
+	name, e := c.columns[index].name, c.examine(&c.grid, c.dataRows(&c.grid, 0), index)
+	t := (&sniffer{input: new(input), layout: c.layout}).infer(name, &e)
 	if t.ID() == arrow.STRING {
 		return nil
 	}

@@ -64,6 +64,7 @@ type sequence struct {
 	dictionaries map[int64]arrow.Array
 	longestEntry int // the most bytes that a code has stood for
 	records      int
+	void         []bool                  // by column, once it is asked for
 	budget       *budget.Reader          // of what the sequence itself holds
 	meters       map[int64]*budget.Meter // of the dictionaries
 

@@ -17,3 +17,14 @@ func Mark(f arrow.Field) arrow.Field {
 
 // Is reports whether a field has the mark.
 func Is(f arrow.Field) bool { return f.Metadata.FindKey(key) >= 0 }
+
+// A NullCounter is an open sequence that may know a column to have no value, so that its type says little.
+type NullCounter interface{ IsVoid(column int) bool }
+
+// Text is an open sequence of text.
+type Text interface {
+	// Share has it use its table's book in place of its own.
+	Share(*Book)
+	// DropsTop reports whether it leaves out first rows as totals.
+	DropsTop() bool
+}
