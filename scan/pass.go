@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 var errReadTwice = errors.New("a pipe can be read only once; save it to a file to run the query again")
@@ -40,6 +42,18 @@ func (s *source) openPass(ctx context.Context, ahead lead) (*pass, error) {
 
 // startPass returns a pass for a run.
 func (s *source) startPass(ctx context.Context, ahead lead) (*pass, error) {
+	p, err := s.takePass(ctx, ahead)
+	if err != nil {
+		return nil, err
+	}
+	if text, ok := p.Sequence.(guess.Text); ok {
+		text.Share(s.layout.book)
+	}
+	return p, nil
+}
+
+// takePass returns the pass that found the schema, or else a new one.
+func (s *source) takePass(ctx context.Context, ahead lead) (*pass, error) {
 	p := s.unread.Swap(nil)
 	switch {
 	case p == nil && s.isPipe():

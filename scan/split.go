@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-
-	"github.com/sluice/sluice/scan/internal/guess"
 )
 
 // Starting inside a group repeats some work, such as decoding its dictionaries,
@@ -107,9 +105,6 @@ func (q *queue) cutChunk(ctx context.Context, t *task, used Chunk) (_ split, err
 	if q.pass == nil {
 		if q.pass, err = t.source.startPass(ctx, q.ahead); err != nil {
 			return split{}, err
-		}
-		if sharer, ok := q.pass.Sequence.(guess.Text); ok {
-			sharer.Share(t.source.layout.book)
 		}
 		skip = q.chunks // dealt before a pause, or by an earlier scan
 	}

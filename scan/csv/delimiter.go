@@ -62,7 +62,7 @@ func (s sniffer) try(delimiter string, quote byte) (*sniffer, opening) {
 }
 
 // findDelimiter picks the one that gives most rows one width, then one that is rare in
-// text, and then the one that gives most numbers and dates.
+// text, and then the one that gives most numbers and dates, in the fewest columns.
 func (s *sniffer) findDelimiter() byte {
 	best, delimiter, tied := []int{0}, byte(','), byte(0)
 	for _, c := range []byte(delimiters) {
@@ -70,7 +70,7 @@ func (s *sniffer) findDelimiter() byte {
 			continue
 		}
 		trial, o := s.try(string(c), s.options.Quote)
-		score := []int{o.agreeing, int(kernel.Bit(c < ' ')), 0}
+		score := []int{o.agreeing, int(kernel.Bit(c < ' ')), 0, 0}
 		if len(o.rows) == 0 { // the first row is very long, or broken
 			score[2] = trial.top.fields()
 		} else if !o.isTable() && (o.rows[0].width == 1 || o.agreeing == 1) {
@@ -79,6 +79,7 @@ func (s *sniffer) findDelimiter() byte {
 		for _, r := range o.rows[:min(len(o.rows), fewestRows)] {
 			score[2] += trial.countValues(row{r.first, min(r.width, o.width, openingRows)})
 		}
+		score[3] = -o.width * min(score[2], 1)
 		if order := slices.Compare(score, best); order > 0 {
 			best, delimiter, tied = score, c, 0
 		} else if order == 0 && len(o.rows) > 0 {
@@ -98,9 +99,9 @@ func (s *sniffer) doubtsDialect() bool {
 	if s.looksDumped(s.text[s.start:]) {
 		s.doubts = append(s.doubts, errDump)
 		s.options.Dump, s.options.Escape = true, 0
-	} else if at := s.findComment(rows); at >= 0 {
-		s.doubt("line %d could be a comment; pass --comment '#' to skip such lines, or --comment none", s.lineOf(rows[at]))
-		s.options.Comment = "#"
+	} else if at, mark := s.findComment(rows); at >= 0 {
+		s.doubt("line %d could be a comment; pass --comment '%s' to skip such lines, or --comment none", s.lineOf(rows[at]), mark)
+		s.options.Comment = mark
 	} else if long := s.findLongDelimiter(rows, o.agreeing == len(rows) && len(rows) > 0); long != "" {
 		s.doubt("%q is in each row, and could be the delimiter; pass --delimiter '%s', or else --delimiter '%s'",
 			long, spelt(long), spelt(s.dialect.delimiter()))
@@ -117,16 +118,18 @@ func (s *sniffer) doubtsDialect() bool {
 	return true
 }
 
-// findComment finds a row that starts with "# ", or a first one with "#" above what could be the header.
-func (s *sniffer) findComment(rows []row) int {
+// findComment finds first rows with a mark above what could be the header, or any that starts with "# ".
+func (s *sniffer) findComment(rows []row) (at int, mark string) {
 	if s.options.Comment != "" || s.options.NoComments || s.isRaw() {
-		return -1
+		return -1, ""
 	}
-	below := slices.IndexFunc(rows, func(r row) bool { return !hasPrefix(s.top.raw(r.first), "#") })
-	if below > 0 && s.countValues(rows[below]) == 0 {
-		return 0
+	for _, mark := range []string{"#", "//", "-- ", "% "} {
+		below := slices.IndexFunc(rows, func(r row) bool { return !hasPrefix(s.top.raw(r.first), mark) })
+		if below > 0 && s.countValues(rows[below]) == 0 {
+			return 0, strings.TrimSpace(mark)
+		}
 	}
-	return slices.IndexFunc(rows, func(r row) bool { return hasPrefix(s.top.raw(r.first), "# ") })
+	return slices.IndexFunc(rows, func(r row) bool { return hasPrefix(s.top.raw(r.first), "# ") }), "#"
 }
 
 // symbols are what a long delimiter is made of.

@@ -71,8 +71,10 @@ func isYear(text []byte) bool {
 	return err == nil && year >= 1900 && year <= 2100
 }
 
-// noValue has the usual words for one that is missing.
-var noValue = []string{"na", "n/a", "#n/a", "null", "none", "?", `\n`}
+// isMissing knows the usual words for no value.
+func isMissing(text []byte) bool {
+	return slices.Contains([]string{"", "-", "?", "na", "n/a", "#n/a", "null", "none"}, strings.ToLower(string(text)))
+}
 
 // checkBelowHeader looks for the header again, and for a second one or a row of units.
 func (s *sniffer) checkBelowHeader(certain bool) {
@@ -92,7 +94,7 @@ func (s *sniffer) checkBelowHeader(certain bool) {
 			certain = true
 		}
 		if s.standsOut(text, i, s.rows[1:]) && s.countValues(s.rows[0]) == 0 && len(s.columns) > 1 && s.declared == nil &&
-			!slices.Contains(noValue, strings.ToLower(string(text))) && !s.occurs(text, i, s.rows[1:]) {
+			(!isMissing(text) || isMissing(s.trimmed(s.rows[0], 0))) && !s.occurs(text, i, s.rows[1:]) {
 			line := s.lineOf(s.rows[0])
 			s.doubt("line %d has text where the lines below have numbers or dates; if it is the header, pass --skip %d; "+
 				"if it holds units, --skip %d with --columns; if it is data, --header or --null", line, line-1, line)

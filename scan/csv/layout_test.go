@@ -153,6 +153,7 @@ func TestTitles(t *testing.T) {
 func TestDelimiters(t *testing.T) {
 	check(t,
 		example{name: "one inside another", text: "a,b\n1,x;y;z\n2,x;y;z\n", want: "a int64, b string; 1|x;y;z; 2|x;y;z"},
+		example{name: "decimal commas", text: "1,5;2,5\n", want: "column0 float64, column1 float64; 1.5|2.5", wantNotice: "as data"},
 		example{name: "tie", text: "a,b;c\nx,y;z\n", wantError: "pass --delimiter"},
 		example{name: "named", text: "a,b;c\nx,y;z\n", options: scan.TextOptions{Delimiter: ';'},
 			want: "a,b string, c string; x,y|z"},
