@@ -26,11 +26,19 @@ func (c *column) yieldToTable(layouts []*layout, options *FileOptions) {
 	}
 	names, _ := options.Twins() // the load meets an error again
 	for _, name := range names {
-		if t, _ := twin.Parse(name); t.Alone && strings.EqualFold(t.Of, c.field.Name) {
+		if t, _ := twin.Parse(name); t.Alone && strings.EqualFold(t.Of, c.field.Name) && !suits(c.field.Type, t.Kind) {
 			c.types, c.children = slices.Repeat([]arrow.DataType{arrow.Null}, len(c.types)), nil
 			c.field.Type, c.field.Nullable = arrow.Null, true
 		}
 	}
+}
+
+// suits reports whether a table's column of some kind surely takes a type.
+func suits(t arrow.DataType, kind twin.Kind) bool {
+	if kind == twin.Numeral || kind == twin.Decimal {
+		kind = twin.Double
+	}
+	return commonType(t, kind.Type()) != nil
 }
 
 // sift drops the twins of a layout that are no longer asked for. If nobody asks, as in

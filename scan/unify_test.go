@@ -177,6 +177,13 @@ func TestGuessedTypesGiveWayToTextAndEmptyColumnsToAny(t *testing.T) {
 	})
 }
 
+func TestCodesDoNotMergeAcrossFiles(t *testing.T) {
+	got, _ := ask(t.Context(), "SELECT DISTINCT v FROM 't'", sluice.FS(files{"t/a": []byte("V\n4.1\n"), "t/b": []byte("v\n4.10\n")}.fs()))
+	if want := `"4.1" and "4.10" could be two codes`; !strings.Contains(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestFirstRowsThatDifferAreNotTakenForHeaders(t *testing.T) {
 	table := files{
 		"bare/0": []byte("ann,US\nbob,FR\n"), "bare/1": []byte("cy,US\n"),

@@ -125,9 +125,7 @@ func (s *sniffer) prepareTwins() error {
 		if read := t.read; s.cutsNanos && (t.Kind == twin.Time || t.Kind == twin.Timestamp || t.Kind == twin.Instant) {
 			t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) { return read(scratch, withoutNanos(text)) }
 		}
-		if t.Kind != twin.Text && t.Kind != twin.Dated { // the table says that 4.1 and 4.10 are one number
-			s.columns[t.field].mayBeCodes = false
-		}
+		s.settleCodes(t)
 	}
 	return nil
 }
