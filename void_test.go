@@ -29,7 +29,7 @@ func TestArrowColumnsWithoutValuesTakeOtherFilesTypes(t *testing.T) {
 
 func TestATypedColumnWithoutValuesTakesTheTablesType(t *testing.T) {
 	table := typedSQLite(t, "n int, day date")
-	saveAsArrow(t, "f", "SELECT n, NULL::blob AS day FROM 'one'")
+	saveAsArrow(t, "f", "SELECT n, NULL::int AS day FROM 'one'")
 	result := must(sluice.Query(t.Context(), "SELECT * FROM 'f'", sluice.Into(table.to)))
 	defer result.Close()
 	if got := result.Schema().Field(1).Type.Name(); got != "null" {
