@@ -160,7 +160,7 @@ func TestStructsUnifyAndTheirFieldsAreColumns(t *testing.T) {
 	})
 	const query = "SELECT home.place.code FROM 't' WHERE home.place.zip < 5"
 	plan := must(sluice.Explain(t.Context(), query, sluice.FS(table.fs())))
-	if !strings.Contains(plan, "1 of 3 files, 1 of 4 row groups") || !strings.Contains(plan, "decode     home.place.code string\n") {
+	if !strings.Contains(plan, "1 of 3 files, 1 of 4 row groups") || !strings.Contains(plan, "scan t: home.place.code;") {
 		t.Errorf("got\n%s", plan)
 	}
 }

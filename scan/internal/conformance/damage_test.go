@@ -110,8 +110,11 @@ func FuzzParquet(f *testing.F) { fuzz(f, ".parquet") }
 func FuzzORC(f *testing.F) { fuzz(f, ".orc") }
 
 func query(t *testing.T, sql string, r io.ReaderAt, size int) (rows int64, err error) {
-	result, err := sluice.Query(t.Context(), sql, sluice.ReaderAt(r, int64(size)), sluice.Threads(1),
-		sluice.Columns(must(expr.ParseColumns("iv text")))) // one file's intervals
+	options := []sluice.Option{sluice.ReaderAt(r, int64(size)), sluice.Threads(1)}
+	result, err := sluice.Query(t.Context(), sql, options...)
+	if strings.Contains(fmt.Sprint(err), `"iv"`) { // one file's intervals
+		result, err = sluice.Query(t.Context(), sql, append(options, sluice.Columns(must(expr.ParseColumns("iv text"))))...)
+	}
 	if err != nil {
 		return 0, err
 	}
