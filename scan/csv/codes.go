@@ -1,31 +1,44 @@
 package csv
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/vector"
 )
 
-// checkSpellings refuses a column in which this or any other chunk has both 4.1 and 4.10.
-func (c *chunk) checkSpellings(column *column, texts *vector.Vector) error {
-	c.left, c.numerals = mem.Resize(c.left, texts.Len), mem.Resize(c.numerals, texts.Len)
-	kernel.Numerals(c.numerals, c.left, texts.Data, texts.Starts, texts.Ends)
+// readSpellings does what readUsual does, if the column has that, and notes how its fractions are written.
+func (c *chunk) readSpellings(column *column, v, texts *vector.Vector) {
+	spellings, numerals := c.sequence.book.Of(column.name), vector.Values[int64](v)
+	usualIntegers(v, texts, c.left)
+	spellings.Add(numerals, c.left)
+	if column.readUsual != nil {
+		parse.Doubles(numerals, c.left, column.digits)
+	}
+	if bytes.IndexByte(c.left, kernel.NoNumeral) < 0 {
+		return
+	}
 	for row, scale := range c.left {
 		if scale == kernel.NoNumeral {
-			c.numerals[row], c.left[row] = column.numeral(&c.scratch, texts.Bytes(row))
+			value, scale := column.numeral(&c.scratch, texts.Bytes(row))
+			spellings.Add([]int64{value}, []uint8{scale})
 		}
 	}
-	spellings := c.sequence.book.Of(column.name)
-	if spellings.Add(c.numerals, c.left); spellings.Clash() != "" {
+}
+
+// checkSpellings refuses a column of which the chunks so far have had both 4.1 and 4.10.
+func (c *chunk) checkSpellings(column *column) error {
+	if !column.mayBeCodes {
+		return nil
+	} else if clash := c.sequence.book.Of(column.name).Clash(); clash != "" {
 		return fmt.Errorf("%s could be two codes or one number; pass %s or %s",
-			spellings.Clash(), declaration(column.name, "text"), declaration(column.name, "double"))
+			clash, declaration(column.name, "text"), declaration(column.name, "double"))
 	}
 	return nil
 }

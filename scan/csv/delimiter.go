@@ -100,7 +100,8 @@ func (s *sniffer) doubtsDialect() bool {
 		s.doubts = append(s.doubts, errDump)
 		s.options.Dump, s.options.Escape = true, 0
 	} else if at, mark := s.findComment(rows); at >= 0 {
-		s.doubt("line %d could be a comment; pass --comment '%s' to skip such lines, or --comment none", s.lineOf(rows[at]), mark)
+		flag := strings.Replace("--comment '"+mark+"'", " '-", "='-", 1) // or else it would pass for another flag
+		s.doubt("line %d could be a comment; pass %s to skip such lines, or --comment none", s.lineOf(rows[at]), flag)
 		s.options.Comment = mark
 	} else if long := s.findLongDelimiter(rows, o.agreeing == len(rows) && len(rows) > 0); long != "" {
 		s.doubt("%q is in each row, and could be the delimiter; pass --delimiter '%s', or else --delimiter '%s'",
@@ -123,7 +124,7 @@ func (s *sniffer) findComment(rows []row) (at int, mark string) {
 	if s.options.Comment != "" || s.options.NoComments || s.isRaw() {
 		return -1, ""
 	}
-	for _, mark := range []string{"#", "//", "-- ", "% "} {
+	for _, mark := range []string{"#", "//", "-- "} {
 		below := slices.IndexFunc(rows, func(r row) bool { return !hasPrefix(s.top.raw(r.first), mark) })
 		if below > 0 && s.countValues(rows[below]) == 0 {
 			return 0, strings.TrimSpace(mark)

@@ -63,7 +63,7 @@ func (l *layout) ragged(g *grid, r row) error {
 	}
 	switch line := g.line(r); {
 	case hasPrefix(line, "#") || hasPrefix(line, "//") || hasPrefix(line, "--"):
-		where += "; if it is a comment, pass --comment with its first characters"
+		where += "; if it is a comment, pass --comment with its first characters, as in --comment=--"
 	case l.watchesQuotes && bytes.IndexByte(line, '"') >= 0:
 		where += "; if quotes are plain text, pass --quote none"
 	case l.dialect.Quote == '"' && bytes.Contains(line, []byte(l.dialect.delimiter()+"'")):

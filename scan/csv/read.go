@@ -52,13 +52,11 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 				}
 			}
 		}
-		if column.mayBeCodes {
-			if err := c.checkSpellings(column, texts); err != nil {
-				return nil, err
-			}
-		}
 		v = buffer.Flat(column.dataType, texts.Len)
 		done = c.convert(column, texts, buffer, v)
+		if err := c.checkSpellings(column); err != nil {
+			return nil, err
+		}
 	}
 	if done < len(firsts) {
 		field := int(firsts[done]) + index
@@ -156,10 +154,13 @@ func (c *chunk) convert(column *column, texts *vector.Vector, buffer *vector.Buf
 	if v.Kind == vector.Bool {
 		clear(v.Data)
 	}
-	if c.left = mem.Resize(c.left, v.Len); column.readUsual != nil {
-		if column.readUsual(v, texts, c.left); bytes.Count(c.left, []byte{0}) == v.Len {
-			return v.Len
-		}
+	if c.left = mem.Resize(c.left, v.Len); column.mayBeCodes {
+		c.readSpellings(column, v, texts)
+	} else if column.readUsual != nil {
+		column.readUsual(v, texts, c.left)
+	}
+	if column.readUsual != nil && bytes.Count(c.left, []byte{0}) == v.Len {
+		return v.Len
 	}
 	for row, isLeft := range c.left {
 		if isLeft == 0 && column.readUsual != nil {

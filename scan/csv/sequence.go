@@ -73,7 +73,7 @@ func (s *sequence) foresee(size int) (doubts []error) {
 	if f := s.footing; f != nil {
 		_, line := f.lastLine(rows)
 		end := f.endOfRows(rows)
-		if end < len(rows) && !f.options.SkipTotals {
+		if end < len(rows) && !f.skips {
 			doubts = append(doubts, f.refusal("last", line))
 		}
 		rows = rows[:end]

@@ -42,7 +42,10 @@ func (d *dialect) label(line []byte) []byte {
 
 // A footing judges the rows of a file that call themselves totals.
 type footing struct {
-	*sniffer
+	*layout
+	skips     bool
+	sample    []byte
+	whole     bool  // whether that is all rows
 	start     int64 // of the rows below any totals at the top
 	holdsMore bool  // whether the latest cut has held back more than a row with a word
 }
@@ -52,13 +55,16 @@ func (s *sniffer) findTotals() {
 	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
 		return
 	}
-	f := &footing{sniffer: s}
+	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.whole}
+	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
+		f.sample = bytes.Clone(f.sample[:most])
+	}
 	s.footing = f
 	for n, from := 0, s.start; n < mostTotals && len(s.rows) > 0; n++ {
 		r := s.rows[0]
-		if endOfData(s.text[from:s.top.start(r.first)], s.dialect.Delimiter) > 0 || !f.isTotals(s.top.line(r), s.rows, s.whole) {
+		if endOfData(s.text[from:s.top.start(r.first)], s.dialect.Delimiter) > 0 || !f.isTotals(s.top.line(r), f.sample, f.whole) {
 			break
-		} else if n == 0 && !s.options.SkipTotals {
+		} else if n == 0 && !f.skips {
 			s.doubts = append(s.doubts, f.refusal("first", s.top.line(r)))
 		}
 		from = s.top.start(r.first + r.width)
@@ -68,13 +74,13 @@ func (s *sniffer) findTotals() {
 	for len(s.rows) > 0 && s.top.start(s.rows[len(s.rows)-1].first) >= end {
 		s.rows = s.rows[:len(s.rows)-1]
 	}
-	above := 0 // the first row after the latest label
-	for i := 0; i < len(s.rows)-1 && (i < 2*openingRows || s.options.SkipTotals); i++ {
-		if line := s.top.line(s.rows[i]); f.isTotals(line, s.rows[above:i], true) {
-			s.doubt("line %d: %w", s.lineOf(s.rows[i]), errSubtotals)
+	for i, from := 0, max(s.start, int(f.start)); i < len(s.rows)-1 && (i < 2*openingRows || f.skips); i++ {
+		r := s.rows[i]
+		if f.isTotals(s.top.line(r), s.text[from:s.top.start(r.first)], true) {
+			s.doubt("line %d: %w", s.lineOf(r), errSubtotals)
 			return
-		} else if s.dialect.label(line) != nil {
-			above = i + 1
+		} else if s.dialect.label(s.top.line(r)) != nil {
+			from = s.top.start(r.first + r.width)
 		}
 	}
 }
@@ -94,7 +100,7 @@ func (f *footing) lastLine(rows []byte) (start int, line []byte) {
 // endOfRows returns the length of rows without the totals that end them.
 func (f *footing) endOfRows(rows []byte) int {
 	for range mostTotals {
-		if start, line := f.lastLine(rows); f.isTotals(line, f.rows, f.whole) {
+		if start, line := f.lastLine(rows); f.isTotals(line, f.sample, f.whole) {
 			rows = rows[:start]
 		}
 	}
@@ -106,7 +112,7 @@ func (f *footing) endOfRows(rows []byte) int {
 func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, err error) {
 	start, line := f.lastLine(rows)
 	end, usual := len(rows), len(rows)
-	if isLast || f.options.SkipTotals {
+	if isLast || f.skips {
 		end = f.endOfRows(rows)
 	}
 	if !isLast && totalWord.Match(f.dialect.label(line)) {
@@ -117,46 +123,48 @@ func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, e
 		return end, errSubtotals
 	case !isLast:
 		f.holdsMore = end < usual
-	case end < len(rows) && !f.options.SkipTotals:
+	case end < len(rows) && !f.skips:
 		return end, f.refusal("last", line)
-	case end == len(rows) && f.signs(line, f.rows, f.whole) > 0:
+	case end == len(rows) && f.signs(line, f.sample, f.whole) > 0:
 		notify(fmt.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(line)))
 	}
 	return end, nil
 }
 
-func (f *footing) isTotals(line []byte, rows []row, areAll bool) bool {
-	return f.signs(line, rows, areAll) >= 2-int(kernel.Bit(f.options.SkipTotals))
+func (f *footing) isTotals(line, text []byte, areAll bool) bool {
+	return f.signs(line, text, areAll) >= 2-int(kernel.Bit(f.skips))
 }
 
-// signs counts what marks a labelled line as the totals of some rows of the sample: a bare label,
+// signs counts what marks a labelled line as the totals of the rows in a text: a bare label,
 // a label that does not suit its column or its row, and each column that adds up to its number.
-func (f *footing) signs(line []byte, rows []row, areAll bool) int {
+func (f *footing) signs(line, text []byte, areAll bool) int {
 	name := f.dialect.label(line)
 	if name == nil {
 		return 0
 	}
 	isBare := bareTotal.Match(name)
 	signs := int(kernel.Bit(isBare))
-	var own grid
-	own.split(append(slices.Clip(line), '\n'), 0, f.dialect)
-	if own.breaks == 0 || !f.fits(&own, row{0, own.fields()}) {
+	s := sniffer{layout: f.layout}
+	s.top.split(slices.Concat(line, []byte{'\n'}, text), 0, f.dialect)
+	rows := f.dataRows(&s.top, 0)
+	if len(rows) == 0 || rows[0].first > 0 {
 		return signs + 1
 	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
-		other := f.dialect.label(f.top.line(r))
+	own := rows[0]
+	s.rows = slices.DeleteFunc(rows[1:], func(r row) bool {
+		other := f.dialect.label(s.top.line(r))
 		return other != nil && (!isBare || bareTotal.Match(other))
 	})
 	for i := range f.columns {
-		text, _ := f.cell(&own, row{}, i)
-		isOdd := bytes.Contains(text, name) && f.standsOut(text, i, rows)
-		signs += int(kernel.Bit(isOdd || f.addsUp(text, rows, i, '.', areAll) || f.addsUp(text, rows, i, ',', areAll)))
+		cell := s.trimmed(own, i)
+		isOdd := bytes.Contains(cell, name) && s.standsOut(cell, i, s.rows)
+		signs += int(kernel.Bit(isOdd || s.addsUp(cell, i, '.', areAll) || s.addsUp(cell, i, ',', areAll)))
 	}
 	return signs
 }
 
 // addsUp reports whether a number is the sum of two or more in a column or, if those are only some, exceeds it.
-func (f *footing) addsUp(text []byte, rows []row, index int, mark byte, areAll bool) bool {
+func (s *sniffer) addsUp(text []byte, index int, mark byte, areAll bool) bool {
 	const rounding = 0.002 // the share by which the sum of rounded cells may be off
 	var scratch []byte
 	number := func(text []byte) float64 {
@@ -166,9 +174,9 @@ func (f *footing) addsUp(text []byte, rows []row, index int, mark byte, areAll b
 		}
 		return 0
 	}
-	total, sum, size, terms := number(parse.Trim(text)), 0.0, 0.0, 0
-	for _, r := range rows {
-		if value := number(f.trimmed(r, index)); value != 0 {
+	total, sum, size, terms := number(text), 0.0, 0.0, 0
+	for _, r := range s.rows {
+		if value := number(s.trimmed(r, index)); value != 0 {
 			sum, size, terms = sum+value, size+math.Abs(value), terms+1
 		}
 	}

@@ -20,7 +20,7 @@ func TestADialectInDoubtNamesItsFlag(t *testing.T) {
 		example{name: "tight comment", text: "#north,late\na,b\nx,y\n", wantError: "--comment '#'"},
 		example{name: "comment below", text: "a,b\n# x, y\nx,y\n", wantError: "line 2 could be a comment"},
 		example{name: "other comment", text: "a,b\nx,y\n// z\n", wantError: "pass --comment"},
-		example{name: "dashes", text: "-- north, late\na,b\nx,y\n", wantError: "--comment '--'"},
+		example{name: "dashes", text: "-- north, late\na,b\nx,y\n", wantError: "--comment='--'"},
 		example{name: "no comment", text: "a,b\n# x,y\n", options: options{NoComments: true}, want: two + "# x|y"},
 		example{name: "a name", text: "#,b\n1,#fff\n", want: "# int64, b string; 1|#fff"},
 		example{name: "pipes", text: changed(",", "||"), wantError: "pass --delimiter '||', or else --delimiter '|'"},
