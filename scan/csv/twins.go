@@ -46,12 +46,16 @@ func (s *sniffer) findNaming() *twinColumn {
 	return nil
 }
 
-// isRowOfTable reports whether a row is as wide as the table, and has none of its names.
+// isRowOfTable reports whether a row is as wide as the table, and has neither a name in its place nor mostly names.
 func (s *sniffer) isRowOfTable(r row) bool {
-	naming := s.findNaming()
+	naming, names := s.findNaming(), 0
 	for i := 0; naming != nil && i < r.width; i++ {
 		cell := string(s.trimmed(r, i))
-		if slices.ContainsFunc(naming.Names(), func(name string) bool { return strings.EqualFold(name, cell) }) {
+		at := slices.IndexFunc(naming.Names(), func(name string) bool { return strings.EqualFold(name, cell) })
+		if at >= 0 {
+			names++
+		}
+		if at == i || 2*names >= r.width {
 			return false
 		}
 	}
