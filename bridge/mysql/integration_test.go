@@ -36,6 +36,9 @@ func testServer(t *testing.T, db dbtest.Database) {
 	t.Run("guarantees", func(t *testing.T) { loadtest.Run(t, s.Database, mysql.New) })
 	s.Exec(t, "DROP TABLE IF EXISTS child")
 	t.Run("refusals", s.refusals)
+	t.Run("scenarios", s.scenarios)
+	t.Run("truncation", s.truncation)
+	t.Run("passing faults", s.passingFaults)
 	const loads = "SHOW GLOBAL STATUS LIKE 'Com_insert'"
 	inserts := map[string]int{}
 	for _, infile := range []string{"ON", "OFF"} {

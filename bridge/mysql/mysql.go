@@ -8,7 +8,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -78,27 +77,26 @@ func dialect() sqldb.Dialect {
 		Parameters:  2048,
 		ColumnsQuery: `SELECT column_name, column_type FROM information_schema.columns
 			WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position`,
-		ColumnType:  columnType,
-		Converter:   converter,
-		FilledQuery: filledQuery,
-		Writers:     64,
-		LongText:    "longtext",
-		Refused:     isRefusal,
-		Transient:   isTransient,
-		Check:       check,
-		Upsert: func(columns, key []string) string {
-			return "ON DUPLICATE KEY UPDATE " + sqljob.Assignments(columns, key, "VALUES(%s)")
-		},
-		Stamp: stamp,
-		CascadeQuery: `SELECT table_name FROM information_schema.referential_constraints
-			WHERE unique_constraint_schema = DATABASE() AND referenced_table_name = ?
-			AND table_name <> referenced_table_name AND delete_rule NOT IN ('NO ACTION', 'RESTRICT')`,
+		ColumnType:   columnType,
+		Converter:    converter,
+		FilledQuery:  filledQuery,
+		Writers:      64,
+		LongText:     "longtext",
+		Refused:      isRefusal,
+		Transient:    isTransient,
+		Check:        check,
+		Upsert:       upsert,
+		Stamp:        stamp,
+		CascadeQuery: cascadeQuery,
 		Clone: func(ctx context.Context, c sqldb.Conn, from, to string) error {
 			_, err := c.Exec(ctx, "CREATE TABLE "+quote(to)+" LIKE "+quote(from))
 			return err
 		},
 		Lock: lock,
 		Bulk: new(infile).load,
+		Builtin: sqljob.Builtin{
+			UnfilledQuery: unfilledQuery, OtherKey: isOtherKey, Swap: swap, Complete: complete, Mend: mend, Usable: writable,
+		},
 	}
 }
 
@@ -113,20 +111,13 @@ func lock(ctx context.Context, c sqldb.Conn, name string) (unlock func(), err er
 	return func() {}, nil
 }
 
-// stamp adds InnoDB's id, which TRUNCATE changes too, to the second in which a table
-// was made. Only MariaDB has it under this name, and only for a user with PROCESS.
-func stamp(ctx context.Context, c sqldb.Conn, table string) (string, error) {
-	made, err := c.Query(ctx,
-		"SELECT create_time FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?", table)
-	if err != nil {
-		return "", err
+// writable fails on a server that a failover may have demoted. A new connection finds its successor.
+func writable(ctx context.Context, c sqljob.Conn) error {
+	rows, err := c.Query(ctx, "SELECT @@read_only")
+	if err == nil && rows[0][0] != "0" && rows[0][0] != "OFF" {
+		return errors.New("the server is read-only")
 	}
-	id, err := c.Query(ctx,
-		"SELECT table_id FROM information_schema.innodb_sys_tables WHERE name = BINARY CONCAT(DATABASE(), '/', ?)", table)
-	if hasNumber(err, 1109, 1227) { // no such table, no such privilege
-		err = nil
-	}
-	return strings.Join(slices.Concat(append(made, id...)...), " "), err
+	return err
 }
 
 func hasNumber(err error, numbers ...uint16) bool {
@@ -134,54 +125,20 @@ func hasNumber(err error, numbers ...uint16) bool {
 	return ok && slices.Contains(numbers, fault.Number)
 }
 
-// isTransient knows too many connections, a shutdown, a lock that was not had in
-// time, a deadlock, and a statement or connection that was killed.
 func isTransient(err error) bool {
-	return errors.Is(err, mysql.ErrInvalidConn) || hasNumber(err, 1040, 1053, 1203, 1205, 1213, 1317, 1927)
+	return errors.Is(err, mysql.ErrInvalidConn) || hasNumber(err,
+		1040, 1203, // too many connections
+		1205, 1213, // a lock not had in time, a deadlock
+		1053, 1317, 1927, 4031, // a shutdown, a statement or connection that was killed, or one that was idle
+		1836, // the server is read-only, as in a failover
+	) || hasNumber(err, 1290) && strings.Contains(err.Error(), "read-only") // the same, among other options
 }
 
-// isRefusal knows bad data, constraints and a trigger's signal by their SQLSTATE, and
-// by their numbers a value that would be cut, an incorrect one and MySQL's CHECK.
+// isRefusal knows bad data, constraints and a trigger's signal by their SQLSTATE.
 func isRefusal(err error) bool {
 	fault, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]string{"22", "23", "45"}, string(fault.SQLState[:2])) || hasNumber(err, 1265, 1366, 3819)
-}
-
-func check(ctx context.Context, c sqldb.Conn, request bridge.Request, columns []string) error {
-	engines, err := c.Query(ctx, `SELECT table_name, engine FROM information_schema.tables
-		JOIN information_schema.engines USING (engine)
-		WHERE table_schema = DATABASE() AND table_name = ? AND transactions <> 'YES'`, request.Table)
-	if len(engines) > 0 {
-		return fmt.Errorf("its engine, %s, has no transactions, so a failure could double rows; use InnoDB", engines[0][1])
-	} else if err != nil || request.Mode != bridge.Upsert {
-		return err
-	}
-	parts, err := c.Query(ctx, `SELECT index_name, column_name, sub_part FROM information_schema.statistics
-		WHERE table_schema = DATABASE() AND table_name = ? AND non_unique = 0`, request.Table)
-	if err != nil {
-		return err
-	}
-	return checkIndexes(parts, columns, sqljob.Pick(columns, request.Key))
-}
-
-// checkIndexes makes sure that rows are matched by the key alone. The server would
-// update a row that collides in any unique index, or in a prefix of a column.
-func checkIndexes(parts [][]string, columns, key []string) error {
-	size, inKey, loaded := map[string]int{}, map[string]int{}, map[string]bool{}
-	for _, part := range parts {
-		index, column, prefix := part[0], part[1], part[2]
-		if size[index]++; slices.Contains(key, column) && prefix == "" {
-			inKey[index]++
-		}
-		loaded[index] = loaded[index] || slices.Contains(columns, column)
-	}
-	if !slices.ContainsFunc(parts, func(part []string) bool { return size[part[0]] == len(key) && inKey[part[0]] == len(key) }) {
-		return sqljob.NoKey(key)
-	}
-	for _, part := range parts {
-		if index := part[0]; loaded[index] && inKey[index] < len(key) {
-			return fmt.Errorf("an upsert would also match rows by the unique index %q, which is not --key", index)
-		}
-	}
-	return nil
+	return ok && slices.Contains([]string{"22", "23", "45"}, string(fault.SQLState[:2])) || hasNumber(err,
+		1265, 1366, 3988, // a value that would be cut, an incorrect one, one that the character set lacks
+		1526, 3819, // no partition for the row, MySQL's CHECK
+	)
 }

@@ -80,17 +80,6 @@ func (c conn) Exists(ctx context.Context, table sqljob.Name) (bool, error) {
 	return found != "", err
 }
 
-// Clone leaves out the indexes, unless one of them can refuse a row.
-func (c conn) Clone(ctx context.Context, from, to sqljob.Name) error {
-	indexes, err := c.value(ctx, `SELECT 'INCLUDING INDEXES' FROM pg_catalog.pg_index
-		WHERE indrelid = $1::text::regclass AND (indisunique OR indisexclusion)`, from.Quoted)
-	if err == nil {
-		_, err = c.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS "+
-			"INCLUDING IDENTITY INCLUDING GENERATED %s)", to.Quoted, from.Quoted, indexes))
-	}
-	return err
-}
-
 func (conn) Transient(err error) bool { return isTransient(err) }
 
 func (c conn) Close() {

@@ -1,4 +1,4 @@
-// Package postgres loads PostgreSQL, and what speaks its protocol, with COPY.
+// Package postgres loads PostgreSQL with COPY.
 //
 // [New] makes the target for [bridge.Load]. [NewEncoder] makes the same packets
 // for a program that sends them itself.
@@ -29,8 +29,8 @@ func New(url string) (bridge.Target, error) {
 		return nil, err
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	if config.RuntimeParams["application_name"] == "" {
-		config.RuntimeParams["application_name"] = "sluice"
+	if err := applyClientParameters(config); err != nil {
+		return nil, err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 30 * time.Second
@@ -46,12 +46,12 @@ func (t target) Promise() bridge.Promise {
 }
 
 func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
-	c, err := pgconn.ConnectConfig(ctx, t.config.Copy())
+	c, err := t.dial(ctx)
 	if err != nil {
-		return nil, connectError{err}
+		return nil, err
 	}
-	s := &session{conn: conn{c}, request: request}
-	if err = t.keepAlive(ctx, c); err == nil {
+	s := &session{conn: conn{c}, request: request, notify: func(string) {}}
+	if err = t.meet(ctx, s); err == nil {
 		err = s.findTables(ctx)
 	}
 	if err != nil {
@@ -61,8 +61,31 @@ func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Ses
 	return s, nil
 }
 
+func (t target) dial(ctx context.Context) (*pgconn.PgConn, error) {
+	c, err := pgconn.ConnectConfig(ctx, t.config.Copy())
+	if err != nil {
+		return nil, connectError{err}
+	}
+	return c, nil
+}
+
+// meet finds out what is at the other end. A pooler greets with a process id of its own.
+func (t target) meet(ctx context.Context, s *session) error {
+	if s.pg.ParameterStatus("crdb_version") != "" {
+		return errors.New("CockroachDB is not supported: it lacks statements that a load needs, such as SET CONSTRAINTS")
+	}
+	process, err := s.value(ctx, "SELECT pg_catalog.pg_backend_pid()")
+	if err != nil {
+		return err
+	} else if process != fmt.Sprint(s.pg.PID()) {
+		s.pooler = t.dial
+		return nil
+	}
+	return t.keepAlive(ctx, s.pg)
+}
+
 // keepAlive has the server free a dead machine's locks in 90 seconds, not in two hours.
-// Poolers refuse these as parameters of the connection, and a server may lack them.
+// A server may lack these settings.
 func (t target) keepAlive(ctx context.Context, c *pgconn.PgConn) error {
 	var statements string
 	for name, value := range map[string]int{"tcp_keepalives_idle": 60, "tcp_keepalives_interval": 10, "tcp_keepalives_count": 3} {
@@ -80,7 +103,11 @@ func (t target) keepAlive(ctx context.Context, c *pgconn.PgConn) error {
 type connectError struct{ error }
 
 func (e connectError) Error() string {
-	return strings.Join(slices.Compact(strings.Split(e.error.Error(), "\n\t")), " ")
+	lines := slices.Compact(strings.Split(e.error.Error(), "\n\t"))
+	if state(e.error) != "" { // the server has answered a try without TLS
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, "server refused TLS connection") })
+	}
+	return strings.Join(lines, " ")
 }
 
 func (e connectError) Unwrap() error { return e.error }
@@ -99,7 +126,7 @@ func isTransient(err error) bool {
 		return call.IsBroken(err) || pgconn.SafeToRetry(err)
 	}
 	return strings.HasPrefix(code, "08") && code != "08P01" || slices.Contains([]string{
-		"25P03",          // idle in a transaction for too long
+		"25P03", "25P04", // a transaction was idle, or open, for too long
 		"40001", "40P01", // a conflict, a deadlock
 		"53300", "55P03", // too many connections, a lock not had in time
 		"57P01", "57P02", "57P03", "57P05", // the server stops, crashed, starts or ends an idle session
@@ -107,8 +134,9 @@ func isTransient(err error) bool {
 }
 
 // isRefusal reports whether an error is about some row: bad data, a constraint, a
-// view's check, a value too large for an index, or a trigger's exception.
+// view's check, a value too large for an index, a trigger's exception, or a policy.
 func isRefusal(err error) bool {
-	code := state(err)
-	return code != "" && (code[:2] == "22" || code[:2] == "23" || code == "44000" || code == "54000" || code == "P0001")
+	fault, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(fault.Code, "22") || strings.HasPrefix(fault.Code, "23") ||
+		slices.Contains([]string{"44000", "54000", "P0001"}, fault.Code) || fault.Routine == "ExecWithCheckOptions")
 }

@@ -20,12 +20,20 @@ type session struct {
 	conn
 	sqljob.Job
 	request bridge.Request
+	notify  func(notice string)
+	// pooler, if the connection is to one, opens another. That then holds the job's lock.
+	pooler func(context.Context) (*pgconn.PgConn, error)
+	locker conn
 
-	columns  []bridge.Column // that are loaded
-	into     sqljob.Name     // what COPY fills
-	shape    [][]string      // of that, when it last had the columns
-	copySQL  string
-	mergeSQL string // for an upsert, which moves the rows on from there
+	columns []bridge.Column // that are loaded
+	into    sqljob.Name     // what COPY fills
+	shape   [][]string      // of that, when it last had the columns
+	copySQL string
+	// If that is the packet's table, these make it and move the rows on.
+	packetSQL, mergeSQL string
+
+	sequences []sequence
+	spans     []span // of the values in this transaction, for each sequence
 }
 
 var (
@@ -50,7 +58,7 @@ func (s *session) findTables(ctx context.Context) error {
 	s.Job = sqljob.Job{
 		Conn: s.conn, Table: table, Identity: table.Quoted, Staged: nameIn(schema, sqljob.StageName(table.Quoted)),
 		Mark: func(n int) string { return "$" + strconv.Itoa(n) }, LongText: "text",
-		Exclude: "LOCK TABLE " + table.Quoted + " IN EXCLUSIVE MODE", Overriding: "OVERRIDING SYSTEM VALUE",
+		Swap: s.swap, Overriding: "OVERRIDING SYSTEM VALUE",
 	}
 	other, bare, err := parseTable(cmp.Or(s.request.ProgressTable, sqljob.ProgressTable))
 	s.Progress = nameIn(cmp.Or(other, schema), bare)
@@ -75,7 +83,7 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	if s.request.DryRun {
 		return columns, nil
 	}
-	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, quote)); err != nil {
+	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, quote), len(s.request.Key) > 0); err != nil {
 		return nil, err
 	}
 	return s.describe(ctx, s.Table)
@@ -101,10 +109,6 @@ func (s *session) describe(ctx context.Context, table sqljob.Name) (columns []br
 	return columns, err
 }
 
-// cascadeSQL lists the other tables whose rows change when a table's are deleted.
-const cascadeSQL = `SELECT conrelid::regclass FROM pg_catalog.pg_constraint
-	WHERE confrelid = pg_catalog.to_regclass($1) AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')`
-
 func (s *session) Bind(ctx context.Context, columns []bridge.Column) (func() bridge.Encoder, error) {
 	layout, form, err := layoutOf(s.request.Schema, columns)
 	if err != nil {
@@ -114,56 +118,89 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (func() bri
 	for _, column := range columns {
 		s.Names = append(s.Names, quote(column.Name))
 	}
-	switch mode := s.request.Mode; {
-	case mode == bridge.Replace:
-		s.into, err = s.Staged, s.RefuseCascade(ctx, cascadeSQL, s.Table.Quoted)
-	case mode == bridge.Upsert && !s.request.DryRun:
-		err = s.prepareMerge(ctx)
+	attributes, err := s.attributes(ctx)
+	if err == nil {
+		err = s.checkAttributes(attributes)
+	}
+	if err == nil {
+		err = s.chooseRoute(ctx, attributes)
+	}
+	if err == nil {
+		err = s.findSequences(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.copySQL = fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT %s)", s.into.Quoted, strings.Join(s.Names, ", "), form)
+	if sequences := s.sequences; sequences != nil {
+		return func() bridge.Encoder { return &spanEncoder{Encoder: layout.NewEncoder(), sequences: sequences} }, nil
+	}
 	return layout.NewEncoder, nil
 }
 
-// prepareMerge makes the session's own table, through which each packet of an upsert goes.
-func (s *session) prepareMerge(ctx context.Context) error {
-	const order = `"sluice row"`
-	s.into = nameIn("pg_temp", "sluice_packet")
-	key, names := sqljob.Pick(s.Names, s.request.Key), strings.Join(s.Names, ", ")
-	s.mergeSQL = fmt.Sprintf(`WITH packet AS (DELETE FROM %[1]s RETURNING *),
-		latest AS (SELECT DISTINCT ON (%[2]s) %[3]s FROM packet ORDER BY %[2]s, %[4]s DESC),
-		merged AS (INSERT INTO %[5]s (%[3]s) OVERRIDING SYSTEM VALUE SELECT * FROM latest
-			ON CONFLICT (%[2]s) DO UPDATE SET %[6]s RETURNING 1)
-		SELECT (SELECT count(*) FROM latest) - (SELECT count(*) FROM merged)`,
-		s.into.Quoted, strings.Join(key, ", "), names, order, s.Table.Quoted, sqljob.Assignments(s.Names, key, "excluded.%s"))
-	err := s.pg.Exec(ctx, fmt.Sprintf(`CREATE TEMP TABLE %[1]s ON COMMIT DELETE ROWS AS SELECT %s FROM %s WITH NO DATA;
-		ALTER TABLE %[1]s ADD %[4]s bigserial; EXPLAIN %s`, s.into.Quoted, names, s.Table.Quoted, order, s.mergeSQL)).Close()
-	if state(err) == "42P10" {
-		return sqljob.NoKey(key)
+// checkAttributes refuses a load of which no row could succeed.
+func (s *session) checkAttributes(attributes []attribute) error {
+	var lacking []string
+	for _, a := range attributes {
+		if isLoaded := slices.Contains(s.Names, quote(a.name)); isLoaded && a.isGenerated {
+			return sqljob.Generated(a.name)
+		} else if !isLoaded && a.isRequired && s.request.Mode != bridge.Upsert {
+			lacking = append(lacking, a.name)
+		}
+	}
+	return sqljob.Require(lacking)
+}
+
+// chooseRoute decides what COPY fills.
+func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error {
+	switch {
+	case s.request.Mode == bridge.Replace:
+		s.into = s.Staged
+		return s.checkReplace(ctx)
+	case s.request.DryRun:
+		return nil
+	case s.request.Mode == bridge.Upsert:
+		s.into, s.packetSQL, s.mergeSQL = packetTable, s.packetTableSQL(attributes), s.upsertSQL(attributes)
+		return s.checkUpsert(ctx)
+	}
+	refuses, err := s.refusesCopy(ctx)
+	if refuses {
+		s.into, s.packetSQL, s.mergeSQL = packetTable, s.packetTableSQL(attributes), s.appendSQL()
 	}
 	return err
 }
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
-	return s.Atomically(ctx, func() (int64, error) {
+	if s.mergeSQL != "" {
+		if err := s.makePacketTable(ctx); err != nil {
+			return 0, err
+		}
+	}
+	rows, err := s.Atomically(ctx, func() (int64, error) {
 		tag, err := s.pg.CopyFrom(ctx, bytes.NewReader(p.Data), s.copySQL)
 		// Nothing locks the table between packets, and binary COPY would take the bits
 		// of an integer for a real.
 		if err == nil {
 			err = s.checkColumns(ctx)
 		}
-		var dropped string
+		var dropped int64
 		if err == nil && s.mergeSQL != "" {
-			dropped, err = s.value(ctx, s.mergeSQL)
+			dropped, err = s.merge(ctx, tag.RowsAffected())
 		}
 		if isRefusal(err) && state(err) != "22P03" { // that is a misfit of types, not of a row
 			return 0, s.blame(err)
 		}
-		n, _ := strconv.ParseInt(dropped, 10, 64)
-		return tag.RowsAffected() - n, err
+		return tag.RowsAffected() - dropped, err
 	})
+	if spans, ok := p.Body.([]span); ok && err == nil && len(spans) == len(s.sequences) {
+		if s.spans == nil {
+			s.spans = emptySpans(len(spans))
+		}
+		for i, seen := range spans {
+			s.spans[i].cover(seen)
+		}
+	}
+	return rows, err
 }
 
 // shapeSQL gives what changes with a table's columns, and is cheaper than columnsSQL.
@@ -202,16 +239,56 @@ func (s *session) blame(err error) error {
 	return bad
 }
 
+const lockKey = "pg_catalog.hashtext('sluice'), pg_catalog.hashtext($1)"
+
 func (s *session) Lock(ctx context.Context, job string) (bool, error) {
-	const lockSQL = "SELECT pg_catalog.pg_try_advisory_lock(pg_catalog.hashtext('sluice'), pg_catalog.hashtext($1))"
-	ok, err := s.value(ctx, lockSQL, s.Key(job))
+	holder, try := s.conn, "pg_try_advisory_lock"
+	if s.pooler != nil {
+		if err := s.openLocker(ctx); err != nil {
+			return false, err
+		}
+		holder, try = s.locker, "pg_try_advisory_xact_lock"
+	}
+	ok, err := holder.value(ctx, "SELECT pg_catalog."+try+"("+lockKey+")", s.Key(job))
 	if state(err) == "0A000" { // the server has no such locks, and the record alone keeps copies apart
 		return true, nil
+	} else if err == nil && s.pooler != nil {
+		// This ends the statement's portal, whose snapshot would hold up VACUUM.
+		err = holder.pg.Exec(ctx, "SELECT").Close()
 	}
 	return ok == "t", err
 }
 
-// Stamp tells by the table's file that it was truncated, too.
-func (s *session) Stamp(ctx context.Context) (string, error) {
-	return s.value(ctx, "SELECT oid || '.' || relfilenode FROM pg_catalog.pg_class WHERE oid = $1::text::regclass", s.Table.Quoted)
+// openLocker starts a transaction that lasts as long as the session. A pooler would pass a
+// session's own lock on to its other clients.
+func (s *session) openLocker(ctx context.Context) (err error) {
+	if s.locker.pg != nil {
+		return nil
+	}
+	if s.locker.pg, err = s.pooler(ctx); err != nil {
+		return err
+	}
+	return s.locker.pg.Exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0").Close()
+}
+
+// NotifyWith is for the loader to hear of what the user should know.
+func (s *session) NotifyWith(notify func(notice string)) { s.notify = notify }
+
+func (s *session) Prepare(ctx context.Context) error {
+	if err := s.Job.Prepare(ctx); err != nil {
+		return err
+	}
+	publication, err := s.publication(ctx, s.Progress.Quoted)
+	if publication != "" {
+		s.notify(fmt.Sprintf("the publication %q includes the progress table %q, and a subscriber that lacks it will stop; "+
+			"make it there too, or choose one that is not published with --progress-table", publication, s.Progress.Bare))
+		s.notify = func(string) {} // Prepare may be called again
+	}
+	return err
+}
+
+func (s *session) Close() {
+	if s.conn.Close(); s.locker.pg != nil {
+		s.locker.Close()
+	}
 }

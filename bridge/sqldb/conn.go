@@ -89,6 +89,9 @@ func (c *conn) Rollback(ctx context.Context) error {
 	if err := c.end((*sql.Tx).Rollback); err != nil {
 		return err
 	}
+	if usable := c.dialect.Builtin.Usable; usable != nil {
+		return usable(ctx, c)
+	}
 	_, err := c.Query(ctx, "SELECT 1")
 	return err
 }

@@ -25,8 +25,10 @@ type session struct {
 
 	isImagined bool   // whether the table is only what a dry run would create
 	into       string // the table that takes the rows, quoted
+	verb       string // that starts an INSERT
 	upsert     string
-	noBulk     *sql.Tx // the transaction in which Bulk has failed, as it would for most parts of that packet
+	kept       []string // the columns, quoted, for which an upsert sends what the table has
+	noBulk     *sql.Tx  // the transaction in which Bulk has failed, as it would for most parts of that packet
 }
 
 var (
@@ -40,11 +42,30 @@ func newSession(c *conn, request bridge.Request, done func()) *session {
 	if c.dialect.Fold != nil {
 		identity = c.dialect.Fold(identity)
 	}
-	return &session{conn: c, request: request, done: done, Job: sqljob.Job{
+	s := &session{conn: c, request: request, done: done, verb: "INSERT", Job: sqljob.Job{
 		Conn: c, Table: name(request.Table), Identity: identity, Staged: name(sqljob.StageName(identity)),
 		Progress: name(cmp.Or(request.ProgressTable, sqljob.ProgressTable)),
-		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"),
+		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"), Builtin: c.dialect.Builtin,
 	}}
+	s.Swap = s.swap
+	return s
+}
+
+func (s *session) refuseCascade(ctx context.Context) error {
+	if s.dialect.CascadeQuery == "" {
+		return nil
+	}
+	return s.RefuseCascade(ctx, s.dialect.CascadeQuery, s.Table.Bare)
+}
+
+// swap looks again for a cascade, which may have come during the load.
+func (s *session) swap(ctx context.Context, empty, fill func() error) error {
+	if err := s.refuseCascade(ctx); err != nil {
+		return err
+	} else if s.Builtin.Swap != nil {
+		return s.Builtin.Swap(ctx, &s.Job, empty, fill)
+	}
+	return sqljob.InOrder(empty, fill)
 }
 
 func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
@@ -61,7 +82,7 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	if s.isImagined = s.request.DryRun; s.isImagined {
 		return columns, nil
 	}
-	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, s.dialect.Quote)); err != nil {
+	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, s.dialect.Quote), len(s.request.Key) > 0); err != nil {
 		return nil, err
 	}
 	return s.describe(ctx)
@@ -90,12 +111,16 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 	case s.request.Mode == bridge.Upsert:
 		s.upsert = " " + d.Upsert(s.Names, sqljob.Pick(s.Names, s.request.Key))
 	case s.request.Mode == bridge.Replace:
-		if s.into = s.Staged.Quoted; d.CascadeQuery != "" {
-			err = s.RefuseCascade(ctx, d.CascadeQuery, s.Table.Bare)
-		}
+		s.into, err = s.Staged.Quoted, s.refuseCascade(ctx)
 	}
 	if err == nil && d.Check != nil && !s.isImagined {
 		err = d.Check(ctx, s.conn, s.request, names)
+	}
+	if err == nil {
+		err = s.bindUnfilled(ctx, names)
+	}
+	if err == nil && s.Builtin.Insert != nil && s.request.Mode != bridge.Append {
+		s.verb, err = s.Builtin.Insert(ctx, s.conn, s.Table.Bare)
 	}
 	if err != nil {
 		return nil, err
@@ -120,8 +145,8 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 		}
 		s.noBulk = s.tx
 	}
-	most := max(min(s.dialect.Parameters/len(s.Names), p.Rows/(1+p.Size()/statementBytes)), 1)
-	return s.Atomically(ctx, func() (int64, error) { return s.insert(ctx, values, most) })
+	most := max(min(s.dialect.Parameters/s.width(), p.Rows/(1+p.Size()/statementBytes)), 1)
+	return s.Atomically(ctx, func() (int64, error) { return s.insert(ctx, s.withKeys(values), most) })
 }
 
 func (s *session) isRefusal(err error) bool {
@@ -130,7 +155,7 @@ func (s *session) isRefusal(err error) bool {
 
 // insert runs statements of at most so many rows.
 func (s *session) insert(ctx context.Context, values []any, most int) (rows int64, err error) {
-	width := len(s.Names)
+	width := s.width()
 	var full *sql.Stmt
 	if len(values) >= 2*most*width {
 		if full, err = s.tx.PrepareContext(ctx, s.insertSQL(most)); err != nil {
@@ -145,12 +170,14 @@ func (s *session) insert(ctx context.Context, values []any, most int) (rows int6
 		} else {
 			inserted, err = s.Exec(ctx, s.insertSQL(n), values...)
 		}
-		if s.isRefusal(err) {
+		if otherKey := s.Builtin.OtherKey; err != nil && s.upsert != "" && otherKey != nil && otherKey(err) {
+			return 0, &bridge.RowError{Err: sqljob.ErrOtherKey}
+		} else if s.isRefusal(err) {
 			return 0, &bridge.RowError{Err: err}
 		} else if err != nil {
 			return 0, err
 		}
-		if s.upsert != "" { // databases count updated rows each in their own way
+		if s.upsert != "" && !s.Builtin.CountsUpserts { // databases count updated rows each in their own way
 			inserted = int64(len(values) / width)
 		}
 		rows += inserted
@@ -159,15 +186,22 @@ func (s *session) insert(ctx context.Context, values []any, most int) (rows int6
 }
 
 func (s *session) insertSQL(rows int) string {
-	tuples, marks := make([]string, rows), make([]string, len(s.Names))
-	for row := range tuples {
-		for i := range marks {
-			marks[i] = s.Mark(row*len(marks) + i + 1)
-		}
-		tuples[row] = "(" + strings.Join(marks, ",") + ")"
+	tuples, cells, marks := make([]string, rows), make([]string, len(s.Names)+len(s.kept)), 0
+	mark := func() string {
+		marks++
+		return s.Mark(marks)
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s%s",
-		s.into, strings.Join(s.Names, ", "), strings.Join(tuples, ","), s.upsert)
+	for row := range tuples {
+		for i := range s.Names {
+			cells[i] = mark()
+		}
+		for i, column := range s.kept {
+			cells[len(s.Names)+i] = s.keptValue(column, mark)
+		}
+		tuples[row] = "(" + strings.Join(cells, ",") + ")"
+	}
+	return fmt.Sprintf("%s INTO %s (%s) VALUES %s%s",
+		s.verb, s.into, strings.Join(slices.Concat(s.Names, s.kept), ", "), strings.Join(tuples, ","), s.upsert)
 }
 
 func (s *session) Lock(ctx context.Context, job string) (ok bool, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/call"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
 )
 
 // Dialect is what differs between databases. Tables are passed by their bare names.
@@ -68,6 +69,9 @@ type Dialect struct {
 	// Bulk is a faster way to add rows, whose values follow each other. If ok is
 	// false, its work is undone and they are inserted. The names are quoted.
 	Bulk func(ctx context.Context, c Conn, table string, columns []string, values []any) (ok bool, err error)
+
+	// Builtin belongs to sluice's own dialects, and may change in any release. Leave it as it is.
+	Builtin sqljob.Builtin
 }
 
 // Conn is a session's connection, within its transaction if it has one.

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -66,13 +65,14 @@ func Dialect() sqldb.Dialect {
 		},
 		Transient: func(err error) bool { return says(err, "database is locked") },
 		Check:     checkKey,
-		Upsert: func(columns, key []string) string {
-			return "ON CONFLICT (" + strings.Join(key, ", ") + ") DO UPDATE SET " + sqljob.Assignments(columns, key, "excluded.%s")
-		},
+		Upsert:    upsert,
 		CascadeQuery: `SELECT name FROM sqlite_master, pragma_foreign_key_list(name) WHERE type = 'table'
 			AND "table" = ? COLLATE NOCASE AND "table" <> name COLLATE NOCASE AND on_delete NOT IN ('NO ACTION', 'RESTRICT')`,
 		Clone: clone,
 		Stamp: stamp,
+		Builtin: sqljob.Builtin{
+			UnfilledQuery: unfilledQuery, Insert: insert, OtherKey: isOtherKey, CountsUpserts: true, Swap: swap,
+		},
 	}
 }
 
@@ -92,23 +92,6 @@ func says(err error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
 
-// checkKey has SQLite plan an upsert, which it refuses for a key that no index has.
-func checkKey(ctx context.Context, c sqldb.Conn, request bridge.Request, columns []string) error {
-	if request.Mode != bridge.Upsert {
-		return nil
-	}
-	key := sqljob.Pick(columns, request.Key)
-	for i := range key {
-		key[i] = quote(key[i])
-	}
-	_, err := c.Query(ctx, fmt.Sprintf("EXPLAIN INSERT INTO %s (%s) VALUES (NULL) ON CONFLICT (%s) DO NOTHING",
-		quote(request.Table), key[0], strings.Join(key, ", ")))
-	if err != nil && says(err, "does not match any") {
-		return sqljob.NoKey(key)
-	}
-	return err
-}
-
 // stamp is a table's place in the schema and its definition, since SQLite keeps no id.
 func stamp(ctx context.Context, c sqldb.Conn, table string) (string, error) {
 	rows, err := c.Query(ctx, "SELECT rowid, sql FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE", table)
@@ -116,24 +99,6 @@ func stamp(ctx context.Context, c sqldb.Conn, table string) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("%s.%x", rows[0][0], crc32.ChecksumIEEE([]byte(rows[0][1]))), err
-}
-
-// clone repeats the definitions of a table and its unique indexes under other names.
-func clone(ctx context.Context, c sqldb.Conn, from, to string) error {
-	definitions, err := c.Query(ctx, `SELECT type, sql FROM sqlite_master WHERE tbl_name = ? COLLATE NOCASE
-		AND (sql LIKE 'CREATE TABLE%' OR sql LIKE 'CREATE UNIQUE INDEX%') ORDER BY type DESC`, from)
-	if err == nil && len(definitions) == 0 {
-		return errors.New("only an ordinary table can be replaced")
-	}
-	names := regexp.MustCompile("^(?:\"[^\"]*\"|'[^']*'|`[^`]*`|\\[[^]]*]|[^(])*") // all before the list of columns
-	for i := 0; i < len(definitions) && err == nil; i++ {
-		start := "CREATE TABLE " + quote(to)
-		if i > 0 {
-			start = fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s", quote(fmt.Sprint(to, "_", i)), quote(to))
-		}
-		_, err = c.Exec(ctx, names.ReplaceAllLiteralString(definitions[i][1], start))
-	}
-	return err
 }
 
 // lock holds a transaction on an empty database beside the file. That is a lock

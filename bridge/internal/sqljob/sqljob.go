@@ -51,8 +51,10 @@ type Job struct {
 	Names    []string // of the columns that are loaded, quoted
 	Mark     func(n int) string
 	LongText string // the type of a column for text of any length
-	// Exclude, if not empty, is a statement that keeps other writers out of the table.
-	Exclude string
+	// Swap calls the two steps of a replacement, with what the database needs around them.
+	Swap func(ctx context.Context, empty, fill func() error) error
+	// Builtin has the steps that only some databases need for a new table.
+	Builtin Builtin
 	// Overriding lets an INSERT fill a column that the database would.
 	Overriding string
 
@@ -104,12 +106,15 @@ func (j *Job) Atomically(ctx context.Context, send func() (int64, error)) (rows 
 
 // Ensure runs a statement that makes a table, unless that exists or somebody else
 // makes it meanwhile. Asking first spares a role that may not create tables an error.
-func (j *Job) Ensure(ctx context.Context, table Name, create string) error {
-	if ok, err := j.Exists(ctx, table); ok || err != nil {
+func (j *Job) Ensure(ctx context.Context, table Name, create string, hasKey bool) error {
+	ok, err := j.Exists(ctx, table)
+	if !ok && err == nil && j.Builtin.Complete != nil {
+		create, err = j.Builtin.Complete(ctx, j.Conn, create, hasKey)
+	}
+	if ok || err != nil {
 		return err
 	}
-	_, err := j.Exec(ctx, create)
-	if err != nil {
+	if _, err = j.Exec(ctx, create); err != nil {
 		if ok, _ := j.Exists(ctx, table); ok {
 			return nil
 		}
@@ -117,11 +122,14 @@ func (j *Job) Ensure(ctx context.Context, table Name, create string) error {
 	return err
 }
 
-// ensureProgress makes the progress table if it is missing.
+// ensureProgress makes the progress table if it is missing, and sees that it has transactions.
 func (j *Job) ensureProgress(ctx context.Context) error {
 	create := j.statement("CREATE TABLE @ (job varchar(64) NOT NULL PRIMARY KEY, target text NOT NULL, " +
 		"loaded bigint NOT NULL, state text NOT NULL, files " + j.LongText + " NOT NULL)")
-	return j.advise(j.Ensure(ctx, j.Progress, create), "have its owner run `"+create+"` and")
+	if err := j.Ensure(ctx, j.Progress, create, true); err != nil || j.Builtin.Mend == nil {
+		return j.advise(err, "have its owner run `"+create+"` and")
+	}
+	return j.Builtin.Mend(ctx, j.Conn, j.Progress.Bare)
 }
 
 func (j *Job) advise(err error, first string) error {

@@ -2,6 +2,7 @@ package sqljob
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -24,21 +25,40 @@ func (j *Job) Stage(ctx context.Context) (int64, error) {
 // or rename, keeps what depends on the table, and the old rows for every snapshot
 // that has them.
 func (j *Job) Publish(ctx context.Context) (rows int64, err error) {
-	names := strings.Join(j.Names, ", ")
 	if err := j.Begin(ctx); err != nil {
 		return 0, err
 	}
-	for _, sql := range []string{
-		j.Exclude, "DELETE FROM " + j.Table.Quoted,
-		fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s", j.Table.Quoted, names, j.Overriding, j.Staged.Quoted),
-	} {
-		if sql == "" {
-			continue
-		} else if rows, err = j.Exec(ctx, sql); err != nil {
-			return 0, err
-		}
+	empty := func() error { return j.empty(ctx) }
+	fill := func() (err error) {
+		rows, err = j.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s",
+			j.Table.Quoted, strings.Join(j.Names, ", "), j.Overriding, j.Staged.Quoted))
+		return err
+	}
+	if err := j.Swap(ctx, empty, fill); err != nil {
+		return 0, err
 	}
 	return rows, j.forgetOthers(ctx)
+}
+
+func (j *Job) empty(ctx context.Context) error {
+	if _, err := j.Exec(ctx, "DELETE FROM "+j.Table.Quoted); err != nil {
+		return err
+	}
+	left, err := j.Count(ctx, 1)
+	if left > 0 {
+		return errors.New("some are still there after DELETE; a trigger or a rule may keep them")
+	}
+	return err
+}
+
+// InOrder runs steps until one fails.
+func InOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Unstage implements [bridge.Stager].

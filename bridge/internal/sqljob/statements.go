@@ -13,6 +13,20 @@ func NoKey(key []string) error {
 	return fmt.Errorf("--mode upsert needs a primary key or a unique index on exactly (%s)", strings.Join(key, ", "))
 }
 
+// Require is the error, if there are any, for columns that need a value and get none.
+func Require(columns []string) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the result lacks columns that are NOT NULL and have no default: %s; add them to the query",
+		strings.Trim(fmt.Sprintf("%q", columns), "[]"))
+}
+
+// Generated is the error for a value of a column that the database computes.
+func Generated(column string) error {
+	return fmt.Errorf("column %q is generated, and takes no values; leave it out of the query", column)
+}
+
 // Pick returns some of names.
 func Pick(names []string, indexes []int) (picked []string) {
 	for _, i := range indexes {

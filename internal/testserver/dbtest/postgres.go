@@ -36,11 +36,7 @@ func PostgreSQL18(t testing.TB) Database {
 
 func startPostgreSQL(t testing.TB, binaries string) Database {
 	t.Helper()
-	// t.TempDir lies in a folder that only its owner may enter.
-	folder, err := os.MkdirTemp("", "dbtest") //nolint:usetesting // the server may run as another user
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(folder)) })
-	owner := handOver(t, folder)
+	folder, owner := serverFolder(t)
 	data, log, secret := filepath.Join(folder, "data"), filepath.Join(folder, "log"), filepath.Join(folder, "password")
 	run := func(program string, arguments ...string) {
 		command := exec.Command(filepath.Join(binaries, program), append(arguments, "-D", data)...)
@@ -79,11 +75,15 @@ func findBinaries(t testing.TB) string {
 	return filepath.Dir(path)
 }
 
-// handOver gives the folder to the user that the server will run as, and returns
+// serverFolder makes a folder for the user that a server will run as, and returns
 // that user unless it is the current one. PostgreSQL refuses to run as root.
-func handOver(t testing.TB, folder string) *syscall.Credential {
+func serverFolder(t testing.TB) (string, *syscall.Credential) {
+	// t.TempDir lies in a folder that only its owner may enter.
+	folder, err := os.MkdirTemp("", "dbtest") //nolint:usetesting // the server may run as another user
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(folder)) })
 	if os.Geteuid() != 0 {
-		return nil
+		return folder, nil
 	}
 	nobody, err := user.Lookup("nobody")
 	must(t, err)
@@ -92,5 +92,5 @@ func handOver(t testing.TB, folder string) *syscall.Credential {
 	gid, err := strconv.Atoi(nobody.Gid)
 	must(t, err)
 	must(t, os.Chown(folder, uid, gid))
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return folder, &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
