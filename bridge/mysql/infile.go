@@ -45,6 +45,9 @@ func (f *infile) load(ctx context.Context, c sqldb.Conn, table string, columns [
 	if hasNumber(err, 1148, 3948, 4166) { // local_infile is off
 		f.forbidden.Store(true)
 		return false, nil
+	} else if isRefusal(err) { // as of bad JSON, after which MySQL drops the connection at every try
+		f.forbidden.Store(true)
+		return false, err
 	} else if err != nil || rows != int64(len(values)/len(columns)) {
 		return false, err
 	}
