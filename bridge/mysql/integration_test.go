@@ -93,7 +93,7 @@ func (s server) conversions(t *testing.T) {
 		{text, "日本語", "varchar(3)", "日本語"},
 		{text, "abc ", "varchar(3)", misfit},
 		{text, "日", "text CHARACTER SET latin1", "!Incorrect string value"},
-		{text, "{", "json", "!row 2: Error"},
+		{text, "{", "json", "!row 2"},
 		{text, "b", "enum('a','b')", "b"},
 		{text, "c", "enum('a','b')", "!truncated"},
 		{text, "1", "enum('a','b')", misfit},

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/bridge/internal/loadtest"
 	"github.com/sluice/sluice/bridge/mysql"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 const reset = "DROP DATABASE IF EXISTS other;\nDROP TABLE IF EXISTS child;\nDROP TABLE IF EXISTS t, sluice_progress"

@@ -313,7 +313,7 @@ func (s server) roles(t *testing.T) {
 	fixture.Must(named(t, url, to))
 	s.want(t, "SELECT count(*) FROM shop.t", "100")
 	_, err = named(t, url, to)
-	fixture.WantError(t, err, "rows are still there", "permission denied")
+	fixture.WantError(t, err, "cannot be looked at", "permission denied")
 }
 
 func (s server) truncation(t *testing.T) {

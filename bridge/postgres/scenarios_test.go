@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/bridge/internal/loadtest"
 	"github.com/sluice/sluice/bridge/postgres"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 const reset = `DROP PUBLICATION IF EXISTS everything; DROP SCHEMA public CASCADE; CREATE SCHEMA public;

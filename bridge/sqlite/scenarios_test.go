@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/loadtest"
 	"github.com/sluice/sluice/bridge/sqlite"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 func TestNothingElseIsHarmed(t *testing.T) {

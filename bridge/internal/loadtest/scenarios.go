@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	"github.com/sluice/sluice/internal/dbtest"
+	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
 // Scenario is a load into a table t that has something special about it.
