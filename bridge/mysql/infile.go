@@ -42,13 +42,14 @@ func (f *infile) load(ctx context.Context, c sqldb.Conn, table string, columns [
 	defer mysql.DeregisterReaderHandler(name)
 	rows, err := c.Exec(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 %s",
 		name, table, fieldList(columns, values)))
-	if hasNumber(err, 1148, 3948, 4166) { // local_infile is off
+	switch {
+	case hasNumber(err, 1148, 3948, 4166): // local_infile is off
 		f.forbidden.Store(true)
 		return false, nil
-	} else if isRefusal(err) { // as of bad JSON, after which MySQL drops the connection at every try
+	case isRefusal(err): // as of bad JSON, after which MySQL drops the connection at every try
 		f.forbidden.Store(true)
 		return false, err
-	} else if err != nil || rows != int64(len(values)/len(columns)) {
+	case err != nil || rows != int64(len(values)/len(columns)):
 		return false, err
 	}
 	warnings, err := c.Query(ctx, "SHOW WARNINGS LIMIT 1")

@@ -45,7 +45,7 @@ func withoutSelfReferences(definition, table string) string {
 }
 
 func unquote(name string) string {
-	if name == "" || !strings.Contains("\"'`[", name[:1]) {
+	if name == "" || !strings.ContainsAny(name[:1], "\"'`[") {
 		return name
 	}
 	last := name[len(name)-1:]
