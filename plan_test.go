@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -188,9 +189,10 @@ func TestSplitsLieWithinFiles(t *testing.T) {
 func TestPlanCarriesAllThatTasksNeed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(0, os.WriteFile("t.csv", []byte("1;?\n2;x\n"), 0o644))
-	const query = "SELECT n, s, ?, ?, ?, ?, ?, ?, ?, md5(?), md5(?), ? FROM 't.csv'"
+	const query = "SELECT n, s, ?, ?, ?, ?, ?, ?, ?, md5(?), md5(?), ?, ?, ? FROM 't.csv'"
 	options := []sluice.Option{
-		sluice.Params(nil, true, time.March, uint64(1<<63), float32(0.1), 0.1, arrow.Date32(9), []byte{0}, "\xff", time.Unix(5, 0)),
+		sluice.Params(nil, true, time.March, uint64(1<<63), float32(0.1), 0.1, arrow.Date32(9), []byte{0}, "\xff", time.Unix(5, 0),
+			math.NaN(), float32(math.Inf(-1))),
 		sluice.Text(scan.TextOptions{Delimiter: ';', Nulls: []string{"?"}, Header: scan.WithoutHeader}),
 		sluice.Columns(must(expr.ParseColumns("n smallint, s varchar"))),
 	}

@@ -130,6 +130,11 @@ func (s *scanner) push(o pushdown.Options) (err error) {
 		}
 		s.queue.end = new(placeOf(o.Share.To))
 	}
+	for column, isQuantity := range o.IsQuantity {
+		if isQuantity {
+			s.table.book.Exempt(s.table.schema.Field(column).Name)
+		}
+	}
 	s.pushed, s.queue.placed = o, o.Places
 	if !s.takesShortcuts() {
 		s.pushed.Top, s.pushed.Summaries = nil, nil

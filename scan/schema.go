@@ -103,9 +103,9 @@ func (t *Table) checkHeaders(header Header, declared *arrow.Schema) error {
 // settleOptions sets the options with which files are opened from now on.
 func (t *Table) settleOptions() {
 	options := make([]FileOptions, len(t.layouts))
-	book := new(guess.Book)
+	t.book = new(guess.Book)
 	for i, l := range t.layouts {
-		l.book = book
+		l.book = t.book
 		options[i] = *l.first.options
 		if options[i].Notify = nil; l.first.format.GuessesTypes {
 			options[i].Columns = l.redeclare(t.columns, options[i].Columns)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -38,6 +39,7 @@ type Table struct {
 	layouts  []*layout
 	columns  []*column
 	schema   *arrow.Schema
+	book     *guess.Book
 }
 
 // Schema lists the columns of all the files, and then the partition keys.

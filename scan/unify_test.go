@@ -184,6 +184,19 @@ func TestCodesDoNotMergeAcrossFiles(t *testing.T) {
 	}
 }
 
+func TestNumbersThatAreOnlyComputedWithAreNoCodes(t *testing.T) {
+	prices := files{"t/a": []byte("k,v\na,4.5\na,4.50\n")}
+	prices.check(t, map[string]string{
+		"SELECT k, sum(v) AS n FROM 't' WHERE v > 4 GROUP BY k": "k string, n float64: a,9.0",
+		"SELECT v * 2 AS n FROM 't'":                            "n float64: 9.0 | 9.0",
+	})
+	for _, query := range []string{"SELECT v, v * 2 FROM 't'", "SELECT count(DISTINCT v) FROM 't'", "SELECT sum(v) FROM 't' WHERE v = 4.5"} {
+		if got, _ := ask(t.Context(), query, sluice.FS(prices.fs())); !strings.Contains(got, "could be two codes") {
+			t.Errorf("%s: got %s, want a question about codes", query, got)
+		}
+	}
+}
+
 func TestFirstRowsThatDifferAreNotTakenForHeaders(t *testing.T) {
 	table := files{
 		"bare/0": []byte("ann,US\nbob,FR\n"), "bare/1": []byte("cy,US\n"),

@@ -49,6 +49,9 @@ type Options struct {
 	// leaves it to the caller to test the conditions that can fail.
 	Lenient bool
 
+	// IsQuantity says of each of the table's columns whether all its scans only compute with it.
+	IsQuantity []bool
+
 	// Share, if not nil, is the only part of the table to read.
 	Share *Share
 

@@ -91,6 +91,7 @@ type Query struct {
 func New(ctx context.Context, statement Statement, table *scan.Table, s Settings, rewrite Rewrite) (q *Query, err error) {
 	q = &Query{Statement: statement, Settings: s, Table: table, rewrite: rewrite, env: s.Env}
 	if q.Tree, err = logical.Bind(statement.Syntax, table, s.Bind); err == nil {
+		logical.MarkQuantities(q.Tree)
 		err = q.fit(ctx)
 	}
 	if err != nil {

@@ -8,20 +8,40 @@ import (
 var errEmptyEnd = errors.New("the last rows have nothing but delimiters, and could be a spreadsheet's blank rows " +
 	"or rows of NULLs; pass --skip-empty-rows to drop them, or --no-skip-empty-rows to keep them")
 
-// doubtsEmptyEnd reports whether rows of only delimiters may be a spreadsheet's, which end in CRLF or CR.
-// Programs end lines in LF, and write NULLs so.
-func (s *sniffer) doubtsEmptyEnd() bool {
-	line, _ := cutLine(s.head)
-	return !s.options.KeepEmptyRows && !s.options.SkipEmptyRows && !s.isRaw() && hasPrefix(s.head[len(line):], "\r")
+// An ending judges the rows of only delimiters that end a file. Spreadsheets leave them
+// below their data. It is shown all the text, so that the outcome depends on no sample.
+type ending struct {
+	delimiter byte
+	allowed   int // a single one among LFs is a program's NULL group
+	empty     int // rows since the last data, counted up to two
 }
 
-// endsEmpty reports whether a row of only delimiters follows the last data. before tells that of the text above rows.
-func endsEmpty(rows []byte, delimiter byte, before bool) bool {
-	if data := endOfData(rows, delimiter); data > 0 {
-		_, rows = cutLine(rows[data:])
-		before = false
+// ending returns nil if an option has settled such rows, or a database, which leaves none, wrote the file.
+func (s *sniffer) ending() *ending {
+	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.isRaw() {
+		return nil
 	}
-	return before || bytes.IndexByte(rows, delimiter) >= 0
+	e := &ending{delimiter: s.dialect.Delimiter}
+	if line, _ := cutLine(s.head); hasPrefix(s.head[len(line):], "\n") {
+		e.allowed = 1
+	}
+	return e
+}
+
+// add takes the next whole rows, and reports whether the file would be in doubt if they were its last.
+func (e *ending) add(rows []byte) (isInDoubt bool) {
+	if data := endOfData(rows, e.delimiter); data > 0 {
+		_, rows = cutLine(rows[data:])
+		e.empty = 0
+	}
+	for ; e.empty < 2; e.empty++ {
+		at := bytes.IndexByte(rows, e.delimiter)
+		if at < 0 {
+			break
+		}
+		_, rows = cutLine(rows[at:])
+	}
+	return e.empty > e.allowed
 }
 
 // endOfData returns the length of rows without the delimiters and line breaks that end them.

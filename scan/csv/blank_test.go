@@ -12,7 +12,7 @@ import (
 func TestEmptyRowsAtTheEnd(t *testing.T) {
 	const two, null, refused, kept = ",,\n,,\n", "; NULL|NULL|NULL", "pass --skip-empty-rows", "read as NULLs"
 	check(t,
-		example{name: "as sluice writes NULLs", text: clean + two, want: cleanWant + null + null, wantNotice: kept},
+		example{name: "several", text: clean + two, wantError: refused},
 		example{name: "among blank lines", text: strings.ReplaceAll(clean+"\n,,\n\n,,\n\n", "\n", "\r\n"), wantError: refused},
 		example{name: "no data", text: "a,b,c\r,,\r", wantError: refused},
 		example{name: "one in CRLF", text: "a,b\r\n1,2\r\n,", wantError: refused},
@@ -34,7 +34,7 @@ func TestTheEndingDoesNotDependOnTheSample(t *testing.T) {
 			for _, r := range []io.Reader{strings.NewReader(text), stream{strings.NewReader(text)}} {
 				got := read(r, scan.FileOptions{}, sizes{block: 500, sample: 2000, probe: 100}, 2)
 				right := errors.Is(got.err, errEmptyEnd)
-				if rows == 0 || end == "\n" {
+				if rows == 0 || rows == 1 && end == "\n" {
 					right = len(got.rows) == 2000+2*rows
 				}
 				if !right {

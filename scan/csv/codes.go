@@ -13,9 +13,17 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
+// spellings returns nil for a column that cannot hold codes.
+func (c *chunk) spellings(column *column) *guess.Spellings {
+	if !column.mayBeCodes {
+		return nil
+	}
+	return c.sequence.book.Of(column.name)
+}
+
 // readSpellings does what readUsual does, if the column has that, and notes how its fractions are written.
 func (c *chunk) readSpellings(column *column, v, texts *vector.Vector) {
-	spellings, numerals := c.sequence.book.Of(column.name), vector.Values[int64](v)
+	spellings, numerals := c.spellings(column), vector.Values[int64](v)
 	usualIntegers(v, texts, c.left)
 	spellings.Add(numerals, c.left)
 	if column.readUsual != nil {
@@ -34,9 +42,9 @@ func (c *chunk) readSpellings(column *column, v, texts *vector.Vector) {
 
 // checkSpellings refuses a column of which the chunks so far have had both 4.1 and 4.10.
 func (c *chunk) checkSpellings(column *column) error {
-	if !column.mayBeCodes {
+	if spellings := c.spellings(column); spellings == nil {
 		return nil
-	} else if clash := c.sequence.book.Of(column.name).Clash(); clash != "" {
+	} else if clash := spellings.Clash(); clash != "" {
 		return fmt.Errorf("%s could be two codes or one number; pass %s or %s",
 			clash, declaration(column.name, "text"), declaration(column.name, "double"))
 	}

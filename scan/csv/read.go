@@ -154,7 +154,8 @@ func (c *chunk) convert(column *column, texts *vector.Vector, buffer *vector.Buf
 	if v.Kind == vector.Bool {
 		clear(v.Data)
 	}
-	if c.left = mem.Resize(c.left, v.Len); column.mayBeCodes {
+	c.left = mem.Resize(c.left, v.Len)
+	if c.spellings(column) != nil {
 		c.readSpellings(column, v, texts)
 	} else if column.readUsual != nil {
 		column.readUsual(v, texts, c.left)

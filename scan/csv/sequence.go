@@ -44,8 +44,7 @@ type sequence struct {
 	line    int64    // of the carry in a stream; a file's lines are counted only for an error
 	err     error    // that ended the cutting
 	footing *footing // nil if any last row is data
-
-	doubtsEmptyEnd, endsEmpty bool // see blank.go
+	ending  *ending  // likewise
 }
 
 func newSequence(in *input, l *layout, start, blockSize int) *sequence {
@@ -78,7 +77,7 @@ func (s *sequence) foresee(size int) (doubts []error) {
 		}
 		rows = rows[:end]
 	}
-	if s.doubtsEmptyEnd && endsEmpty(rows, s.dialect.Delimiter, false) {
+	if s.ending != nil && new(*s.ending).add(rows) {
 		doubts = append(doubts, errEmptyEnd)
 	}
 	return doubts
@@ -198,10 +197,8 @@ func (s *sequence) cut(c *chunk) {
 	if err := s.checkCarry(); err != nil {
 		c.failure = c.faultAt(len(c.whole), -1, err)
 	}
-	if s.doubtsEmptyEnd && c.failure == nil {
-		if s.endsEmpty = endsEmpty(c.whole, s.dialect.Delimiter, s.endsEmpty); s.endsEmpty && c.isLast {
-			c.failure = errEmptyEnd
-		}
+	if s.ending != nil && c.failure == nil && s.ending.add(c.whole) && c.isLast {
+		c.failure = errEmptyEnd
 	}
 }
 

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
+	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -114,7 +117,7 @@ type storedParam struct {
 
 var paramTypes = map[string]func([]byte) (any, error){
 	"null": loadAs[any], "bool": loadAs[bool], "int": loadAs[int64], "uint": loadAs[uint64],
-	"float32": loadAs[float32], "float64": loadAs[float64], "text": loadAs[rawText], "binary": loadAs[[]byte],
+	"float32": loadFloat[float32], "float64": loadFloat[float64], "text": loadAs[rawText], "binary": loadAs[[]byte],
 	"date": loadAs[arrow.Date32], "instant": loadAs[time.Time],
 }
 
@@ -122,6 +125,12 @@ func loadAs[T any](data []byte) (any, error) {
 	var value T
 	err := json.Unmarshal(data, &value)
 	return value, err
+}
+
+// loadFloat also takes the strings that stand for what JSON's numbers lack.
+func loadFloat[T float32 | float64](data []byte) (any, error) {
+	value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
+	return T(value), err
 }
 
 // plainParam names a value's type, and strips it of any methods that would bear on its JSON.
@@ -143,6 +152,8 @@ func plainParam(value any) (string, any) {
 		return "int", v.Int()
 	case v.CanUint():
 		return "uint", v.Uint()
+	case v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
+		return v.Kind().String(), fmt.Sprint(v.Float())
 	case v.CanFloat():
 		return v.Kind().String(), v.Float()
 	default:

@@ -64,14 +64,20 @@ func (s *Spellings) Clash() string {
 	return ""
 }
 
-// A Book has the spellings of a table's columns.
-type Book struct{ columns sync.Map }
+// A Book has the spellings of a table's columns. A column's name may differ in case from file to file.
+type Book struct{ columns, exempt sync.Map }
 
-// Of returns those of a column, whose name may differ in case from file to file.
+// Exempt says that a column holds quantities, whose spelling does not matter.
+func (b *Book) Exempt(name string) { b.exempt.Store(strings.ToLower(name), true) }
+
+// Of returns the spellings of a column, or nil if it is exempt.
 func (b *Book) Of(name string) *Spellings {
 	found, ok := b.columns.Load(name)
 	if !ok {
-		found, _ = b.columns.LoadOrStore(strings.ToLower(name), new(Spellings))
+		found = (*Spellings)(nil)
+		if _, isExempt := b.exempt.Load(strings.ToLower(name)); !isExempt {
+			found, _ = b.columns.LoadOrStore(strings.ToLower(name), new(Spellings))
+		}
 		b.columns.Store(name, found)
 	}
 	return found.(*Spellings)
