@@ -157,39 +157,39 @@ loop4:
 	VPMOVMSKB Y5, R12
 	SHLQ      $0x20, R12
 	ORQ       R12, R11
-	MOVQ      R11, R12
-	MOVQ      R12, R13
-	SHLQ      $0x01, R13
-	XORQ      R13, R12
-	MOVQ      R12, R13
-	SHLQ      $0x02, R13
-	XORQ      R13, R12
-	MOVQ      R12, R13
-	SHLQ      $0x04, R13
-	XORQ      R13, R12
-	MOVQ      R12, R13
-	SHLQ      $0x08, R13
-	XORQ      R13, R12
-	MOVQ      R12, R13
-	SHLQ      $0x10, R13
-	XORQ      R13, R12
-	MOVQ      R12, R13
-	SHLQ      $0x20, R13
-	XORQ      R13, R12
-	XORQ      AX, R12
-	MOVQ      R12, AX
+	MOVQ      R11, R13
+	MOVQ      R13, R12
+	SHLQ      $0x01, R12
+	XORQ      R12, R13
+	MOVQ      R13, R12
+	SHLQ      $0x02, R12
+	XORQ      R12, R13
+	MOVQ      R13, R12
+	SHLQ      $0x04, R12
+	XORQ      R12, R13
+	MOVQ      R13, R12
+	SHLQ      $0x08, R12
+	XORQ      R12, R13
+	MOVQ      R13, R12
+	SHLQ      $0x10, R12
+	XORQ      R12, R13
+	MOVQ      R13, R12
+	SHLQ      $0x20, R12
+	XORQ      R12, R13
+	XORQ      AX, R13
+	MOVQ      R13, AX
 	SARQ      $0x3f, AX
 	ORQ       R11, R10
-	ANDNQ     R11, R12, R13
-	LEAQ      (CX)(R13*2), R14
-	MOVQ      R13, CX
+	ANDNQ     R11, R13, R12
+	LEAQ      (CX)(R12*2), R14
+	MOVQ      R12, CX
 	SHRQ      $0x3f, CX
-	ANDNQ     R14, R10, R13
+	ANDNQ     R14, R10, R12
 	JNZ       stop5
-	LEAQ      (DX)(R10*2), R13
+	LEAQ      (DX)(R10*2), R12
 	MOVQ      R10, DX
 	SHRQ      $0x3f, DX
-	ANDNQ     R11, R13, R13
+	ANDNQ     R11, R12, R12
 	VPCMPEQB  (BX)(SI*1), Y4, Y5
 	VPMOVMSKB Y5, R10
 	VPCMPEQB  32(BX)(SI*1), Y4, Y5
@@ -197,8 +197,8 @@ loop4:
 	SHLQ      $0x20, R14
 	ORQ       R14, R10
 	ANDNQ     R10, R11, R11
-	ORQ       R11, R13
-	TESTQ     R12, R13
+	ORQ       R11, R12
+	TESTQ     R13, R12
 	JNZ       stop5
 	VPCMPEQB  -1(BX)(SI*1), Y2, Y5
 	VPMOVMSKB Y5, R10
@@ -209,26 +209,26 @@ loop4:
 	VPCMPEQB  (BX)(SI*1), Y1, Y5
 	VPMOVMSKB Y5, R11
 	VPCMPEQB  32(BX)(SI*1), Y1, Y5
-	VPMOVMSKB Y5, R13
-	SHLQ      $0x20, R13
-	ORQ       R13, R11
+	VPMOVMSKB Y5, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
 	ANDNQ     R11, R10, R10
 	VPCMPEQB  (BX)(SI*1), Y2, Y5
 	VPMOVMSKB Y5, R11
 	VPCMPEQB  32(BX)(SI*1), Y2, Y5
-	VPMOVMSKB Y5, R13
-	SHLQ      $0x20, R13
-	ORQ       R13, R11
+	VPMOVMSKB Y5, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
 	ORQ       R11, R10
 	VPCMPEQB  (BX)(SI*1), Y0, Y5
 	VPMOVMSKB Y5, R11
 	VPCMPEQB  32(BX)(SI*1), Y0, Y5
-	VPMOVMSKB Y5, R13
-	SHLQ      $0x20, R13
-	ORQ       R13, R11
+	VPMOVMSKB Y5, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
 	ORQ       R10, R11
-	ANDNQ     R10, R12, R10
-	ANDNQ     R11, R12, R11
+	ANDNQ     R10, R13, R10
+	ANDNQ     R11, R13, R11
 	POPCNTQ   R10, R10
 	ADDQ      R10, R9
 	MOVQ      ends_base+0(FP), R12
@@ -392,45 +392,45 @@ loop10:
 	VMOVDQU64    (BX)(SI*1), Z5
 	VPCMPEQB     Z5, Z3, K1
 	KMOVQ        K1, R11
-	MOVQ         R11, R12
-	MOVQ         R12, R13
-	SHLQ         $0x01, R13
-	XORQ         R13, R12
-	MOVQ         R12, R13
-	SHLQ         $0x02, R13
-	XORQ         R13, R12
-	MOVQ         R12, R13
-	SHLQ         $0x04, R13
-	XORQ         R13, R12
-	MOVQ         R12, R13
-	SHLQ         $0x08, R13
-	XORQ         R13, R12
-	MOVQ         R12, R13
-	SHLQ         $0x10, R13
-	XORQ         R13, R12
-	MOVQ         R12, R13
-	SHLQ         $0x20, R13
-	XORQ         R13, R12
-	XORQ         AX, R12
-	MOVQ         R12, AX
+	MOVQ         R11, R13
+	MOVQ         R13, R12
+	SHLQ         $0x01, R12
+	XORQ         R12, R13
+	MOVQ         R13, R12
+	SHLQ         $0x02, R12
+	XORQ         R12, R13
+	MOVQ         R13, R12
+	SHLQ         $0x04, R12
+	XORQ         R12, R13
+	MOVQ         R13, R12
+	SHLQ         $0x08, R12
+	XORQ         R12, R13
+	MOVQ         R13, R12
+	SHLQ         $0x10, R12
+	XORQ         R12, R13
+	MOVQ         R13, R12
+	SHLQ         $0x20, R12
+	XORQ         R12, R13
+	XORQ         AX, R13
+	MOVQ         R13, AX
 	SARQ         $0x3f, AX
 	ORQ          R11, R10
-	ANDNQ        R11, R12, R13
-	LEAQ         (CX)(R13*2), R14
-	MOVQ         R13, CX
+	ANDNQ        R11, R13, R12
+	LEAQ         (CX)(R12*2), R14
+	MOVQ         R12, CX
 	SHRQ         $0x3f, CX
-	ANDNQ        R14, R10, R13
+	ANDNQ        R14, R10, R12
 	JNZ          stop11
-	LEAQ         (DX)(R10*2), R13
+	LEAQ         (DX)(R10*2), R12
 	MOVQ         R10, DX
 	SHRQ         $0x3f, DX
-	ANDNQ        R11, R13, R13
+	ANDNQ        R11, R12, R12
 	VMOVDQU64    (BX)(SI*1), Z5
 	VPCMPEQB     Z5, Z4, K1
 	KMOVQ        K1, R10
 	ANDNQ        R10, R11, R11
-	ORQ          R11, R13
-	TESTQ        R12, R13
+	ORQ          R11, R12
+	TESTQ        R13, R12
 	JNZ          stop11
 	VMOVDQU64    -1(BX)(SI*1), Z5
 	VPCMPEQB     Z5, Z2, K1
@@ -447,8 +447,8 @@ loop10:
 	VPCMPEQB     Z5, Z0, K1
 	KMOVQ        K1, R11
 	ORQ          R10, R11
-	ANDNQ        R10, R12, R10
-	ANDNQ        R11, R12, R11
+	ANDNQ        R10, R13, R10
+	ANDNQ        R11, R13, R11
 	POPCNTQ      R10, R10
 	ADDQ         R10, R9
 	MOVQ         ends_base+0(FP), R12

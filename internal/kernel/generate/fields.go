@@ -24,6 +24,8 @@ type byteSet interface {
 	broadcast(r Register) VecVirtual
 	// equal returns the bitmap of the bytes that are any of the given ones.
 	equal(window Mem, to ...VecVirtual) GPVirtual
+	// atMost returns the bitmap of the bytes that do not exceed the given one.
+	atMost(window Mem, limit VecVirtual) GPVirtual
 	// list writes the places of the set bits, plus at, and perhaps up to 15 more numbers.
 	list(out Register, bitmap, at GPVirtual)
 }
@@ -35,14 +37,29 @@ func (narrow) function(name, signature string) { function(name, signature) }
 func (narrow) broadcast(r Register) VecVirtual { return broadcast(r, 1) }
 
 func (narrow) equal(window Mem, to ...VecVirtual) GPVirtual {
-	halves := []GPVirtual{GP64(), GP64()}
-	for half, bitmap := range halves {
-		found, other := YMM(), YMM()
-		VPCMPEQB(window.Offset(32*half), to[0], found)
+	return byHalves(window, func(half Mem, found VecVirtual) {
+		other := YMM()
+		VPCMPEQB(half, to[0], found)
 		for _, next := range to[1:] {
-			VPCMPEQB(window.Offset(32*half), next, other)
+			VPCMPEQB(half, next, other)
 			VPOR(other, found, found)
 		}
+	})
+}
+
+func (narrow) atMost(window Mem, limit VecVirtual) GPVirtual {
+	return byHalves(window, func(half Mem, found VecVirtual) {
+		VPMAXUB(half, limit, found)
+		VPCMPEQB(found, limit, found)
+	})
+}
+
+// byHalves returns the bitmap of the bytes that a test finds in each half of a window.
+func byHalves(window Mem, test func(half Mem, found VecVirtual)) GPVirtual {
+	halves := []GPVirtual{GP64(), GP64()}
+	for half, bitmap := range halves {
+		found := YMM()
+		test(window.Offset(32*half), found)
 		VPMOVMSKB(found, bitmap.As32())
 	}
 	SHLQ(U8(32), halves[1])
@@ -76,6 +93,13 @@ func (wide) equal(window Mem, to ...VecVirtual) GPVirtual {
 		VPCMPEQB(text, next, other)
 		KORQ(other, found, found)
 	}
+	KMOVQ(found, bitmap)
+	return bitmap
+}
+
+func (wide) atMost(window Mem, limit VecVirtual) GPVirtual {
+	found, bitmap := K(), GP64()
+	VPCMPUB(isNotBelow, window, limit, found)
 	KMOVQ(found, bitmap)
 	return bitmap
 }
@@ -162,16 +186,8 @@ func quotedBytes(set byteSet) quoting {
 		return shifted
 	}
 	return func(window Mem, boundaries Register, stop LabelRef) Register {
-		quotes, inside, spare := set.equal(window, quote), GP64(), GP64()
-		MOVQ(quotes, inside)
-		for shift := 1; shift < 64; shift *= 2 {
-			MOVQ(inside, spare)
-			SHLQ(U8(shift), spare)
-			XORQ(spare, inside)
-		}
-		XORQ(wasInside, inside)
-		MOVQ(inside, wasInside)
-		SARQ(U8(63), wasInside)
+		quotes, spare := set.equal(window, quote), GP64()
+		inside := betweenQuotes(quotes, wasInside)
 		ORQ(quotes, boundaries)
 		ANDNQ(quotes, inside, spare)
 		ANDNQ(shiftIn(spare, wasCloser), boundaries, spare)
@@ -183,4 +199,20 @@ func quotedBytes(set byteSet) quoting {
 		JNZ(stop)
 		return inside
 	}
+}
+
+// betweenQuotes returns the bitmap of the bytes from each opening quote up to its closing one.
+// wasInside has the last bit of the window before in all of its own.
+func betweenQuotes(quotes Register, wasInside Op) GPVirtual {
+	inside, spare := GP64(), GP64()
+	MOVQ(quotes, inside)
+	for shift := 1; shift < 64; shift *= 2 {
+		MOVQ(inside, spare)
+		SHLQ(U8(shift), spare)
+		XORQ(spare, inside)
+	}
+	XORQ(wasInside, inside)
+	MOVQ(inside, wasInside)
+	SARQ(U8(63), wasInside)
+	return inside
 }

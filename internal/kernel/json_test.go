@@ -1,0 +1,42 @@
+package kernel
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestJSONTokensByExample(t *testing.T) {
+	for text, want := range map[string][]uint32{
+		`{"a,b": [1, "x"]}`: {0, 6, 8, 10, 15, 16},
+		`["\",\\",2]`:       {0, 8, 10},
+		`"a"  "b"c,`:        {5, 8, 9},
+		"\"a\n,":            {2},
+	} {
+		if got := AppendJSONTokens(nil, []byte(text), 0); !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestJSONTokensAgreesWithItsTwin(t *testing.T) {
+	pieces := []string{`"`, `\`, " ", "a", ",", ":", "{", "}", "[", "]", "\n", "\t", "\r", "\x1f", "\x00", "é", "\xdb",
+		strings.Repeat(" ", 70), strings.Repeat(`\`, 67)}
+	forLengths(t, func(c *trial) {
+		var text []byte
+		for kinds := 2 + c.IntN(len(pieces)-1); len(text) < 5*c.n; {
+			text = append(text, pieces[c.IntN(kinds)]...)
+		}
+		text, from := guarded(c, text), min(c.IntN(3), len(text))
+		got := AppendJSONTokens([]uint32{7}, text, from)
+		portably(func() { same(c, got, AppendJSONTokens([]uint32{7}, text, from)) })
+	})
+}
+
+func BenchmarkJSONTokens(b *testing.B) {
+	text := []byte(strings.Repeat(`{"ts":"2026-01-01 00:00:04","id":23912630,"http":{"url":"https://example.com/a"},"tags":["\"x\""]}`+"\n", 256))
+	benchmark(b, "logs", func(*trial) func() {
+		var tokens []uint32
+		return func() { tokens = AppendJSONTokens(tokens[:0], text, 0) }
+	})
+}
