@@ -42,7 +42,7 @@ func (b *Combiner) Finish(groups *vector.Batch) (*vector.Batch, error) {
 	}
 	c := &b.c
 	for call := range c.results {
-		v, err := c.finish(call, c.merged)
+		v, err := c.finish(call, &c.buffers[call], c.merged)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", b.result.Field(len(c.out.Columns)).Name, err)
 		}

@@ -107,7 +107,6 @@ type cursor struct {
 	decoder           hashtable.Decoder
 	hashes            []uint64
 	rows              []uint32
-	parts             []State
 	buffers           []vector.Buffer
 	zeros             vector.Buffer
 	out               vector.Batch
@@ -217,7 +216,7 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		return c.appendStates(states)
 	}
 	for i := range c.results {
-		v, err := c.finish(i, states)
+		v, err := c.finish(i, &c.buffers[i], states)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.schema.Field(len(c.Keys)+i).Name, err)
 		}
@@ -239,16 +238,17 @@ func (c *cursor) appendStates(states []*vector.Vector) (*vector.Batch, error) {
 	return &c.out, nil
 }
 
-func (c *cursor) finish(call int, states []*vector.Vector) (*vector.Vector, error) {
-	result := &c.results[call]
-	c.parts = c.parts[:0]
-	for _, at := range result.states {
-		c.parts = append(c.parts, c.stateAt(states, at))
-	}
+// finish computes a call's results from the states of all accumulators, perhaps in dst.
+func (p *config) finish(call int, dst *vector.Buffer, states []*vector.Vector) (*vector.Vector, error) {
+	result := &p.results[call]
 	if result.Finish == nil {
-		return c.parts[0][0], nil
+		return p.stateAt(states, result.states[0])[0], nil
 	}
-	return result.Finish(&c.buffers[call], c.parts)
+	parts := make([]State, len(result.states))
+	for i, at := range result.states {
+		parts[i] = p.stateAt(states, at)
+	}
+	return result.Finish(dst, parts)
 }
 
 func (c *cursor) Close() {}

@@ -49,12 +49,16 @@ func (a *Aggregate) Columns() (columns []Column) {
 func (a *Aggregate) Uses() []ColumnID {
 	ids := slices.Clone(a.Keys)
 	for _, call := range a.Calls {
-		ids = append(ids, call.Args...)
-		if call.Filter != nil {
-			ids = append(ids, *call.Filter)
-		}
+		ids = append(ids, call.uses()...)
 	}
 	return ids
+}
+
+func (c Call) uses() []ColumnID {
+	if c.Filter == nil {
+		return c.Args
+	}
+	return append(slices.Clip(c.Args), *c.Filter)
 }
 
 // Properties implements [Node].

@@ -89,6 +89,10 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.project(n)
 	case *logical.Aggregate:
 		return r.aggregate(n)
+	case *logical.GroupingSets:
+		return r.groupingSets(n)
+	case *logical.Window:
+		return r.window(n)
 	case *logical.Sort:
 		return r.sort(n)
 	case *logical.Limit:

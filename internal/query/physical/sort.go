@@ -11,11 +11,15 @@ func (r *Run) sort(n *logical.Sort) (vector.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := sorting.Spec{Range: n.Range, Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir}
-	for _, key := range n.Keys {
-		spec.Keys = append(spec.Keys, sorting.Key{Column: layout.Position(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
-	}
+	spec := sorting.Spec{Keys: sortKeys(layout, n.Keys), Range: n.Range, Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir}
 	return sorting.Sort(input, spec), nil
+}
+
+func sortKeys(layout logical.Layout, keys []logical.SortKey) (placed []sorting.Key) {
+	for _, key := range keys {
+		placed = append(placed, sorting.Key{Column: layout.Position(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return placed
 }
 
 func (r *Run) limit(n *logical.Limit) (vector.Stream, error) {
