@@ -111,7 +111,7 @@ func runPlan(ctx context.Context, query random.Query, options physical.Env) (*an
 		return nil, err
 	}
 	defer table.Close()
-	tree, err := logical.Bind(statement.Syntax, table, logical.Options{})
+	tree, err := logical.Bind(statement.Syntax, logical.Tables{statement.Syntax.Sources()[0]: table}, logical.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type binder struct {
 	keys     []*sql.Expr
 }
 
-func (q *Query) bind(s *sql.Select) (err error) {
+func (q *Query) bind(s *sql.Query) (err error) {
 	b := &binder{Query: q, aliases: make(map[string]*sql.Expr)}
 	for _, item := range s.Items {
 		if err := b.selectItem(item); err != nil {
@@ -131,7 +131,7 @@ func (b *binder) condition(e *sql.Expr, inHaving bool, find scope) (*node, error
 	return asCondition(n)
 }
 
-func (b *binder) groupBy(s *sql.Select) error {
+func (b *binder) groupBy(s *sql.Query) error {
 	for _, e := range b.selected {
 		if s.GroupByAll && !hasAggregate(e) && contains(e, isColumn) {
 			b.keys = append(b.keys, e)

@@ -24,7 +24,7 @@ func (b *binder) sortKey(e *sql.Expr) (*sql.Expr, error) {
 	return b.itemOrExpr(e)
 }
 
-func orderingOf(s *sql.Select) (*ordering, error) {
+func orderingOf(s *sql.Query) (*ordering, error) {
 	if s.OrderBy == nil && s.Limit == nil && s.Offset == nil {
 		return nil, nil
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -12,11 +13,11 @@ func (c *loadFlags) into(url string, text *textFlags) []sluice.Option {
 	if err != nil {
 		return nil
 	}
-	query, err := sql.Parse(text.SQL, text.values()...)
+	syntax, err := sql.Parse(text.SQL, text.values()...)
 	if err != nil {
 		return nil
 	}
-	if to.Table, err = c.tableFor(query.From); err != nil {
+	if to.Table, err = c.tableFor(query.Statement{Syntax: syntax}.Path()); err != nil {
 		return nil
 	}
 	return []sluice.Option{sluice.Into(to)}

@@ -38,10 +38,6 @@ func unsupported(token string) string {
 		return "subqueries are"
 	case "over", "window", "qualify":
 		return "window functions are"
-	case "union", "intersect", "except":
-		return "set operations are"
-	case "with":
-		return "WITH is"
 	}
 	return ""
 }

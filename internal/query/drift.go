@@ -23,7 +23,7 @@ var arithmetic = []string{"+", "-", "*", "/", "abs", "round", "coalesce"}
 // CheckDrift refuses new files that would make a query compute otherwise than it did for
 // the earlier ones, whose rows are out. Those are in the outline of its settings.
 func (q *Query) CheckDrift(ctx context.Context) error {
-	s := q.Settings
+	s := q.Tables[0].Settings
 	if s.Table.Outline == nil || len(q.Table.Files()) == 0 {
 		return nil
 	}

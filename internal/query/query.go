@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -32,11 +33,14 @@ type Settings struct {
 	File    scan.FileOptions
 	Table   scan.Options // but for its File and Workers
 	Params  []any
+	Sources map[string]Named // by lower-case name
 	Rejects Rejects
 
 	Answers inventory.Answers
 	Into    *bridge.Destination // the table that the rows are for; or nil
 	Told    bool                // whether File.Twins asks that table
+	// TwinsOf gives the File.Twins of each source after the first, if Told is set.
+	TwinsOf func(*sql.Source) func() ([]string, error)
 }
 
 // SetStore has a store serve the paths of a scheme.
@@ -50,20 +54,25 @@ func (s *Settings) SetStore(scheme string, store scan.Store) {
 // Statement is a query's text, parsed.
 type Statement struct {
 	Text   string
-	Syntax *sql.Select
+	Syntax *sql.Query
 }
 
-// Parse also has the settings leave out the partitions that the query rules out.
+// Parse also gives each named source its path.
 func Parse(text string, s *Settings) (Statement, error) {
 	syntax, err := sql.Parse(text, s.Params...)
 	if err == nil {
-		s.Table.Filter = syntax.Where
+		err = s.resolveSources(syntax)
 	}
 	return Statement{text, syntax}, err
 }
 
-// Path returns the path that the statement reads.
-func (s Statement) Path() string { return s.Syntax.From }
+// Path returns the first path that the statement reads, or "".
+func (s Statement) Path() string {
+	if sources := s.Syntax.Sources(); len(sources) > 0 && len(sources[0].Paths) > 0 {
+		return sources[0].Paths[0]
+	}
+	return ""
+}
 
 // A Rewrite changes a tree for one way of running it. It keeps the root's first columns.
 type Rewrite func(logical.Node) logical.Node
@@ -72,7 +81,8 @@ type Rewrite func(logical.Node) logical.Node
 type Query struct {
 	Statement
 	Settings Settings
-	Table    *scan.Table
+	Tables []Table // one for each of the syntax's sources
+	Table    *scan.Table // the first of those; or nil
 	Tree     logical.Node
 	// Listed is nil, or else all files that the path names, some of which were left unopened.
 	Listed []scan.Entry
@@ -86,38 +96,38 @@ type Query struct {
 	started bool // whether latest has been handed out
 }
 
-// New binds a statement to a table, which the query then owns, and builds its first run.
+// New binds a statement to the tables of its sources, which the query then owns, and builds its first run.
 // rewrite, if not nil, applies to every run.
-func New(ctx context.Context, statement Statement, table *scan.Table, s Settings, rewrite Rewrite) (q *Query, err error) {
-	q = &Query{Statement: statement, Settings: s, Table: table, rewrite: rewrite, env: s.Env}
-	if q.Tree, err = logical.Bind(statement.Syntax, table, s.Bind); err == nil {
+func New(ctx context.Context, statement Statement, tables []Table, s Settings, rewrite Rewrite) (q *Query, err error) {
+	q = &Query{Statement: statement, Settings: s, Tables: tables, rewrite: rewrite, env: s.Env}
+	if len(tables) > 0 {
+		q.Table = tables[0].Table
+	}
+	if q.Tree, err = logical.Bind(statement.Syntax, q.Opened(), s.Bind); err == nil {
 		logical.MarkQuantities(q.Tree)
 		err = q.fit(ctx)
 	}
 	if err != nil {
-		_ = table.Close()
+		_ = closeAll(tables)
 		return nil, err
 	}
 	q.schema = q.latest.Result.Schema()
 	return q, nil
 }
 
-// Prepare opens the files of a statement, and binds it to them.
+// Prepare opens the files of a statement, but for the partitions that it rules out, and binds it to them.
 func Prepare(ctx context.Context, statement Statement, s Settings) (*Query, error) {
-	table, err := Open(ctx, statement.Path(), s)
-	if err == nil && s.NoPruning && table.Partial() && s.Table.Choose == nil {
-		table, err = unpruned(ctx, table, s)
-	}
-	if err != nil {
-		return nil, blameTable(err)
-	}
-	q, err := New(ctx, statement, table, s, nil)
-	if errors.As(err, new(*expr.Error)) && table.Partial() {
+	for prunes := true; ; prunes = false {
+		tables, err := openAll(ctx, statement, s, prunes)
+		if err != nil {
+			return nil, err
+		}
+		q, err := New(ctx, statement, tables, s, nil)
 		// The folders that were left out may have the column or the type that is missing.
-		s.Table.Filter = nil
-		return Prepare(ctx, statement, s)
+		if !errors.As(err, new(*expr.Error)) || !slices.ContainsFunc(tables, Table.Partial) {
+			return q, err
+		}
 	}
-	return q, err
 }
 
 // Build makes a run of the tree after some rewrites, of which any may be nil.
@@ -180,20 +190,27 @@ func (q *Query) Schema() *arrow.Schema {
 	return q.schema
 }
 
-// ListedFiles returns the files that the path names, with those that were left unopened.
+// ListedFiles returns the files that the paths name, with those that were left unopened.
 func (q *Query) ListedFiles() []scan.Entry {
 	if q.Listed != nil {
 		return q.Listed
 	}
-	return q.Table.Files()
+	return q.openedFiles()
+}
+
+func (q *Query) openedFiles() (files []scan.Entry) {
+	for _, t := range q.Tables {
+		files = append(files, t.Files()...)
+	}
+	return files
 }
 
 // Adopt has a query read the table of another in place of its own. No run may be under way.
 func (q *Query) Adopt(next *Query) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	_ = q.Table.Close()
-	q.Table, q.Tree, q.Listed, q.env = next.Table, next.Tree, next.Listed, next.env
+	_ = closeAll(q.Tables)
+	q.Tables, q.Table, q.Tree, q.Listed, q.env = next.Tables, next.Table, next.Tree, next.Listed, next.env
 	q.schema, q.latest, q.started = next.schema, next.latest, false
 }
 
@@ -201,7 +218,7 @@ func (q *Query) Adopt(next *Query) {
 func (q *Query) Close() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.Table.Close()
+	return closeAll(q.Tables)
 }
 
 // Refusal is the error for a query or a command that is wrong whatever the files hold.

@@ -42,7 +42,7 @@ func (q *Query) startRejecting(rewrite Rewrite) (*physical.Run, error) {
 	}
 	// A run replaces the lines of an earlier one on the same files. Nothing tells that of a pipe.
 	job := rejects.Job{Path: q.Settings.Rejects.Path, Label: rand.Text()[:16]}
-	if files := Spell(q.Table.Files()); files != nil {
+	if files := Spell(q.openedFiles()); files != nil {
 		job.Label = Hash(fmt.Appendf(nil, "%q %q %q", q.Recipe(), DescribeReading(q.Settings.File), files))
 	}
 	for _, file := range q.ListedFiles() {

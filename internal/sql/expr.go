@@ -1,4 +1,4 @@
-// Package sql is the grammar: it parses expressions, types and a SELECT over one table
+// Package sql is the grammar: it parses expressions, types and queries
 // into trees, prints those, and points at their places in errors. Package expr gives
 // the trees their meaning.
 package sql
@@ -70,7 +70,7 @@ type Expr struct {
 	// A parameter is the literal of its value, and so is a date or a time such as
 	// DATE '2020-01-31'. Any other type before a quoted text is a cast.
 	Name string
-	// Table is the alias before a column's name, if there was one.
+	// Table is the name before a column's, once the binder has found that it is a table's.
 	Table string
 	// Index is the position in the schema of a column made by [ColAt], else -1.
 	Index int
@@ -164,6 +164,15 @@ func (e *Expr) IsInterval() bool {
 		return !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return !arg.IsInterval() })
 	}
 	return e.Name == "interval"
+}
+
+// Qualified splits table.column, which is parsed as a field of a struct.
+func (e *Expr) Qualified() (table, column string, ok bool) {
+	column, ok = e.fieldName()
+	if !ok || e.Kind != KindCall || e.Name != "." || e.Args[0].Kind != KindColumn {
+		return "", "", false
+	}
+	return e.Args[0].Name, column, true
 }
 
 // fieldName returns the second operand of e, if that is a text.

@@ -72,10 +72,12 @@ func IsSyntax(name string) bool {
 // rules of the grammar need no checks of their own.
 type parser struct {
 	lex.Scanner
-	params     params
-	starTables []lex.Token // the name in each name.*
-	depth      int
-	err        error
+	params params
+	withs  []*With  // in scope
+	blocks []*Query // of the statement, or of the WITH that is being read
+	tables int
+	depth  int
+	err    error
 }
 
 func newParser(text string, values []any) *parser {

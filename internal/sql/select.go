@@ -6,23 +6,28 @@ import (
 	"github.com/sluice/sluice/internal/lex"
 )
 
-// Select is a statement as it was written. A clause that is absent is nil.
-type Select struct {
+// Query is a SELECT as it was written: a block. A clause that is absent is nil. A set operation
+// or VALUES is a SELECT * from that, and the queries that WITH names are where they are used.
+type Query struct {
 	Distinct      bool
 	Items         []Item
-	From          string
+	From          Table
 	Where         *Expr
 	GroupBy       []*Expr
 	GroupByAll    bool
 	Having        *Expr
 	OrderBy       []Order
 	Limit, Offset *Expr
+
+	// Blocks, of a whole statement, has all its blocks but those of a WITH that is never used.
+	Blocks []*Query
 }
 
 // Item is an entry of the select list.
 type Item struct {
 	Expr    *Expr // nil for a star
 	Alias   string
+	Table   *Expr   // the name before a star, as a column; or nil
 	Exclude []*Expr // the columns that a star leaves out
 }
 
@@ -32,31 +37,12 @@ type Order struct {
 	Descending, NullsFirst bool
 }
 
-// Parse reads one statement, and gives its parameters the values.
-func Parse(text string, values ...any) (*Select, error) {
-	p := newParser(text, values)
-	s := p.statement()
-	err := p.finish("the end of the query")
-	if err == nil {
-		return s, nil
-	}
-	// In a join, something else may fail first that is not the cause.
-	for p.Seek(0); p.Kind != lex.End; p.Take() {
-		if p.Is("JOIN") {
-			return nil, errorAt(text, p.Start, noJoins)
-		}
-	}
-	return nil, err
-}
-
 // ParseItems reads a select list that has no star.
 func ParseItems(text string, values ...any) ([]Item, error) {
 	p := newParser(text, values)
 	items := list(p, p.computed)
 	return items, p.finish("a comma")
 }
-
-const noJoins = "joins are not supported"
 
 // clause reads the expression after a keyword, if that keyword is next.
 func (p *parser) clause(keyword string) *Expr {
@@ -97,20 +83,19 @@ func list[T any](p *parser, element func() T) []T {
 	return elements
 }
 
-func (p *parser) statement() *Select {
-	if p.Kind == lex.Word && !p.Is("SELECT") && !p.Is("WITH") {
-		p.fail(p.Start, lex.Shorten(p.Text)+" is not supported: a query begins with SELECT")
+// block reads a SELECT up to its ORDER BY. Its FROM may come first, and then needs no SELECT.
+func (p *parser) block() *Query {
+	s := p.selectAll(nil)
+	if p.Accept("FROM") {
+		s.From = p.from()
 	}
-	p.expect("SELECT")
-	s := &Select{Distinct: !p.Accept("ALL") && p.Accept("DISTINCT")}
-	if s.Distinct && p.Is("ON") {
-		p.fail(p.Start, "DISTINCT ON is not supported")
+	if s.From == nil || p.Is("SELECT") {
+		p.selectList(s)
 	}
-	s.Items = list(p, p.item)
-	s.From = p.from()
-	alias := p.tableAlias()
-	if p.Is(",") {
-		p.fail(p.Start, noJoins)
+	if s.From == nil && p.Accept("FROM") {
+		s.From = p.from()
+	} else if s.From == nil && p.IsName() {
+		p.fail(p.Start, p.Unexpected("FROM"))
 	}
 	s.Where = p.clause("WHERE")
 	if p.Accept("GROUP") {
@@ -120,6 +105,19 @@ func (p *parser) statement() *Select {
 		}
 	}
 	s.Having = p.clause("HAVING")
+	return s
+}
+
+func (p *parser) selectList(s *Query) {
+	p.expect("SELECT")
+	s.Distinct = !p.Accept("ALL") && p.Accept("DISTINCT")
+	if s.Distinct && p.Is("ON") {
+		p.fail(p.Start, "DISTINCT ON is not supported")
+	}
+	s.Items = list(p, p.item)
+}
+
+func (p *parser) orderAndLimit(s *Query) {
 	if p.Accept("ORDER") {
 		p.expect("BY")
 		if p.Accept("ALL") {
@@ -132,19 +130,18 @@ func (p *parser) statement() *Select {
 	if s.Offset == nil {
 		s.Offset = p.clause("OFFSET")
 	}
-	if p.Accept(";") && p.Kind != lex.End && p.Kind != lex.Invalid {
-		p.fail(p.Start, "more than one statement is not supported")
-	}
-	if p.Kind != lex.End {
-		p.fail(p.Start, p.Unexpected("the end of the query"))
-	}
-	p.applyAlias(s, alias)
-	return s
+}
+
+// atQualifiedStar reports whether name.* is next.
+func (p *parser) atQualifiedStar() bool {
+	ahead := p.Scanner
+	return ahead.Take().IsName() && ahead.Accept(".") && ahead.Is("*")
 }
 
 func (p *parser) item() (item Item) {
 	if p.atQualifiedStar() {
-		p.starTables = append(p.starTables, p.Take())
+		at := p.Take()
+		item.Table = p.place(at, Col(at.Text))
 		p.Take()
 	}
 	if p.Accept("*") {
@@ -185,35 +182,10 @@ func (p *parser) exclude() []*Expr {
 
 func (p *parser) column() *Expr {
 	e := p.expr(0)
-	if e.Kind != KindColumn {
+	if _, _, ok := e.Qualified(); !ok && e.Kind != KindColumn {
 		p.fail(e.offset, "expected the name of a column")
 	}
 	return e
-}
-
-func (p *parser) from() string {
-	p.expect("FROM")
-	switch {
-	case p.Is("("):
-		p.fail(p.Start, "subqueries are not supported")
-	case p.Kind == lex.End, p.Kind == lex.Invalid:
-		p.fail(p.Start, p.Unexpected("a path in single quotes"))
-	case p.Kind != lex.String && p.Kind != lex.Quoted && p.Kind != lex.Parameter:
-		p.fail(p.Start, "FROM takes a path in single quotes, such as FROM 'sales.parquet'")
-	}
-	return p.path()
-}
-
-func (p *parser) path() string {
-	if p.Kind != lex.Parameter {
-		return p.Take().Text
-	}
-	e := p.expr(0)
-	path, ok := e.Value.([]byte)
-	if !ok {
-		p.fail(e.offset, "a parameter after FROM must be a path, as a string")
-	}
-	return string(path)
 }
 
 func (p *parser) direction(key *Expr) Order {

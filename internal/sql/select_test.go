@@ -18,7 +18,7 @@ var accepted = map[string]string{
 }
 
 // spell writes a statement much like SQL, but without defaults, and with paths and aliases unquoted.
-func spell(s *Select) string {
+func spell(s *Query) string {
 	var items, keys []string
 	for _, item := range s.Items {
 		text := when(item.Expr == nil, "*") + when(item.Expr != nil, item.Expr)
@@ -27,7 +27,7 @@ func spell(s *Select) string {
 	for _, key := range s.OrderBy {
 		keys = append(keys, fmt.Sprint(key.Expr)+when(key.Descending, " DESC")+when(key.NullsFirst, " NULLS FIRST"))
 	}
-	return "SELECT " + when(s.Distinct, "DISTINCT ") + strings.Join(items, ", ") + " FROM " + s.From +
+	return "SELECT " + when(s.Distinct, "DISTINCT ") + strings.Join(items, ", ") + " FROM " + s.Sources()[0].Paths[0] +
 		when(s.Where != nil, " WHERE ", s.Where) +
 		when(s.GroupByAll, " GROUP BY ALL") +
 		when(len(s.GroupBy) > 0, " GROUP BY ", s.GroupBy) +
@@ -57,7 +57,7 @@ func TestClauses(t *testing.T) {
 }
 
 func TestAPathMayBeAParameter(t *testing.T) {
-	if s, err := Parse("SELECT ? FROM ? WHERE a = ?", 1, "it's", 3); err != nil || s.From != "it's" {
+	if s, err := Parse("SELECT ? FROM ? WHERE a = ?", 1, "it's", 3); err != nil || s.Sources()[0].Paths[0] != "it's" {
 		t.Errorf("got %v and error %v, want the path it's", s, err)
 	}
 	if _, err := Parse("SELECT a FROM ?", 1); !errors.As(err, new(*Error)) {
@@ -66,28 +66,24 @@ func TestAPathMayBeAParameter(t *testing.T) {
 }
 
 var refused = map[string]string{
-	"":                                          "expected SELECT, but the text ends",
-	"DELETE FROM 't'":                           "DELETE is not supported",
-	"WITH x AS (SELECT 1) SELECT * FROM x":      "WITH is not supported",
-	"SELECT FROM 't'":                           "expected an expression, found FROM (line 1, column 8)",
-	"SELECT a b c FROM 't'":                     "expected FROM, found c",
-	"SELECT * EXCLUDE (1) FROM 't'":             "expected the name of a column",
-	"SELECT a FROM sales.parquet":               "FROM takes a path in single quotes",
-	"SELECT a FROM /data/sales.parquet":         "FROM takes a path in single quotes",
-	"SELECT a FROM 't', 'u'":                    "joins are not supported",
-	"SELECT a FROM 't' LEFT JOIN 'u' ON a = b":  "joins are not supported",
-	"SELECT a FROM 't' x LEFT JOIN 'u' ON true": "joins are not supported",
-	"SELECT x.a FROM 't' x JOIN 'u' ON true":    "joins are not supported",
-	"SELECT y.* FROM 't' AS x":                  "y is not an alias of the table",
-	"SELECT a FROM 't' x, 'u' y":                "joins are not supported",
-	"SELECT a FROM 't' AS WHERE a":              "expected a name, found WHERE",
-	"SELECT a FROM (SELECT 1)":                  "subqueries are not supported",
-	"SELECT (SELECT 1) FROM 't'":                "subqueries are not supported",
-	"SELECT rank() OVER () FROM 't'":            "window functions are not supported",
-	"SELECT a FROM 't' UNION SELECT 1":          "set operations are not supported",
-	"SELECT a FROM 't'; SELECT 1":               "more than one statement",
-	"SELECT a FROM 't' WERE a":                  "found WERE",
-	"SELECT a\nFROM 't'\nORDER a":               "expected BY, found a (line 3, column 7)",
+	"":                                      "expected SELECT, but the text ends",
+	"DELETE FROM 't'":                       "DELETE is not supported",
+	"WITH RECURSIVE x AS (SELECT 1) FROM x": "WITH RECURSIVE is not supported",
+	"WITH x AS (FROM 't'), X AS (FROM 'u') FROM x": "WITH defines X twice",
+	"FROM 't', LATERAL (SELECT 1)":                 "lateral joins are not supported",
+	"FROM 't' LEFT JOIN 'u'":                       "expected ON or USING",
+	"FROM read_xml('t')":                           "unknown table function",
+	"SELECT FROM 't'":                              "expected an expression, found FROM (line 1, column 8)",
+	"SELECT a b c FROM 't'":                        "expected FROM, found c",
+	"SELECT * EXCLUDE (1) FROM 't'":                "expected the name of a column",
+	"SELECT a FROM sales.parquet":                  "FROM takes a path in single quotes",
+	"SELECT a FROM /data/sales.parquet":            "FROM takes a path in single quotes",
+	"SELECT a FROM 't' AS WHERE a":                 "expected a name, found WHERE",
+	"SELECT (SELECT 1) FROM 't'":                   "subqueries are not supported",
+	"SELECT rank() OVER () FROM 't'":               "window functions are not supported",
+	"SELECT a FROM 't'; SELECT 1":                  "more than one statement",
+	"SELECT a FROM 't' WERE a":                     "found WERE",
+	"SELECT a\nFROM 't'\nORDER a":                  "expected BY, found a (line 3, column 7)",
 }
 
 func TestRefusals(t *testing.T) {

@@ -56,6 +56,9 @@ func NewPlan(ctx context.Context, statement query.Statement, s query.Settings, c
 		return nil, err
 	}
 	defer q.Close()
+	if err := q.NeedOneTable("a plan"); err != nil {
+		return nil, err
+	}
 	groups, _ := logical.FirstAggregate(q.Tree)
 	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: groups != nil}
 	if b.Params, err = storeParams(s.Params); err != nil {
@@ -127,7 +130,10 @@ func (p *Plan) open(ctx context.Context, from, to int, rewrite query.Rewrite, s 
 	statement := query.Statement{Text: string(p.body.Query)}
 	if statement.Syntax, err = sql.Parse(statement.Text, s.Params...); err != nil {
 		return nil, err
+	} else if len(statement.Syntax.Sources()) != 1 {
+		return nil, statement.NeedOneTable("a plan")
 	}
+	statement.Syntax.Sources()[0].Paths = []string{p.Path()} // which may have had a name
 	share, files := p.between(from, to)
 	table, err := p.openFiles(ctx, files, s)
 	if err != nil {
@@ -136,7 +142,7 @@ func (p *Plan) open(ctx context.Context, from, to int, rewrite query.Rewrite, s 
 	if rewrite == nil {
 		rewrite = within(share)
 	}
-	q, err := query.New(ctx, statement, table, s, rewrite)
+	q, err := query.New(ctx, statement, []query.Table{{Table: table, Source: statement.Syntax.Sources()[0], Settings: s}}, s, rewrite)
 	if err == nil {
 		q.Listed = entriesOf(p.body.Files)
 	}

@@ -60,6 +60,9 @@ func Open(ctx context.Context, statement query.Statement, s query.Settings, opti
 	case statement.Path() == "-":
 		return nil, query.Refusal("--state needs files, and cannot remember standard input")
 	}
+	if err := statement.NeedOneTable("--state"); err != nil {
+		return nil, err
+	}
 	job := store.Job{Query: statement.Text, Recipe: query.RecipeOf(statement.Text, s.Params), Settings: query.DescribeReading(s.File)}
 	folder, err := store.Open(options.Folder, job)
 	if err != nil {
@@ -116,9 +119,12 @@ func (st *State) open(ctx context.Context, only []inventory.File, anew bool) (*q
 
 // check refuses a query whose rows would not add up to the whole table's. anew is as from checkTypes.
 func (st *State) check(ctx context.Context, q *query.Query) (anew bool, err error) {
+	if err := q.NeedOneTable("--state"); err != nil {
+		return false, err
+	}
 	err = st.folder.CheckQuery(func(text string) (recipe, meaning string) {
-		if syntax, err := sql.Parse(text, st.settings.Params...); err == nil { // else it means nothing
-			meaning, _, _ = logical.Meaning(syntax, q.Table.Schema())
+		if syntax, err := sql.Parse(text, st.settings.Params...); err == nil && len(syntax.Sources()) == 1 { // else it means nothing
+			meaning, _, _ = logical.Meaning(syntax, logical.Tables{syntax.Sources()[0]: q.Table})
 		}
 		return query.RecipeOf(text, st.settings.Params), meaning
 	})

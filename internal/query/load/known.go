@@ -35,7 +35,7 @@ var errNoneKnown = errors.New("no listed file is known")
 func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (*query.Query, error) {
 	to := s.Into
 	if to == nil || to.Check() != nil || to.Mode != "" && to.Mode != bridge.Append || to.DryRun || to.NoProgress ||
-		Answers(&s).Again || s.NoPruning || statement.Path() == "-" {
+		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.NeedOneTable("a load") != nil {
 		return query.Prepare(ctx, statement, s)
 	}
 	known, outline := bridge.Recall(ctx, *to, statement.Hint(s.Params))

@@ -14,7 +14,7 @@ import (
 // Describe returns all but the way to read the rows of some listed files.
 func Describe(q *query.Query, listed []scan.Entry) (_ bridge.Source, err error) {
 	o := &inventory.Origin{Hint: q.Hint(q.Settings.Params), RowByRow: q.Tree.Properties().RowByRow}
-	o.Meaning, o.Family, err = logical.Meaning(q.Syntax, q.Table.Schema())
+	o.Meaning, o.Family, err = logical.Meaning(q.Syntax, q.Opened())
 	return bridge.Source{
 		Schema: q.Schema(), Recipe: q.Recipe(), Files: query.Spell(listed),
 		Settings: query.DescribeReading(q.Settings.File), Origin: o,

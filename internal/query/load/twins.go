@@ -24,7 +24,7 @@ import (
 
 // AskTable has the first CSV file that is opened ask for the table's types. Other formats
 // cost no connection. Only sluice's own targets can be asked before the rows' schema is known.
-func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Select, schema *arrow.Schema) {
+func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Query, schema *arrow.Schema) {
 	if s.Into == nil || s.Into.Check() != nil {
 		return
 	} else if _, ok := s.Into.Target.(twin.Teller); !ok && schema == nil {
@@ -32,17 +32,23 @@ func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Select, schema
 	}
 	to, file := *s.Into, s.File
 	s.Told, s.Bind.KeepsNulls = true, true
-	s.File.Twins = sync.OnceValues(func() (names []string, _ error) {
-		twins, err := twinsFor(ctx, syntax, file, to, schema)
-		for _, t := range twins {
-			names = append(names, t.Name())
-		}
-		return names, err
-	})
+	s.TwinsOf = func(source *sql.Source) func() ([]string, error) {
+		return sync.OnceValues(func() (names []string, _ error) {
+			twins, err := twinsFor(ctx, syntax, source, file, to, schema)
+			for _, t := range twins {
+				names = append(names, t.Name())
+			}
+			return names, err
+		})
+	}
+	if sources := syntax.Sources(); len(sources) > 0 {
+		s.File.Twins = s.TwinsOf(sources[0])
+	}
 }
 
 // twinsFor leaves out the columns that the user has declared.
-func twinsFor(ctx context.Context, syntax *sql.Select, file scan.FileOptions, to bridge.Destination, schema *arrow.Schema,
+func twinsFor(ctx context.Context, syntax *sql.Query, source *sql.Source, file scan.FileOptions, to bridge.Destination,
+	schema *arrow.Schema,
 ) ([]twin.Twin, error) {
 	columns, err := columnsOf(ctx, to, schema)
 	if err != nil {
@@ -62,7 +68,7 @@ func twinsFor(ctx context.Context, syntax *sql.Select, file scan.FileOptions, to
 	if file.Columns != nil {
 		declared = file.Columns.Fields()
 	}
-	twins := slices.DeleteFunc(logical.Twins(syntax, table), func(t twin.Twin) bool {
+	twins := slices.DeleteFunc(logical.Twins(syntax, source, table), func(t twin.Twin) bool {
 		return slices.ContainsFunc(declared, func(f arrow.Field) bool { return f.Type.ID() != arrow.NULL && strings.EqualFold(f.Name, t.Of) })
 	})
 	isForeign := func(f arrow.Field) bool {
@@ -149,7 +155,7 @@ func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination)
 	if !q.Table.Format().GuessesTypes || to.Check() != nil {
 		return nil
 	}
-	twins, err := twinsFor(ctx, q.Syntax, q.Settings.File, to, q.Schema())
+	twins, err := twinsFor(ctx, q.Syntax, q.Tables[0].Source, q.Settings.File, to, q.Schema())
 	for _, t := range twins {
 		for _, field := range q.Schema().Fields() {
 			id := field.Type.ID()

@@ -18,33 +18,87 @@ type Options struct {
 	KeepsNulls bool
 }
 
-// A binder makes the nodes of one query.
+// Tables has the opened table of each of a statement's sources.
+type Tables map[*sql.Source]*scan.Table
+
+// A binder makes the nodes of one statement.
 type binder struct {
 	Options
+	tables Tables
 	nextID ColumnID
+	// main is set while the first table of a FROM would be a main table of the statement.
+	main bool
+	// describes has each relation say what it means.
+	describes bool
+	origins   map[ColumnID]*origin  // of the scans' columns
+	twins     map[ColumnID][]Column // which go along with a column, though no name finds them
+	shared    []*sharedQuery
+	// outer has the columns that subqueries have taken from the blocks around them.
+	outer []Column
 }
 
-// Bind resolves a query's names against the table that it reads, and types its expressions.
+// A relation is a bound table: its rows, and the names of their columns.
+type relation struct {
+	node Node // which may have more columns than the scope
+	*scope
+	meaning meaning
+}
+
+func newBinder(tables Tables, options Options) *binder {
+	return &binder{Options: options, tables: tables, main: true, origins: map[ColumnID]*origin{}, twins: map[ColumnID][]Column{}}
+}
+
+// Bind resolves a statement's names against the tables that it reads, and types its expressions.
 // The tree has a node for each clause, in the order of their meaning, and is not optimized.
-func Bind(s *sql.Select, table *scan.Table, options Options) (Node, error) {
-	q, err := resolve(s, table.Schema())
+func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
+	b := newBinder(tables, options)
+	r, err := b.query(s, nil, true)
+	return b.withShared(r.node), err
+}
+
+// subquery binds a block within another. It may use the columns of parent, unless that is nil.
+func (b *binder) subquery(s *sql.Query, parent *scope) (relation, error) {
+	return b.query(s, parent, false)
+}
+
+func (b *binder) query(s *sql.Query, parent *scope, isRoot bool) (relation, error) {
+	from, q, err := b.resolveBlock(s, parent)
 	if err != nil {
-		return nil, err
+		return relation{}, err
 	}
-	q.useTwins(table.Schema())
-	tree, err := bindBlock(q, table, options)
-	if _, ok := errors.AsType[*sql.Error](err); ok { // it may count on the types of the table that it fills
-		q, _ = resolve(s, table.Schema())
-		if q.computeWithTwins(table.Schema()) {
-			return bindBlock(q, table, options)
+	var m meaning
+	if b.describes {
+		m = q.describe(s, from)
+	}
+	q.isRoot = isRoot
+	if isRoot {
+		b.useTwins(q, from.scope)
+	}
+	n, err := b.bindBlock(q, from.node)
+	if errors.As(err, new(*sql.Error)) && len(b.twins) > 0 { // it may count on the types of the table that it fills
+		if q, _ = b.resolve(s, from.scope); q != nil && b.computeWithTwins(q, from.scope) {
+			q.isRoot = isRoot
+			n, err = b.bindBlock(q, from.node)
 		}
 	}
-	return tree, err
+	if err != nil {
+		return relation{}, err
+	}
+	return relation{n, newScope(n.Columns()[:q.selected], parent), m}, nil
 }
 
-func bindBlock(q *block, table *scan.Table, options Options) (Node, error) {
-	b := &binder{Options: options}
-	n, err := b.scan(table, q)
+// resolveBlock binds a block's FROM, and replaces the names in its clauses. No table after those is a main one.
+func (b *binder) resolveBlock(s *sql.Query, parent *scope) (from relation, q *block, err error) {
+	from, err = b.table(s.From, parent)
+	b.main = false
+	if err == nil {
+		q, err = b.resolve(s, from.scope)
+	}
+	return from, q, err
+}
+
+func (b *binder) bindBlock(q *block, from Node) (Node, error) {
+	n, err := b.read(from, q)
 	if err == nil && q.where != nil {
 		n, err = b.filter(n, q.where)
 	}
@@ -62,48 +116,6 @@ func (b *binder) newColumn(name string, t arrow.DataType) Column {
 	return Column{b.nextID - 1, arrow.Field{Name: name, Type: t, Nullable: true}}
 }
 
-// scan is the first node, so its columns have their positions for ids. Each field of a struct
-// that the query reads becomes one more, as far as the files allow.
-func (b *binder) scan(table *scan.Table, q *block) (Node, error) {
-	m := &members{table}
-	q.rewrite(m.lift)
-	if q.where != nil {
-		q.where = m.lift(q.where)
-	}
-	// A conflict between files comes first, since it may be why types do not fit.
-	for _, e := range slices.Concat([]*sql.Expr{q.where}, q.keys, q.items, []*sql.Expr{q.having}) {
-		for _, id := range ColumnsOf(e) {
-			if err := m.table.Check(int(id)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	s := &Scan{Table: m.table}
-	for position, field := range m.table.Schema().Fields() {
-		s.All = append(s.All, Column{ColumnID(position), field})
-	}
-	s.Output, b.nextID = s.All, ColumnID(len(s.All))
-	return s, nil
-}
-
-// members extends a table by the fields of structs that a query reads.
-type members struct{ table *scan.Table }
-
-// lift replaces each a.b.c by a column of its own.
-func (m *members) lift(e *sql.Expr) *sql.Expr {
-	e, _ = mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) { return m.lift(child), nil })
-	if e.Kind != sql.KindCall || e.Name != "." || len(e.Args) != 2 || e.Args[0].Kind != sql.KindColumn {
-		return e
-	}
-	name, isText := e.Args[1].Value.([]byte)
-	view, position, ok := m.table.Member(e.Args[0].Index, string(name))
-	if !isText || !ok {
-		return e
-	}
-	m.table = view
-	return columnAt(e, view.Schema().Field(position).Name, position)
-}
-
 // layoutOf spares a wide table's schema from being made again.
 func layoutOf(n Node) Layout {
 	switch n := n.(type) {
@@ -116,8 +128,16 @@ func layoutOf(n Node) Layout {
 	}
 }
 
+// layout is that of a node, and of any outer columns that it lacks.
+func (b *binder) layout(n Node) Layout {
+	if len(b.outer) == 0 {
+		return layoutOf(n)
+	}
+	return NewLayout(slices.Concat(b.outer, n.Columns()), nil)
+}
+
 func (b *binder) filter(input Node, condition *sql.Expr) (Node, error) {
-	predicate, err := layoutOf(input).BindPredicate(condition)
+	predicate, err := b.layout(input).BindPredicate(condition)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +154,7 @@ type projection struct {
 }
 
 func (b *binder) newProjection(input Node) *projection {
-	return &projection{b, Project{Input: input}, layoutOf(input), make(map[string]int), make(map[ColumnID]bool)}
+	return &projection{b, Project{Input: input}, b.layout(input), make(map[string]int), make(map[ColumnID]bool)}
 }
 
 // add returns the column of an expression. If shares is set, that is an earlier item's where they compute the same.
@@ -149,25 +169,35 @@ func (p *projection) add(name string, e *sql.Expr, shares bool) (Column, error) 
 	} else if !ok {
 		p.byKey[key] = len(p.Items)
 	}
-	column := Column{ColumnID(e.Index), arrow.Field{Name: name, Type: bound.Type(), Nullable: true}}
+	return p.put(name, e, bound.Type()), nil
+}
+
+// put adds an item whose type is known.
+func (p *projection) put(name string, e *sql.Expr, t arrow.DataType) Column {
+	column := Column{ColumnID(e.Index), arrow.Field{Name: name, Type: t, Nullable: true}}
 	if e.Kind != sql.KindColumn || p.passed[column.ID] {
-		column = p.newColumn(name, bound.Type())
+		column = p.newColumn(name, t)
 	}
 	p.passed[column.ID] = true
 	p.Items = append(p.Items, Item{column, e})
-	return column, nil
+	return column
 }
 
 // finish adds the select list, DISTINCT, ORDER BY and LIMIT.
 func (b *binder) finish(input Node, q *block) (Node, error) {
 	p := b.newProjection(input)
 	for i, e := range q.items[:q.selected] {
-		if _, err := p.add(q.names[i], e, false); err != nil {
+		if _, err := p.add(q.names[i], e, false); err != nil && q.onlyPasses(e) {
+			p.put(q.names[i], e, p.layout.typeOf(ColumnID(e.Index)))
+		} else if err != nil {
 			return nil, err
 		}
-		if b.KeepsNulls && e.Kind == sql.KindLiteral && e.Type.ID() == arrow.NULL {
+		if (b.KeepsNulls || !q.isRoot) && e.Kind == sql.KindLiteral && e.Type.ID() == arrow.NULL {
 			p.Items[i].Type = arrow.Null
 		}
+	}
+	if !q.isRoot {
+		p.passTwins(!q.distinct)
 	}
 	selected := p.Columns()
 	var keys []SortKey

@@ -11,7 +11,6 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/internal/twin"
 )
 
 // maxExpansion bounds the nodes that aliases may add to a query. Each alias that
@@ -21,6 +20,7 @@ const maxExpansion = 1 << 20
 // A block is a SELECT with its stars, aliases and positions replaced, so that its
 // expressions refer to columns alone, and by their ids.
 type block struct {
+	isRoot   bool // whether its rows are the statement's
 	names    []string
 	items    []*sql.Expr // those selected, and then those that are only sorted by
 	selected int
@@ -39,6 +39,11 @@ func (q *block) aggregates() bool {
 	return len(q.keys) > 0 || q.having != nil || slices.ContainsFunc(q.items, hasAggregate)
 }
 
+// onlyPasses reports whether a selected item is a column that may never be read, and so can be of any type.
+func (q *block) onlyPasses(item *sql.Expr) bool {
+	return !q.isRoot && !q.distinct && item.Kind == sql.KindColumn
+}
+
 // rewrite replaces each expression that comes after the filter.
 func (q *block) rewrite(replace func(*sql.Expr) *sql.Expr) {
 	for _, list := range [][]*sql.Expr{q.keys, q.items} {
@@ -54,13 +59,18 @@ func (q *block) rewrite(replace func(*sql.Expr) *sql.Expr) {
 type resolver struct {
 	block
 	functions func() []string // the scalar ones, listed only if the query calls any
-	table     *arrow.Schema
+	binder    *binder
+	scope     *scope
 	aliases   map[string]*sql.Expr // by lower-case name
 	expanded  int
 }
 
-func resolve(s *sql.Select, table *arrow.Schema) (_ *block, err error) {
-	r := &resolver{functions: sync.OnceValue(expr.Functions), table: table, aliases: make(map[string]*sql.Expr)}
+func (b *binder) newResolver(in *scope) *resolver {
+	return &resolver{functions: sync.OnceValue(expr.Functions), binder: b, scope: in, aliases: make(map[string]*sql.Expr)}
+}
+
+func (b *binder) resolve(s *sql.Query, in *scope) (_ *block, err error) {
+	r := b.newResolver(in)
 	for _, item := range s.Items {
 		if err := r.addItem(item); err != nil {
 			return nil, err
@@ -94,7 +104,7 @@ func resolve(s *sql.Select, table *arrow.Schema) (_ *block, err error) {
 
 func (r *resolver) addItem(item sql.Item) error {
 	if item.Expr == nil {
-		return r.addStar(item.Exclude)
+		return r.addStar(item)
 	}
 	e, err := r.expand(item.Expr, false)
 	if err != nil {
@@ -113,24 +123,15 @@ func (r *resolver) addItem(item sql.Item) error {
 	return nil
 }
 
-func (r *resolver) addStar(exclude []*sql.Expr) error {
-	excluded := make(map[int]bool)
-	for _, e := range exclude {
-		column, err := e.Resolve(r.table)
-		if err != nil {
-			return err
-		}
-		excluded[column] = true
+func (r *resolver) addStar(star sql.Item) error {
+	columns, _, err := r.scope.star(star)
+	for _, column := range columns {
+		r.names, r.items = append(r.names, column.Name), append(r.items, column.Ref())
 	}
-	for column, field := range r.table.Fields() {
-		if !excluded[column] && !twin.Is(field) {
-			r.names, r.items = append(r.names, field.Name), append(r.items, columnAt(sql.ColAt(column), field.Name, column))
-		}
-	}
-	return nil
+	return err
 }
 
-func (r *resolver) addKeys(s *sql.Select) error {
+func (r *resolver) addKeys(s *sql.Query) error {
 	for _, item := range r.items {
 		if s.GroupByAll && !hasAggregate(item) && hasColumn(item) {
 			r.keys = append(r.keys, item)
@@ -164,6 +165,7 @@ func (r *resolver) itemOrExpr(e *sql.Expr) (*sql.Expr, error) {
 // expand replaces names. One that could be a column or an alias is the column,
 // unless aliasesFirst is set and it is neither a key nor inside an aggregate.
 func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
+	e = r.scope.qualify(e)
 	if e.Kind != sql.KindColumn {
 		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
 			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
@@ -172,10 +174,10 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 			return r.expand(child, aliasesFirst && !isAggregate(e))
 		})
 	}
-	column, err := e.Resolve(r.table)
-	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == column }
+	column, owner, err := r.scope.find(e)
+	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == int(column.ID) }
 	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil && e.Table == "" &&
-		(err != nil || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
+		(err != nil || owner != r.scope || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
 		if find(aliased, func(*sql.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
 			return nil, e.Errorf("the query's aliases expand to more than %d terms", maxExpansion)
 		}
@@ -184,5 +186,8 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return columnAt(e, r.table.Field(column).Name, column), nil
+	if owner != r.scope && Position(r.binder.outer, column.ID) < 0 {
+		r.binder.outer = append(r.binder.outer, column)
+	}
+	return columnAt(e, column.Name, int(column.ID)), nil
 }

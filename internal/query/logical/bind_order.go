@@ -5,10 +5,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/internal/sql"
-	"github.com/sluice/sluice/vector"
 )
 
 // addOrder makes each sort key one more item.
@@ -44,7 +42,7 @@ func (r *resolver) selectedAs(e *sql.Expr) *sql.Expr {
 	return r.aliases[strings.ToLower(e.Name)]
 }
 
-func rangeOf(s *sql.Select) (w sorting.Range, err error) {
+func rangeOf(s *sql.Query) (w sorting.Range, err error) {
 	if w.Limit, err = rowCount(s.Limit, "LIMIT", -1); err == nil {
 		w.Offset, err = rowCount(s.Offset, "OFFSET", 0)
 	}
@@ -56,16 +54,9 @@ func rowCount(e *sql.Expr, clause string, otherwise int64) (int64, error) {
 	if e == nil {
 		return otherwise, nil
 	}
-	if hasColumn(e) || hasAggregate(e) {
-		return 0, e.Errorf("%s takes a constant", clause)
-	}
-	bound, err := expr.Bind(expr.Cast(e, arrow.PrimitiveTypes.Int64), arrow.NewSchema(nil, nil))
+	row, err := evaluate(e, arrow.PrimitiveTypes.Int64, clause)
 	if err != nil {
 		return 0, err
-	}
-	row, err := expr.NewEvaluator(bound).Eval(&vector.Batch{Len: 1})
-	if err != nil {
-		return 0, e.Errorf("%s: %v", clause, err)
 	}
 	n, ok := row.Columns[0].Scalar(0).(int64)
 	if !ok {

@@ -14,28 +14,29 @@ import (
 
 // useTwins has each selected column that is passed on unchanged come from its twin, if the
 // table has one. A key of the groups goes with it, so that 1.1 and 1.10 stay two texts.
-func (q *block) useTwins(table *arrow.Schema) {
-	fields := table.Fields()
-	if !slices.ContainsFunc(fields, twin.Is) {
+func (b *binder) useTwins(q *block, in *scope) {
+	if len(b.twins) == 0 {
 		return
 	}
-	keys := slices.Clone(q.keys)
+	var pairs [][2]*sql.Expr // of a key and its twin
 	for i, item := range q.items[:q.selected] {
 		own := cmp.Or(passedOn(item), argumentOf(item, "sum", "min", "max"))
 		if own == nil {
 			continue
 		}
-		t, place := findTwin(fields, own.Name, q.names[i])
-		isKey := item == own && (q.distinct || q.aggregates())
-		if place < 0 || prefersOwn(t.Kind, fields[own.Index].Type, isKey) ||
-			t.Kind == twin.Amount && fields[place].Type.ID() != arrow.DECIMAL128 {
+		t, found, ok := findTwin(b.twins[ColumnID(own.Index)], q.names[i])
+		if !ok {
+			continue
+		}
+		ownType, isKey := in.typeOf(ColumnID(own.Index)), item == own && (q.distinct || q.aggregates())
+		if prefersOwn(t.Kind, ownType, isKey) || t.Kind == twin.Amount && found.Type.ID() != arrow.DECIMAL128 {
 			continue
 		}
 		isOwn := func(e *sql.Expr) bool { return e.Kind == sql.KindColumn && e.Index == own.Index }
-		column := columnAt(own, own.Name, place)
+		column := columnAt(own, own.Name, int(found.ID))
 		switch {
 		case argumentOf(item, "min", "max") != nil: // the inferred values choose, and the text is taken
-			if fields[own.Index].Type.ID() != arrow.STRING {
+			if ownType.ID() != arrow.STRING {
 				q.items[i] = item.WithArgs([]*sql.Expr{column, own})
 				q.items[i].Name, q.items[i].Distinct = "arg_"+item.Name, false
 			}
@@ -43,10 +44,10 @@ func (q *block) useTwins(table *arrow.Schema) {
 		case item != own:
 			q.items[i] = item.WithArgs(slices.Concat([]*sql.Expr{column}, item.Args[1:]))
 			continue
-		case slices.ContainsFunc(keys, isOwn):
-			q.keys = append(q.keys, column)
+		case slices.ContainsFunc(q.keys, isOwn):
+			pairs = append(pairs, [2]*sql.Expr{own, column})
 		}
-		if ownType := fields[own.Index].Type; isKey && ownType.ID() != arrow.NULL && !arrow.TypeEqual(ownType, fields[place].Type) {
+		if isKey && ownType.ID() != arrow.NULL && !arrow.TypeEqual(ownType, found.Type) {
 			q.retypedKeys = append(q.retypedKeys, fmt.Sprintf("%d.%s", i, t.Kind))
 		}
 		q.items[i] = column
@@ -56,25 +57,21 @@ func (q *block) useTwins(table *arrow.Schema) {
 			}
 		}
 	}
-	q.settleKeys(len(keys), fields)
+	q.settleKeys(pairs)
 }
 
 // computeWithTwins has the whole query read the twins that are numbers, truths or times, so that
 // "WHERE n > 8" works on 007. It reports whether there are any.
-func (q *block) computeWithTwins(table *arrow.Schema) (found bool) {
-	fields := table.Fields()
+func (b *binder) computeWithTwins(q *block, in *scope) (found bool) {
 	replace := func(e *sql.Expr) *sql.Expr {
 		return MapColumns(e, func(column *sql.Expr) *sql.Expr {
-			place := slices.IndexFunc(fields, func(field arrow.Field) bool {
-				t, ok := twin.Parse(field.Name)
-				return ok && strings.EqualFold(t.Of, column.Name) && !t.Kind.IsText() && t.Names() == nil &&
-					!prefersOwn(t.Kind, fields[column.Index].Type, true)
-			})
-			if place < 0 {
-				return column
+			for _, other := range b.twins[ColumnID(column.Index)] {
+				if t, _ := twin.Parse(other.Name); !t.Kind.IsText() && !prefersOwn(t.Kind, in.typeOf(ColumnID(column.Index)), true) {
+					found = true
+					return columnAt(column, column.Name, int(other.ID))
+				}
 			}
-			found = true
-			return columnAt(column, column.Name, place)
+			return column
 		})
 	}
 	if q.rewrite(replace); q.where != nil {
@@ -83,21 +80,16 @@ func (q *block) computeWithTwins(table *arrow.Schema) (found bool) {
 	return found
 }
 
-// settleKeys moves the twins, which follow the n written keys, to their columns' places. A column
-// stays a key, after all others, only if the groups' other expressions need it.
-func (q *block) settleKeys(n int, fields []arrow.Field) {
-	twins := slices.Clone(q.keys[n:])
-	q.keys = q.keys[:n]
+// settleKeys puts each twin in its key's place. A column stays a key, after all others, only if
+// the groups' other expressions need it.
+func (q *block) settleKeys(pairs [][2]*sql.Expr) {
 	var implied []*sql.Expr
-	for _, column := range twins {
-		at := slices.IndexFunc(q.keys[:n], func(key *sql.Expr) bool {
-			return key.Kind == sql.KindColumn && key.Name == column.Name && !twin.Is(fields[key.Index])
-		})
-		if at < 0 { // it has another twin too
-			q.keys = append(q.keys, column)
+	for _, pair := range pairs {
+		own, column := pair[0], pair[1]
+		if !slices.ContainsFunc(q.keys, func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == own.Index }) {
+			q.keys = append(q.keys, column) // it has another twin too
 			continue
 		}
-		own := q.keys[at]
 		for i, key := range q.keys { // it may be written twice
 			if key.Kind == sql.KindColumn && key.Index == own.Index {
 				q.keys[i] = column
@@ -119,16 +111,54 @@ func usesOutsideAggregates(e *sql.Expr, column int) bool {
 		slices.ContainsFunc(e.Args, func(arg *sql.Expr) bool { return usesOutsideAggregates(arg, column) })
 }
 
-// findTwin returns the twin of a column for an output, and its place among the fields or -1.
-func findTwin(fields []arrow.Field, column, output string) (found twin.Twin, place int) {
-	place = -1
-	for i, field := range fields {
-		t, ok := twin.Parse(field.Name)
-		if ok && strings.EqualFold(t.Of, column) && (t.Into == output || place < 0 && strings.EqualFold(t.Into, output)) {
-			found, place = t, i
+// findTwin returns the one of a column's twins that is for an output.
+func findTwin(twins []Column, output string) (found twin.Twin, column Column, ok bool) {
+	for _, other := range twins {
+		if t, _ := twin.Parse(other.Name); t.Into == output || !ok && strings.EqualFold(t.Into, output) {
+			found, column, ok = t, other, true
 		}
 	}
-	return found, place
+	return found, column, ok
+}
+
+// noteTwins ties the twins among a scan's columns to the others, and returns those.
+func (b *binder) noteTwins(all []Column) []Column {
+	columns := slices.DeleteFunc(slices.Clone(all), func(c Column) bool { return twin.Is(c.Field) })
+	for _, other := range all {
+		t, ok := twin.Parse(other.Name)
+		if !ok || t.Names() != nil {
+			continue
+		}
+		for _, column := range columns {
+			if strings.EqualFold(column.Name, t.Of) {
+				b.twins[column.ID] = append(b.twins[column.ID], other)
+			}
+		}
+	}
+	return columns
+}
+
+// passTwins has the twins go along with the columns that a subquery passes on, if they may.
+func (p *projection) passTwins(may bool) {
+	for _, item := range p.Items {
+		if item.Expr.Kind != sql.KindColumn {
+			continue
+		}
+		var passed []Column
+		for _, other := range p.twins[ColumnID(item.Expr.Index)] {
+			if _, ok := p.layout.positions[other.ID]; !ok || !may {
+				continue
+			} else if !p.passed[other.ID] {
+				p.put(other.Name, other.Ref(), other.Type)
+			}
+			passed = append(passed, other)
+		}
+		if passed != nil {
+			p.twins[item.ID] = passed
+		} else {
+			delete(p.twins, item.ID)
+		}
+	}
 }
 
 // prefersOwn reports whether a column is better loaded with its inferred type. A target

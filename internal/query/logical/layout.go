@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/vector"
 )
 
 // Layout gives columns their positions in a batch, for binding expressions to it.
@@ -36,6 +37,10 @@ func (l Layout) Position(id ColumnID) int {
 		panic("a node uses a column that its input lacks")
 	}
 	return position
+}
+
+func (l Layout) typeOf(id ColumnID) arrow.DataType {
+	return vector.ValueType(l.Schema.Field(l.Position(id)).Type)
 }
 
 // Positions returns those of some columns.

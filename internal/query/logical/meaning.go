@@ -23,47 +23,106 @@ import (
 //
 //	SELECT K, sum(v) AS n FROM 'in' WHERE day = ? GROUP BY 1
 //	(select (item "k") (item ("sum" "v") "n")) (where ("=" "day" string:"monday")) (group "k")
-func Meaning(s *sql.Select, table *arrow.Schema) (meaning, family string, _ error) {
-	q, err := resolve(s, table)
+//
+// The tables of a FROM are described only if there is more to it than one source:
+//
+//	SELECT b.v FROM 'in' a JOIN 'other' b USING (k)
+//	(select (item (of 1 "v"))) (from (join inner (table) (table) (on ("=" (of 0 "k") (of 1 "k"))) (using "k")))
+func Meaning(s *sql.Query, tables Tables) (whole, family string, _ error) {
+	b := newBinder(tables, Options{})
+	b.describes = true
+	from, q, err := b.resolveBlock(s, nil)
 	if err != nil {
 		return "", "", err
 	}
+	m := q.describe(s, from)
+	for _, shared := range b.shared {
+		m = m.then(compose("with", shared.meaning))
+	}
+	return m.whole, m.family, nil
+}
+
+// A meaning is the text of a part of a query, and that of its family.
+type meaning struct{ whole, family string }
+
+func plain(text string) meaning { return meaning{text, text} }
+
+func (m meaning) then(next meaning) meaning {
+	return meaning{m.whole + " " + next.whole, m.family + " " + next.family}
+}
+
+func compose(head string, parts ...meaning) meaning {
+	whole, family := make([]string, len(parts)), make([]string, len(parts))
+	for i, part := range parts {
+		whole[i], family[i] = part.whole, part.family
+	}
+	return meaning{form(head, whole...), form(head, family...)}
+}
+
+// oneSource is the meaning of any table of files.
+const oneSource = "(table)"
+
+// describe is for a block that has just been resolved.
+func (q *block) describe(s *sql.Query, from relation) meaning {
+	label := from.label
 	items, at := []string{"select"}, 0
 	if q.distinct {
 		items = append(items, "distinct")
 	}
 	for _, item := range s.Items {
 		if item.Expr != nil {
-			items = append(items, encodeItem(q.items[at], item.Alias))
+			items = append(items, encodeItem(label(q.items[at]), item.Alias))
 			at++
 			continue
 		}
-		star := resolver{table: table}
-		_ = star.addStar(item.Exclude) // which has passed
-		at += len(star.items)
-		items = append(items, encodeStar(item.Exclude, table))
+		columns, excluded, _ := from.star(item) // which has passed
+		at += len(columns)
+		items = append(items, from.encodeStar(item.Table, excluded))
 	}
-	var rest []string
+	m := plain(form(items[0], items[1:]...))
+	add := func(text string) { m = m.then(plain(text)) }
+	if from.meaning.whole != oneSource {
+		m = m.then(compose("from", from.meaning))
+	}
+	if q.where != nil {
+		m = m.then(compose("where", meaning{encode(label(q.where)), encodeWithoutConstants(label(q.where))}))
+	}
 	if len(q.keys) > 0 {
-		rest = append(rest, form("group", encodeAll(q.keys)...))
+		add(form("group", from.encodeAll(q.keys)...))
 	}
 	if q.having != nil {
-		rest = append(rest, form("having", encode(q.having)))
+		add(form("having", encode(label(q.having))))
 	}
 	for _, key := range q.order {
-		rest = append(rest, fmt.Sprintf("(order %s descending:%t nulls-first:%t)", encode(q.items[key.Column]), key.Descending, key.NullsFirst))
+		add(fmt.Sprintf("(order %s descending:%t nulls-first:%t)", encode(label(q.items[key.Column])), key.Descending, key.NullsFirst))
 	}
 	if q.rows != AllRows {
-		rest = append(rest, fmt.Sprintf("(limit %d offset %d)", q.rows.Limit, q.rows.Offset))
+		add(fmt.Sprintf("(limit %d offset %d)", q.rows.Limit, q.rows.Offset))
 	}
-	whole := func(encodeWhere func(*sql.Expr) string) string {
-		clauses := []string{form(items[0], items[1:]...)}
-		if q.where != nil {
-			clauses = append(clauses, form("where", encodeWhere(q.where)))
+	return m
+}
+
+// label readies an expression for encoding. Where a name alone might not tell a column, its Table
+// gets the number of its table in FROM, after an "outer" for each block that this lies further out.
+func (s *scope) label(e *sql.Expr) *sql.Expr {
+	return MapColumns(e, func(column *sql.Expr) *sql.Expr {
+		column = column.WithArgs(nil)
+		column.Table = ""
+		for in, prefix := s, ""; in != nil; in, prefix = in.parent, prefix+"outer " {
+			if table := in.tableOf(ColumnID(column.Index)); table >= 0 && (in != s || len(s.tables) > 1) {
+				column.Table = prefix + strconv.Itoa(table)
+				break
+			}
 		}
-		return strings.Join(append(clauses, rest...), " ")
+		return column
+	})
+}
+
+func (s *scope) encodeAll(exprs []*sql.Expr) (texts []string) {
+	for _, e := range exprs {
+		texts = append(texts, encode(s.label(e)))
 	}
-	return whole(encode), whole(encodeWithoutConstants), nil
+	return texts
 }
 
 func form(head string, parts ...string) string {
@@ -77,13 +136,15 @@ func encodeItem(e *sql.Expr, alias string) string {
 	return form("item", encode(e), strconv.QuoteToASCII(alias))
 }
 
-func encodeStar(exclude []*sql.Expr, table *arrow.Schema) string {
+func (s *scope) encodeStar(table *sql.Expr, excluded []Column) string {
 	var names []string
-	for _, e := range exclude {
-		column, _ := e.Resolve(table)
-		names = append(names, strconv.QuoteToASCII(table.Field(column).Name))
+	for _, column := range excluded {
+		names = append(names, encode(s.label(column.Ref())))
 	}
 	slices.Sort(names)
+	if table != nil && len(s.tables) > 1 {
+		return form("star-of "+strconv.Itoa(s.tableNamed(table.Name)), slices.Compact(names)...)
+	}
 	return form("star", slices.Compact(names)...)
 }
 
@@ -97,6 +158,9 @@ func encodeAll(exprs []*sql.Expr) (texts []string) {
 func encode(e *sql.Expr) string {
 	switch e.Kind {
 	case sql.KindColumn:
+		if e.Table != "" {
+			return form("of", e.Table, strconv.QuoteToASCII(e.Name))
+		}
 		return strconv.QuoteToASCII(e.Name)
 	case sql.KindLiteral:
 		return encodeType(e.Type) + ":" + encodeValue(e.Value)
@@ -180,6 +244,8 @@ func encodeInput(e *sql.Expr) string {
 		}
 		if e.Kind == sql.KindColumn && strings.Contains(e.Name, ".") {
 			e = sql.Col(strings.ToLower(e.Name))
+		} else if e.Kind == sql.KindColumn {
+			e = sql.Col(e.Name)
 		}
 		return e, nil
 	}

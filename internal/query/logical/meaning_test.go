@@ -2,22 +2,29 @@ package logical
 
 import (
 	"testing"
+	"testing/fstest"
 	"time"
 
-	"github.com/apache/arrow/go/v14/arrow"
-
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/csv"
 )
 
 func meaningOf(t *testing.T, text string, params ...any) (meaning, family string) {
 	t.Helper()
-	var fields []arrow.Field
-	for _, name := range []string{"k", "v", "n", "N", "day"} {
-		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64})
+	files := fstest.MapFS{"t": {Data: []byte("k,v,n,N,day\n1,2,3,4,5\n")}}
+	table, err := scan.Open(t.Context(), "t", scan.Options{Formats: []scan.Format{csv.Format}, Stores: map[string]scan.Store{"": scan.FS(files)}})
+	if err != nil {
+		t.Fatal(err)
 	}
+	defer table.Close()
 	query, err := sql.Parse(text, params...)
 	if err == nil {
-		meaning, family, err = Meaning(query, arrow.NewSchema(fields, nil))
+		tables := Tables{}
+		for _, source := range query.Sources() {
+			tables[source] = table
+		}
+		meaning, family, err = Meaning(query, tables)
 	}
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)

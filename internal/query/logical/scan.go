@@ -11,6 +11,11 @@ import (
 
 // Scan reads a table.
 type Scan struct {
+	// Source is the table as the query has it, and Main tells a main table from a lookup: whether it
+	// is the first in FROM, in a branch of any UNION ALL. Both last wherever the scan is moved.
+	Source *sql.Source
+	Main   bool
+
 	Table  *scan.Table
 	All    []Column // the table's, in its order
 	Output []Column // some of those

@@ -33,26 +33,34 @@ func argumentOf(item *sql.Expr, functions ...string) *sql.Expr {
 	return item.Args[0]
 }
 
-// Twins returns the twins that a query needs to fill a table. table has one for each of
-// its columns, with Into and Kind.
-func Twins(s *sql.Select, table []twin.Twin) (twins []twin.Twin) {
-	used := usedNames(s)
+// Twins returns the twins of a source that a statement needs to fill a table. table has one for
+// each of its columns, with Into and Kind.
+func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Twin) {
+	used, usesAll := namesInUse(s)
+	items := itemsOf(s)
 	hasStar := slices.ContainsFunc(s.Items, func(item sql.Item) bool { return item.Expr == nil })
 	sortsByPlace := slices.ContainsFunc(s.OrderBy, func(o sql.Order) bool { return o.Expr == nil || !hasColumn(o.Expr) })
 	for _, t := range table {
-		switch item := itemFor(s.Items, t.Into); {
+		var column *sql.Expr
+		switch item := itemFor(items, t.Into); {
 		case item != nil && passedOn(item.Expr) != nil:
-			t.Of = passedOn(item.Expr).Name
+			column = passedOn(item.Expr)
 		case item != nil && argumentOf(item.Expr, "sum") != nil && (t.Kind == twin.Numeral || t.Kind == twin.Decimal):
-			t.Of, t.Kind = item.Expr.Args[0].Name, twin.Amount
+			column, t.Kind = item.Expr.Args[0], twin.Amount
 		case item != nil && argumentOf(item.Expr, "min", "max") != nil && t.Kind == twin.Text:
-			t.Of = item.Expr.Args[0].Name
+			column = item.Expr.Args[0]
 		case item == nil && hasStar:
-			t.Of = t.Into
+			column = sql.Col(t.Into)
 		default:
 			continue
 		}
-		if t.Kind == twin.Inferred || t.Kind == twin.Dated || sortsByPlace || used[strings.ToLower(t.Into)] {
+		names := namesDownTo(source, s.From, column)
+		if names == nil {
+			continue
+		}
+		t.Of = names[len(names)-1]
+		isUsed := slices.ContainsFunc(append(names, t.Into), func(name string) bool { return used[strings.ToLower(name)] })
+		if t.Kind == twin.Inferred || t.Kind == twin.Dated || sortsByPlace || usesAll || isUsed {
 			used[strings.ToLower(t.Of)] = true
 		}
 		if t.Kind != twin.Inferred {
@@ -69,9 +77,13 @@ var defaultName = regexp.MustCompile(`(?i)^column\d+$`)
 
 // TakesNames reports whether a file without a header may get the names of a table's columns: whether
 // the query has a star, and neither it nor the table has the names that such a file otherwise gets.
-func TakesNames(s *sql.Select, table []string) bool {
-	names, hasStar := slices.AppendSeq(slices.Clone(table), maps.Keys(usedNames(s))), false
-	for _, item := range s.Items {
+func TakesNames(s *sql.Query, table []string) bool {
+	if sources := s.Sources(); len(sources) != 1 || !slices.Equal(sql.Leaves(s.From), []sql.Table{sources[0]}) {
+		return false
+	}
+	used, _ := namesInUse(s)
+	names, hasStar := slices.AppendSeq(slices.Clone(table), maps.Keys(used)), false
+	for _, item := range itemsOf(s) {
 		hasStar = hasStar || item.Expr == nil
 		for _, e := range append(slices.Clip(item.Exclude), item.Expr) {
 			if e != nil && passedOn(e) != nil {
@@ -95,10 +107,50 @@ func itemFor(items []sql.Item, column string) (found *sql.Item) {
 	return found
 }
 
-// usedNames has, in lower case, the names with which a query computes, filters or sorts.
-func usedNames(s *sql.Select) map[string]bool {
-	exprs := []*sql.Expr{s.Where, s.Having}
-	for _, item := range s.Items {
+func itemsOf(s *sql.Query) []sql.Item {
+	items := slices.Clone(s.Items)
+	for i, item := range items {
+		items[i].Expr = withTables(item.Expr, s.From)
+	}
+	return items
+}
+
+// namesInUse has, in lower case, the names with which a statement computes, joins, filters or sorts.
+// usesAll means that it may do so with any column.
+func namesInUse(s *sql.Query) (used map[string]bool, usesAll bool) {
+	used = make(map[string]bool)
+	for _, block := range s.Blocks {
+		exprs := computedIn(block)
+		for joins := []sql.Table{block.From}; len(joins) > 0; joins = joins[1:] {
+			switch t := joins[0].(type) {
+			case *sql.Join:
+				exprs, joins = append(append(exprs, t.On), t.Using...), append(joins, t.Left, t.Right)
+				usesAll = usesAll || t.Natural
+			case *sql.Aliased:
+				joins = append(joins, t.Table)
+			case *sql.SetOperation:
+				usesAll = true
+			}
+		}
+		usesAll = usesAll || block != s && (groups(block) || block.OrderBy != nil)
+		for _, e := range exprs {
+			find(withTables(e, block.From), func(e *sql.Expr) bool {
+				if _, name, ok := e.Qualified(); ok {
+					used[strings.ToLower(name)] = true
+				} else if e.Kind == sql.KindColumn {
+					used[strings.ToLower(e.Name)] = true
+				}
+				return false
+			})
+		}
+	}
+	return used, usesAll
+}
+
+// computedIn lists a block's expressions, but for the columns that it only passes on.
+func computedIn(s *sql.Query) []*sql.Expr {
+	exprs, items := []*sql.Expr{s.Where, s.Having}, itemsOf(s)
+	for _, item := range items {
 		if e := item.Expr; e != nil && passedOn(e) == nil {
 			exprs = append(exprs, e)
 		} else if e != nil && e.Kind == sql.KindCall {
@@ -106,31 +158,25 @@ func usedNames(s *sql.Select) map[string]bool {
 		}
 	}
 	for _, key := range s.GroupBy {
+		key = withTables(key, s.From)
 		isSelected := func(item sql.Item) bool {
 			return item.Expr != nil && item.Expr.Kind == sql.KindColumn &&
 				(strings.EqualFold(item.Expr.Name, key.Name) || strings.EqualFold(item.Alias, key.Name))
 		}
-		if key.Kind != sql.KindColumn || !slices.ContainsFunc(s.Items, isSelected) {
+		if key.Kind != sql.KindColumn || !slices.ContainsFunc(items, isSelected) {
 			exprs = append(exprs, key)
 		}
 	}
 	for _, o := range s.OrderBy {
 		exprs = append(exprs, o.Expr)
 	}
-	used := make(map[string]bool)
-	for _, e := range exprs {
-		find(e, func(e *sql.Expr) bool {
-			if e.Kind == sql.KindColumn {
-				used[strings.ToLower(e.Name)] = true
-			}
-			return false
-		})
-	}
-	return used
+	return exprs
 }
 
 // Groups reports whether a query may put rows together, so that its states depend on its twins.
-func Groups(s *sql.Select) bool {
+func Groups(s *sql.Query) bool { return slices.ContainsFunc(s.Blocks, groups) }
+
+func groups(s *sql.Query) bool {
 	return s.Distinct || s.GroupByAll || len(s.GroupBy) > 0 || s.Having != nil ||
 		slices.ContainsFunc(s.Items, func(item sql.Item) bool { return hasAggregate(item.Expr) })
 }

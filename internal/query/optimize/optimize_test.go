@@ -70,7 +70,11 @@ func describePass(t *testing.T, pass int, query string) string {
 
 func bind(t *testing.T, query string) logical.Node {
 	syntax := must(sql.Parse(query))
-	table := must(scan.Open(t.Context(), syntax.From, scan.Options{Formats: []scan.Format{parquet.Format}}))
-	t.Cleanup(func() { table.Close() })
-	return must(logical.Bind(syntax, table, logical.Options{}))
+	tables := logical.Tables{}
+	for _, source := range syntax.Sources() {
+		table := must(scan.Open(t.Context(), source.Paths[0], scan.Options{Formats: []scan.Format{parquet.Format}}))
+		t.Cleanup(func() { table.Close() })
+		tables[source] = table
+	}
+	return must(logical.Bind(syntax, tables, logical.Options{}))
 }

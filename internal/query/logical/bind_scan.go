@@ -1,0 +1,101 @@
+package logical
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/sql"
+)
+
+// An origin is the place of a column in a table.
+type origin struct {
+	scan     *Scan // with all the fields of structs that have been made columns so far
+	position int
+}
+
+func (b *binder) scan(source *sql.Source, parent *scope) relation {
+	s := &Scan{Source: source, Main: b.main, Table: b.tables[source]}
+	latest := new(Scan)
+	for position, field := range s.Table.Schema().Fields() {
+		s.All = append(s.All, Column{b.nextID, field})
+		b.origins[b.nextID] = &origin{latest, position}
+		b.nextID++
+	}
+	s.Output = s.All
+	*latest = *s
+	return relation{s, newScope(b.noteTwins(s.All), parent), plain(oneSource)}
+}
+
+// read readies the tables below a block for its expressions. Each field of a struct that
+// those read becomes a column, as far as the files allow.
+func (b *binder) read(from Node, q *block) (Node, error) {
+	lift := func(e *sql.Expr) *sql.Expr { return b.liftFields(&from, e) }
+	q.rewrite(lift)
+	if q.where != nil {
+		q.where = lift(q.where)
+	}
+	return from, b.checkConflicts(slices.Concat(
+		[]*sql.Expr{q.where}, q.keys, slices.DeleteFunc(slices.Clone(q.items), q.onlyPasses), []*sql.Expr{q.having})...)
+}
+
+// checkConflicts comes before expressions are typed, since a conflict between files may be why types do not fit.
+func (b *binder) checkConflicts(exprs ...*sql.Expr) error {
+	for _, e := range exprs {
+		for _, id := range ColumnsOf(e) {
+			if o := b.origins[id]; o != nil {
+				if err := o.scan.Table.Check(o.position); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// liftFields replaces each a.b.c by a column of its own, which it has a tree give.
+func (b *binder) liftFields(tree *Node, e *sql.Expr) *sql.Expr {
+	e, _ = mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) { return b.liftFields(tree, child), nil })
+	_, name, ok := e.Qualified()
+	if !ok {
+		return e
+	}
+	parent := ColumnID(e.Args[0].Index)
+	o := b.origins[parent]
+	if o == nil {
+		return e
+	}
+	view, position, ok := o.scan.Table.Member(o.position, name)
+	if !ok {
+		return e
+	}
+	if s := o.scan; position == len(s.All) {
+		s.Table, s.All = view, append(slices.Clip(s.All), Column{b.nextID, view.Schema().Field(position)})
+		b.origins[b.nextID] = &origin{s, position}
+		b.nextID++
+	}
+	field := o.scan.All[position]
+	exposed := expose(*tree, o.scan, parent, field)
+	if Position(exposed.Columns(), field.ID) < 0 {
+		return e
+	}
+	*tree = exposed
+	return columnAt(e, field.Name, int(field.ID))
+}
+
+// expose has a field go from its scan wherever its struct goes.
+func expose(tree Node, latest *Scan, parent ColumnID, field Column) Node {
+	return Transform(tree, func(n Node) Node {
+		switch n := n.(type) {
+		case *Scan:
+			if Position(n.All, parent) >= 0 {
+				next := *n
+				next.Table, next.All, next.Output = latest.Table, latest.All, latest.All
+				return &next
+			}
+		case *Project:
+			if own := n.Columns(); Position(own, parent) >= 0 && Position(own, field.ID) < 0 && Position(n.Input.Columns(), field.ID) >= 0 {
+				return &Project{Input: n.Input, Items: append(slices.Clip(n.Items), Keep(field)...)}
+			}
+		}
+		return n
+	})
+}
