@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/memory"
 )
 
@@ -29,6 +30,9 @@ type Scan interface {
 	// Survey rules out all that it can without decoding rows, so that Stats tell how
 	// much a run will skip.
 	Survey(ctx context.Context) error
+	// SampleBounds returns a column's bounds in some of the table's groups, for estimates. It
+	// looks only at footers that are in memory.
+	SampleBounds(column int) []expr.Bounds
 }
 
 // Options change which rows a scan gives, and what it tells of them.

@@ -72,12 +72,13 @@ func IsSyntax(name string) bool {
 // rules of the grammar need no checks of their own.
 type parser struct {
 	lex.Scanner
-	params params
-	withs  []*With  // in scope
-	blocks []*Query // of the statement, or of the WITH that is being read
-	tables int
-	depth  int
-	err    error
+	params    params
+	withs     []*With  // in scope
+	blocks    []*Query // of the statement, or of the WITH that is being read
+	tables    int
+	depth     int
+	err       error
+	hasTables bool // whether the text is a whole statement
 }
 
 func newParser(text string, values []any) *parser {
@@ -188,6 +189,9 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		return p.place(name, Call(".", left, Lit(name.Text)))
 	case "in":
 		p.expect("(")
+		if p.atQuery() {
+			return p.subquery(at, InQuery, left)
+		}
 		return p.place(at, Call("in", append([]*Expr{left}, p.list()...)...))
 	case "between":
 		low := p.expr(level)
@@ -198,6 +202,7 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 	case "==":
 		operator = "="
 	}
+	p.refuseQuantifier()
 	e := p.place(at, Call(operator, left, p.expr(level)))
 	if level == levelComparison && p.Kind == lex.Symbol && precedence(p.Text) == level {
 		return p.fail(p.Start, "comparisons do not chain; join them with AND")
@@ -265,7 +270,13 @@ func (p *parser) operand() *Expr {
 			return p.place(at, Number("-"+x.spelling))
 		}
 		return p.place(at, Call(at.Text, x))
+	case at.Is("exists") && p.Peek().Is("("):
+		p.Seek(p.Peek().End)
+		return p.subquery(at, ExistsQuery)
 	case p.Accept("("):
+		if p.atQuery() {
+			return p.subquery(at, ScalarQuery)
+		}
 		e := p.expr(0)
 		p.expect(")")
 		return e

@@ -39,6 +39,8 @@ func (p *printer) expr(e *Expr) {
 		p.WriteString("nil")
 	case e.Kind == KindLiteral:
 		p.WriteString(e.spelling)
+	case e.IsSubquery():
+		p.subquery(e)
 	case e.Kind == KindCall:
 		if !p.form(e) {
 			p.call(e)

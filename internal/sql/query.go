@@ -10,6 +10,7 @@ import (
 // Parse reads one statement, and gives its parameters the values.
 func Parse(text string, values ...any) (*Query, error) {
 	p := newParser(text, values)
+	p.hasTables = true
 	if p.Kind == lex.Word && !p.atQuery() {
 		p.fail(p.Start, lex.Shorten(p.Text)+" is not supported: a query begins with SELECT")
 	}

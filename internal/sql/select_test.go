@@ -79,7 +79,7 @@ var refused = map[string]string{
 	"SELECT a FROM sales.parquet":                  "FROM takes a path in single quotes",
 	"SELECT a FROM /data/sales.parquet":            "FROM takes a path in single quotes",
 	"SELECT a FROM 't' AS WHERE a":                 "expected a name, found WHERE",
-	"SELECT (SELECT 1) FROM 't'":                   "subqueries are not supported",
+	"SELECT 1 > ALL (SELECT 1)":                    "ALL is not supported; use IN",
 	"SELECT rank() OVER () FROM 't'":               "window functions are not supported",
 	"SELECT a FROM 't'; SELECT 1":                  "more than one statement",
 	"SELECT a FROM 't' WERE a":                     "found WERE",

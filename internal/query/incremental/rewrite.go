@@ -98,7 +98,8 @@ func (m *mergeState) WithInputs(inputs []logical.Node) logical.Node {
 	return &next
 }
 
-func (*mergeState) Uses() []logical.ColumnID { return nil }
+// Uses keeps the calls that nothing reads, since their states are stored.
+func (m *mergeState) Uses() []logical.ColumnID { return logical.IDs(m.Columns()) }
 
 func (m *mergeState) Properties() logical.Properties { return logical.PassedOn(m.Node) }
 

@@ -34,7 +34,8 @@ type binder struct {
 	twins     map[ColumnID][]Column // which go along with a column, though no name finds them
 	shared    []*sharedQuery
 	// outer has the columns that subqueries have taken from the blocks around them.
-	outer []Column
+	outer  []Column
+	copies int // of subqueries, which aliases have repeated
 }
 
 // A relation is a bound table: its rows, and the names of their columns.
@@ -98,17 +99,28 @@ func (b *binder) resolveBlock(s *sql.Query, parent *scope) (from relation, q *bl
 }
 
 func (b *binder) bindBlock(q *block, from Node) (Node, error) {
-	n, err := b.read(from, q)
-	if err == nil && q.where != nil {
-		n, err = b.filter(n, q.where)
-	}
-	if err == nil && q.aggregates() {
-		n, err = b.aggregate(n, q)
+	n, err := b.bindRows(q, from)
+	if err == nil {
+		n, err = b.joinSubqueries(n, q, false)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return b.finish(n, q)
+}
+
+// bindRows adds the clauses that come before the select list.
+func (b *binder) bindRows(q *block, from Node) (Node, error) {
+	n, err := b.read(from, q)
+	if err == nil && q.where != nil {
+		n, err = b.filter(n, q.where)
+	}
+	if err == nil && q.aggregates() {
+		if n, err = b.joinSubqueries(n, q, true); err == nil {
+			n, err = b.aggregate(n, q)
+		}
+	}
+	return n, err
 }
 
 func (b *binder) newColumn(name string, t arrow.DataType) Column {
@@ -137,6 +149,9 @@ func (b *binder) layout(n Node) Layout {
 }
 
 func (b *binder) filter(input Node, condition *sql.Expr) (Node, error) {
+	if hasSubquery(condition) {
+		return b.filterBySubqueries(input, condition)
+	}
 	predicate, err := b.layout(input).BindPredicate(condition)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
 	if isAggregate(e) {
 		return g.call(e)
 	}
-	if !hasAggregate(e) && hasColumn(e) && !e.IsInterval() {
+	if !hasAggregate(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
 		bound, err := g.layout.Bind(e)
 		if err != nil {
 			return nil, err

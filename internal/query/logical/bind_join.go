@@ -30,11 +30,19 @@ func (b *binder) join(t *sql.Join, parent *scope) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	j, err := b.joinOn(t, left.node, right.node, condition)
+	on, later := splitAtSubquery(condition)
+	if later != nil && (t.Kind != "INNER" || t.AsOf) {
+		return relation{}, later.Errorf("only an inner join can have a subquery in ON; filter the table first, in a subquery in FROM")
+	}
+	j, err := b.joinOn(t, left.node, right.node, on)
 	if err != nil {
 		return relation{}, err
 	}
 	r := relation{j, both, describeJoin(t, left.meaning, right.meaning, both, condition, pairs)}
+	if later != nil {
+		r.node, err = b.filter(j, later)
+		return r, err
+	}
 	if j.Kind == SemiJoin || j.Kind == AntiJoin {
 		r.scope = left.scope
 		return r, nil

@@ -170,9 +170,13 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
 			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
 		}
-		return mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) {
+		expanded, err := mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) {
 			return r.expand(child, aliasesFirst && !isAggregate(e))
 		})
+		if err == nil && e.IsSubquery() {
+			return r.resolveSubquery(expanded)
+		}
+		return expanded, err
 	}
 	column, owner, err := r.scope.find(e)
 	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == int(column.ID) }

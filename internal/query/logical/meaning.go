@@ -170,6 +170,9 @@ func encode(e *sql.Expr) string {
 }
 
 func encodeCall(e *sql.Expr, args []string) string {
+	if sub, ok := e.Value.(*subquery); ok {
+		args = append(args, form("query", sub.meaning.whole))
+	}
 	if e.Type != nil {
 		args = append(args, "type:"+encodeType(e.Type))
 	}
@@ -184,7 +187,7 @@ func encodeCall(e *sql.Expr, args []string) string {
 
 // encodeWithoutConstants has a ? for each operand that reads no column, and for a whole list of them.
 func encodeWithoutConstants(e *sql.Expr) string {
-	if !hasColumn(e) {
+	if !hasColumn(e) && !hasSubquery(e) {
 		return "?"
 	} else if e.Kind == sql.KindColumn || e.Name == "." {
 		return encode(e)
@@ -195,6 +198,8 @@ func encodeWithoutConstants(e *sql.Expr) string {
 	}
 	if e.Name == "in" {
 		args = slices.Compact(args)
+	} else if sub, ok := e.Value.(*subquery); ok {
+		return form(strconv.QuoteToASCII(e.Name), append(args, form("query", sub.meaning.family))...)
 	}
 	return encodeCall(e, args)
 }

@@ -50,6 +50,8 @@ func TestMeaningIsPinned(t *testing.T) {
 		{"SELECT DATE '2026-01-31' + INTERVAL 2 DAYS, 'é' NOT LIKE ?, ?, ?, 123456789012345678901 FROM 'in' WHERE v IS NOT NULL",
 			[]any{[]byte{0xff}, time.Unix(1, 0), int64(1) << 40},
 			`(select (item ("+" date:20484 ("interval" int32:2 string:"day"))) (item ("not" ("like" string:"\u00e9" binary:"\xff"))) (item timestamptz[us]:1000000) (item int64:1099511627776) (item decimal(38,0):123456789012345678901)) (where ("is not null" "v"))`},
+		{"SELECT (SELECT max(v) FROM 'in') FROM 'in' o WHERE k IN (SELECT v FROM 'in' WHERE day = o.day)", nil,
+			`(select (item ("scalar query" (query (select (item ("max" "v"))))))) (where ("in query" "k" "day" (query (select (item "v")) (where ("=" "day" (of outer 0 "day"))))))`},
 	} {
 		if got, _ := meaningOf(t, c.query, c.params...); got != c.want {
 			t.Errorf("%s:\ngot  %s\nwant %s", c.query, got, c.want)
@@ -73,6 +75,8 @@ func TestMeaningIgnoresOnlySpelling(t *testing.T) {
 		{"SELECT v FROM 'a' WHERE day = 1", "SELECT v FROM 'a' WHERE day >= 1", false, false},
 		{"SELECT v + 1 FROM 'a'", "SELECT v + 2 FROM 'a'", false, false},
 		{"SELECT n AS v FROM 'a'", "SELECT N AS v FROM 'a'", false, false},
+		{"FROM 'a' WHERE EXISTS (FROM 'a' WHERE k = 1)", "from 'a' where exists(select * from 'a' where K = 2)", false, true},
+		{"FROM 'a' WHERE v = (SELECT max(v) FROM 'a')", "FROM 'a' WHERE v = (SELECT min(v) FROM 'a')", false, false},
 		{"SELECT * FROM 'a'", "SELECT k, v, n, N, day FROM 'a'", false, false},
 	} {
 		a, familyA := meaningOf(t, c.a)

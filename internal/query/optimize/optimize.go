@@ -15,12 +15,21 @@ type pass struct {
 	name           string
 	apply          func(logical.Node, Options) logical.Node
 	usesStatistics bool
+	needsJoin      bool
 }
 
 var passes = []pass{
+	{name: "factor_or", apply: factorOr, needsJoin: true},
+	{name: "inner_joins", apply: innerJoins, needsJoin: true},
 	{name: "push_filters", apply: pushFilters},
-	{name: "top_n", apply: topN},
+	{name: "semi_joins", apply: semiJoins, needsJoin: true},
+	{name: "order_joins", apply: orderJoins, needsJoin: true},
+	{name: "join_keys", apply: joinKeys, needsJoin: true},
+	{name: "build_sides", apply: buildSides, needsJoin: true},
+	{name: "carry_constants", apply: carryConstants, needsJoin: true},
+	{name: "merge_projections", apply: mergeProjections},
 	{name: "push_limits", apply: pushLimits},
+	{name: "top_n", apply: topN},
 	{name: "skip_offset", apply: skipOffset, usesStatistics: true},
 	{name: "late_materialize", apply: lateMaterialize, usesStatistics: true},
 	{name: "prune_top", apply: pruneTop, usesStatistics: true},
@@ -30,8 +39,9 @@ var passes = []pass{
 
 // Run applies all passes, in their order.
 func Run(tree logical.Node, options Options) logical.Node {
+	_, hasJoin := logical.Find[*logical.Join](tree)
 	for _, p := range passes {
-		if !p.usesStatistics || !options.NoPruning {
+		if (!p.usesStatistics || !options.NoPruning) && (!p.needsJoin || hasJoin) {
 			tree = p.apply(tree, options)
 		}
 	}

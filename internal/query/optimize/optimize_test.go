@@ -25,7 +25,7 @@ func must[T any](value T, err error) T {
 }
 
 // Each pass has a file of cases, with empty lines between them. A case is a comment, a query
-// on a table of 1,000 rows, and then either "unchanged" or its tree before and after the pass.
+// on a table of 1,000 rows or those of writeShop, and then either "unchanged" or its tree before and after the pass.
 func TestPasses(t *testing.T) {
 	folder := must(filepath.Abs("testdata"))
 	t.Chdir(t.TempDir())
@@ -35,6 +35,7 @@ func TestPasses(t *testing.T) {
 		Note string `parquet:"note"`
 	}
 	must(0, pq.WriteFile("t", make([]row, 1000)))
+	writeShop()
 	for i, p := range passes {
 		path := filepath.Join(folder, p.name+".txt")
 		cases := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n\n")
@@ -49,6 +50,36 @@ func TestPasses(t *testing.T) {
 			must(0, os.WriteFile(path, []byte(strings.Join(cases, "\n\n")+"\n"), 0o644))
 		}
 	}
+}
+
+// writeShop writes 10,000 sales, of 1,000 items with 100 prices, in 10 shops.
+func writeShop() {
+	type sale struct {
+		ID   int64 `parquet:"id"`
+		Item int64 `parquet:"item"`
+		Shop int64 `parquet:"shop"`
+		Qty  int64 `parquet:"qty"`
+	}
+	type item struct {
+		Item  int64  `parquet:"item"`
+		Kind  string `parquet:"kind"`
+		Price int64  `parquet:"price"`
+	}
+	type shop struct {
+		Shop int64  `parquet:"shop"`
+		City string `parquet:"city"`
+	}
+	write("sales", 10000, func(i int64) sale { return sale{i, i % 1000, i % 10, i % 7} })
+	write("items", 1000, func(i int64) item { return item{Item: i, Price: i % 100} })
+	write("shops", 10, func(i int64) shop { return shop{Shop: i} })
+}
+
+func write[T any](path string, count int64, row func(int64) T) {
+	var rows []T
+	for i := range count {
+		rows = append(rows, row(i))
+	}
+	must(0, pq.WriteFile(path, rows))
 }
 
 func describePass(t *testing.T, pass int, query string) string {

@@ -1,0 +1,63 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/query/logical"
+)
+
+// joinKeys makes keys of the equalities in each join's condition. One that can fail is then
+// computed for all rows of its side, so it becomes a key only where there is no other.
+func joinKeys(tree logical.Node, _ Options) logical.Node {
+	next := logical.NewID(tree)
+	var lift func(n logical.Node, above []conjunct) logical.Node
+	lift = func(n logical.Node, above []conjunct) logical.Node {
+		switch node := n.(type) {
+		case *logical.Filter:
+			above = append(splitFilter(node), above...)
+		case *logical.Project:
+		case *logical.Join:
+			if node.AsOf != nil || padsLeft(node) {
+				above = nil
+			}
+			n = withKeys(node, above, &next)
+			if node.Kind == logical.InnerJoin {
+				above = append(splitJoin(node), above...)
+			}
+		default:
+			above = nil
+		}
+		first := true
+		return logical.MapInputs(n, func(input logical.Node) logical.Node {
+			if j, ok := n.(*logical.Join); ok && !first && !isPlainInner(j) {
+				above = nil
+			}
+			first = false
+			return lift(input, above)
+		})
+	}
+	return lift(tree, nil)
+}
+
+// withKeys takes the conjuncts further up that the join's rows have to meet.
+func withKeys(j *logical.Join, above []conjunct, next *logical.ColumnID) *logical.Join {
+	own := splitJoin(j)
+	safe, fallible := divide(own, func(c conjunct) bool { return !c.canFail })
+	keyed := *j
+	keyed.Condition = conjoin(safe)
+	keyed = *logical.LiftKeys(&keyed, next)
+	if len(keyed.Keys) > 0 {
+		keyed.Condition = conjoin(append(splitJoin(&keyed), fallible...))
+		return &keyed
+	}
+	left, right, both := j.Left.Columns(), j.Right.Columns(), bothSides(j)
+	for _, c := range above {
+		if j.Kind == logical.InnerJoin && isEquality(c.Expr) && readsOnly(c.Expr, both) && !includes(own, c.Expr) &&
+			(readsOnly(c.Args[0], left) && readsOnly(c.Args[1], right) || readsOnly(c.Args[0], right) && readsOnly(c.Args[1], left)) {
+			own = append(slices.Clip(own), c)
+		}
+	}
+	keyed = *j
+	keyed.Condition = conjoin(own)
+	return logical.LiftKeys(&keyed, next)
+}
