@@ -36,8 +36,6 @@ func unsupported(token string) string {
 	switch token {
 	case "select":
 		return "subqueries are"
-	case "over", "window", "qualify":
-		return "window functions are"
 	}
 	return ""
 }

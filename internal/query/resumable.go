@@ -35,7 +35,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 			}
 		})
 		keys = logical.IDs(tree.Columns())
-		if a, _ := logical.FirstAggregate(q.Tree); a != nil { // whose other columns may differ between runs, as sums of floats do
+		if slices.ContainsFunc(logical.Nodes(q.Tree), makesGroups) { // whose other columns may differ between runs, as sums of floats do
 			tree, keys = orderTotally(tree)
 		}
 		if streams || load.MaxBadRows > 0 {
@@ -73,6 +73,15 @@ func ChangeScan(tree logical.Node, change func(*logical.Scan)) logical.Node {
 	return logical.Replace(tree, old, &next)
 }
 
+func makesGroups(n logical.Node) bool {
+	switch n.(type) {
+	case *logical.Aggregate, *logical.GroupingSets:
+		return true
+	default:
+		return false
+	}
+}
+
 // orderTotally sorts a tree's groups last by what tells them apart, and returns those columns.
 // Any that the tree lacks come after its own.
 func orderTotally(tree logical.Node) (logical.Node, []logical.ColumnID) {
@@ -82,7 +91,7 @@ func orderTotally(tree logical.Node) (logical.Node, []logical.ColumnID) {
 
 // carryKey passes the key of the last aggregation up to n, and adds it to any sort on the way.
 func carryKey(n logical.Node) (logical.Node, []logical.ColumnID) {
-	if _, ok := n.(*logical.Aggregate); ok || len(n.Inputs()) == 0 {
+	if makesGroups(n) || len(n.Inputs()) == 0 {
 		return n, n.Properties().Key
 	}
 	input, keys := carryKey(n.Inputs()[0])

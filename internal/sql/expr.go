@@ -82,9 +82,10 @@ type Expr struct {
 	Value any
 
 	Args     []*Expr
-	Star     bool  // f(*), which has no Args
-	Distinct bool  // f(DISTINCT x)
-	Filter   *Expr // f(x) FILTER (WHERE Filter)
+	Star     bool    // f(*), which has no Args
+	Distinct bool    // f(DISTINCT x)
+	Filter   *Expr   // f(x) FILTER (WHERE Filter)
+	Window   *Window // of a call of Over
 
 	text     string // all that was parsed; empty for a node from a constructor
 	offset   int    // of the node in that text

@@ -91,12 +91,15 @@ func (p *parser) closed(name lex.Token, e *Expr) *Expr {
 
 func (p *parser) call(name lex.Token) *Expr {
 	e := Call(name.Text)
-	if e.Star = p.Accept("*"); e.Star {
-		p.expect(")")
-	} else {
+	if e.Star = p.Accept("*"); !e.Star {
 		e.Distinct = p.Accept("distinct")
-		e.Args = p.list()
+		e.Args = p.elements()
 	}
+	ignoresNulls := p.nullTreatment()
+	if p.Is("ORDER") {
+		return p.fail(p.Start, "ORDER BY inside a function's parentheses is not supported")
+	}
+	p.expect(")")
 	if p.Is("filter") && p.Peek().Is("(") {
 		p.Seek(p.Peek().End)
 		p.Accept("where")
@@ -104,10 +107,7 @@ func (p *parser) call(name lex.Token) *Expr {
 		e.height = e.Filter.height + 1
 		p.expect(")")
 	}
-	if p.Is("over") {
-		return p.fail(p.Start, p.Unexpected(""))
-	}
-	return p.place(name, e)
+	return p.over(name, e, ignoresNulls)
 }
 
 func (p *parser) typedLiteral() *Expr {

@@ -234,13 +234,17 @@ func (p *parser) test(x *Expr) *Expr {
 }
 
 // list reads expressions up to and including a closing parenthesis.
-func (p *parser) list() (list []*Expr) {
+func (p *parser) list() []*Expr {
+	defer p.expect(")")
+	return p.elements()
+}
+
+func (p *parser) elements() (list []*Expr) {
 	for !p.Is(")") {
 		if list = append(list, p.expr(0)); !p.Accept(",") {
 			break
 		}
 	}
-	p.expect(")")
 	return list
 }
 

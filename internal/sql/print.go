@@ -105,10 +105,14 @@ func (p *printer) form(e *Expr) bool {
 	name, args := e.Name, e.Args
 	field, isField := e.fieldName()
 	switch n := len(args); {
+	case e.Window != nil:
+		p.window(e)
 	case n == 0 || args[0] == nil:
 		return false
 	case name == "cast", name == "try_cast":
 		p.list(strings.ToUpper(name)+"(", args, ", ", " AS "+e.spelling+")")
+	case name == "grouping", name == "grouping_id":
+		p.list("GROUPING(", args, ", ", ")")
 	case name == "date":
 		p.list("CAST(", args, ", ", " AS DATE)")
 	case name == "." && isField && e.isPath():

@@ -18,10 +18,12 @@ func Parse(text string, values ...any) (*Query, error) {
 	if p.Accept(";") && p.Kind != lex.End && p.Kind != lex.Invalid {
 		p.fail(p.Start, "more than one statement is not supported")
 	}
+	blocks := reach(p.blocks)
+	p.spellOutWindows(blocks)
 	if err := p.finish("the end of the query"); err != nil {
 		return nil, err
 	}
-	q.Blocks = reach(p.blocks)
+	q.Blocks = blocks
 	return q, nil
 }
 

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"strings"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/lex"
@@ -10,17 +12,22 @@ import (
 // or VALUES is a SELECT * from that, and the queries that WITH names are where they are used.
 type Query struct {
 	Distinct      bool
+	DistinctOn    []*Expr
 	Items         []Item
 	From          Table
 	Where         *Expr
 	GroupBy       []*Expr
 	GroupByAll    bool
+	GroupingSets  [][]int // of places in GroupBy, if there is more to it than one set
 	Having        *Expr
+	Qualify       *Expr
 	OrderBy       []Order
 	Limit, Offset *Expr
 
 	// Blocks, of a whole statement, has all its blocks but those of a WITH that is never used.
 	Blocks []*Query
+
+	windows map[string]*Expr // those of WINDOW, by lower-case name
 }
 
 // Item is an entry of the select list.
@@ -35,6 +42,7 @@ type Item struct {
 type Order struct {
 	Expr                   *Expr // nil for ALL
 	Descending, NullsFirst bool
+	spelling               string // of those
 }
 
 // ParseItems reads a select list that has no star.
@@ -101,10 +109,11 @@ func (p *parser) block() *Query {
 	if p.Accept("GROUP") {
 		p.expect("BY")
 		if s.GroupByAll = p.Accept("ALL"); !s.GroupByAll {
-			s.GroupBy = list(p, p.key)
+			p.groupBy(s)
 		}
 	}
 	s.Having = p.clause("HAVING")
+	p.windowClauses(s)
 	return s
 }
 
@@ -112,7 +121,7 @@ func (p *parser) selectList(s *Query) {
 	p.expect("SELECT")
 	s.Distinct = !p.Accept("ALL") && p.Accept("DISTINCT")
 	if s.Distinct && p.Is("ON") {
-		p.fail(p.Start, "DISTINCT ON is not supported")
+		s.Distinct, s.DistinctOn = false, enclosed(p, p.key)
 	}
 	s.Items = list(p, p.item)
 }
@@ -190,8 +199,12 @@ func (p *parser) column() *Expr {
 
 func (p *parser) direction(key *Expr) Order {
 	order := Order{Expr: key}
-	order.Descending = !p.Accept("ASC") && p.Accept("DESC")
+	if p.Is("ASC") || p.Is("DESC") {
+		order.Descending = p.Is("DESC")
+		order.spelling = " " + strings.ToUpper(p.Take().Text)
+	}
 	if p.Accept("NULLS") {
+		order.spelling += " NULLS " + strings.ToUpper(p.Text)
 		if order.NullsFirst = p.Accept("FIRST"); !order.NullsFirst && !p.Accept("LAST") {
 			p.fail(p.Start, p.Unexpected("FIRST or LAST"))
 		}

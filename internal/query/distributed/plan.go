@@ -60,6 +60,9 @@ func NewPlan(ctx context.Context, statement query.Statement, s query.Settings, c
 		return nil, err
 	}
 	groups, _ := logical.FirstAggregate(q.Tree)
+	if groups != nil && !groups.Input.Properties().RowByRow {
+		return nil, query.Refusal("a plan cannot take a query that groups the rows of a window or of grouping sets")
+	}
 	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: groups != nil}
 	if b.Params, err = storeParams(s.Params); err != nil {
 		return nil, err

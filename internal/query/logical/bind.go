@@ -103,6 +103,9 @@ func (b *binder) bindBlock(q *block, from Node) (Node, error) {
 	if err == nil {
 		n, err = b.joinSubqueries(n, q, false)
 	}
+	if err == nil {
+		n, err = b.windows(n, q)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,9 @@ import (
 // computed for each row, and what is left to compute for each group.
 type grouping struct {
 	*projection // the keys, and then the calls' arguments
-	node        Aggregate
-	called      map[string]Column // by all of a call but its name
+	groupingSets
+	node   Aggregate
+	called map[string]Column // by all of a call but its name
 }
 
 // aggregate adds the aggregation and HAVING, and leaves q's items referring to their columns.
@@ -27,6 +28,7 @@ func (b *binder) aggregate(input Node, q *block) (_ Node, err error) {
 		}
 	}
 	g.node = Aggregate{Input: &g.Project, Keys: IDs(g.Columns()), Implied: q.impliedKeys, Retyped: q.retypedKeys}
+	g.findSets(q)
 	q.keys = nil
 	q.rewrite(func(e *sql.Expr) *sql.Expr {
 		if err == nil {
@@ -41,17 +43,20 @@ func (b *binder) aggregate(input Node, q *block) (_ Node, err error) {
 		g.node.Calls = []Call{{Column: b.newColumn("count", arrow.PrimitiveTypes.Int64), Function: "count"}}
 	}
 	if q.having == nil {
-		return &g.node, nil
+		return g.groups(), nil
 	}
-	return b.filter(&g.node, q.having)
+	return b.filter(g.groups(), q.having)
 }
 
 // lift rewrites an expression over rows as one over groups.
 func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
+	if isGrouping(e) {
+		return g.groupingCall(e)
+	}
 	if isAggregate(e) {
 		return g.call(e)
 	}
-	if !hasAggregate(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
+	if !hasAggregate(e) && !hasWindow(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
 		bound, err := g.layout.Bind(e)
 		if err != nil {
 			return nil, err
@@ -67,33 +72,42 @@ func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
 }
 
 func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
+	call, err := bindCall(e, g.argument)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprintln(call.Function, call.Distinct, len(call.Args), call.uses())
+	if _, ok := g.called[key]; !ok {
+		call.Column = g.newColumn(e.String(), call.Type)
+		g.called[key], g.node.Calls = call.Column, append(g.node.Calls, call)
+	}
+	return columnAt(e, e.String(), int(g.called[key].ID)), nil
+}
+
+// bindCall types an aggregate, whose inputs argument makes columns of. Its own column has only a type yet.
+func bindCall(e *sql.Expr, argument func(*sql.Expr) (Column, error)) (Call, error) {
 	call := Call{Function: e.Name, Distinct: e.Distinct}
-	filter := ColumnID(-1)
 	if e.Filter != nil {
-		column, err := g.argument(sql.Chain("and", []*sql.Expr{e.Filter, sql.Lit(true)})) // which makes it a condition
+		column, err := argument(sql.Chain("and", []*sql.Expr{e.Filter, sql.Lit(true)})) // which makes it a condition
 		if err != nil {
-			return nil, err
+			return call, err
 		}
-		filter, call.Filter = column.ID, &column.ID
+		call.Filter = &column.ID
 	}
 	var types []arrow.DataType
 	for _, arg := range e.Args {
-		column, err := g.argument(arg)
+		column, err := argument(arg)
 		if err != nil {
-			return nil, err
+			return call, err
 		}
 		call.Args, types = append(call.Args, column.ID), append(types, column.Type)
 	}
 	recipe, err := agg.Lookup(e.Name)(slices.Clip(types))
 	if err != nil {
-		return nil, e.Errorf("%s %v", e.Name, err)
+		return call, e.Errorf("%s %v", e.Name, err)
 	}
-	key := fmt.Sprintln(call.Function, call.Distinct, call.Args, filter)
-	if _, ok := g.called[key]; !ok {
-		call.Column = g.newColumn(e.String(), recipe.Result)
-		g.called[key], g.node.Calls = call.Column, append(g.node.Calls, call)
-	}
-	return columnAt(e, e.String(), int(g.called[key].ID)), nil
+	call.Type = recipe.Result
+	return call, nil
 }
 
 func (g *grouping) argument(e *sql.Expr) (Column, error) {

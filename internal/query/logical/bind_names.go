@@ -20,23 +20,26 @@ const maxExpansion = 1 << 20
 // A block is a SELECT with its stars, aliases and positions replaced, so that its
 // expressions refer to columns alone, and by their ids.
 type block struct {
-	isRoot   bool // whether its rows are the statement's
-	names    []string
-	items    []*sql.Expr // those selected, and then those that are only sorted by
-	selected int
-	distinct bool
-	where    *sql.Expr
-	keys     []*sql.Expr
-	having   *sql.Expr
-	order    []sorting.Key // whose columns are items
-	rows     sorting.Range // of LIMIT and OFFSET
+	isRoot     bool // whether its rows are the statement's
+	names      []string
+	items      []*sql.Expr // those selected, and then those of other clauses
+	selected   int
+	distinct   bool
+	where      *sql.Expr
+	keys       []*sql.Expr
+	sets       [][]int // of places among the keys; or nil
+	having     *sql.Expr
+	qualify    int           // the item that is QUALIFY, or 0
+	distinctOn []int         // the items that are its keys
+	order      []sorting.Key // whose columns are items
+	rows       sorting.Range // of LIMIT and OFFSET
 	// impliedKeys counts the last keys, which follow from their twins and so tell no groups apart.
 	impliedKeys int
 	retypedKeys []string // as in an Aggregate
 }
 
 func (q *block) aggregates() bool {
-	return len(q.keys) > 0 || q.having != nil || slices.ContainsFunc(q.items, hasAggregate)
+	return len(q.keys) > 0 || q.sets != nil || q.having != nil || slices.ContainsFunc(q.items, hasAggregate)
 }
 
 // onlyPasses reports whether a selected item is a column that may never be read, and so can be of any type.
@@ -99,7 +102,10 @@ func (b *binder) resolve(s *sql.Query, in *scope) (_ *block, err error) {
 	if r.rows, err = rangeOf(s); err != nil {
 		return nil, err
 	}
-	return &r.block, r.addOrder(s.OrderBy)
+	if err := r.addOrder(s.OrderBy); err != nil {
+		return nil, err
+	}
+	return &r.block, r.addQualify(s)
 }
 
 func (r *resolver) addItem(item sql.Item) error {
@@ -132,8 +138,9 @@ func (r *resolver) addStar(star sql.Item) error {
 }
 
 func (r *resolver) addKeys(s *sql.Query) error {
+	r.sets = s.GroupingSets
 	for _, item := range r.items {
-		if s.GroupByAll && !hasAggregate(item) && hasColumn(item) {
+		if s.GroupByAll && !hasAggregate(item) && !hasWindow(item) && hasColumn(item) {
 			r.keys = append(r.keys, item)
 		}
 	}
@@ -168,6 +175,9 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 	e = r.scope.qualify(e)
 	if e.Kind != sql.KindColumn {
 		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
+			if windowFunctions[e.Name] != nil {
+				return nil, e.Errorf("%s is a window function, and needs OVER", e.Name)
+			}
 			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
 		}
 		expanded, err := mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) {

@@ -12,7 +12,7 @@ import (
 func columnAt(e *sql.Expr, name string, index int) *sql.Expr {
 	column := e.WithArgs(nil)
 	column.Kind, column.Name, column.Index = sql.KindColumn, name, index
-	column.Star, column.Distinct, column.Filter = false, false, nil
+	column.Star, column.Distinct, column.Filter, column.Window = false, false, nil, nil
 	return column
 }
 
@@ -85,7 +85,9 @@ func find(e *sql.Expr, matches func(*sql.Expr) bool) *sql.Expr {
 	return find(e.Filter, matches)
 }
 
-func isAggregate(e *sql.Expr) bool { return e.Kind == sql.KindCall && agg.Lookup(e.Name) != nil }
+func isAggregate(e *sql.Expr) bool {
+	return e.Kind == sql.KindCall && agg.Lookup(e.Name) != nil || isGrouping(e)
+}
 
 func hasAggregate(e *sql.Expr) bool { return find(e, isAggregate) != nil }
 

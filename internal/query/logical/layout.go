@@ -58,10 +58,18 @@ func (l Layout) place(e *sql.Expr) *sql.Expr {
 }
 
 // Bind types an expression.
-func (l Layout) Bind(e *sql.Expr) (*expr.Bound, error) { return expr.Bind(l.place(e), l.Schema) }
+func (l Layout) Bind(e *sql.Expr) (*expr.Bound, error) {
+	if err := refuseWindows(e); err != nil {
+		return nil, err
+	}
+	return expr.Bind(l.place(e), l.Schema)
+}
 
 // BindPredicate types a condition.
 func (l Layout) BindPredicate(e *sql.Expr) (*expr.Predicate, error) {
+	if err := refuseWindows(e); err != nil {
+		return nil, err
+	}
 	return expr.BindPredicate(l.place(e), l.Schema)
 }
 

@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -90,8 +91,17 @@ func (q *block) describe(s *sql.Query, from relation) meaning {
 	if len(q.keys) > 0 {
 		add(form("group", from.encodeAll(q.keys)...))
 	}
+	if q.sets != nil {
+		add(fmt.Sprint("(grouping-sets ", q.sets, ")"))
+	}
 	if q.having != nil {
 		add(form("having", encode(label(q.having))))
+	}
+	if q.qualify > 0 {
+		add(form("qualify", encode(label(q.items[q.qualify]))))
+	}
+	for _, item := range q.distinctOn {
+		add(form("distinct-on", encode(label(q.items[item]))))
 	}
 	for _, key := range q.order {
 		add(fmt.Sprintf("(order %s descending:%t nulls-first:%t)", encode(label(q.items[key.Column])), key.Descending, key.NullsFirst))
@@ -182,7 +192,18 @@ func encodeCall(e *sql.Expr, args []string) string {
 	if e.Filter != nil {
 		args = append(args, form("filter", encode(e.Filter)))
 	}
+	if e.Window != nil {
+		return form("over", append(args, encodeWindow(e.Window))...)
+	}
 	return form(strconv.QuoteToASCII(e.Name), args...)
+}
+
+func encodeWindow(w *sql.Window) string {
+	parts := []string{strconv.QuoteToASCII(w.Function), fmt.Sprintf("args:%d partition:%d ignore-nulls:%t", w.Args, w.Partition, w.IgnoreNulls)}
+	for _, key := range w.Order {
+		parts = append(parts, fmt.Sprintf("(order descending:%t nulls-first:%t)", key.Descending, key.NullsFirst))
+	}
+	return form("window", append(parts, fmt.Sprintf("(frame %s %q %q)", cmp.Or(w.Unit, "RANGE"), w.Start, w.End))...)
 }
 
 // encodeWithoutConstants has a ? for each operand that reads no column, and for a whole list of them.

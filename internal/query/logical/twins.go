@@ -149,7 +149,7 @@ func namesInUse(s *sql.Query) (used map[string]bool, usesAll bool) {
 
 // computedIn lists a block's expressions, but for the columns that it only passes on.
 func computedIn(s *sql.Query) []*sql.Expr {
-	exprs, items := []*sql.Expr{s.Where, s.Having}, itemsOf(s)
+	exprs, items := append([]*sql.Expr{s.Where, s.Having, s.Qualify}, s.DistinctOn...), itemsOf(s)
 	for _, item := range items {
 		if e := item.Expr; e != nil && passedOn(e) == nil {
 			exprs = append(exprs, e)

@@ -30,6 +30,7 @@ var passes = []pass{
 	{name: "merge_projections", apply: mergeProjections},
 	{name: "push_limits", apply: pushLimits},
 	{name: "top_n", apply: topN},
+	{name: "top_per_partition", apply: topPerPartition},
 	{name: "skip_offset", apply: skipOffset, usesStatistics: true},
 	{name: "late_materialize", apply: lateMaterialize, usesStatistics: true},
 	{name: "prune_top", apply: pruneTop, usesStatistics: true},
