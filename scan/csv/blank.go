@@ -22,7 +22,7 @@ func (s *sniffer) ending() *ending {
 		return nil
 	}
 	e := &ending{delimiter: s.dialect.Delimiter}
-	if line, _ := cutLine(s.head); hasPrefix(s.head[len(line):], "\n") {
+	if line, _ := cutLine(s.Head); hasPrefix(s.Head[len(line):], "\n") {
 		e.allowed = 1
 	}
 	return e

@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"sync"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
 // A chunk is the rows that end in one block.
 type chunk struct {
 	*layout
-	reading sync.Mutex
+	textfile.Block
 	progress
 
-	memory  []byte
 	grid    grid
 	firsts  []uint32 // the first field of each row: some of steps, or found
 	steps   []uint32 // the multiples of a width
@@ -24,7 +23,7 @@ type chunk struct {
 	picked  []uint32 // of the batch's firsts
 	buffers []vector.Buffer
 	texts   vector.Buffer // of the column that is being converted
-	left    []uint8       // see batchReader
+	left    []uint8       // see textfile.BatchReader
 	scratch []byte
 
 	numerals []int64 // see respell
@@ -32,25 +31,20 @@ type chunk struct {
 
 // progress is what a chunk forgets when it is used again.
 type progress struct {
-	sequence     *sequence
-	offset, line int64 // of the block, and once it is cut of whole
-	size         int   // of the block
-	isLast       bool
+	sequence *sequence
 
-	isRead, isCut, isSplit bool
-	hasQuotes              bool
-	isChecked, isUTF8      bool
+	isSplit           bool
+	hasQuotes         bool
+	isChecked, isUTF8 bool
 
-	whole   []byte   // the rows
-	data    []byte   // whole, and after it the batch's unescaped strings
-	batch   []uint32 // of firsts
-	ahead   []uint32 // of firsts
-	bad     []badRow // among those, in order
-	failure error    // to report after the rows
+	data  []byte   // the rows, and after them the batch's unescaped strings
+	batch []uint32 // of firsts
+	ahead []uint32 // of firsts
+	bad   []badRow // among those, in order
 }
 
 func (c *chunk) reset(s *sequence) {
-	c.layout, c.progress = s.layout, progress{sequence: s, offset: s.offset}
+	c.layout, c.progress = s.layout, progress{sequence: s}
 	if more := s.schema.NumFields() - len(c.buffers); more > 0 {
 		c.buffers = append(c.buffers, make([]vector.Buffer, more)...)
 	}
@@ -67,12 +61,12 @@ func (c *chunk) effectiveDialect() dialect {
 
 func (c *chunk) Advance(limit int) (int, error) {
 	if !c.isSplit {
-		c.load()
-		c.grid.split(c.whole, 0, c.effectiveDialect())
+		c.Load()
+		c.grid.split(c.Rows, 0, c.effectiveDialect())
 		if err := c.doubt(); err != nil {
-			c.firsts, c.failure = nil, err
+			c.firsts, c.Failure = nil, err
 		} else if !c.findRegularRows() {
-			c.failure = cmp.Or(c.findRows(), c.failure)
+			c.Failure = cmp.Or(c.findRows(), c.Failure)
 		}
 		c.ahead, c.isSplit = c.firsts, true
 	}
@@ -80,8 +74,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 	if n == 0 && len(c.bad) > 0 {
 		return 0, c.takeBad()
 	}
-	if c.batch, c.ahead, c.data = c.ahead[:n], c.ahead[n:], c.whole; n == 0 {
-		return 0, c.failure
+	if c.batch, c.ahead, c.data = c.ahead[:n], c.ahead[n:], c.Rows; n == 0 {
+		return 0, c.Failure
 	}
 	return n, nil
 }
@@ -166,12 +160,9 @@ func (c *chunk) quoteFault() error {
 
 // faultAt names the line of a byte of the rows, and the column unless that is negative.
 func (c *chunk) faultAt(at, column int, cause error) error {
-	line := c.line + countBreaks(c.whole[:at])
-	if file := c.sequence.file; file != nil {
-		var err error
-		if line, err = c.sequence.lines.lineAt(file, c.offset+int64(at)); err != nil {
-			return err
-		}
+	line, err := c.LineAt(at)
+	if err != nil {
+		return err
 	}
 	if column < 0 || column >= len(c.columns) {
 		return fmt.Errorf("line %d: %w", line, cause)

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan/internal/guess"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -24,7 +25,7 @@ func (c *chunk) spellings(column *column) *guess.Spellings {
 // readSpellings does what readUsual does, if the column has that, and notes how its fractions are written.
 func (c *chunk) readSpellings(column *column, v, texts *vector.Vector) {
 	spellings, numerals := c.spellings(column), vector.Values[int64](v)
-	usualIntegers(v, texts, c.left)
+	textfile.UsualIntegers(v, texts, c.left)
 	spellings.Add(numerals, c.left)
 	if column.readUsual != nil {
 		parse.Doubles(numerals, c.left, column.digits)
@@ -46,7 +47,7 @@ func (c *chunk) checkSpellings(column *column) error {
 		return nil
 	} else if clash := spellings.Clash(); clash != "" {
 		return fmt.Errorf("%s could be two codes or one number; pass %s or %s",
-			clash, declaration(column.name, "text"), declaration(column.name, "double"))
+			clash, textfile.Declaration(column.name, "text"), textfile.Declaration(column.name, "double"))
 	}
 	return nil
 }

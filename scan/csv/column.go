@@ -3,7 +3,6 @@ package csv
 import (
 	"fmt"
 	"math"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -13,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -34,7 +34,7 @@ type column struct {
 
 	// read returns the bits of a value that is not empty. Strings need none.
 	read      func(scratch *[]byte, text []byte) (decimal.Int, bool)
-	readUsual batchReader // or nil
+	readUsual textfile.BatchReader // or nil
 }
 
 func (c *column) prepare() error {
@@ -53,13 +53,13 @@ func (c *column) prepare() error {
 		c.read = c.readFloat
 	case *arrow.Decimal128Type:
 		if c.read = c.decimalReader(t); hasPoints && vector.KindOf(t) == vector.Int64 {
-			c.readUsual = usualDecimals(t)
+			c.readUsual = textfile.UsualDecimals(t)
 		}
 	case *arrow.Date32Type:
-		c.read, c.readUsual = c.readDate, usualDates
+		c.read, c.readUsual = c.readDate, textfile.UsualDates
 	case *arrow.TimestampType:
 		if c.read = c.timestampReader(t); t.TimeZone == "" || c.isDeclared {
-			c.readUsual = usualTimestamps(t.Unit)
+			c.readUsual = textfile.UsualTimestamps(t.Unit)
 		}
 	case *arrow.Time32Type:
 		c.read = timeReader(t.Unit)
@@ -70,7 +70,7 @@ func (c *column) prepare() error {
 			return fmt.Errorf("CSV cannot be read as %s; declare it as text", format.TypeName(t))
 		}
 		if c.read = c.integerReader(); t.ID() == arrow.INT64 {
-			c.readUsual = usualIntegers
+			c.readUsual = textfile.UsualIntegers
 		}
 	}
 	return nil
@@ -132,6 +132,11 @@ func (c *column) readDouble(scratch *[]byte, text []byte) (decimal.Int, bool) {
 	return decimal.From(math.Float64bits(value)), ok && (!math.IsInf(value, 0) || text[len(text)-1] > '9')
 }
 
+func (c *column) usualDoubles(v, texts *vector.Vector, left []uint8) {
+	textfile.UsualIntegers(v, texts, left)
+	parse.Doubles(vector.Values[int64](v), left, c.digits)
+}
+
 func (c *column) readFloat(scratch *[]byte, text []byte) (decimal.Int, bool) {
 	value, ok := parse.Float32(c.number(scratch, text, 0))
 	return decimal.From(math.Float32bits(value)), ok && (!math.IsInf(float64(value), 0) || text[len(text)-1] > '9')
@@ -179,7 +184,7 @@ func timeReader(unit arrow.TimeUnit) func(*[]byte, []byte) (decimal.Int, bool) {
 // misfit tells why a text was refused, and the way out.
 func (c *column) misfit(text []byte) error {
 	if !utf8.Valid(text) {
-		return errEncoding
+		return textfile.ErrEncoding
 	}
 	name, how := format.TypeName(c.dataType), "inferred from a sample"
 	if c.isDeclared {
@@ -201,17 +206,5 @@ func (c *column) misfit(text []byte) error {
 		flag = "declare a decimal to keep its digits or a double to round it"
 	}
 	return fmt.Errorf("%s does not fit the type %s, which was %s; pass %s, or %s",
-		quoted(text), name, how, declaration(c.name, wider), flag)
-}
-
-// declaration returns the flag that gives a column a type.
-func declaration(name, typeName string) string {
-	return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(sqlName(name), "'", `'\''`), typeName)
-}
-
-func sqlName(name string) string {
-	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_0123456789") == "" && digitsAt([]byte(name)) == 0 {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		textfile.Quoted(text), name, how, textfile.Declaration(c.name, wider), flag)
 }

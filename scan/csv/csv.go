@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
 // Format is CSV. It is offered any content, so it comes last in a table of formats.
@@ -30,11 +31,7 @@ var Format = scan.Format{
 	},
 }
 
-// The limits.
-const (
-	maxRowBytes = 16 << 20
-	maxColumns  = 1 << 15
-)
+const maxColumns = 1 << 15
 
 // sizes are in bytes. Tests shrink them.
 type sizes struct {
@@ -43,18 +40,17 @@ type sizes struct {
 	probe  int // of each of the samples further on in a longer file
 }
 
-// Loads store the numbers of chunks, so the size of a block must not change.
-var usualSizes = sizes{block: 256 << 10, sample: 1 << 20, probe: 8 << 10}
+var usualSizes = sizes{block: textfile.BlockSize, sample: 1 << 20, probe: 8 << 10}
 
 func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, error) {
 	if err := options.Text.Check(); err != nil {
 		return nil, err
 	}
-	in, err := openInput(r, options.Text.Encoding)
+	in, err := textfile.Open(r, options.Text.Encoding)
 	if err != nil {
 		return nil, err
 	}
-	s := &sniffer{input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins,
+	s := &sniffer{Input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins,
 		cutsNanos: options.Timestamps == scan.MicrosecondTimestamps, sizes: sizes}
 	notify := options.Notify
 	if notify == nil {
@@ -65,13 +61,12 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		s.describe()
 		// Only tabs make a dump likely enough to search each chunk. A sample with backslashes has decided.
 		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
-		rows = newSequence(in, s.layout, min(s.start, len(in.head)), sizes.block)
+		rows = newSequence(in, s.layout, min(s.start, len(in.Head)), sizes.block, options.Memory)
 		rows.ending, rows.footing, rows.notify = s.ending(), s.footing, notify
-		rows.memory = options.Memory
 		s.doubts = append(s.doubts, rows.foresee(sizes.probe)...)
 	}
 	if err = s.verdict(err); err != nil {
-		in.close()
+		in.Close()
 		return nil, err
 	}
 	for _, notice := range s.notices { // which may be beside the point in a file that is refused
@@ -80,26 +75,16 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	return rows, nil
 }
 
+const orOpenQuote = ", or a quote in it is never closed"
+
 // What can be wrong with the form of a file.
 var (
 	errOpenQuote = errors.New("the quote that opens the field is never closed; " +
 		"if quotes are plain text, pass --quote none")
 	errMalformed = errors.New("text follows the quote that closes the field; " +
 		`if quotes inside are written \", pass --escape '\' (--escape dump if MySQL wrote them), and if all are plain text, --quote none`)
-	errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB, or a quote in it is never closed",
-		maxRowBytes>>20)
-	errEncoding = errors.New("the text is not UTF-8, or not what --encoding says; " +
-		"name its character set, as in --encoding windows-1252")
+	errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB%s", textfile.MaxRowBytes>>20, orOpenQuote)
 )
-
-// quoted shows the start of a value in a message.
-func quoted(text []byte) string {
-	const most = 60
-	if len(text) > most {
-		return fmt.Sprintf("%q...", text[:most])
-	}
-	return fmt.Sprintf("%q", text)
-}
 
 // spelt returns a delimiter as its flag takes it.
 func spelt(delimiter string) string { return strings.Trim(strconv.Quote(delimiter), `"`) }

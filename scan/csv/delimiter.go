@@ -47,7 +47,7 @@ func (s *sniffer) use(delimiter string, o scan.TextOptions, text []byte) {
 		(o.Header == scan.WithoutHeader || slices.ContainsFunc(bytes.Split(line, []byte{hiveDelimiter}), isData)) {
 		d.Quote, d.Escape = 0, 0 // Hive knows no quotes, and writes no header
 	}
-	d.keepsCR = o.Dump && 2*bytes.Count(s.head, []byte("\r\n")) <= bytes.Count(s.head, []byte("\n"))
+	d.keepsCR = o.Dump && 2*bytes.Count(s.Head, []byte("\r\n")) <= bytes.Count(s.Head, []byte("\n"))
 	s.watchesEscapes = !s.isRaw() && !o.NoEscapes
 	s.watchesQuotes = o.Quote == 0 && d.Quote != 0 && (d.Delimiter == '\t' || d.Delimiter == '|')
 	s.top.split(text, s.start, *d)

@@ -1,10 +1,7 @@
 package csv
 
 import (
-	"cmp"
-	"io"
 	"slices"
-	"sync"
 
 	"github.com/sluice/sluice/scan"
 )
@@ -45,32 +42,5 @@ func (c *chunk) rowFault(bad badRow) error {
 	for !c.grid.endsRow(last) {
 		last++
 	}
-	return &scan.RowFault{Err: bad.err, Text: string(c.whole[c.grid.start(bad.first):c.grid.ends[last+1]])}
-}
-
-// A lineCounter finds the lines of a file's bytes. It counts from the place that
-// it was last asked for, so that many bad rows cost one more reading of the file.
-type lineCounter struct {
-	mu             sync.Mutex
-	offset, breaks int64
-}
-
-func (l *lineCounter) lineAt(file io.ReaderAt, offset int64) (int64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// A byte more before the stretch tells whether that starts inside a CRLF.
-	from, to := min(offset, l.offset), max(offset, l.offset)
-	block, breaks := make([]byte, 1+min(to-from, 1<<20)), int64(0)
-	for from < to {
-		start := max(from-1, 0)
-		text := block[:min(int64(len(block)), to-start)]
-		if err := scan.ReadAt(file, text, start); err != nil {
-			return 0, err
-		}
-		breaks += countBreaks(text) - countBreaks(text[:from-start])
-		from = start + int64(len(text))
-	}
-	l.breaks += int64(cmp.Compare(offset, l.offset)) * breaks
-	l.offset = offset
-	return 1 + l.breaks, nil
+	return &scan.RowFault{Err: bad.err, Text: string(c.Rows[c.grid.start(bad.first):c.grid.ends[last+1]])}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
 // findHeader decides whether the first row is names, and tells if more than habit says so.
@@ -90,7 +91,7 @@ func (s *sniffer) checkBelowHeader(certain bool) {
 	for i := 0; i < len(s.columns) && len(s.rows) > 0 && options.Header == scan.InferredHeader; i++ {
 		name, text := s.trimmed(s.first, i), s.trimmed(s.rows[0], i)
 		if !certain && s.occurs(name, i, s.rows) {
-			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data", s.lineOf(s.first), quoted(name))
+			s.notify("line %d is read as the header, though %s is a value below it too; --no-header makes it data", s.lineOf(s.first), textfile.Quoted(name))
 			certain = true
 		}
 		if s.standsOut(text, i, s.rows[1:]) && s.countValues(s.rows[0]) == 0 && len(s.columns) > 1 && s.declared == nil &&

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan/internal/guess"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -84,16 +85,16 @@ func (s *sniffer) typeColumns() error {
 
 func (s *sniffer) inferColumn(index int) {
 	c, e := &s.columns[index], &s.evidence[index]
-	c.dataType, c.isUnseen = s.infer(c.name, e), !e.hasAny && !s.whole
+	c.dataType, c.isUnseen = s.infer(c.name, e), !e.hasAny && !s.Whole
 	c.mayBeCodes = c.dataType.ID() == arrow.FLOAT64 && max(e.numbers[0].scale, e.numbers[1].scale) <= guess.MostScale
 	if e.stray != nil && !isValue(e.stray) && s.share(s.rows, index, isValue) > 0.5 {
-		s.notify("column %q is text because of %s; if that means NULL, pass --null", c.name, quoted(e.stray))
+		s.notify("column %q is text because of %s; if that means NULL, pass --null", c.name, textfile.Quoted(e.stray))
 	}
 }
 
 // infer returns the narrowest type that loses nothing.
 func (s *sniffer) infer(name string, e *evidence) arrow.DataType {
-	if !e.hasAny && s.whole {
+	if !e.hasAny && s.Whole {
 		return arrow.Null // which goes with any type that other files have
 	}
 	var t arrow.DataType
@@ -119,7 +120,7 @@ func (s *sniffer) numberType(name string, e *evidence) arrow.DataType {
 		!n.has(undotted):
 		// 1,5 and 100,200,300 may be lists, 1.100.200 a version, and 192.168.100.200 an address.
 		s.notify("column %q is text, such as %s; if it holds numbers, declare it in --columns with --decimal '%c'",
-			name, quoted(e.example), marks[way])
+			name, textfile.Quoted(e.example), marks[way])
 		return nil
 	case !n.has(fraction | named):
 		return arrow.PrimitiveTypes.Int64
@@ -140,7 +141,7 @@ func (s *sniffer) momentType(name string, e *evidence) arrow.DataType {
 	case m.has(other) || !m.has(date) || m.has(zoned) && m.has(unzoned) || m.has(nanos) && m.has(far):
 		return nil
 	case m.has(shortYear) && s.options.DateOrder == 0:
-		s.notify("column %q is text, such as %s; if it holds dates, pass --date-order", name, quoted(e.example))
+		s.notify("column %q is text, such as %s; if it holds dates, pass --date-order", name, textfile.Quoted(e.example))
 		return nil
 	case !m.has(clock):
 		return arrow.FixedWidthTypes.Date32
@@ -181,14 +182,14 @@ func (s *sniffer) settle(c *column, e *evidence) error {
 		c.doubtsPoint = !c.isMarkKnown && s.dialect.Delimiter == ';'
 		if isOpen {
 			s.usual.mark.isKnown = true // one column is enough to name a flag
-			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", quoted(e.twoWays))
+			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", textfile.Quoted(e.twoWays))
 		}
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
 		way, isSure := s.usual.order.pick(e.moments[0], e.moments[1])
 		if m := e.moments[0]; !isSure && m.has(ordered) && !m.has(dotted|other) {
 			s.usual.order.isKnown = true
 			return fmt.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy",
-				quoted(e.twoWays))
+				textfile.Quoted(e.twoWays))
 		}
 		if s.usual.order.isKnown || e.moments[way].has(ordered) {
 			c.order = orders[way]

@@ -1,17 +1,6 @@
 package csv
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
-
-func countBreaks(text []byte) int64 {
-	n := bytes.Count(text, []byte{'\n'})
-	if returns := bytes.Count(text, []byte{'\r'}); returns > 0 {
-		n += returns - bytes.Count(text, []byte("\r\n"))
-	}
-	return int64(n)
-}
+import "bytes"
 
 // cutLine takes no notice of quotes.
 func cutLine(text []byte) (line, rest []byte) {
@@ -34,13 +23,3 @@ func endLine(text, rest []byte) []byte {
 }
 
 func isBreak(c byte) bool { return c == '\n' || c == '\r' }
-
-func validPrefix(text []byte) (n int) {
-	for {
-		r, size := utf8.DecodeRune(text[n:])
-		if r == utf8.RuneError && size <= 1 {
-			return n
-		}
-		n += size
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -60,12 +61,12 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 	}
 	if done < len(firsts) {
 		field := int(firsts[done]) + index
-		start, end, _ := c.value(c.whole, uint32(c.grid.start(field)), c.grid.ends[field+1])
+		start, end, _ := c.value(c.Rows, uint32(c.grid.start(field)), c.grid.ends[field+1])
 		misfit := column.misfit
 		if twin != nil {
 			misfit = twin.misfit
 		}
-		return nil, c.markBad(firsts[done], c.faultAt(int(start), index, misfit(c.whole[start:end])))
+		return nil, c.markBad(firsts[done], c.faultAt(int(start), index, misfit(c.Rows[start:end])))
 	}
 	if column.isUnseen {
 		return v, c.checkUnseen(v, index)
@@ -108,24 +109,16 @@ func (c *chunk) strings(buffer *vector.Buffer, t arrow.DataType, firsts []uint32
 			v.Starts[row], v.Ends[row] = start, end
 		}
 		if start == end && !isQuoted {
-			setNull(buffer, v, row)
+			textfile.SetNull(buffer, v, row)
 		}
 	}
 	v.Data = c.data
 	return v
 }
 
-func setNull(buffer *vector.Buffer, v *vector.Vector, row int) {
-	if v.Valid == nil {
-		clear(buffer.Validity())
-		v.Valid.SetRange(0, v.Len)
-	}
-	v.Valid.Clear(row)
-}
-
 func (c *chunk) checkUTF8(v *vector.Vector) (done int) {
 	if !c.isChecked {
-		c.isChecked, c.isUTF8 = true, utf8.Valid(c.whole)
+		c.isChecked, c.isUTF8 = true, utf8.Valid(c.Rows)
 	}
 	if c.isUTF8 {
 		return v.Len
@@ -170,28 +163,11 @@ func (c *chunk) convert(column *column, texts *vector.Vector, buffer *vector.Buf
 		var value decimal.Int
 		var ok bool
 		if text := parse.Trim(texts.Bytes(row)); len(text) == 0 {
-			setNull(buffer, v, row)
+			textfile.SetNull(buffer, v, row)
 		} else if value, ok = column.read(&c.scratch, text); !ok {
 			return row
 		}
-		store(v, row, value)
+		textfile.Store(v, row, value)
 	}
 	return v.Len
-}
-
-func store(v *vector.Vector, row int, value decimal.Int) {
-	switch v.Kind.Width() {
-	case 8:
-		mem.Cast[uint64](v.Data)[row] = value.Lo
-	case 4:
-		mem.Cast[uint32](v.Data)[row] = uint32(value.Lo)
-	case 2:
-		mem.Cast[uint16](v.Data)[row] = uint16(value.Lo)
-	case 1:
-		v.Data[row] = byte(value.Lo)
-	case 16:
-		mem.Cast[decimal.Int](v.Data)[row] = value
-	default:
-		v.Bits()[row/64] |= value.Lo << (row % 64)
-	}
 }

@@ -12,7 +12,7 @@ const probes = 32
 
 // takeSample takes the rows below the table's first in the head, and some from further on in a longer file.
 func (s *sniffer) takeSample() (err error) {
-	if !s.whole && s.file != nil {
+	if !s.Whole && s.File != nil {
 		err = s.probe()
 	}
 	s.rows = s.dataRows(&s.top, s.first.first+1)
@@ -27,13 +27,13 @@ func (l *layout) dataRows(g *grid, from int) []row {
 // probe adds rows to the text, evenly up to the file's end. A probe may start inside
 // quotes, so it counts only if all its rows fit.
 func (s *sniffer) probe() error {
-	from := int64(len(s.head))
-	size := min(int64(s.sizes.probe), s.file.Size()-from)
+	from := int64(len(s.Head))
+	size := min(int64(s.sizes.probe), s.File.Size()-from)
 	text := slices.Grow(slices.Clip(s.text[:s.top.start(s.top.remainder().first)]), probes*int(size))
 	buffer := make([]byte, size)
 	var g grid
 	for i := int64(1); i <= probes; i++ {
-		if err := scan.ReadAt(s.file, buffer, from+(s.file.Size()-from-size)*i/probes); err != nil {
+		if err := scan.ReadAt(s.File, buffer, from+(s.File.Size()-from-size)*i/probes); err != nil {
 			return err
 		}
 		_, rows := cutLine(buffer)

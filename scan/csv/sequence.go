@@ -2,71 +2,41 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
-	"io"
-	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/internal/mem"
-	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/guess"
+	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
-const (
-	headroom = 4 << 10 // before a block, for the end of the block before
-	lookBack = 2 << 10 // how far from a block's end the search for its last row starts
-)
+// lookBack is how far from a block's end the search for its last row starts.
+const lookBack = 2 << 10
 
-// A sequence deals out blocks of one size. Each is read, by Next from a stream and
-// by its worker from a file, and then cut: it takes the unfinished row from the
-// block before, and leaves its own to the one after. Only cutting happens in order.
 type sequence struct {
 	*layout
-	file      scan.Seekable // nil for a stream
-	stream    io.Reader
-	close     func()
-	blockSize int
-	offset    int64 // of the next block
-	ended     bool
-	memory    int64 // the budget that a row must fit
-
-	book   *guess.Book
-	lines  lineCounter
-	notify func(notice string)
-
-	cutting sync.Mutex
-	uncut   []*chunk
-	carry   []byte   // the unfinished row, after any that may prove to be the totals
-	line    int64    // of the carry in a stream; a file's lines are counted only for an error
-	err     error    // that ended the cutting
+	*textfile.Blocks
+	book    *guess.Book
+	notify  func(notice string)
 	footing *footing // nil if any last row is data
 	ending  *ending  // likewise
 }
 
-func newSequence(in *input, l *layout, start, blockSize int) *sequence {
-	s := &sequence{layout: l, book: new(guess.Book), close: in.close, blockSize: blockSize, offset: int64(start)}
-	if in.whole {
-		s.file = bytes.NewReader(in.head)
-	} else if s.file = in.file; s.file == nil {
-		s.stream, s.line = in.from(start), 1+countBreaks(in.head[:start])
-	}
-	return s
+func newSequence(in *textfile.Input, l *layout, start, blockSize int, memory int64) *sequence {
+	return &sequence{layout: l, Blocks: textfile.NewBlocks(in, start, blockSize, memory), book: new(guess.Book)}
 }
 
 // foresee returns the doubts that the last bytes of a file leave, before its rows are read.
 func (s *sequence) foresee(size int) (doubts []error) {
-	if s.file == nil || s.offset >= s.file.Size() {
+	if s.File == nil || s.Start >= s.File.Size() {
 		return nil
 	}
-	from := max(s.offset, s.file.Size()-int64(size))
-	rows := make([]byte, s.file.Size()-from)
-	if err := scan.ReadAt(s.file, rows, from); err != nil {
+	from := max(s.Start, s.File.Size()-int64(size))
+	rows := make([]byte, s.File.Size()-from)
+	if err := scan.ReadAt(s.File, rows, from); err != nil {
 		return []error{err}
-	} else if from > s.offset {
+	} else if from > s.Start {
 		_, rows = cutLine(rows)
 	}
 	if f := s.footing; f != nil {
@@ -91,141 +61,61 @@ func (s *sequence) DropsTop() bool { return s.footing != nil && s.footing.start 
 // Share implements [guess.Text].
 func (s *sequence) Share(book *guess.Book) { s.book = book }
 
-func (s *sequence) Close() { s.close() }
-
 func (s *sequence) Next(used scan.Chunk) (scan.Chunk, error) {
-	if s.ended {
+	if s.Ended() {
 		return nil, nil
 	}
 	c, ok := used.(*chunk)
 	if ok {
-		c.load() // the blocks after it need its end, even if it was never read
+		c.Load() // the blocks after it need its end, even if it was never read
 	} else {
 		c = new(chunk)
 	}
 	c.reset(s)
-	if s.file != nil {
-		c.size = int(min(int64(s.blockSize), s.file.Size()-s.offset))
-		c.isLast = s.offset+int64(c.size) == s.file.Size()
-	} else {
-		var err error
-		if c.size, c.isLast, err = fill(s.stream, c.block(s.blockSize)); err != nil {
-			c.isCut = true
-			return nil, err
-		}
+	if err := s.Deal(&c.Block, c); err != nil {
+		return nil, err
 	}
-	s.offset, s.ended = s.offset+int64(c.size), c.isLast
-	s.cutting.Lock()
-	defer s.cutting.Unlock()
-	s.uncut = append(s.uncut, c)
 	return c, nil
 }
 
-// block returns the memory for the chunk's block. The room after it takes unescaped
-// strings, and is not touched otherwise.
-func (c *chunk) block(size int) []byte {
-	c.memory = mem.Resize(c.memory, 2*(headroom+size))
-	return c.memory[headroom : headroom+size]
+// Inspect implements [textfile.Cutter].
+func (c *chunk) Inspect(text []byte) {
+	c.hasQuotes = c.hasQuotes || c.dialect.Quote != 0 && bytes.IndexByte(text, c.dialect.Quote) >= 0
 }
 
-// load reads and cuts the chunk's block. It does the same for those before it whose
-// workers have not got so far, and so never waits for more than a read.
-func (c *chunk) load() {
+// Cut implements [textfile.Cutter].
+func (c *chunk) Cut(block []byte) {
 	s := c.sequence
-	c.read()
-	s.cutting.Lock()
-	defer s.cutting.Unlock()
-	for !c.isCut {
-		next := s.uncut[0]
-		s.uncut = slices.Delete(s.uncut, 0, 1)
-		if next.read(); s.err != nil {
-			next.failure = s.err
-		} else if next.failure == nil {
-			s.cut(next)
-		}
-		s.err, next.isCut = next.failure, true
-	}
-}
-
-func (c *chunk) read() {
-	c.reading.Lock()
-	defer c.reading.Unlock()
-	if c.isRead {
-		return
-	}
-	c.isRead = true
-	if file := c.sequence.file; file != nil && c.size > 0 {
-		c.failure = scan.ReadAt(file, c.block(c.size), c.offset)
-	}
-	c.hasQuotes = c.dialect.Quote != 0 && c.size > 0 && bytes.IndexByte(c.memory[headroom:][:c.size], c.dialect.Quote) >= 0
-}
-
-// cut gives a chunk whole rows.
-func (s *sequence) cut(c *chunk) {
-	if c.size == 0 {
-		c.block(0)
-	}
-	text := c.memory[headroom : headroom+c.size]
-	c.offset, c.line = c.offset-int64(len(s.carry)), s.line
-	if !c.isLast && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
-		s.carry = append(s.carry, text...)
+	if !c.IsLast && bytes.IndexByte(block, '\n') < 0 && bytes.IndexByte(block, '\r') < 0 {
+		c.PassOn()
 	} else {
-		c.hasQuotes = c.hasQuotes || s.dialect.Quote != 0 && bytes.IndexByte(s.carry, s.dialect.Quote) >= 0
-		text = c.prepend(s.carry)
+		text := c.Joined()
+		c.Inspect(text[:len(text)-len(block)])
 		end := len(text)
-		if !c.isLast {
+		if !c.IsLast {
 			end = c.lastRowEnd(text)
 		} else if end > 0 && !isBreak(text[end-1]) {
 			text, end = append(text, '\n'), end+1
 		}
-		if s.footing != nil && c.failure == nil {
-			rows, top := end, min(int(max(s.footing.start-c.offset, 0)), end) // which are totals
-			end, c.failure = s.footing.cut(text[top:rows], c.isLast, s.notify)
-			if end += top; c.isLast && end < rows {
+		if s.footing != nil && c.Failure == nil {
+			rows, top := end, min(int(max(s.footing.start-c.Offset, 0)), end) // which are totals
+			end, c.Failure = s.footing.cut(text[top:rows], c.IsLast, s.notify)
+			if end += top; c.IsLast && end < rows {
 				text = text[:end]
 			}
 		}
-		c.whole, s.carry = text[:end], append(s.carry[:0], text[end:]...)
+		c.Keep(text, end)
 	}
-	if s.file == nil {
-		s.line += countBreaks(c.whole)
+	if s.footing != nil && c.Offset < s.footing.start {
+		c.Drop(min(int(s.footing.start-c.Offset), len(c.Rows)))
 	}
-	if s.footing != nil && c.offset < s.footing.start {
-		n := min(int(s.footing.start-c.offset), len(c.whole))
-		c.offset, c.line, c.whole = c.offset+int64(n), c.line+countBreaks(c.whole[:n]), c.whole[n:]
-	}
-	if err := s.checkCarry(); err != nil {
-		c.failure = c.faultAt(len(c.whole), -1, err)
-	}
-	if s.ending != nil && c.failure == nil && s.ending.add(c.whole) && c.isLast {
-		c.failure = errEmptyEnd
-	}
-}
-
-// checkCarry refuses an unfinished row that has grown too long.
-func (s *sequence) checkCarry() error {
 	const copies = 5 // in the carry, in a chunk with room to unescape it, and their old memory
-	if len(s.carry) > maxRowBytes {
-		return errLongRow
+	if err := c.CheckCarry(copies, orOpenQuote); err != nil {
+		c.Failure = c.faultAt(len(c.Rows), -1, err)
 	}
-	if memory.Check(s.memory, "a row", int64(copies*len(s.carry))) != nil {
-		return fmt.Errorf("the row is longer than the %dMB that --memory allows, or a quote in it is never closed; "+
-			"with --memory 128MB or more a row may have %d MiB", len(s.carry)/1e6, maxRowBytes>>20)
+	if s.ending != nil && c.Failure == nil && s.ending.add(c.Rows) && c.IsLast {
+		c.Failure = errEmptyEnd
 	}
-	return nil
-}
-
-// prepend returns the chunk's block with carry before it.
-func (c *chunk) prepend(carry []byte) []byte {
-	if len(carry) <= headroom {
-		copy(c.memory[headroom-len(carry):], carry)
-		return c.memory[headroom-len(carry) : headroom+c.size]
-	}
-	size := len(carry) + c.size
-	c.memory = mem.Extend(c.memory[:headroom+c.size], 2*size)
-	copy(c.memory[len(carry):], c.memory[headroom:headroom+c.size])
-	copy(c.memory, carry)
-	return c.memory[:size]
 }
 
 // lastRowEnd returns how many bytes of text are whole rows.
@@ -241,9 +131,9 @@ func (c *chunk) lastRowEnd(text []byte) int {
 		c.grid.split(text, 0, c.effectiveDialect())
 	}
 	if c.grid.malformed {
-		c.whole = text
+		c.Rows = text
 		c.grid.split(text, 0, c.dialect)
-		c.failure = c.quoteFault()
+		c.Failure = c.quoteFault()
 	}
 	return c.grid.start(c.grid.remainder().first)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // A sniffer finds the layout of a file. Where that is in doubt it notes the flag and goes
 // on with the likelier reading, so that one message can name all the flags.
 type sniffer struct {
-	*input
+	*textfile.Input
 	*layout
 	options  scan.TextOptions
 	declared *arrow.Schema
@@ -46,7 +47,7 @@ func (s *sniffer) sniff() error {
 	}
 	s.findDialect()
 	if rows := s.text[:s.top.start(s.top.fields())]; !s.dialect.isDump && !utf8.Valid(rows[s.start:]) && !s.mayHoldBytes() {
-		s.doubts = append(s.doubts, s.faultAt(s.start+validPrefix(rows[s.start:]), errEncoding))
+		s.doubts = append(s.doubts, s.faultAt(s.start+textfile.ValidPrefix(rows[s.start:]), textfile.ErrEncoding))
 	}
 	return s.findColumns()
 }
@@ -54,27 +55,27 @@ func (s *sniffer) sniff() error {
 // readHead reads enough rows for a sample, and finds the first line to heed.
 func (s *sniffer) readHead() error {
 	size := s.sizes.sample + 1
-	if s.file != nil && s.file.Size() >= int64(size) {
+	if s.File != nil && s.File.Size() >= int64(size) {
 		size /= 8 // and probes sample the rest
 	}
-	for ; ; size = min(2*size, maxRowBytes+2*s.sizes.block) {
-		if err := s.extend(size); err != nil {
+	for ; ; size = min(2*size, textfile.MaxRowBytes+2*s.sizes.block) {
+		if err := s.Extend(size); err != nil {
 			return err
 		}
-		rest := bytes.TrimPrefix(s.head, []byte(byteOrderMark))
+		rest := bytes.TrimPrefix(s.Head, []byte(textfile.ByteOrderMark))
 		for skip := s.options.Skip; skip > 0 && len(rest) > 0; skip-- {
 			_, rest = cutLine(rest)
 		}
 		if err := refuseForeign(rest, s.options); err != nil {
 			return err
 		}
-		s.start, s.text = len(s.head)-len(rest), s.head
-		if s.whole {
+		s.start, s.text = len(s.Head)-len(rest), s.Head
+		if s.Whole {
 			s.text = endLine(s.text, rest)
 			return nil
 		}
 		s.top.split(s.text, s.start, dialectOf(",", s.options))
-		if s.top.breaks >= fewestRows || s.top.malformed && countBreaks(rest) >= fewestRows || size > maxRowBytes {
+		if s.top.breaks >= fewestRows || s.top.malformed && textfile.CountBreaks(rest) >= fewestRows || size > textfile.MaxRowBytes {
 			return nil
 		}
 	}
@@ -83,10 +84,10 @@ func (s *sniffer) readHead() error {
 // isRaw reports whether a database wrote the file, which then has nothing but data.
 func (s *sniffer) isRaw() bool { return s.dialect.isDump || s.dialect.Delimiter == hiveDelimiter }
 
-func (s *sniffer) lineOf(r row) int64 { return 1 + countBreaks(s.text[:s.top.start(r.first)]) }
+func (s *sniffer) lineOf(r row) int64 { return 1 + textfile.CountBreaks(s.text[:s.top.start(r.first)]) }
 
 func (s *sniffer) faultAt(at int, cause error) error {
-	return fmt.Errorf("line %d: %w", 1+countBreaks(s.text[:at]), cause)
+	return fmt.Errorf("line %d: %w", 1+textfile.CountBreaks(s.text[:at]), cause)
 }
 
 func (s *sniffer) notify(format string, args ...any) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
 const maxTitleLines = 5
@@ -94,14 +95,14 @@ func (s *sniffer) doubtStart(above, first row) {
 // withoutRows leaves a file of blank lines the declared columns, if any.
 func (s *sniffer) withoutRows() error {
 	switch at := s.top.start(s.top.fields()); {
-	case s.top.malformed || s.whole && s.top.start(s.top.remainder().first) < len(s.text):
+	case s.top.malformed || s.Whole && s.top.start(s.top.remainder().first) < len(s.text):
 		return s.faultAt(at, s.top.quoteError())
-	case !s.whole && s.top.breaks == 0 && s.start < len(s.text):
+	case !s.Whole && s.top.breaks == 0 && s.start < len(s.text):
 		return s.faultAt(at, errLongRow)
-	case !s.whole || s.options.Skip > 0:
-		return fmt.Errorf("nothing is left of the first %d bytes without the lines that are blank or skipped", len(s.head))
+	case !s.Whole || s.options.Skip > 0:
+		return fmt.Errorf("nothing is left of the first %d bytes without the lines that are blank or skipped", len(s.Head))
 	}
-	s.start = len(s.head)
+	s.start = len(s.Head)
 	s.notify("the file has no header and no rows")
 	for i := 0; s.declared != nil && i < s.declared.NumFields(); i++ {
 		s.columns = append(s.columns, column{name: s.declared.Field(i).Name, dataType: s.declared.Field(i).Type})
@@ -132,7 +133,7 @@ func (s *sniffer) skipTitle(title []row, hasHeader, certain bool) {
 	if !hasHeader || !certain && !isSetApart && !isUsual {
 		s.doubtStart(title[0], s.first)
 	}
-	s.notify("skipped a title above the header on line %d: %s", s.lineOf(s.first), quoted(s.trimmed(title[0], 0)))
+	s.notify("skipped a title above the header on line %d: %s", s.lineOf(s.first), textfile.Quoted(s.trimmed(title[0], 0)))
 }
 
 // findWidth takes the first row's, without an empty last field that all rows share.

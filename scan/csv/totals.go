@@ -55,7 +55,7 @@ func (s *sniffer) findTotals() {
 	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
 		return
 	}
-	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.whole}
+	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.Whole}
 	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
 		f.sample = bytes.Clone(f.sample[:most])
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -164,7 +165,7 @@ func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) 
 		}
 		if text := v.Bytes(row); len(parse.Trim(text)) == 0 {
 			if t.Kind != twin.Bytea {
-				setNull(buffer, v, row)
+				textfile.SetNull(buffer, v, row)
 			}
 		} else if value, ok := t.respell(&c.scratch, text); !ok {
 			return row
@@ -179,20 +180,20 @@ func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) 
 // misfit tells why a text was refused, and the way out.
 func (t *twinColumn) misfit(text []byte) error {
 	declare := func(kind string) string {
-		return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(sqlName(t.Of), "'", `'\''`), kind)
+		return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(textfile.SQLName(t.Of), "'", `'\''`), kind)
 	}
 	wanted, advice := "a "+string(t.Kind), "--date-order if the day and the month are the other way round"
 	_, seen := readMoment(new([]byte), parse.Trim(text), t.order)
 	switch t.Kind {
 	case twin.Text, twin.Dated:
-		return errEncoding
+		return textfile.ErrEncoding
 	case twin.Bytea:
-		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, quoted(text), declare("text"))
+		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, textfile.Quoted(text), declare("text"))
 	case twin.Bool, twin.Time:
 		advice = declare("text") + " and convert it in the query"
 	case twin.Amount:
 		return fmt.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
-			quoted(text), format.TypeName(t.dataType), declare("decimal(38,12)"))
+			textfile.Quoted(text), format.TypeName(t.dataType), declare("decimal(38,12)"))
 	case twin.Integer, twin.Flag:
 		wanted, advice = "an integer", declare("double")+" and round it in the query"
 	case twin.Double:
@@ -212,5 +213,5 @@ func (t *twinColumn) misfit(text []byte) error {
 		advice = "--timestamps us to cut its nanoseconds"
 	}
 	return fmt.Errorf("%s does not fit the table's column %q, which takes %s; pass %s, or --null if it means NULL",
-		quoted(text), t.Into, wanted, advice)
+		textfile.Quoted(text), t.Into, wanted, advice)
 }

@@ -139,7 +139,7 @@ func (s *sniffer) amountType(e *evidence) arrow.DataType {
 	const spareScale, spareDigits = 4, 3
 	way, _ := s.markOf(e)
 	n := e.numbers[way]
-	if !s.whole {
+	if !s.Whole {
 		n.scale = max(n.scale, spareScale)
 	}
 	if n.has(named|exponent) || n.whole+spareDigits+n.scale > vector.MaxShortDecimal {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -47,13 +48,13 @@ func (l *layout) looksDumped(text []byte) (found bool) {
 
 // swallower finds a row with a quoted field whose lines would be whole rows without the quotes.
 func (l *layout) swallower(g *grid) (_ row, ok bool) {
-	if !l.watchesQuotes || g.Quote == 0 || countBreaks(g.text[g.start(0):g.start(g.fields())]) == int64(g.breaks) {
+	if !l.watchesQuotes || g.Quote == 0 || textfile.CountBreaks(g.text[g.start(0):g.start(g.fields())]) == int64(g.breaks) {
 		return row{}, false
 	}
 	for r := range g.rows() {
 		for field := r.first; field < r.first+r.width && r.width > 1; field++ {
 			raw := g.raw(field)
-			if n := int(countBreaks(raw)); n > 0 && bytes.Count(raw, []byte(g.delimiter())) == n*(r.width-1) {
+			if n := int(textfile.CountBreaks(raw)); n > 0 && bytes.Count(raw, []byte(g.delimiter())) == n*(r.width-1) {
 				return r, true
 			}
 		}
@@ -63,13 +64,13 @@ func (l *layout) swallower(g *grid) (_ row, ok bool) {
 
 // repeats reports whether a line is the header again. header may be nil.
 func repeats(line, header []byte) bool {
-	return header != nil && bytes.Equal(bytes.TrimPrefix(line, []byte(byteOrderMark)), header)
+	return header != nil && bytes.Equal(bytes.TrimPrefix(line, []byte(textfile.ByteOrderMark)), header)
 }
 
 // doubt returns an error if a chunk that has been split shows one of the signs.
 func (c *chunk) doubt() error {
-	if c.looksDumped(c.whole) {
-		return c.faultAt(bytes.IndexByte(c.whole, '\\'), -1, errDump)
+	if c.looksDumped(c.Rows) {
+		return c.faultAt(bytes.IndexByte(c.Rows, '\\'), -1, errDump)
 	} else if r, ok := c.swallower(&c.grid); ok {
 		return c.faultAt(c.grid.start(r.first), -1, errSwallowed)
 	}
@@ -86,10 +87,10 @@ func (c *chunk) checkUnseen(v *vector.Vector, index int) error {
 		return nil
 	}
 	name, e := c.columns[index].name, c.examine(&c.grid, c.dataRows(&c.grid, 0), index)
-	t := (&sniffer{input: new(input), layout: c.layout}).infer(name, &e)
+	t := (&sniffer{Input: new(textfile.Input), layout: c.layout}).infer(name, &e)
 	if t.ID() == arrow.STRING {
 		return nil
 	}
-	return c.faultAt(min(int(v.Starts[first]), len(c.whole)), -1, fmt.Errorf("%s follows a sample in which the column is empty; pass %s or %s",
-		quoted(v.Bytes(first)), declaration(name, format.TypeName(t)), declaration(name, "text")))
+	return c.faultAt(min(int(v.Starts[first]), len(c.Rows)), -1, fmt.Errorf("%s follows a sample in which the column is empty; pass %s or %s",
+		textfile.Quoted(v.Bytes(first)), textfile.Declaration(name, format.TypeName(t)), textfile.Declaration(name, "text")))
 }

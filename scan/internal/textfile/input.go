@@ -1,4 +1,6 @@
-package csv
+// Package textfile is what the readers of CSV and JSON share: decompression, character sets,
+// the blocks that workers take, the numbers of lines, and values in their usual spelling.
+package textfile
 
 import (
 	"bufio"
@@ -23,58 +25,58 @@ import (
 // maxZstdWindow bounds a decoder's memory. The zstd command has the same limit.
 const maxZstdWindow = 128 << 20
 
-// An input is UTF-8 text whose start has been read.
-type input struct {
-	head  []byte
-	whole bool          // whether head is all
-	rest  io.Reader     // what follows head
-	file  scan.Seekable // all of the text, or nil if it can only be read in order
-	close func()
+// An Input is UTF-8 text whose start has been read.
+type Input struct {
+	Head  []byte
+	Whole bool          // whether Head is all
+	File  scan.Seekable // all of the text, or nil if it can only be read in order
+	Close func()
+	rest  io.Reader // what follows Head
 }
 
-func openInput(r io.Reader, charset string) (*input, error) {
-	in := &input{rest: r, close: func() {}}
-	in.file = scan.LocalFile(r)
+// Open decompresses and decodes what r reads.
+func Open(r io.Reader, charset string) (*Input, error) {
+	in := &Input{rest: r, File: scan.LocalFile(r), Close: func() {}}
 	err := in.decompress()
 	if err == nil {
 		err = in.decode(charset)
 	}
 	if err != nil {
-		in.close()
+		in.Close()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (in *input) decompress() error {
-	if err := in.extend(len("BZh91AY&SY")); err != nil {
+func (in *Input) decompress() error {
+	if err := in.Extend(len("BZh91AY&SY")); err != nil {
 		return err
 	}
 	switch {
-	case bytes.HasPrefix(in.head, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(in.Head, []byte("\x1f\x8b")):
 		r, err := gzip.NewReader(in.from(0))
 		if err != nil {
 			return explain(err)
 		}
 		in.replace(r)
-	case bytes.HasPrefix(in.head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(in.head, []byte("\x50\x2a\x4d\x18")):
+	case bytes.HasPrefix(in.Head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(in.Head, []byte("\x50\x2a\x4d\x18")):
 		r, err := zstd.NewReader(in.from(0), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false),
 			zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return err
 		}
 		in.replace(r)
-		in.close = r.Close
-	case hasPrefix(in.head, "BZh") && len(in.head) >= 10 && (hasPrefix(in.head[4:], "1AY&SY") || in.head[4] == 0x17):
+		in.Close = r.Close
+	case bytes.HasPrefix(in.Head, []byte("BZh")) && len(in.Head) >= 10 && (bytes.HasPrefix(in.Head[4:], []byte("1AY&SY")) || in.Head[4] == 0x17):
 		in.replace(bzip2.NewReader(in.from(0))) // after its level comes a block, or the end
-	case hasPrefix(in.head, "\xfd7zXZ\x00"):
+	case bytes.HasPrefix(in.Head, []byte("\xfd7zXZ\x00")):
 		r, err := xz.NewReader(bufio.NewReader(&xzInput{Reader: in.from(0)}))
 		if err != nil {
 			return explain(err)
 		}
 		in.replace(r)
 	}
-	return in.extend(len(byteOrderMark))
+	return in.Extend(len(ByteOrderMark))
 }
 
 // An xzInput insists on the footer, since the library takes a file that is cut between two blocks for whole.
@@ -93,7 +95,7 @@ func (r *xzInput) Read(dst []byte) (int, error) {
 	return n, err
 }
 
-func (in *input) decode(charset string) (err error) {
+func (in *Input) decode(charset string) (err error) {
 	from := unicode.UTF8
 	if charset != "" {
 		if from, err = htmlindex.Get(charset); err != nil || from == encoding.Replacement {
@@ -101,11 +103,11 @@ func (in *input) decode(charset string) (err error) {
 		}
 	}
 	switch {
-	case bytes.HasPrefix(in.head, []byte(byteOrderMark)):
+	case bytes.HasPrefix(in.Head, []byte(ByteOrderMark)):
 		from = unicode.UTF8
-	case bytes.HasPrefix(in.head, []byte("\xff\xfe")):
+	case bytes.HasPrefix(in.Head, []byte("\xff\xfe")):
 		from = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(in.head, []byte("\xfe\xff")):
+	case bytes.HasPrefix(in.Head, []byte("\xfe\xff")):
 		from = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	if from != unicode.UTF8 {
@@ -115,7 +117,10 @@ func (in *input) decode(charset string) (err error) {
 	return nil
 }
 
-const byteOrderMark, replacement = "\ufeff", "\ufffd"
+// ByteOrderMark may start a text, and is no part of it.
+const ByteOrderMark = "\ufeff"
+
+const replacement = "\ufffd"
 
 // A spoiler turns the U+FFFD that a decoder writes for bad bytes into invalid UTF-8,
 // which is then reported with its line.
@@ -134,29 +139,29 @@ func (s spoiler) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 }
 
 // from reads the text from a place in the head on.
-func (in *input) from(start int) io.Reader {
-	if in.whole {
-		return bytes.NewReader(in.head[start:])
+func (in *Input) from(start int) io.Reader {
+	if in.Whole {
+		return bytes.NewReader(in.Head[start:])
 	}
-	return io.MultiReader(bytes.NewReader(in.head[start:]), in.rest)
+	return io.MultiReader(bytes.NewReader(in.Head[start:]), in.rest)
 }
 
-func (in *input) replace(r io.Reader) { *in = input{rest: r, close: in.close} }
+func (in *Input) replace(r io.Reader) { *in = Input{rest: r, Close: in.Close} }
 
-// extend lengthens the head to size bytes, if there are so many.
-func (in *input) extend(size int) error {
-	for !in.whole && len(in.head) < size {
-		step := max(3*len(in.head), 16<<10)
-		if in.file != nil {
-			step = max(int(min(in.file.Size(), int64(size)))+1-len(in.head), 1) // one more finds the end
+// Extend lengthens the head to size bytes, if there are so many.
+func (in *Input) Extend(size int) error {
+	for !in.Whole && len(in.Head) < size {
+		step := max(3*len(in.Head), 16<<10)
+		if in.File != nil {
+			step = max(int(min(in.File.Size(), int64(size)))+1-len(in.Head), 1) // one more finds the end
 		}
-		old := len(in.head)
+		old := len(in.Head)
 		step = min(step, size-old)
-		if cap(in.head) <= old+step { // with only a little to spare, since it may be long
-			in.head = append(make([]byte, 0, (old+step)*17/16+1), in.head...)
+		if cap(in.Head) <= old+step { // with only a little to spare, since it may be long
+			in.Head = append(make([]byte, 0, (old+step)*17/16+1), in.Head...)
 		}
-		n, ended, err := fill(in.rest, in.head[old:old+step])
-		if in.head, in.whole = in.head[:old+n], ended; err != nil {
+		n, ended, err := fill(in.rest, in.Head[old:old+step])
+		if in.Head, in.Whole = in.Head[:old+n], ended; err != nil {
 			return err
 		}
 	}
