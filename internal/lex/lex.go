@@ -75,12 +75,9 @@ func (s *Scanner) Unexpected(want string) string {
 		return s.Text
 	case End:
 		return "expected " + want + ", but the text ends"
-	case Word, Symbol:
-		if feature := unsupported(strings.ToLower(s.Text)); feature != "" {
-			return feature + " not supported"
-		}
+	default:
+		return "expected " + want + ", found " + Shorten(s.Source[s.Start:s.End])
 	}
-	return "expected " + want + ", found " + Shorten(s.Source[s.Start:s.End])
 }
 
 // Shorten cuts text that is too long for a message.

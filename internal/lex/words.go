@@ -31,15 +31,6 @@ func listed(list, word string) bool {
 	return strings.Contains(list, word+" ") || strings.Contains(list, word+"\n")
 }
 
-// unsupported names the feature that a token begins, if it is one that we lack.
-func unsupported(token string) string {
-	switch token {
-	case "select":
-		return "subqueries are"
-	}
-	return ""
-}
-
 // Quote returns a name as DuckDB prints it within an expression: in quotes, unless
 // it is a plain ASCII word that is no keyword there.
 func Quote(name string) string {

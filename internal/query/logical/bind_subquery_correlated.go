@@ -1,7 +1,7 @@
 package logical
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
@@ -25,7 +25,7 @@ func (c *correlation) expose(e *sql.Expr) *sql.Expr {
 	if q.aggregates() {
 		q.keys = append(q.keys, e)
 	}
-	q.items, q.names = append(q.items, e), append(q.names, e.String())
+	q.items, q.names = slices.Insert(q.items, q.selected, e), slices.Insert(q.names, q.selected, e.String())
 	q.selected++
 	c.added++
 	return sql.ColAt(-c.added)
@@ -47,19 +47,46 @@ func (c *correlation) condition(selected []*sql.Expr) *sql.Expr {
 // decorrelate rids a subquery of its outer columns.
 func (j *joiner) decorrelate(c *correlation, call *sql.Expr, params []Column) error {
 	q, args := c.block, call.Args[len(call.Args)-len(params):]
-	if q.rows != AllRows {
-		return call.Errorf("LIMIT and OFFSET are not supported in a subquery that uses the outer column %q; "+
-			"for the first row in some order, use arg_min or arg_max, or an ASOF JOIN", params[0].Name)
+	switch {
+	case q.sets != nil || q.hasWindows():
+		return call.Errorf("windows, DISTINCT ON and grouping sets are not supported in a subquery that uses the outer column %q; "+
+			"compute them in a WITH, with that column's match among their keys", params[0].Name)
+	case q.rows != AllRows && (q.distinct || q.isOneGroup()):
+		return call.Errorf("this LIMIT or OFFSET is not supported in a subquery that uses the outer column %q; "+
+			"use it with GROUP BY, or on plain rows", params[0].Name)
 	}
-	if slices.ContainsFunc(q.items[q.selected:], hasAggregate) {
-		q.having = cmp.Or(q.having, sql.Lit(true)) // it stays an aggregation without its ORDER BY
-	}
-	q.items, q.names, q.order = q.items[:q.selected], q.names[:q.selected], nil
 	q.distinct = q.distinct && call.Name == sql.ScalarQuery
 	if !j.pullUp(c, params, args) {
-		return j.joinDomain(c, params, args)
+		if err := j.joinDomain(c, params, args); err != nil {
+			return err
+		}
 	}
+	if q.rows != AllRows {
+		c.limitEach(call)
+	}
+	q.order, q.rows = nil, AllRows
 	return nil
+}
+
+func (q *block) hasWindows() bool { return q.distinctOn != nil || slices.ContainsFunc(q.items, hasWindow) }
+
+// isOneGroup reports whether a block aggregates without GROUP BY.
+func (q *block) isOneGroup() bool { return q.aggregates() && len(q.keys) == 0 && q.sets == nil }
+
+// limitEach has ORDER BY and LIMIT count the rows for each outer row apart, by a QUALIFY.
+func (c *correlation) limitEach(at *sql.Expr) {
+	q := c.block
+	var order []sql.Order
+	for _, key := range q.order {
+		order = append(order, sql.Order{Expr: q.items[key.Column+c.added], Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	last := q.rows.Offset + q.rows.Limit
+	if q.rows.Limit < 0 || last < 0 {
+		last = math.MaxInt64
+	}
+	number := at.RowNumber(q.items[q.selected-c.added:q.selected], order)
+	q.qualify = len(q.items)
+	q.items = append(q.items, sql.Call("and", sql.Call(">", number, sql.Lit(q.rows.Offset)), sql.Call("<=", number, sql.Lit(last))))
 }
 
 func substitute(e *sql.Expr, params []Column, args []*sql.Expr) *sql.Expr {
@@ -72,14 +99,14 @@ func substitute(e *sql.Expr, params []Column, args []*sql.Expr) *sql.Expr {
 }
 
 // pullUp moves the conjuncts that use outer columns from WHERE to the join, if no other clause uses
-// any. They can pass a grouping only as equalities, whose inner operands become keys of it.
+// any. They can pass a grouping or a limit only as equalities, whose inner operands become its keys.
 func (j *joiner) pullUp(c *correlation, params []Column, args []*sql.Expr) (ok bool) {
 	q, elsewhere := c.block, false
 	q.rewrite(func(e *sql.Expr) *sql.Expr {
 		elsewhere = elsewhere || readsAny(e, params)
 		return e
 	})
-	groups, own := q.aggregates() || q.distinct, c.from.Columns()
+	groups, own := q.aggregates() || q.distinct || q.rows != AllRows, c.from.Columns()
 	outer, inner := newKeySide(j.node, nil), newKeySide(c.from, nil)
 	var local, pulled []*sql.Expr
 	for _, term := range conjuncts(q.where) {

@@ -15,10 +15,10 @@ import (
 func (j *joiner) join(call *sql.Expr, sub *subquery) (*sql.Expr, error) {
 	q := sub.block
 	sub.block = nil
-	isOneGroup := q.aggregates() && len(q.keys) == 0
-	if call.Name == sql.ExistsQuery && q.rows.Offset == 0 && q.rows.Limit != 0 {
+	isOneGroup, isExists := q.isOneGroup(), call.Name == sql.ExistsQuery
+	if (isExists || isOneGroup) && q.rows.Offset == 0 && q.rows.Limit != 0 { // only whether there is a row matters
 		q.rows, q.distinct = AllRows, false
-		if !q.aggregates() {
+		if !q.aggregates() && !q.hasWindows() {
 			q.selected, q.items, q.names, q.order = 0, nil, nil, nil
 		}
 	}
@@ -124,7 +124,7 @@ func (j *joiner) joinOneGroup(call *sql.Expr, c *correlation) (*sql.Expr, error)
 	if err := j.add(&Join{Kind: LeftJoin, Left: j.node, Right: rows}, c.condition(q.items[:q.selected])); err != nil {
 		return nil, err
 	}
-	value, having := q.items[0], q.items[q.selected]
+	value, having := q.items[0], q.items[len(q.items)-1]
 	otherwise := sql.Lit(false)
 	switch call.Name {
 	case sql.ExistsQuery:
