@@ -105,7 +105,7 @@ func (r *Result) start() (_ *physical.Run, finish func(context.Context) error, _
 	return run.Run, func(ctx context.Context) error { return r.state.Finish(ctx, run) }, nil
 }
 
-// Path returns the path that the query reads.
+// Path returns the first path that the query reads, or "" if it reads none.
 func (r *Result) Path() string { return r.query.Path() }
 
 // Schema lists the result's columns.

@@ -31,7 +31,7 @@ func TestScenarios(t *testing.T) {
 			for _, table := range must(scenario.Read(path)) {
 				for name, options := range settingsFor(t, table) {
 					for _, s := range table.Scenarios {
-						lines, err := linesOf(t.Context(), strings.Replace(s.Query, "FROM t", "FROM 't'", 1), options...)
+						lines, err := linesOf(t.Context(), s.Query, append(options, sluice.Source("t", "t"))...)
 						if !s.Accepts(lines) && (s.Error == "" || err == nil || !strings.Contains(err.Error(), s.Error)) {
 							t.Errorf("%s: %s\n%s\n%v", name, s.Query, strings.Join(lines, "\n"), err)
 						}

@@ -2,7 +2,7 @@
 // vectors, and converts the result once: to Go values, Arrow records, a file or a
 // database's bulk-load packets.
 //
-// [Query] takes one SELECT over one path and returns a [Result], which [Rows],
+// [Query] takes one SELECT over any paths and returns a [Result], which [Rows],
 // [Result.Records], [Result.Write] and [Result.Load] run on all cores. With a [State]
 // it reads only new files, and a [Plan] spreads it over many machines. The stages
 // can also be used alone: see the packages scan, expr, agg and bridge.

@@ -1,12 +1,20 @@
 package sluice
 
 import (
+	"bytes"
+	"context"
 	"io"
 	"io/fs"
+	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/array"
 
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/records"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector"
 )
 
 // Store has a store serve the paths of a scheme, such as "s3" for s3://bucket/key.
@@ -21,6 +29,37 @@ func FS(fsys fs.FS) Option { return Store("", scan.FS(fsys)) }
 // ReaderAt has a query read the first size bytes of r as its one file. The path
 // after FROM, which must have no scheme, then only names the file in messages.
 func ReaderAt(r io.ReaderAt, size int64) Option { return Store("", scan.ReaderAt(r, size)) }
+
+// Source lets a query say FROM name for a path, which may be a file, a folder or a glob.
+func Source(name, path string) Option {
+	return func(s *settings) { s.SetSource(name, query.Named{Path: path}) }
+}
+
+// SourceRecords lets a query say FROM name for some Arrow records. The first query that
+// reads them copies them all into memory, beside its budget. The caller releases the reader.
+func SourceRecords(name string, reader array.RecordReader) Option {
+	return sourceInMemory(name, func() (array.RecordReader, error) { return reader, nil })
+}
+
+// SourceRows is [SourceRecords] for structs. Each exported field is a column, named by its
+// tag, as in `sluice:"user_id"`, or else as the field is. docs/tables.md lists the types.
+func SourceRows[T any](name string, rows []T) Option {
+	return sourceInMemory(name, func() (array.RecordReader, error) { return records.Of(rows) })
+}
+
+// sourceInMemory makes an Arrow file of records, which is then read like any other.
+func sourceInMemory(name string, open func() (array.RecordReader, error)) Option {
+	store := sync.OnceValues(func() (scan.Store, error) {
+		reader, err := open()
+		if err != nil {
+			return nil, err
+		}
+		var file bytes.Buffer
+		_, err = bridge.Write(context.Background(), &file, bridge.ArrowFile, vector.FromReader(reader), bridge.Limits{Workers: 1})
+		return scan.ReaderAt(bytes.NewReader(file.Bytes()), int64(file.Len())), err
+	})
+	return func(s *settings) { s.SetSource(name, query.Named{Store: store}) }
+}
 
 // Stdin sets what FROM '-' reads, in place of os.Stdin. It is read once, so the
 // result can be run once.

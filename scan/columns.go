@@ -37,6 +37,11 @@ func (c *column) valueType() arrow.DataType {
 func (c *column) constant(s *source) *vector.Dictionary {
 	if !c.holds(s.layout.index) {
 		return nil
+	} else if c.isPath {
+		v, _ := evaluate(expr.Lit(s.entry.Path))
+		path := new(vector.Dictionary)
+		path.Reset(v, math.MaxInt32)
+		return path
 	}
 	l := s.labels[c.places[s.layout.index]-len(s.layout.stored)]
 	return l.key.values[l.text]

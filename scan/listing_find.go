@@ -73,6 +73,26 @@ func (f *finder) find(ctx context.Context, whole string) error {
 	return nil
 }
 
+// findAll is find for several paths, whose files come in their order.
+func (f *finder) findAll(ctx context.Context, paths []string, stores map[string]Store) (err error) {
+	var all []*source
+	var ignored int
+	f.partitions.filter = nil
+	for _, whole := range paths {
+		var within string
+		if f.store, within, err = storeOf(whole, stores); err != nil {
+			return err
+		}
+		f.sources, f.glob, f.ignored = nil, nil, 0
+		if err := f.find(ctx, within); err != nil {
+			return err
+		}
+		all, ignored = append(all, f.sources...), ignored+f.ignored
+	}
+	f.sources, f.ignored = all, ignored
+	return nil
+}
+
 func (f *finder) nothingFound() error {
 	what := "the folder has no data file"
 	if f.glob != nil {

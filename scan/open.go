@@ -31,6 +31,10 @@ type Options struct {
 	// File applies to each file. Its Columns also give the types of partition keys,
 	// and names by position to columns that are called _col0, _col1 and so on.
 	File FileOptions
+	// Unapplied, if not nil, is told of options in File that do not apply to the files, which are then no error.
+	Unapplied func(error)
+	// MorePaths have further files of the table. Filter then rules out no partition.
+	MorePaths []string
 	// Stores serve the paths that start with their scheme, such as "s3". The one
 	// under "" serves those without any, and is [Local] by default.
 	Stores map[string]Store
@@ -73,6 +77,8 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 		err = f.take(options.Files)
 	case path == stdinPath:
 		f.add(Entry{Path: path, Size: -1}, nil)
+	case options.MorePaths != nil:
+		err = f.findAll(ctx, append([]string{path}, options.MorePaths...), options.Stores)
 	default:
 		err = f.find(ctx, within)
 	}
@@ -97,7 +103,10 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 		err = cmp.Or(ctx.Err(), t.unify(options.File.Columns, t.lentBy(witnesses)))
 	}
 	if err == nil && options.Outline == nil && len(t.sources) == listed { // or else the options may be for other files
-		err = t.checkOptions(options.File, witnesses)
+		if err = t.checkOptions(options.File, witnesses); err != nil && options.Unapplied != nil {
+			options.Unapplied(err)
+			err = nil
+		}
 	}
 	if err != nil || len(t.sources) > 0 && t.sources[0].ruledOut {
 		_ = t.Close()

@@ -112,6 +112,18 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 	return view, len(t.columns), true
 }
 
+// WithPaths returns a view of the table that has one more column, with the path of each row's file.
+func (t *Table) WithPaths(name string) *Table {
+	paths := &column{field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, isPath: true}
+	for _, l := range t.layouts {
+		paths.places, paths.types = append(paths.places, len(l.fields)), append(paths.types, paths.field.Type)
+	}
+	view := new(*t)
+	view.columns = append(slices.Clip(t.columns), paths)
+	view.schema = arrow.NewSchema(append(t.schema.Fields(), paths.field), nil)
+	return view
+}
+
 // Close releases the files. Scans that are still running fail.
 func (t *Table) Close() error {
 	for _, s := range t.sources {

@@ -49,7 +49,7 @@ type queryFlags struct {
 }
 
 func (f *queryFlags) options() []sluice.Option {
-	options := append(f.readFlags.options(), f.params())
+	options := append(f.readFlags.options(), f.textFlags.options()...)
 	if f.NoPruning {
 		options = append(options, sluice.NoPruning())
 	}

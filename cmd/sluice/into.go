@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/query"
-	"github.com/sluice/sluice/internal/sql"
 )
 
 // into tells a query which table it is for. What is wrong with the query or the flags is
@@ -13,11 +12,15 @@ func (c *loadFlags) into(url string, text *textFlags) []sluice.Option {
 	if err != nil {
 		return nil
 	}
-	syntax, err := sql.Parse(text.SQL, text.values()...)
+	s := query.Settings{Params: text.values()}
+	for name, path := range text.sources() {
+		s.SetSource(name, query.Named{Path: path})
+	}
+	statement, err := query.Parse(text.SQL, &s)
 	if err != nil {
 		return nil
 	}
-	if to.Table, err = c.tableFor(query.Statement{Syntax: syntax}.Path()); err != nil {
+	if to.Table, err = c.tableFor(statement.Path()); err != nil {
 		return nil
 	}
 	return []sluice.Option{sluice.Into(to)}

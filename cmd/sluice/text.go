@@ -2,21 +2,34 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/sluice/sluice"
 )
 
 // textFlags are the text of a query and the values of its parameters.
 type textFlags struct {
-	SQL   string   `arg:"" optional:"" name:"sql" help:"One SELECT whose FROM is a path in single quotes."`
-	File  string   `short:"f" placeholder:"FILE" help:"Read the query from this file, or from standard input for -."`
-	Param []string `sep:"none" placeholder:"VALUE" help:"The value of the query's next ?, or of $$1, $$2 and so on."`
+	SQL    string   `arg:"" optional:"" name:"sql" help:"One SELECT, whose tables are paths in single quotes or the names of sources."`
+	File   string   `short:"f" placeholder:"FILE" help:"Read the query from this file, or from standard input for -."`
+	Source []string `sep:"none" placeholder:"NAME=PATH" help:"Lets the query say FROM NAME for a path. May be repeated."`
+	Param  []string `sep:"none" placeholder:"VALUE" help:"The value of the query's next ?, or of $$1, $$2 and so on."`
 }
 
 // AfterApply reads the file, once the command line is parsed.
 func (f *textFlags) AfterApply() (err error) {
+	named := make(map[string]bool)
+	for _, source := range f.Source {
+		name, path, _ := strings.Cut(source, "=")
+		if name == "" || path == "" || strings.Contains(name, "/") {
+			return errors.New("--source takes a name and a path, as in --source users=users.parquet")
+		} else if named[strings.ToLower(name)] {
+			return fmt.Errorf("--source names %q twice", name)
+		}
+		named[strings.ToLower(name)] = true
+	}
 	var text []byte
 	switch {
 	case (f.SQL == "") == (f.File == ""):
@@ -32,7 +45,22 @@ func (f *textFlags) AfterApply() (err error) {
 	return err
 }
 
-func (f *textFlags) params() sluice.Option { return sluice.Params(f.values()...) }
+func (f *textFlags) options() []sluice.Option {
+	options := []sluice.Option{sluice.Params(f.values()...)}
+	for name, path := range f.sources() {
+		options = append(options, sluice.Source(name, path))
+	}
+	return options
+}
+
+func (f *textFlags) sources() map[string]string {
+	paths := make(map[string]string)
+	for _, source := range f.Source {
+		name, path, _ := strings.Cut(source, "=")
+		paths[name] = path
+	}
+	return paths
+}
 
 func (f *textFlags) values() []any {
 	values := make([]any, len(f.Param))

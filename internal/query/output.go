@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// CheckOutput refuses a file that the query's path names, even if a filter rules it out, and
+// CheckOutput refuses a file that a path of the query names, even if a filter rules it out, and
 // a SQLite database. If the query is to run again on what is new, the file need not exist yet.
 func (q *Query) CheckOutput(ctx context.Context, path string, runsAgain bool) error {
 	info, _ := os.Stat(path)
@@ -52,19 +52,28 @@ func (q *Query) isStdin(output os.FileInfo) bool {
 	if q.Settings.Table.Stdin == nil {
 		stdin, isFile = os.Stdin, true
 	}
-	if q.Path() != "-" || !isFile {
+	if !slices.Contains(q.paths(), "-") || !isFile {
 		return false
 	}
 	input, _ := stdin.Stat()
 	return os.SameFile(input, output)
 }
 
-// wouldList reports whether a file lies in the query's folder or matches its glob, with no hidden name on the way.
+// wouldList reports whether a file lies in a folder of the query or matches a glob, with no hidden name on the way.
 func (q *Query) wouldList(ctx context.Context, path string) bool {
-	if q.Settings.Table.Stores[""] != nil || q.Path() == "-" {
-		return false
+	return q.Settings.Table.Stores[""] == nil &&
+		slices.ContainsFunc(q.paths(), func(input string) bool { return input != "-" && liesIn(ctx, path, input) })
+}
+
+func (q *Query) paths() (paths []string) {
+	for _, t := range q.Tables {
+		paths = append(paths, t.Source.Paths...)
 	}
-	pattern := resolve(ctx, scan.Local(), strings.TrimPrefix(q.Path(), "file://"))
+	return paths
+}
+
+func liesIn(ctx context.Context, path, input string) bool {
+	pattern := resolve(ctx, scan.Local(), strings.TrimPrefix(input, "file://"))
 	for place := resolve(ctx, scan.Local(), path); place != filepath.ToSlash(filepath.Dir(place)); place = filepath.ToSlash(filepath.Dir(place)) {
 		name := filepath.Base(place)
 		if place == pattern {

@@ -81,7 +81,7 @@ type Rewrite func(logical.Node) logical.Node
 type Query struct {
 	Statement
 	Settings Settings
-	Tables []Table // one for each of the syntax's sources
+	Tables   []Table     // one for each of the syntax's sources
 	Table    *scan.Table // the first of those; or nil
 	Tree     logical.Node
 	// Listed is nil, or else all files that the path names, some of which were left unopened.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -78,13 +79,19 @@ func openAll(ctx context.Context, statement Statement, s Settings, prunes bool) 
 	if prunes {
 		filters = logical.PartitionFilters(statement.Syntax)
 	}
-	for i, source := range statement.Syntax.Sources() {
-		t, err := Table{Source: source, Settings: s}, refuseSecondReading(tables, source)
+	unapplied := make(map[int]error)
+	sources := statement.Syntax.Sources()
+	for i, source := range sources {
+		t := Table{Source: source, Settings: s}
 		if i > 0 {
 			t.Settings = s.forOther(source)
 		}
 		if filter := filters[source]; filter != nil {
 			t.Settings.Table.Filter = filter
+		}
+		err := cmp.Or(refuseSecondReading(tables, source), t.Settings.forSource(source))
+		if len(sources) > 1 && t.Settings.File.Columns == s.File.Columns { // a flag need only apply to one table
+			t.Settings.Table.Unapplied = func(err error) { unapplied[i] = err }
 		}
 		if err == nil {
 			err = t.open(ctx)
@@ -95,13 +102,18 @@ func openAll(ctx context.Context, statement Statement, s Settings, prunes bool) 
 		}
 		tables = append(tables, t)
 	}
+	if len(sources) > 1 && len(unapplied) == len(sources) {
+		_ = closeAll(tables)
+		return nil, unapplied[0]
+	}
 	return tables, nil
 }
 
 // forOther leaves out of the settings what is meant for a query's first table.
 func (s Settings) forOther(source *sql.Source) Settings {
 	s.Table.Outline, s.Table.Choose, s.Table.Files = nil, nil, nil
-	if s.File.Twins = nil; s.Told {
+	s.File.Twins = nil
+	if s.Told {
 		s.File.Twins = s.TwinsOf(source)
 	}
 	return s

@@ -1,6 +1,9 @@
 package sql
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Table is what stands after FROM: a [*Source], [*Subquery], [*SetOperation], [*Values],
 // [*Series], [*Join] or [*Aliased]. The At of one is its place in the text, for errors.
@@ -24,6 +27,22 @@ type Option struct {
 	Keys   []string
 	Values []*Expr
 }
+
+// Truth reads an option as true or false, which may be written 1 or 0, or in quotes.
+func (o Option) Truth() (truth, ok bool) {
+	switch value := o.Values[0].Value.(type) {
+	case bool:
+		truth, ok = value, true
+	case int64:
+		truth, ok = value == 1, value == 0 || value == 1
+	case []byte:
+		truth, ok = strings.EqualFold(string(value), "true"), strings.EqualFold(string(value), "true") || strings.EqualFold(string(value), "false")
+	}
+	return truth, ok && len(o.Values) == 1
+}
+
+// MayUse reports whether the statement that reads the source has a word anywhere, in any case.
+func (s *Source) MayUse(word string) bool { return strings.Contains(strings.ToLower(s.At.text), word) }
 
 // Subquery is a query in parentheses, or the name of one.
 type Subquery struct {

@@ -13,7 +13,7 @@ import (
 func (b *binder) table(t sql.Table, parent *scope) (relation, error) {
 	switch t := t.(type) {
 	case *sql.Source:
-		return b.scan(t, parent), nil
+		return b.scan(t, parent)
 	case *sql.Aliased:
 		return b.aliased(t, parent)
 	case *sql.Subquery:
@@ -54,7 +54,7 @@ func (b *binder) aliased(t *sql.Aliased, parent *scope) (relation, error) {
 	if t.Columns != nil || len(r.tables) > 1 {
 		r = rename(r, t.Columns)
 	}
-	r.scope = &scope{parent: parent, columns: r.columns, tables: []namedTable{{t.Name, r.columns, t.FromPath}}}
+	r.scope = &scope{parent: parent, columns: r.columns, tables: []namedTable{{t.Name, r.columns, r.tables[0].hidden, t.FromPath}}}
 	return r, nil
 }
 

@@ -191,7 +191,7 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 	column, owner, err := r.scope.find(e)
 	isKey := func(key *sql.Expr) bool { return key.Kind == sql.KindColumn && key.Index == int(column.ID) }
 	if aliased := r.aliases[strings.ToLower(e.Name)]; aliased != nil && e.Table == "" &&
-		(err != nil || owner != r.scope || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
+		(err != nil || Position(r.scope.columns, column.ID) < 0 || aliasesFirst && !slices.ContainsFunc(r.keys, isKey)) {
 		if find(aliased, func(*sql.Expr) bool { r.expanded++; return r.expanded > maxExpansion }) != nil {
 			return nil, e.Errorf("the query's aliases expand to more than %d terms", maxExpansion)
 		}

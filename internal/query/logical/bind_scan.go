@@ -2,6 +2,10 @@ package logical
 
 import (
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -12,8 +16,42 @@ type origin struct {
 	position int
 }
 
-func (b *binder) scan(source *sql.Source, parent *scope) relation {
+const fileColumn = "filename"
+
+// pathColumn returns the name of the column with each row's path, or "" if a source needs none. A
+// star has it only if an option asks for it.
+func pathColumn(source *sql.Source, own []arrow.Field) (name string, isAsked bool, _ error) {
+	name = fileColumn
+	for _, o := range source.Options {
+		if o.Name != fileColumn {
+			continue
+		} else if truth, ok := o.Truth(); ok {
+			isAsked = truth
+		} else if text, ok := o.Values[0].Value.([]byte); ok && len(text) > 0 {
+			name, isAsked = string(text), true
+		} else {
+			return "", false, o.At.Errorf("filename takes true, false or a name for the column")
+		}
+	}
+	if !slices.ContainsFunc(own, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) }) {
+		return name, isAsked, nil
+	} else if isAsked {
+		return "", false, source.At.Errorf("the files have a column %q; give that of the paths another name, as in filename = 'path'", name)
+	}
+	return "", false, nil
+}
+
+func (b *binder) scan(source *sql.Source, parent *scope) (r relation, err error) {
 	s := &Scan{Source: source, Main: b.main, Table: b.tables[source]}
+	paths, isAsked := "", false
+	if source.MayUse(fileColumn) {
+		if paths, isAsked, err = pathColumn(source, s.Table.Schema().Fields()); err != nil {
+			return r, err
+		}
+	}
+	if paths != "" {
+		s.Table = s.Table.WithPaths(paths)
+	}
 	latest := new(Scan)
 	for position, field := range s.Table.Schema().Fields() {
 		s.All = append(s.All, Column{b.nextID, field})
@@ -22,7 +60,15 @@ func (b *binder) scan(source *sql.Source, parent *scope) relation {
 	}
 	s.Output = s.All
 	*latest = *s
-	return relation{s, newScope(b.noteTwins(s.All), parent), plain(oneSource)}
+	columns := b.noteTwins(s.All)
+	r = relation{s, newScope(columns, parent), plain(oneSource)}
+	if last := len(columns) - 1; isAsked {
+		r.meaning = plain(form("table paths", strconv.QuoteToASCII(paths)))
+	} else if paths != "" {
+		r.scope = newScope(columns[:last], parent)
+		r.tables[0].hidden = columns[last:]
+	}
+	return r, nil
 }
 
 // read readies the tables below a block for its expressions. Each field of a struct that

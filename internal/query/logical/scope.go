@@ -28,7 +28,8 @@ type scope struct {
 type namedTable struct {
 	name     string // or ""
 	columns  []Column
-	fromPath bool // as for a [sql.Aliased]
+	hidden   []Column // which no star has, and a name finds only if it has nothing else
+	fromPath bool     // as for a [sql.Aliased]
 }
 
 // newScope is that of one table without a name.
@@ -43,12 +44,13 @@ func (s *scope) tableNamed(name string) int {
 
 // tableOf returns the number of the table that has a column, or -1.
 func (s *scope) tableOf(id ColumnID) int {
-	return slices.IndexFunc(s.tables, func(t namedTable) bool { return Position(t.columns, id) >= 0 })
+	return slices.IndexFunc(s.tables, func(t namedTable) bool { return Position(t.columns, id) >= 0 || Position(t.hidden, id) >= 0 })
 }
 
 func (s *scope) typeOf(id ColumnID) arrow.DataType {
 	if table := s.tableOf(id); table >= 0 {
-		return s.tables[table].columns[Position(s.tables[table].columns, id)].Type
+		columns := slices.Concat(s.tables[table].columns, s.tables[table].hidden)
+		return columns[Position(columns, id)].Type
 	}
 	return s.parent.typeOf(id)
 }
@@ -83,6 +85,9 @@ func (s *scope) find(e *sql.Expr) (Column, *scope, error) {
 	for in := s; in != nil; in = in.parent {
 		matches := named(in.candidates(e), e.Name)
 		if matches == nil {
+			matches = named(in.hiddenIn(e.Table), e.Name)
+		}
+		if matches == nil {
 			continue
 		} else if in.isLateral {
 			return Column{}, nil, e.Errorf("lateral joins are not supported: a subquery in FROM cannot use %q of the table before it", e.Name)
@@ -105,6 +110,16 @@ func (s *scope) candidates(e *sql.Expr) (columns []Column) {
 	for _, t := range s.tables {
 		if strings.EqualFold(t.name, e.Table) {
 			columns = append(columns, t.columns...)
+		}
+	}
+	return columns
+}
+
+// hiddenIn lists the hidden columns of a table, or of all for "".
+func (s *scope) hiddenIn(table string) (columns []Column) {
+	for _, t := range s.tables {
+		if table == "" || strings.EqualFold(t.name, table) {
+			columns = append(columns, t.hidden...)
 		}
 	}
 	return columns

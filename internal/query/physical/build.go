@@ -44,6 +44,7 @@ type Run struct {
 	badRows  badRows
 	filtered atomic.Int64 // rows that tolerant filters have dropped for their scans
 	scans    map[logical.Node]scan.PlannedScan
+	shared   map[int]*sharedTable // by the ID of their With
 	probes   map[logical.Node]*probe
 }
 
@@ -56,7 +57,7 @@ type Operator interface {
 // Build makes a run.
 func Build(tree logical.Node, env Env) (_ *Run, err error) {
 	r := &Run{
-		Env: env, Tree: tree,
+		Env: env, Tree: tree, shared: make(map[int]*sharedTable),
 		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
 	}
 	r.openPool()
@@ -99,6 +100,18 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.limit(n)
 	case *logical.BadRows:
 		return r.carryBadRows(n)
+	case *logical.Union:
+		return r.union(n)
+	case *logical.Repeat:
+		return r.repeat(n)
+	case *logical.Values:
+		return r.values(n), nil
+	case *logical.Series:
+		return r.series(n), nil
+	case *logical.With:
+		return r.with(n)
+	case *logical.Reuse:
+		return r.reuse(n), nil
 	case Operator:
 		return n.Build(r)
 	default:
@@ -113,25 +126,4 @@ func (r *Run) input(n logical.Node) (vector.Stream, logical.Layout, error) {
 		return nil, logical.Layout{}, err
 	}
 	return s, logical.NewLayout(n.Columns(), s.Schema()), nil
-}
-
-// Stats counts what the run has read so far.
-func (r *Run) Stats() scan.Stats {
-	if r.Scan == nil {
-		return scan.Stats{}
-	}
-	return r.Scan.Stats()
-}
-
-// Done estimates the share of its input that the run has read, or returns 0.
-func (r *Run) Done() float64 {
-	if r.Scan == nil {
-		return 0
-	}
-	return r.Scan.Done()
-}
-
-// Filtered counts the rows of the input that WHERE has dropped so far.
-func (r *Run) Filtered(stats scan.Stats) int64 {
-	return stats.RowsRead - stats.RowsKept + r.filtered.Load()
 }
