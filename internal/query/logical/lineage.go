@@ -100,7 +100,8 @@ func takesRowsAlone(s *sql.Query) bool {
 	isScalar := func(e *sql.Expr) bool {
 		return e.Kind != sql.KindCall || sql.IsSyntax(e.Name) || slices.Contains(expr.Functions(), e.Name)
 	}
-	return !groups(s) && s.Limit == nil && s.Offset == nil && !slices.ContainsFunc(s.Items, func(item sql.Item) bool {
+	picks := s.Limit != nil || s.Offset != nil || s.Qualify != nil || s.DistinctOn != nil
+	return !groups(s) && !picks && !slices.ContainsFunc(s.Items, func(item sql.Item) bool {
 		return find(item.Expr, func(e *sql.Expr) bool { return !isScalar(e) }) != nil
 	})
 }

@@ -177,6 +177,6 @@ func computedIn(s *sql.Query) []*sql.Expr {
 func Groups(s *sql.Query) bool { return slices.ContainsFunc(s.Blocks, groups) }
 
 func groups(s *sql.Query) bool {
-	return s.Distinct || s.GroupByAll || len(s.GroupBy) > 0 || s.Having != nil ||
+	return s.Distinct || s.GroupByAll || s.GroupingSets != nil || len(s.GroupBy) > 0 || s.Having != nil ||
 		slices.ContainsFunc(s.Items, func(item sql.Item) bool { return hasAggregate(item.Expr) })
 }
