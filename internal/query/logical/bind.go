@@ -122,6 +122,7 @@ func (b *binder) bindRows(q *block, from Node) (Node, error) {
 		if n, err = b.joinSubqueries(n, q, true); err == nil {
 			n, err = b.aggregate(n, q)
 		}
+		q.having = nil
 	}
 	return n, err
 }

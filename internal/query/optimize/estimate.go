@@ -3,6 +3,7 @@ package optimize
 import (
 	"maps"
 	"math"
+	"sync"
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/pushdown"
@@ -14,16 +15,10 @@ import (
 // An estimate is a guess at a node's result, from footers and the sizes of files alone.
 type estimate struct {
 	rows    float64
-	origins map[logical.ColumnID]origin // for the columns that come from tables
+	domains map[logical.ColumnID]func() domain // of the columns that come from tables
 }
 
-// An origin is a table's column, before any filter.
-type origin struct {
-	rows   float64 // of the table
-	bounds func() []expr.Bounds
-}
-
-// A domain is the values that an expression has before any filter.
+// A domain is the values that a column has before any filter.
 type domain struct {
 	distinct  float64 // at most
 	tableRows float64
@@ -31,27 +26,29 @@ type domain struct {
 	isBounded bool
 }
 
-func (e estimate) domainOf(x *sql.Expr) domain {
-	var o origin
-	if ids := logical.ColumnsOf(x); len(ids) > 0 {
-		o = e.origins[ids[0]]
-	}
-	if o.bounds == nil {
-		return domain{distinct: e.rows, tableRows: e.rows}
-	}
-	d := domain{distinct: o.rows, tableRows: o.rows, low: math.MaxInt64, high: math.MinInt64}
-	for _, bounds := range o.bounds() {
+func newDomain(rows float64, groups []expr.Bounds) domain {
+	d := domain{distinct: rows, tableRows: rows, low: math.MaxInt64, high: math.MinInt64}
+	for _, bounds := range groups {
 		low, hasLow := bounds.Min.(int64)
 		high, hasHigh := bounds.Max.(int64)
 		if hasLow && hasHigh {
 			d.low, d.high = min(d.low, low), max(d.high, high)
 		}
 	}
-	if d.low <= d.high {
-		d.isBounded = x.Kind == sql.KindColumn
-		d.distinct = min(d.distinct, float64(d.high)-float64(d.low)+1)
+	d.isBounded = d.low <= d.high
+	if d.isBounded {
+		d.distinct = min(rows, float64(d.high)-float64(d.low)+1)
 	}
 	return d
+}
+
+// domainOf takes an expression to have as many values as its first column.
+func (e estimate) domainOf(x *sql.Expr) domain {
+	ids := logical.ColumnsOf(x)
+	if len(ids) == 0 || e.domains[ids[0]] == nil {
+		return newDomain(e.rows, nil)
+	}
+	return e.domains[ids[0]]()
 }
 
 // An estimator remembers its estimates, since nodes never change.
@@ -81,10 +78,10 @@ func (known estimator) of(n logical.Node) estimate {
 }
 
 func (known estimator) compute(n logical.Node) estimate {
-	e := estimate{origins: make(map[logical.ColumnID]origin)}
+	e := estimate{domains: make(map[logical.ColumnID]func() domain)}
 	for _, input := range n.Inputs() {
 		e.rows += known.of(input).rows
-		maps.Copy(e.origins, known.of(input).origins)
+		maps.Copy(e.domains, known.of(input).domains)
 	}
 	switch n := n.(type) {
 	case *logical.Scan:
@@ -97,14 +94,14 @@ func (known estimator) compute(n logical.Node) estimate {
 		query := known.of(known.shared[n.ID])
 		e.rows = query.rows
 		for _, item := range n.Items {
-			e.origins[item.ID] = query.origins[item.Of]
+			e.domains[item.ID] = query.domains[item.Of]
 		}
 	case *logical.Filter:
 		e.rows *= e.selectivity(n.Condition, n.Columns())
 	case *logical.Project:
 		for _, item := range n.Items {
 			if ids := logical.ColumnsOf(item.Expr); len(ids) == 1 && (item.Expr.Kind == sql.KindColumn || isCall(item.Expr, "cast")) {
-				e.origins[item.ID] = e.origins[ids[0]]
+				e.domains[item.ID] = e.domains[ids[0]]
 			}
 		}
 	case *logical.Aggregate:
@@ -138,7 +135,7 @@ const (
 
 func estimateScan(s *logical.Scan) estimate {
 	counted, ok := s.Table.Rows()
-	e := estimate{rows: float64(counted), origins: make(map[logical.ColumnID]origin, len(s.All))}
+	e := estimate{rows: float64(counted), domains: make(map[logical.ColumnID]func() domain, len(s.All))}
 	if !ok {
 		for _, file := range s.Table.Files() {
 			if file.Size < 0 {
@@ -148,16 +145,17 @@ func estimateScan(s *logical.Scan) estimate {
 			}
 		}
 	}
+	rows := max(e.rows, 1)
 	if footers, err := s.Table.ScanPlanned(scan.Request{}, pushdown.Options{}); err == nil {
 		for position, column := range s.All {
-			e.origins[column.ID] = origin{max(e.rows, 1), func() []expr.Bounds { return footers.SampleBounds(position) }}
+			e.domains[column.ID] = sync.OnceValue(func() domain { return newDomain(rows, footers.SampleBounds(position)) })
 		}
 	}
 	e.rows *= e.selectivity(s.Filter, s.All)
 	return e
 }
 
-// matchRate is the share of all pairs that match, given the origins of both sides. It takes
+// matchRate is the share of all pairs that match, given the domains of both sides. It takes
 // the keys for those of the smaller table, and the other's values for some of its own.
 func matchRate(j *logical.Join, both estimate) float64 {
 	combinations, smallest := 1.0, math.Inf(1)
@@ -196,6 +194,3 @@ func joinRows(j *logical.Join, left, right, rate float64) float64 {
 		return left * matches
 	}
 }
-
-// computedOrigin is that of a column of which only the number of values is known.
-func computedOrigin(rows float64) origin { return origin{rows, func() []expr.Bounds { return nil }} }

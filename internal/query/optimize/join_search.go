@@ -56,13 +56,13 @@ type end struct {
 
 func newSearch(g *joinGraph, root logical.Node, sizes estimator) *search {
 	s := &search{joinGraph: g, rates: make([]float64, len(g.relations))}
-	all := estimate{rows: 1, origins: maps.Clone(sizes.of(root).origins)}
+	all := estimate{rows: 1, domains: maps.Clone(sizes.of(root).domains)}
 	for _, r := range g.relations {
 		rows := sizes.of(r.Node).rows
 		s.rows, all.rows = append(s.rows, rows), max(all.rows, rows)
 		for _, column := range r.Columns() {
-			if all.origins[column.ID].bounds == nil {
-				all.origins[column.ID] = computedOrigin(rows)
+			if all.domains[column.ID] == nil {
+				all.domains[column.ID] = func() domain { return newDomain(rows, nil) }
 			}
 		}
 	}

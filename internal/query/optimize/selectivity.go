@@ -1,6 +1,8 @@
 package optimize
 
 import (
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
@@ -8,7 +10,7 @@ import (
 
 // The shares of rows that conditions are taken to keep, where footers do not tell.
 const (
-	equalShare = 0.04
+	equalShare = 0.1
 	otherShare = 0.25
 )
 
@@ -59,7 +61,7 @@ func (e estimate) guess(c *sql.Expr, columns []logical.Column) float64 {
 // judge ranges of them as it would a file's pages.
 func (d domain) share(condition *sql.Expr, column logical.Column) float64 {
 	predicate, _, err := bindCondition(condition, []logical.Column{column})
-	if err != nil || predicate.JudgedColumns() == nil {
+	if err != nil || predicate.JudgedColumns() == nil || !hasWholeValues(column.Type) {
 		return otherShare
 	}
 	var kept func(low, high int64, depth int) float64
@@ -80,4 +82,10 @@ func (d domain) share(condition *sql.Expr, column logical.Column) float64 {
 	}
 	const halvings = 12
 	return max(kept(d.low, d.high, halvings)/(float64(d.high)-float64(d.low)+1), 1/d.tableRows)
+}
+
+// hasWholeValues reports whether a type's bounds are int64s. A cast may have changed that of a column.
+func hasWholeValues(t arrow.DataType) bool {
+	_, isTime := t.(arrow.TemporalWithUnit)
+	return isTime || arrow.IsSignedInteger(t.ID()) || t.ID() == arrow.DATE32
 }
