@@ -16,6 +16,7 @@ type Sorter struct {
 	keys            keyColumns
 	sorter          sorter
 	everyRow, words []uint64
+	rises, falls    vector.Bitmap
 }
 
 // Order lists the rows of a batch in order. Ties keep theirs.
@@ -58,19 +59,31 @@ func (s *Sorter) Split(starts vector.Bitmap, key Key, v *vector.Vector) (inOrder
 	if v.Kind == vector.Bytes || v.Kind == vector.Int128 || v.Valid != nil {
 		return splitByComparing(starts, key, v)
 	}
-	words := s.Prefixes(key, v)
-	previous := words[0]
+	if v.Kind == vector.Int64 {
+		return splitNumbers(s, starts, vector.Values[int64](v), key.Descending)
+	}
+	return splitNumbers(s, starts, s.Prefixes(key, v), false)
+}
+
+func splitNumbers[T int64 | uint64](s *Sorter, starts vector.Bitmap, values []T, descending bool) (inOrder bool) {
+	first, second := values[:len(values)-1], values[1:]
+	if descending {
+		first, second = second, first
+	}
+	s.rises, s.falls = s.rises.Resize(len(first)), s.falls.Resize(len(first))
+	kernel.Less(s.rises, first, second)
+	kernel.Less(s.falls, second, first)
+	var rose, fell uint64 // at the end of the word before, since each bit is of the row after it
 	for w := range starts {
-		var less, differs uint64
-		for i, word := range words[64*w : min(64*w+64, len(words))] {
-			less |= kernel.Bit(word < previous) << (i & 63)
-			differs |= kernel.Bit(word != previous) << (i & 63)
-			previous = word
+		var rises, falls uint64
+		if w < len(s.rises) {
+			rises, falls = s.rises[w], s.falls[w]
 		}
-		if less&^starts[w] != 0 {
+		if (falls<<1|fell)&^starts[w] != 0 {
 			return false
 		}
-		starts[w] |= differs
+		starts[w] |= rises<<1 | rose
+		rose, fell = rises>>63, falls>>63
 	}
 	return true
 }

@@ -68,8 +68,6 @@ func (j *joiner) decorrelate(c *correlation, call *sql.Expr, params []Column) er
 	return nil
 }
 
-func (q *block) hasWindows() bool { return q.distinctOn != nil || slices.ContainsFunc(q.items, hasWindow) }
-
 // isOneGroup reports whether a block aggregates without GROUP BY.
 func (q *block) isOneGroup() bool { return q.aggregates() && len(q.keys) == 0 && q.sets == nil }
 

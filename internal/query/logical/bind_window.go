@@ -15,6 +15,10 @@ func isWindow(e *sql.Expr) bool { return e.Kind == sql.KindCall && e.Name == sql
 
 func hasWindow(e *sql.Expr) bool { return find(e, isWindow) != nil }
 
+func (q *block) hasWindows() bool {
+	return q.distinctOn != nil || slices.ContainsFunc(q.items, hasWindow)
+}
+
 // refuseWindows is for an expression that is about to be typed. Any window in its proper place
 // has become a column by then.
 func refuseWindows(e *sql.Expr) error {
@@ -65,7 +69,7 @@ type windowing struct {
 
 // windows adds the window functions, QUALIFY and DISTINCT ON, and leaves q's items referring to their columns.
 func (b *binder) windows(input Node, q *block) (Node, error) {
-	if q.distinctOn == nil && !slices.ContainsFunc(q.items, hasWindow) {
+	if !q.hasWindows() {
 		return input, nil
 	}
 	w := &windowing{binder: b, tree: settleOrder(input)}

@@ -22,7 +22,7 @@ const (
 	// leastHeld is how many rows are not worth a sweep.
 	leastHeld = 32 << 10
 	// A chunk ends at whichever comes first.
-	chunkRows, chunkBytes = 16 << 10, 512 << 10
+	chunkRows, chunkBytes = 1 << 10, 256 << 10
 )
 
 // A pruner holds those of one worker's rows that may be in the top of their partition, and at the
@@ -33,7 +33,7 @@ const (
 //	bar      -  7  7  5  5  4
 //	held     x  x     x  x  x     and after a sweep, 4 and 2
 //
-// A sweep comes whenever the rows have doubled. If prefixes leave too many, it compares whole keys.
+// A sweep comes whenever the rows have grown by half. If prefixes leave too many, it compares whole keys.
 type pruner struct {
 	*plan
 	next     sink
@@ -53,6 +53,8 @@ type pruner struct {
 
 	columns     []*vector.Vector
 	ids, picked []uint32
+	rowBars     []uint64
+	passed      vector.Bitmap
 	counted     []uint64
 	flat        vector.Buffer
 	sorter      sorting.Sorter
@@ -83,7 +85,7 @@ func (r *pruner) add(batch *vector.Batch, part int) error {
 		return err
 	}
 	prefixes := r.prefixes(batch)
-	r.picked = r.screen(mem.Resize(r.picked, batch.Len), r.ids, prefixes)
+	r.screen(r.ids, prefixes)
 	r.lowerBars(prefixes)
 	kept := 0
 	for _, row := range r.picked {
@@ -94,7 +96,7 @@ func (r *pruner) add(batch *vector.Batch, part int) error {
 		return err
 	}
 	fits := r.reserve()
-	if fits && r.held < max(2*r.swept, leastHeld) {
+	if fits && r.held < r.swept+max(r.swept/2, leastHeld) {
 		return nil
 	}
 	before := r.size()
@@ -170,14 +172,14 @@ func (r *pruner) prefixes(batch *vector.Batch) []uint64 {
 	return r.counted
 }
 
-// screen lists the rows that pass their bars.
-func (r *pruner) screen(dst, ids []uint32, prefixes []uint64) []uint32 {
-	bars, n := r.bars, 0
-	for row, prefix := range prefixes[:len(ids)] {
-		dst[n] = uint32(row)
-		n += int(kernel.Bit(prefix <= bars[ids[row]]))
-	}
-	return dst[:n]
+// screen picks the rows that pass their bars.
+func (r *pruner) screen(ids []uint32, prefixes []uint64) {
+	r.rowBars, r.passed = mem.Resize(r.rowBars, len(ids)), r.passed.Resize(len(ids))
+	kernel.Gather(r.rowBars, r.bars, ids)
+	kernel.Less(r.passed, r.rowBars, prefixes)
+	r.passed.Not(r.passed, len(ids))
+	r.picked = mem.Resize(r.picked, r.passed.Count())
+	kernel.Rows(r.picked, r.passed)
 }
 
 // lowerBars takes the picked rows into account.
@@ -242,29 +244,32 @@ func (r *pruner) chunkFor(part int) *chunk {
 
 // sweep drops the held rows that later ones have displaced.
 func (r *pruner) sweep() error {
-	err := r.keepOnly(func(c *chunk) []uint32 { return r.screen(mem.Resize(r.picked, c.Len()), c.ids, c.prefixes) })
-	if err == nil && r.held/r.Top.N > len(r.bars)+len(r.bars)/2 {
+	left, err := r.keepOnly(func(c *chunk) { r.screen(c.ids, c.prefixes) })
+	if err == nil && left/r.Top.N > len(r.bars)+len(r.bars)/2 {
 		err = r.sweepExactly()
 	}
 	r.swept = r.held
 	return err
 }
 
-func (r *pruner) keepOnly(pick func(*chunk) []uint32) error {
+// keepOnly drops the rows of each chunk that pick leaves out of r.picked, unless those are too few
+// to pay for a copy. It counts the picked ones.
+func (r *pruner) keepOnly(pick func(*chunk)) (picked int, _ error) {
 	old := r.chunks
 	r.chunks, r.held, r.bytes = nil, 0, 0
 	for _, c := range old {
-		r.picked = pick(c)
-		if len(r.picked) == c.Len() {
+		pick(c)
+		picked += len(r.picked)
+		if 3*len(r.picked) > 2*c.Len() {
 			r.chunks, r.held, r.bytes = append(r.chunks, c), r.held+c.Len(), r.bytes+c.size()
 			continue
 		}
 		if err := r.hold(c.Rows(), c.part, r.picked, c.ids, c.prefixes); err != nil {
-			return err
+			return 0, err
 		}
 		r.spare = append(r.spare, c)
 	}
-	return nil
+	return picked, nil
 }
 
 // sweepExactly numbers the held rows as the window would, and drops those above N.
@@ -299,22 +304,23 @@ func (r *pruner) sweepExactly() error {
 			r.bars[idOf[row]] = min(r.bars[idOf[row]], prefixOf[row])
 		}
 	}
-	return r.keepOnly(func(c *chunk) []uint32 {
-		picked := r.picked[:0]
+	_, err = r.keepOnly(func(c *chunk) {
+		r.picked = r.picked[:0]
 		for row, is := range isTop[:c.Len()] {
 			if is {
-				picked = append(picked, uint32(row))
+				r.picked = append(r.picked, uint32(row))
 			}
 		}
 		isTop = isTop[c.Len():]
-		return picked
 	})
+	return err
 }
 
 // passOn gives the rows that pass their bars to the next sink, and starts over with keys in a layout.
 func (r *pruner) passOn(layout *hashtable.Layout) error {
 	for i, c := range r.chunks {
-		r.picked, r.chunks[i] = r.screen(mem.Resize(r.picked, c.Len()), c.ids, c.prefixes), nil
+		r.screen(c.ids, c.prefixes)
+		r.chunks[i] = nil
 		if len(r.picked) == 0 {
 			continue
 		}
