@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -21,8 +22,6 @@ const (
 	mostListed = 16
 	// leastHeld is how many rows are not worth a sweep.
 	leastHeld = 32 << 10
-	// A chunk ends at whichever comes first.
-	chunkRows, chunkBytes = 1 << 10, 256 << 10
 )
 
 // A pruner holds those of one worker's rows that may be in the top of their partition, and at the
@@ -46,31 +45,23 @@ type pruner struct {
 	bars       []uint64 // by partition
 	best       []uint64 // N for each partition, ascending, unless N is 1 or large
 
-	chunks, spare []*chunk
-	held, bytes   int // rows in the chunks, and what they take
-	swept         int // rows after the last sweep
-	seen          uint64
+	held  holder
+	swept int // rows after the last sweep
+	seen  uint64
 
-	columns     []*vector.Vector
-	ids, picked []uint32
-	rowBars     []uint64
-	passed      vector.Bitmap
-	counted     []uint64
-	flat        vector.Buffer
-	sorter      sorting.Sorter
-	taken       batches.Mover
-}
-
-// A chunk is some held rows of one part, in their order.
-type chunk struct {
-	batches.Pool
-	part     int
-	ids      []uint32
-	prefixes []uint64
+	columns            []*vector.Vector
+	ids, parts, picked []uint32
+	rowBars            []uint64
+	passed             vector.Bitmap
+	counted            []uint64
+	flat               vector.Buffer
+	sorter             sorting.Sorter
+	taken              batches.Mover
 }
 
 func newPruner(p *plan, next sink) *pruner {
 	r := &pruner{plan: p, next: next, reserved: p.Account.NewReservation(), by: p.Order}
+	r.held.chunkBytes = min(chunkBytes, p.workerBytes(64))
 	if p.Top.Function == RowNumber {
 		r.by = slices.Concat(p.Order, p.Ties)
 	}
@@ -92,11 +83,13 @@ func (r *pruner) add(batch *vector.Batch, part int) error {
 		r.picked[kept] = row
 		kept += int(kernel.Bit(prefixes[row] <= r.bars[r.ids[row]]))
 	}
-	if err := r.hold(batch, part, r.picked[:kept], r.ids, prefixes); err != nil {
+	r.parts = mem.Resize(r.parts, batch.Len)
+	kernel.Fill(r.parts, uint32(part))
+	if err := r.held.add(batch, tags{r.ids, r.parts, prefixes}, r.picked[:kept]); err != nil {
 		return err
 	}
 	fits := r.reserve()
-	if fits && r.held < r.swept+max(r.swept/2, leastHeld) {
+	if fits && r.held.rows < r.swept+max(r.swept/2, leastHeld) {
 		return nil
 	}
 	before := r.size()
@@ -107,7 +100,7 @@ func (r *pruner) add(batch *vector.Batch, part int) error {
 }
 
 func (r *pruner) size() int {
-	return r.bytes + r.partitions.Size() + 8*(len(r.bars)+len(r.best))
+	return r.held.bytes + r.partitions.Size() + 8*(len(r.bars)+len(r.best))
 }
 
 // reserve reports whether the pool has room for what is held, and for its slack.
@@ -173,13 +166,14 @@ func (r *pruner) prefixes(batch *vector.Batch) []uint64 {
 }
 
 // screen picks the rows that pass their bars.
-func (r *pruner) screen(ids []uint32, prefixes []uint64) {
+func (r *pruner) screen(ids []uint32, prefixes []uint64) []uint32 {
 	r.rowBars, r.passed = mem.Resize(r.rowBars, len(ids)), r.passed.Resize(len(ids))
 	kernel.Gather(r.rowBars, r.bars, ids)
 	kernel.Less(r.passed, r.rowBars, prefixes)
 	r.passed.Not(r.passed, len(ids))
 	r.picked = mem.Resize(r.picked, r.passed.Count())
 	kernel.Rows(r.picked, r.passed)
+	return r.picked
 }
 
 // lowerBars takes the picked rows into account.
@@ -206,77 +200,21 @@ func (r *pruner) lowerBars(prefixes []uint64) {
 	}
 }
 
-// hold copies some rows of a batch, which has those ids and prefixes, to the end of the chunks.
-func (r *pruner) hold(batch *vector.Batch, part int, rows, ids []uint32, prefixes []uint64) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	c := r.chunkFor(part)
-	r.bytes -= c.size()
-	if err := c.Add(r.taken.Take(batch.Columns, rows)); err != nil {
-		return err
-	}
-	at := len(c.ids)
-	c.ids, c.prefixes = mem.Extend(c.ids, len(rows)), mem.Extend(c.prefixes, len(rows))
-	kernel.Gather(c.ids[at:], ids, rows)
-	kernel.Gather(c.prefixes[at:], prefixes, rows)
-	r.held, r.bytes = r.held+len(rows), r.bytes+c.size()
-	return nil
-}
-
-func (c *chunk) size() int { return c.Size() + 12*len(c.ids) }
-
-func (r *pruner) chunkFor(part int) *chunk {
-	if n := len(r.chunks); n > 0 {
-		if c := r.chunks[n-1]; c.part == part && c.Len() < chunkRows && c.Size() < min(chunkBytes, r.workerBytes(64)) {
-			return c
-		}
-	}
-	c := new(chunk)
-	if n := len(r.spare); n > 0 {
-		c, r.spare = r.spare[n-1], r.spare[:n-1]
-	}
-	c.Reset()
-	c.part, c.ids, c.prefixes = part, c.ids[:0], c.prefixes[:0]
-	r.chunks = append(r.chunks, c)
-	return c
-}
-
 // sweep drops the held rows that later ones have displaced.
 func (r *pruner) sweep() error {
-	left, err := r.keepOnly(func(c *chunk) { r.screen(c.ids, c.prefixes) })
+	left, err := r.held.keepOnly(func(c *chunk) []uint32 { return r.screen(c.ids, c.prefixes) })
 	if err == nil && left/r.Top.N > len(r.bars)+len(r.bars)/2 {
 		err = r.sweepExactly()
 	}
-	r.swept = r.held
+	r.swept = r.held.rows
 	return err
-}
-
-// keepOnly drops the rows of each chunk that pick leaves out of r.picked, unless those are too few
-// to pay for a copy. It counts the picked ones.
-func (r *pruner) keepOnly(pick func(*chunk)) (picked int, _ error) {
-	old := r.chunks
-	r.chunks, r.held, r.bytes = nil, 0, 0
-	for _, c := range old {
-		pick(c)
-		picked += len(r.picked)
-		if 3*len(r.picked) > 2*c.Len() {
-			r.chunks, r.held, r.bytes = append(r.chunks, c), r.held+c.Len(), r.bytes+c.size()
-			continue
-		}
-		if err := r.hold(c.Rows(), c.part, r.picked, c.ids, c.prefixes); err != nil {
-			return 0, err
-		}
-		r.spare = append(r.spare, c)
-	}
-	return picked, nil
 }
 
 // sweepExactly numbers the held rows as the window would, and drops those above N.
 func (r *pruner) sweepExactly() error {
 	var keys batches.Pool
 	var ids, prefixes vector.Buffer
-	for _, c := range r.chunks {
+	for _, c := range r.held.chunks {
 		columns := append(appendKeys(nil, r.by, c.Rows()),
 			ids.View(arrow.PrimitiveTypes.Uint32, c.Len(), mem.Cast[byte](c.ids)),
 			prefixes.View(arrow.PrimitiveTypes.Uint64, c.Len(), mem.Cast[byte](c.prefixes)))
@@ -295,7 +233,7 @@ func (r *pruner) sweepExactly() error {
 		return err
 	}
 	rows.moveTo(0, rows.pages[0].batch)
-	numbers, isTop := make([]int64, r.held), make([]bool, r.held)
+	numbers, isTop := make([]int64, r.held.rows), make([]bool, r.held.rows)
 	number(numbers, &rows, r.Top.Function, 0)
 	idOf, prefixOf := vector.Values[uint32](rows.batch.Columns[len(r.by)]), vector.Values[uint64](rows.batch.Columns[len(r.by)+1])
 	for row, number := range numbers {
@@ -304,7 +242,7 @@ func (r *pruner) sweepExactly() error {
 			r.bars[idOf[row]] = min(r.bars[idOf[row]], prefixOf[row])
 		}
 	}
-	_, err = r.keepOnly(func(c *chunk) {
+	_, err = r.held.keepOnly(func(c *chunk) []uint32 {
 		r.picked = r.picked[:0]
 		for row, is := range isTop[:c.Len()] {
 			if is {
@@ -312,34 +250,36 @@ func (r *pruner) sweepExactly() error {
 			}
 		}
 		isTop = isTop[c.Len():]
+		return r.picked
 	})
 	return err
 }
 
 // passOn gives the rows that pass their bars to the next sink, and starts over with keys in a layout.
 func (r *pruner) passOn(layout *hashtable.Layout) error {
-	for i, c := range r.chunks {
-		r.screen(c.ids, c.prefixes)
-		r.chunks[i] = nil
-		if len(r.picked) == 0 {
-			continue
+	err := r.held.drain(func(c *chunk) error {
+		for rows := r.screen(c.ids, c.prefixes); len(rows) > 0; {
+			part := c.parts[rows[0]]
+			n := sort.Search(len(rows), func(i int) bool { return c.parts[rows[i]] > part })
+			if err := r.next.add(r.taken.Take(c.Rows().Columns, rows[:n]), int(part)); err != nil {
+				return err
+			}
+			rows = rows[n:]
 		}
-		if err := r.next.add(r.taken.Take(c.Rows().Columns, r.picked), c.part); err != nil {
-			return err
-		}
-	}
-	r.chunks, r.held, r.bytes, r.swept = nil, 0, 0, 0
+		return nil
+	})
+	r.swept = 0
 	r.bars, r.best = r.bars[:0], r.best[:0]
 	if layout != nil {
 		r.partitions.Reset(layout, 0)
 		r.direct.Forget()
 	}
-	return nil
+	return err
 }
 
 func (r *pruner) finish() error {
 	defer r.reserved.Free()
-	r.spare = nil
+	r.held.spare = nil
 	if err := r.passOn(nil); err != nil {
 		return err
 	}
