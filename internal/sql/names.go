@@ -68,6 +68,9 @@ func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 
 // UnknownFunction returns the error for a call of none of the known functions.
 func (e *Expr) UnknownFunction(known []string) error {
+	if e.IsSubquery() {
+		return e.Errorf("a subquery cannot be used here")
+	}
 	return e.Errorf("unknown function %q%s", lex.Shorten(e.Name), Suggest(e.Name, known, false))
 }
 

@@ -282,6 +282,9 @@ func (p *parser) operand() *Expr {
 			return p.subquery(at, ScalarQuery)
 		}
 		e := p.expr(0)
+		if p.Is(",") {
+			return p.fail(at.Start, "a row of several values is not supported; compare each, or use EXISTS in place of IN")
+		}
 		p.expect(")")
 		return e
 	case at.IsName():

@@ -106,6 +106,9 @@ func (b *binder) bindBlock(q *block, from Node) (Node, error) {
 	if err == nil {
 		n, err = b.windows(n, q)
 	}
+	if err == nil {
+		n, err = b.joinSubqueries(n, q, false) // those that have waited for a window
+	}
 	if err != nil {
 		return nil, err
 	}

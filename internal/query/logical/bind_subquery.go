@@ -111,7 +111,7 @@ type joiner struct {
 func (b *binder) newJoiner(rows Node) *joiner { return &joiner{binder: b, rows: rows, node: rows} }
 
 func (j *joiner) replace(e *sql.Expr) (_ *sql.Expr, err error) {
-	if e, err = mapChildren(e, j.replace); err != nil || !e.IsSubquery() {
+	if e, err = mapChildren(e, j.replace); err != nil || !e.IsSubquery() || hasWindow(e) { // which comes first
 		return e, err
 	}
 	sub := e.Value.(*subquery)
@@ -140,7 +140,7 @@ func (j *joiner) replaceOfRows(e *sql.Expr) (*sql.Expr, error) {
 	return mapChildren(e, j.replaceOfRows)
 }
 
-// joinSubqueries joins those of a block that its next step needs: the grouping, or else the select list.
+// joinSubqueries joins those of a block that its next step needs: the grouping, or any other.
 func (b *binder) joinSubqueries(rows Node, q *block, forGrouping bool) (_ Node, err error) {
 	j := b.newJoiner(rows)
 	q.rewrite(func(e *sql.Expr) *sql.Expr {
@@ -175,6 +175,9 @@ func (b *binder) filterBySubqueries(rows Node, condition *sql.Expr) (_ Node, err
 	}
 	j := b.newJoiner(rows)
 	if condition, err = j.replace(conjunction(rest)); err != nil {
+		return nil, err
+	}
+	if err := refuseWindows(condition); err != nil {
 		return nil, err
 	}
 	return b.filter(j.node, condition)
