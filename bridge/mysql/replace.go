@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/bridge/internal/sqljob"
@@ -18,18 +17,21 @@ const cascadeQuery = `SELECT table_name FROM information_schema.referential_cons
 type foreignKey struct {
 	name, child, parent string
 	present, matches    []string
+	isInbound           bool // whether the parent is the table that is replaced
 }
 
 // foreignKeys lists those from and to a table that the user can see.
 func foreignKeys(ctx context.Context, c sqljob.Conn, table string) (keys []foreignKey, err error) {
 	rows, err := c.Query(ctx, `SELECT constraint_name, table_schema, table_name, column_name,
-		referenced_table_schema, referenced_table_name, referenced_column_name, ordinal_position
+		referenced_table_schema, referenced_table_name, referenced_column_name, ordinal_position,
+		referenced_table_schema = DATABASE() AND referenced_table_name = ?
 		FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL
 		AND (table_schema = DATABASE() AND table_name = ? OR referenced_table_schema = DATABASE() AND referenced_table_name = ?)
-		ORDER BY table_schema, table_name, constraint_name, ordinal_position`, table, table)
+		ORDER BY table_schema, table_name, constraint_name, ordinal_position`, table, table, table)
 	for _, row := range rows {
 		if row[7] == "1" || keys == nil {
-			keys = append(keys, foreignKey{name: row[0], child: quote(row[1]) + "." + quote(row[2]), parent: quote(row[4]) + "." + quote(row[5])})
+			child, parent := quote(row[1])+"."+quote(row[2]), quote(row[4])+"."+quote(row[5])
+			keys = append(keys, foreignKey{name: row[0], child: child, parent: parent, isInbound: row[8] == "1"})
 		}
 		key := &keys[len(keys)-1]
 		key.present = append(key.present, "c."+quote(row[3])+" IS NOT NULL")
@@ -40,24 +42,15 @@ func foreignKeys(ctx context.Context, c sqljob.Conn, table string) (keys []forei
 
 // swap changes the rows while the server ignores foreign keys, and then checks those itself.
 // The server would judge each row alone, and cascade into tables that the user cannot see.
-func swap(ctx context.Context, j *sqljob.Job, empty, fill func() error) (err error) {
+func swap(ctx context.Context, j *sqljob.Job, empty, fill func() error) error {
 	keys, err := foreignKeys(ctx, j, j.Table.Bare)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(keys, func(key foreignKey) bool { return key.child == key.parent }) {
-		if err := tryDeleting(ctx, j); err != nil {
-			return err
-		}
-	}
-	if _, err := j.Exec(ctx, "SET foreign_key_checks = 0"); err != nil {
+	if err := spareHiddenChildren(ctx, j, keys); err != nil {
 		return err
 	}
-	defer func() {
-		_, failed := j.Exec(ctx, "SET foreign_key_checks = 1")
-		err = cmp.Or(err, failed)
-	}()
-	if err := sqljob.InOrder(empty, fill); err != nil {
+	if err := unchecked(ctx, j, empty, fill); err != nil {
 		return err
 	}
 	for _, key := range keys {
@@ -72,33 +65,12 @@ func swap(ctx context.Context, j *sqljob.Job, empty, fill func() error) (err err
 	return nil
 }
 
-// tryDeleting deletes the rows whose primary keys are not staged, and undoes that. So a
-// foreign key that the user cannot see still gets to forbid it.
-func tryDeleting(ctx context.Context, j *sqljob.Job) error {
-	parts, err := j.Query(ctx, `SELECT index_name, column_name FROM information_schema.statistics
-		WHERE table_schema = DATABASE() AND table_name = ?`, j.Table.Bare)
-	var same []string
-	var canBeParent bool
-	for _, part := range parts {
-		canBeParent = true
-		if column := quote(part[1]); part[0] == "PRIMARY" && slices.Contains(j.Names, column) {
-			same = append(same, "s."+column+" = "+j.Table.Quoted+"."+column)
-		} else if part[0] == "PRIMARY" {
-			same = append(same, "FALSE")
-		}
-	}
-	if !canBeParent {
+// unchecked runs steps while the server ignores foreign keys.
+func unchecked(ctx context.Context, c sqljob.Conn, steps ...func() error) error {
+	if _, err := c.Exec(ctx, "SET foreign_key_checks = 0"); err != nil {
 		return err
 	}
-	for _, sql := range []string{
-		"SAVEPOINT sluice",
-		fmt.Sprintf("DELETE FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s s WHERE %s)",
-			j.Table.Quoted, j.Staged.Quoted, cmp.Or(strings.Join(same, " AND "), "FALSE")),
-		"ROLLBACK TO SAVEPOINT sluice",
-	} {
-		if _, err := j.Exec(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
+	err := sqljob.InOrder(steps...)
+	_, failed := c.Exec(ctx, "SET foreign_key_checks = 1")
+	return cmp.Or(err, failed)
 }

@@ -30,6 +30,11 @@ func (s server) scenarios(t *testing.T) {
 		return "CREATE TABLE t (id int PRIMARY KEY);\nINSERT INTO t VALUES (1);\nCREATE DATABASE other;\n" +
 			"CREATE TABLE other.t (id int, FOREIGN KEY (id) REFERENCES test.t (id) ON DELETE " + rule + ");\nINSERT INTO other.t VALUES (1)"
 	}
+	const unseen = "cannot see"
+	const plain = "CREATE TABLE t (id int PRIMARY KEY, n int UNIQUE);\nINSERT INTO t VALUES (1, 5)"
+	const coded = plain + ";\nCREATE DATABASE other;\nCREATE TABLE other.t (n int, FOREIGN KEY (n) REFERENCES test.t (n) ON DELETE "
+	const used = ");\nINSERT INTO other.t VALUES (5)"
+	const child = ";\nCREATE TABLE child (a int, b int, FOREIGN KEY (a) REFERENCES t (id), FOREIGN KEY (b) REFERENCES t (id) ON UPDATE CASCADE)"
 	const children = "SELECT * FROM other.t"
 	const engines = "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = 'test' AND table_name NOT LIKE '%stage%'"
 	const folded = "CREATE TABLE t (id int PRIMARY KEY, email varchar(9), folded varchar(9) AS (lower(email)) STORED UNIQUE)"
@@ -56,6 +61,28 @@ func (s server) scenarios(t *testing.T) {
 		},
 		{Name: "cascade to a namesake", Setup: parent("CASCADE"), CSV: "id 1", To: loadtest.Replacing, Refusal: "refer to", Query: children, Want: "1"},
 		{Name: "hidden cascade", Setup: parent("CASCADE"), User: "clerk", CSV: "id 1 2", To: loadtest.Replacing, Query: children, Want: "1"},
+		{Name: "hidden cascade from a lost key", Setup: parent("CASCADE"), User: "clerk", CSV: "id 2", To: loadtest.Replacing, Refusal: unseen, Want: "1"},
+		{
+			Name: "hidden SET NULL", Setup: parent("SET NULL ON UPDATE CASCADE"), User: "clerk", CSV: "id 2", To: loadtest.Replacing,
+			Refusal: unseen, Want: "1",
+		},
+		{Name: "hidden cascade from a unique key", Setup: coded + "CASCADE" + used, User: "clerk", CSV: "id,n 1,6", To: loadtest.Replacing, Refusal: unseen, Want: "1|5"},
+		{Name: "hidden restriction of a unique key", Setup: coded + "RESTRICT" + used, User: "clerk", CSV: "id,n 1,6", To: loadtest.Replacing, Refusal: "foreign key", Want: "1|5"},
+		{Name: "hidden cascade beside a child", Setup: parent("CASCADE") + child, User: "clerk", CSV: "id 2", To: loadtest.Replacing, Refusal: unseen, Want: "1"},
+		{Name: "nothing hidden", Setup: plain, User: "clerk", CSV: "id,n 2,6", To: loadtest.Replacing, Want: "2|6"},
+		{Name: "nothing hidden but a child", Setup: plain + child, User: "clerk", CSV: "id,n 2,6", To: loadtest.Replacing, Want: "2|6"},
+		{
+			Name: "nothing hidden but a key to itself", User: "clerk", CSV: "id,n 2,2", To: loadtest.Replacing, Want: "2|2",
+			Setup: "CREATE TABLE t (id int PRIMARY KEY, n int, FOREIGN KEY (n) REFERENCES t (id) ON DELETE CASCADE);\nINSERT INTO t VALUES (1, 1)",
+		},
+		{
+			Name: "child of a unique key", CSV: "id,n 2,5", To: loadtest.Replacing, User: "clerk", Want: "2|5",
+			Setup: plain + ";\nCREATE TABLE child (n int, FOREIGN KEY (n) REFERENCES t (n));\nINSERT INTO child VALUES (5)",
+		},
+		{
+			Name: "trigger that logs", CSV: "id,n 2,6", To: loadtest.Replacing, Query: "SELECT * FROM child", Want: "1",
+			Setup: plain + ";\nCREATE TABLE child (id int);\nCREATE TRIGGER log AFTER DELETE ON t FOR EACH ROW INSERT INTO child VALUES (OLD.id)",
+		},
 		{Name: "hidden restriction", Setup: parent("RESTRICT"), User: "clerk", CSV: "id 2", To: loadtest.Replacing, Refusal: "foreign key", Want: "1"},
 		{Name: "child that keeps its parent", Setup: parent("RESTRICT"), CSV: "id 1 2", To: loadtest.Replacing, Want: "1 2"},
 		{Name: "character set", Setup: "CREATE TABLE t (s text CHARACTER SET latin1)", CSV: "s a 😀 b", Rejected: 1, Want: "a b"},
