@@ -19,6 +19,19 @@ const familySQL = `WITH RECURSIVE family(id) AS (
 	) AS members(member)
 ) `
 
+// routeSQL goes on from familySQL with the relations that a row for $1 passes: itself, and
+// what a view reads if that is one relation and no rule or trigger takes the row elsewhere.
+const routeSQL = `, route(id) AS (
+	SELECT pg_catalog.to_regclass($1)::oid
+	UNION
+	SELECT base FROM route, LATERAL (
+		SELECT min(refobjid) FROM pg_catalog.pg_rewrite r JOIN pg_catalog.pg_depend d ON objid = r.oid
+		WHERE ev_class = id AND refobjid <> id AND classid = 'pg_catalog.pg_rewrite'::regclass
+		AND refclassid = 'pg_catalog.pg_class'::regclass
+		HAVING count(DISTINCT refobjid) = 1 AND bool_and(ev_type = '1')
+	) AS bases(base) WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = id AND tgtype & 68 = 68)
+) `
+
 // Stamp tells by their files that the table or a part of it was truncated, too.
 func (s *session) Stamp(ctx context.Context) (string, error) {
 	rows, err := s.Query(ctx, familySQL+`SELECT oid || CASE WHEN oid = $1::text::regclass THEN '.' ELSE chr(9) END || relfilenode
@@ -41,19 +54,21 @@ type attribute struct {
 	isLoose     bool // texts that differ may count as equal
 }
 
-// attributesSQL allows for a trigger, which may fill any column.
-const attributesSQL = familySQL + `
+// attributesSQL allows for a trigger, which may fill any column. A view's column is taken
+// for the one of its name in the table.
+const attributesSQL = familySQL + routeSQL + `
 SELECT attname, pg_catalog.format_type(atttypid, atttypmod) ||
 		coalesce(' COLLATE ' || (SELECT collnamespace::regnamespace || '.' || quote_ident(collname) FROM pg_catalog.pg_collation WHERE oid = attcollation), ''),
 	attgenerated <> '',
 	bare AND NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid IN (TABLE family) AND tgtype & 7 = 7 AND tgenabled <> 'D'),
-	bare OR attnotnull AND attgenerated <> '' OR t.typtype = 'd'
+	bare OR attnotnull AND attgenerated <> '' OR t.typtype = 'd' OR (SELECT count(*) > 1 FROM route)
 		OR EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid AND contype = 'c' AND attnum = ANY (conkey)),
 	attcollation <> 0 AND (atttypid NOT IN ('text'::regtype, 'varchar'::regtype) OR EXISTS (
 		SELECT FROM pg_catalog.pg_collation c WHERE NOT collisdeterministic AND (c.oid = attcollation OR EXISTS (
 			SELECT FROM pg_catalog.pg_index WHERE indrelid IN (TABLE family) AND c.oid = ANY (indcollation)))))
-FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid,
-	LATERAL (SELECT (attnotnull OR typnotnull) AND NOT atthasdef AND attidentity = '' AND typdefault IS NULL AS bare) AS b
+FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = atttypid,
+	LATERAL (SELECT bool_or(attnotnull OR typnotnull) AND bool_and(NOT atthasdef AND attidentity = '') AND typdefault IS NULL AS bare
+		FROM pg_catalog.pg_attribute WHERE attrelid IN (TABLE route) AND attname = a.attname) AS b
 WHERE attrelid = pg_catalog.to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
 // attributes gives none for a table that a dry run only imagines.

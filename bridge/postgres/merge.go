@@ -117,3 +117,17 @@ func (s *session) checkUpsert(ctx context.Context) error {
 	}
 	return errors.Join(err, s.Rollback(ctx))
 }
+
+// checkKey is checkUpsert for a dry run, which makes no table and needs no right to write.
+func (s *session) checkKey(ctx context.Context) error {
+	key := sqljob.Pick(s.Names, s.request.Key)
+	_, err := s.Exec(ctx, fmt.Sprintf("EXPLAIN INSERT INTO %s DEFAULT VALUES ON CONFLICT (%s) DO NOTHING", s.Table.Quoted, strings.Join(key, ", ")))
+	switch state(err) {
+	case "42P10":
+		return sqljob.NoKey(key)
+	case "42501":
+		return nil
+	default:
+		return err
+	}
+}

@@ -23,16 +23,17 @@ type sequence struct {
 }
 
 // sequencesSQL finds those of identity columns, and of defaults that only take the next value.
-const sequencesSQL = `SELECT attname, seqrelid::regclass, seqmin, seqmax, seqincrement < 0,
+// They may belong to the table behind a view, or to the parent of a partition.
+const sequencesSQL = familySQL + routeSQL + `SELECT DISTINCT attname, seqrelid::regclass, seqmin, seqmax, seqincrement < 0,
 		pg_catalog.has_sequence_privilege(seqrelid, 'SELECT') AND pg_catalog.has_sequence_privilege(seqrelid, 'UPDATE')
 	FROM pg_catalog.pg_attribute, pg_catalog.pg_sequence
-	WHERE attrelid = pg_catalog.to_regclass($1) AND seqrelid IN (
+	WHERE attrelid IN (TABLE route UNION SELECT relid::oid FROM route, pg_catalog.pg_partition_ancestors(id)) AND seqrelid IN (
 		SELECT objid FROM pg_catalog.pg_depend WHERE classid = 'pg_catalog.pg_class'::regclass AND refclassid = classid
 		AND deptype = 'i' AND refobjid = attrelid AND refobjsubid = attnum
 		UNION ALL
 		SELECT refobjid FROM pg_catalog.pg_attrdef d JOIN pg_catalog.pg_depend ON objid = d.oid
 		WHERE classid = 'pg_catalog.pg_attrdef'::regclass AND refclassid = 'pg_catalog.pg_class'::regclass
-		AND adrelid = attrelid AND adnum = attnum AND pg_catalog.pg_get_expr(adbin, adrelid) LIKE 'nextval(%::regclass)')`
+		AND adrelid = attrelid AND adnum = attnum AND pg_catalog.pg_get_expr(adbin, adrelid) ~ '^[(]?nextval[(].*::regclass[)]([)]::[a-z]+)?$')`
 
 func (s *session) findSequences(ctx context.Context) error {
 	rows, err := s.Query(ctx, sequencesSQL, s.Table.Quoted)

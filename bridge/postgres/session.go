@@ -157,6 +157,8 @@ func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error
 	case s.request.Mode == bridge.Replace:
 		s.into = s.Staged
 		return s.checkReplace(ctx)
+	case s.request.DryRun && s.request.Mode == bridge.Upsert && attributes != nil:
+		return s.checkKey(ctx)
 	case s.request.DryRun:
 		return nil
 	case s.request.Mode == bridge.Upsert:
