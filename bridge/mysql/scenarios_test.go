@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
-const reset = "DROP DATABASE IF EXISTS other;\nDROP TABLE IF EXISTS child;\nDROP TABLE IF EXISTS t, sluice_progress"
+const reset = "DROP DATABASE IF EXISTS other;\nDROP TABLE IF EXISTS child;\nDROP TABLE IF EXISTS t, sluice_progress;\nDROP VIEW IF EXISTS t"
 
 func (s server) isMariaDB(t *testing.T) bool {
 	return strings.Contains(s.Query(t, "SELECT VERSION()"), "MariaDB")
@@ -85,6 +85,11 @@ func (s server) scenarios(t *testing.T) {
 		},
 		{Name: "hidden restriction", Setup: parent("RESTRICT"), User: "clerk", CSV: "id 2", To: loadtest.Replacing, Refusal: "foreign key", Want: "1"},
 		{Name: "child that keeps its parent", Setup: parent("RESTRICT"), CSV: "id 1 2", To: loadtest.Replacing, Want: "1 2"},
+		{
+			Name: "view without transactions", CSV: "id 1", Refusal: "MyISAM, has no transactions",
+			Setup: "CREATE TABLE child (id int) ENGINE MyISAM;\nCREATE VIEW t AS SELECT * FROM child",
+		},
+		{Name: "view", Setup: "CREATE TABLE child (id int);\nCREATE VIEW t AS SELECT * FROM child", CSV: "id 1", Want: "1"},
 		{Name: "character set", Setup: "CREATE TABLE t (s text CHARACTER SET latin1)", CSV: "s a 😀 b", Rejected: 1, Want: "a b"},
 		{
 			Name: "no partition", Setup: "CREATE TABLE t (id int) PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (5))",

@@ -49,10 +49,18 @@ func check(ctx context.Context, c sqldb.Conn, request bridge.Request, columns []
 	return checkIndexes(parts, columns, generated, sqljob.Pick(columns, request.Key))
 }
 
-// plainEngine returns a table's engine if that has no transactions.
+// plainEngine returns the engine of a table, or of one that a view names, if that has no transactions.
 func plainEngine(ctx context.Context, c sqldb.Conn, table string) (string, error) {
-	rows, err := c.Query(ctx, `SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
-		WHERE table_schema = DATABASE() AND table_name = ? AND transactions <> 'YES'`, table)
+	const plain = `SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine) WHERE transactions <> 'YES' AND `
+	view, err := c.Query(ctx, "SELECT view_definition FROM information_schema.views WHERE table_schema = DATABASE() AND table_name = ?", table)
+	if err != nil {
+		return "", err
+	}
+	condition, argument := "table_schema = DATABASE() AND table_name = ?", table
+	if len(view) > 0 {
+		condition, argument = "LOCATE(CONCAT('`', table_schema, '`.`', table_name, '`'), CAST(? AS BINARY))", view[0][0]
+	}
+	rows, err := c.Query(ctx, plain+condition, argument)
 	if len(rows) == 0 {
 		return "", err
 	}

@@ -20,6 +20,7 @@ func TestNothingElseIsHarmed(t *testing.T) {
 			Name: "collation of the index", CSV: "id,n eu,1", To: loadtest.Upserting, Rejected: 1, Want: "EU|0",
 			Setup: "CREATE TABLE t (id text, n int);\nCREATE UNIQUE INDEX i ON t (id COLLATE NOCASE);\nINSERT INTO t VALUES ('EU', 0)",
 		},
+		{Name: "NULL is no default", Setup: "CREATE TABLE t (id int, s text NOT NULL DEFAULT null)", CSV: "id 1", Refusal: `no default: "s"`},
 		{Name: "rowid is not required", Setup: "CREATE TABLE t (id integer NOT NULL PRIMARY KEY, n int)", CSV: "n 5", Want: "1|5"},
 		{
 			Name: "trigger that keeps rows", CSV: "id 2", To: loadtest.Replacing, Refusal: "still there", Want: "1",

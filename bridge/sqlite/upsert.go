@@ -14,7 +14,8 @@ import (
 
 // unfilledQuery leaves out the column that stands for the rowid.
 const unfilledQuery = `SELECT c.name, c."notnull" FROM pragma_table_info(?1) c, sqlite_master t
-	WHERE t.type = 'table' AND t.name = ?1 COLLATE NOCASE AND c.dflt_value IS NULL AND (c."notnull" OR t.sql LIKE '%CHECK%')
+	WHERE t.type = 'table' AND t.name = ?1 COLLATE NOCASE AND upper(coalesce(c.dflt_value, 'NULL')) = 'NULL'
+	AND (c."notnull" OR t.sql LIKE '%CHECK%')
 	AND (c.pk = 0 OR EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk'))`
 
 // upsert fails for a row that meets one whose key is equal only under a collation. The

@@ -70,6 +70,10 @@ func Common(caseless string) []Scenario {
 			Name: "required column in a dry run", Setup: required, CSV: "id 3", To: bridge.Destination{Mode: bridge.Replace, DryRun: true},
 			Refusal: `no default: "name";`, Want: "1|a|0|1 2|b|0|2",
 		},
+		{
+			Name: "upsert without an index in a dry run", Setup: "CREATE TABLE t (id int)", CSV: "id 1",
+			To: bridge.Destination{Mode: bridge.Upsert, Key: []string{"id"}, DryRun: true}, Refusal: "unique index on exactly",
+		},
 		{Name: "upsert of some columns", Setup: required, CSV: "id,n 1,4 3,6 2,8 1,5", To: Upserting, Rejected: 1, Want: "1|a|5|1 2|b|8|2"},
 		{
 			Name: "upsert of some checked columns", CSV: "id,n 1,5", To: Upserting, Want: "1|a|5",
