@@ -12,8 +12,10 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// maxRunBytes keeps the sorting of a run near the cache.
-const maxRunBytes = 4 << 20
+const (
+	maxRunBytes = 4 << 20 // keeps the sorting of a run near the cache
+	fanIn       = 32      // spilled runs that are merged into one
+)
 
 // A delta is what the new files give one table: rows with distinct keys, in runs that
 // are ordered by hash.
@@ -29,7 +31,7 @@ type delta struct {
 // collect reads a stream of a table's rows.
 func (u *Update) collect(ctx context.Context, t *table, rows vector.Stream) (*delta, error) {
 	d := new(delta)
-	return d, work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
+	err := work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
 		c := collector{Update: u, table: t, delta: d}
 		c.Reset(t.types...)
 		if err := vector.Drain(ctx, rows, c.add); err != nil {
@@ -37,6 +39,29 @@ func (u *Update) collect(ctx context.Context, t *table, rows vector.Stream) (*de
 		}
 		return c.flush()
 	})
+	for err == nil && len(d.spilled) > 8*fanIn {
+		err = u.mergeRuns(ctx, t, d)
+	}
+	return d, err
+}
+
+// mergeRuns makes one run of the oldest that were spilled. Every part of a pass reads a block of every
+// run, and both grow in number with the rows, so without this a pass would take quadratic time.
+func (u *Update) mergeRuns(ctx context.Context, t *table, d *delta) error {
+	oldest := &delta{spilled: d.spilled[:fanIn]}
+	for _, run := range oldest.spilled {
+		oldest.rows += run.rows
+		oldest.bytes += max(run.bytes, run.rows*(d.bytes/d.rows)) // rows take more in memory than in a file
+	}
+	p := u.planPass(&table{types: t.types, keys: t.keys}, oldest)
+	defer u.workspace.Account.Shrink(p.reserved)
+	p.draft = &draft{segment: segment{file: d.file, types: t.types}}
+	if err := p.drain(ctx, u.workers); err != nil {
+		return err
+	}
+	d.spilled = append(d.spilled[fanIn:], p.draft.seal())
+	u.workspace.Account.AddSpilled(oldest.bytes)
+	return nil
 }
 
 // A collector makes runs, for one goroutine.

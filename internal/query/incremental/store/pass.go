@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -42,7 +43,17 @@ type pass struct {
 
 // newPass plans the next segment of a table, or the reading of all if d is nil.
 func (u *Update) newPass(t *table, d *delta) (p *pass, err error) {
-	p = &pass{table: t, delta: d, steps: u.steps, kept: t.segments}
+	p = u.planPass(t, d)
+	if d != nil && d.rows > 0 {
+		p.draft = &draft{segment: segment{types: t.types}, searched: true}
+		p.draft.file, err = u.folder.create()
+	}
+	return p, err
+}
+
+// planPass chooses the segments to absorb and the number of parts, and reserves for those.
+func (u *Update) planPass(t *table, d *delta) *pass {
+	p := &pass{table: t, delta: d, steps: u.steps, kept: t.segments}
 	if d == nil {
 		p.delta = new(delta)
 	}
@@ -56,11 +67,20 @@ func (u *Update) newPass(t *table, d *delta) (p *pass, err error) {
 	p.bits = bits.Len64(uint64(parts))
 	p.reserved = rowCopies * int64(u.workers) * (bytes >> p.bits)
 	u.workspace.Account.Grow(p.reserved)
-	if d != nil && rows > 0 {
-		p.draft = &draft{segment: segment{types: t.types}, searched: true}
-		p.draft.file, err = u.folder.create()
-	}
-	return p, err
+	return p
+}
+
+// drain merges all parts, and gives nobody their rows.
+func (p *pass) drain(ctx context.Context, workers int) error {
+	return work.Run(ctx, workers, func(ctx context.Context, _ int) error {
+		cursor := p.Open()
+		defer cursor.Close()
+		for {
+			if _, ok, err := cursor.Claim(ctx); !ok || err != nil {
+				return err
+			}
+		}
+	})
 }
 
 // finish gives the table the pass's segment, and reports whether that is whole.

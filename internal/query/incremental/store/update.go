@@ -65,7 +65,7 @@ func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Upda
 	u := &Update{folder: f, anew: anew, input: input, workers: work.Threads(spec.Workers)}
 	spec.Account = memory.OrPrivate(spec.Account, spec.Memory)
 	u.workspace = spill.NewWorkspace(spec.Account, u.workers, spec.TempDir)
-	u.workerMemory = min(spec.Account.Limit()/6/int64(rowCopies*u.workers)+1, 64<<20)
+	u.workerMemory = min(max(spec.Account.Limit()/6/int64(rowCopies*u.workers), 4*blockBytes), 64<<20)
 	var err error
 	if u.steps, err = agg.NewSteps(input.Schema(), spec); err != nil {
 		return nil, err
@@ -150,15 +150,7 @@ func (u *Update) foldSets(ctx context.Context, p agg.Partial) (*delta, error) {
 func (u *Update) drainGroups(ctx context.Context) error {
 	p := u.groups
 	p.finishes = false
-	err := work.Run(ctx, u.workers, func(ctx context.Context, _ int) error {
-		cursor := p.Open()
-		defer cursor.Close()
-		for {
-			if _, ok, err := cursor.Claim(ctx); !ok || err != nil {
-				return err
-			}
-		}
-	})
+	err := p.drain(ctx, u.workers)
 	if err == nil {
 		u.groups, err = nil, u.settle(p)
 	}
