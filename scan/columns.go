@@ -85,7 +85,7 @@ type slot struct {
 func (c *cursor) open(s *slot) (err error) {
 	column, layout := c.table.columns[s.index], c.source.layout
 	s.isAsStored = false
-	if summary, ok := c.summaryOf(c.task, c.file, s.index); ok {
+	if summary, ok := c.metadataAggregateOf(c.task, c.file, s.index); ok {
 		if s.summary == nil {
 			s.summary = new(summaryColumn)
 		}

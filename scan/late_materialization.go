@@ -29,7 +29,7 @@ func (c *cursor) numbers() *vector.Vector {
 }
 
 // lateTasks returns a task for each group that has a chosen row.
-func lateTasks(ctx context.Context, r *pushdown.Revisit) (tasks []*task, err error) {
+func lateTasks(ctx context.Context, r *pushdown.LateMaterialization) (tasks []*task, err error) {
 	numbers, err := r.Choose(ctx)
 	if err != nil {
 		return nil, err

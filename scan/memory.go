@@ -145,7 +145,7 @@ func (s *scanner) storedColumns(source *source, file File, t *task) (numbers []i
 	seen := make(map[int]bool)
 	for _, column := range append(columns, s.request.Columns...) {
 		if t != nil {
-			if _, ok := s.summaryOf(t, file, column); ok {
+			if _, ok := s.metadataAggregateOf(t, file, column); ok {
 				continue
 			}
 		}

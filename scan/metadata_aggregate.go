@@ -18,8 +18,8 @@ type summary struct {
 	values          int64
 }
 
-func (s *scanner) summaryOf(t *task, file File, column int) (_ summary, ok bool) {
-	wanted, c := s.pushed.Summaries[column], s.table.columns[column]
+func (s *scanner) metadataAggregateOf(t *task, file File, column int) (_ summary, ok bool) {
+	wanted, c := s.pushed.MetadataAggregates[column], s.table.columns[column]
 	exact, vouches := file.(ExactFile)
 	if wanted == 0 || !vouches || slices.Contains(t.open, true) || !c.isStored(t.source) || c.converts(t.source.layout.index) {
 		return summary{}, false

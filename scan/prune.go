@@ -32,8 +32,8 @@ type task struct {
 // schedule fills the queue, once.
 func (s *scanner) schedule(ctx context.Context) error {
 	s.scheduling.Do(func() {
-		if s.pushed.Revisit != nil {
-			s.tasks, s.scheduleErr = lateTasks(ctx, s.pushed.Revisit)
+		if s.pushed.Late != nil {
+			s.tasks, s.scheduleErr = lateTasks(ctx, s.pushed.Late)
 		} else {
 			s.scheduleErr = s.listTasks(ctx)
 		}

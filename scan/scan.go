@@ -137,13 +137,13 @@ func (s *scanner) push(o pushdown.Options) (err error) {
 	}
 	s.pushed, s.queue.placed = o, o.Places
 	if !s.takesShortcuts() {
-		s.pushed.Top, s.pushed.Summaries = nil, nil
+		s.pushed.Top, s.pushed.MetadataAggregates = nil, nil
 	}
 	if o.Numbered {
 		s.schema = arrow.NewSchema(append(s.schema.Fields(), numberField), nil)
 	}
-	if o.Revisit != nil {
-		o.Revisit.First.(*scanner).late = s
+	if o.Late != nil {
+		o.Late.First.(*scanner).late = s
 	}
 	return nil
 }

@@ -37,13 +37,13 @@ type Scan interface {
 
 // Options change which rows a scan gives, and what it tells of them.
 type Options struct {
-	// These let statistics stand in for rows. Summaries has columns of the table's schema.
-	Top       *Top
-	Summaries map[int]Summary
+	// These let statistics stand in for rows. The map has columns of the table's schema.
+	Top                *Top
+	MetadataAggregates map[int]MetadataAggregate
 
-	// Numbered adds a last column of int64s, which tell the rows apart for a Revisit.
+	// Numbered adds a last column of int64s, which tell the rows apart for a [LateMaterialization].
 	Numbered bool
-	Revisit  *Revisit // in place of a Filter
+	Late     *LateMaterialization // in place of a Filter
 
 	// Places has the scan name where its parts start, and From is such a place to
 	// start at, or nil.
@@ -71,19 +71,19 @@ type Top struct {
 	Rows                   int64
 }
 
-// Summary is a metadata aggregate: what matters of a column whose single values do not. Where
+// MetadataAggregate is what matters of a column whose single values do not. Where
 // exact statistics tell as much, the scan makes up values that agree with them, and decodes
 // nothing.
-type Summary uint8
+type MetadataAggregate uint8
 
-// The summaries, each of which includes the one before.
+// The metadata aggregates, each of which includes the one before.
 const (
-	Extremes Summary = iota + 1 // the least and the greatest value
-	Counts                      // and the number of NULLs
+	Extremes MetadataAggregate = iota + 1 // the least and the greatest value
+	Counts                                // and the number of NULLs
 )
 
-// Revisit is late materialization: it has a scan read only some rows that an earlier one has given.
-type Revisit struct {
+// LateMaterialization has a scan read only some rows that an earlier one has given.
+type LateMaterialization struct {
 	First Scan // of the same files, with [Options.Numbered]
 	// Choose reads First, and returns the numbers of the rows that it wants again.
 	Choose func(context.Context) ([]int64, error)

@@ -73,7 +73,7 @@ func (s *Scan) Describe() (name, detail string) {
 	}
 	var summarized []string
 	for position, column := range s.All {
-		if s.Pushdown.Summaries[position] != 0 {
+		if s.Pushdown.MetadataAggregates[position] != 0 {
 			summarized = append(summarized, column.Name)
 		}
 	}

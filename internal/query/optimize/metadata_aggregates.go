@@ -5,7 +5,7 @@ import (
 	"github.com/sluice/sluice/internal/query/logical"
 )
 
-var summaryFor = map[string]pushdown.Summary{"min": pushdown.Extremes, "max": pushdown.Extremes, "count": pushdown.Counts}
+var metadataAggregateFor = map[string]pushdown.MetadataAggregate{"min": pushdown.Extremes, "max": pushdown.Extremes, "count": pushdown.Counts}
 
 // metadataAggregates lets footers stand in for the columns of which an aggregation without
 // keys takes only min, max and count.
@@ -15,12 +15,12 @@ func metadataAggregates(tree logical.Node, _ Options) logical.Node {
 		if !ok || len(a.Keys) > 0 {
 			return nil
 		}
-		summaries := make(map[int]pushdown.Summary)
+		summaries := make(map[int]pushdown.MetadataAggregate)
 		decoded := &logical.Aggregate{}
 		for _, call := range a.Calls {
 			if column, ok := summarized(call, project); ok {
 				position := logical.Position(scan.All, column)
-				summaries[position] = max(summaries[position], summaryFor[call.Function])
+				summaries[position] = max(summaries[position], metadataAggregateFor[call.Function])
 			} else {
 				decoded.Calls = append(decoded.Calls, call)
 			}
@@ -35,14 +35,14 @@ func metadataAggregates(tree logical.Node, _ Options) logical.Node {
 			return nil
 		}
 		summarizing := *scan
-		summarizing.Pushdown.Summaries = summaries
+		summarizing.Pushdown.MetadataAggregates = summaries
 		return logical.Replace(a, scan, &summarizing)
 	})
 }
 
 // summarized returns the scan's column whose summary answers a call.
 func summarized(call logical.Call, input *logical.Project) (_ logical.ColumnID, ok bool) {
-	if summaryFor[call.Function] == 0 || call.Distinct || call.Filter != nil || len(call.Args) != 1 {
+	if metadataAggregateFor[call.Function] == 0 || call.Distinct || call.Filter != nil || len(call.Args) != 1 {
 		return 0, false
 	}
 	return input.Source(call.Args[0])

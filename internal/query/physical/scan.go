@@ -30,7 +30,7 @@ func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 	if n.Skip > 0 && s.Skip(n.Skip) != n.Skip {
 		return nil, fmt.Errorf("%s cannot skip the %d rows that its footers count", n.Table.Path(), n.Skip)
 	}
-	if options.Revisit != nil { // the first scan counts for both
+	if options.Late != nil { // the first scan counts for both
 		return s, nil
 	}
 	r.scans[n] = s
@@ -55,6 +55,6 @@ func (r *Run) fetch(n *logical.Fetch) (vector.Stream, error) {
 		return numbers, err
 	}
 	second := *n.From
-	second.Pushdown.Revisit = &pushdown.Revisit{First: r.scans[first], Choose: choose}
+	second.Pushdown.Late = &pushdown.LateMaterialization{First: r.scans[first], Choose: choose}
 	return r.scan(&second)
 }
