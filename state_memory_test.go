@@ -1,12 +1,16 @@
 package sluice_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/bridge"
 )
 
 // So small a budget spills the new groups in more runs than one pass merges.
@@ -27,5 +31,35 @@ func TestStateMergesManyRuns(t *testing.T) {
 		if want, err := g.lines(query); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("after file %d: got %d groups, want the %d of the plain query (%v)", file, len(got), len(want), err)
 		}
+	}
+}
+
+func TestStateKeepsNoSpilledRuns(t *testing.T) {
+	var sizes []int64
+	for _, budget := range []int64{0, 64 << 10} {
+		g := newGrowing(t)
+		var text strings.Builder
+		for k := range 20_000 {
+			fmt.Fprintf(&text, "%d\n", k)
+		}
+		g.add("a.csv", "k\n"+text.String())
+		result, err := g.open("SELECT k, sum(k) FROM 't' GROUP BY k", sluice.State(g.folder), sluice.Memory(budget))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = result.WriteFile(t.Context(), filepath.Join(t.TempDir(), "out.csv"), bridge.CSV)
+		if err := errors.Join(err, result.Close()); err != nil {
+			t.Fatal(err)
+		}
+		entries, _ := os.ReadDir(g.folder)
+		var size int64
+		for _, entry := range entries {
+			info, _ := entry.Info()
+			size += info.Size()
+		}
+		sizes = append(sizes, size)
+	}
+	if sizes[1] > sizes[0]*3/2 {
+		t.Errorf("got a state of %d bytes after spilling, want about %d", sizes[1], sizes[0])
 	}
 }

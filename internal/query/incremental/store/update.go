@@ -164,7 +164,10 @@ func (u *Update) settle(p *pass) error {
 	}
 	u.workspace.Account.Shrink(p.delta.heldBytes + p.reserved)
 	p.delta.held = nil
-	return nil
+	if p.delta.file == nil {
+		return nil
+	}
+	return p.delta.file.Truncate(0) // a commit may leave its removal to the next run
 }
 
 // complete makes the new segments, if nobody has read the stream.
