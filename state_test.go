@@ -100,6 +100,8 @@ var growingQueries = []string{
 	"SELECT concat(f + 0, v > 0), count(DISTINCT k), sum(DISTINCT k) FILTER (v > 5), max(k) FILTER (v = 20) FROM 't' GROUP BY f, v > 0",
 	"SELECT 1, count(DISTINCT k), count(DISTINCT s), sum(9223372036854775000 * sign(v)::BIGINT + 0.0) FROM 't' WHERE v <> 0",
 	"SELECT DISTINCT concat(k, '/', v) FROM 't'",
+	"SELECT k, median(v), mode(s), string_agg(DISTINCT s), list(v ORDER BY s), approx_quantile(v, 0.9) FROM 't' GROUP BY k",
+	"SELECT k, last(s ORDER BY v), max(v, 3), approx_count_distinct(s) FROM 't' GROUP BY k",
 }
 
 func TestStateAgreesWithRecomputing(t *testing.T) {
@@ -264,7 +266,7 @@ func sampleFile(g *growing, n int) {
 }
 
 func TestStateOfVersion1(t *testing.T) {
-	samples := sampleQuery + latestQuery
+	samples := sampleQuery + latestQuery + holisticQuery
 	for _, function := range agg.Functions() {
 		ofTests := function == "bit_or" || strings.HasPrefix(function, "explode")
 		if !ofTests && !strings.Contains(samples, function+"(") {

@@ -17,6 +17,9 @@ type Recipe struct {
 	// dst or in the states' memory. For a group that a part has had no row of, the
 	// first vector of its state is NULL. Without Finish, that vector is the result.
 	Finish func(dst *vector.Buffer, parts []State) (*vector.Vector, error)
+
+	// stream takes the place of Finish for one group, if the values that the only part collects do not fit in memory.
+	stream func(*runValues) (*vector.Vector, error)
 }
 
 // Part is one accumulator of a function. It is fed the rows in which no argument
@@ -24,8 +27,9 @@ type Recipe struct {
 type Part struct {
 	New func() Accumulator
 
-	name string // parts with the same name and intake are shared
-	rows rowChoice
+	name  string // parts with the same name and intake are shared
+	rows  rowChoice
+	grows bool // whether its state grows with the rows of a group
 }
 
 type rowChoice uint8
@@ -35,7 +39,16 @@ const (
 	nullRows                     // the others, without the arguments
 	allRows                      // without the arguments
 	rankedRows                   // where only the first argument may be NULL, with the arguments
+	valuedRows                   // where the first argument is not NULL, with the arguments
+	wholeRows                    // all, with the arguments
 )
+
+func (c rowChoice) hasArguments() bool { return c != nullRows && c != allRows }
+
+// needs reports whether it matters if an argument is NULL.
+func (c rowChoice) needs(argument int) bool {
+	return c != wholeRows && (c != rankedRows || argument > 0) && (c != valuedRows || argument == 0)
+}
 
 // State is an accumulator's partial results: always the same number of flat
 // vectors, with a row for each group. It is all that travels between workers and

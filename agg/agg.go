@@ -36,6 +36,8 @@ type Spec struct {
 
 	// HashMode rules out the cheaper ways to find a row's group, for tests and benchmarks.
 	HashMode HashMode
+
+	inOrder bool // whether rows and states come in an order that lists keep, as in a window
 }
 
 // HashMode is the cheapest way that an aggregation may use to find a row's group.
@@ -55,6 +57,17 @@ type Call struct {
 	Distinct bool   // takes equal arguments only once in each group
 	Filter   *int   // a column of bools; only rows where it is true count
 	Name     string // of the result's column; by default, the function's
+
+	// Constants follow the arguments of a built-in function: a fraction or a []any of them for a
+	// quantile, a count for max, or a separator. Each is an int, an int64, a float64 or a string.
+	Constants []any
+	Order     []Order // for list, string_agg, first, last and any_value
+}
+
+// Order is a column by which a call takes the rows of a group.
+type Order struct {
+	Column                 int
+	Descending, NullsFirst bool
 }
 
 // Group returns the aggregation of input as a stream. The first Claim on it reads

@@ -21,6 +21,7 @@ type config struct {
 	inputConfigs []inputConfig
 	sets         []*config // group by the keys and the arguments of DISTINCT calls
 	results      []resultConfig
+	grows        bool // whether some state grows with the rows of its group
 	unfinished   bool // whether the result has the states in place of the calls
 }
 
@@ -74,15 +75,16 @@ func (p *config) readsInput() bool {
 }
 
 func (p *config) addCall(input *arrow.Schema, call Call) error {
-	args, err := typesOf(input, call.Args)
+	s, args, err := signatureOf(input, call)
 	if err != nil {
 		return err
 	}
+	s.inOrder = p.inOrder
 	var result resultConfig
-	if result.Recipe, err = resolve(call.Function, args); err != nil {
+	if result.Recipe, err = s.resolve(call.Function); err != nil {
 		return err
 	}
-	in := intake{filter: -1, args: call.Args}
+	in := intake{filter: -1, args: args}
 	if call.Filter != nil {
 		in.filter = *call.Filter
 		if types, err := typesOf(input, []int{in.filter}); err != nil || types[0].ID() != arrow.BOOL {
@@ -123,6 +125,7 @@ func (p *config) addSet(input *arrow.Schema, in intake) (intake, error) {
 // sum(x), avg(x) and count(*) need only three between them.
 func (p *config) addPart(part Part, in intake) stateRef {
 	in.rows = part.rows
+	p.grows = p.grows || part.grows
 	if in.rows == allRows {
 		in.args = nil
 	}

@@ -17,13 +17,13 @@ func minimum(t arrow.DataType) (Recipe, error) { return goal{typ: t}.recipe("min
 
 func maximum(t arrow.DataType) (Recipe, error) { return goal{typ: t, greatest: true}.recipe("max") }
 
-// ofBools makes bool_and of min, and bool_or of max.
-func ofBools(extreme func(arrow.DataType) (Recipe, error)) Function {
+// ofBools makes bool_and of min, bool_or of max, and count_if of sum.
+func ofBools(general func(arrow.DataType) (Recipe, error)) Function {
 	return unary(func(t arrow.DataType) (Recipe, error) {
 		if t.ID() != arrow.BOOL {
 			return Recipe{}, fmt.Errorf("takes a bool, not %s", format.TypeName(t))
 		}
-		return extreme(t)
+		return general(t)
 	})
 }
 

@@ -18,7 +18,7 @@ type folder struct {
 }
 
 func newFolder(input *arrow.Schema, call any) (fold.Groups, error) {
-	p, err := newConfig(input, Spec{Calls: []Call{call.(Call)}})
+	p, err := newConfig(input, Spec{Calls: []Call{call.(Call)}, inOrder: true})
 	if err != nil {
 		return nil, err
 	}

@@ -22,29 +22,77 @@ type Function func(args []arrow.DataType) (Recipe, error)
 var functionsMu sync.RWMutex
 
 var functions = map[string]Function{
-	"any_value":    unary(anyValue),
-	"arg_max":      argExtreme(true),
-	"arg_max_null": argExtremeOrNull(true),
-	"arg_min":      argExtreme(false),
-	"arg_min_null": argExtremeOrNull(false),
-	"avg":          unary(avg),
-	"bool_and":     ofBools(minimum),
-	"bool_or":      ofBools(maximum),
-	"count":        count,
-	"max":          unary(maximum),
-	"max_by":       argExtreme(true),
-	"min":          unary(minimum),
-	"min_by":       argExtreme(false),
-	"stddev":       spread{sample: true, root: true}.function(),
-	"stddev_pop":   spread{root: true}.function(),
-	"stddev_samp":  spread{sample: true, root: true}.function(),
-	"sum":          unary(sum),
-	"var_pop":      spread{}.function(),
-	"var_samp":     spread{sample: true}.function(),
-	"variance":     spread{sample: true}.function(),
+	"any_value":             unary(anyValue),
+	"approx_count_distinct": unary(approxCountDistinct),
+	"arg_max":               argExtreme(true),
+	"arg_max_null":          argExtremeOrNull(true),
+	"arg_min":               argExtreme(false),
+	"arg_min_null":          argExtremeOrNull(false),
+	"avg":                   unary(avg),
+	"bool_and":              ofBools(minimum),
+	"bool_or":               ofBools(maximum),
+	"corr":                  corr,
+	"count":                 count,
+	"count_if":              ofBools(sum),
+	"covar_pop":             covarPop,
+	"covar_samp":            covarSamp,
+	"max":                   unary(maximum),
+	"max_by":                argExtreme(true),
+	"mean":                  unary(avg),
+	"median":                unary(median),
+	"min":                   unary(minimum),
+	"min_by":                argExtreme(false),
+	"mode":                  unary(mode),
+	"stddev":                spread{sample: true, root: true}.function(),
+	"stddev_pop":            spread{root: true}.function(),
+	"stddev_samp":           spread{sample: true, root: true}.function(),
+	"sum":                   unary(sum),
+	"var_pop":               spread{}.function(),
+	"var_samp":              spread{sample: true}.function(),
+	"variance":              spread{sample: true}.function(),
 }
 
-func init() { names.Join(func(name string) bool { return Lookup(name) != nil }) }
+const (
+	andSeparator = ", and perhaps a constant separator"
+	andFraction  = "a value and a constant fraction"
+	andCount     = "a value, and perhaps a constant count"
+	byAndCount   = "a value, what to choose it by, and perhaps a constant count"
+)
+
+// forms has the functions that take constants or an order.
+var forms = map[string]form{
+	"any_value":       ordered("", 0, first(valuedRows)),
+	"approx_quantile": withConstant(andFraction, 1, quantiles(false, quantile.approximate)),
+	"arg_max":         withConstant(byAndCount, 2, bestOf(true)),
+	"arg_min":         withConstant(byAndCount, 2, bestOf(false)),
+	"array_agg":       ordered("", 0, list),
+	"first":           ordered("", 0, first(wholeRows)),
+	"group_concat":    ordered(andSeparator, 1, stringAgg),
+	"last":            ordered("", 0, last),
+	"list":            ordered("", 0, list),
+	"listagg":         ordered(andSeparator, 1, stringAgg),
+	"max":             withConstant(andCount, 1, bestOf(true)),
+	"max_by":          withConstant(byAndCount, 2, bestOf(true)),
+	"min":             withConstant(andCount, 1, bestOf(false)),
+	"min_by":          withConstant(byAndCount, 2, bestOf(false)),
+	"quantile":        withConstant(andFraction, 1, quantiles(false, quantile.recipe)),
+	"quantile_cont":   withConstant(andFraction, 1, quantiles(true, quantile.recipe)),
+	"quantile_disc":   withConstant(andFraction, 1, quantiles(false, quantile.recipe)),
+	"string_agg":      ordered(andSeparator, 1, stringAgg),
+}
+
+func init() {
+	for name, f := range forms {
+		if functions[name] == nil {
+			f.isOnly = true
+			forms[name] = f
+			functions[name] = func(args []arrow.DataType) (Recipe, error) {
+				return f.bind(signature{args: args, arguments: len(args)})
+			}
+		}
+	}
+	names.Join(func(name string) bool { return Lookup(name) != nil })
+}
 
 // Register adds an aggregate function for all later queries. Names match without
 // regard to case. It panics if an aggregate or a scalar function has the name.
@@ -68,18 +116,6 @@ func Lookup(name string) Function {
 	functionsMu.RLock()
 	defer functionsMu.RUnlock()
 	return functions[strings.ToLower(name)]
-}
-
-func resolve(name string, args []arrow.DataType) (Recipe, error) {
-	function := Lookup(name)
-	if function == nil {
-		return Recipe{}, fmt.Errorf("there is no aggregate function %q", name)
-	}
-	r, err := function(args)
-	if err != nil {
-		return Recipe{}, fmt.Errorf("%s %w", name, err)
-	}
-	return r, nil
 }
 
 func unary(bind func(arrow.DataType) (Recipe, error)) Function {

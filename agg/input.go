@@ -94,7 +94,7 @@ func (f *accumulatorInput) update(to target, batch *vector.Batch, source int) er
 		return nil
 	}
 	f.vectors = f.vectors[:0]
-	if f.rows == presentRows || f.rows == rankedRows {
+	if f.rows.hasArguments() {
 		for _, column := range f.args {
 			f.vectors = append(f.vectors, batch.Columns[column])
 		}
@@ -156,7 +156,7 @@ func (f *accumulatorInput) choose(batch *vector.Batch, source int) vector.Bitmap
 		}
 	}
 	for i, column := range f.args {
-		if i > 0 || f.rows != rankedRows {
+		if f.rows.needs(i) {
 			require(batch.Columns[column].Valid)
 		}
 	}

@@ -3,6 +3,7 @@ package agg
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -39,7 +40,7 @@ type merger struct {
 type mergePart struct {
 	from, to      int
 	share, shares int
-	rows          int // about how many partial results it merges
+	rows, size    int // about how many partial results it merges, and the bytes of all its shares
 }
 
 func newMerger(p *config, b *budget, runs []*run) *merger {
@@ -52,7 +53,7 @@ func newMerger(p *config, b *budget, runs []*run) *merger {
 			part.rows, size = part.rows+rows, size+rows*r.size/int(r.offsets[partitions])
 		}
 		part.to++
-		if part.to == partitions || p.layout != nil && (part.rows >= partGroups || size > m.tableSize/2) {
+		if part.to == partitions || p.layout != nil && (part.rows >= partGroups || size > m.tableSize/2 || p.grows && size > cachedBytes/2) {
 			m.addShares(part, size)
 			part, size = mergePart{from: part.to, to: part.to}, 0
 		}
@@ -66,11 +67,15 @@ func newMerger(p *config, b *budget, runs []*run) *merger {
 }
 
 func (m *merger) addShares(part mergePart, size int) {
-	part.shares = 1
+	part.shares, part.size = 1, size
 	if m.layout != nil {
 		part.shares += min(size/m.tableSize, max(part.rows/minShareRows, size/minShareBytes))
 	}
-	m.reserved.Resize(max(m.reserved.Size(), int64(tableSlack*m.Workers*size/part.shares)))
+	held := size / part.shares
+	if m.grows { // a group may be larger than any share, and is then seen to when it is met
+		part.shares, held = min(part.shares, max(part.rows/max(len(m.runs), 1), 1)), min(size, m.tableSize)
+	}
+	m.reserved.Resize(max(m.reserved.Size(), int64(tableSlack*m.Workers*held)))
 	part.rows /= part.shares
 	for ; part.share < part.shares; part.share++ {
 		m.parts = append(m.parts, part)
@@ -98,9 +103,12 @@ func (m *merger) Open() vector.Cursor {
 type cursor struct {
 	*merger
 	states
-	part   mergePart
-	merged []*vector.Vector // the states of all its groups
-	row    int
+	part      mergePart
+	pending   []mergePart      // the rest of what it has claimed, if that was too large
+	streamed  []*vector.Vector // by call, its result if that came of streaming
+	streaming bool             // whether the share is one group, whose values stay in the runs
+	merged    []*vector.Vector // the states of all its groups
+	row       int
 
 	reader            spill.Reader
 	read, sliced, own groupBatch
@@ -117,12 +125,26 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 	if part >= len(c.merger.parts) {
 		return 0, false, nil
 	}
-	c.part = c.merger.parts[part]
-	c.reset(c.widest, c.part.rows+min(c.part.rows, vector.BatchRows))
-	for _, r := range c.runs {
-		if err := cmp.Or(ctx.Err(), c.mergeRun(r)); err != nil {
-			return 0, false, err
+	c.pending = append(c.pending[:0], c.merger.parts[part])
+	if err := c.mergeNext(ctx); err != nil {
+		return 0, false, err
+	}
+	return part, true, nil
+}
+
+// mergeNext merges the next pending share, or as much of it as fits.
+func (c *cursor) mergeNext(ctx context.Context) error {
+	for {
+		c.part, c.pending = c.pending[0], c.pending[1:]
+		c.reset(c.widest, c.part.rows+min(c.part.rows, vector.BatchRows))
+		c.setStreaming(false)
+		err := c.eachBatch(ctx, c.mergeBatch)
+		if err == nil {
+			break
+		} else if !errors.Is(err, errShareTooLarge) {
+			return err
 		}
+		c.pending = append(c.part.halves(), c.pending...)
 	}
 	if len(c.Keys) == 0 {
 		c.groups = 1 // also when there was no input
@@ -131,12 +153,22 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 	for i := range c.inputs {
 		c.merged = c.inputs[i].appendStates(c.merged, c.groups)
 	}
-	return part, true, nil
+	return c.streamResults(ctx)
 }
 
-func (c *cursor) mergeRun(r *run) error {
+// eachBatch visits the partial results of the cursor's share.
+func (c *cursor) eachBatch(ctx context.Context, visit func(*groupBatch) error) error {
+	for _, r := range c.runs {
+		if err := cmp.Or(ctx.Err(), c.visitRun(r, visit)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cursor) visitRun(r *run, visit func(*groupBatch) error) error {
 	if r.blocks == nil {
-		return c.mergeRows(r.groups, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]))
+		return c.visitRows(r.groups, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]), visit)
 	}
 	for _, block := range r.blocks[c.part.from:c.part.to] {
 		if block.Size == 0 {
@@ -150,14 +182,14 @@ func (c *cursor) mergeRun(r *run) error {
 		if r.layout != nil {
 			c.read.states = c.read.keys.SetColumns(r.layout, batch.Columns)
 		}
-		if err := c.mergeRows(&c.read, 0, batch.Len); err != nil {
+		if err := c.visitRows(&c.read, 0, batch.Len, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *cursor) mergeRows(groups *groupBatch, from, to int) error {
+func (c *cursor) visitRows(groups *groupBatch, from, to int, visit func(*groupBatch) error) error {
 	for ; from < to; from += vector.BatchRows {
 		p := c.sliced.slice(groups, from, min(vector.BatchRows, to-from))
 		if c.part.shares > 1 {
@@ -166,7 +198,7 @@ func (c *cursor) mergeRows(groups *groupBatch, from, to int) error {
 				continue
 			}
 		}
-		if err := c.mergeBatch(p); err != nil {
+		if err := visit(p); err != nil {
 			return err
 		}
 	}
@@ -197,10 +229,18 @@ func (c *cursor) mergeBatch(p *groupBatch) error {
 			return err
 		}
 	}
-	return c.merge(c.target(), p.states)
+	if err := c.merge(c.target(), p.states); err != nil || !c.grows {
+		return err
+	}
+	return c.checkSize()
 }
 
-func (c *cursor) Next(context.Context) (*vector.Batch, error) {
+func (c *cursor) Next(ctx context.Context) (*vector.Batch, error) {
+	for c.row == c.groups && len(c.pending) > 0 {
+		if err := c.mergeNext(ctx); err != nil {
+			return nil, err
+		}
+	}
 	n := min(vector.BatchRows, c.groups-c.row)
 	if n == 0 {
 		return nil, nil
@@ -216,6 +256,10 @@ func (c *cursor) Next(context.Context) (*vector.Batch, error) {
 		return c.appendStates(states)
 	}
 	for i := range c.results {
+		if c.streamed[i] != nil {
+			c.out.Columns = append(c.out.Columns, c.streamed[i])
+			continue
+		}
 		v, err := c.finish(i, &c.buffers[i], states)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.schema.Field(len(c.Keys)+i).Name, err)

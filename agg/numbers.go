@@ -67,6 +67,23 @@ func widen[T int64 | float64](memory *[]T, v *vector.Vector) []T {
 	return *memory
 }
 
+// narrow undoes widen, for values that a type holds.
+func narrow(t arrow.DataType, values []float64) *vector.Vector {
+	out := new(vector.Buffer).Flat(t, len(values))
+	switch width := out.Kind.Width(); out.Kind {
+	case vector.Float64:
+		copy(vector.Values[float64](out), values)
+	case vector.Float32:
+		kernel.Convert(vector.Values[float32](out), values)
+	default:
+		for i, value := range values {
+			whole := []decimal128.Num{decimal.FromFloat(value).Num()}
+			copy(out.Data[i*width:][:width], mem.Cast[byte](whole))
+		}
+	}
+	return out
+}
+
 func convertBits[T kernel.Number](dst []T, bits vector.Bitmap) {
 	for i := range dst {
 		dst[i] = T(kernel.Bit(bits.Get(i)))

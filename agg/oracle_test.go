@@ -31,9 +31,19 @@ func show(value any) string {
 		return fmt.Sprintf("%.9g", v+0)
 	case decimal128.Num:
 		return v.BigInt().String()
+	case []any:
+		return "[" + showAll(v) + "]"
 	default:
 		return fmt.Sprint(v)
 	}
+}
+
+func showAll(values []any) string {
+	var texts []string
+	for _, value := range values {
+		texts = append(texts, show(value))
+	}
+	return strings.Join(texts, " ")
 }
 
 func order(a, b any) int {

@@ -113,7 +113,7 @@ func (p *partitioner) keep(s *states, r *run) (err error) {
 	}
 	r.groups.states = r.groups.memory.Take(p.states, p.order).Columns
 	for i, v := range r.groups.states {
-		if v != nil && v.Kind == vector.Bytes && err == nil { // which still lie in the table
+		if v != nil && (v.Kind == vector.Bytes || v.Kind == vector.List) && err == nil { // which still lie in the table
 			r.groups.states[i], err = v.Clone()
 		}
 	}

@@ -46,7 +46,7 @@ func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
 	return &Steps{whole, &unfinished}, nil
 }
 
-var rowNames = [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked"}
+var rowNames = [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked", valuedRows: "valued", wholeRows: "whole"}
 
 // describe names a column of a part's state by all that gives it its meaning.
 func (in intake) describe(part Part, column int) string {

@@ -8,6 +8,11 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
+const (
+	cachedBytes    = 4 << 20
+	ripeGroupBytes = 512
+)
+
 // states are groups and what has been accumulated for them.
 type states struct {
 	keys    hashtable.Table // unused without keys
@@ -113,11 +118,15 @@ func (t *table) add(batch *vector.Batch, source int) error {
 		return err
 	}
 	roomy, err := t.reserve()
-	if err == nil && t.preAggregation.full(to, roomy || to.groups == 1) {
+	if err == nil && (t.preAggregation.full(to, roomy || to.groups == 1 && !t.grows) || t.isRipe()) {
 		return t.flush()
 	}
 	return err
 }
+
+// isRipe reports whether the table has collected so many values for each group that a flush
+// costs little. They are then put together while they are still in cache.
+func (t *table) isRipe() bool { return t.grows && t.size() > max(cachedBytes, t.groups*ripeGroupBytes) }
 
 // reserve accounts for what the table has grown to, and reports whether it may grow on.
 func (t *table) reserve() (roomy bool, err error) {

@@ -56,9 +56,14 @@ func (m *moment) add(other moment) {
 		*m = other
 		return
 	}
-	count, shift := m.count+other.count, (other.origin-m.origin)+(other.mean-m.mean)
+	count, shift := m.count+other.count, m.shiftTo(other)
 	step := shift * (other.count / count)
 	m.count, m.mean, m.squares = count, m.mean+step, m.squares+other.squares+m.count*step*shift
+}
+
+// shiftTo returns the distance from one mean to another.
+func (m *moment) shiftTo(other moment) float64 {
+	return (other.origin - m.origin) + (other.mean - m.mean)
 }
 
 // addOne is add for a single value, and is small enough to be inlined.

@@ -70,11 +70,14 @@ func findFunction(e *sql.Expr) (function, error) {
 	functionsMu.RLock()
 	f, known := functions()[e.Name]
 	functionsMu.RUnlock()
+	_, order := e.SplitOrder()
 	switch {
 	case !known:
 		return f, e.UnknownFunction(Functions())
 	case e.Star || e.Distinct || e.Filter != nil:
 		return f, e.Errorf("%s is not an aggregate, so it takes no *, DISTINCT or FILTER", e.Name)
+	case order != nil:
+		return f, e.Errorf("%s is not an aggregate, so it takes no ORDER BY", e.Name)
 	case len(e.Args) < f.least || len(e.Args) > f.most:
 		return f, e.Errorf("%s cannot take %d arguments", e.Name, len(e.Args))
 	}

@@ -134,6 +134,9 @@ func (b *Builder) appendStrings(v *Vector) error {
 
 func (b *Builder) appendNested(v *Vector) (err error) {
 	if v.Kind == List {
+		if b.appendPlainLists(v) {
+			return nil
+		}
 		if b.packed == nil {
 			b.packed = new(Buffer)
 		}
@@ -154,6 +157,29 @@ func (b *Builder) appendNested(v *Vector) (err error) {
 		}
 	}
 	return nil
+}
+
+// appendPlainLists spares long lists of numbers the copy that packing them takes.
+func (b *Builder) appendPlainLists(v *Vector) (ok bool) {
+	items, old := &b.parts[0], len(b.offsets)
+	before, end := items.Len(), items.Len()
+	b.offsets = mem.Extend(b.offsets, v.Len)
+	for row, start := range v.Starts {
+		if !v.IsNull(row) {
+			end += int(v.Ends[row] - start)
+		}
+		b.offsets[old+row] = uint32(end)
+	}
+	if end > math.MaxInt32 || !v.hasLongPlainLists(end-before) {
+		b.offsets = b.offsets[:old]
+		return false
+	}
+	width := items.vector.Kind.Width()
+	items.data = mem.Extend(items.data, (end-before)*width)
+	v.copyItems(items.data[before*width:])
+	items.appendValidity(v.Children[0], before, end)
+	items.vector.Len = end
+	return true
 }
 
 // contiguous reports whether v has strings whose spans are Arrow's offsets.

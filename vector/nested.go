@@ -57,6 +57,11 @@ func (b *Buffer) Pack(v *Vector) (*Vector, error) {
 		out.Children[0] = items.Slice(v.Children[0], first, count)
 		return out, nil
 	}
+	if v.hasLongPlainLists(count) {
+		out.Children[0] = items.Flat(v.Children[0].Type, count)
+		v.copyItems(out.Children[0].Data)
+		return out, nil
+	}
 	b.codes = mem.Resize(b.codes, count)
 	for row, start := range v.Starts {
 		rows := b.codes[offsets[row]:offsets[row+1]]
@@ -66,6 +71,22 @@ func (b *Buffer) Pack(v *Vector) (*Vector, error) {
 	}
 	out.Children[0] = items.Take(v.Children[0], b.codes)
 	return out, nil
+}
+
+// hasLongPlainLists reports whether lists of so many items in all are best copied as bytes.
+func (v *Vector) hasLongPlainLists(count int) bool {
+	items := v.Children[0]
+	return count >= 8*v.Len && items.Kind.Width() > 0 && items.Dict == nil && items.Valid == nil
+}
+
+// copyItems puts the items of such lists one after another.
+func (v *Vector) copyItems(dst []byte) {
+	items, width := v.Children[0].Data, v.Children[0].Kind.Width()
+	for row, start := range v.Starts {
+		if !v.IsNull(row) {
+			dst = dst[copy(dst, items[int(start)*width:int(v.Ends[row])*width]):]
+		}
+	}
 }
 
 // partsFor returns a buffer for each of n children.

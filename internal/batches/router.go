@@ -16,10 +16,32 @@ func (r *Router) Route(partitions []uint32, n int) { route(r, partitions, n) }
 func (r *Router) RouteBytes(partitions []uint8) { route(r, partitions, 1<<8) }
 
 func route[P uint8 | uint32](r *Router, partitions []P, n int) {
-	r.ends = mem.Resize(r.ends, n+1)
 	r.rows = mem.Resize(r.rows, len(partitions))
+	next, rows := starts(r, partitions, n), r.rows
+	clear(rows) // which brings them into the cache faster than scattered stores would
+	for row, partition := range partitions {
+		at := &next[partition]
+		rows[*at] = uint32(row)
+		*at++
+	}
+}
+
+// Scatter is Route that puts values in the place of the rows' numbers. It sets only [Router.Offsets].
+func Scatter[T any](r *Router, dst, values []T, partitions []uint32, n int) {
+	next := starts(r, partitions, n)
+	clear(dst)
+	for row, partition := range partitions[:len(values)] {
+		at := &next[partition]
+		dst[*at] = values[row]
+		*at++
+	}
+}
+
+// starts returns where each partition starts. Filling them turns that into where they end.
+func starts[P uint8 | uint32](r *Router, partitions []P, n int) []uint32 {
+	r.ends = mem.Resize(r.ends, n+1)
 	clear(r.ends)
-	next, rows := r.ends[1:], r.rows
+	next := r.ends[1:]
 	for _, partition := range partitions {
 		next[partition]++
 	}
@@ -28,12 +50,7 @@ func route[P uint8 | uint32](r *Router, partitions []P, n int) {
 		next[partition] = start
 		start += count
 	}
-	clear(rows) // which brings them into the cache faster than scattered stores would
-	for row, partition := range partitions {
-		at := &next[partition]
-		rows[*at] = uint32(row)
-		*at++
-	}
+	return next
 }
 
 // Rows returns the rows of one partition, in their order, until the next Route.

@@ -93,13 +93,14 @@ func (p *parser) call(name lex.Token) *Expr {
 	e := Call(name.Text)
 	if e.Star = p.Accept("*"); !e.Star {
 		e.Distinct = p.Accept("distinct")
-		e.Args = p.elements()
+		if !p.Is("ORDER") {
+			e.Args = p.elements()
+		}
+		e.Args = append(e.Args, p.callOrder()...)
 	}
 	ignoresNulls := p.nullTreatment()
-	if p.Is("ORDER") {
-		return p.fail(p.Start, "ORDER BY inside a function's parentheses is not supported")
-	}
 	p.expect(")")
+	p.withinGroup(e)
 	if p.Is("filter") && p.Peek().Is("(") {
 		p.Seek(p.Peek().End)
 		p.Accept("where")

@@ -89,9 +89,9 @@ func (p *printer) call(e *Expr) {
 	case e.Star:
 		p.WriteString(name + "(*)")
 	case e.Distinct:
-		p.list(name+"(DISTINCT ", args, ", ", ")")
+		p.arguments(name+"(DISTINCT ", e)
 	default:
-		p.list(lex.Quote(name)+"(", args, ", ", ")")
+		p.arguments(lex.Quote(name)+"(", e)
 	}
 	if e.Filter != nil {
 		p.list(" FILTER (WHERE ", []*Expr{e.Filter}, "", ")")

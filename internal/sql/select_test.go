@@ -81,7 +81,7 @@ var refused = map[string]string{
 	"SELECT a FROM 't' AS WHERE a":                    "expected a name, found WHERE",
 	"SELECT 1 > ALL (SELECT 1)":                       "ALL is not supported; use IN",
 	"SELECT sum(a) OVER (ROWS 1 PRECEDING EXCLUDE":    "EXCLUDE in a frame is not supported",
-	"SELECT lag(a ORDER BY b) OVER ()":                "ORDER BY inside a function's parentheses is not supported",
+	"SELECT lag(a ORDER BY b) OVER ()":                "ORDER BY inside a window function's parentheses is not supported",
 	"FROM t GROUP BY CUBE(a,b,c,d,e,f,g,h,i,j,k,l,m)": "more than 4096 sets of keys",
 	"SELECT a FROM 't'; SELECT 1":                     "more than one statement",
 	"SELECT a FROM 't' WERE a":                        "found WERE",

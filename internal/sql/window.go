@@ -88,6 +88,9 @@ func (p *parser) over(name lex.Token, call *Expr, ignoresNulls bool) *Expr {
 	case len(p.blocks) == 0:
 		return p.fail(p.Start, "window functions are not supported outside a query")
 	}
+	if _, order := call.SplitOrder(); order != nil {
+		return p.fail(name.Start, "ORDER BY inside a window function's parentheses is not supported")
+	}
 	p.Take()
 	e := &Expr{Window: &Window{End: CurrentRow}}
 	if p.Is("(") {

@@ -1,6 +1,11 @@
 package logical
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/agg"
+)
 
 // Aggregate gives a row for each group of equal keys: the keys, and then the calls. Without
 // keys, it gives one row.
@@ -17,10 +22,29 @@ type Aggregate struct {
 // Call is an aggregate function of some of the input's columns.
 type Call struct {
 	Column
-	Function string
-	Args     []ColumnID
-	Distinct bool
-	Filter   *ColumnID
+	Function  string
+	Args      []ColumnID
+	Distinct  bool
+	Filter    *ColumnID
+	Constants []any
+	Order     []SortKey
+}
+
+// key is the same for calls that differ only in their columns.
+func (c Call) key() string {
+	return fmt.Sprintf("%s %t %d %v %v %#v", c.Function, c.Distinct, len(c.Args), c.uses(), c.Order, c.Constants)
+}
+
+// Place describes the call to package agg.
+func (c Call) Place(layout Layout) agg.Call {
+	call := agg.Call{Function: c.Function, Args: layout.Positions(c.Args), Distinct: c.Distinct, Name: c.Name, Constants: c.Constants}
+	if c.Filter != nil {
+		call.Filter = new(layout.Position(*c.Filter))
+	}
+	for _, key := range c.Order {
+		call.Order = append(call.Order, agg.Order{Column: layout.Position(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return call
 }
 
 // Inputs implements [Node].
@@ -55,10 +79,14 @@ func (a *Aggregate) Uses() []ColumnID {
 }
 
 func (c Call) uses() []ColumnID {
-	if c.Filter == nil {
-		return c.Args
+	ids := slices.Clone(c.Args)
+	for _, key := range c.Order {
+		ids = append(ids, key.Column)
 	}
-	return append(slices.Clip(c.Args), *c.Filter)
+	if c.Filter != nil {
+		ids = append(ids, *c.Filter)
+	}
+	return ids
 }
 
 // Properties implements [Node].

@@ -1,12 +1,9 @@
 package logical
 
 import (
-	"fmt"
-	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -76,38 +73,12 @@ func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintln(call.Function, call.Distinct, len(call.Args), call.uses())
+	key := call.key()
 	if _, ok := g.called[key]; !ok {
 		call.Column = g.newColumn(e.String(), call.Type)
 		g.called[key], g.node.Calls = call.Column, append(g.node.Calls, call)
 	}
 	return columnAt(e, e.String(), int(g.called[key].ID)), nil
-}
-
-// bindCall types an aggregate, whose inputs argument makes columns of. Its own column has only a type yet.
-func bindCall(e *sql.Expr, argument func(*sql.Expr) (Column, error)) (Call, error) {
-	call := Call{Function: e.Name, Distinct: e.Distinct}
-	if e.Filter != nil {
-		column, err := argument(sql.Chain("and", []*sql.Expr{e.Filter, sql.Lit(true)})) // which makes it a condition
-		if err != nil {
-			return call, err
-		}
-		call.Filter = &column.ID
-	}
-	var types []arrow.DataType
-	for _, arg := range e.Args {
-		column, err := argument(arg)
-		if err != nil {
-			return call, err
-		}
-		call.Args, types = append(call.Args, column.ID), append(types, column.Type)
-	}
-	recipe, err := agg.Lookup(e.Name)(slices.Clip(types))
-	if err != nil {
-		return call, e.Errorf("%s %v", e.Name, err)
-	}
-	call.Type = recipe.Result
-	return call, nil
 }
 
 func (g *grouping) argument(e *sql.Expr) (Column, error) {

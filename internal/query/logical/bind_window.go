@@ -223,7 +223,7 @@ func (w *windowing) lift(e *sql.Expr) (*sql.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintln(slices.Index(w.nodes, node), call.Function, len(call.Args), call.uses(), call.N, call.IgnoreNulls, call.Start, call.End)
+	key := fmt.Sprintln(slices.Index(w.nodes, node), call.key(), call.N, call.IgnoreNulls, call.Start, call.End)
 	if _, ok := w.called[key]; !ok {
 		call.Column = w.newColumn(e.String(), call.Type)
 		w.called[key], node.Calls = call.Column, append(node.Calls, call)

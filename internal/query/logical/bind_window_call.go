@@ -34,6 +34,7 @@ var windowFunctions = map[string]*windowFunction{
 	window.Ntile:    {1, 1, "a number of tiles", arrow.PrimitiveTypes.Int64},
 	window.NthValue: {2, 2, "a value and a position", nil},
 	"lag":           neighbour, "lead": neighbour, "first_value": endOfAFrame, "last_value": endOfAFrame,
+	"first": endOfAFrame, "last": endOfAFrame,
 }
 
 // call binds all of a window function but its partition and order.
@@ -95,7 +96,7 @@ func (w *windowing) valueCall(e *sql.Expr, args []*sql.Expr) (c WindowCall, _ er
 	switch e.Window.Function {
 	case "lag", "lead":
 		return c, w.neighbour(&c, e.Window.Function, args[1:])
-	case "last_value":
+	case "last_value", "last":
 		c.N = -1
 	case window.NthValue:
 		if c.N, err = constantCount(args[1], "the position of nth_value", 1); err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // pickers are the aggregates that give one value of their first argument, chosen by something else.
-var pickers = []string{"any_value", "arg_max", "arg_min", "max_by", "min_by"}
+var pickers = []string{"any_value", "arg_max", "arg_min", "first", "last", "max_by", "min_by"}
 
 // passedOn returns the column whose values an item gives unchanged, or nil.
 func passedOn(item *sql.Expr) *sql.Expr {

@@ -42,7 +42,7 @@ func metadataAggregates(tree logical.Node, _ Options) logical.Node {
 
 // summarized returns the scan's column whose summary answers a call.
 func summarized(call logical.Call, input *logical.Project) (_ logical.ColumnID, ok bool) {
-	if metadataAggregateFor[call.Function] == 0 || call.Distinct || call.Filter != nil || len(call.Args) != 1 {
+	if metadataAggregateFor[call.Function] == 0 || call.Distinct || call.Filter != nil || len(call.Args) != 1 || call.Constants != nil {
 		return 0, false
 	}
 	return input.Source(call.Args[0])

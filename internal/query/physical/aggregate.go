@@ -28,15 +28,7 @@ func (r *Run) Spec(n *logical.Aggregate) agg.Spec {
 	layout := logical.NewLayout(n.Input.Columns(), nil)
 	spec := agg.Spec{Keys: layout.Positions(n.Keys), Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir, HashMode: r.HashMode}
 	for _, c := range n.Calls {
-		spec.Calls = append(spec.Calls, placeCall(layout, c))
+		spec.Calls = append(spec.Calls, c.Place(layout))
 	}
 	return spec
-}
-
-func placeCall(layout logical.Layout, c logical.Call) agg.Call {
-	call := agg.Call{Function: c.Function, Args: layout.Positions(c.Args), Distinct: c.Distinct, Name: c.Name}
-	if c.Filter != nil {
-		call.Filter = new(layout.Position(*c.Filter))
-	}
-	return call
 }

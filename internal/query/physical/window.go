@@ -30,7 +30,7 @@ func (r *Run) window(n *logical.Window) (vector.Stream, error) {
 	}
 	for _, c := range n.Calls {
 		spec.Calls = append(spec.Calls, window.Call{
-			Call: placeCall(layout, c.Call), Type: c.Type, N: c.N, IgnoreNulls: c.IgnoreNulls, Start: place(c.Start), End: place(c.End),
+			Call: c.Place(layout), Type: c.Type, N: c.N, IgnoreNulls: c.IgnoreNulls, Start: place(c.Start), End: place(c.End),
 		})
 	}
 	return window.Compute(input, spec), nil

@@ -16,8 +16,9 @@ type function struct {
 
 	frames   spans
 	seekers  [2]seeker
-	folders  []*folder // of an aggregate, by level of its tree
-	builders []*folder // that make levels: from rows, and from states
+	folders  []*folder      // of an aggregate, by level of its tree
+	builders []*folder      // that make levels: from rows, and from states
+	results  *vector.Vector // of the last batch's frames
 	out      vector.Buffer
 
 	// For an NthValue.
@@ -29,6 +30,7 @@ type function struct {
 }
 
 func (f *function) open(o *ordered) {
+	f.results = nil
 	f.pager.open(o.table)
 	for i := range f.seekers {
 		f.seekers[i].open(o.table)

@@ -55,15 +55,36 @@ func (f *folder) open(level *table) {
 }
 
 func (f *function) aggregate(ctx context.Context, rows *neighbours) (*vector.Vector, error) {
+	if f.repeatsFrame() {
+		ids := mem.ExtendTo(f.folders[0].ids[:0], len(f.frames.starts))
+		return f.out.Take(f.results, ids), nil
+	}
 	folder, err := f.fold(ctx, rows.ordered, 0, &f.frames)
 	if err != nil {
 		return nil, err
 	}
-	results, err := folder.groups.Results()
+	f.results, err = folder.groups.Results()
 	if err != nil {
 		return nil, err
 	}
-	return f.out.Take(results, folder.ids), nil
+	return f.out.Take(f.results, folder.ids), nil
+}
+
+// repeatsFrame reports whether all frames are the only one of the batch before, as in a long
+// partition, whose median would take long to find again. Frames only ever move forward.
+func (f *function) repeatsFrame() bool {
+	if f.results == nil || f.results.Len != 1 {
+		return false
+	}
+	known, last := &f.folders[0].frames, len(f.frames.starts)-1
+	isKnown := func(i int) bool { return f.frames.starts[i] == known.starts[0] && f.frames.ends[i] == known.ends[0] }
+	return isKnown(0) && isKnown(last)
+}
+
+// checkStates refuses states that do not fit, as those that keep every value of their frames may not.
+func checkStates(o *ordered, bytes int) error {
+	const copies = 8 // a level's pages, and what each of a few workers merges
+	return o.account.Check("collecting the values of a window's frames", copies*int64(bytes))
 }
 
 // fold aggregates frames of a level, and returns the folder that has their states.
@@ -81,7 +102,11 @@ func (f *function) fold(ctx context.Context, o *ordered, level int, frames *span
 		if err != nil {
 			return nil, err
 		}
-		if err := own.groups.Merge(own.hasMiddle, own.taken.Take(above.groups.States().Columns, above.ids)); err != nil {
+		middles := own.taken.Take(above.groups.States().Columns, above.ids)
+		if err := checkStates(o, batches.Size(middles.Columns, 0, middles.Len)); err != nil {
+			return nil, err
+		}
+		if err := own.groups.Merge(own.hasMiddle, middles); err != nil {
 			return nil, err
 		}
 	}
@@ -216,6 +241,9 @@ func (f *function) summarize(ctx context.Context, o *ordered, level int, below *
 			return nil, err
 		}
 		states := builder.groups.States()
+		if err := checkStates(o, batches.Size(states.Columns, 0, states.Len)); err != nil {
+			return nil, err
+		}
 		next, err := store.store(states)
 		if err != nil {
 			return nil, err

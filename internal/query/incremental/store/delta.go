@@ -109,7 +109,7 @@ func (c *collector) flush() error {
 func (c *collector) hold(order []uint32, size int64) (err error) {
 	run := new(batches.Mover).Take(c.Rows().Columns, order)
 	for i, v := range run.Columns {
-		if v.Kind == vector.Bytes && err == nil { // which still lie in the pool
+		if (v.Kind == vector.Bytes || v.Kind.Nested()) && err == nil { // which still lie in the pool
 			run.Columns[i], err = v.Clone()
 		}
 	}

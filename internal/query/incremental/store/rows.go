@@ -59,6 +59,13 @@ func same(a []*vector.Vector, i int, b []*vector.Vector, j int) bool {
 			equal = [8]byte(v.Data[8*i:]) == [8]byte(w.Data[8*j:])
 		case vector.Bytes:
 			equal = bytes.Equal(v.Bytes(i), w.Bytes(j))
+		case vector.List:
+			equal = v.Ends[i]-v.Starts[i] == w.Ends[j]-w.Starts[j]
+			for at := 0; equal && at < int(v.Ends[i]-v.Starts[i]); at++ {
+				equal = same(v.Children, int(v.Starts[i])+at, w.Children, int(w.Starts[j])+at)
+			}
+		case vector.Struct, vector.Union:
+			equal = (v.Kind == vector.Struct || v.Data[i] == w.Data[j]) && same(v.Children, i, w.Children, j)
 		case vector.Bool:
 			equal = v.Bits().Get(i) == w.Bits().Get(j)
 		default:
