@@ -65,7 +65,7 @@ func newCursor(s *scanner) *cursor {
 		output.isOutput = true
 	}
 	for i, condition := range s.conditions {
-		c.filter.add(i, condition, slotsOf(condition.columns))
+		c.filter.add(i, condition, s.comesLast(condition), slotsOf(condition.columns))
 	}
 	c.openAccount()
 	return c

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -24,7 +23,7 @@ type filter struct {
 // A step is one condition.
 type step struct {
 	index   int // in the order written
-	tester  *expr.Tester
+	tester  tester
 	canFail bool
 	slots   []*slot
 
@@ -33,8 +32,8 @@ type step struct {
 	dropped int
 }
 
-func (f *filter) add(index int, condition condition, slots []*slot) {
-	f.all = append(f.all, &step{index: index, tester: condition.NewTester(), canFail: condition.CanFail(), slots: slots, pages: pageJudge{condition: condition}})
+func (f *filter) add(index int, condition condition, comesLast bool, slots []*slot) {
+	f.all = append(f.all, &step{index: index, tester: condition.newTester(), canFail: comesLast, slots: slots, pages: pageJudge{condition: condition}})
 }
 
 // open chooses the steps for a group.

@@ -51,6 +51,7 @@ type scanner struct {
 	pushed     pushdown.Options
 	schema     *arrow.Schema
 	conditions []condition
+	filtering  sync.Once // which adds those of runtime filters
 	account    *memory.Account
 	late       *scanner // the second scan of late materialization, which reads some of the rows again
 
@@ -76,6 +77,7 @@ type scanner struct {
 type condition struct {
 	*expr.Predicate
 	columns, judged []int
+	runtime         *pushdown.RuntimeFilter // in place of the predicate
 }
 
 // Scan prepares a pass over the table. Nothing is read until its parts are claimed.
@@ -113,7 +115,7 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 		}
 	}
 	for _, p := range request.Filter.Conjuncts() {
-		s.conditions = append(s.conditions, condition{p, p.Columns(), p.JudgedColumns()})
+		s.conditions = append(s.conditions, condition{Predicate: p, columns: p.Columns(), judged: p.JudgedColumns()})
 	}
 	return s, nil
 }
@@ -153,6 +155,7 @@ func (s *scanner) Schema() *arrow.Schema { return s.schema }
 
 // Open returns a cursor for one worker.
 func (s *scanner) Open() vector.Cursor {
+	s.addRuntimeFilters()
 	s.opening.Lock()
 	if s.cursors == 0 {
 		s.listed.Resize(listMemory(s.table.sources))

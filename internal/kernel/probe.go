@@ -128,3 +128,64 @@ func (t *Table) Insert(ids, rows []uint32, hashes, keys []uint64) {
 	}
 	t.Keys = stored[:next*width]
 }
+
+// Absent is the id that [Table.Find] gives a key which the table lacks.
+const Absent = 1<<32 - 1
+
+// Link is Insert for keys that lie in Keys already. It enters each of ids, whose hashes are
+// given, unless an equal key is in. To repeats it appends each id that it leaves out, with
+// that key's. Keys with equal words are equal if same is nil or agrees.
+func (t *Table) Link(repeats [][2]uint32, ids []uint32, hashes []uint64, same func(id, other uint32) bool) [][2]uint32 {
+	width := t.Width
+	for i, id := range ids {
+		hash := hashes[i]
+		b := &t.Buckets[hash&uint64(len(t.Buckets)-1)]
+		if !b.settles(hash) {
+			var first uint32
+			if first, b = t.search(hash, t.Keys[int(id)*width:][:width], id, same); first != Absent {
+				repeats = append(repeats, [2]uint32{id, first})
+				continue
+			}
+		}
+		used := b.tags >> 56
+		b.ids[used] = id
+		b.tags += 1<<56 + hash>>56<<(8*used)
+	}
+	return repeats
+}
+
+// Find sets ids[row] to the id of that row's key or to Absent, for each of rows. It changes
+// nothing in the table. same is as for Link.
+func (t *Table) Find(ids, rows []uint32, hashes, keys []uint64, same func(row, id uint32) bool) {
+	width := t.Width
+	for _, row := range rows {
+		hash := hashes[row]
+		ids[row] = Absent
+		if !t.Buckets[hash&uint64(len(t.Buckets)-1)].settles(hash) {
+			ids[row], _ = t.search(hash, keys[int(row)*width:][:width], row, same)
+		}
+	}
+}
+
+// settles reports whether a key's own bucket shows, by its tags alone, that the key is absent.
+func (b *Bucket) settles(hash uint64) bool {
+	used := b.tags >> 56
+	return b.matches(hash)&(1<<(8*used&63)-1)|Bit(used == bucketSlots) == 0
+}
+
+// search returns the id of a key, or else Absent and the bucket that would take it.
+func (t *Table) search(hash uint64, key []uint64, row uint32, same func(row, id uint32) bool) (uint32, *Bucket) {
+	for step := uint64(0); ; step++ {
+		b := &t.Buckets[(hash^step)&uint64(len(t.Buckets)-1)]
+		used := b.tags >> 56
+		for matches := b.matches(hash) & (1<<(8*used&63) - 1); matches != 0; matches &= matches - 1 {
+			id := b.first(matches)
+			if slices.Equal(t.Keys[int(id)*len(key):][:len(key)], key) && (same == nil || same(row, id)) {
+				return id, b
+			}
+		}
+		if used < bucketSlots {
+			return Absent, b
+		}
+	}
+}

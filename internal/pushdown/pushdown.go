@@ -41,6 +41,8 @@ type Options struct {
 	Top                *Top
 	MetadataAggregates map[int]MetadataAggregate
 
+	RuntimeFilters []RuntimeFilter
+
 	// Numbered adds a last column of int64s, which tell the rows apart for a [LateMaterialization].
 	Numbered bool
 	Late     *LateMaterialization // in place of a Filter

@@ -47,6 +47,8 @@ type Join struct {
 	// Ordered has the rows come in the left input's order, and a row's matches in the right
 	// input's, whatever the workers and the memory. It rules out BuildsLeft.
 	Ordered bool
+	// Omitted has the columns of its inputs that it does not give, since nothing above needs them.
+	Omitted []ColumnID
 }
 
 // JoinKey is a column of each input, both of one type.
@@ -73,6 +75,17 @@ func (j *Join) WithInputs(inputs []Node) Node {
 
 // Columns implements [Node].
 func (j *Join) Columns() []Column {
+	return slices.DeleteFunc(slices.Clone(j.allColumns()), func(column Column) bool { return slices.Contains(j.Omitted, column.ID) })
+}
+
+// Only returns a join that omits the columns of its inputs that are not needed.
+func (j *Join) Only(needed map[ColumnID]bool) *Join {
+	next := *j
+	next.Omitted = slices.DeleteFunc(IDs(j.allColumns()), func(id ColumnID) bool { return needed[id] })
+	return &next
+}
+
+func (j *Join) allColumns() []Column {
 	switch j.Kind {
 	case SemiJoin, AntiJoin:
 		return j.Left.Columns()

@@ -52,6 +52,7 @@ func prune(n logical.Node, needed columnSet) logical.Node {
 		if node.Kind == logical.MarkJoin && !needed[node.Mark.ID] {
 			return prune(node.Left, needed)
 		}
+		n = node.Only(needed)
 	}
 	below := with(needed, n.Uses())
 	return logical.MapInputs(n, func(input logical.Node) logical.Node { return prune(input, below) })

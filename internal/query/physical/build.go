@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/query/join"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
@@ -19,14 +20,15 @@ import (
 
 // Env is what a run may use.
 type Env struct {
-	Workers   int
-	Memory    int64        // bytes for all operators and workers; 0 means no limit
-	Pool      *memory.Pool // of that size, which other runs share; nil gives each run its own
-	TempDir   string
-	BatchRows int
-	NoPruning bool
-	HashMode  agg.HashMode
-	Analyze   bool // whether each operator is measured
+	Workers    int
+	Memory     int64        // bytes for all operators and workers; 0 means no limit
+	Pool       *memory.Pool // of that size, which other runs share; nil gives each run its own
+	TempDir    string
+	BatchRows  int
+	NoPruning  bool
+	HashMode   agg.HashMode
+	JoinMethod join.Method
+	Analyze    bool // whether each operator is measured
 }
 
 // Run is one run of a tree. Nothing is read until its Result is.
@@ -46,6 +48,9 @@ type Run struct {
 	scans    map[logical.Node]scan.PlannedScan
 	shared   map[int]*sharedTable // by the ID of their With
 	probes   map[logical.Node]*probe
+
+	runtimeFilters []runtimeFilter        // of the joins above the node that is being built
+	narrowed       map[*logical.Scan]bool // the scans that have any
 }
 
 // Operator is a node that another package defines, with its builder.
@@ -57,7 +62,7 @@ type Operator interface {
 // Build makes a run.
 func Build(tree logical.Node, env Env) (_ *Run, err error) {
 	r := &Run{
-		Env: env, Tree: tree, shared: make(map[int]*sharedTable),
+		Env: env, Tree: tree, narrowed: make(map[*logical.Scan]bool), shared: make(map[int]*sharedTable),
 		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
 	}
 	r.openPool()
@@ -94,6 +99,8 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.groupingSets(n)
 	case *logical.Window:
 		return r.window(n)
+	case *logical.Join:
+		return r.join(n)
 	case *logical.Sort:
 		return r.sort(n)
 	case *logical.Limit:

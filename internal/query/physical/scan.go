@@ -22,6 +22,7 @@ func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 		}
 	}
 	options.Account = r.Account()
+	options.RuntimeFilters = r.runtimeFiltersOf(n)
 	options.Numbered = n.RowNumber != nil
 	s, err := n.Table.ScanPlanned(request, options)
 	if err != nil {

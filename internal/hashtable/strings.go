@@ -1,0 +1,36 @@
+package hashtable
+
+import (
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/vector"
+)
+
+// Strings numbers distinct strings from 0. The zero Strings is ready for use.
+type Strings struct {
+	table   Table
+	encoder Encoder
+}
+
+// Len counts the strings.
+func (s *Strings) Len() int { return s.table.Len() }
+
+// Size returns about the bytes that they take.
+func (s *Strings) Size() int { return s.table.Size() }
+
+// Intern sets ids to the numbers of v's strings. A NULL counts as what lies under it.
+func (s *Strings) Intern(ids []uint32, v *vector.Vector) error {
+	if s.table.layout == nil {
+		s.table.Reset(fixedLayout([]arrow.DataType{v.Type}, []bool{false}), v.Len)
+	}
+	values := *v
+	values.Valid = nil
+	return s.table.Intern(ids, s.encoder.Encode(s.table.layout, []*vector.Vector{&values}))
+}
+
+// Values returns a copy of the strings, of which there is at least one, by number.
+func (s *Strings) Values() (*vector.Vector, error) {
+	var keys Keys
+	s.table.Slice(&keys, 0, s.Len())
+	return new(Decoder).Decode(&keys)[0].Clone()
+}

@@ -1,0 +1,212 @@
+package join
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/vector"
+)
+
+// A tally is what is known of some rows so far: which have a match, and which may have one, as IN has it.
+type tally struct{ matched, unknown vector.Bitmap }
+
+func (t *tally) reset(n int) { t.matched, t.unknown = zeros(t.matched, n), zeros(t.unknown, n) }
+
+// A prober joins probe batches with a table, for one goroutine.
+type prober struct {
+	*table
+	output
+	matcher                 *matcher
+	nullMatcher, allMatcher *matcher // for a correlated IN
+	// isLast says that the probe rows meet no later table, so that one without a match has none at all.
+	isLast bool
+
+	batch *vector.Batch // nil once all its rows have been given
+	tally *tally
+
+	// Where a row may have many matches, those before row are done.
+	row     int
+	isBegun bool
+	span    span
+	sorted  []uint32 // the row's candidates, if the index has them in another order than is wanted
+	given   int      // of those
+	merged  []uint32
+
+	hits, skipped vector.Bitmap
+	found         vector.Selection
+	buildRows     []uint32
+}
+
+func (t *table) newProber(isLast bool) *prober {
+	p := &prober{table: t, output: newOutput(t.plan), matcher: t.newMatcher(t.index), isLast: isLast}
+	if t.allItems != nil {
+		p.nullMatcher, p.allMatcher = t.newMatcher(t.nullItems), t.newMatcher(t.allItems)
+	}
+	return p
+}
+
+// start takes a batch, with what earlier tables have shown of its rows.
+func (p *prober) start(batch *vector.Batch, tally *tally) {
+	p.batch, p.tally, p.row, p.isBegun = batch, tally, 0, false
+}
+
+// next returns more rows of the result, or nil when the batch has given all.
+func (p *prober) next(ctx context.Context) (out *vector.Batch, err error) {
+	for out == nil && p.batch != nil && err == nil {
+		if p.index.starts == nil || p.Nearest || !p.Pairs && p.Build.Alone == None {
+			out, err = p.joinFirst(ctx)
+		} else if err = ctx.Err(); err == nil {
+			out, err = p.joinAll()
+		}
+	}
+	return out, err
+}
+
+// joinFirst is for rows that have one match at most, or of whose matches one suffices.
+func (p *prober) joinFirst(ctx context.Context) (*vector.Batch, error) {
+	batch, matched := p.batch, p.tally.matched
+	p.batch = nil
+	var skip vector.Bitmap
+	if p.Nearest || !p.Pairs && p.Build.Alone == None {
+		skip = matched
+	}
+	rows, err := p.matcher.first(ctx, batch, skip)
+	if err != nil {
+		return nil, err
+	}
+	p.hits = presence(p.hits, rows)
+	if p.found.Reset(p.hits, batch.Len); p.found.Count < batch.Len && (p.Pairs || p.marks != nil) {
+		p.buildRows = mem.Resize(p.buildRows, p.found.Count)
+		batches.Pick(p.buildRows, rows, &p.found)
+		rows = p.buildRows
+	}
+	before := matched.Count()
+	matched.Or(matched, p.hits)
+	if p.Single && p.Probe.Alone != None && matched.Count() < before+p.found.Count {
+		return nil, ErrSecondMatch
+	}
+	if p.marks != nil {
+		if err := p.mark(rows); err != nil {
+			return nil, err
+		}
+	}
+	if p.Pairs {
+		return p.giveFirst(batch, rows), nil
+	}
+	if err := p.doubt(ctx, batch); err != nil || !p.isLast || p.Probe.Alone == None {
+		return nil, err
+	}
+	return p.alone(FromProbe, batch, p.tally), nil
+}
+
+// giveFirst gives the found rows with their build rows, and in an outer join the unmatched ones.
+func (p *prober) giveFirst(batch *vector.Batch, buildRows []uint32) *vector.Batch {
+	if !p.isOuter() {
+		return p.selected(batch, &p.found, p.rows, buildRows, nil)
+	}
+	p.skipped = p.skipped.Resize(batch.Len)
+	p.skipped.Not(p.tally.matched, batch.Len)
+	p.skipped.Or(p.skipped, p.hits)
+	p.found.Reset(p.skipped, batch.Len)
+	return p.selected(batch, &p.found, p.rows, buildRows, p.hits)
+}
+
+// isOuter reports whether probe rows without a match come among the pairs.
+func (p *prober) isOuter() bool { return p.isLast && p.Pairs && p.Probe.Alone == Unmatched }
+
+// joinAll gives the next pairs of rows that may have many matches.
+func (p *prober) joinAll() (*vector.Batch, error) {
+	m, batch, from := p.matcher, p.batch, p.row
+	if p.row == 0 && !p.isBegun {
+		m.start(batch, nil)
+	}
+	p.listCandidates()
+	if p.row == batch.Len {
+		p.batch = nil
+	}
+	if err := m.test(); err != nil {
+		return nil, err
+	}
+	if p.marks != nil {
+		if err := p.mark(m.pairs.build); err != nil || !p.Pairs {
+			return nil, err
+		}
+	}
+	if p.Probe.Alone != None {
+		for _, row := range m.pairs.probe {
+			if p.Single && p.tally.matched.Get(int(row)) {
+				return nil, ErrSecondMatch
+			}
+			p.tally.matched.Set(int(row))
+		}
+	}
+	if p.isOuter() {
+		return p.giveOuter(batch, from), nil
+	}
+	return p.taken(batch, m.pairs.probe, p.rows, m.pairs.build, nil), nil
+}
+
+// listCandidates pairs the next rows with their candidates, as many as make a batch.
+func (p *prober) listCandidates() {
+	const fewRows = 256 // in a batch, which may then be long ones
+	m, room := p.matcher, p.batchRows
+	if p.batch.Len <= fewRows {
+		room = min(room, batchRows(p.batch))
+	}
+	m.pairs.reset()
+	sorts, isOuter := p.Ordered && m.ranges != nil, p.isOuter()
+	marksKeys := !p.Pairs && m.tester == nil // so that all rows of a key are marked by one prober
+	for ; p.row < p.batch.Len && room > 0; p.row++ {
+		if m.ids[p.row] == absent {
+			if isOuter {
+				room--
+			}
+			continue
+		}
+		if !p.isBegun {
+			if p.span = m.spanOf(p.row); marksKeys && p.isMarked(m.rows[p.span.to-1]) {
+				continue
+			}
+			if sorts {
+				p.sorted, p.given = m.take(p.sorted[:0], p.row, &p.span, math.MaxInt), 0
+				slices.Sort(p.sorted)
+			}
+		}
+		before := len(m.pairs.build)
+		if sorts {
+			some := p.sorted[p.given:min(p.given+room, len(p.sorted))]
+			m.pairs.build, p.given = append(m.pairs.build, some...), p.given+len(some)
+		} else {
+			m.pairs.build = m.take(m.pairs.build, p.row, &p.span, room)
+		}
+		m.pairs.extend(p.row)
+		room -= max(len(m.pairs.build)-before, 1)
+		if p.isBegun = p.span.from < p.span.to || p.given < len(p.sorted); p.isBegun {
+			return
+		}
+	}
+}
+
+// giveOuter gives the pairs and, in their places, the rows from from on that have ended without a match.
+func (p *prober) giveOuter(batch *vector.Batch, from int) *vector.Batch {
+	pairs, rows := &p.matcher.pairs, p.merged[:0]
+	p.hits = zeros(p.hits, len(pairs.probe)+p.row-from)
+	addUnmatched := func(to int) {
+		for ; from < to; from++ {
+			if !p.tally.matched.Get(from) {
+				rows = append(rows, uint32(from))
+			}
+		}
+	}
+	for _, row := range pairs.probe {
+		addUnmatched(int(row))
+		p.hits.Set(len(rows))
+		rows = append(rows, row)
+	}
+	addUnmatched(p.row)
+	p.merged = rows
+	return p.taken(batch, rows, p.rows, pairs.build, p.hits.Resize(len(rows)))
+}

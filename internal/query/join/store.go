@@ -1,0 +1,226 @@
+package join
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/hashtable"
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/vector"
+)
+
+const (
+	// A store stays well within what 32 bits can number.
+	mostRows, mostBytes = 1 << 30, 2_000_000_000
+	// A column of strings is held as codes while it has no more distinct ones, of no more bytes.
+	mostEntries, mostEntryBytes = 1 << 14, 1 << 20
+)
+
+// A store collects build rows, for one goroutine at a time.
+type store struct {
+	plan     *plan
+	columns  []column
+	rows     int
+	expected func() int64 // counts the rows to come, or is nil
+	room     int          // the rows that the columns have been sized for
+	reserved memory.Reservation
+}
+
+// A column holds its values, or the codes of its strings. Those are handed on as a
+// dictionary, so that a grouping or a function of them works on the few entries.
+type column struct {
+	values  vector.Builder
+	strings *hashtable.Strings // nil unless values has codes
+}
+
+// A storeMemo is one worker's codes for the entries of each column's latest dictionary.
+type storeMemo []recoding
+
+type recoding struct {
+	dictionary uint64
+	entries    []uint32
+	codes      vector.Buffer
+}
+
+func (p *plan) newStore(expected func() int64) *store {
+	types := typesOf(p.Build.Input)
+	s := &store{plan: p, columns: make([]column, len(types)), expected: expected, reserved: p.Workspace.Account.NewReservation()}
+	for i, t := range types {
+		if vector.KindOf(t) == vector.Bytes {
+			s.columns[i].strings = new(hashtable.Strings)
+			t = arrow.PrimitiveTypes.Uint32
+		}
+		s.columns[i].values.Reset(t)
+	}
+	return s
+}
+
+// reserve reports whether there is memory for more rows, and for their part of the index. It
+// leaves some of the pool to the operators that the joined rows go through.
+func (s *store) reserve(batch *vector.Batch) bool {
+	more := batches.Size(batch.Columns, 0, batch.Len)
+	bytes, rows := more, s.rows+batch.Len
+	for i := range s.columns {
+		c := &s.columns[i]
+		size := c.values.Size()
+		if c.strings != nil && c.strings.Len() > 0 { // as it would be without its codes
+			size += s.rows * (c.strings.Size() / c.strings.Len()) / 2
+		}
+		if bytes += size; size+more > mostBytes {
+			return false
+		}
+	}
+	needed := 2*int64(bytes) + int64(rows)*s.plan.rowBytes // since a column is copied as it grows
+	return rows <= mostRows && needed <= s.plan.Workspace.Account.Limit()/8*5 && s.reserved.TryGrowTo(needed)
+}
+
+func (s *store) add(batch *vector.Batch, memo *storeMemo) error {
+	*memo = mem.ExtendTo(*memo, len(s.columns))
+	for i, v := range batch.Columns {
+		if err := s.columns[i].add(v, &(*memo)[i]); err != nil {
+			return err
+		}
+	}
+	s.rows += batch.Len
+	s.makeRoom()
+	return nil
+}
+
+// makeRoom sizes the columns for all rows at once, when enough have come to show their size.
+func (s *store) makeRoom() {
+	const sample, slack = 2 * mostEntries, 1.05
+	if s.expected == nil || s.room > 0 || s.rows < sample {
+		return
+	}
+	s.room = int(s.expected())
+	factor, bytes := slack*float64(s.room)/float64(s.rows), 0
+	for i := range s.columns {
+		bytes += s.columns[i].values.Size()
+	}
+	if float64(bytes)*factor > float64(min(s.plan.Workspace.Account.Limit()/4, mostBytes)) {
+		return
+	}
+	for i := range s.columns {
+		s.columns[i].values.Reserve(factor)
+	}
+}
+
+func (c *column) add(v *vector.Vector, memo *recoding) error {
+	if c.strings == nil {
+		return c.values.Append(v)
+	}
+	codes, err := memo.recode(v, c.strings)
+	if err == nil {
+		err = c.values.Append(codes)
+	}
+	if err != nil || c.strings.Len() <= mostEntries && c.strings.Size() <= mostEntryBytes {
+		return err
+	}
+	coded, err := c.vector()
+	if err != nil {
+		return err
+	}
+	*c = column{}
+	c.values.Reset(v.Type)
+	return c.values.Append(coded)
+}
+
+func (r *recoding) recode(v *vector.Vector, strings *hashtable.Strings) (*vector.Vector, error) {
+	out := r.codes.Flat(arrow.PrimitiveTypes.Uint32, v.Len)
+	out.Valid = v.Valid
+	codes := vector.Values[uint32](out)
+	if v.Dict == nil || v.Dict.Values.Len > vector.BatchRows {
+		return out, strings.Intern(codes, v)
+	}
+	if r.dictionary != v.Dict.ID {
+		r.dictionary, r.entries = v.Dict.ID, mem.Resize(r.entries, v.Dict.Values.Len)
+		if err := strings.Intern(r.entries, &v.Dict.Values); err != nil {
+			return nil, err
+		}
+	}
+	kernel.Gather(codes, r.entries, v.Codes)
+	return out, nil
+}
+
+func (c *column) vector() (*vector.Vector, error) {
+	v := c.values.Vector()
+	if c.strings == nil || v.Len == 0 {
+		return v, nil
+	}
+	entries, err := c.strings.Values()
+	if err != nil {
+		return nil, err
+	}
+	dictionary := new(vector.Dictionary)
+	dictionary.Reset(entries, mostRows)
+	return &vector.Vector{Type: entries.Type, Kind: entries.Kind, Len: v.Len, Valid: v.Valid, Dict: dictionary, Codes: vector.Values[uint32](v)}, nil
+}
+
+// finish returns the rows, and empties the store.
+func (s *store) finish() (_ *vector.Batch, err error) {
+	rows := &vector.Batch{Len: s.rows, Columns: make([]*vector.Vector, len(s.columns))}
+	for i := range s.columns {
+		if rows.Columns[i], err = s.columns[i].vector(); err != nil {
+			return nil, err
+		}
+	}
+	s.columns, s.rows = nil, 0
+	return rows, nil
+}
+
+// drain hands the rows over in batches, and gives back their memory.
+func (s *store) drain(add func(*vector.Batch) error) error {
+	defer s.reserved.Free()
+	rows, err := s.finish()
+	if err != nil {
+		return err
+	}
+	var mover batches.Mover
+	for from, step := 0, batchRows(rows); from < rows.Len; from += step {
+		if err := add(mover.Slice(rows, from, min(step, rows.Len-from))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batchRows returns how many such rows make a batch, which is fewer if they are long.
+func batchRows(rows *vector.Batch) int {
+	const batchBytes, samples = 1 << 20, 64
+	bytes, step := 1, rows.Len/samples+1
+	for row := 0; row < rows.Len; row += step {
+		bytes += step * batches.Size(rows.Columns, row, row+1)
+	}
+	return max(min(batchBytes*max(rows.Len, 1)/bytes, vector.BatchRows), 1)
+}
+
+// putInOrder sorts rows by the numbers in their last column. Those come in long runs.
+func putInOrder(rows *vector.Batch) {
+	numbers := vector.Values[int64](rows.Columns[len(rows.Columns)-1])
+	if slices.IsSorted(numbers) {
+		return
+	}
+	startsRun := func(row int) bool { return row == 0 || row == len(numbers) || numbers[row] != numbers[row-1]+1 }
+	var runs []uint32
+	for row := range numbers {
+		if startsRun(row) {
+			runs = append(runs, uint32(row))
+		}
+	}
+	slices.SortFunc(runs, func(a, b uint32) int { return cmp.Compare(numbers[a], numbers[b]) })
+	order := mem.Make[uint32](rows.Len)[:0]
+	for _, row := range runs {
+		order = append(order, row)
+		for row++; !startsRun(int(row)); row++ {
+			order = append(order, row)
+		}
+	}
+	for i, v := range rows.Columns {
+		rows.Columns[i] = new(vector.Buffer).Take(v, order)
+	}
+}
