@@ -1,4 +1,4 @@
-// Package sluice filters and aggregates Parquet, ORC, CSV and Arrow files as column
+// Package sluice filters and aggregates Parquet, ORC, CSV, JSON and Arrow files as column
 // vectors, and converts the result once: to Go values, Arrow records, a file or a
 // database's bulk-load packets.
 //
@@ -22,11 +22,12 @@ import (
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
 	"github.com/sluice/sluice/scan/ipc"
+	"github.com/sluice/sluice/scan/json"
 	"github.com/sluice/sluice/scan/orc"
 	"github.com/sluice/sluice/scan/parquet"
 )
 
-var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, csv.Format}
+var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, json.Format, csv.Format}
 
 // Query checks a SELECT against the files that it names, and reads no rows yet.
 // The caller closes the result.

@@ -17,8 +17,11 @@ func (t *Table) checkOptions(o FileOptions, witnesses []*source) error {
 	refuse := func(format string, args ...any) error { return &expr.Error{Message: fmt.Sprintf(format, args...)} }
 	format, fields := t.Format(), slices.DeleteFunc(t.schema.Fields(), twin.Is)
 	isTimed := func(f arrow.Field) bool { return f.Type.ID() == arrow.TIMESTAMP || f.Type.ID() == arrow.TIME64 }
+	if format.isJSON() {
+		o.Text.Encoding, o.Columns = "", nil // which may name fields that no sample has
+	}
 	switch flags := o.Text.flags(); {
-	case len(flags) > 0 && !format.GuessesTypes:
+	case len(flags) > 0 && !format.isDelimited():
 		return refuse("only CSV takes %s, and %q is %s", strings.Join(flags, " and "), t.path, format.Name)
 	case o.Timestamps == NanosecondTimestamps && !slices.ContainsFunc(t.sources, func(s *source) bool { return !s.isSequence() }):
 		return refuse("only Parquet and ORC take --timestamps ns, and %q is %s", t.path, format.Name)

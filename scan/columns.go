@@ -99,6 +99,8 @@ func (c *cursor) open(s *slot) (err error) {
 		if s.constant.value == nil {
 			return nil
 		}
+	case c.table.json != nil:
+		s.column = chunkColumn{&c.chunk, c.table.jsonField(column, layout).Number}
 	case c.file == nil:
 		s.column = chunkColumn{&c.chunk, column.number(c.source, nil)}
 	default:

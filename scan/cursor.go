@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan/internal/budget"
+	"github.com/sluice/sluice/scan/internal/jsontype"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -22,6 +23,9 @@ type cursor struct {
 	whole   bool    // whether the cursor cuts the chunks of split.pass itself
 	used    Chunk
 	closed  bool
+
+	json      *jsontype.Request
+	requested *layout // that json is for
 
 	memory     *memory.Account // that all its decoders reserve from
 	chunkMeter *budget.Meter
@@ -160,6 +164,9 @@ func (c *cursor) advance(ctx context.Context) (n int, err error) {
 		if c.chunk != nil {
 			if metered, ok := c.chunk.(budget.Metered); ok {
 				metered.SetMeter(c.chunkMeter)
+			}
+			if json, ok := c.chunk.(jsontype.Chunk); ok && c.table.json != nil {
+				json.Want(c.jsonRequest())
 			}
 			if n, err = c.chunk.Advance(c.request.BatchRows); n > 0 || err != nil {
 				c.streamed.Add(int64(n))

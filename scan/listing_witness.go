@@ -17,8 +17,8 @@ func (t *Table) consult(ctx context.Context, f *finder, options *Options) []*sou
 	if len(f.pruned) == 0 || len(t.sources) == 0 {
 		return nil
 	}
-	guesses, most := t.sources[0].format.GuessesTypes, statingWitnesses
-	if guesses {
+	format, most := t.sources[0].format, statingWitnesses
+	if format.GuessesTypes {
 		most = guessingWitnesses
 	}
 	aside := finder{store: f.store, parallel: f.parallel, partitions: new(partitions), glob: f.glob}
@@ -32,7 +32,7 @@ func (t *Table) consult(ctx context.Context, f *finder, options *Options) []*sou
 		s.options, s.labels = &file, nil
 		defer s.close()
 		defer s.dropUnread()
-		if schema, _, err := s.describe(ctx, options.Formats); err == nil && s.format.GuessesTypes == guesses {
+		if schema, _, err := s.describe(ctx, options.Formats); err == nil && s.format.mixesWith(format) {
 			s.layout = (&layouts{known: map[string]*layout{}}).of(s, schema, file.Columns)
 		}
 		s.file = nil

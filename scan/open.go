@@ -99,8 +99,9 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	}
 	var witnesses []*source
 	if err = t.describe(ctx, &options); err == nil {
+		t.adoptBlanks()
 		witnesses = t.consult(ctx, f, &options)
-		err = cmp.Or(ctx.Err(), t.unify(options.File.Columns, t.lentBy(witnesses)))
+		err = cmp.Or(ctx.Err(), t.unify(&options.File, witnesses))
 	}
 	if err == nil && options.Outline == nil && len(t.sources) == listed { // or else the options may be for other files
 		if err = t.checkOptions(options.File, witnesses); err != nil && options.Unapplied != nil {

@@ -21,12 +21,19 @@ type pass struct {
 	users   atomic.Int32
 }
 
-// newPass opens a sequence with one user.
-func (s *source) newPass(ctx context.Context, r io.Reader, release func()) (p *pass, err error) {
+// newPass opens a sequence with one user. If its format declines it, it becomes of the first of the later ones.
+func (s *source) newPass(ctx context.Context, r io.Reader, release func(), later []Format) (p *pass, err error) {
 	defer context.AfterFunc(ctx, release)()
 	options := *s.options
 	p, options.Notify = &pass{release: release}, s.notices.of(s.entry.Path)
-	if p.Sequence, err = s.format.OpenSequence(r, options); err != nil {
+	p.Sequence, err = s.format.OpenSequence(r, options)
+	if declined, ok := errors.AsType[*guess.Declined](err); ok {
+		if len(later) > 0 && later[0].GuessesTypes {
+			s.format, s.isBlank = &later[0], declined.IsBlank
+		}
+		p.Sequence, err = s.format.OpenSequence(declined.Rest, options)
+	}
+	if err != nil {
 		release()
 		return nil, err
 	}
@@ -35,9 +42,9 @@ func (s *source) newPass(ctx context.Context, r io.Reader, release func()) (p *p
 }
 
 // openPass reads the file from its start, and some bytes before they are needed.
-func (s *source) openPass(ctx context.Context, ahead lead) (*pass, error) {
+func (s *source) openPass(ctx context.Context, ahead lead, later ...Format) (*pass, error) {
 	r, held := &fileReader{handle: &s.handle, remote: s.remote, trail: trail{lead: ahead}}, s.hold(ctx)
-	return s.newPass(ctx, r, func() { r.trail.close(); held() })
+	return s.newPass(ctx, r, func() { r.trail.close(); held() }, later)
 }
 
 // startPass returns a pass for a run.
@@ -60,7 +67,7 @@ func (s *source) takePass(ctx context.Context, ahead lead) (*pass, error) {
 		return nil, errReadTwice
 	case p == nil:
 		p, err := s.openPass(ctx, ahead)
-		if err == nil && !slices.EqualFunc(p.Schema().Fields(), s.layout.schema.Fields(), sameType) {
+		if err == nil && !s.format.isJSON() && !slices.EqualFunc(p.Schema().Fields(), s.layout.schema.Fields(), sameType) {
 			p.leave()
 			return nil, ErrChanged
 		}

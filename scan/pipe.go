@@ -30,12 +30,12 @@ func (s *source) describePipe(ctx context.Context, options *Options) (schema *ar
 	sample, err := buffered.Peek(textSample)
 	if err == nil || errors.Is(err, io.EOF) {
 		head := sample[:min(len(sample), HeadSize)]
-		err = s.recognize(head, func() []byte { return sample }, options.Formats, func() (err error) {
+		err = s.recognize(head, func() []byte { return sample }, options.Formats, func(later []Format) (err error) {
 			if !s.isSequence() {
 				return fmt.Errorf("%s cannot be read from a pipe, since its footer comes last; name a file instead",
 					s.format.Name)
 			}
-			schema, err = s.keep(s.newPass(ctx, buffered, release))
+			schema, err = s.keep(s.newPass(ctx, buffered, release, later))
 			return err
 		})
 	}

@@ -82,7 +82,7 @@ type condition struct {
 
 // Scan prepares a pass over the table. Nothing is read until its parts are claimed.
 func (t *Table) Scan(request Request) (Scan, error) {
-	return t.ScanPlanned(request, pushdown.Options{})
+	return t.ScanPlanned(request, pushdown.Options{Star: len(request.Columns) >= len(t.columns)})
 }
 
 // ScanPlanned is Scan for sluice's own planner. It is no promise to users.

@@ -10,20 +10,19 @@ import (
 	"github.com/sluice/sluice/scan/internal/guess"
 )
 
-// unify gives the table its columns.
-func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
-	var first *source
+// firstSource returns the first file of the outline, or else of the table.
+func (t *Table) firstSource() *source {
 	if len(t.layouts) > 0 {
-		first = t.layouts[0].first
-	} else {
-		first = t.sources[0]
+		return t.layouts[0].first
 	}
-	var fields [][]arrow.Field
-	for _, l := range t.layouts { // of the outline
-		fields = append(fields, l.fields)
-	}
+	return t.sources[0]
+}
+
+// checkSources refuses files that cannot be one table.
+func (t *Table) checkSources() error {
+	first := t.firstSource()
 	for _, s := range t.sources {
-		if s.format.GuessesTypes != first.format.GuessesTypes {
+		if !s.format.mixesWith(first.format) {
 			return errorAt(t.path, "", fmt.Errorf("%s is %s but %s is %s; pick one kind of file with a glob",
 				first.entry.Path, first.format.Name, s.entry.Path, s.format.Name))
 		}
@@ -32,9 +31,30 @@ func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// unify gives the table its columns.
+func (t *Table) unify(options *FileOptions, witnesses []*source) error {
+	if err := t.checkSources(); err != nil {
+		return err
+	}
+	first, declared := t.firstSource(), options.Columns
+	var lent []*layout
+	if !first.format.isJSON() {
+		lent = t.lentBy(witnesses)
+	} else if err := t.mergeJSON(options, witnesses); err != nil {
+		return err
+	}
+	var fields [][]arrow.Field
+	for _, l := range t.layouts { // of the outline
+		fields = append(fields, t.typed(l))
+	}
+	for _, s := range t.sources {
 		if l := s.layout; l.first == nil {
 			l.index, l.first = len(t.layouts), s
-			t.layouts, fields = append(t.layouts, l), append(fields, l.fields)
+			t.layouts, fields = append(t.layouts, l), append(fields, t.typed(l))
 		}
 	}
 	for _, l := range lent {
@@ -44,8 +64,8 @@ func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
 		fields = append(fields, declared.Fields())
 	}
 	var keys []*column
-	for _, c := range unify(nil, fields, first.format.GuessesTypes) {
-		c.overruleVoid(t.layouts, first.format.GuessesTypes)
+	for _, c := range unify(nil, fields, first.format.isDelimited()) {
+		c.overruleVoid(t.layouts, first.format.isDelimited())
 		if !first.format.GuessesTypes {
 			c.yieldToTable(t.layouts, first.options)
 		}
@@ -60,7 +80,7 @@ func (t *Table) unify(declared *arrow.Schema, lent []*layout) error {
 	t.retype(first.options)
 	t.schema = arrow.NewSchema(fieldsOf(t.columns), nil)
 	t.settleOptions()
-	if first.format.GuessesTypes {
+	if first.format.isDelimited() {
 		return t.checkHeaders(first.options.Text.Header, declared)
 	}
 	return nil
@@ -107,7 +127,7 @@ func (t *Table) settleOptions() {
 	for i, l := range t.layouts {
 		l.book = t.book
 		options[i] = *l.first.options
-		if options[i].Notify = nil; l.first.format.GuessesTypes {
+		if options[i].Notify = nil; l.first.format.isDelimited() {
 			options[i].Columns = l.redeclare(t.columns, options[i].Columns)
 		}
 	}

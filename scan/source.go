@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan/internal/guess"
+	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
 // textSample is how much of a file tells text from a damaged file of another format.
@@ -41,6 +42,7 @@ type source struct {
 
 	ruledOut bool // whether it only lends its schema to a table with no other file
 	dropsTop bool // whether its first rows are left out as totals
+	isBlank  bool // whether it is text of nothing but white space
 	remote   bool // whether its object is a Prefetcher
 }
 
@@ -62,9 +64,9 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 		return nil, 0, err
 	}
 	var schema *arrow.Schema
-	err = s.recognize(head, s.sample, formats, func() (err error) {
+	err = s.recognize(head, s.sample, formats, func(later []Format) (err error) {
 		if s.isSequence() {
-			schema, err = s.keep(s.openPass(ctx, lead{}))
+			schema, err = s.keep(s.openPass(ctx, lead{}, later...))
 			return err
 		}
 		counter := &countingReader{ReaderAt: s}
@@ -90,13 +92,23 @@ func (s *source) keep(p *pass, err error) (*arrow.Schema, error) {
 	if text, ok := p.Sequence.(guess.Text); ok {
 		s.dropsTop = text.DropsTop()
 	}
+	json, isJSON := p.Sequence.(jsontype.Sequence)
+	if !isJSON {
+		s.unread.Store(p)
+		return p.Schema(), nil
+	}
+	shape, err := json.Shape()
+	if err != nil {
+		p.leave()
+		return nil, err
+	}
 	s.unread.Store(p)
-	return p.Schema(), nil
+	return arrow.NewSchema(shape.Fields(), nil), nil
 }
 
-// recognize sets the source's format to the first that knows head, and calls open.
+// recognize sets the source's format to the first that knows head, and calls open with those after it.
 // Text that only happens to start like a binary format goes on to the next one.
-func (s *source) recognize(head []byte, sample func() []byte, formats []Format, open func() error) (err error) {
+func (s *source) recognize(head []byte, sample func() []byte, formats []Format, open func(later []Format) error) (err error) {
 	isCut := func(magic string) bool { return len(head) < len(magic) && strings.HasPrefix(magic, string(head)) }
 	switch {
 	case len(head) == 0:
@@ -109,7 +121,7 @@ func (s *source) recognize(head []byte, sample func() []byte, formats []Format, 
 		if s.format, names = &formats[i], append(names, formats[i].Name); !s.format.Recognize(head) {
 			continue
 		}
-		err = open()
+		err = open(formats[i+1:])
 		if err == nil || s.isSequence() || !isText(sample()) ||
 			strings.HasSuffix(strings.ToLower(s.entry.Path), "."+strings.ToLower(s.format.Name)) {
 			return err

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan/internal/guess"
+	"github.com/sluice/sluice/scan/internal/jsontype"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -39,6 +40,7 @@ type Table struct {
 	layouts  []*layout
 	columns  []*column
 	schema   *arrow.Schema
+	json     *jsontype.Field // the row, if the files are JSON
 	book     *guess.Book
 }
 
@@ -96,7 +98,7 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 		return nil, 0, false
 	}
 	place, err := sql.Col(name).Resolve(arrow.NewSchema(fieldsOf(of.children), nil))
-	if err != nil || slices.ContainsFunc(t.sources, func(s *source) bool { return !s.hasMembers }) {
+	if err != nil || t.json == nil && slices.ContainsFunc(t.sources, func(s *source) bool { return !s.hasMembers }) {
 		return nil, 0, false
 	}
 	member := of.children[place]

@@ -54,6 +54,9 @@ type Options struct {
 	// Lenient yields a [*vector.BadRow] for a line of text that cannot be read. It
 	// leaves it to the caller to test the conditions that can fail.
 	Lenient bool
+	// Star means that the query takes whatever columns there are. A row of JSON that has a field
+	// beyond those is then bad.
+	Star bool
 
 	// IsQuantity says of each of the table's columns whether all its scans only compute with it.
 	IsQuantity []bool

@@ -109,8 +109,7 @@ func (c *chunk) Cut(block []byte) {
 	if s.footing != nil && c.Offset < s.footing.start {
 		c.Drop(min(int(s.footing.start-c.Offset), len(c.Rows)))
 	}
-	const copies = 5 // in the carry, in a chunk with room to unescape it, and their old memory
-	if err := c.CheckCarry(copies, orOpenQuote); err != nil {
+	if err := c.CheckCarry(orOpenQuote); err != nil {
 		c.Failure = c.faultAt(len(c.Rows), -1, err)
 	}
 	if s.ending != nil && c.Failure == nil && s.ending.add(c.Rows) && c.IsLast {

@@ -5,7 +5,11 @@
 // takes only the values that would have given that type.
 package guess
 
-import "github.com/apache/arrow/go/v14/arrow"
+import (
+	"io"
+
+	"github.com/apache/arrow/go/v14/arrow"
+)
 
 const key = "sluice:guess"
 
@@ -28,3 +32,12 @@ type Text interface {
 	// DropsTop reports whether it leaves out first rows as totals.
 	DropsTop() bool
 }
+
+// Declined is the error of a format of text that has had to decompress a file to see that it is of another.
+// The next format gets Rest. If there is none, the same one does, and then accepts it.
+type Declined struct {
+	Rest    io.Reader
+	IsBlank bool // whether the file has only white space, and so suits any format of text
+}
+
+func (*Declined) Error() string { return "the text is of another format" }

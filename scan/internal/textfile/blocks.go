@@ -182,9 +182,10 @@ func (b *Block) Drop(n int) {
 	b.Offset, b.line, b.Rows = b.Offset+int64(n), b.line+CountBreaks(b.Rows[:n]), b.Rows[n:]
 }
 
-// CheckCarry refuses an unfinished row that has grown too long, if reading it takes so many
-// copies. orElse continues the message with what else may be the cause.
-func (b *Block) CheckCarry(copies int, orElse string) error {
+// CheckCarry refuses an unfinished row that has grown too long. orElse continues the message
+// with what else may be the cause.
+func (b *Block) CheckCarry(orElse string) error {
+	const copies = 5 // in the carry, in a block with room to unescape it, and their old memory
 	size := len(b.blocks.carry)
 	if size > MaxRowBytes {
 		return fmt.Errorf("the row is longer than the limit of %d MiB%s", MaxRowBytes>>20, orElse)

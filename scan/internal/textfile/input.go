@@ -36,6 +36,9 @@ type Input struct {
 
 // Open decompresses and decodes what r reads.
 func Open(r io.Reader, charset string) (*Input, error) {
+	if declined, ok := r.(*Input); ok {
+		return declined, nil
+	}
 	in := &Input{rest: r, File: scan.LocalFile(r), Close: func() {}}
 	err := in.decompress()
 	if err == nil {
@@ -187,3 +190,6 @@ func explain(err error) error {
 	}
 	return err
 }
+
+// Read lets an input that one format has declined be passed to the next, whose [Open] takes it as it is.
+func (*Input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }

@@ -1,0 +1,90 @@
+package json
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/textfile"
+)
+
+const probes = 32
+
+// A sampler grows a tree of evidence from rows. Bad ones have no say, and are met again when they are read.
+type sampler struct {
+	walker
+	root *node
+	good int
+}
+
+// sample returns the shape of the rows in the head, and of some further on in a local file of lines.
+func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructType, error) {
+	s := sampler{root: &node{evidence: &evidence{fields: new(int)}}}
+	text := in.Head[start:]
+	var rows []span
+	var at int
+	var fault error
+	if form != lines {
+		rows, at, fault = (&splitter{isArray: form == array}).split(nil, text, in.Whole)
+	} else if in.Whole {
+		rows = appendLines(nil, text)
+	} else {
+		rows = appendLines(nil, wholeLines(text))
+	}
+	if len(rows) == 0 && fault == nil && !in.Whole && len(text) > textfile.MaxRowBytes {
+		fault = fmt.Errorf("the row is longer than the limit of %d MiB", textfile.MaxRowBytes>>20)
+	}
+	s.take(text, rows)
+	if form == lines && in.File != nil && !in.Whole {
+		if err := s.probe(in.File, int64(start+len(wholeLines(text))), probeSize); err != nil {
+			return nil, err
+		}
+	}
+	if s.good == 0 && len(rows) > 0 { // the start of a bad row may still name the columns
+		s.index(text[:rows[0].end], int(rows[0].start))
+		s.row(s.root, 0, rows[0], 0)
+		at, fault = s.explain(rows[0])
+	}
+	switch e := s.root.evidence; {
+	case e.overflows:
+		return nil, fmt.Errorf("the sample has more than the limit of %d fields", maxFields)
+	case fault != nil && len(e.members) == 0:
+		return nil, fmt.Errorf("line %d: %w", 1+textfile.CountBreaks(in.Head[:start+at]), fault)
+	default:
+		return e.structShape(), nil
+	}
+}
+
+func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }
+
+func (s *sampler) take(text []byte, rows []span) {
+	for _, row := range rows {
+		s.index(text[:row.end], int(row.start))
+		if _, ok := s.row(nil, 0, row, 0); ok {
+			s.row(s.root, 0, row, 0)
+			s.good++
+		}
+	}
+}
+
+// probe takes lines evenly from a line's start up to the file's end, or all of them if that is no more.
+func (s *sampler) probe(file scan.Seekable, from int64, size int) error {
+	count, rest := int64(probes), file.Size()-from
+	if rest <= int64(probes*size) {
+		count, size = 1, int(rest)
+	}
+	buffer := make([]byte, size)
+	for i := int64(1); i <= count && size > 0; i++ {
+		if err := scan.ReadAt(file, buffer, from+(rest-int64(size))*i/count); err != nil {
+			return err
+		}
+		text := buffer
+		if count > 1 {
+			_, text, _ = bytes.Cut(text, []byte{'\n'})
+		}
+		s.take(text, appendLines(nil, text)) // of which a cut one is bad
+	}
+	return nil
+}
