@@ -35,7 +35,7 @@ func commands() []command {
 
 func flagsOf[T any]() any { return new(T) }
 
-const description = `Filter and aggregate Parquet, ORC, CSV and Arrow files, and write or load the result.
+const description = `Filter and aggregate Parquet, ORC, CSV, JSON and Arrow files, and write or load the result.
 
   sluice query "SELECT region, sum(price) FROM 'sales.parquet' GROUP BY ALL"`
 

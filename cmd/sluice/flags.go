@@ -21,7 +21,7 @@ const maxThreads = 1024
 // readFlags say how to read a file.
 type readFlags struct {
 	Timestamps string      `enum:"auto,us,ns" default:"auto" placeholder:"UNIT" help:"us cuts all times to microseconds; ns keeps the nanoseconds of INT96 and ORC (default: auto)."`
-	Columns    columnsFlag `placeholder:"LIST" help:"Names and types, as in 'id bigint, name varchar': of a CSV file, of _col0 columns, of partitions, or of bytes and types that sluice lacks."`
+	Columns    columnsFlag `placeholder:"LIST" help:"Names and types, as in 'id bigint, name varchar': of a CSV or JSON file, of _col0 columns, of partitions, or of bytes and types that sluice lacks."`
 	csvFlags
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// A readOption is a named argument of read_csv or read_parquet.
+// A readOption is a named argument of read_csv, read_json or read_parquet.
 type readOption func(*scan.FileOptions, sql.Option) error
 
 var parquetOptions = map[string]readOption{
@@ -70,16 +70,25 @@ var csvOptions = map[string]readOption{
 	"dateformat": withText(setDateOrder), "timestampformat": withText(setDateOrder),
 }
 
-// applyOptions lets the arguments of read_csv or read_parquet override the flags for reading.
+var jsonOptions = map[string]readOption{
+	"auto_detect": alwaysTrue,
+	"columns":     setColumns,
+	"format": withText(func(_ *scan.TextOptions, text string) error { // which the content shows anyway
+		if !slices.Contains([]string{"auto", "array", "newline_delimited", "nd", "unstructured"}, strings.ToLower(text)) {
+			return errors.New("takes 'auto', 'array', 'newline_delimited' or 'unstructured'")
+		}
+		return nil
+	}),
+}
+
+// applyOptions lets the arguments of read_csv and its like override the flags for reading.
 func (s *Settings) applyOptions(source *sql.Source) error {
 	if source.Format == "" {
 		return nil
 	}
 	s.Table.Formats = slices.DeleteFunc(slices.Clone(s.Table.Formats), func(f scan.Format) bool { return !strings.EqualFold(f.Name, source.Format) })
 	known := maps.Clone(parquetOptions)
-	if source.Format == "csv" {
-		maps.Copy(known, csvOptions)
-	}
+	maps.Copy(known, map[string]map[string]readOption{"csv": csvOptions, "json": jsonOptions}[source.Format])
 	if slices.ContainsFunc(source.Options, func(o sql.Option) bool { return o.Keys != nil }) {
 		s.File.Columns = nil
 	}

@@ -22,7 +22,10 @@ var (
 		"SELECT", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET",
 		"UNION", "EXCEPT", "INTERSECT", "ON", "USING", ";", ",", "(", ")",
 	}, joinWords...)
-	readers = map[string]string{"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet"}
+	readers = map[string]string{
+		"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
+		"read_json": "json", "read_json_auto": "json", "read_ndjson": "json", "read_ndjson_auto": "json",
+	}
 )
 
 func (p *parser) countTable() {
@@ -178,7 +181,7 @@ func (p *parser) tableFunction() Table {
 	if name == "range" || name == "generate_series" {
 		return &Series{p.place(at, Call(name, p.list()...))}
 	} else if readers[name] == "" {
-		p.fail(at.Start, fmt.Sprintf("unknown table function %q; there are read_csv, read_parquet, range and generate_series", lex.Shorten(name)))
+		p.fail(at.Start, fmt.Sprintf("unknown table function %q; there are read_csv, read_json, read_parquet, range and generate_series", lex.Shorten(name)))
 	}
 	s := &Source{At: p.mark(at), Format: readers[name], Paths: oneOrList(p, p.path)}
 	for p.Accept(",") && !p.Is(")") {

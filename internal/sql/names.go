@@ -45,6 +45,13 @@ func (e *Expr) ResolveField(t arrow.DataType) (int, error) {
 	return e.find("field", name, fields.Fields())
 }
 
+const unknown = "unknown "
+
+// IsUnknownName reports whether an error is about a column or a field that does not exist.
+func IsUnknownName(err *Error) bool {
+	return strings.HasPrefix(err.Message, unknown+"column ") || strings.HasPrefix(err.Message, unknown+"field ")
+}
+
 // find returns the position of the one field of that name, in that case or else in any.
 func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 	var names, matched []string
@@ -59,7 +66,7 @@ func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 	}
 	switch len(matched) {
 	case 0:
-		return 0, e.Errorf("unknown %s %q%s", what, lex.Shorten(name), Suggest(name, names, true))
+		return 0, e.Errorf(unknown+"%s %q%s", what, lex.Shorten(name), Suggest(name, names, true))
 	case 1:
 		return index, nil
 	}

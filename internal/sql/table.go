@@ -15,7 +15,7 @@ type Source struct {
 	// Name is set if it may be a named source, and Paths if it may be those. In double quotes it is either.
 	Name  string
 	Paths []string
-	// Format is "csv" for read_csv, "parquet" for read_parquet, and else "".
+	// Format is "csv" for read_csv, "json" for read_json, "parquet" for read_parquet, and else "".
 	Format  string
 	Options []Option
 }

@@ -58,7 +58,7 @@ func refuseForeign(head []byte, o scan.TextOptions) error {
 	case regexp.MustCompile(markup).Match(head):
 		what = "HTML or XML"
 	case regexp.MustCompile(json).Match(head):
-		what = "JSON"
+		what = "JSON, which needs objects for rows, and neither read_csv nor --skip"
 	default:
 		return nil
 	}

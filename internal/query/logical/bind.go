@@ -33,6 +33,7 @@ type binder struct {
 	origins   map[ColumnID]*origin  // of the scans' columns
 	twins     map[ColumnID][]Column // which go along with a column, though no name finds them
 	shared    []*sharedQuery
+	stars     stars
 	// outer has the columns that subqueries have taken from the blocks around them.
 	outer  []Column
 	copies int // of subqueries, which aliases have repeated
@@ -53,8 +54,9 @@ func newBinder(tables Tables, options Options) *binder {
 // The tree has a node for each clause, in the order of their meaning, and is not optimized.
 func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
 	b := newBinder(tables, options)
+	b.stars = starredSources(s)
 	r, err := b.query(s, nil, true)
-	return b.withShared(r.node), err
+	return b.withShared(r.node), b.hintAtSample(err)
 }
 
 // subquery binds a block within another. It may use the columns of parent, unless that is nil.

@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,8 @@ func pathColumn(source *sql.Source, own []arrow.Field) (name string, isAsked boo
 
 func (b *binder) scan(source *sql.Source, parent *scope) (r relation, err error) {
 	s := &Scan{Source: source, Main: b.main, Table: b.tables[source]}
+	listed := listedColumns(source)
+	s.Pushdown.Star = b.stars[source] && listed == nil
 	paths, isAsked := "", false
 	if source.MayUse(fileColumn) {
 		if paths, isAsked, err = pathColumn(source, s.Table.Schema().Fields()); err != nil {
@@ -68,7 +71,39 @@ func (b *binder) scan(source *sql.Source, parent *scope) (r relation, err error)
 		r.scope = newScope(columns[:last], parent)
 		r.tables[0].hidden = columns[last:]
 	}
+	if listed != nil {
+		if isAsked {
+			listed = append(listed, paths)
+		}
+		hidden := r.tables[0].hidden
+		r.scope, r.meaning = newScope(inOrderOf(listed, columns), parent), plain(form("table listed", fmt.Sprintf("%+q", listed)))
+		r.tables[0].hidden = hidden
+	}
 	return r, nil
+}
+
+// listedColumns returns the only columns that read_json is to give, or nil for all.
+func listedColumns(source *sql.Source) (names []string) {
+	for _, o := range source.Options {
+		if source.Format == "json" && o.Name == "columns" {
+			names = append(names, o.Keys...)
+		}
+	}
+	return names
+}
+
+// inOrderOf returns the columns of some names, in that order.
+func inOrderOf(names []string, columns []Column) (found []Column) {
+	for _, name := range names {
+		at := slices.IndexFunc(columns, func(c Column) bool { return c.Name == name })
+		if at < 0 {
+			at = slices.IndexFunc(columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+		}
+		if at >= 0 {
+			found = append(found, columns[at])
+		}
+	}
+	return found
 }
 
 // read readies the tables below a block for its expressions. Each field of a struct that

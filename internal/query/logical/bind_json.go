@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -67,4 +68,17 @@ func (s stars) table(t sql.Table) {
 			s.table(t.Right)
 		}
 	}
+}
+
+// hintAtSample adds that a sample of JSON may be why a name is unknown.
+func (b *binder) hintAtSample(err error) error {
+	if fault, ok := errors.AsType[*sql.Error](err); ok && sql.IsUnknownName(fault) {
+		for _, table := range b.tables {
+			if table.Format().Name == "JSON" {
+				fault.Message = strings.TrimSuffix(fault.Message, "?") + "; if the sample of the JSON has missed it, declare it in --columns"
+				break
+			}
+		}
+	}
+	return err
 }
