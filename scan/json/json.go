@@ -67,7 +67,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		return nil, err
 	}
 	if text := skipBlank(in.Head); r != io.Reader(in) && (asksForCSV(options.Text) || !isJSON(text)) {
-		return nil, &guess.Declined{Rest: in, IsBlank: in.Whole && len(text) == 0}
+		return nil, &guess.Declined{Rest: in, IsBlank: in.Whole && len(text) == 0, Hint: hintFor(text)}
 	}
 	if err := readHead(in, sizes); err != nil {
 		in.Close()
@@ -94,6 +94,20 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 // asksForCSV reports whether the options read a file as CSV though it starts like JSON.
 func asksForCSV(o scan.TextOptions) bool {
 	return o.Delimiter != 0 || o.LongDelimiter != "" || o.Dump || o.Skip > 0
+}
+
+// hintFor knows JSON below a few other lines.
+func hintFor(text []byte) string {
+	const mostLines = 5
+	if startsJSON(text) {
+		return ""
+	}
+	for range mostLines {
+		if _, text, _ = bytes.Cut(text, []byte{'\n'}); startsJSON(text) {
+			return ". Or, if the file is JSON, remove the lines above the JSON, which make it CSV"
+		}
+	}
+	return ""
 }
 
 // readHead reads the start of the sample, and more if no row ends in that.

@@ -3,6 +3,7 @@ package json
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan/internal/textfile"
@@ -20,17 +21,16 @@ const (
 // A span is the bytes or the items [start, end).
 type span struct{ start, end uint32 }
 
-// isJSON reports whether a text starts with an object or an array of them, or with the cut end of a line above one.
+// isJSON also takes a text whose first line has lost its start.
 func isJSON(text []byte) bool {
-	starts := func(text []byte, first byte, second string) bool {
-		if len(text) == 0 || text[0] != first {
-			return false
-		}
-		return bytes.IndexAny(text[skipSpaces(text, 1):], second) == 0
-	}
 	first, rest, _ := bytes.Cut(text, []byte{'\n'})
-	return starts(text, '{', `"}`) || starts(text, '[', `{]`) ||
-		bytes.HasSuffix(bytes.TrimSpace(first), []byte{'}'}) && starts(rest, '{', `"`)
+	return startsJSON(text) || bytes.HasSuffix(bytes.TrimSpace(first), []byte{'}'}) && bytes.HasPrefix(rest, []byte(`{"`))
+}
+
+// startsJSON reports whether a text starts with an object, or with an array of them.
+func startsJSON(text []byte) bool {
+	second := skipSpaces(text, 1)
+	return second < len(text) && slices.Contains([]string{`{"`, "{}", "[{", "[]"}, string([]byte{text[0], text[second]}))
 }
 
 // formOf also returns where the first row may start.

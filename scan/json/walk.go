@@ -25,6 +25,7 @@ type walker struct {
 
 var (
 	errNoObject = errors.New("the row is no JSON object")
+	errComma    = errors.New("the array has a comma too many")
 	errCut      = errors.New("the line ends before its object does")
 	errDeep     = fmt.Errorf("the JSON is nested more than the limit of %d levels deep", maxDepth)
 )
@@ -52,7 +53,9 @@ func (w *walker) row(n *node, slot uint32, row span, i int) (next int, ok bool) 
 // so it checks the grammar again without those. The walker then needs a new index.
 func (w *walker) explain(row span) (at int, _ error) {
 	at, cause := w.at, w.cause
-	if row.start == row.end || w.text[row.start] != '{' {
+	if row.start == row.end {
+		return int(row.start), errComma
+	} else if w.text[row.start] != '{' {
 		return int(row.start), fmt.Errorf("%w: it is %s", errNoObject, textfile.Quoted(w.text[row.start:row.end]))
 	}
 	w.index(w.text[:row.end], int(row.start))

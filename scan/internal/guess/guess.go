@@ -37,7 +37,8 @@ type Text interface {
 // The next format gets Rest. If there is none, the same one does, and then accepts it.
 type Declined struct {
 	Rest    io.Reader
-	IsBlank bool // whether the file has only white space, and so suits any format of text
+	IsBlank bool   // whether the file has only white space, and so suits any format of text
+	Hint    string // to add if the next format refuses it too
 }
 
 func (*Declined) Error() string { return "the text is of another format" }
