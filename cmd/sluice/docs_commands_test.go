@@ -74,6 +74,7 @@ func sampleFolder(t *testing.T) string {
 		must(0, parquet.WriteFile(filepath.Join(folder, name), []row{{sale: sale{Region: "north", Mode: new("AIR"), Qty: 12}}}))
 	}
 	writeFile(t, filepath.Join(folder, "export.csv"), "day,price\n31/01/2026,1.5\n03/04/2026,NA\n")
+	writeFile(t, filepath.Join(folder, "logs.jsonl"), `{"kind":"buy","http":{"latency_ms":41}}`)
 	writeFile(t, filepath.Join(folder, "report.sql"), "SELECT * FROM 'sales.orc' WHERE qty > ?")
 	return folder
 }
