@@ -103,6 +103,6 @@ func bindColumn(e *sql.Expr, schema *arrow.Schema) (*node, error) {
 		return nil, e.Errorf("column %q: %v", field.Name, err)
 	}
 	n := &node{kind: sql.KindColumn, source: e, typ: t, columns: []int{index}, keepsNull: true}
-	n.uuid, n.foreign = format.IsUUID(format.TypeOf(field)), foreignPart(field.Type)
+	n.markAs(field)
 	return n, nil
 }

@@ -21,16 +21,30 @@ func bindCast(e *sql.Expr, args []*node) (*node, error) {
 }
 
 func castTo(e *sql.Expr, x *node, t arrow.DataType) (*node, error) {
-	n := convert(e, x, t)
+	n := convertPart(e, x, t, e.Name == "try_cast")
 	switch {
 	case n == nil:
 		return nil, e.Errorf("cannot cast %s to %s", typeName(x.typ), typeName(t))
-	case e.Name == "try_cast" && n != x:
-		return forgive(e, n, x), nil
+	case n.json && !n.isConstant():
+		return newScalar(node{source: e, name: "plain text", typ: t, args: []*node{n}}, relabel), nil
 	case n.isConstant(): // it is no longer a literal that adapts to what it meets
 		return constant(e, t, n.value), nil
 	}
 	return n, nil
+}
+
+// convertPart is convert, or if lenient a TRY_CAST, which makes NULL of each part that fails.
+func convertPart(e *sql.Expr, x *node, t arrow.DataType, lenient bool) *node {
+	var n *node
+	if vector.KindOf(t).Nested() {
+		n = convertNested(e, x, t, lenient)
+	} else {
+		n = convert(e, x, t)
+	}
+	if lenient && n != nil && n != x {
+		return forgive(e, n, x)
+	}
+	return n
 }
 
 func typeName(t arrow.DataType) string {
@@ -53,6 +67,10 @@ func convert(e *sql.Expr, x *node, t arrow.DataType) *node {
 		return constant(e, t, nil)
 	case t.ID() == arrow.STRING:
 		return toText(n)
+	case vector.KindOf(t).Nested():
+		return convertNested(e, x, t, false)
+	case x.json && to != texts && to != others:
+		return convert(e, jsonText(e, x), t)
 	case x.typ.ID() == arrow.STRING && to != others, from == texts && to == texts:
 		return fromText(n)
 	case number && to == booleans:
@@ -222,7 +240,7 @@ func forgive(e *sql.Expr, x, operand *node) *node {
 	if !x.canFail {
 		return x
 	}
-	n := node{source: e, name: "try", typ: x.typ, args: []*node{x, operand}, keepsNull: x.keepsNull}
+	n := node{source: e, name: "try", typ: x.typ, args: []*node{x, operand}, keepsNull: x.keepsNull, json: x.json}
 	n.run = func(s *Step) *vector.Vector {
 		tried := s.args[0]
 		s.scalar = *tried.eval()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -38,7 +39,8 @@ type choice struct {
 
 // chosen is a choice's memory.
 type chosen struct {
-	open     vector.Bitmap
+	open vector.Bitmap
+	gatherer
 	branches []*branch // those that gave some row a value, the one with most rows first
 }
 
@@ -52,6 +54,7 @@ func newChoice(n node, values []int, decide decider) *node {
 	if familyOf(n.typ) == texts && !slices.ContainsFunc(labels, func(n *node) bool { return !n.isConstant() }) {
 		c.labels = dictionaryOf(labels)
 	}
+	n.json = allOf(labels, func(n *node) bool { return n.json })
 	n.run = c.run
 	return newCall(n)
 }
@@ -79,6 +82,8 @@ func (c *choice) run(s *Step) *vector.Vector {
 		for _, b := range branches {
 			spread(out.Codes, b.code, b.taken, b == branches[0])
 		}
+	case kind.Nested():
+		out = mergeNested(s, branches)
 	case kind == vector.Bytes:
 		out = mergeTexts(s, branches)
 	default:
@@ -207,6 +212,25 @@ func mergeTexts(s *Step, branches []*branch) *vector.Vector {
 		}
 	}
 	return s.keepText(out, text)
+}
+
+// mergeNested copies the rows that each branch has taken.
+func mergeNested(s *Step, branches []*branch) *vector.Vector {
+	g := &stateOf[chosen](s).gatherer
+	g.values.Reset(s.node.typ)
+	g.rows = mem.Resize(g.rows, s.rows())
+	clear(g.rows)
+	for _, b := range branches {
+		next := uint32(g.values.Len())
+		for row := range b.taken.Ones() {
+			g.rows[row] = next
+			next++
+		}
+		if b.picked.Reset(b.taken, s.rows()); !g.add(s, g.buffer.Select(b.value, &b.picked)) {
+			return s.overflow()
+		}
+	}
+	return takeOrNull(&s.buffer, g.values.Vector(), g.rows)
 }
 
 func sameMemory(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

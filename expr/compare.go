@@ -56,7 +56,7 @@ func bindIn(e *sql.Expr, args []*node) (*node, error) {
 	var sets []*valueSet
 	var tests []*node
 	for _, item := range args[1:] {
-		if !item.isConstant() || item.isNull() || x.isConstant() {
+		if !item.isConstant() || item.isNull() || x.isConstant() || isNested(x) {
 			test, err := compare(e, "=", x, item)
 			if err != nil {
 				return nil, err
@@ -95,6 +95,9 @@ func reconcile(e *sql.Expr, x, y *node) (_, _ *node, err error) {
 var mirrored = map[string]string{"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 func compare(e *sql.Expr, operator string, x, y *node) (*node, error) {
+	if isNested(x) || isNested(y) {
+		return compareNested(e, operator, x, y)
+	}
 	x, y, err := reconcile(e, x, y)
 	if err != nil {
 		return nil, err

@@ -140,12 +140,9 @@ func unify(e *sql.Expr, values []*node) ([]*node, error) {
 	if t.ID() == arrow.FIXED_SIZE_BINARY && slices.ContainsFunc(values, isTextLiteral) {
 		t = blob
 	}
-	if vector.KindOf(t).Nested() {
-		return nil, e.Errorf("cannot choose among values of type %s", typeName(t))
-	}
 	converted := make([]*node, len(values))
 	for i, value := range values {
-		if converted[i] = convert(value.source, value, t); isTextLiteral(value) && !converted[i].isConstant() {
+		if converted[i] = convert(value.source, value, t); isTextLiteral(value) && (converted[i] == nil || converted[i].canFail) {
 			return nil, value.source.Errorf("%s", sql.NotA(value.text(), t))
 		}
 	}
@@ -154,6 +151,9 @@ func unify(e *sql.Expr, values []*node) ([]*node, error) {
 
 // unifiedType is commonType, but for where DuckDB has other rules for the two.
 func unifiedType(a, b arrow.DataType) arrow.DataType {
+	if vector.KindOf(a).Nested() && vector.KindOf(b).Nested() {
+		return unifiedNested(a, b)
+	}
 	if familyOf(a) > familyOf(b) {
 		a, b = b, a
 	}

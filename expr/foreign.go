@@ -21,7 +21,7 @@ func foreignPart(t arrow.DataType) arrow.DataType {
 // admit refuses a value of a foreign type, unless the call that takes it only picks
 // one of its fields, or casts its text. call is nil for a whole expression.
 func admit(call *sql.Expr, x *node) (*node, error) {
-	if x.foreign == nil || call != nil && (call.Name == "." || call.Name == "struct_extract") {
+	if x.foreign == nil || call != nil && (call.Name == "." || call.Name == "struct_extract" || call.Name == sql.Subscript && x.foreign.ID() == arrow.STRUCT) {
 		return x, nil
 	}
 	t := format.FindForeign(x.foreign)

@@ -37,7 +37,6 @@ func operators() table {
 		"*,/,%":               {2, 2, bindArithmetic},
 		"cast,try_cast":       {1, 1, bindCast},
 		"try":                 {1, 1, bindTry},
-		".,struct_extract":    {2, 2, bindField},
 	}
 }
 
@@ -48,6 +47,7 @@ var (
 		for _, t := range []table{
 			operators(), conditionals(), numberFunctions(), sliceFunctions(), textFunctions(), likeFunctions(),
 			regexpFunctions(), partFunctions(), momentFunctions(), layoutFunctions(),
+			listFunctions(), searchFunctions(), splitFunctions(), mapFunctions(), structFunctions(), keyFunctions(), jsonFunctions(),
 		} {
 			for names, f := range t {
 				for name := range strings.SplitSeq(names, ",") {

@@ -128,8 +128,9 @@ func TestFieldsAndUUIDs(t *testing.T) {
 		"who.home.zip + 1": "2 NULL NULL",
 		`(who).home."a b"`: "NULL NULL NULL",
 		"who.home IS NULL": "false true true",
-		"if(who.name = 'x', who.home.zip::text, '-')": "1 - -",
-		"who.id::text": "00010203-0405-0607-0809-0a0b0c0d0e0f NULL NULL",
+		"if(who.name = 'x', who.home.zip::text, '-')":     "1 - -",
+		"[who][1]['id']::text":                            "00010203-0405-0607-0809-0a0b0c0d0e0f NULL NULL",
+		"who.id::text":                                    "00010203-0405-0607-0809-0a0b0c0d0e0f NULL NULL",
 		"who.id = '00010203-0405-0607-0809-0A0B0C0D0E0F'": "true NULL NULL",
 	} {
 		checkForms(t, expr.NewEvaluator(in.bind(text)), &in.Batch, strings.Fields(want))
@@ -137,7 +138,7 @@ func TestFieldsAndUUIDs(t *testing.T) {
 	checkError(t, in, "who.home.zap", `unknown field "zap"; did you mean "zip"? (line 1, column 10)`)
 	checkError(t, in, "who.name.first", `name has no field "first": its type is string`)
 	checkError(t, in, "who.id = 'x'", "'x' is not a valid uuid")
-	checkError(t, in, "coalesce(who, who)", "cannot choose among values of type struct<")
+	checkError(t, in, "coalesce(who, 1)", "cannot mix struct<")
 }
 
 func TestColumnsAreReadAsTheyArePrinted(t *testing.T) {

@@ -27,7 +27,7 @@ func likeFunctions() table {
 		"like,ilike":         {2, 3, bindLike},
 		"starts_with,prefix": finder(pattern.Prefix),
 		"ends_with,suffix":   finder(pattern.Suffix),
-		"contains":           finder(pattern.Contains),
+		"contains":           finder(pattern.Contains).orForLists(bindListSearch),
 	}
 }
 

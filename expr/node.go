@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
@@ -34,12 +35,16 @@ type node struct {
 	// set, if set, says that the call tests whether args[0] is a member.
 	set *valueSet
 
+	// path, if set, says that the call finds one value in the JSON of args[0].
+	path *jsontext.Path
+
 	// foreign is the type that a column or field has in its schema, if that has a foreign one within it.
 	foreign arrow.DataType
 
 	keepsNull bool // it is NULL wherever one of its columns is
 	canFail   bool // it or a node below it has a fault
 	uuid      bool // its 16 bytes are written as a UUID
+	json      bool // its strings are JSON
 	costly    bool // it is worth computing only for the rows that need it
 	digest    string
 }
@@ -59,7 +64,7 @@ func (n *node) key() string {
 		return fmt.Sprint("column ", n.columns[0])
 	case sql.KindLiteral:
 		if text, ok := n.value.([]byte); ok {
-			return "text " + n.typ.String() + " " + string(text)
+			return fmt.Sprint("text ", n.typ, " ", n.json, " ", string(text))
 		}
 		return fmt.Sprintf("constant %s %#v", n.typ, n.value)
 	default:
@@ -82,11 +87,28 @@ func newCall(n node) *node {
 	n.digest = fmt.Sprintf("%x", hash.Sum(nil))
 	slices.Sort(n.columns)
 	if n.columns = slices.Clip(slices.Compact(n.columns)); len(n.columns) == 0 {
-		if result := newProgram(&n).runOne(&vector.Batch{Len: 1}); result.failed == nil && !vector.KindOf(n.typ).Nested() {
-			return constant(n.source, n.typ, result.out.Scalar(0))
-		}
+		return fold(&n)
 	}
 	return &n
+}
+
+func fold(n *node) *node {
+	result := newProgram(n).runOne(&vector.Batch{Len: 1})
+	switch {
+	case result.failed != nil:
+		return n
+	case !isNested(n) || result.out.IsNull(0):
+		folded := constant(n.source, n.typ, result.out.Scalar(0))
+		folded.json = n.json
+		return folded
+	}
+	// A nested value becomes a call without arguments, whose rows share its items.
+	value := result.flat()
+	return &node{kind: sql.KindCall, source: n.source, typ: n.typ, digest: n.digest, run: func(s *Step) *vector.Vector {
+		s.picked = mem.Resize(s.picked, s.rows())
+		clear(s.picked)
+		return s.buffer.Take(value, s.picked)
+	}}
 }
 
 // callName makes the name of a call that depends on more than its arguments.

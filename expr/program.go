@@ -45,6 +45,9 @@ func (p *program) compile(n *node, steps map[string]*Step) *Step {
 	for _, arg := range n.args {
 		s.args = append(s.args, p.compile(arg, steps))
 	}
+	if n.path != nil {
+		s.seekPath()
+	}
 	steps[key] = s
 	return s
 }

@@ -16,6 +16,7 @@ func regexpFunctions() table {
 	return table{
 		"regexp_matches,regexp_full_match": {2, 3, bindRegexpMatch},
 		"regexp_extract":                   {2, 4, bindRegexpExtract},
+		"regexp_extract_all":               {2, 4, bindRegexpExtractAll},
 		"regexp_replace":                   {3, 4, bindRegexpReplace},
 	}
 }
@@ -140,6 +141,37 @@ func bindRegexpExtract(e *sql.Expr, args []*node) (*node, error) {
 				to = len(text)
 			}
 			return 0, to
+		})
+	})
+}
+
+// bindRegexpExtractAll has NULL for a match in which the group takes no part.
+func bindRegexpExtractAll(e *sql.Expr, args []*node) (*node, error) {
+	if len(args) == 2 {
+		args = append(args, constant(e, integer, int64(0)))
+	}
+	c := new(regexpCall)
+	args, err := c.prepare(e, args, "", varchar, varchar, integer)
+	if err != nil {
+		return nil, err
+	}
+	group, _ := args[2].value.(int64)
+	if !args[2].isConstant() || group < 0 || group > 0 && !isTextLiteral(args[1]) {
+		return nil, args[2].source.Errorf("the group must be a constant, and with one so must the pattern")
+	}
+	if group > 0 {
+		if re, err := pattern.NewRegexp(args[1].text(), c.options, false); err == nil && int(group) > re.Groups() {
+			return nil, args[2].source.Errorf("the pattern has no group %d", group)
+		}
+	}
+	return c.newCall(e, arrow.ListOf(varchar), args, func(s *Step, args []*vector.Vector) *vector.Vector {
+		return s.split(args[0], func(parts *parts, text []byte, row int) {
+			if re := c.at(s, row); re != nil {
+				re.FindAll(text, func(places []int) bool {
+					parts.add(places[2*group], places[2*group+1])
+					return true
+				})
+			}
 		})
 	})
 }

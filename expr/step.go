@@ -31,15 +31,18 @@ type Step struct {
 	repeated           *vector.Vector // a constant, for the longest batch so far
 	branches           []branch       // for each argument, if it may be needed for only some rows
 	entries            *entryCache
-	state              any // what a kernel keeps between batches
+	documents          *documents // the paths that other steps seek in its JSON
+	state              any        // what a kernel keeps between batches
 	scratch
 }
 
 // scratch is memory that a kernel may use while it runs.
 type scratch struct {
-	bits  vector.Bitmap
-	words []uint64
-	view  vector.Buffer
+	bits   vector.Bitmap
+	words  []uint64
+	view   vector.Buffer
+	picked []uint32
+	parts  parts
 }
 
 // stateOf returns the step's state, which starts as zero.
@@ -83,6 +86,15 @@ func (s *Step) keepText(out *vector.Vector, text []byte) *vector.Vector {
 	s.text, out.Data = text, text
 	s.program.text += len(text)
 	return out
+}
+
+// spend counts memory that a nested result takes as text, and reports whether there was room.
+func (s *Step) spend(bytes int) bool {
+	if bytes > s.room() {
+		return false
+	}
+	s.program.text += bytes
+	return true
 }
 
 // overflow fails all rows, for making more than maxText, and returns their result.

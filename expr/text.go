@@ -33,7 +33,7 @@ func textFunctions() table {
 		"chr":         typed(takes(integer).gives(varchar, character).or("is no character")),
 		"decode":      typed(takes(blob).gives(varchar, decode).or("finds no valid UTF-8")),
 		"encode":      typed(takes(varchar).gives(blob, relabel)),
-		"||":          {2, 2, bindJoin},
+		"||":          function{2, 2, bindJoin}.orForLists(bindListConcat),
 		"concat":      {1, unlimited, bindConcat},
 		"concat_ws":   {2, unlimited, bindConcat},
 		"md5":         digester(func(dst, text []byte) []byte { sum := md5.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
@@ -248,10 +248,7 @@ func bindConcat(e *sql.Expr, args []*node) (*node, error) {
 }
 
 func concat(s *Step) *vector.Vector {
-	for i, arg := range s.args {
-		s.operands[i] = arg.flat()
-		s.inherit(arg)
-	}
+	s.flatArgs()
 	separators, parts, room := s.operands[0], s.operands[1:], s.room()
 	s.valid = separators.Valid
 	out := s.Text(func(dst []byte, row int) []byte {

@@ -17,7 +17,7 @@ func sliceFunctions() table {
 			takes(varchar, varchar).gives(varchar, trimSet(left, right)))
 	}
 	return table{
-		"length,len,char_length,character_length": typed(takes(varchar).gives(bigint, charLength)),
+		"length,len,char_length,character_length": typed(takes(varchar).gives(bigint, charLength)).orForLists(bindListLength),
 
 		"strlen,octet_length":   typed(takes(varchar).gives(bigint, byteLength), takes(blob).gives(bigint, byteLength)),
 		"strpos,instr,position": typed(takes(varchar, varchar).gives(bigint, position)),

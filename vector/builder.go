@@ -32,8 +32,15 @@ type Builder struct {
 
 // Reset empties the builder for values of type t, and keeps its memory.
 func (b *Builder) Reset(t arrow.DataType) {
-	b.vector = Vector{Type: t, Kind: KindOf(t)}
 	b.data, b.bits, b.valid, b.offsets = b.data[:0], b.bits[:0], b.valid[:0], append(b.offsets[:0], 0)
+	if b.vector.Kind.Nested() && t == b.vector.Type { // listing its fields would allocate
+		b.vector = Vector{Type: t, Kind: b.vector.Kind}
+		for i := range b.parts {
+			b.parts[i].Reset(b.parts[i].vector.Type)
+		}
+		return
+	}
+	b.vector = Vector{Type: t, Kind: KindOf(t)}
 	if b.parts = b.parts[:0]; b.vector.Kind.Nested() {
 		fields := t.(arrow.NestedType).Fields()
 		b.parts = slices.Grow(b.parts, len(fields))[:len(fields)]

@@ -143,9 +143,9 @@ func TypeName(t arrow.DataType) string {
 	case *UUIDType:
 		return "uuid"
 	case *arrow.MapType:
-		return "map<" + TypeName(TypeOf(t.KeyField())) + ", " + TypeName(TypeOf(t.ItemField())) + ">"
+		return "map<" + fieldTypeName(t.KeyField()) + ", " + fieldTypeName(t.ItemField()) + ">"
 	case arrow.ListLikeType:
-		return "list<" + TypeName(TypeOf(t.ElemField())) + ">"
+		return "list<" + fieldTypeName(t.ElemField()) + ">"
 	case *arrow.StructType:
 		return "struct<" + fieldNames(t, true) + ">"
 	case arrow.UnionType:
@@ -155,10 +155,17 @@ func TypeName(t arrow.DataType) string {
 	}
 }
 
+func fieldTypeName(field arrow.Field) string {
+	if IsJSON(field) {
+		return "json"
+	}
+	return TypeName(TypeOf(field))
+}
+
 func fieldNames(t arrow.NestedType, named bool) string {
 	var names []string
 	for _, field := range t.Fields() {
-		name := TypeName(TypeOf(field))
+		name := fieldTypeName(field)
 		if named {
 			name = Printable(field.Name) + " " + name
 		}

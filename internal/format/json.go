@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -36,6 +37,34 @@ func JSON(t arrow.DataType) Func {
 		return For(t)
 	default:
 		return jsonString(t)
+	}
+}
+
+// jsonMark is the key of the metadata that marks a field of strings as JSON.
+const jsonMark = "sluice.json"
+
+// JSONField returns a field of strings that are JSON, and so need no quotes within JSON.
+func JSONField(name string) arrow.Field {
+	mark := arrow.NewMetadata([]string{jsonMark}, []string{"true"})
+	return arrow.Field{Name: name, Type: arrow.BinaryTypes.String, Nullable: true, Metadata: mark}
+}
+
+// IsJSON reports whether a field is marked as [JSONField] marks it.
+func IsJSON(field arrow.Field) bool {
+	return field.Type.ID() == arrow.STRING && field.Metadata.FindKey(jsonMark) >= 0
+}
+
+// JSONOf is [JSON] for the values of a field, which may be marked as JSON or as UUIDs.
+func JSONOf(field arrow.Field) Func {
+	write := JSON(TypeOf(field))
+	if !IsJSON(field) {
+		return write
+	}
+	return func(dst []byte, v *vector.Vector, row int) []byte {
+		if text := v.Bytes(row); jsontext.Valid(text) { // a file may bear the mark wrongly
+			return jsontext.AppendCompact(dst, text)
+		}
+		return write(dst, v, row)
 	}
 }
 
@@ -82,7 +111,7 @@ func (write Func) child(dst []byte, v *vector.Vector, row int) []byte {
 func closed(dst []byte, n int, bracket byte) []byte { return append(dst[:len(dst)-min(n, 1)], bracket) }
 
 func jsonList(t *arrow.ListType) Func {
-	write := JSON(TypeOf(t.ElemField()))
+	write := JSONOf(t.ElemField())
 	return func(dst []byte, v *vector.Vector, row int) []byte {
 		items, from, to := v.Children[0], int(v.Starts[row]), int(v.Ends[row])
 		dst = append(dst, '[')
@@ -94,7 +123,7 @@ func jsonList(t *arrow.ListType) Func {
 }
 
 func jsonMap(t *arrow.MapType) Func {
-	key, value := jsonString(TypeOf(t.KeyField())), JSON(TypeOf(t.ItemField()))
+	key, value := jsonString(TypeOf(t.KeyField())), JSONOf(t.ItemField())
 	return func(dst []byte, v *vector.Vector, row int) []byte {
 		entries, from, to := v.Children[0].Children, int(v.Starts[row]), int(v.Ends[row])
 		dst = append(dst, '{')
@@ -108,7 +137,7 @@ func jsonMap(t *arrow.MapType) Func {
 
 func jsonFields(t arrow.NestedType) (keys []string, writers []Func) {
 	for _, field := range t.Fields() {
-		keys, writers = append(keys, JSONKey(field.Name)), append(writers, JSON(TypeOf(field)))
+		keys, writers = append(keys, JSONKey(field.Name)), append(writers, JSONOf(field))
 	}
 	return keys, writers
 }

@@ -116,8 +116,11 @@ func next(source string, at int) Token {
 	if size := wordSize(rest); size > 0 {
 		return token(Word, size)
 	}
+	if strings.HasPrefix(rest, "->>") {
+		return token(Symbol, 3)
+	}
 	switch rest[:min(2, len(rest))] {
-	case "<=", ">=", "<>", "!=", "==", "||", "::", "//", "**":
+	case "->", ":=", "<=", ">=", "<>", "!=", "==", "||", "::", "//", "**":
 		return token(Symbol, 2)
 	}
 	_, size := utf8.DecodeRuneInString(rest)

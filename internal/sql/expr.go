@@ -24,6 +24,9 @@ const (
 	IsNotDistinct = "is not distinct from"
 )
 
+// CastToJSON names x::JSON. JSON is no type of its own, but a string that is known to be valid.
+const CastToJSON = "cast to json"
+
 // IsNullTest reports whether name is IsNull or IsNotNull.
 func IsNullTest(name string) bool { return name == IsNull || name == IsNotNull }
 
@@ -59,6 +62,12 @@ type Expr struct {
 	//	CASE x WHEN v THEN r ... ELSE z END   "case of" (x, v, r, ..., z)
 	//	CAST(x AS t), x::t, TRY_CAST(x AS t)  "cast", "try_cast" (x), with t in Type
 	//	x.name                                "." (x, 'name')
+	//	x[i], x[a:b]                          "[ ]" (x, i), "[ : ]" (x, a, b), where a is 1 and b is -1 if absent
+	//	[a, b], (a, b), x IN list             "list_value", "row" (a, b), "contains" (list, x)
+	//	{'a': x, ...}, struct_pack(a := x)    "{ }" ('a', x, ...)
+	//	MAP {k: v, ...}                       "map" ([k, ...], [v, ...])
+	//	x -> p, x ->> p                       "->", "->>" (x, p)
+	//	x::JSON, TRY_CAST(x AS JSON)          "cast to json", "try_cast to json" (x)
 	//	INTERVAL n DAYS, INTERVAL (n) DAY     "interval" (n, 'day'): singular, in lower case
 	//	INTERVAL 'text', x::INTERVAL          "interval" (x)
 	//	x AT TIME ZONE z                      "timezone" (z, x)

@@ -37,8 +37,8 @@ func (p *parser) castExpr(name lex.Token) *Expr {
 	x := p.expr(0)
 	p.expect("AS")
 	e := p.castTo(name, x)
-	if p.expect(")"); name.Is("try_cast") && e.Name == "cast" {
-		e.Name = "try_cast"
+	if p.expect(")"); name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON) {
+		e.Name = "try_" + e.Name
 	}
 	return e
 }
@@ -47,6 +47,10 @@ func (p *parser) castExpr(name lex.Token) *Expr {
 func (p *parser) castTo(at lex.Token, x *Expr) *Expr {
 	if p.Accept("interval") {
 		return p.place(at, Call("interval", x))
+	}
+	if p.Is("json") && !p.Peek().Is("[") {
+		p.Take()
+		return p.place(at, Call(CastToJSON, x))
 	}
 	t, spelling := p.dataType()
 	e := Cast(x, t)
@@ -60,6 +64,15 @@ func (p *parser) named() *Expr {
 	switch {
 	case name.Is("interval") && p.atInterval():
 		return p.interval(p.Take())
+	case name.Is("array") && next.Is("["):
+		p.Seek(next.End)
+		return p.listLiteral(name)
+	case name.Is("map") && next.Is("{"):
+		p.Seek(next.End)
+		return p.mapLiteral(name)
+	case name.Is("json") && next.Kind == lex.String:
+		p.Take()
+		return p.place(name, Call(CastToJSON, p.operand()))
 	case next.Kind == lex.String, name.Is("timestamp") && (next.Is("with") || next.Is("without")):
 		return p.typedLiteral()
 	}
@@ -69,6 +82,8 @@ func (p *parser) named() *Expr {
 	switch {
 	case name.Is("try_cast"):
 		return p.castExpr(name)
+	case name.Is("struct_pack"):
+		return p.structLiteral(name, ":=", ")")
 	case name.Is("extract"):
 		return p.extract(name)
 	case name.Is("trim"):

@@ -203,8 +203,9 @@ func oneOrList[T any](p *parser, element func() T) []T {
 
 func (p *parser) option() Option {
 	o := Option{At: p.mark(p.Token), Name: strings.ToLower(p.name())}
-	p.Accept(":")
-	p.expect("=")
+	if !p.Accept(":=") {
+		p.expect("=")
+	}
 	if !p.Accept("{") {
 		o.Values = oneOrList(p, p.operand)
 		return o

@@ -47,7 +47,7 @@ func precedence(operator string) int {
 		return levelComparison
 	case "in", "between", "like", "ilike", "not":
 		return levelIn
-	case "||":
+	case "||", "->", "->>":
 		return levelConcat
 	case "+", "-":
 		return levelSum
@@ -57,7 +57,7 @@ func precedence(operator string) int {
 		return levelPower
 	case "at":
 		return levelZone
-	case "::", ".":
+	case "::", ".", "[":
 		return levelSuffix
 	}
 	return 0
@@ -187,7 +187,12 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		}
 		name := p.Take()
 		return p.place(name, Call(".", left, Lit(name.Text)))
+	case "[":
+		return p.subscript(at, left)
 	case "in":
+		if !p.Is("(") {
+			return p.place(at, Call("contains", p.expr(level), left))
+		}
 		p.expect("(")
 		if p.atQuery() {
 			return p.subquery(at, InQuery, left)
@@ -282,11 +287,15 @@ func (p *parser) operand() *Expr {
 			return p.subquery(at, ScalarQuery)
 		}
 		e := p.expr(0)
-		if p.Is(",") {
-			return p.fail(at.Start, "a row of several values is not supported; compare each, or use EXISTS in place of IN")
+		if p.Accept(",") {
+			return p.place(at, Call("row", append([]*Expr{e}, p.list()...)...))
 		}
 		p.expect(")")
 		return e
+	case p.Accept("["):
+		return p.listLiteral(at)
+	case p.Accept("{"):
+		return p.structLiteral(at, ":", "}")
 	case at.IsName():
 		return p.named()
 	}

@@ -113,6 +113,8 @@ func (p *printer) form(e *Expr) bool {
 		p.list(strings.ToUpper(name)+"(", args, ", ", " AS "+e.spelling+")")
 	case name == "grouping", name == "grouping_id":
 		p.list("GROUPING(", args, ", ", ")")
+	case strings.HasSuffix(name, CastToJSON):
+		p.list(strings.ToUpper(strings.TrimSuffix(name, " to json"))+"(", args, ", ", ` AS "json")`)
 	case name == "date":
 		p.list("CAST(", args, ", ", " AS DATE)")
 	case name == "." && isField && e.isPath():
@@ -136,7 +138,7 @@ func (p *printer) form(e *Expr) bool {
 	case name == "interval" && isField:
 		p.interval(args[:1], field)
 	default:
-		return false
+		return p.nestedForm(e)
 	}
 	return true
 }

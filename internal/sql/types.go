@@ -82,7 +82,11 @@ func (p *parser) dataType() (t arrow.DataType, spelling string) {
 	if p.depth++; p.depth > MaxDepth {
 		p.fail(start, TooDeep())
 	}
-	if t = p.nestedType(); t == nil {
+	if p.Is("json") && p.Peek().Is("[") {
+		p.Seek(p.Peek().End)
+		p.expect("]")
+		t, spelling = arrow.ListOfField(format.JSONField("item")), `"json"[]`
+	} else if t = p.nestedType(); t == nil {
 		t, spelling = p.plainType()
 	} else {
 		spelling = strings.TrimSpace(p.Source[start:p.Start])
@@ -125,6 +129,10 @@ func (p *parser) nestedType() (t arrow.DataType) {
 
 // field reads the type of a field.
 func (p *parser) field(name string) arrow.Field {
+	if p.Is("json") && !p.Peek().Is("[") {
+		p.Take()
+		return format.JSONField(name)
+	}
 	field := arrow.Field{Name: name, Nullable: true}
 	if p.Accept("uuid") {
 		field.Type, field.Metadata = &arrow.FixedSizeBinaryType{ByteWidth: 16}, format.UUIDMetadata()
