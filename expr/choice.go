@@ -34,6 +34,7 @@ func decideCoalesce(s *Step, i int, open vector.Bitmap, b *branch) {
 type choice struct {
 	values []int // their positions
 	decide decider
+	kind   vector.Kind
 	labels *vector.Dictionary // the values, if all are constant strings
 }
 
@@ -46,7 +47,7 @@ type chosen struct {
 
 func newChoice(n node, values []int, decide decider) *node {
 	n.typ = n.args[len(n.args)-1].typ
-	c := &choice{values: values, decide: decide}
+	c := &choice{values: values, decide: decide, kind: vector.KindOf(n.typ)}
 	labels := make([]*node, len(values))
 	for code, i := range values {
 		labels[code] = n.args[i]
@@ -76,15 +77,15 @@ func dictionaryOf(constants []*node) *vector.Dictionary {
 func (c *choice) run(s *Step) *vector.Vector {
 	branches := c.split(s)
 	var out *vector.Vector
-	switch kind := vector.KindOf(s.node.typ); {
+	switch {
 	case c.labels != nil:
 		out = s.buffer.Constant(c.labels, s.rows())
 		for _, b := range branches {
 			spread(out.Codes, b.code, b.taken, b == branches[0])
 		}
-	case kind.Nested():
+	case c.kind.Nested():
 		out = mergeNested(s, branches)
-	case kind == vector.Bytes:
+	case c.kind == vector.Bytes:
 		out = mergeTexts(s, branches)
 	default:
 		out = s.Result()
