@@ -203,7 +203,7 @@ func (a *admission) take(ctx context.Context, open *attempt, files []int) error 
 	if j.Run != nil {
 		open.Run, open.After = j.Run.ID, j.Run.After
 	}
-	a.entry.Hint, a.entry.Outline, a.entry.Settings = hashTexts(j.Hint), j.Outline, hashTexts(a.source.Settings)
+	a.entry.Hint, a.entry.Outline, a.entry.Settings = hashTexts(j.Hint), j.Outline, j.settings
 	return nil
 }
 

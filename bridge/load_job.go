@@ -16,8 +16,10 @@ type job struct {
 	meaning string // of the query and the name
 	family  string // the same, without the constants of WHERE
 	name    string
-	command string // the mode, the key and the way of reading, which an attempt has to keep
+	command string // the mode, the key, the way of reading and the lookups, which an attempt has to keep
 	id      string // of all that and the files as they are spelled, for tokens and tasks
+	// settings is of what else decides the rows of files that were loaded.
+	settings string
 
 	lock string // what keeps two copies of a command apart
 	key  string // of the attempt's record, once there is one
@@ -48,13 +50,19 @@ func newJob(source Source, to *Destination, request Request) job {
 	}
 	j.Origin = origin
 	j.formerKey = hashTexts(spelling...)
-	j.formerID = hashTexts(append([]string{j.formerKey, source.Settings + j.Cut}, source.Files...)...)
+	j.formerID = hashTexts(append([]string{j.formerKey, source.Settings + j.Cut + j.Lookups}, source.Files...)...)
 	j.id = j.formerID
 	if isQuery {
 		j.id = hashTexts(j.formerID, j.Meaning)
 	}
 	j.meaning, j.family = hashTexts(j.Meaning, to.Name), hashTexts(j.Family, to.Name)
-	j.command = hashTexts(append([]string{string(request.Mode), source.Settings + j.Cut}, key...)...)
+	j.command = hashTexts(append([]string{string(request.Mode), source.Settings + j.Cut + j.Lookups}, key...)...)
+	j.settings = hashTexts(source.Settings)
+	if !j.RowByRow && j.Unseen {
+		j.settings = nonce()
+	} else if !j.RowByRow {
+		j.settings = hashTexts(source.Settings + j.Lookups)
+	}
 	j.lock = hashTexts(j.meaning, j.Path)
 	switch {
 	case request.Mode == Replace: // a table has only one stage

@@ -214,7 +214,8 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 	isDoubted := slices.ContainsFunc(c.Known, func(f inventory.File) bool { return f.Doubted })
 	switch {
 	case open.Command != a.job.command || s.Divisions != a.divisions:
-		return nil, "its files, the flags for reading them, its mode or its divisions have changed since; put them back to go on", nil
+		return nil, "its files, its lookups, the flags for reading them, its mode or its divisions have changed since; " +
+			"put them back to go on", nil
 	case s.Unlike && a.answers.Again:
 		return nil, "cannot go on", nil
 	case open.Mode == Replace:

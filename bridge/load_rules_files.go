@@ -161,13 +161,13 @@ func (a *admission) askOfShare(skipped []int, o *inventory.Outcome) bool {
 	if len(skipped) == 0 {
 		return false
 	}
-	names, settings := inventory.Names(a.job.Listing.Pick(skipped)), hashTexts(a.source.Settings)
+	names, settings := inventory.Names(a.job.Listing.Pick(skipped)), a.job.settings
 	switch {
 	case len(o.Fresh) == 0 && (a.answers.SkipKnown || a.job.Run != nil || a.entry.Settings == ""):
 		a.entry.Settings = settings
 		return false
 	case len(o.Fresh) == 0 && a.entry.Settings != settings:
-		o.Ask(a.answers.Again, "the table has had %s, read with other flags; if those rows are right, pass --skip-known; "+
+		o.Ask(a.answers.Again, "the table has had %s, read with other flags or lookups; if those rows are right, pass --skip-known; "+
 			"if not, delete them and pass --again once, or pass --mode replace", names)
 	case len(o.Fresh) > 0 && !a.job.Narrows:
 		o.Ask(a.answers.Again, "the table has had %s, and this load cannot leave files out; name only new files, "+

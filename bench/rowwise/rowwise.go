@@ -38,7 +38,7 @@ func Prepare(text string, params ...any) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := openTable(parsed.From)
+	t, err := openTable(parsed.Sources()[0].Paths[0])
 	if err != nil {
 		return nil, err
 	}

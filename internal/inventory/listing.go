@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,13 +13,10 @@ import (
 // atOnce is how many files are read or looked for at a time.
 const atOnce = 16
 
-// Listing is the files that a path names now, in the order of their rows.
+// Listing is the files that some paths name now, in the order of their rows.
 type Listing struct {
-	Files []File
-	// Folder is the resolved folder that the path names, or that has its one file, with a
-	// slash at its end. If Shallow, what lies in its subfolders is none of the path's business.
-	Folder  string
-	Shallow bool
+	Files   []File
+	Folders []Folder // one for each path
 	// RuledOut has the places of the folders that a filter has left unlisted.
 	RuledOut []string
 
@@ -27,6 +25,22 @@ type Listing struct {
 	// SizeAt looks at the place of a file that is not listed, and returns -1 if none is there.
 	// If it is nil, every file is taken to be where it was.
 	SizeAt func(ctx context.Context, known File) (int64, error)
+}
+
+// Folder is the one that a path names, or that has its one file.
+type Folder struct {
+	Place   string // resolved, with a slash at its end
+	Shallow bool   // whether what lies in its subfolders is none of the path's business
+}
+
+// Sum reads all the files, and returns a text that changes with their rows.
+func (l *Listing) Sum(ctx context.Context) (string, error) {
+	err := l.hashAll(ctx)
+	var text []byte
+	for _, f := range l.Files {
+		text = fmt.Appendf(text, "%q %q;", f.partition(), f.Sum)
+	}
+	return string(text), err
 }
 
 // Recognize gives the listed files that are unchanged what is known of them.
@@ -56,9 +70,11 @@ func (l *Listing) hashAll(ctx context.Context) error {
 	})
 }
 
-// covers reports whether a place lies in the listing's folder.
+// covers reports whether a place lies in one of the listing's folders.
 func (l *Listing) covers(place string) bool {
-	return l.Folder != "" && strings.HasPrefix(place, l.Folder) && (!l.Shallow || folderOf(place) == l.Folder)
+	return slices.ContainsFunc(l.Folders, func(f Folder) bool {
+		return strings.HasPrefix(place, f.Place) && (!f.Shallow || folderOf(place) == f.Place)
+	})
 }
 
 // ruledOut returns a test of whether a place lies in a folder that was left unlisted.

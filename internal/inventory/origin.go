@@ -14,6 +14,10 @@ type Origin struct {
 	Path string // resolved
 	// Cut says how the rows are divided among tasks, or what a state had before them.
 	Cut string
+	// Lookups changes with the content of the tables that are not in the listing. If one of
+	// those is a pipe, Unseen is set: it may have changed though Lookups has not.
+	Lookups string
+	Unseen  bool
 	// RowByRow means that the rows of some files are a share of the rows of all.
 	RowByRow bool
 

@@ -76,6 +76,10 @@ func computesWith(tree logical.Node, column string, widened bool) bool {
 			return computes(logical.Trace(n.Input, n.Condition), true)
 		case *logical.Project:
 			return slices.ContainsFunc(n.Items, func(item logical.Item) bool { return computes(logical.Trace(n.Input, item.Expr), true) })
+		case *logical.Join:
+			return !widened && slices.ContainsFunc(slices.Concat(n.Left.Columns(), n.Right.Columns()), func(c logical.Column) bool {
+				return slices.Contains(n.Uses(), c.ID) && strings.EqualFold(c.Name, column)
+			})
 		case *logical.Aggregate:
 			return slices.ContainsFunc(n.Calls, func(call logical.Call) bool {
 				return call.Function != "count" && slices.ContainsFunc(call.Args, func(arg logical.ColumnID) bool {

@@ -84,7 +84,7 @@ type Query struct {
 	Tables   []Table     // one for each of the syntax's sources
 	Table    *scan.Table // the first of those; or nil
 	Tree     logical.Node
-	// Listed is nil, or else all files that the path names, some of which were left unopened.
+	// Listed is nil, or else all files that the first path names, some of which were left unopened.
 	Listed []scan.Entry
 
 	rewrite Rewrite      // for every run; or nil
@@ -192,10 +192,10 @@ func (q *Query) Schema() *arrow.Schema {
 
 // ListedFiles returns the files that the paths name, with those that were left unopened.
 func (q *Query) ListedFiles() []scan.Entry {
-	if q.Listed != nil {
-		return q.Listed
+	if q.Listed == nil {
+		return q.openedFiles()
 	}
-	return q.openedFiles()
+	return slices.Concat(q.Listed, q.openedFiles()[len(q.Table.Files()):])
 }
 
 func (q *Query) openedFiles() (files []scan.Entry) {

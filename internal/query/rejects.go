@@ -34,7 +34,7 @@ func (q *Query) startRejecting(rewrite Rewrite) (*physical.Run, error) {
 		if most == 0 {
 			return tree
 		}
-		ordered, _ := orderTotally(tree)
+		ordered, _ := Repeatable(tree)
 		return &logical.Project{Input: tolerate(ordered, most), Items: logical.Keep(tree.Columns()...)}
 	})
 	if err != nil {

@@ -43,34 +43,40 @@ func (q *Query) Opened() logical.Tables {
 	return opened
 }
 
-// NeedOneTable refuses a query that does more than to filter, group and sort the files of one path.
-func (q *Query) NeedOneTable(mode string) error {
-	if err := q.Statement.NeedOneTable(mode); err != nil {
-		return err
-	}
-	var isGrouped bool
-	for _, n := range logical.Nodes(q.Tree) {
-		switch n.(type) {
-		case *logical.Aggregate:
-			isGrouped = true
-		case *logical.Limit:
-			if isGrouped {
-				return Refusal("%s cannot take a query that groups the rows of a LIMIT", mode)
-			}
-		case *logical.Join, *logical.Union, *logical.With, *logical.Values, *logical.Series:
-			name, _ := n.Describe()
-			return Refusal("%s cannot take a query that has a step of this kind: %s", mode, name)
-		}
-	}
-	return nil
+// FollowsFirst reports whether the first table is the only main one, and no lookup.
+func (q *Query) FollowsFirst() bool {
+	mains := q.Mains()
+	isFirst := func(t Table) bool { return t.Source == q.Tables[0].Source }
+	return len(mains) == 1 && isFirst(mains[0]) && !slices.ContainsFunc(q.Lookups(), isFirst)
 }
 
-// NeedOneTable refuses a statement that reads other than one path.
-func (s Statement) NeedOneTable(mode string) error {
-	if sources := s.Syntax.Sources(); len(sources) != 1 || len(sources[0].Paths) != 1 {
-		return Refusal("%s needs a query that reads one path; write this one's rows to a file, and read that", mode)
+// Pinned is the files of a table, and their columns, as they were found before.
+type Pinned struct {
+	Files   []scan.Entry // not nil
+	Outline []byte
+}
+
+// Reopen binds a statement to some files for each of its sources. rewrite is as for [New].
+func Reopen(ctx context.Context, statement Statement, s Settings, pinned []Pinned, rewrite Rewrite) (*Query, error) {
+	var tables []Table
+	for i, source := range statement.Syntax.Sources() {
+		t, path := Table{Source: source, Settings: s}, source.Paths[0]
+		if len(pinned[i].Files) == 0 {
+			path = "" // which needs no store
+		}
+		err := t.Settings.forSource(source)
+		t.Settings.Table.Files, t.Settings.Table.Outline = pinned[i].Files, pinned[i].Outline
+		t.Settings.Table.Unapplied = func(error) {} // the first opening has judged that
+		if err == nil {
+			t.Table, err = Open(ctx, path, t.Settings)
+		}
+		if err != nil {
+			_ = closeAll(tables)
+			return nil, err
+		}
+		tables = append(tables, t)
 	}
-	return nil
+	return New(ctx, statement, tables, s, rewrite)
 }
 
 // openAll opens a statement's sources. Unless prunes is set, that is with all their folders.

@@ -40,6 +40,16 @@ type planBody struct {
 	Reading   scan.FileOptions `json:"reading"`
 	NoPruning bool             `json:"no_pruning,omitempty"`
 	Outline   []byte           `json:"outline"`
+
+	// The above are of the first table, and these of any others, which each task reads whole.
+	Others  []plannedTable     `json:"others,omitempty"`
+	Lookups string             `json:"lookups,omitempty"` // as in an inventory.Origin
+	Sources map[string]rawText `json:"sources,omitempty"` // the paths that have names
+}
+
+type plannedTable struct {
+	Files   []plannedFile `json:"files"`
+	Outline []byte        `json:"outline"`
 }
 
 type plannedFile struct {

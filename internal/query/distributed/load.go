@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -31,12 +32,12 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 		return bridge.Divide(ctx, source, load.Answered(&s, to), p.Divisions())
 	}
 	origin := source.Origin
-	l, err := load.NewLocator(ctx, p.Path(), files, s.Table.Stores)
-	if err == nil {
-		origin.Listing, err = l.List(ctx, files, nil)
-	}
-	if err != nil {
+	if err := load.Locate(ctx, q, files, origin); err != nil {
 		return bridge.Report{}, err
+	}
+	origin.Path = p.Path() // by which the divisions lock too
+	if !q.FollowsFirst() {
+		return bridge.Divide(ctx, source, load.Answered(&s, to), p.Divisions())
 	}
 	s.File.Notify = nil // planning has told
 	origin.Choose = func(ctx context.Context, chosen []int) error {
@@ -56,16 +57,17 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 
 // whole describes the rows of all divisions, given those of any. The files are only spelled.
 func (p *Plan) whole(q *query.Query, to bridge.Destination) (bridge.Source, error) {
-	if reason := indivisible(q.Tree, to.Mode, to.Key); reason != "" && p.Divisions() > 1 {
+	if reason := indivisible(q, to.Mode, to.Key); reason != "" && p.Divisions() > 1 {
 		return bridge.Source{}, fmt.Errorf("this load needs a plan of one division, since %s", reason)
 	}
 	source, err := load.Describe(q, entriesOf(p.body.Files))
 	origin := source.Origin
 	// Pieces have the groups of all files.
-	origin.Narrows, origin.Outline, origin.Path = origin.RowByRow, p.body.Outline, p.Path()
+	origin.Narrows = origin.RowByRow && q.FollowsFirst()
+	origin.Outline, origin.Path, origin.Lookups = p.body.Outline, p.Path(), p.body.Lookups
 	// Which rows a division has is part of the attempt, and users store its hash.
 	origin.Cut = fmt.Sprintf("Divisions=%d;", p.Divisions())
-	if groups, _ := logical.FirstAggregate(q.Tree); p.Divisions() > 1 && groups != nil && groups.Retyped != nil {
+	if groups, ok := exchangeOf(q).(*logical.Aggregate); ok && p.Divisions() > 1 && groups.Retyped != nil {
 		origin.Cut += fmt.Sprintf("Keys=%s;", groups.Retyped)
 	}
 	for division := 0; division < p.Divisions() && !p.Shuffles(); division++ {
@@ -90,7 +92,11 @@ func (d *Division) Load(ctx context.Context, to bridge.Destination) (bridge.Repo
 	var rewrite query.Rewrite
 	how := query.Load{Seeks: len(d.Query.Table.Files()) > 0}
 	source.Origin.Choose = func(_ context.Context, chosen []int) error {
-		how.Files, rewrite = d.narrow(chosen)
+		if d.Query.FollowsFirst() {
+			var files []int
+			files, rewrite = d.narrow(chosen)
+			how.Files = map[*sql.Source][]int{d.Query.Tables[0].Source: files}
+		}
 		return nil
 	}
 	source.Read = func(place []byte) (bridge.Reading, error) {

@@ -6,15 +6,19 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/vector"
 )
 
-// Partial reduces the splits [from, to), and writes their groups' states as a piece for each division.
+// Partial reduces the splits [from, to), and writes their groups' states, or a window's rows, as a piece for each division.
 func (p *Plan) Partial(ctx context.Context, from, to int, pieces []io.Writer, s query.Settings) (scan.Stats, error) {
 	if from < 0 || from >= to || to > p.Splits() {
 		return scan.Stats{}, fmt.Errorf("the plan has %s, not %s", nameSplits(0, p.Splits()), nameSplits(from, to))
@@ -34,27 +38,35 @@ func (p *Plan) Partial(ctx context.Context, from, to int, pieces []io.Writer, s 
 	if err != nil {
 		return scan.Stats{}, err
 	}
-	groups, _ := logical.FirstAggregate(q.Tree)
-	rows, spec := run.Result, run.Spec(groups)
-	steps, err := agg.NewSteps(rows.Schema(), spec)
-	if err != nil {
-		return scan.Stats{}, err
-	}
-	head.States = describeStates(steps.Tables(), len(spec.Keys))
-	workers := work.Threads(spec.Workers)
 	// Builders take up to twice their size as they grow.
-	room := int(cmp.Or(run.Limits.Memory, math.MaxInt32) / int64(2*workers*len(pieces)))
-	err = steps.Reduce(ctx, rows, func(partial agg.Partial) error {
+	room := func(workers int) int {
+		return int(cmp.Or(run.Limits.Memory, math.MaxInt32) / int64(2*workers*len(pieces)))
+	}
+	exchange := func(tables []vector.Stream, keys, workers int) error {
 		return writePieces(pieces, head, func(writers []pieceWriter) (err error) {
-			for table := 0; table < len(partial) && err == nil; table++ {
+			for table := 0; table < len(tables) && err == nil; table++ {
 				err = work.Run(ctx, workers, func(ctx context.Context, _ int) error {
-					d := exchanger{writers: writers, table: table, keys: len(spec.Keys), room: room}
-					return d.drain(ctx, partial[table])
+					e := exchanger{writers: writers, table: table, keys: keys, room: room(workers)}
+					return e.drain(ctx, tables[table])
 				})
 			}
 			return err
 		})
-	})
+	}
+	switch n := exchangeIn(q.Tree).(type) {
+	case *logical.Window: // one worker keeps the rows in their order, which breaks ties
+		head.States = describeStates([]*arrow.Schema{logical.NewLayout(exchanged(q.Tree, n), nil).Schema}, 0)
+		err = exchange([]vector.Stream{run.Result}, len(slices.Compact(slices.Sorted(slices.Values(n.Partition)))), 1)
+	case *logical.Aggregate:
+		var steps *agg.Steps
+		if steps, err = agg.NewSteps(run.Result.Schema(), run.Spec(n)); err != nil {
+			return scan.Stats{}, err
+		}
+		head.States = describeStates(steps.Tables(), len(n.Keys))
+		err = steps.Reduce(ctx, run.Result, func(partial agg.Partial) error {
+			return exchange(partial, len(n.Keys), work.Threads(run.Workers))
+		})
+	}
 	return run.Stats(), err
 }
 

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query"
-	"github.com/sluice/sluice/internal/query/logical"
-	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -50,50 +50,77 @@ func NewPlan(ctx context.Context, statement query.Statement, s query.Settings, c
 	if cut.SplitRows < 0 || cut.Divisions < 0 || cut.Divisions > MaxDivisions {
 		return nil, fmt.Errorf("a plan has from 1 to %d divisions, and splits of at least one row", MaxDivisions)
 	}
+	if statement.Path() == "" {
+		return nil, query.Refusal("a plan needs a query that reads files")
+	}
 	s.Table.Choose = chooseLasting
 	q, err := query.Prepare(ctx, statement, s)
 	if err != nil {
 		return nil, err
 	}
 	defer q.Close()
-	if err := q.NeedOneTable("a plan"); err != nil {
-		return nil, err
-	}
-	groups, _ := logical.FirstAggregate(q.Tree)
-	if groups != nil && !groups.Input.Properties().RowByRow {
-		return nil, query.Refusal("a plan cannot take a query that groups the rows of a window or of grouping sets")
-	}
-	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: groups != nil}
+	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: exchangeOf(q) != nil}
 	if b.Params, err = storeParams(s.Params); err != nil {
 		return nil, err
-	}
-	if b.Outline, err = q.Table.Outline(); err != nil {
+	} else if err := b.pin(ctx, q); err != nil {
 		return nil, err
-	}
-	if b.Splits, err = q.Latest().Scan.Cut(ctx, cmp.Or(cut.SplitRows, usualSplitRows)); err != nil {
+	} else if b.Splits, err = splitsOf(ctx, q, cmp.Or(cut.SplitRows, usualSplitRows)); err != nil {
 		return nil, err
-	}
-	for _, file := range q.Table.Files() {
-		b.Files = append(b.Files, plannedFile{rawText(file.Path), file.Size, file.Modified.UTC(), file.Version})
-	}
-	if s.Table.Stores[""] == nil && slices.ContainsFunc(b.Files, plannedFile.isRelative) {
-		folder, err := os.Getwd()
-		if err != nil {
-			return nil, err
-		}
-		b.Folder = rawText(folder)
 	}
 	b.Divisions = cmp.Or(cut.Divisions, min((len(b.Splits)-1)/splitsPerDivision+1, usualDivisions))
 	if !b.Shuffle {
 		b.Divisions = min(b.Divisions, len(b.Splits))
 	}
-	if reason := indivisible(q.Tree, cut.Mode, cut.Key); reason != "" && b.Divisions > 1 {
+	if reason := indivisible(q, cut.Mode, cut.Key); reason != "" && b.Divisions > 1 {
 		b.Divisions = 1
 		if s.File.Notify != nil {
 			s.File.Notify("one task finishes the query, since " + reason)
 		}
 	}
 	return b.seal()
+}
+
+// pin notes the files of all a query's tables.
+func (b *planBody) pin(ctx context.Context, q *query.Query) (err error) {
+	var tables []plannedTable
+	for _, t := range q.Tables {
+		var table plannedTable
+		if _, err := chooseLasting(t.Files(), nil); err != nil {
+			return err
+		} else if table.Outline, err = t.Outline(); err != nil {
+			return err
+		}
+		for _, file := range t.Files() {
+			table.Files = append(table.Files, plannedFile{rawText(file.Path), file.Size, file.Modified.UTC(), file.Version})
+		}
+		if q.Settings.Table.Stores[""] == nil && slices.ContainsFunc(table.Files, plannedFile.isRelative) {
+			folder, err := os.Getwd()
+			if err != nil {
+				return err
+			}
+			b.Folder = rawText(folder)
+		}
+		tables = append(tables, table)
+	}
+	b.Files, b.Outline, b.Others = tables[0].Files, tables[0].Outline, tables[1:]
+	b.Sources = make(map[string]rawText)
+	for name, source := range q.Settings.Sources {
+		b.Sources[name] = rawText(source.Path)
+	}
+	b.Lookups, _, err = load.SumLookups(ctx, q)
+	return err
+}
+
+// splitsOf cuts the first table.
+func splitsOf(ctx context.Context, q *query.Query, rows int64) ([]pushdown.Mark, error) {
+	if !q.FollowsFirst() {
+		return []pushdown.Mark{{}}, nil
+	}
+	run, err := q.Build(belowJoins)
+	if err != nil {
+		return nil, err
+	}
+	return run.Scan.Cut(ctx, rows)
 }
 
 // chooseLasting refuses files that another task could not be sure to read alike.
@@ -121,7 +148,7 @@ func (p *Plan) Splits() int { return len(p.body.Splits) }
 // Divisions counts the shares of the result.
 func (p *Plan) Divisions() int { return p.body.Divisions }
 
-// Shuffles reports whether the query groups.
+// Shuffles reports whether rows or groups go from the splits to the divisions by their keys.
 func (p *Plan) Shuffles() bool { return p.body.Shuffle }
 
 // open prepares the query over the splits [from, to). rewrite may be nil.
@@ -130,22 +157,21 @@ func (p *Plan) open(ctx context.Context, from, to int, rewrite query.Rewrite, s 
 	if s.Params, err = loadParams(p.body.Params); err != nil {
 		return nil, err
 	}
-	statement := query.Statement{Text: string(p.body.Query)}
-	if statement.Syntax, err = sql.Parse(statement.Text, s.Params...); err != nil {
-		return nil, err
-	} else if len(statement.Syntax.Sources()) != 1 {
-		return nil, statement.NeedOneTable("a plan")
-	}
-	statement.Syntax.Sources()[0].Paths = []string{p.Path()} // which may have had a name
-	share, files := p.between(from, to)
-	table, err := p.openFiles(ctx, files, s)
+	statement, err := query.Parse(string(p.body.Query), &s)
 	if err != nil {
 		return nil, err
 	}
-	if rewrite == nil {
+	share, files := p.between(from, to)
+	pinned := []query.Pinned{{Files: files, Outline: p.body.Outline}}
+	for _, t := range p.body.Others {
+		pinned = append(pinned, query.Pinned{Files: entriesOf(t.Files), Outline: t.Outline})
+	}
+	if len(pinned) != len(statement.Syntax.Sources()) {
+		return nil, fmt.Errorf("the plan %w", block.ErrDamaged)
+	} else if rewrite == nil && p.Splits() > 1 {
 		rewrite = within(share)
 	}
-	q, err := query.New(ctx, statement, []query.Table{{Table: table, Source: statement.Syntax.Sources()[0], Settings: s}}, s, rewrite)
+	q, err := query.Reopen(ctx, statement, s, pinned, rewrite)
 	if err == nil {
 		q.Listed = entriesOf(p.body.Files)
 	}
@@ -157,6 +183,9 @@ func (p *Plan) settings(s query.Settings) query.Settings {
 	notify := s.File.Notify
 	s.File, s.NoPruning, s.Table.Outline = p.body.Reading, p.body.NoPruning, p.body.Outline
 	s.File.Notify, s.Rejects = notify, query.Rejects{}
+	for name, path := range p.body.Sources {
+		s.SetSource(name, query.Named{Path: string(path)})
+	}
 	if p.body.Folder != "" {
 		s.SetStore("", scan.LocalFrom(string(p.body.Folder)))
 	}

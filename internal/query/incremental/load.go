@@ -76,7 +76,7 @@ func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows
 	repeats, undo := false, func() error { return nil }
 	var run Run
 	var merge query.Rewrite // which depends on what the table lacks
-	source, err := load.Offer(ctx, st.Query, st.Query.Table.Files(), to, func(tree logical.Node) logical.Node { return merge(tree) })
+	source, err := load.Offer(ctx, st.Query, nil, to, func(tree logical.Node) logical.Node { return merge(tree) })
 	if err != nil {
 		return report, err
 	}
@@ -166,7 +166,7 @@ func (st *State) checkMode(to *bridge.Destination) error {
 	case to.Mode == bridge.Replace:
 		return query.Refusal("with --state, --mode replace would drop the rows of earlier runs; pass --emit all, or choose another mode")
 	case st.losesRows:
-		return query.Refusal("a group that leaves the result of HAVING, LIMIT or DISTINCT would stay in the table; pass --mode replace")
+		return query.Refusal("a group that leaves the result of HAVING, LIMIT, DISTINCT, a join or a window would stay in the table; pass --mode replace")
 	case !upserts && (st.EmitAll || st.varies()):
 		return query.Refusal("with --state, an append would load a group once for each run; pass --mode upsert and its keys as --key")
 	case !upserts && to.NoProgress:

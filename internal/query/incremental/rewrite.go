@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/internal/query"
@@ -28,7 +29,9 @@ func (s *shape) varies() bool { return slices.Contains(s.varying, true) }
 func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 	groups, above := logical.FirstAggregate(tree)
 	if groups == nil {
-		if emitAll || !tree.Properties().RowByRow {
+		if step := firstWhole(tree); step != "" {
+			return s, refuseStep(step)
+		} else if emitAll || !tree.Properties().RowByRow {
 			return s, query.Refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
 		}
 		return shape{varying: make([]bool, len(tree.Columns()))}, nil
@@ -36,18 +39,15 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 	s = shape{groups: groups, keys: groups.KeyPositions(tree)}
 	for _, n := range above {
 		switch n.(type) {
-		case *logical.Project, *logical.Sort:
-		case *logical.Filter, *logical.Limit, *logical.Aggregate:
-			s.losesRows = true
+		case *logical.Project, *logical.Sort, *logical.With:
 		default:
-			name, _ := n.Describe()
-			return s, query.Refusal("--state cannot tell how new files change a %s of groups", name)
+			s.losesRows = true
 		}
 	}
 	if !groups.Input.Properties().RowByRow {
-		return s, query.Refusal("--state needs a query whose groups are made of rows that each come from one file")
+		return s, refuseStep(cmp.Or(firstWhole(groups.Input), "limit"))
 	} else if s.losesRows && !emitAll {
-		return s, query.Refusal("with --state, HAVING, LIMIT, OFFSET and DISTINCT over groups need --emit all, " +
+		return s, query.Refusal("with --state, HAVING, LIMIT, OFFSET, DISTINCT, joins and windows over groups need --emit all, " +
 			"since a group can leave their result")
 	}
 	for _, column := range tree.Columns() {
@@ -55,6 +55,28 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 		s.varying = append(s.varying, slices.ContainsFunc(sources, func(id logical.ColumnID) bool { return !slices.Contains(groups.Keys, id) }))
 	}
 	return s, nil
+}
+
+// firstWhole names the first step, other than a limit, that does not work row by row, or returns "".
+func firstWhole(n logical.Node) string {
+	if n.Properties().RowByRow {
+		return ""
+	}
+	inputs := n.Inputs()
+	if _, isUnion := n.(*logical.Union); !isUnion {
+		inputs = inputs[:min(len(inputs), 1)]
+	}
+	if at := slices.IndexFunc(inputs, func(input logical.Node) bool { return !input.Properties().RowByRow }); at >= 0 {
+		return firstWhole(inputs[at])
+	} else if _, isLimit := n.(*logical.Limit); isLimit {
+		return ""
+	}
+	name, _ := n.Describe()
+	return name
+}
+
+func refuseStep(name string) error {
+	return query.Refusal("--state cannot add up the results of runs, since all files' rows meet in the query's %s", name)
 }
 
 // emit says which groups a run gives. repeats is as from [store.Folder.Begin].
@@ -78,6 +100,7 @@ type mergeState struct {
 	anew         bool
 	emit         store.Emit
 	built        func(*store.Update)
+	meanings     map[logical.ColumnID]string // of the aggregation's input, before any pass
 }
 
 // rewrite returns one that puts the node in its place.
@@ -86,7 +109,7 @@ func (m mergeState) rewrite(tree logical.Node) logical.Node {
 	if groups == nil {
 		return tree
 	}
-	m.Node = groups
+	m.Node, m.meanings = groups, groups.InputMeanings()
 	return logical.Replace(tree, groups, &m)
 }
 
@@ -117,7 +140,11 @@ func (m *mergeState) Build(r *physical.Run) (vector.Stream, error) {
 		return nil, query.Refusal("%v", err)
 	}
 	update.Emit = m.emit
-	update.Name(groups.InputMeanings())
+	var names []string
+	for _, column := range groups.Input.Columns() {
+		names = append(names, m.meanings[column.ID])
+	}
+	update.Name(names)
 	m.built(update)
 	return update, nil
 }

@@ -15,11 +15,14 @@ import (
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/query/physical"
-	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
-var errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
+var (
+	errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
+	errNoMain   = query.Refusal("--state follows the files of one table, which has to be the first in FROM, " +
+		"outside any UNION ALL of other files and any WITH that is used twice")
+)
 
 // Options are those of a state.
 type Options struct {
@@ -59,9 +62,8 @@ func Open(ctx context.Context, statement query.Statement, s query.Settings, opti
 		return nil, query.Refusal("--state needs the name of a folder")
 	case statement.Path() == "-":
 		return nil, query.Refusal("--state needs files, and cannot remember standard input")
-	}
-	if err := statement.NeedOneTable("--state"); err != nil {
-		return nil, err
+	case statement.Path() == "":
+		return nil, errNoMain
 	}
 	job := store.Job{Query: statement.Text, Recipe: query.RecipeOf(statement.Text, s.Params), Settings: query.DescribeReading(s.File)}
 	folder, err := store.Open(options.Folder, job)
@@ -119,15 +121,15 @@ func (st *State) open(ctx context.Context, only []inventory.File, anew bool) (*q
 
 // check refuses a query whose rows would not add up to the whole table's. anew is as from checkTypes.
 func (st *State) check(ctx context.Context, q *query.Query) (anew bool, err error) {
-	if err := q.NeedOneTable("--state"); err != nil {
-		return false, err
+	if !q.FollowsFirst() {
+		return false, errNoMain
 	}
 	err = st.folder.CheckQuery(func(text string) (recipe, meaning string) {
-		if syntax, err := sql.Parse(text, st.settings.Params...); err == nil && len(syntax.Sources()) == 1 { // else it means nothing
-			meaning, _, _ = logical.Meaning(syntax, logical.Tables{syntax.Sources()[0]: q.Table})
-		}
-		return query.RecipeOf(text, st.settings.Params), meaning
+		return query.RecipeOf(text, st.settings.Params), meaningOn(q, text)
 	})
+	if err == nil {
+		err = st.checkLookups(ctx, q)
+	}
 	if err != nil {
 		return false, err
 	} else if st.shape, err = analyze(q.Tree, st.EmitAll); err != nil {
@@ -138,6 +140,31 @@ func (st *State) check(ctx context.Context, q *query.Query) (anew bool, err erro
 		return false, fmt.Errorf("%w: %w", store.ErrMismatch, err)
 	}
 	return false, nil
+}
+
+// meaningOn returns what a text would mean on the tables of a query, or else "".
+func meaningOn(q *query.Query, text string) string {
+	statement, err := query.Parse(text, &q.Settings)
+	if err != nil || len(statement.Syntax.Sources()) != len(q.Tables) {
+		return ""
+	}
+	tables := make(logical.Tables)
+	for i, source := range statement.Syntax.Sources() {
+		tables[source] = q.Tables[i].Table
+	}
+	meaning, _, _ := logical.Meaning(statement.Syntax, tables)
+	return meaning
+}
+
+// checkLookups makes sure that the earlier runs have joined their rows with the same.
+func (st *State) checkLookups(ctx context.Context, q *query.Query) error {
+	sum, unseen, err := load.SumLookups(ctx, q)
+	if err != nil {
+		return err
+	} else if unseen {
+		return query.Refusal("--state cannot tell when a lookup changes that is a pipe; save it to a file")
+	}
+	return st.folder.CheckLookups(sum)
 }
 
 // reopen has the query start from the state as it is now. only is as for prepare.

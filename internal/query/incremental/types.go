@@ -84,5 +84,6 @@ func decidesGroups(groups *logical.Aggregate, c store.Change) bool {
 			exprs = append(exprs, logical.Trace(filter.Input, filter.Condition))
 		}
 	}
-	return c.From == "" || slices.ContainsFunc(exprs, decides)
+	_, joins := logical.Find[*logical.Join](groups)
+	return c.From == "" || joins || slices.ContainsFunc(exprs, decides)
 }

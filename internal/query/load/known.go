@@ -35,7 +35,7 @@ var errNoneKnown = errors.New("no listed file is known")
 func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (*query.Query, error) {
 	to := s.Into
 	if to == nil || to.Check() != nil || to.Mode != "" && to.Mode != bridge.Append || to.DryRun || to.NoProgress ||
-		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.NeedOneTable("a load") != nil {
+		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.Path() == "" {
 		return query.Prepare(ctx, statement, s)
 	}
 	known, outline := bridge.Recall(ctx, *to, statement.Hint(s.Params))
@@ -54,6 +54,9 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 		return query.Prepare(ctx, statement, s)
 	} else if err != nil {
 		return nil, err
+	} else if !q.FollowsFirst() {
+		_ = q.Close()
+		return query.Prepare(ctx, statement, s)
 	} else if err := q.CheckDrift(ctx); err != nil {
 		_ = q.Close()
 		return nil, err

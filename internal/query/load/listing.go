@@ -84,7 +84,7 @@ func (l *Locator) Locate(ctx context.Context, path string) (f inventory.File, er
 // List is for files that query.Spell knows.
 func (l *Locator) List(ctx context.Context, listed []scan.Entry, ruledOut []string) (*inventory.Listing, error) {
 	listing := &inventory.Listing{
-		Files: make([]inventory.File, len(listed)), Folder: l.resolved, Shallow: l.shallow, SizeAt: l.sizeAt,
+		Files: make([]inventory.File, len(listed)), Folders: []inventory.Folder{{Place: l.resolved, Shallow: l.shallow}}, SizeAt: l.sizeAt,
 		Hash: func(ctx context.Context, file int) (string, error) { return l.hash(ctx, listed[file]) },
 	}
 	err := inventory.Each(ctx, listing.All(), func(ctx context.Context, file int) (err error) {

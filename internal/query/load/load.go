@@ -13,9 +13,6 @@ import (
 
 // Run loads a query that has no state.
 func Run(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
-	if err := q.NeedOneTable("a load"); err != nil {
-		return bridge.Report{}, err
-	}
 	to = Answered(&q.Settings, to)
 	return AsTable(ctx, q, &q.Settings, to, func() error { return reopen(ctx, q) }, func() (bridge.Report, error) {
 		report, err := runListed(ctx, q, to)
@@ -40,7 +37,7 @@ func reopen(ctx context.Context, q *query.Query) error {
 }
 
 func runListed(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
-	source, err := Offer(ctx, q, q.ListedFiles(), to, nil)
+	source, err := Offer(ctx, q, q.Listed, to, nil)
 	if err != nil {
 		return bridge.Report{}, err
 	}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
@@ -11,19 +12,20 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// Describe returns all but the way to read the rows of some listed files.
+// Describe returns what a load is of, without a look at any file. Unless listed is nil, it has the first table's.
 func Describe(q *query.Query, listed []scan.Entry) (_ bridge.Source, err error) {
 	o := &inventory.Origin{Hint: q.Hint(q.Settings.Params), RowByRow: q.Tree.Properties().RowByRow}
 	o.Meaning, o.Family, err = logical.Meaning(q.Syntax, q.Opened())
 	return bridge.Source{
-		Schema: q.Schema(), Recipe: q.Recipe(), Files: query.Spell(listed),
+		Schema: q.Schema(), Recipe: q.Recipe(), Files: query.Spell(newMains(q, listed).entries()),
 		Settings: query.DescribeReading(q.Settings.File), Origin: o,
 	}, err
 }
 
-// Offer offers the rows of some listed files to the loader, which then chooses among them.
-// rewrite is as for [query.Query.StartLoad].
+// Offer offers the rows of the main tables' files to the loader, which then chooses among them.
+// listed is as for [Describe], and rewrite as for [query.Query.StartLoad].
 func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.Destination, rewrite query.Rewrite) (bridge.Source, error) {
+	mains := newMains(q, listed)
 	source, err := Describe(q, listed)
 	if err != nil {
 		return source, err
@@ -34,40 +36,61 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 		return q.StartLoad(rewrite, how)
 	}
 	o := source.Origin
-	o.Narrows, o.FileAt = true, pushdown.FileAt
+	_, hasUnion := logical.Find[*logical.Union](q.Tree) // some of whose rows may come from no main table
+	o.Narrows, o.FileAt = o.RowByRow || len(q.Mains()) > 0 && !hasUnion, pushdown.FileAt
 	if source.Files == nil {
 		return source, nil
 	} else if o.Outline, err = q.Table.Outline(); err != nil {
 		return source, err
-	}
-	l, err := NewLocator(ctx, q.Path(), listed, q.Settings.Table.Stores)
-	if err != nil {
+	} else if err := mains.locate(ctx, o); err != nil {
 		return source, err
 	}
-	o.Path = l.path
 	o.Choose = func(ctx context.Context, files []int) (err error) {
-		if how.Files, err = findOpened(q.Table, listed, files); err != nil {
-			return err
-		}
-		return MarkEmpty(ctx, q.Table.Subset(how.Files), o.Listing, files)
+		how.Files, err = mains.choose(ctx, o.Listing, files)
+		return err
 	}
-	o.Listing, err = l.List(ctx, listed, nil)
+	if !to.DryRun && !to.NoProgress {
+		o.Lookups, o.Unseen, err = SumLookups(ctx, q)
+	}
 	return source, err
 }
 
-// findOpened returns where some listed files are among a table's.
-func findOpened(table *scan.Table, listed []scan.Entry, files []int) ([]int, error) {
-	opened := make(map[string]int)
-	for i, entry := range table.Files() {
-		opened[entry.Path] = i
-	}
-	found := []int{}
-	for _, file := range files {
-		i, ok := opened[listed[file].Path]
-		if !ok {
-			return nil, inventory.ErrUnopened
+// SumLookups returns an [inventory.Origin]'s Lookups and Unseen.
+func SumLookups(ctx context.Context, q *query.Query) (sum string, unseen bool, _ error) {
+	var text []byte
+	for _, t := range q.Lookups() {
+		files := t.Files()
+		if slices.ContainsFunc(files, isPipe) {
+			unseen = true
+			continue
 		}
-		found = append(found, i)
+		_, listing, err := list(ctx, t, files)
+		if err == nil {
+			sum, err = listing.Sum(ctx)
+		}
+		if err != nil {
+			return "", false, err
+		}
+		text = slices.Concat(text, []byte(sum), []byte{'\n'})
 	}
-	return found, nil
+	if text == nil {
+		return "", unseen, nil
+	}
+	return "Lookups=" + query.Hash(text) + ";", unseen, nil
+}
+
+// Locate sets the Listing and the Path of an origin. listed is as for [Describe].
+func Locate(ctx context.Context, q *query.Query, listed []scan.Entry, o *inventory.Origin) error {
+	return newMains(q, listed).locate(ctx, o)
+}
+
+func isPipe(file scan.Entry) bool { return file.Size < 0 }
+
+func list(ctx context.Context, t query.Table, files []scan.Entry) (*Locator, *inventory.Listing, error) {
+	l, err := NewLocator(ctx, t.Source.Paths[0], files, t.Settings.Table.Stores)
+	if err != nil {
+		return nil, nil, err
+	}
+	listing, err := l.List(ctx, files, nil)
+	return l, listing, err
 }

@@ -125,9 +125,9 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 ) (report bridge.Report, err error) {
 	isTold := s.Told && s.Into.Table == to.Table && to.Target != nil &&
 		s.Into.Target.Promise().Address == to.Target.Promise().Address
-	isPiped := slices.ContainsFunc(q.Table.Files(), func(file scan.Entry) bool { return file.Size < 0 })
+	isPiped := slices.ContainsFunc(q.ListedFiles(), isPipe)
 	switch {
-	case isTold || !q.Table.Format().GuessesTypes || to.Check() != nil:
+	case isTold || !slices.ContainsFunc(q.Tables, guessesTypes) || to.Check() != nil:
 	case isPiped:
 		err = RefuseRewriting(ctx, q, to)
 	default:
@@ -139,7 +139,7 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 		return report, err
 	}
 	report, err = load()
-	if !errors.Is(err, inventory.ErrUnlike) || to.Again || isPiped || !slices.ContainsFunc(q.Table.Schema().Fields(), twin.Is) {
+	if !errors.Is(err, inventory.ErrUnlike) || to.Again || isPiped || !slices.ContainsFunc(q.Tables, hasTwins) {
 		return report, err
 	}
 	s.Told, s.File.Twins = false, func() ([]string, error) { return nil, nil }
@@ -149,13 +149,23 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 	return load()
 }
 
+func guessesTypes(t query.Table) bool { return t.Format().GuessesTypes }
+
+func hasTwins(t query.Table) bool { return slices.ContainsFunc(t.Schema().Fields(), twin.Is) }
+
 // RefuseRewriting is for CSV that cannot be opened again. It fails if some column would not
 // reach the table as it is written.
 func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination) error {
-	if !q.Table.Format().GuessesTypes || to.Check() != nil {
-		return nil
+	var twins []twin.Twin
+	for _, t := range q.Tables {
+		if guessesTypes(t) && to.Check() == nil {
+			own, err := twinsFor(ctx, q.Syntax, t.Source, t.Settings.File, to, q.Schema())
+			if err != nil {
+				return err
+			}
+			twins = append(twins, own...)
+		}
 	}
-	twins, err := twinsFor(ctx, q.Syntax, q.Tables[0].Source, q.Settings.File, to, q.Schema())
 	for _, t := range twins {
 		for _, field := range q.Schema().Fields() {
 			id := field.Type.ID()
@@ -166,5 +176,5 @@ func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination)
 			}
 		}
 	}
-	return err
+	return nil
 }

@@ -1,12 +1,21 @@
 package logical
 
-// BadRows carries the bad rows of tolerant nodes past those that block. One that does not
-// Release holds them back. The one that does, at the root, gives them before any other row.
+// BadRows carries the bad rows of tolerant nodes past those that cannot pass them on. One
+// without a Release holds them back, for the one at the root to give.
 type BadRows struct {
 	Input   Node
 	Most    int64 // that the whole tree may hold
-	Release bool
+	Release Release
 }
+
+// Release says when the bad rows that were held back come.
+type Release uint8
+
+// The bad rows come after all others. With ReleaseEarly, those that are known before the first row come first.
+const (
+	ReleaseEarly Release = iota + 1
+	ReleaseLate
+)
 
 // Inputs implements [Node].
 func (b *BadRows) Inputs() []Node { return []Node{b.Input} }
@@ -25,7 +34,7 @@ func (b *BadRows) Properties() Properties { return PassedOn(b.Input) }
 
 // Describe implements [Node].
 func (b *BadRows) Describe() (name, detail string) {
-	if b.Release {
+	if b.Release != 0 {
 		return "release", "bad rows"
 	}
 	return "hold", "bad rows"

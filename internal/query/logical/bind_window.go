@@ -123,7 +123,7 @@ func settleOrder(input Node) Node {
 		return input
 	}
 	total := &Sort{Input: s.Input, Keys: slices.Clone(s.Keys), Range: s.Range}
-	for _, id := range distinguishing(s.Input) {
+	for _, id := range Distinguishing(s.Input) {
 		total.Keys = append(total.Keys, SortKey{Column: id})
 	}
 	return Replace(input, s, total)

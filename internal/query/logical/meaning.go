@@ -252,9 +252,16 @@ func encodeValue(value any) string {
 }
 
 // InputMeanings encodes each column of the aggregation's input, to name its stored states.
-func (a *Aggregate) InputMeanings() (names []string) {
+func (a *Aggregate) InputMeanings() map[ColumnID]string {
+	names, seen := make(map[ColumnID]string), make(map[string]int)
+	_, joins := Find[*Join](a)
 	for _, column := range a.Input.Columns() {
-		names = append(names, encodeInput(Trace(a.Input, column.Ref())))
+		name := encodeInput(Trace(a.Input, column.Ref()))
+		seen[name]++
+		if joins && seen[name] > 1 { // two tables may have a column of one name
+			name = fmt.Sprint(name, " ", seen[name])
+		}
+		names[column.ID] = name
 	}
 	return names
 }

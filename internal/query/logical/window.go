@@ -90,11 +90,11 @@ func (w *Window) TieBreakers() []ColumnID {
 	if len(w.Ties) > 0 || w.Input.Properties().Repeatable || sortBelow(w.Input) != nil {
 		return w.Ties
 	}
-	return distinguishing(w.Input)
+	return Distinguishing(w.Input)
 }
 
-// distinguishing returns the columns that tell a node's rows apart, as far as they can be sorted by.
-func distinguishing(n Node) []ColumnID {
+// Distinguishing returns the columns that tell a node's rows apart, as far as they can be sorted by.
+func Distinguishing(n Node) []ColumnID {
 	if p := n.Properties(); p.HasKey {
 		return p.Key
 	}

@@ -35,7 +35,7 @@ func (w *With) Uses() (ids []ColumnID) {
 // Properties implements [Node].
 func (w *With) Properties() Properties {
 	body := w.Body.Properties()
-	return Properties{Key: body.Key, HasKey: body.HasKey, Blocks: true}
+	return Properties{RowByRow: body.RowByRow, Key: body.Key, HasKey: body.HasKey, Blocks: true}
 }
 
 // Describe implements [Node].

@@ -18,6 +18,19 @@ type badRows struct {
 	mu    sync.Mutex
 	rows  []*vector.BadRow
 	first sync.Once
+
+	// For releasing them last: the cursors that have yet to run out of parts, and the parts so far.
+	busy, parts int
+}
+
+// take returns the rows in an order that does not depend on the workers.
+func (b *badRows) take() []*vector.BadRow {
+	rows := b.rows
+	b.rows = nil
+	slices.SortFunc(rows, func(a, b *vector.BadRow) int {
+		return cmp.Or(strings.Compare(a.Error(), b.Error()), strings.Compare(a.Text, b.Text))
+	})
+	return rows
 }
 
 type wrapped struct {
@@ -30,10 +43,13 @@ func (w wrapped) Open() vector.Cursor { return w.wrap(w.Stream.Open()) }
 func (r *Run) carryBadRows(n *logical.BadRows) (vector.Stream, error) {
 	input, err := r.Stream(n.Input)
 	return wrapped{input, func(c vector.Cursor) vector.Cursor {
-		if n.Release {
-			return &releasingCursor{Cursor: c, held: &r.badRows}
+		switch n.Release {
+		case 0:
+			return holdingCursor{c, &r.badRows, n.Most}
+		case logical.ReleaseEarly:
+			c = &releasingCursor{Cursor: c, held: &r.badRows}
 		}
-		return holdingCursor{c, &r.badRows, n.Most}
+		return &lateCursor{releasingCursor: releasingCursor{Cursor: c, held: &r.badRows}}
 	}}, err
 }
 
@@ -60,7 +76,7 @@ func (c holdingCursor) Next(ctx context.Context) (*vector.Batch, error) {
 	}
 }
 
-// A releasingCursor starts with the bad rows, all of which are known once its input has a first part.
+// A releasingCursor starts with the bad rows that are known once its input has a first part.
 type releasingCursor struct {
 	vector.Cursor
 	held    *badRows
@@ -74,9 +90,9 @@ func (c *releasingCursor) Claim(ctx context.Context) (part int, ok bool, err err
 	if !isFirst {
 		part, c.claimed, err = c.Cursor.Claim(ctx)
 	} else if err == nil {
-		c.rows = slices.SortedFunc(slices.Values(c.held.rows), func(a, b *vector.BadRow) int {
-			return cmp.Or(strings.Compare(a.Error(), b.Error()), strings.Compare(a.Text, b.Text))
-		})
+		c.held.mu.Lock()
+		c.rows = c.held.take()
+		c.held.mu.Unlock()
 	}
 	return part, c.claimed || len(c.rows) > 0, err
 }
@@ -90,4 +106,33 @@ func (c *releasingCursor) Next(ctx context.Context) (*vector.Batch, error) {
 		return nil, nil
 	}
 	return c.Cursor.Next(ctx)
+}
+
+// The last lateCursor to run out of parts makes one more of the bad rows.
+type lateCursor struct {
+	releasingCursor
+	isBusy bool
+}
+
+func (c *lateCursor) Claim(ctx context.Context) (part int, ok bool, err error) {
+	held := c.held
+	held.mu.Lock()
+	if !c.isBusy {
+		c.isBusy = true
+		held.busy++
+	}
+	held.mu.Unlock()
+	part, c.claimed, err = c.Cursor.Claim(ctx)
+	held.mu.Lock()
+	defer held.mu.Unlock()
+	if c.claimed || err != nil {
+		held.parts = max(held.parts, part+1)
+		return part, c.claimed, err
+	}
+	c.isBusy = false
+	held.busy--
+	if held.busy == 0 {
+		c.rows = held.take()
+	}
+	return held.parts, len(c.rows) > 0, nil
 }

@@ -150,6 +150,15 @@ func (f *Folder) CheckQuery(describe func(query string) (recipe, meaning string)
 	return f.mismatch("the query or its parameters have changed; it is for: %s", stored.Query)
 }
 
+// CheckLookups checks that the state was made with lookups of that sum.
+func (f *Folder) CheckLookups(sum string) error {
+	f.job.Lookups = sum
+	if stored, ok := f.storedJob(); ok && stored.Lookups != sum {
+		return f.mismatch("a lookup has changed, so the earlier rows would come out otherwise")
+	}
+	return nil
+}
+
 func (f *Folder) mismatch(format string, args ...any) error {
 	return fmt.Errorf("%w: %s; undo that, or start over with a state folder other than %s",
 		ErrMismatch, fmt.Sprintf(format, args...), f.path)

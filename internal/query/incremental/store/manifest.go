@@ -35,6 +35,7 @@ type Job struct {
 	Recipe   string `json:"recipe"`
 	Meaning  string `json:"meaning,omitempty"`
 	Settings string `json:"settings"`
+	Lookups  string `json:"lookups,omitempty"` // changes with their content
 }
 
 // Target is the table that a run has loaded.

@@ -1,0 +1,106 @@
+package load
+
+import (
+	"context"
+	"maps"
+
+	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan"
+)
+
+// mains are the tables whose files a load's table remembers. The loader sees them as one
+// listing, in which a file that several branches of a union read comes once.
+type mains []*mainTable
+
+type mainTable struct {
+	query.Table
+	listed []scan.Entry
+	own    map[int]int // for each of its files in the listing, the place in listed
+}
+
+// newMains takes all tables if no main one has files. listed is as for [Describe].
+func newMains(q *query.Query, listed []scan.Entry) (all mains) {
+	tables := q.Mains()
+	if len(tables) == 0 {
+		tables = q.Tables
+	}
+	for _, t := range tables {
+		all = append(all, &mainTable{Table: t, listed: t.Files(), own: make(map[int]int)})
+	}
+	if listed != nil && all[0].Source == q.Tables[0].Source {
+		all[0].listed = listed
+	}
+	return all
+}
+
+func (all mains) entries() (entries []scan.Entry) {
+	for _, t := range all {
+		entries = append(entries, t.listed...)
+	}
+	return entries
+}
+
+// locate sets an origin's Listing and Path.
+func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
+	var hashes []func(context.Context) (string, error)
+	whole := &inventory.Listing{Hash: func(ctx context.Context, file int) (string, error) { return hashes[file](ctx) }}
+	earlier := make(map[string]int) // the files of the tables so far, by location
+	for _, t := range all {
+		l, listing, err := list(ctx, t.Table, t.listed)
+		if err != nil {
+			return err
+		}
+		added := make(map[string]int)
+		for i, f := range listing.Files {
+			at, isShared := earlier[f.Location]
+			if !isShared {
+				at = len(whole.Files)
+				whole.Files = append(whole.Files, f)
+				hashes = append(hashes, func(ctx context.Context) (string, error) { return listing.Hash(ctx, i) })
+			}
+			if _, isLink := added[f.Location]; !isLink {
+				added[f.Location] = at
+			}
+			t.own[at] = i
+		}
+		maps.Copy(earlier, added)
+		whole.Folders = append(whole.Folders, listing.Folders...)
+		o.Path += l.path
+		if whole.SizeAt == nil { // which takes what lies in another store to be still there
+			whole.SizeAt = listing.SizeAt
+		}
+	}
+	o.Listing = whole
+	return nil
+}
+
+// choose returns each table's share of some files of the listing, and finds which of those are empty.
+func (all mains) choose(ctx context.Context, listing *inventory.Listing, files []int) (map[*sql.Source][]int, error) {
+	shares := make(map[*sql.Source][]int)
+	for _, t := range all {
+		opened := make(map[string]int)
+		for i, entry := range t.Files() {
+			opened[entry.Path] = i
+		}
+		share, at := []int{}, []int(nil)
+		for _, file := range files {
+			own, isOwn := t.own[file]
+			if !isOwn {
+				continue
+			}
+			i, isOpened := opened[t.listed[own].Path]
+			if !isOpened {
+				return nil, inventory.ErrUnopened
+			}
+			share = append(share, i)
+			at = append(at, file)
+		}
+		shares[t.Source] = share
+		if err := MarkEmpty(ctx, t.Subset(share), listing, at); err != nil {
+			return nil, err
+		}
+	}
+	return shares, nil
+}

@@ -1,0 +1,75 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/query/logical"
+)
+
+// tolerate makes a bad row of each row of a main table that cannot be read or computed, where that
+// would stop the run. A lookup's still does, since other rows depend on it. Up to most bad
+// rows are held back for the operators that cannot pass them on.
+func tolerate(tree logical.Node, most int64) logical.Node {
+	if with, ok := tree.(*logical.With); ok {
+		return with.WithInputs([]logical.Node{tolerate(with.Body, most), with.Query})
+	}
+	top, limits := tree, false // the first node that makes rows of its own
+	for len(top.Inputs()) == 1 && !top.Properties().Blocks {
+		_, isLimit := top.(*logical.Limit)
+		limits = limits || isLimit
+		top = top.Inputs()[0]
+	}
+	switch {
+	case tree.Properties().Streams:
+		return tolerant(tree, most)
+	case top.Properties().Blocks:
+		return &logical.BadRows{Input: tolerant(tree, most), Release: logical.ReleaseEarly}
+	case limits: // LIMIT alone reads a number of rows that varies, so its bad rows would too
+		return tree
+	default: // a run that has stopped at a bad row has loaded some, which have to stay the first
+		return &logical.BadRows{Input: tolerant(tree, most), Release: logical.ReleaseLate}
+	}
+}
+
+func tolerant(node logical.Node, most int64) logical.Node {
+	inputs := slices.Clone(node.Inputs())
+	for i, input := range inputs {
+		if _, isUnion := node.(*logical.Union); i > 0 && !isUnion {
+			break
+		}
+		inputs[i] = tolerant(input, most)
+		if !passesBadRows(node) && givesBadRows(input) {
+			inputs[i] = &logical.BadRows{Input: inputs[i], Most: most}
+		}
+	}
+	switch n := node.(type) {
+	case *logical.Scan:
+		next := *n
+		next.Pushdown.Lenient = true
+		return &next
+	case *logical.Filter:
+		next := *n
+		next.Input, next.Tolerant = inputs[0], true
+		return &next
+	case *logical.Project:
+		next := *n
+		next.Input, next.Tolerant = inputs[0], true
+		return &next
+	default:
+		return node.WithInputs(inputs)
+	}
+}
+
+func passesBadRows(n logical.Node) bool {
+	switch n.(type) {
+	case *logical.Filter, *logical.Project, *logical.Union:
+		return true
+	default:
+		return false
+	}
+}
+
+func givesBadRows(n logical.Node) bool {
+	_, isScan := n.(*logical.Scan)
+	return isScan || passesBadRows(n)
+}
