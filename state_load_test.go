@@ -222,7 +222,7 @@ func TestStateGoesOnWhenRejectsAreAllowed(t *testing.T) {
 	f := newFeed(t, "SELECT k, count(*) FROM 't' WHERE v::INT > 0 GROUP BY k", "k")
 	f.add("1.csv", "k,v\na,01\nb,01\n")
 	f.load(plainly, 2, "a|1 b|1")
-	f.add("2.csv", "k,v\na,x\na,2\n")
+	f.add("2.csv", "k,v\na,2\na,x\n")
 	f.fail(plainly, "CAST")
 	f.load(sluice.Destination{MaxRejects: 1, Rejects: filepath.Join(t.TempDir(), "rejects")}, 1, "a|2 b|1")
 	f.load(plainly, 0, "a|2 b|1")
