@@ -31,6 +31,7 @@ type task struct {
 
 // schedule fills the queue, once.
 func (s *scanner) schedule(ctx context.Context) error {
+	s.addRuntimeFilters()
 	s.scheduling.Do(func() {
 		if s.pushed.Late != nil {
 			s.tasks, s.scheduleErr = lateTasks(ctx, s.pushed.Late)

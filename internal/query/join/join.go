@@ -178,9 +178,9 @@ func (p *plan) collect(ctx context.Context) (*store, *partitions, error) {
 	var parts *partitions
 	rows := p.newStore(p.BuildRows)
 	err := work.Run(ctx, p.workers, func(ctx context.Context, _ int) error {
-		var divider *divider
+		var divider *divider // once the worker has found that the rows do not fit
 		var memo storeMemo
-		keep := func(batch *vector.Batch) (err error) {
+		keep := func(batch *vector.Batch) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if parts == nil && p.Method < Partitioned && rows.reserve(batch) {
@@ -190,8 +190,7 @@ func (p *plan) collect(ctx context.Context) (*store, *partitions, error) {
 				parts = p.newPartitions(p.fanout())
 			}
 			divider = parts.newDivider(buildSide)
-			err = rows.drain(divider.add)
-			return err
+			return rows.drain(divider.add)
 		}
 		err := vector.Drain(ctx, p.Build.Input, func(batch *vector.Batch) error {
 			if divider == nil {

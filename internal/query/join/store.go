@@ -63,7 +63,7 @@ func (p *plan) newStore(expected func() int64) *store {
 // reserve reports whether there is memory for more rows, and for their part of the index. It
 // leaves some of the pool to the operators that the joined rows go through.
 func (s *store) reserve(batch *vector.Batch) bool {
-	more := batches.Size(batch.Columns, 0, batch.Len)
+	more := sampleSize(batch)
 	bytes, rows := more, s.rows+batch.Len
 	for i := range s.columns {
 		c := &s.columns[i]
@@ -191,12 +191,18 @@ func (s *store) drain(add func(*vector.Batch) error) error {
 
 // batchRows returns how many such rows make a batch, which is fewer if they are long.
 func batchRows(rows *vector.Batch) int {
-	const batchBytes, samples = 1 << 20, 64
-	bytes, step := 1, rows.Len/samples+1
+	const batchBytes = 1 << 20
+	return max(min(batchBytes*max(rows.Len, 1)/(sampleSize(rows)+1), vector.BatchRows), 1)
+}
+
+// sampleSize estimates the bytes of a flat copy of some rows, from a few of them.
+func sampleSize(rows *vector.Batch) (bytes int) {
+	const samples = 64
+	step := rows.Len/samples + 1
 	for row := 0; row < rows.Len; row += step {
 		bytes += step * batches.Size(rows.Columns, row, row+1)
 	}
-	return max(min(batchBytes*max(rows.Len, 1)/bytes, vector.BatchRows), 1)
+	return bytes
 }
 
 // putInOrder sorts rows by the numbers in their last column. Those come in long runs.

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/query/join"
 	"github.com/sluice/sluice/internal/query/logical"
-	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -29,6 +28,9 @@ var alones = map[logical.JoinKind][2]join.Alone{
 }
 
 func (r *Run) join(n *logical.Join) (_ vector.Stream, err error) {
+	if err := refuseNestedKeys(n); err != nil {
+		return nil, err
+	}
 	spec := join.Spec{
 		Pairs: n.Kind <= logical.SingleJoin, Single: n.Kind == logical.SingleJoin, Nearest: n.AsOf != nil, Ordered: n.Ordered,
 		In:      n.In && len(n.Keys) > 0 && n.Kind != logical.SemiJoin,
@@ -59,6 +61,16 @@ func (r *Run) join(n *logical.Join) (_ vector.Stream, err error) {
 	}
 	spec.Output, spec.Schema = joinOutput(n, probe, build)
 	return join.Join(spec), nil
+}
+
+func refuseNestedKeys(n *logical.Join) error {
+	compared := (&logical.Join{Keys: n.Keys, AsOf: n.AsOf}).Uses()
+	for _, column := range n.Left.Columns() {
+		if slices.Contains(compared, column.ID) && vector.KindOf(column.Type).Nested() {
+			return &expr.Error{Message: "a join cannot compare " + column.Name + ", which is nested"}
+		}
+	}
+	return nil
 }
 
 // buildsLeft follows the plan, except where only the right rows can be searched in good time.
@@ -93,11 +105,6 @@ func (r *Run) buildJoinSide(s *joinSide) error {
 	input, layout, err := r.input(s.node)
 	if err != nil {
 		return err
-	}
-	for _, key := range s.keys {
-		if field := input.Schema().Field(layout.Position(key)); vector.KindOf(field.Type).Nested() {
-			return &expr.Error{Message: "a join cannot compare " + field.Name + ", which is nested"}
-		}
 	}
 	s.stream, s.layout = input, logical.NewLayout(s.columns(), nil)
 	if slices.Equal(logical.IDs(s.columns()), logical.IDs(s.node.Columns())) {
@@ -140,94 +147,4 @@ func (r *Run) rowCounter(n logical.Node) func() int64 {
 		}
 	}
 	return nil
-}
-
-// joinBounds returns up to two comparisons of the sides, which an index can search by: that
-// of an ASOF join, and then those of the condition.
-func joinBounds(n *logical.Join, probe, build *joinSide) (bounds []join.Bound) {
-	const most = 2
-	for _, c := range inequalities(n.Condition, asOfComparison(n)) {
-		if len(bounds) == most {
-			break
-		}
-		bound := join.Bound{Above: c.Name[0] == '<', Strict: len(c.Name) == 1}
-		x, y := c.Args[0], c.Args[1]
-		if !probe.has(x) {
-			x, y, bound.Above = y, x, !bound.Above
-		}
-		if !probe.has(x) || !build.has(y) {
-			continue
-		}
-		// Where they are converted, values that differ may become equal.
-		t, converts := commonType(n, x, y)
-		if t == nil {
-			continue
-		} else if converts {
-			x, y, bound.Strict = sql.Cast(x, t), sql.Cast(y, t), false
-		}
-		bound.Probe, bound.Build = probe.place(x, t), build.place(y, t)
-		bounds = append(bounds, bound)
-	}
-	return bounds
-}
-
-func asOfComparison(n *logical.Join) []*sql.Expr {
-	if n.AsOf == nil {
-		return nil
-	}
-	return []*sql.Expr{sql.Call(n.AsOf.Operator, sql.ColAt(int(n.AsOf.Left)), sql.ColAt(int(n.AsOf.Right)))}
-}
-
-// inequalities appends those that must hold for e, which may be nil, to be TRUE.
-func inequalities(e *sql.Expr, list []*sql.Expr) []*sql.Expr {
-	if e == nil || e.Kind != sql.KindCall {
-		return list
-	}
-	switch e.Name {
-	case "and":
-		for _, operand := range e.Args {
-			list = inequalities(operand, list)
-		}
-	case "between":
-		list = append(list, sql.Call(">=", e.Args[0], e.Args[1]), sql.Call("<=", e.Args[0], e.Args[2]))
-	case "<", "<=", ">", ">=":
-		list = append(list, e)
-	}
-	return list
-}
-
-// commonType returns the type in which two expressions compare, or nil if an index cannot.
-func commonType(n *logical.Join, x, y *sql.Expr) (_ arrow.DataType, converts bool) {
-	layout := logical.NewLayout(slices.Concat(n.Left.Columns(), n.Right.Columns()), nil)
-	var types []arrow.DataType
-	for _, e := range []*sql.Expr{x, y, sql.Call("coalesce", x, y)} {
-		bound, err := layout.Bind(e)
-		if err != nil || vector.KindOf(bound.Type()).Nested() {
-			return nil, false
-		}
-		types = append(types, bound.Type())
-	}
-	switch isText := func(t arrow.DataType) bool { return vector.KindOf(t) == vector.Bytes }; {
-	case arrow.TypeEqual(types[0], types[1]):
-		return types[0], false
-	case slices.ContainsFunc(types, isText):
-		return nil, false
-	}
-	return types[2], true
-}
-
-// has reports whether e reads columns of the side, and no others.
-func (s *joinSide) has(e *sql.Expr) bool {
-	ids, own := logical.ColumnsOf(e), s.node.Columns()
-	return len(ids) > 0 && !slices.ContainsFunc(ids, func(id logical.ColumnID) bool { return logical.Position(own, id) < 0 })
-}
-
-// place returns the position of an expression among the items, which it joins unless it is a column.
-func (s *joinSide) place(e *sql.Expr, t arrow.DataType) int {
-	if e.Kind == sql.KindColumn {
-		return logical.Position(s.columns(), logical.ColumnID(e.Index))
-	}
-	const unnamed = -1 // since nothing refers to it
-	s.items = append(s.items, logical.Item{Column: logical.Column{ID: unnamed, Field: arrow.Field{Type: t, Nullable: true}}, Expr: e})
-	return len(s.items) - 1
 }

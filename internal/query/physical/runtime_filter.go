@@ -73,7 +73,8 @@ func (r *Run) pushFilter(filter *join.Filter, n logical.Node, keys []logical.Col
 
 // pushThroughJoin may leave a row of an outer join without its match. It then has NULL keys, and goes too.
 func (r *Run) pushThroughJoin(filter *join.Filter, n *logical.Join, keys []logical.ColumnID) {
-	if n.Kind == logical.SingleJoin {
+	pairs := &logical.Join{Left: n.Left, Right: n.Right}
+	if n.Kind == logical.SingleJoin || n.Condition != nil && canFail(pairs, n.Condition) {
 		return
 	}
 	// Matching rows agree in the join's keys, so what holds for one side's holds for the other's.
