@@ -39,7 +39,7 @@ func (e *Evaluator) Eval(batch *vector.Batch) (*vector.Batch, error) {
 		if e.out.Columns[i] = root.eval(); root.failed != nil {
 			return nil, explain(root, int(firstOne(root.failed)))
 		}
-		if root.out.Kind.Nested() { // few stages expect such values in a dictionary
+		if root.node.kind == sql.KindCall && root.out.Kind.Nested() { // few stages expect such values in a dictionary
 			e.out.Columns[i] = root.flat()
 		}
 	}
