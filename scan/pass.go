@@ -3,7 +3,6 @@ package scan
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -33,9 +32,6 @@ func (s *source) newPass(ctx context.Context, r io.Reader, release func(), later
 			s.format, s.isBlank = &later[0], declined.IsBlank
 		}
 		p.Sequence, err = s.format.OpenSequence(declined.Rest, options)
-		if err != nil && len(later) > 0 && declined.Hint != "" {
-			err = fmt.Errorf("%w%s", err, declined.Hint)
-		}
 	}
 	if err != nil {
 		release()

@@ -9,6 +9,7 @@ package json
 import (
 	"bytes"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -66,8 +67,8 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		in.Close()
 		return nil, err
 	}
-	if text := skipBlank(in.Head); r != io.Reader(in) && (asksForCSV(options.Text) || !isJSON(text)) {
-		return nil, &guess.Declined{Rest: in, IsBlank: in.Whole && len(text) == 0, Hint: hintFor(text)}
+	if text := skipBlank(in.Head); r != io.Reader(in) && !isJSON(text, options.Text) {
+		return nil, &guess.Declined{Rest: in, IsBlank: in.Whole && len(text) == 0}
 	}
 	if err := readHead(in, sizes); err != nil {
 		in.Close()
@@ -91,24 +92,24 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	return s, nil
 }
 
-// asksForCSV reports whether the options read a file as CSV though it starts like JSON.
-func asksForCSV(o scan.TextOptions) bool {
-	return o.Delimiter != 0 || o.LongDelimiter != "" || o.Dump || o.Skip > 0
+// isJSON tells JSON from CSV. It also takes lines of objects below a cut one, or below a few others if
+// CSV would fail on them. Some options have a file read as CSV though it starts like JSON.
+func isJSON(text []byte, o scan.TextOptions) bool {
+	const mostLines = 5
+	if o.Delimiter != 0 || o.LongDelimiter != "" || o.Dump || o.Skip > 0 {
+		return false
+	} else if second := skipSpaces(text, 1); second < len(text) &&
+		slices.Contains([]string{`{"`, "{}", "[{", "[]"}, string([]byte{text[0], text[second]})) {
+		return true
+	}
+	lines := bytes.SplitN(text, []byte{'\n'}, mostLines+1)
+	return o.QuoteInUse() == '"' && o.Comment == "" && slices.ContainsFunc(lines[1:min(len(lines), mostLines)], func(line []byte) bool {
+		breaksCSV := (bytes.Contains(line, []byte(`,"`)) || bytes.Contains(line, []byte(`, "`))) && !bytes.ContainsAny(line, ";\t|\x01")
+		return bytes.HasPrefix(line, []byte(`{"`)) && endsObject(line) && (breaksCSV || endsObject(lines[0]))
+	})
 }
 
-// hintFor knows JSON below a few other lines.
-func hintFor(text []byte) string {
-	const mostLines = 5
-	if startsJSON(text) {
-		return ""
-	}
-	for range mostLines {
-		if _, text, _ = bytes.Cut(text, []byte{'\n'}); startsJSON(text) {
-			return ". Or, if the file is JSON, remove the lines above the JSON, which make it CSV"
-		}
-	}
-	return ""
-}
+func endsObject(line []byte) bool { return bytes.HasSuffix(bytes.TrimSpace(line), []byte{'}'}) }
 
 // readHead reads the start of the sample, and more if no row ends in that.
 func readHead(in *textfile.Input, sizes sizes) error {

@@ -3,7 +3,6 @@ package json
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan/internal/textfile"
@@ -20,18 +19,6 @@ const (
 
 // A span is the bytes or the items [start, end).
 type span struct{ start, end uint32 }
-
-// isJSON also takes a text whose first line has lost its start.
-func isJSON(text []byte) bool {
-	first, rest, _ := bytes.Cut(text, []byte{'\n'})
-	return startsJSON(text) || bytes.HasSuffix(bytes.TrimSpace(first), []byte{'}'}) && bytes.HasPrefix(rest, []byte(`{"`))
-}
-
-// startsJSON reports whether a text starts with an object, or with an array of them.
-func startsJSON(text []byte) bool {
-	second := skipSpaces(text, 1)
-	return second < len(text) && slices.Contains([]string{`{"`, "{}", "[{", "[]"}, string([]byte{text[0], text[second]}))
-}
 
 // formOf also returns where the first row may start.
 func formOf(head []byte) (_ form, start int) {

@@ -37,8 +37,7 @@ type Text interface {
 // The next format gets Rest. If there is none, the same one does, and then accepts it.
 type Declined struct {
 	Rest    io.Reader
-	IsBlank bool   // whether the file has only white space, and so suits any format of text
-	Hint    string // to add if the next format refuses it too
+	IsBlank bool // whether the file has only white space, and so suits any format of text
 }
 
 func (*Declined) Error() string { return "the text is of another format" }
