@@ -106,45 +106,55 @@ func reachesHidden(ctx context.Context, j *sqljob.Job, inbound []foreignKey) (bo
 	if err != nil {
 		return false, err
 	}
-	var explained int
+	var explained int64
 	if strings.Contains(version[0][0], "MariaDB") {
 		itself, err := j.Query(ctx, selfCascadeQuery, j.Table.Bare)
 		if err != nil {
 			return false, err
 		}
 		explained, err = openedByDeleting(ctx, j, j.Staged)
-		return opened > explained+len(itself), err
+		return opened > explained+int64(len(itself)), err
 	}
 	err = unchecked(ctx, j, func() (err error) {
 		explained, err = openedByDeleting(ctx, j, j.Table)
 		return err
 	})
-	return opened > explained+len(slices.DeleteFunc(slices.Clone(inbound), foreignKey.isToItself)), err
+	children := slices.DeleteFunc(slices.Clone(inbound), foreignKey.isToItself)
+	return opened > explained+int64(len(children)), err
 }
 
 func (key foreignKey) isToItself() bool { return key.child == key.parent }
 
 // openedByDeleting counts the tables that the server opens to delete no row, and to tell the count.
-func openedByDeleting(ctx context.Context, c sqljob.Conn, table sqljob.Name) (int, error) {
-	var counts [2]int // the first DELETE may also open the server's statistics
+func openedByDeleting(ctx context.Context, c sqljob.Conn, table sqljob.Name) (int64, error) {
+	var counts [2]int64 // the first DELETE may also open the server's statistics
 	for i := range counts {
-		if _, err := c.Exec(ctx, "DELETE FROM "+table.Quoted+" WHERE FALSE"); err != nil {
-			return 0, err
+		_, err := c.Exec(ctx, "DELETE FROM "+table.Quoted+" WHERE FALSE")
+		if err == nil {
+			counts[i], err = sumOf(ctx, c, "Table_open_cache_hits", "Table_open_cache_misses")
 		}
-		rows, err := c.Query(ctx, "SHOW SESSION STATUS WHERE variable_name IN ('Table_open_cache_hits', 'Table_open_cache_misses')")
 		if err != nil {
 			return 0, err
-		}
-		for _, row := range rows {
-			n, _ := strconv.Atoi(row[1])
-			counts[i] += n
 		}
 	}
 	return counts[1] - counts[0], nil
 }
 
+// sumOf adds two of the server's counters. One that it lacks is 0.
+func sumOf(ctx context.Context, c sqljob.Conn, a, b string) (sum int64, err error) {
+	rows, err := c.Query(ctx, "SHOW SESSION STATUS WHERE variable_name IN (?, ?)", a, b)
+	for _, row := range rows {
+		n, _ := strconv.ParseInt(row[1], 10, 64)
+		sum += n
+	}
+	return sum, err
+}
+
 // tryDeleting deletes the rows that lose a unique key, and undoes that. So a hidden foreign
 // key that restricts gets to forbid it. A visible one would forbid more than it has to.
+//
+// Where InnoDB cascades by itself, as before MySQL 9.6, only its count of changed rows shows that.
+// The count is the whole server's, so it proves a cascade if it repeats, and is less without the checks.
 func tryDeleting(ctx context.Context, j *sqljob.Job, indexes []index, inbound []foreignKey) error {
 	unique := slices.DeleteFunc(indexes, func(x index) bool { return !x.isUnique })
 	if len(unique) == 0 || slices.ContainsFunc(inbound, foreignKey.isToItself) {
@@ -154,10 +164,40 @@ func tryDeleting(ctx context.Context, j *sqljob.Job, indexes []index, inbound []
 	if len(inbound) > 0 {
 		loses = losesAll
 	}
-	for _, sql := range []string{"SAVEPOINT sluice", "DELETE FROM " + j.Table.Quoted + " WHERE " + loses(unique), "ROLLBACK TO SAVEPOINT sluice"} {
-		if _, err := j.Exec(ctx, sql); err != nil {
-			return err
-		}
+	statement := "DELETE FROM " + j.Table.Quoted + " WHERE " + loses(unique)
+	first, err := changedBeside(ctx, j, statement)
+	if err != nil || first <= 0 {
+		return err
 	}
-	return nil
+	if again, err := changedBeside(ctx, j, statement); err != nil || again != first {
+		return err
+	}
+	return unchecked(ctx, j, func() error {
+		byTriggers, err := changedBeside(ctx, j, statement)
+		if err == nil && byTriggers < first {
+			return errHiddenChild
+		}
+		return err
+	})
+}
+
+// changedBeside runs a statement and undoes it. It returns how many other rows InnoDB changed meanwhile.
+func changedBeside(ctx context.Context, c sqljob.Conn, statement string) (int64, error) {
+	if _, err := c.Exec(ctx, "SAVEPOINT sluice"); err != nil {
+		return 0, err
+	}
+	before, err := sumOf(ctx, c, "Innodb_rows_deleted", "Innodb_rows_updated")
+	if err != nil {
+		return 0, err
+	}
+	own, err := c.Exec(ctx, statement)
+	if err != nil {
+		return 0, err
+	}
+	after, err := sumOf(ctx, c, "Innodb_rows_deleted", "Innodb_rows_updated")
+	if err != nil {
+		return 0, err
+	}
+	_, err = c.Exec(ctx, "ROLLBACK TO SAVEPOINT sluice")
+	return after - before - own, err
 }

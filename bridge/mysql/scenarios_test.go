@@ -142,3 +142,8 @@ func (s server) passingFaults(t *testing.T) {
 	fixture.Must(0, clerk.load(t, fixture.Counting(100), to))
 	s.Want(t, "SELECT count(*), count(DISTINCT n) FROM t", "100|100")
 }
+
+// InnoDB then enforces foreign keys itself, as in MySQL 8.
+func TestNativeForeignKeys(t *testing.T) {
+	server{Database: dbtest.MySQL(t, "--loose-innodb-native-foreign-keys=ON")}.scenarios(t)
+}

@@ -31,12 +31,12 @@ func MariaDB(t testing.TB) Database {
 	return startMySQL(t, []string{"mariadb-install-db", "--skip-test-db"}, []string{program}, "--innodb-log-file-size=32M")
 }
 
-// MySQL starts conda-forge's MySQL 9.
-func MySQL(t testing.TB) Database {
+// MySQL starts conda-forge's MySQL 9, with any further options.
+func MySQL(t testing.TB, options ...string) Database {
 	t.Helper()
 	program := filepath.Join(installed(t, "mysql-9.6"), "bin", "mysqld")
 	serve := []string{program, "--mysqlx=OFF", "--sync-binlog=0", "--secure-file-priv=" + os.TempDir()} // for INTO OUTFILE
-	return startMySQL(t, []string{program, "--initialize-insecure"}, serve,
+	return startMySQL(t, []string{program, "--initialize-insecure"}, append(serve, options...),
 		"--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF")
 }
 
