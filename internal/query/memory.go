@@ -35,23 +35,30 @@ func Fitted(o physical.Env, columns int) physical.Env {
 // fewer of them, who take up to half unless one needs more.
 func (q *Query) fit(ctx context.Context) (err error) {
 	env := q.env
-	if q.latest, err = q.Build(); err != nil || env.Memory <= 0 || q.latest.Scan == nil {
+	if q.latest, err = q.Build(); err != nil || env.Memory <= 0 {
 		return err
 	}
-	q.env = Fitted(env, q.latest.Scan.Schema().NumFields())
-	reader, err := q.latest.Scan.ReaderMemory(ctx, max(env.Memory/8/int64(q.env.Workers), memory.Trivial))
-	if err != nil {
-		return err
-	}
-	if reader > memory.Trivial {
-		if needed := reader + reader/3; needed > env.Memory {
-			return &scan.Error{Path: q.Table.Path(), Err: fmt.Errorf("a page and the dictionary of each column that is "+
-				"read take about %dMB; pass --memory %dMB or more, or read fewer columns", reader/1e6, needed/1e6+1)}
+	for table, s := range q.latest.Scans() {
+		if err := q.fitReaders(ctx, table, s); err != nil {
+			return err
 		}
-		q.env.Workers = int(min(int64(q.env.Workers), max(env.Memory/2/reader, 1)))
 	}
 	if q.env.Workers < env.Workers {
 		q.latest, err = q.Build()
 	}
 	return err
+}
+
+func (q *Query) fitReaders(ctx context.Context, table *scan.Table, s scan.PlannedScan) error {
+	q.env = Fitted(q.env, s.Schema().NumFields())
+	reader, err := s.ReaderMemory(ctx, max(q.env.Memory/8/int64(q.env.Workers), memory.Trivial))
+	if err != nil || reader <= memory.Trivial {
+		return err
+	}
+	if needed := reader + reader/3; needed > q.env.Memory {
+		return &scan.Error{Path: table.Path(), Err: fmt.Errorf("a page and the dictionary of each column that is "+
+			"read take about %dMB; pass --memory %dMB or more, or read fewer columns", reader/1e6, needed/1e6+1)}
+	}
+	q.env.Workers = int(min(int64(q.env.Workers), max(q.env.Memory/2/reader, 1)))
+	return nil
 }

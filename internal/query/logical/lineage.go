@@ -98,7 +98,7 @@ func keepColumns(e *sql.Expr, keeps func(*sql.Expr) bool) *sql.Expr {
 // takesRowsAlone reports whether what a block makes of a row does not depend on any other.
 func takesRowsAlone(s *sql.Query) bool {
 	isScalar := func(e *sql.Expr) bool {
-		return e.Kind != sql.KindCall || sql.IsSyntax(e.Name) || slices.Contains(expr.Functions(), e.Name)
+		return e.Kind != sql.KindCall || e.Window == nil && (sql.IsSyntax(e.Name) || slices.Contains(expr.Functions(), e.Name))
 	}
 	picks := s.Limit != nil || s.Offset != nil || s.Qualify != nil || s.DistinctOn != nil
 	return !groups(s) && !picks && !slices.ContainsFunc(s.Items, func(item sql.Item) bool {
@@ -114,6 +114,8 @@ func columnBehind(s *sql.Query, column *sql.Expr) *sql.Expr {
 		switch e := withTables(item.Expr, s.From); {
 		case e == nil && item.Table != nil:
 			found = append(found, &sql.Expr{Kind: sql.KindColumn, Name: column.Name, Table: item.Table.Name, Index: -1})
+		case e == nil && len(sql.Leaves(s.From)) > 1: // of which several may have the name
+			return unknownColumn
 		case e == nil:
 			found = append(found, column)
 		case isIt(nameOfItem(e, item.Alias)):

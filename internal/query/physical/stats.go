@@ -1,9 +1,22 @@
 package physical
 
 import (
+	"iter"
+
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 )
+
+// Scans yields each scan of the run, with its table.
+func (r *Run) Scans() iter.Seq2[*scan.Table, scan.PlannedScan] {
+	return func(yield func(*scan.Table, scan.PlannedScan) bool) {
+		for n, s := range r.scans {
+			if !yield(n.(*logical.Scan).Table, s) {
+				return
+			}
+		}
+	}
+}
 
 // Stats counts what the run has read so far, of all its tables.
 func (r *Run) Stats() (all scan.Stats) {
@@ -24,10 +37,10 @@ func (r *Run) Stats() (all scan.Stats) {
 // Done estimates the share of its input that the run has read, or returns 0. Each table counts by its bytes.
 func (r *Run) Done() float64 {
 	var done, all float64
-	for n, s := range r.scans {
+	for table, s := range r.Scans() {
 		bytes := 1.0
 		if len(r.scans) > 1 {
-			for _, file := range n.(*logical.Scan).Table.Files() {
+			for _, file := range table.Files() {
 				bytes += float64(max(file.Size, 0))
 			}
 		}
