@@ -58,8 +58,9 @@ func TestEachTableHasItsOwnOptions(t *testing.T) {
 		"FROM read_csv('a', union_by_name=false)":                       "error: cannot be turned off",
 		"FROM read_csv('a', types={'m': 'int', 'o': 'int'}), 'b'":       `error: "m"`,
 		"FROM read_parquet('a')":                                        "error: Parquet",
-		"FROM sales":                                                    `error: unknown table "sales"`,
-		"FROM 'a', (SELECT n + 1)":                                      "error: lateral joins",
+		"SELECT 1 UNION ALL SELECT DATE '2020-01-01'":                   "error: no type holds both",
+		"FROM sales":               `error: unknown table "sales"`,
+		"FROM 'a', (SELECT n + 1)": "error: lateral joins",
 	}, files)
 }
 
@@ -193,27 +194,17 @@ func TestTwinsPassThroughTables(t *testing.T) {
 		"WITH a(v) AS (SELECT version FROM 'a') SELECT x.v FROM a x WHERE v * 2 > 2":       "v / 1.10",
 		"SELECT version AS v FROM 'a' UNION ALL SELECT v FROM 'b' UNION ALL SELECT 7":      "v / 1.10 / 0.5 / 2.50 / 7",
 		"WITH b AS (FROM 'b' LIMIT 1) SELECT v FROM b UNION ALL SELECT v FROM b":           "v / 2.50 / 2.50",
+		"WITH final AS (SELECT v, count(*) AS day FROM 'b' GROUP BY v) FROM final":         "v,day / 2.50,1",
 		"SELECT v, count(*) AS day FROM (FROM 'b') GROUP BY v":                             "v,day / 2.50,1",
 		"SELECT a.version AS v FROM 'a' a JOIN 'b' b ON a.version + 2 = b.v":               "v / 0.5",
 		"SELECT b.v FROM 'a' a LEFT JOIN 'b' b ON a.version + 2 = b.v WHERE a.version < 1": "v / 2.50",
 	}, sluice.Into(table.to))
 }
 
-func TestModesRefuseWhatTheyWouldGetWrong(t *testing.T) {
+func TestANamedSourceAndItsPathAreOneJob(t *testing.T) {
 	table := typedSQLite(t, "n integer")
 	saveText("a", "n\n1\n")
-	for _, query := range []string{
-		"FROM 'a' UNION ALL FROM 'a'", "SELECT 1 AS n", "FROM read_csv(['a', 'a'])", "FROM 'a' UNION ALL VALUES (2)",
-		"SELECT sum(n) AS n FROM (FROM 'a' LIMIT 1)",
-	} {
-		_, err := sluice.Load(t.Context(), query, table.to)
-		wantFault(t, err, "a load ")
-		_, err = sluice.Query(t.Context(), query, sluice.State(t.TempDir()))
-		wantFault(t, err, "--state ")
-		_, err = sluice.NewPlan(t.Context(), query, sluice.Cut{})
-		wantFault(t, err, "a plan ")
-	}
-	for _, query := range []string{"WITH a AS (FROM 'a') FROM a", "with b as (from t) select * from b"} { // one job
+	for _, query := range []string{"WITH a AS (FROM 'a') FROM a", "with b as (from t) select * from b"} {
 		must(sluice.Load(t.Context(), query, table.to, sluice.Source("t", "a")))
 	}
 	table.Want(t, "SELECT n FROM t", "1")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -55,6 +56,11 @@ func newBinder(tables Tables, options Options) *binder {
 func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
 	b := newBinder(tables, options)
 	b.stars = starredSources(s)
+	for _, table := range tables {
+		if inner := core(s); inner != s && slices.ContainsFunc(table.Schema().Fields(), twin.Is) {
+			s = inner // only the root's groups can go by twins
+		}
+	}
 	r, err := b.query(s, nil, true)
 	return b.withShared(r.node), b.hintAtSample(err)
 }

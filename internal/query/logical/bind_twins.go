@@ -141,7 +141,7 @@ func (b *binder) noteTwins(all []Column) []Column {
 // passTwins has the twins go along with the columns that a subquery passes on, if they may.
 func (p *projection) passTwins(may bool) {
 	for _, item := range p.Items {
-		if item.Expr.Kind != sql.KindColumn {
+		if item.Expr.Kind != sql.KindColumn || Position(p.outer, item.ID) >= 0 && Position(p.Input.Columns(), item.ID) < 0 {
 			continue
 		}
 		var passed []Column

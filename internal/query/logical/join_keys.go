@@ -79,8 +79,10 @@ func comparedAs(a, b arrow.DataType) arrow.DataType {
 		return a
 	case a.ID() == arrow.BOOL:
 		return commonType(arrow.PrimitiveTypes.Uint8, b)
-	default:
+	case b.ID() == arrow.BOOL:
 		return commonType(a, arrow.PrimitiveTypes.Uint8)
+	default:
+		return nil
 	}
 }
 

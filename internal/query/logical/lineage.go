@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -138,29 +139,40 @@ func nameOfItem(e *sql.Expr, alias string) string {
 	return e.String()
 }
 
-// namesDownTo follows a column of a FROM to a source, as long as it may be passed on unchanged.
-// It returns the column's names on the way, the source's last, or else nil.
-func namesDownTo(source *sql.Source, from sql.Table, column *sql.Expr) []string {
+// A descent follows a column to a source, as long as it may be passed on unchanged.
+type descent struct {
+	source *sql.Source
+	tried  map[namedIn]bool // since a WITH may be reached in very many ways
+}
+
+type namedIn struct {
+	query *sql.Query
+	name  string
+}
+
+// names returns those that a column of a FROM has on the way, the source's last, or else nil.
+func (d descent) names(from sql.Table, column *sql.Expr) []string {
 	var below []string
 	switch t := from.(type) {
 	case *sql.Source:
-		if t == source {
+		if t == d.source {
 			return []string{column.Name}
 		}
 	case *sql.Aliased:
 		if column.Table == "" || strings.EqualFold(column.Table, t.Name) {
-			below = namesDownTo(source, t.Table, beforeRenaming(t.Table, t.Columns, column.Name))
+			below = d.names(t.Table, beforeRenaming(t.Table, t.Columns, column.Name))
 		}
 	case *sql.Join:
-		if below = namesDownTo(source, t.Left, column); below == nil {
-			below = namesDownTo(source, t.Right, column)
+		if below = d.names(t.Left, column); below == nil {
+			below = d.names(t.Right, column)
 		}
 	case *sql.Subquery:
 		if t.With != nil && t.With.Columns != nil {
 			column = beforeRenaming(&sql.Subquery{Query: t.Query}, t.With.Columns, column.Name)
 		}
-		if !groups(t.Query) && reads(t.Query.From, source, map[*sql.With]bool{}) {
-			below = namesDownTo(source, t.Query.From, selected(t.Query, column.Name))
+		if step := (namedIn{t.Query, column.Name}); !groups(t.Query) && !d.tried[step] {
+			d.tried[step] = true
+			below = d.names(t.Query.From, selected(t.Query, column.Name))
 		}
 	case *sql.SetOperation:
 		at := positionIn(t.Operands[0], column.Name)
@@ -170,7 +182,7 @@ func namesDownTo(source *sql.Source, from sql.Table, column *sql.Expr) []string 
 				own = sql.Col(nameOfItem(operand.Items[at].Expr, operand.Items[at].Alias))
 			}
 			if below == nil && t.Operator == "UNION" && t.All {
-				below = namesDownTo(source, &sql.Subquery{Query: operand}, own)
+				below = d.names(&sql.Subquery{Query: operand}, own)
 			}
 		}
 	}
@@ -178,22 +190,6 @@ func namesDownTo(source *sql.Source, from sql.Table, column *sql.Expr) []string 
 		return nil
 	}
 	return append([]string{column.Name}, below...)
-}
-
-// reads reports whether a source lies below a FROM. seen has the WITHs that are known not to have it.
-func reads(from sql.Table, source *sql.Source, seen map[*sql.With]bool) bool {
-	return slices.ContainsFunc(sql.Leaves(from), func(leaf sql.Table) bool {
-		switch t := leaf.(type) {
-		case *sql.Subquery:
-			isNew := t.With == nil || !seen[t.With]
-			seen[t.With] = true
-			return isNew && reads(t.Query.From, source, seen)
-		case *sql.SetOperation:
-			return slices.ContainsFunc(t.Operands, func(operand *sql.Query) bool { return reads(operand.From, source, seen) })
-		default:
-			return leaf == source
-		}
-	})
 }
 
 func positionIn(s *sql.Query, name string) int {
@@ -219,4 +215,18 @@ func beforeRenaming(t sql.Table, names []string, name string) *sql.Expr {
 		name = nameOfItem(sub.Query.Items[at].Expr, sub.Query.Items[at].Alias)
 	}
 	return sql.Col(name)
+}
+
+// core returns the block that a statement's last "SELECT * FROM final" only hands on, or else the statement.
+func core(s *sql.Query) *sql.Query {
+	from := s.From
+	if aliased, ok := from.(*sql.Aliased); ok && aliased.Columns == nil {
+		from = aliased.Table
+	}
+	sub, ok := from.(*sql.Subquery)
+	if !ok || sub.With != nil && (sub.With.Uses > 1 || sub.With.Columns != nil) || !takesRowsAlone(s) || s.Where != nil || s.OrderBy != nil ||
+		len(s.Items) > 1 || !reflect.ValueOf(s.Items[0]).IsZero() {
+		return s
+	}
+	return core(sub.Query)
 }

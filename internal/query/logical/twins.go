@@ -37,6 +37,7 @@ func argumentOf(item *sql.Expr, functions ...string) *sql.Expr {
 // each of its columns, with Into and Kind.
 func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Twin) {
 	used, usesAll := namesInUse(s)
+	s = core(s)
 	items := itemsOf(s)
 	hasStar := slices.ContainsFunc(s.Items, func(item sql.Item) bool { return item.Expr == nil })
 	sortsByPlace := slices.ContainsFunc(s.OrderBy, func(o sql.Order) bool { return o.Expr == nil || !hasColumn(o.Expr) })
@@ -54,7 +55,7 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 		default:
 			continue
 		}
-		names := namesDownTo(source, s.From, column)
+		names := descent{source, map[namedIn]bool{}}.names(s.From, column)
 		if names == nil {
 			continue
 		}
@@ -78,12 +79,12 @@ var defaultName = regexp.MustCompile(`(?i)^column\d+$`)
 // TakesNames reports whether a file without a header may get the names of a table's columns: whether
 // the query has a star, and neither it nor the table has the names that such a file otherwise gets.
 func TakesNames(s *sql.Query, table []string) bool {
-	if sources := s.Sources(); len(sources) != 1 || !slices.Equal(sql.Leaves(s.From), []sql.Table{sources[0]}) {
+	if sources := s.Sources(); len(sources) != 1 || !slices.Equal(sql.Leaves(core(s).From), []sql.Table{sources[0]}) {
 		return false
 	}
 	used, _ := namesInUse(s)
 	names, hasStar := slices.AppendSeq(slices.Clone(table), maps.Keys(used)), false
-	for _, item := range itemsOf(s) {
+	for _, item := range itemsOf(core(s)) {
 		hasStar = hasStar || item.Expr == nil
 		for _, e := range append(slices.Clip(item.Exclude), item.Expr) {
 			if e != nil && passedOn(e) != nil {
@@ -127,12 +128,14 @@ func namesInUse(s *sql.Query) (used map[string]bool, usesAll bool) {
 				exprs, joins = append(append(exprs, t.On), t.Using...), append(joins, t.Left, t.Right)
 				usesAll = usesAll || t.Natural
 			case *sql.Aliased:
-				joins = append(joins, t.Table)
+				joins, usesAll = append(joins, t.Table), usesAll || t.Columns != nil
+			case *sql.Subquery:
+				usesAll = usesAll || t.With != nil && t.With.Columns != nil
 			case *sql.SetOperation:
 				usesAll = true
 			}
 		}
-		usesAll = usesAll || block != s && (groups(block) || block.OrderBy != nil)
+		usesAll = usesAll || block != core(s) && (groups(block) || block.OrderBy != nil)
 		for _, e := range exprs {
 			find(withTables(e, block.From), func(e *sql.Expr) bool {
 				if _, name, ok := e.Qualified(); ok {
