@@ -30,7 +30,7 @@ func (p *plan) spill(ctx context.Context, parts *partitions) (vector.Stream, err
 	account := p.Workspace.Account
 	room := max(min(account.Available()/2, account.Limit()/3), p.Share)
 	account.Grow(room)
-	var result vector.Stream = &spilled{plan: p, all: parts.all, room: min(room/int64(p.workers), mostBytes)}
+	var result vector.Stream = &spilled{plan: p, all: parts.all, room: min(room/int64(p.workers)+1, mostBytes)}
 	if p.Ordered {
 		result = p.restoreOrder(result, schema)
 	}
