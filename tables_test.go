@@ -187,10 +187,11 @@ func TestNoTableIsReplacedByTheOutput(t *testing.T) {
 
 func TestTwinsPassThroughTables(t *testing.T) {
 	table := typedSQLite(t, "v text, day text")
-	saveText("a", "version,day\n1.10,03/04/2020\n0.5,05/06/2020\n")
+	saveText("a", "version\n1.10\n0.5\n")
+	saveText("days", "version,day\n1.10,03/04/2020\n0.5,05/06/2020\n")
 	saveText("b", "v,n\n2.50,1\n")
 	expectLines(t, map[string]string{
-		"WITH a AS (SELECT version AS v, day FROM 'a' WHERE version > 1) FROM a":           "v,day / 1.10,03/04/2020",
+		"WITH a AS (SELECT version AS v, day FROM 'days' WHERE version > 1) FROM a":        "v,day / 1.10,03/04/2020",
 		"WITH a(v) AS (SELECT version FROM 'a') SELECT x.v FROM a x WHERE v * 2 > 2":       "v / 1.10",
 		"SELECT version AS v FROM 'a' UNION ALL SELECT v FROM 'b' UNION ALL SELECT 7":      "v / 1.10 / 0.5 / 2.50 / 7",
 		"WITH b AS (FROM 'b' LIMIT 1) SELECT v FROM b UNION ALL SELECT v FROM b":           "v / 2.50 / 2.50",
