@@ -39,7 +39,7 @@ func LiftKeys(j *Join, next *ColumnID) *Join {
 		}
 	}
 	lifted.Left, lifted.Right = left.node(), right.node()
-	lifted.Keys, lifted.Condition = append(keys, j.Keys...), nil
+	lifted.Keys, lifted.Condition = slices.Concat(keys, j.Keys), nil
 	if rest != nil {
 		lifted.Condition = sql.Chain("and", rest)
 	}

@@ -268,9 +268,9 @@ func (a *Aggregate) InputMeanings() map[ColumnID]string {
 
 // encodeInput gives a struct's field one name, whether it is read alone or with the struct.
 func encodeInput(e *sql.Expr) string {
-	var join func(e *sql.Expr) (*sql.Expr, error)
-	join = func(e *sql.Expr) (*sql.Expr, error) {
-		e, _ = mapChildren(e, join)
+	var join func(e *sql.Expr) *sql.Expr
+	join = func(e *sql.Expr) *sql.Expr {
+		e, _ = mapChildren(e, func(child *sql.Expr) (*sql.Expr, error) { return join(child), nil })
 		if e.Kind == sql.KindCall && e.Name == "." && len(e.Args) == 2 && e.Args[0].Kind == sql.KindColumn {
 			field, _ := e.Args[1].Value.([]byte)
 			e = sql.Col(e.Args[0].Name + "." + string(field))
@@ -280,11 +280,10 @@ func encodeInput(e *sql.Expr) string {
 		} else if e.Kind == sql.KindColumn {
 			e = sql.Col(e.Name)
 		}
-		return e, nil
+		return e
 	}
 	if n := len(e.Args); e.Name == "and" && n > 1 && encode(e.Args[n-1]) == "bool:true" { // which only makes a filter a condition
 		e = sql.Chain("and", e.Args[:n-1])
 	}
-	e, _ = join(e)
-	return encode(e)
+	return encode(join(e))
 }
