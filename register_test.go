@@ -35,3 +35,15 @@ func TestScalarAndAggregateFunctionsCannotShareAName(t *testing.T) {
 		t.Error("abs has become an aggregate")
 	}
 }
+
+func TestARegisteredAggregateWorksOverWindowsAndGroupingSets(t *testing.T) {
+	const rows = "(SELECT range::int AS n FROM range(100))"
+	for query, want := range map[string]string{
+		"SELECT bit_or(n) FILTER (WHERE n % 2 = 0) OVER (ORDER BY n ROWS 35 PRECEDING) AS bits FROM " + rows + " QUALIFY n IN (3, 60, 99) ORDER BY n": "[bits 2 62 126]",
+		"SELECT bit_or(n) AS bits FROM " + rows + " WHERE n IN (1, 2, 4) GROUP BY ROLLUP (n % 2) ORDER BY 1":                                          "[bits 1 6 7]",
+	} {
+		if got, err := linesOf(t.Context(), query); fmt.Sprint(got) != want {
+			t.Errorf("%s: got %v and %v, want %s", query, got, err, want)
+		}
+	}
+}

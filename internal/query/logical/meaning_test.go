@@ -56,6 +56,9 @@ func TestMeaningIsPinned(t *testing.T) {
 			`(select (item ("+" date:20484 ("interval" int32:2 string:"day"))) (item ("not" ("like" string:"\u00e9" binary:"\xff"))) (item timestamptz[us]:1000000) (item int64:1099511627776) (item decimal(38,0):123456789012345678901)) (where ("is not null" "v"))`},
 		{"SELECT (SELECT max(v) FROM 'in') FROM 'in' o WHERE k IN (SELECT v FROM 'in' WHERE day = o.day)", nil,
 			`(select (item ("scalar query" (query (select (item ("max" "v"))))))) (where ("in query" "k" "day" (query (select (item "v")) (where ("=" "day" (of outer 0 "day"))))))`},
+		{"SELECT DISTINCT ON (k) k FROM 'in' GROUP BY ROLLUP (k, v) QUALIFY lag(v IGNORE NULLS) OVER (PARTITION BY k ORDER BY v DESC ROWS 2 PRECEDING) > 0", nil,
+			`(select (item "k")) (group "k" "v") (grouping-sets [[0 1] [0] []]) (qualify (">" (over "v" "k" "v" int32:2 (window "lag" args:1 partition:1 ignore-nulls:true ` +
+				`(order descending:true nulls-first:false) (frame ROWS "PRECEDING" "CURRENT ROW"))) int32:0)) (distinct-on "k")`},
 	} {
 		if got, _ := meaningOf(t, c.query, c.params...); got != c.want {
 			t.Errorf("%s:\ngot  %s\nwant %s", c.query, got, c.want)
@@ -94,6 +97,9 @@ func TestMeaningIgnoresOnlySpelling(t *testing.T) {
 		{"SELECT n AS v FROM 'a'", "SELECT N AS v FROM 'a'", false, false},
 		{"FROM 'a' WHERE EXISTS (FROM 'a' WHERE k = 1)", "from 'a' where exists(select * from 'a' where K = 2)", false, true},
 		{"FROM 'a' WHERE v = (SELECT max(v) FROM 'a')", "FROM 'a' WHERE v = (SELECT min(v) FROM 'a')", false, false},
+		{"SELECT sum(v) OVER w FROM 'a' WINDOW w AS (ORDER BY k ASC)", "SELECT sum(v) OVER (ORDER BY k RANGE UNBOUNDED PRECEDING) FROM 'a'", true, true},
+		{"SELECT sum(v) OVER (PARTITION BY k) FROM 'a'", "SELECT sum(v) OVER (ORDER BY k) FROM 'a'", false, false},
+		{"SELECT k, v FROM 'a' GROUP BY ROLLUP (k, v)", "SELECT k, v FROM 'a' GROUP BY CUBE (k, v)", false, false},
 		{"SELECT * FROM 'a'", "SELECT k, v, n, N, day FROM 'a'", false, false},
 	} {
 		a, familyA := meaningOf(t, c.a)
