@@ -39,6 +39,28 @@ func joinKeys(tree logical.Node, _ Options) logical.Node {
 	return lift(tree, nil)
 }
 
+// dropSpareKeys leaves only the keys that tell the groups of one side apart, and returns the others as
+// conjuncts. A runtime filter can then pass that side's aggregation.
+func dropSpareKeys(j *logical.Join) (spare []conjunct) {
+	unique := slices.Concat(j.Left.Properties().Key, j.Right.Properties().Key)
+	var kept []logical.JoinKey
+	for i, c := range keyConditions(j) {
+		if key := j.Keys[i]; slices.Contains(unique, key.Left) || slices.Contains(unique, key.Right) {
+			kept = append(kept, key)
+		} else {
+			spare = append(spare, c)
+		}
+	}
+	isKept := func(id logical.ColumnID) bool {
+		return slices.ContainsFunc(kept, func(key logical.JoinKey) bool { return key.Left == id || key.Right == id })
+	}
+	if kept == nil || j.In || j.AsOf != nil || slices.ContainsFunc(unique, func(id logical.ColumnID) bool { return !isKept(id) }) {
+		return nil
+	}
+	j.Keys = kept
+	return spare
+}
+
 // withKeys takes the conjuncts further up that the join's rows have to meet.
 func withKeys(j *logical.Join, above []conjunct, next *logical.ColumnID) *logical.Join {
 	own := splitJoin(j)
@@ -47,7 +69,7 @@ func withKeys(j *logical.Join, above []conjunct, next *logical.ColumnID) *logica
 	keyed.Condition = conjoin(safe)
 	keyed = *logical.LiftKeys(&keyed, next)
 	if len(keyed.Keys) > 0 {
-		keyed.Condition = conjoin(append(splitJoin(&keyed), fallible...))
+		keyed.Condition = conjoin(slices.Concat(dropSpareKeys(&keyed), splitJoin(&keyed), fallible))
 		return &keyed
 	}
 	left, right, both := j.Left.Columns(), j.Right.Columns(), bothSides(j)
