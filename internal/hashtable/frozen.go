@@ -169,7 +169,7 @@ func (f *Frozen) sameStrings(long []*vector.Vector, row, id uint32) bool {
 func bloomBits(hash uint64) uint64 { return 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>46&63) }
 
 func (f *Frozen) makeBloom() {
-	bloom := mem.Make[uint64](len(f.index.Buckets)) // 18 bits a key, or more
+	bloom := mem.Make[uint64](max(len(f.index.Buckets)/2, 1)) // 9 bits a key, or more
 	f.eachStep(func(_ int, hashes []uint64) {
 		for _, hash := range hashes {
 			bloom[hash&uint64(len(bloom)-1)] |= bloomBits(hash)

@@ -76,7 +76,7 @@ func (p *Prober) doubted(ids []uint32) []uint32 {
 	return rows
 }
 
-// Sift sets the bit of each row whose key the table has, and of about one in a hundred
+// Sift sets the bit of each row whose key the table has, and of a few in a hundred
 // others. It is cheaper than Find, but the first call makes a Bloom filter of all keys.
 func (p *Prober) Sift(dst vector.Bitmap, keys []*vector.Vector) {
 	p.table.sifting.Do(p.table.makeBloom)

@@ -88,6 +88,21 @@ func (d *dense) find(ids []uint32, values []int64, missing uint32) {
 	}
 }
 
+// sift sets the bit of each value that is a key, at half the cost of find.
+func (d *dense) sift(dst vector.Bitmap, values []int64) {
+	words, base := d.words, d.base
+	last := uint64(len(words) - 1)
+	for w := range dst {
+		some := values[64*w : min(64*w+64, len(values))]
+		var found uint64
+		for i := len(some) - 1; i >= 0; i-- {
+			offset := uint64(some[i] - base)
+			found = 2*found + uint64(words[min(offset/32, last)].bits>>(offset%32)&1)
+		}
+		dst[w] = found
+	}
+}
+
 func isInteger(kind vector.Kind) bool { return kind >= vector.Int8 && kind <= vector.Uint64 }
 
 // integers returns the values of a flat vector, in its own memory or in scratch. A uint64 keeps its bits.

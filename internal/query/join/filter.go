@@ -43,7 +43,6 @@ func (f *Filter) NewTest() func(keys []*vector.Vector) vector.Bitmap {
 		return func([]*vector.Vector) vector.Bitmap { return nil }
 	}
 	s := &sieve{finder: t.index.newFinder(t.NullsEqual)}
-	s.asksPresence = true
 	return s.test
 }
 
@@ -64,11 +63,14 @@ func (s *sieve) test(keys []*vector.Vector) vector.Bitmap {
 		s.rest -= n
 		return nil
 	}
-	if s.isSelective && s.prober != nil && !s.knowsEntries(keys) {
-		s.kept = s.kept.Resize(n)
-		s.prober.Sift(s.kept, keys)
-	} else {
+	s.kept = s.kept.Resize(n)
+	switch {
+	case s.isEmpty || s.knowsEntries(keys) || s.dense == nil && !s.isSelective: // a Bloom filter may not be worth making
 		s.kept = presence(s.kept, s.find(keys, n))
+	case s.dense != nil:
+		s.dense.sift(s.kept, integers(&s.integers, s.flat.Flatten(keys[0])))
+	default:
+		s.prober.Sift(s.kept, keys)
 	}
 	s.tested, s.passed = s.tested+n, s.passed+s.kept.Count()
 	if s.tested >= sample {

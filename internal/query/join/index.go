@@ -135,8 +135,6 @@ type finder struct {
 	*index
 	nullsEqual []bool
 	prober     *hashtable.Prober
-	// asksPresence is set if all that matters of an id is whether it is absent.
-	asksPresence bool
 
 	// A lone key is looked up once for each entry of its dictionary.
 	dictionary uint64
@@ -218,7 +216,7 @@ func (f *finder) lookUp(ids []uint32, keys []*vector.Vector) {
 	switch {
 	case f.dense == nil:
 		f.prober.Find(ids, keys)
-	case f.dense.rows == nil || f.asksPresence:
+	case f.dense.rows == nil:
 		f.dense.find(ids, integers(&f.integers, f.flat.Flatten(keys[0])), absent)
 	default:
 		f.dense.find(ids, integers(&f.integers, f.flat.Flatten(keys[0])), uint32(f.dense.count))

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -24,6 +25,7 @@ type matcher struct {
 	pairs  pairs
 	spans  []span
 	active []uint32
+	places []uint32
 
 	tester  *expr.Tester // nil if there is no condition
 	tested  []int
@@ -62,6 +64,7 @@ func (m *matcher) start(batch *vector.Batch, skip vector.Bitmap) {
 	m.batch, m.keyColumns = batch, pick(m.keyColumns, batch.Columns, m.table.Probe.Keys[:m.keys])
 	m.find(m.keyColumns, batch.Len)
 	m.drop(skip)
+	m.prefetch()
 	if m.ranges == nil {
 		return
 	}
@@ -77,6 +80,20 @@ func (m *matcher) start(batch *vector.Batch, skip vector.Bitmap) {
 			}
 		}
 	}
+}
+
+// prefetch starts to load the rows of the ids, if they are too many for the cache.
+func (m *matcher) prefetch() {
+	const cachedRows = 1 << 19
+	if len(m.rows) <= cachedRows {
+		return
+	}
+	kernel.Prefetch(m.starts, m.ids, 1)
+	m.places = mem.Resize(m.places, len(m.ids))
+	for row, id := range m.ids {
+		m.places[row] = m.starts[min(int(id), len(m.starts)-1)]
+	}
+	kernel.Prefetch(m.rows, m.places, 1)
 }
 
 // spanOf is for a row whose id is not absent.
