@@ -1,7 +1,6 @@
 package logical
 
 import (
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/sql"
