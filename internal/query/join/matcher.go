@@ -38,10 +38,6 @@ type pairs struct{ probe, build []uint32 }
 
 func (p *pairs) reset() { p.probe, p.build = p.probe[:0], p.build[:0] }
 
-func (p *pairs) add(probe, build uint32) {
-	p.probe, p.build = append(p.probe, probe), append(p.build, build)
-}
-
 // A span is the places in an index that are still to give a probe row's candidates.
 type span struct{ from, to uint32 }
 

@@ -16,12 +16,12 @@ import (
 
 // spill divides the probe side as the build side has been, and returns the join of the partitions.
 func (p *plan) spill(ctx context.Context, parts *partitions) (vector.Stream, error) {
-	schema := p.Spec.Schema
+	schema := p.Schema
 	if p.Ordered {
 		p.Probe.Input = numbered{p.Probe.Input}
 		p.Output = append(slices.Clip(p.Output), Column{FromProbe, p.probeColumns})
 		p.Output = append(p.Output, Column{FromBuild, p.Build.Input.Schema().NumFields() - 1})
-		p.Spec.Schema = arrow.NewSchema(append(schema.Fields(), numberField, numberField), nil)
+		p.Schema = arrow.NewSchema(append(schema.Fields(), numberField, numberField), nil)
 	}
 	bad := &badRows{Stream: p.Probe.Input}
 	if err := work.Run(ctx, p.workers, func(ctx context.Context, _ int) error { return parts.divide(ctx, probeSide, bad) }); err != nil {
@@ -52,7 +52,7 @@ func (p *plan) restoreOrder(result vector.Stream, schema *arrow.Schema) vector.S
 	names, columns := make([]string, n), make([]*expr.Bound, n)
 	for i := range n {
 		names[i] = schema.Field(i).Name
-		columns[i], _ = expr.Bind(expr.ColAt(i), p.Spec.Schema) // which has that column
+		columns[i], _ = expr.Bind(expr.ColAt(i), p.Schema) // which has that column
 	}
 	return expr.Project(p.sort(result, p.workers, sorting.Key{Column: n}, sorting.Key{Column: n + 1}), names, columns)
 }
