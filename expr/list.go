@@ -16,12 +16,18 @@ import (
 func listFunctions() table {
 	return table{
 		"list_value,list_pack": {0, unlimited, bindList},
+		sql.UnnestName:         {1, 1, bindMisplacedUnnest},
 		"array_length":         ofList(1, 1, bindListLength),
 
 		"list_concat,list_cat,array_concat,array_cat":              {2, 2, bindListConcat},
 		sql.Subscript + ",list_extract,list_element,array_extract": {2, 2, bindSubscript},
 		sql.Slice + ",list_slice,array_slice":                      {3, 3, bindSlice},
 	}
+}
+
+// bindMisplacedUnnest meets only those that the planner has not made a column of.
+func bindMisplacedUnnest(e *sql.Expr, _ []*node) (*node, error) {
+	return nil, e.Errorf("unnest can only be used in FROM or in a query's select list, outside aggregates, windows and keys of GROUP BY")
 }
 
 type binder = func(e *sql.Expr, args []*node) (*node, error)

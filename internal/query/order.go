@@ -90,7 +90,7 @@ func keepOrder(node logical.Node) logical.Node {
 		}
 		ordered.Right, ordered.Ordered = inOrder(n.Right), true
 		return &ordered
-	case *logical.Project, *logical.Filter, *logical.Window:
+	case *logical.Project, *logical.Filter, *logical.Window, *logical.Unnest:
 		if input := keepOrder(n.Inputs()[0]); input != nil {
 			return n.WithInputs([]logical.Node{input})
 		}

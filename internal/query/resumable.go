@@ -44,9 +44,10 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 	if err != nil {
 		return bridge.Reading{}, err
 	}
+	_, unnests := logical.Find[*logical.Unnest](run.Tree)
 	reading := bridge.Reading{Rows: run.Result, Limits: run.Limits, TempDir: run.TempDir, Counts: func() bridge.Counts {
 		stats := run.Stats()
-		return bridge.Counts{Read: stats.RowsRead, Filtered: run.Filtered(stats), Passing: streams, Done: run.Done()}
+		return bridge.Counts{Read: stats.RowsRead, Filtered: run.Filtered(stats), Passing: streams && !unnests, Done: run.Done()}
 	}}
 	if streams {
 		reading.Spare = run.Spare()

@@ -82,6 +82,12 @@ func (p *parser) named() *Expr {
 	switch {
 	case name.Is("try_cast"):
 		return p.castExpr(name)
+	case name.Is(UnnestName):
+		list := p.expr(0)
+		if p.Is(",") {
+			return p.fail(p.Start, "unnest takes one list, and recursive and max_depth are not supported; unnest its result again")
+		}
+		return p.closed(name, Call(UnnestName, list))
 	case name.Is("struct_pack"):
 		return p.structLiteral(name, ":=", ")")
 	case name.Is("extract"):

@@ -40,13 +40,19 @@ func (p *parser) from() Table {
 	t := p.joins()
 	for p.Is(",") {
 		p.countTable()
-		t = &Join{At: p.mark(p.Take()), Kind: "INNER", Left: t, Right: p.joins()}
+		at := p.mark(p.Take())
+		if p.atUnnest() { // which belongs to what is on its left, also where a JOIN follows
+			t = p.joinsTo(&Join{At: at, Kind: "INNER", Left: t, Right: p.table()})
+		} else {
+			t = &Join{At: at, Kind: "INNER", Left: t, Right: p.joins()}
+		}
 	}
 	return t
 }
 
-func (p *parser) joins() Table {
-	t := p.table()
+func (p *parser) joins() Table { return p.joinsTo(p.table()) }
+
+func (p *parser) joinsTo(t Table) Table {
 	for p.atJoin() {
 		p.countTable()
 		t = p.join(t)
@@ -98,6 +104,8 @@ func (p *parser) table() Table {
 	defer p.descend()()
 	a := &Aliased{At: p.mark(p.Token)}
 	switch next := p.Peek(); {
+	case p.atUnnest():
+		a.Table, a.Name = p.unnest(), UnnestName
 	case p.Is("LATERAL"):
 		p.fail(p.Start, "lateral joins are not supported")
 	case p.Accept("("):
@@ -181,7 +189,7 @@ func (p *parser) tableFunction() Table {
 	if name == "range" || name == "generate_series" {
 		return &Series{p.place(at, Call(name, p.list()...))}
 	} else if readers[name] == "" {
-		p.fail(at.Start, fmt.Sprintf("unknown table function %q; there are read_csv, read_json, read_parquet, range and generate_series", lex.Shorten(name)))
+		p.fail(at.Start, fmt.Sprintf("unknown table function %q; there are read_csv, read_json, read_parquet, range, generate_series and unnest", lex.Shorten(name)))
 	}
 	s := &Source{At: p.mark(at), Format: readers[name], Paths: oneOrList(p, p.path)}
 	for p.Accept(",") && !p.Is(")") {

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/lex"
@@ -21,6 +23,32 @@ const (
 	ToSortKey   = "SORT KEY"
 	FromSortKey = "FROM SORT KEY"
 )
+
+// UnnestName is the function that gives a row for each item of a list.
+const UnnestName = "unnest"
+
+// TakesPart reports whether e takes a part of a nested value or of JSON, which its later arguments name.
+func (e *Expr) TakesPart() bool {
+	return slices.Contains([]string{Subscript, "->", "->>", "json_extract", "json_extract_string"}, e.Name) && len(e.Args) > 0
+}
+
+func (p *parser) atUnnest() bool {
+	ahead := p.Scanner
+	ahead.Accept("LATERAL")
+	return ahead.Accept(UnnestName) && ahead.Is("(")
+}
+
+// unnest reads one in FROM.
+func (p *parser) unnest() *Unnest {
+	p.Accept("LATERAL")
+	at := p.Take()
+	p.expect("(")
+	u := &Unnest{Call: p.place(at, Call(UnnestName, p.list()...))}
+	if u.Ordinality = p.Accept("WITH"); u.Ordinality {
+		p.expect("ORDINALITY")
+	}
+	return u
+}
 
 // subscript reads what follows "x[".
 func (p *parser) subscript(at lex.Token, x *Expr) *Expr {

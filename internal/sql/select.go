@@ -34,7 +34,7 @@ type Query struct {
 type Item struct {
 	Expr    *Expr // nil for a star
 	Alias   string
-	Table   *Expr   // the name before a star, as a column; or nil
+	Table   *Expr   // the table or struct before a star, as a column or a field; or nil
 	Exclude []*Expr // the columns that a star leaves out
 }
 
@@ -141,17 +141,25 @@ func (p *parser) orderAndLimit(s *Query) {
 	}
 }
 
-// atQualifiedStar reports whether name.* is next.
+// atQualifiedStar reports whether name.* is next, perhaps with several names.
 func (p *parser) atQualifiedStar() bool {
 	ahead := p.Scanner
-	return ahead.Take().IsName() && ahead.Accept(".") && ahead.Is("*")
+	for ahead.Take().IsName() && ahead.Accept(".") {
+		if ahead.Is("*") {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *parser) item() (item Item) {
 	if p.atQualifiedStar() {
 		at := p.Take()
 		item.Table = p.place(at, Col(at.Text))
-		p.Take()
+		for p.Accept(".") && !p.Is("*") {
+			at = p.Take()
+			item.Table = p.place(at, Call(".", item.Table, Lit(at.Text)))
+		}
 	}
 	if p.Accept("*") {
 		item.Exclude = p.exclude()

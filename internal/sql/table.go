@@ -6,7 +6,7 @@ import (
 )
 
 // Table is what stands after FROM: a [*Source], [*Subquery], [*SetOperation], [*Values],
-// [*Series], [*Join] or [*Aliased]. The At of one is its place in the text, for errors.
+// [*Series], [*Unnest], [*Join] or [*Aliased]. The At of one is its place in the text, for errors.
 type Table interface{ isTable() }
 
 // Source is a table of files.
@@ -77,6 +77,12 @@ type Values struct {
 // Series is a call of range or generate_series.
 type Series struct{ Call *Expr }
 
+// Unnest is a call of unnest. It always lies in an [Aliased].
+type Unnest struct {
+	Call       *Expr
+	Ordinality bool
+}
+
 // Join is two tables. A comma or CROSS JOIN is an INNER one without a condition.
 type Join struct {
 	At            *Expr
@@ -102,6 +108,7 @@ func (*Subquery) isTable()     {}
 func (*SetOperation) isTable() {}
 func (*Values) isTable()       {}
 func (*Series) isTable()       {}
+func (*Unnest) isTable()       {}
 func (*Join) isTable()         {}
 func (*Aliased) isTable()      {}
 

@@ -82,6 +82,10 @@ func decidesGroups(groups *logical.Aggregate, c store.Change) bool {
 	for _, n := range logical.Nodes(groups.Input) {
 		if filter, ok := n.(*logical.Filter); ok {
 			exprs = append(exprs, logical.Trace(filter.Input, filter.Condition))
+		} else if unnest, ok := n.(*logical.Unnest); ok { // which drops the rows without items
+			for _, item := range unnest.Made {
+				exprs = append(exprs, logical.Trace(unnest, item.Ref()))
+			}
 		}
 	}
 	_, joins := logical.Find[*logical.Join](groups)

@@ -6,11 +6,9 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
-	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/vector"
 )
 
 // Options say how a query is bound.
@@ -62,7 +60,10 @@ func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
 		}
 	}
 	r, err := b.query(s, nil, true)
-	return b.withShared(r.node), b.hintAtSample(err)
+	if err != nil {
+		return nil, b.hintAtSample(err)
+	}
+	return Transform(b.withShared(r.node), b.groupBySortKeys), nil
 }
 
 // subquery binds a block within another. It may use the columns of parent, unless that is nil.
@@ -77,7 +78,7 @@ func (b *binder) query(s *sql.Query, parent *scope, isRoot bool) (relation, erro
 	}
 	var m meaning
 	if b.describes {
-		m = q.describe(s, from)
+		m = q.describe(from)
 	}
 	q.isRoot = isRoot
 	if isRoot {
@@ -113,6 +114,9 @@ func (b *binder) bindBlock(q *block, from Node) (Node, error) {
 	}
 	if err == nil {
 		n, err = b.windows(n, q)
+	}
+	if err == nil {
+		n, err = b.unnests(n, q)
 	}
 	if err == nil {
 		n, err = b.joinSubqueries(n, q, false) // those that have waited for a window
@@ -232,11 +236,10 @@ func (b *binder) finish(input Node, q *block) (Node, error) {
 	selected := p.Columns()
 	var keys []SortKey
 	for _, key := range q.order {
-		column, err := p.add(q.names[key.Column], q.items[key.Column], true)
+		e, _ := p.layout.orderable(q.items[key.Column])
+		column, err := p.add(q.names[key.Column], e, true)
 		if err != nil {
 			return nil, err
-		} else if vector.KindOf(column.Type).Nested() {
-			return nil, q.items[key.Column].Errorf("cannot sort by values of type %s", format.TypeName(column.Type))
 		}
 		keys = append(keys, SortKey{column.ID, key.Descending, key.NullsFirst})
 	}

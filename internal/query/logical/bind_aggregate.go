@@ -50,9 +50,9 @@ func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
 		return g.groupingCall(e)
 	}
 	if isAggregate(e) {
-		return g.call(e)
+		return g.callOnSortKeys(e)
 	}
-	if !hasAggregate(e) && !hasWindow(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
+	if !hasAggregate(e) && !hasWindow(e) && !hasUnnest(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
 		bound, err := g.layout.Bind(e)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,11 @@ func (b *binder) table(t sql.Table, parent *scope) (relation, error) {
 	case *sql.Source:
 		return b.scan(t, parent)
 	case *sql.Aliased:
+		if call, _ := unnestOf(t); call != nil {
+			nothing, _ := b.table(nil, parent)
+			nothing.tables = nil
+			return b.unnestTable(nothing, call, t, false)
+		}
 		return b.aliased(t, parent)
 	case *sql.Subquery:
 		if t.With != nil {

@@ -17,6 +17,9 @@ func (b *binder) join(t *sql.Join, parent *scope) (relation, error) {
 		return left, err
 	}
 	b.main = false
+	if call, alias := unnestOf(t.Right); call != nil {
+		return b.joinUnnest(t, left, call, alias)
+	}
 	right, err := b.table(t.Right, &scope{parent: parent, columns: left.columns, tables: left.tables, isLateral: true})
 	if err != nil {
 		return right, err

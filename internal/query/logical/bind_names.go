@@ -20,7 +20,8 @@ const maxExpansion = 1 << 20
 // A block is a SELECT with its stars, aliases and positions replaced, so that its
 // expressions refer to columns alone, and by their ids.
 type block struct {
-	isRoot     bool // whether its rows are the statement's
+	isRoot     bool       // whether its rows are the statement's
+	written    []sql.Item // the select list, with the fields of each struct.*
 	names      []string
 	items      []*sql.Expr // those selected, and then those of other clauses
 	selected   int
@@ -74,7 +75,10 @@ func (b *binder) newResolver(in *scope) *resolver {
 
 func (b *binder) resolve(s *sql.Query, in *scope) (_ *block, err error) {
 	r := b.newResolver(in)
-	for _, item := range s.Items {
+	if r.written, err = r.expandStructs(s.Items); err != nil {
+		return nil, err
+	}
+	for _, item := range r.written {
 		if err := r.addItem(item); err != nil {
 			return nil, err
 		}

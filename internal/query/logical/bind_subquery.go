@@ -53,7 +53,7 @@ func (sub *subquery) resolve(b *binder, at *sql.Expr) error {
 		return err
 	}
 	if b.describes {
-		sub.meaning = q.describe(sub.syntax, from)
+		sub.meaning = q.describe(from)
 	}
 	if column, ok := b.outerColumnIn(from.node); ok {
 		return at.Errorf("a subquery cannot use the outer column %q in its FROM or in a UNION; "+

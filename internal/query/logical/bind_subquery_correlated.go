@@ -51,6 +51,9 @@ func (j *joiner) decorrelate(c *correlation, call *sql.Expr, params []Column) er
 	case q.sets != nil || q.hasWindows():
 		return call.Errorf("windows, DISTINCT ON and grouping sets are not supported in a subquery that uses the outer column %q; "+
 			"compute them in a WITH, with that column's match among their keys", params[0].Name)
+	case slices.ContainsFunc(q.items, hasUnnest):
+		return call.Errorf("unnest is not supported in the select list of a subquery that uses the outer column %q; "+
+			"use list_contains, or unnest in FROM", params[0].Name)
 	case q.rows != AllRows && (q.distinct || q.isOneGroup()):
 		return call.Errorf("this LIMIT or OFFSET is not supported in a subquery that uses the outer column %q; "+
 			"use it with GROUP BY, or on plain rows", params[0].Name)

@@ -53,6 +53,8 @@ func Trace(n Node, e *sql.Expr) *sql.Expr {
 		return Trace(n.Input, MapColumns(e, func(column *sql.Expr) *sql.Expr {
 			return n.Items[Position(columns, ColumnID(column.Index))].Expr
 		}))
+	case *Unnest:
+		return Trace(n.Input, MapColumns(e, n.source))
 	case *Filter, *Sort, *Limit, *BadRows:
 		return Trace(n.Inputs()[0], e)
 	default:

@@ -36,7 +36,7 @@ func Meaning(s *sql.Query, tables Tables) (whole, family string, _ error) {
 	if err != nil {
 		return "", "", err
 	}
-	m := q.describe(s, from)
+	m := q.describe(from)
 	for _, shared := range b.shared {
 		m = m.then(compose("with", shared.meaning))
 	}
@@ -64,13 +64,13 @@ func compose(head string, parts ...meaning) meaning {
 const oneSource = "(table)"
 
 // describe is for a block that has just been resolved.
-func (q *block) describe(s *sql.Query, from relation) meaning {
+func (q *block) describe(from relation) meaning {
 	label := from.label
 	items, at := []string{"select"}, 0
 	if q.distinct {
 		items = append(items, "distinct")
 	}
-	for _, item := range s.Items {
+	for _, item := range q.written {
 		if item.Expr != nil {
 			items = append(items, encodeItem(label(q.items[at]), item.Alias))
 			at++
@@ -212,6 +212,8 @@ func encodeWithoutConstants(e *sql.Expr) string {
 		return "?"
 	} else if e.Kind == sql.KindColumn || e.Name == "." {
 		return encode(e)
+	} else if e.TakesPart() { // a key or a path says what is read, as a column's name does
+		return encodeCall(e, append([]string{encodeWithoutConstants(e.Args[0])}, encodeAll(e.Args[1:])...))
 	}
 	var args []string
 	for _, arg := range e.Args {

@@ -48,6 +48,10 @@ func prune(n logical.Node, needed columnSet) logical.Node {
 			n = &pruned
 		}
 		needed = nil
+	case *logical.Unnest:
+		pruned := *node
+		pruned.Dropped = slices.DeleteFunc(logical.IDs(node.Input.Columns()), func(id logical.ColumnID) bool { return needed[id] })
+		n = &pruned
 	case *logical.Join:
 		if node.Kind == logical.MarkJoin && !needed[node.Mark.ID] {
 			return prune(node.Left, needed)

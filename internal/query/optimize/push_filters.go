@@ -46,6 +46,8 @@ func freeColumns(node logical.Node) []logical.Column {
 		if n.Range == logical.AllRows {
 			return n.Columns()
 		}
+	case *logical.Unnest:
+		return n.Passed()
 	case *logical.BadRows:
 		return n.Columns()
 	case interface{ PartitionKeys() []logical.ColumnID }:

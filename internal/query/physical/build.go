@@ -93,6 +93,8 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.filter(n)
 	case *logical.Project:
 		return r.project(n)
+	case *logical.Unnest:
+		return r.unnest(n)
 	case *logical.Aggregate:
 		return r.aggregate(n)
 	case *logical.GroupingSets:

@@ -1,0 +1,89 @@
+package logical
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/vector"
+)
+
+// No operator compares nested values. They get their sort keys instead, which are binary:
+//
+//	aggregate count(*) by tags    =>    project FROM SORT KEY(key) AS tags, count(*)
+//	                                      aggregate count(*) by key
+//	                                        project SORT KEY(tags) AS key
+
+func isNested(t arrow.DataType) bool { return vector.KindOf(t).Nested() }
+
+func toSortKey(e *sql.Expr) *sql.Expr {
+	key := sql.Call("", e)
+	key.Name = sql.ToSortKey
+	return key
+}
+
+func fromSortKey(key *sql.Expr, t arrow.DataType) *sql.Expr {
+	e := sql.Call("", key)
+	e.Name, e.Type = sql.FromSortKey, t
+	return e
+}
+
+// orderable returns an expression's sort key if it is nested, and else e. If e is wrong, binding it will tell.
+func (l Layout) orderable(e *sql.Expr) (_ *sql.Expr, nested arrow.DataType) {
+	if bound, err := l.Bind(e); err == nil && isNested(bound.Type()) {
+		return toSortKey(e), bound.Type()
+	}
+	return e, nil
+}
+
+// groupBySortKeys rewrites a node if it is an aggregation with nested keys.
+func (b *binder) groupBySortKeys(n Node) Node {
+	a, ok := n.(*Aggregate)
+	if !ok {
+		return n
+	}
+	next := *a
+	next.Keys = slices.Clone(a.Keys)
+	below := &Project{Input: a.Input, Items: Keep(a.Input.Columns()...)}
+	above := &Project{Input: &next, Items: Keep(a.Columns()...)}
+	for i, item := range above.Items[:len(a.Keys)] {
+		if isNested(item.Type) {
+			key := b.newColumn(item.Name, arrow.BinaryTypes.Binary)
+			below.Items = append(below.Items, Item{key, toSortKey(item.Expr)})
+			next.Keys[i], above.Items[i].Expr = key.ID, fromSortKey(key.Ref(), item.Type)
+		}
+	}
+	if slices.Equal(next.Keys, a.Keys) {
+		return n
+	}
+	next.Input = below
+	return above
+}
+
+// Aggregates that only compare their arguments, by how many those are. The former give a value of the first.
+var (
+	comparers = map[string]int{
+		"min": 1, "max": 1, "any_value": 1, "mode": 1,
+		"arg_min": 2, "arg_max": 2, "min_by": 2, "max_by": 2, "arg_min_null": 2, "arg_max_null": 2,
+	}
+	counters = map[string]int{"count": 1, "approx_count_distinct": 1}
+)
+
+// callOnSortKeys is [grouping.call], for arguments that may be nested.
+func (g *grouping) callOnSortKeys(e *sql.Expr) (*sql.Expr, error) {
+	picks := comparers[e.Name] > 0 && comparers[e.Name] == len(e.Args)
+	if !picks && (counters[e.Name] == 0 || e.Name == "count" && !e.Distinct) {
+		return g.call(e)
+	}
+	var picked arrow.DataType
+	e = e.WithArgs(slices.Clone(e.Args))
+	for i, arg := range slices.Backward(e.Args) {
+		e.Args[i], picked = g.layout.orderable(arg)
+	}
+	result, err := g.call(e)
+	if err != nil || !picks || picked == nil {
+		return result, err
+	}
+	return fromSortKey(result, picked), nil
+}
