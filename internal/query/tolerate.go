@@ -62,7 +62,7 @@ func tolerant(node logical.Node, most int64) logical.Node {
 
 func passesBadRows(n logical.Node) bool {
 	switch n.(type) {
-	case *logical.Filter, *logical.Project, *logical.Union:
+	case *logical.Filter, *logical.Project, *logical.Unnest, *logical.Union:
 		return true
 	default:
 		return false

@@ -107,7 +107,7 @@ func indivisible(q *query.Query, mode bridge.Mode, key []string) string {
 // needsAllRows says why a node cannot run on the rows of some keys, or of some files if keys is nil.
 func needsAllRows(node logical.Node, keys []logical.ColumnID) string {
 	switch n := node.(type) {
-	case *logical.Project, *logical.Filter, *logical.With:
+	case *logical.Project, *logical.Filter, *logical.Unnest, *logical.With:
 		return ""
 	case *logical.Sort, *logical.Limit:
 		return "ORDER BY, LIMIT and OFFSET look at all rows"

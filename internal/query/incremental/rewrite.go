@@ -47,7 +47,7 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 	if !groups.Input.Properties().RowByRow {
 		return s, refuseStep(cmp.Or(firstWhole(groups.Input), "limit"))
 	} else if s.losesRows && !emitAll {
-		return s, query.Refusal("with --state, HAVING, LIMIT, OFFSET, DISTINCT, joins and windows over groups need --emit all, " +
+		return s, query.Refusal("with --state, HAVING, LIMIT, OFFSET, DISTINCT, unnest, joins and windows over groups need --emit all, " +
 			"since a group can leave their result")
 	}
 	for _, column := range tree.Columns() {

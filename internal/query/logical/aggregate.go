@@ -131,7 +131,7 @@ func FirstAggregate(tree Node) (first *Aggregate, above []Node) {
 func (a *Aggregate) KeyPositions(tree Node) (positions []int) {
 	columns := tree.Columns()
 	for _, key := range a.Keys[:len(a.Keys)-a.Implied] {
-		positions = append(positions, Position(columns, key))
+		positions = append(positions, max(Position(columns, key), decodedAt(tree, key)))
 	}
 	return positions
 }

@@ -61,6 +61,14 @@ func (b *binder) groupBySortKeys(n Node) Node {
 	return above
 }
 
+// decodedAt returns the place among a tree's columns of the value that a sort key stands for, or -1.
+func decodedAt(tree Node, key ColumnID) int {
+	return slices.IndexFunc(tree.Columns(), func(column Column) bool {
+		e := Trace(tree, column.Ref())
+		return e.Name == sql.FromSortKey && e.Kind == sql.KindCall && e.Args[0].Index == int(key)
+	})
+}
+
 // Aggregates that only compare their arguments, by how many those are. The former give a value of the first.
 var (
 	comparers = map[string]int{
