@@ -145,7 +145,7 @@ func (c *spilledCursor) startPartition(ctx context.Context) (err error) {
 }
 
 func (c *spilledCursor) divide(ctx context.Context, large partition, size int64) error {
-	parts := c.newPartitions(min(int(2*size/c.room)+2, c.fanout()))
+	parts := c.newPartitions(min(int(2*size/max(c.room, 1))+2, c.fanout()))
 	for side, blocks := range large.blocks {
 		if err := parts.divide(ctx, side, c.read(side, blocks)); err != nil {
 			return err
