@@ -8,6 +8,7 @@ import (
 )
 
 // expandStructs replaces each name.* and unnest(name) of a struct by an item for each of its fields.
+// Those read the whole struct, so that a field which a sample has missed is noticed.
 func (r *resolver) expandStructs(items []sql.Item) (expanded []sql.Item, _ error) {
 	for _, item := range items {
 		of := item.Table
@@ -32,7 +33,7 @@ func (r *resolver) expandStructs(items []sql.Item) (expanded []sql.Item, _ error
 		}
 		for at, field := range fields {
 			if !left[at] {
-				expanded = append(expanded, sql.Item{Expr: sql.Call(".", of, sql.Lit(field.Name)), Alias: field.Name})
+				expanded = append(expanded, sql.Item{Expr: sql.Call("struct_extract", of, sql.Lit(field.Name)), Alias: field.Name})
 			}
 		}
 	}
