@@ -119,7 +119,7 @@ func figures(t *testing.T, values arrow.Array, calls ...agg.Call) (row []float64
 }
 
 func TestErrorOfApproximateCounts(t *testing.T) {
-	for distinct, most := range map[int]float64{1: 0, 100: 0, 5000: 0.001, 9000: 0.025, 20_000: 0.025, 150_000: 0.025} {
+	for distinct, most := range map[int]float64{1: 0, 1024: 0, 1025: 0.025, 5000: 0.025, 20_000: 0.025, 150_000: 0.025} {
 		for _, typ := range []arrow.DataType{int64s, texts} {
 			values := columnOf(typ, distinct+1000, func(row int) any { return row % distinct * 7 })
 			got := figures(t, values, calls(0, "approx_count_distinct")...)[0]

@@ -1,6 +1,8 @@
 package logical
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/sql"
@@ -71,6 +73,9 @@ func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	call, err := bindCall(e, g.argument)
 	if err != nil {
 		return nil, err
+	}
+	if slices.Contains(listings, call.Function) && call.Order == nil && sortBelow(g.Project.Input) != nil {
+		return nil, e.Errorf("%s does not keep the order of a subquery; put ORDER BY inside its parentheses", e.Name)
 	}
 	key := call.key()
 	if _, ok := g.called[key]; !ok {

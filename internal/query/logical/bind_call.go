@@ -21,6 +21,9 @@ var constantsFrom = map[string]int{
 // ignoresOrder lists the aggregates in which an ORDER BY changes nothing.
 var ignoresOrder = []string{"avg", "bool_and", "bool_or", "count", "count_if", "max", "mean", "min", "sum"}
 
+// listings are the aggregates that take an ORDER BY, and without one order by their values.
+var listings = []string{"array_agg", "group_concat", "list", "listagg", "string_agg"}
+
 // bindCall returns the call of an aggregate, whose column has only its type so far. It gets
 // a column for each expression that the call reads from compute.
 func bindCall(e *sql.Expr, compute func(*sql.Expr) (Column, error)) (Call, error) {

@@ -47,6 +47,26 @@ func TestHolisticStatesOfVersion1(t *testing.T) {
 	g.want(holisticQuery, strings.Join(must(g.lines(holisticQuery)), " "))
 }
 
+// denseQuery is that of testdata/holistic-v1/dense, which has read manyValues 0: too many to count exactly.
+const denseQuery = "SELECT approx_count_distinct(v), approx_quantile(v - 1000, 0.3) FROM 't'"
+
+func manyValues(g *growing, n int) {
+	text := []byte("v\n")
+	for row := range 2000 {
+		text = fmt.Appendln(text, n*1000+row)
+	}
+	g.add(fmt.Sprint(n, ".csv"), string(text))
+}
+
+func TestFullSketchesOfVersion1(t *testing.T) {
+	g := newGrowing(t)
+	g.must(os.CopyFS(g.folder, os.DirFS("testdata/holistic-v1/dense")))
+	manyValues(g, 0)
+	g.want(denseQuery, "")
+	manyValues(g, 1)
+	g.want(denseQuery, must(g.lines(denseQuery))[0])
+}
+
 func TestStateSkipsGroupsWhoseBestRowsStay(t *testing.T) {
 	const query = "SELECT k, first(s ORDER BY v), min(v, 1), approx_count_distinct(s) FROM 't' GROUP BY k"
 	g := newGrowing(t)
@@ -54,4 +74,22 @@ func TestStateSkipsGroupsWhoseBestRowsStay(t *testing.T) {
 	g.want(query, "a,x,[5],2 b,x,[5],2")
 	g.add("2.csv", "k,s,v\na,y,7\na,x,8\nb,y,4\n")
 	g.want(query, "b,y,[4],2")
+}
+
+func TestRowsWithoutAnOrder(t *testing.T) {
+	g := newGrowing(t)
+	g.add("1.csv", "k,v\nb,1\nc,1\n,0\na,2\n")
+	for query, want := range map[string]string{
+		"SELECT string_agg(k, '') FROM 't'":                                                 "abc",
+		"SELECT string_agg(k, '' ORDER BY v DESC) FROM 't'":                                 "abc",
+		"SELECT first(k ORDER BY v > 0 DESC) || last(k ORDER BY v = 1) || mode(k) FROM 't'": "aca",
+		"SELECT first(k) FROM 't'":                                                          "first needs an ORDER BY",
+		"SELECT mode(k ORDER BY v) FROM 't'":                                                "mode takes no ORDER BY",
+		"SELECT list(k) FROM (SELECT * FROM 't' ORDER BY v)":                                "list does not keep the order of a subquery",
+	} {
+		got, err := g.lines(query)
+		if err != nil && !strings.HasPrefix(err.Error(), want) || err == nil && got[0] != want {
+			t.Errorf("%s: got %q and %v, want %s", query, got, err, want)
+		}
+	}
 }
