@@ -102,14 +102,14 @@ type number interface {
 	kernel.Number
 }
 
-// A sieve finds the few rows that can change their group's best value.
-type sieve[T number] struct {
+// A prefilter finds the few rows that can change their group's best value.
+type prefilter[T number] struct {
 	held []T // by row
 	bits vector.Bitmap
 }
 
-// sift marks the values that beat their group's, or also those that equal it.
-func (s *sieve[T]) sift(b *best[T], ids []uint32, values []T, orEqual bool) vector.Bitmap {
+// pass marks the values that beat their group's, or also those that equal it.
+func (s *prefilter[T]) pass(b *best[T], ids []uint32, values []T, orEqual bool) vector.Bitmap {
 	s.held, s.bits = mem.Resize(s.held, len(ids)), s.bits.Resize(len(ids))
 	kernel.Gather(s.held, b.Values, ids)
 	if b.greatest == orEqual {
@@ -125,7 +125,7 @@ func (s *sieve[T]) sift(b *best[T], ids []uint32, values []T, orEqual bool) vect
 
 type numberExtreme[T number] struct {
 	best[T]
-	sieve sieve[T]
+	prefilter prefilter[T]
 }
 
 func newExtreme[T number](g goal, least, greatest T) *numberExtreme[T] {
@@ -142,7 +142,7 @@ func (e *numberExtreme[T]) Update(ids []uint32, args []*vector.Vector) error {
 func (e *numberExtreme[T]) fold(ids []uint32, values []T) {
 	switch isFloat := T(1)/2 != 0; {
 	case isFloat || len(e.Values) <= laneGroups:
-		for row := range e.sieve.sift(&e.best, ids, values, false).Ones() {
+		for row := range e.prefilter.pass(&e.best, ids, values, false).Ones() {
 			if e.beats(values[row], ids[row]) {
 				e.Values[ids[row]] = values[row]
 			}
@@ -191,7 +191,7 @@ func (e *numberExtreme[T]) Merge(ids []uint32, other State) error { return e.Upd
 
 func (e *numberExtreme[T]) contest(winners, ids []uint32, v *vector.Vector, held []bool) ([]uint32, error) {
 	values := vector.Values[T](v)
-	for row := range e.sieve.sift(&e.best, ids, values, true).Ones() {
+	for row := range e.prefilter.pass(&e.best, ids, values, true).Ones() {
 		if id := ids[row]; e.beats(values[row], id) || !held[id] {
 			e.Values[id], held[id], winners = values[row], true, append(winners, uint32(row))
 		}

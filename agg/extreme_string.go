@@ -16,7 +16,7 @@ type stringExtreme struct {
 	stringCells
 	prefixes best[uint64]
 
-	sieve      sieve[uint64]
+	prefilter  prefilter[uint64]
 	offered    []uint64 // prefixes, by row
 	contenders vector.Selection
 }
@@ -30,7 +30,7 @@ func (e *stringExtreme) Size() int { return e.stringCells.Size() + e.prefixes.Si
 
 // Update starts from the likely best, so that ascending strings are not each copied.
 func (e *stringExtreme) Update(ids []uint32, args []*vector.Vector) error {
-	rows := e.sift(ids, args[0])
+	rows := e.pass(ids, args[0])
 	if e.prefixes.greatest {
 		slices.Reverse(rows)
 	}
@@ -43,7 +43,7 @@ func (e *stringExtreme) Update(ids []uint32, args []*vector.Vector) error {
 func (e *stringExtreme) Merge(ids []uint32, other State) error { return e.Update(ids, other) }
 
 func (e *stringExtreme) contest(winners, ids []uint32, v *vector.Vector, _ []bool) ([]uint32, error) {
-	for _, row := range e.sift(ids, v) {
+	for _, row := range e.pass(ids, v) {
 		if e.offer(ids[row], e.offered[row], v.Bytes(int(row))) {
 			winners = append(winners, row)
 		}
@@ -60,11 +60,11 @@ func (e *stringExtreme) mayChange(id int, least, greatest any) bool {
 	return order != 0 && (order > 0) == e.prefixes.greatest
 }
 
-// sift lists the rows that their prefix does not rule out.
-func (e *stringExtreme) sift(ids []uint32, v *vector.Vector) []uint32 {
+// pass lists the rows that their prefix does not rule out.
+func (e *stringExtreme) pass(ids []uint32, v *vector.Vector) []uint32 {
 	e.offered = mem.Resize(e.offered, len(ids))
 	kernel.Prefixes(e.offered, v.Data, v.Starts[:len(ids)], v.Ends)
-	e.contenders.Reset(e.sieve.sift(&e.prefixes, ids, e.offered, true), len(ids))
+	e.contenders.Reset(e.prefilter.pass(&e.prefixes, ids, e.offered, true), len(ids))
 	return e.contenders.Rows()
 }
 

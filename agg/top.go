@@ -18,11 +18,11 @@ type top struct {
 	limit  int
 	bounds Array[uint64] // by group: a row whose first key has a greater prefix is too late
 
-	sieve  vector.Bitmap
-	picked vector.Selection
-	held   []uint64
-	ids    []uint32
-	dense  batches.Mover
+	passing vector.Bitmap
+	picked  vector.Selection
+	held    []uint64
+	ids     []uint32
+	dense   batches.Mover
 }
 
 // collectTop returns the part that keeps up to limit rows, in order.
@@ -45,11 +45,11 @@ func (t *top) Update(ids []uint32, args []*vector.Vector) error {
 	if t.limit == 1 {
 		kernel.MinAt(t.bounds.Values, ids, prefixes)
 	}
-	t.held, t.sieve = mem.Resize(t.held, len(ids)), t.sieve.Resize(len(ids))
+	t.held, t.passing = mem.Resize(t.held, len(ids)), t.passing.Resize(len(ids))
 	kernel.Gather(t.held, t.bounds.Values, ids)
-	kernel.Less(t.sieve, t.held, prefixes)
-	t.sieve.Not(t.sieve, len(ids))
-	t.picked.Reset(t.sieve, len(ids))
+	kernel.Less(t.passing, t.held, prefixes)
+	t.passing.Not(t.passing, len(ids))
+	t.picked.Reset(t.passing, len(ids))
 	if t.picked.Count == 0 {
 		return nil
 	}

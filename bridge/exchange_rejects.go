@@ -22,11 +22,11 @@ type unfitRow struct {
 
 // newRejectFilter returns nil for a stream that is to have no bad rows.
 func newRejectFilter(ctx context.Context, s vector.Stream) *rejectFilter {
-	lenient, ok := s.(rejects.Stream)
+	rejecting, ok := s.(rejects.Stream)
 	if !ok {
 		return nil
 	}
-	return &rejectFilter{Stream: lenient, open: func() (*rejects.File, error) { return rejects.Open(ctx, lenient.Job, 0) }}
+	return &rejectFilter{Stream: rejecting, open: func() (*rejects.File, error) { return rejects.Open(ctx, rejecting.Job, 0) }}
 }
 
 // next is that of the exchange. The bad rows are on disk before it reports the end.

@@ -41,6 +41,7 @@ func newLoader(source Source, to Destination) (*loader, error) {
 		Destination: to, source: source, request: request, promise: to.Target.Promise(),
 		job: newJob(source, &to, request), throttle: newThrottle(&to), tally: newTally(),
 	}
+	l.request.Notify = l.notice
 	if l.job.nameless && (to.Token != "" || to.Limit > 0 && !to.DryRun) {
 		return nil, errors.New("rows that come from no files need a --name for --limit and --token")
 	}

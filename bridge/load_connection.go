@@ -81,9 +81,6 @@ func (l *loader) meet(ctx context.Context, s Session) error {
 			return err
 		}
 	}
-	if teller, ok := s.(interface{ NotifyWith(func(string)) }); ok {
-		teller.NotifyWith(l.notice)
-	}
 	table, err := s.Columns(ctx)
 	if err == nil {
 		l.columns, err = matchColumns(l.source.Schema, table)

@@ -30,6 +30,8 @@ type Request struct {
 	ProgressTable string
 	// Chunked means that the run has a limit or a token, which a [Holder] cannot honour.
 	Chunked bool
+	// Notify, if not nil, tells the user something. Any goroutine may call it.
+	Notify func(notice string)
 }
 
 // Promise is a target's capabilities: what it can bear.
@@ -100,6 +102,13 @@ type Ledger interface {
 	Stamp(ctx context.Context) (string, error)
 	// Count counts the table's rows, up to a limit.
 	Count(ctx context.Context, limit int64) (int64, error)
+}
+
+// Beginner is a [Ledger] that can start a transaction before it sends. The loader then
+// counts the table's rows within that, so that no truncation comes between them and a packet.
+type Beginner interface {
+	// Begin starts a transaction, unless one is under way.
+	Begin(ctx context.Context) error
 }
 
 // Record is what a [Ledger] keeps of a job. Its texts are ASCII.

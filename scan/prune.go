@@ -153,7 +153,7 @@ func (s *scanner) judge(open []bool, bounds func(column int) expr.Bounds) bool {
 		if verdict == expr.KeepsNone {
 			return false
 		}
-		open[i] = verdict == expr.KeepsSome && (!s.pushed.Lenient || !condition.CanFail())
+		open[i] = verdict == expr.KeepsSome && (!s.pushed.Tolerant || !condition.CanFail())
 	}
 	return true
 }

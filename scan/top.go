@@ -129,5 +129,5 @@ func (s *scanner) Skip(rows int64) (skipped int64) {
 
 // takesShortcuts reports whether statistics may stand in for rows. They describe whole groups.
 func (s *scanner) takesShortcuts() bool {
-	return !s.request.NoPruning && !s.pushed.Lenient && s.start == place{} && s.queue.end == nil
+	return !s.request.NoPruning && !s.pushed.Tolerant && s.start == place{} && s.queue.end == nil
 }

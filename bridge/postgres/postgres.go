@@ -50,7 +50,10 @@ func (t target) Connect(ctx context.Context, request bridge.Request) (bridge.Ses
 	if err != nil {
 		return nil, err
 	}
-	s := &session{conn: conn{c}, request: request, notify: func(string) {}}
+	s := &session{conn: conn{c}, request: request, notify: request.Notify}
+	if s.notify == nil {
+		s.notify = func(string) {}
+	}
 	if err = t.meet(ctx, s); err == nil {
 		err = s.findTables(ctx)
 	}

@@ -273,9 +273,6 @@ func (s *session) openLocker(ctx context.Context) (err error) {
 	return s.locker.pg.Exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0").Close()
 }
 
-// NotifyWith is for the loader to hear of what the user should know.
-func (s *session) NotifyWith(notify func(notice string)) { s.notify = notify }
-
 func (s *session) Prepare(ctx context.Context) error {
 	if err := s.Job.Prepare(ctx); err != nil {
 		return err

@@ -51,9 +51,9 @@ type Options struct {
 	// start at, or nil.
 	Places bool
 	From   []byte
-	// Lenient yields a [*vector.BadRow] for a line of text that cannot be read. It
+	// Tolerant yields a [*vector.BadRow] for a line of text that cannot be read. It
 	// leaves it to the caller to test the conditions that can fail.
-	Lenient bool
+	Tolerant bool
 	// Star means that the query takes whatever columns there are. A row of JSON that has a field
 	// beyond those is then bad.
 	Star bool

@@ -45,7 +45,7 @@ func tolerant(node logical.Node, most int64) logical.Node {
 	switch n := node.(type) {
 	case *logical.Scan:
 		next := *n
-		next.Pushdown.Lenient = true
+		next.Pushdown.Tolerant = true
 		return &next
 	case *logical.Filter:
 		next := *n

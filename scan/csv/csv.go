@@ -62,7 +62,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		// Only tabs make a dump likely enough to search each chunk. A sample with backslashes has decided.
 		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
 		rows = newSequence(in, s.layout, min(s.start, len(in.Head)), sizes.block, options.Memory)
-		rows.ending, rows.footing, rows.notify = s.ending(), s.footing, notify
+		rows.ending, rows.totalsRows, rows.notify = s.ending(), s.totalsRows, notify
 		s.doubts = append(s.doubts, rows.foresee(sizes.probe)...)
 	}
 	if err = s.verdict(err); err != nil {

@@ -17,10 +17,10 @@ const lookBack = 2 << 10
 type sequence struct {
 	*layout
 	*textfile.Blocks
-	book    *guess.Book
-	notify  func(notice string)
-	footing *footing // nil if any last row is data
-	ending  *ending  // likewise
+	book       *guess.Book
+	notify     func(notice string)
+	totalsRows *totalsRows // nil if any last row is data
+	ending     *ending     // likewise
 }
 
 func newSequence(in *textfile.Input, l *layout, start, blockSize int, memory int64) *sequence {
@@ -39,7 +39,7 @@ func (s *sequence) foresee(size int) (doubts []error) {
 	} else if from > s.Start {
 		_, rows = cutLine(rows)
 	}
-	if f := s.footing; f != nil {
+	if f := s.totalsRows; f != nil {
 		_, line := f.lastLine(rows)
 		end := f.endOfRows(rows)
 		if end < len(rows) && !f.skips {
@@ -56,7 +56,7 @@ func (s *sequence) foresee(size int) (doubts []error) {
 func (s *sequence) Schema() *arrow.Schema { return s.schema }
 
 // DropsTop implements [guess.Text].
-func (s *sequence) DropsTop() bool { return s.footing != nil && s.footing.start > 0 }
+func (s *sequence) DropsTop() bool { return s.totalsRows != nil && s.totalsRows.start > 0 }
 
 // Share implements [guess.Text].
 func (s *sequence) Share(book *guess.Book) { s.book = book }
@@ -97,17 +97,17 @@ func (c *chunk) Cut(block []byte) {
 		} else if end > 0 && !isBreak(text[end-1]) {
 			text, end = append(text, '\n'), end+1
 		}
-		if s.footing != nil && c.Failure == nil {
-			rows, top := end, min(int(max(s.footing.start-c.Offset, 0)), end) // which are totals
-			end, c.Failure = s.footing.cut(text[top:rows], c.IsLast, s.notify)
+		if s.totalsRows != nil && c.Failure == nil {
+			rows, top := end, min(int(max(s.totalsRows.start-c.Offset, 0)), end) // which are totals
+			end, c.Failure = s.totalsRows.cut(text[top:rows], c.IsLast, s.notify)
 			if end += top; c.IsLast && end < rows {
 				text = text[:end]
 			}
 		}
 		c.Keep(text, end)
 	}
-	if s.footing != nil && c.Offset < s.footing.start {
-		c.Drop(min(int(s.footing.start-c.Offset), len(c.Rows)))
+	if s.totalsRows != nil && c.Offset < s.totalsRows.start {
+		c.Drop(min(int(s.totalsRows.start-c.Offset), len(c.Rows)))
 	}
 	if err := c.CheckCarry(orOpenQuote); err != nil {
 		c.Failure = c.faultAt(len(c.Rows), -1, err)

@@ -29,16 +29,16 @@ type sniffer struct {
 	twinNames func() ([]string, error) // or nil
 	cutsNanos bool                     // whether twins do
 
-	start    int        // of the table in the head, and in the end of its data
-	text     []byte     // the head, with a line break after a whole file; in the end the sample
-	top      grid       // of the text
-	first    row        // of the table, which may be the header
-	rows     []row      // of data
-	evidence []evidence // by column
-	usual    habits
-	footing  *footing
-	notices  []string
-	doubts   []error
+	start      int        // of the table in the head, and in the end of its data
+	text       []byte     // the head, with a line break after a whole file; in the end the sample
+	top        grid       // of the text
+	first      row        // of the table, which may be the header
+	rows       []row      // of data
+	evidence   []evidence // by column
+	usual      habits
+	totalsRows *totalsRows
+	notices    []string
+	doubts     []error
 }
 
 func (s *sniffer) sniff() error {

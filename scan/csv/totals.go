@@ -40,8 +40,8 @@ func (d *dialect) label(line []byte) []byte {
 	return name
 }
 
-// A footing judges the rows of a file that call themselves totals.
-type footing struct {
+// A totalsRows judges the rows of a file that call themselves totals.
+type totalsRows struct {
 	*layout
 	skips     bool
 	sample    []byte
@@ -55,11 +55,11 @@ func (s *sniffer) findTotals() {
 	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
 		return
 	}
-	f := &footing{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.Whole}
+	f := &totalsRows{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.Whole}
 	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
 		f.sample = bytes.Clone(f.sample[:most])
 	}
-	s.footing = f
+	s.totalsRows = f
 	for n, from := 0, s.start; n < mostTotals && len(s.rows) > 0; n++ {
 		r := s.rows[0]
 		if endOfData(s.text[from:s.top.start(r.first)], s.dialect.Delimiter) > 0 || !f.isTotals(s.top.line(r), f.sample, f.whole) {
@@ -85,20 +85,20 @@ func (s *sniffer) findTotals() {
 	}
 }
 
-func (f *footing) refusal(which string, line []byte) error {
+func (f *totalsRows) refusal(which string, line []byte) error {
 	return fmt.Errorf("the %s row, %q, could be the totals of the others or data; "+
 		"pass --skip-totals to drop such rows, or --no-skip-totals to keep them", which, f.dialect.label(line))
 }
 
 // lastLine finds the last row that is not empty.
-func (f *footing) lastLine(rows []byte) (start int, line []byte) {
+func (f *totalsRows) lastLine(rows []byte) (start int, line []byte) {
 	start = bytes.LastIndexAny(rows[:endOfData(rows, f.dialect.Delimiter)], "\r\n") + 1
 	line, _ = cutLine(rows[start:])
 	return start, line
 }
 
 // endOfRows returns the length of rows without the totals that end them.
-func (f *footing) endOfRows(rows []byte) int {
+func (f *totalsRows) endOfRows(rows []byte) int {
 	for range mostTotals {
 		if start, line := f.lastLine(rows); f.isTotals(line, f.sample, f.whole) {
 			rows = rows[:start]
@@ -109,7 +109,7 @@ func (f *footing) endOfRows(rows []byte) int {
 
 // cut takes the next whole rows, and returns how many bytes of them are data. The rest is to come
 // again with the next rows. Stored positions count on that rest being a last row with a word, and no more.
-func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, err error) {
+func (f *totalsRows) cut(rows []byte, isLast bool, notify func(string)) (end int, err error) {
 	start, line := f.lastLine(rows)
 	end, usual := len(rows), len(rows)
 	if isLast || f.skips {
@@ -131,13 +131,13 @@ func (f *footing) cut(rows []byte, isLast bool, notify func(string)) (end int, e
 	return end, nil
 }
 
-func (f *footing) isTotals(line, text []byte, areAll bool) bool {
+func (f *totalsRows) isTotals(line, text []byte, areAll bool) bool {
 	return f.signs(line, text, areAll) >= 2-int(kernel.Bit(f.skips))
 }
 
 // signs counts what marks a labelled line as the totals of the rows in a text: a bare label,
 // a label that does not suit its column or its row, and each column that adds up to its number.
-func (f *footing) signs(line, text []byte, areAll bool) int {
+func (f *totalsRows) signs(line, text []byte, areAll bool) int {
 	name := f.dialect.label(line)
 	if name == nil {
 		return 0

@@ -33,7 +33,7 @@ func (s *Scan) Layout() Layout { return NewLayout(s.All, s.Table.Schema()) }
 // IsWhole reports whether the scan reads whole groups of rows and stops at any fault, so
 // that their statistics may stand in for them.
 func (s *Scan) IsWhole() bool {
-	return !s.Pushdown.Lenient && !s.Pushdown.Places && s.Pushdown.Share == nil && s.Skip == 0
+	return !s.Pushdown.Tolerant && !s.Pushdown.Places && s.Pushdown.Share == nil && s.Skip == 0
 }
 
 // Inputs implements [Node].
@@ -80,7 +80,7 @@ func (s *Scan) Describe() (name, detail string) {
 	if summarized != nil {
 		parts = append(parts, "statistics for "+strings.Join(summarized, ", "))
 	}
-	if s.Pushdown.Lenient {
+	if s.Pushdown.Tolerant {
 		parts = append(parts, "tolerant")
 	}
 	return "scan", strings.Join(parts, "; ")

@@ -32,8 +32,8 @@ type reader struct {
 	batches.Pool
 	types []arrow.DataType // of the pool
 
-	guide         guide
-	guideMemory   []byte
+	index         indexBlock
+	indexMemory   []byte
 	frames        []byte
 	decoder       block.Decoder
 	moved         batches.Mover
@@ -42,11 +42,11 @@ type reader struct {
 	passed        []int
 }
 
-// chaptersIn returns the chapters that may have hashes of a range.
-func (s *segment) chaptersIn(of hashRange) []chapter {
-	from, _ := slices.BinarySearchFunc(s.chapters, of.first, func(c chapter, hash uint64) int { return cmp.Compare(c.last, hash) })
-	to := sort.Search(len(s.chapters), func(i int) bool { return s.chapters[i].first > of.last })
-	return s.chapters[from:max(from, to)]
+// blockGroupsIn returns the block groups that may have hashes of a range.
+func (s *segment) blockGroupsIn(of hashRange) []blockGroup {
+	from, _ := slices.BinarySearchFunc(s.blockGroups, of.first, func(c blockGroup, hash uint64) int { return cmp.Compare(c.last, hash) })
+	to := sort.Search(len(s.blockGroups), func(i int) bool { return s.blockGroups[i].first > of.last })
+	return s.blockGroups[from:max(from, to)]
 }
 
 // copyRun adds those rows of a sorted batch that lie in a range.
@@ -60,13 +60,13 @@ func (r *reader) copyRun(run *vector.Batch, of hashRange) error {
 
 // copySpan adds those rows of a segment that lie in a range.
 func (r *reader) copySpan(s *segment, of hashRange) error {
-	for _, c := range s.chaptersIn(of) {
-		if err := r.readGuide(s, c); err != nil {
+	for _, c := range s.blockGroupsIn(of) {
+		if err := r.readIndex(s, c); err != nil {
 			return err
 		}
-		from, to := of.within(r.guide.lasts)
+		from, to := of.within(r.index.lasts)
 		r.blocks = r.blocks[:0]
-		for b := from; b <= min(to, len(r.guide.lasts)-1); b++ {
+		for b := from; b <= min(to, len(r.index.lasts)-1); b++ {
 			r.blocks = append(r.blocks, uint32(b))
 		}
 		if err := r.readBlocks(s, c, func(rows *vector.Batch) error { return r.copyRun(rows, of) }); err != nil {
@@ -78,19 +78,19 @@ func (r *reader) copySpan(s *segment, of hashRange) error {
 
 // copyMatches adds the rows of a segment that have any of some sorted hashes.
 func (r *reader) copyMatches(ctx context.Context, s *segment, hashes []uint64) error {
-	for _, c := range s.chaptersIn(hashRange{hashes[0], hashes[len(hashes)-1]}) {
+	for _, c := range s.blockGroupsIn(hashRange{hashes[0], hashes[len(hashes)-1]}) {
 		from, to := hashRange{c.first, c.last}.within(hashes)
 		if from == to {
 			continue
-		} else if err := cmp.Or(ctx.Err(), r.readGuide(s, c)); err != nil {
+		} else if err := cmp.Or(ctx.Err(), r.readIndex(s, c)); err != nil {
 			return err
 		}
 		r.blocks, r.passed = r.blocks[:0], r.passed[:0]
 		for b, i := uint32(0), from; i < to; i++ {
-			if !r.guide.mayHold(hashes[i]) {
+			if !r.index.mayHold(hashes[i]) {
 				continue
 			}
-			for r.guide.lasts[b] < hashes[i] {
+			for r.index.lasts[b] < hashes[i] {
 				b++
 			}
 			r.passed = append(r.passed, i)
@@ -124,8 +124,8 @@ func (r *reader) copyMatches(ctx context.Context, s *segment, hashes []uint64) e
 	return nil
 }
 
-func (r *reader) readGuide(s *segment, c chapter) error {
-	content, err := s.file.readFrame(&r.guideMemory, c.guide, c.end)
+func (r *reader) readIndex(s *segment, c blockGroup) error {
+	content, err := s.file.readFrame(&r.indexMemory, c.index, c.end)
 	if err != nil {
 		return err
 	}
@@ -134,12 +134,12 @@ func (r *reader) readGuide(s *segment, c chapter) error {
 		return s.file.blame(block.ErrDamaged)
 	}
 	n := words[0]
-	r.guide = guide{lasts: words[1:][:n], ends: words[1+n:][:n], filter: words[1+2*n:]}
+	r.index = indexBlock{lasts: words[1:][:n], ends: words[1+n:][:n], filter: words[1+2*n:]}
 	return nil
 }
 
-// readBlocks visits r.blocks of the guide's chapter, and fetches neighbours in one call.
-func (r *reader) readBlocks(s *segment, c chapter, visit func(*vector.Batch) error) error {
+// readBlocks visits r.blocks of the index block's block group, and fetches neighbours in one call.
+func (r *reader) readBlocks(s *segment, c blockGroup, visit func(*vector.Batch) error) error {
 	const most = 16 // which stay in cache
 	for blocks := r.blocks; len(blocks) > 0; {
 		n, start := 1, c.start
@@ -147,9 +147,9 @@ func (r *reader) readBlocks(s *segment, c chapter, visit func(*vector.Batch) err
 			n++
 		}
 		if blocks[0] > 0 {
-			start += r.guide.ends[blocks[0]-1]
+			start += r.index.ends[blocks[0]-1]
 		}
-		frames, err := s.file.read(&r.frames, start, c.start+r.guide.ends[blocks[n-1]])
+		frames, err := s.file.read(&r.frames, start, c.start+r.index.ends[blocks[n-1]])
 		if err != nil {
 			return err
 		}

@@ -18,44 +18,44 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A lookup reads one guide and one block, so both are small. docs/state.md has the format.
+// A lookup reads one index block and one block, so both are small. docs/formats.md has the format.
 const (
-	chapterRows = 1 << 14
-	blockBytes  = 8 << 10
-	filterBits  = 12 // for each row; about one absent key in a hundred passes
+	blockGroupRows = 1 << 14
+	blockBytes     = 8 << 10
+	filterBits     = 12 // for each row; about one absent key in a hundred passes
 )
 
 // A segment is a sorted run of a small LSM tree: rows with distinct keys, ordered by hash.
-// It never changes. Its file has block groups (chapters), each of which ends in an index
-// block (its guide), and then the list of the chapters:
+// It never changes. Its file has block groups, each of which ends in an index
+// block, and then the list of the block groups:
 //
-//	|  chapter 0: hashes 02..4f        |  chapter 1: hashes 51..fe        |
-//	| block | block | block | guide    | block | block | block | guide    | chapters |
+//	|  block group 0: hashes 02..4f    |  block group 1: hashes 51..fe    |
+//	| block | block | block | index    | block | block | block | index    | list     |
 //	 02..17  19..30  33..4f  17 30 4f   51..80  85..c2  c9..fe  80 c2 fe   02..4f, 51..fe
 //	                         filter                             filter
 //
-// To find a key with the hash 9a, the list, which is in memory, leads to chapter 1. Its guide
-// is read. If the Bloom filter there lacks 9a, the key is new. Otherwise the first block that
-// ends at or after 9a is read, the second, and its rows with that hash are compared with the
-// key. So a lookup reads at most two small frames, however large the segment is.
+// To find a key with the hash 9a, the list, which is in memory, leads to block group 1. Its
+// index block is read. If the Bloom filter there lacks 9a, the key is new. Otherwise the first
+// block that ends at or after 9a is read, the second, and its rows with that hash are compared
+// with the key. So a lookup reads at most two small frames, however large the segment is.
 //
-// Of a key in several segments, the newest row counts. Workers write chapters in any order.
+// Of a key in several segments, the newest row counts. Workers write block groups in any order.
 type segment struct {
-	file     *segmentFile
-	types    []arrow.DataType // of its columns, which may be narrower than they are now
-	chapters []chapter        // in the order of their hashes
-	rows     int64
-	bytes    int64
-	stored   *storedSegment // once a manifest can name it
+	file        *segmentFile
+	types       []arrow.DataType // of its columns, which may be narrower than they are now
+	blockGroups []blockGroup     // in the order of their hashes
+	rows        int64
+	bytes       int64
+	stored      *storedSegment // once a manifest can name it
 }
 
-// A chapter is all of a segment's rows with the hashes first to last. Its blocks lie
-// at [start, guide) in the file, and its guide at [guide, end).
-type chapter struct{ first, last, start, guide, end uint64 }
+// A blockGroup is all of a segment's rows with the hashes first to last. Its blocks lie
+// at [start, index) in the file, and its index block at [index, end).
+type blockGroup struct{ first, last, start, index, end uint64 }
 
-// A guide has the last hash of each block of a chapter, the end of each counted from
-// the chapter's start, and a Bloom filter of the hashes.
-type guide struct{ lasts, ends, filter []uint64 }
+// An indexBlock has the last hash of each block of a block group, the end of each counted from
+// the block group's start, and a Bloom filter of the hashes.
+type indexBlock struct{ lasts, ends, filter []uint64 }
 
 // filterPlace returns the word of a filter that a hash has, and its bits there. They
 // come from the low end, since neighbours share the high one.
@@ -63,7 +63,7 @@ func filterPlace(hash uint64, words int) (word int, bits uint64) {
 	return int(hash & 0xffff * uint64(words) >> 16), 1<<(hash>>16&63) | 1<<(hash>>22&63) | 1<<(hash>>28&63) | 1<<(hash>>34&63)
 }
 
-func (g *guide) mayHold(hash uint64) bool {
+func (g *indexBlock) mayHold(hash uint64) bool {
 	word, bits := filterPlace(hash, len(g.filter))
 	return g.filter[word]&bits == bits
 }
@@ -131,13 +131,13 @@ type draft struct {
 
 // seal ends the writing.
 func (d *draft) seal() *segment {
-	slices.SortFunc(d.chapters, func(a, b chapter) int { return cmp.Compare(a.first, b.first) })
+	slices.SortFunc(d.blockGroups, func(a, b blockGroup) int { return cmp.Compare(a.first, b.first) })
 	return &d.segment
 }
 
-// writeIndex adds the list of chapters, and returns where that starts.
+// writeIndex adds the list of block groups, and returns where that starts.
 func (s *segment) writeIndex() (uint64, error) {
-	frame, err := appendWords(nil, mem.Cast[uint64](s.chapters))
+	frame, err := appendWords(nil, mem.Cast[uint64](s.blockGroups))
 	if err != nil {
 		return 0, err
 	}
@@ -146,7 +146,7 @@ func (s *segment) writeIndex() (uint64, error) {
 
 func (s *segment) readIndex(start uint64) error {
 	content, err := s.file.readFrame(new([]byte), start, uint64(s.file.size.Load()))
-	s.chapters = mem.Cast[chapter](content)
+	s.blockGroups = mem.Cast[blockGroup](content)
 	return err
 }
 
@@ -154,7 +154,7 @@ func (s *segment) readIndex(start uint64) error {
 type writer struct {
 	encoder       block.Encoder
 	taken, sliced batches.Mover
-	guide         guide
+	index         indexBlock
 	frames        []byte
 }
 
@@ -165,11 +165,11 @@ func (w *writer) write(d *draft, from *batches.Pool, rows []uint32) error {
 	hashes := hashesOf(batch)
 	blockRows := max(blockBytes*from.Len()/max(from.Size(), 1), 1)
 	for len(rows) > 0 {
-		n := min(chapterRows, 256*blockRows, len(rows))
+		n := min(blockGroupRows, 256*blockRows, len(rows))
 		for n < len(rows) && hashes[rows[n]] == hashes[rows[n-1]] {
 			n++
 		}
-		if err := w.writeChapter(d, w.taken.Take(batch.Columns, rows[:n]), blockRows); err != nil {
+		if err := w.writeBlockGroup(d, w.taken.Take(batch.Columns, rows[:n]), blockRows); err != nil {
 			return err
 		}
 		rows = rows[n:]
@@ -177,8 +177,8 @@ func (w *writer) write(d *draft, from *batches.Pool, rows []uint32) error {
 	return nil
 }
 
-func (w *writer) writeChapter(d *draft, batch *vector.Batch, blockRows int) (err error) {
-	g, hashes := &w.guide, hashesOf(batch)
+func (w *writer) writeBlockGroup(d *draft, batch *vector.Batch, blockRows int) (err error) {
+	g, hashes := &w.index, hashesOf(batch)
 	w.frames, g.lasts, g.ends = w.frames[:0], g.lasts[:0], g.ends[:0]
 	for from, to := 0, 0; from < batch.Len; from = to {
 		for to = min(from+blockRows, batch.Len); to < batch.Len && hashes[to] == hashes[to-1]; {
@@ -206,7 +206,7 @@ func (w *writer) writeChapter(d *draft, batch *vector.Batch, blockRows int) (err
 	start, err := d.file.add(w.frames)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.chapters = append(d.chapters, chapter{hashes[0], hashes[batch.Len-1], start, start + blocks, start + uint64(len(w.frames))})
+	d.blockGroups = append(d.blockGroups, blockGroup{hashes[0], hashes[batch.Len-1], start, start + blocks, start + uint64(len(w.frames))})
 	d.rows, d.bytes = d.rows+int64(batch.Len), d.bytes+int64(len(w.frames))
 	return err
 }
