@@ -56,6 +56,12 @@ func runShown(t *testing.T, text, onlyParsed string) {
 	}
 }
 
+// lookups are small tables, which the manual's queries also read by their names.
+var lookups = map[string]string{
+	"countries": "code,continent\nNO,Europe\n", "users": "user_id,plan,email\n0,team,a@example.com\n",
+	"orders": "id\n1\n", "refunds": "order_id,amount\n1,200\n", "rates": "currency,since,rate\nNOK,2026-01-01T00:00:00Z,0.1\n",
+}
+
 // sampleFolder has the files that the manual names. Content decides the format, so
 // Parquet stands in for ORC.
 func sampleFolder(t *testing.T) string {
@@ -67,11 +73,18 @@ func sampleFolder(t *testing.T) string {
 		User     int64   `parquet:"user_id"`
 		Time     int64   `parquet:"ts,timestamp"`
 		URL      string  `parquet:"url"`
+		Amount   float64 `parquet:"amount"`
+		Country  string  `parquet:"country"`
+		Currency string  `parquet:"currency"`
+		Product  string  `parquet:"product"`
 	}
 	folder := t.TempDir()
 	must(0, os.Mkdir(filepath.Join(folder, "sales"), 0o700))
-	for _, name := range []string{"sales.parquet", "sales.orc", "sales/0.parquet", "customer.parquet", "events"} {
+	for _, name := range []string{"sales.parquet", "sales.orc", "sales/0.parquet", "customer.parquet", "events", "events.parquet"} {
 		must(0, parquet.WriteFile(filepath.Join(folder, name), []row{{sale: sale{Region: "north", Mode: new("AIR"), Qty: 12}}}))
+	}
+	for name, text := range lookups {
+		writeFile(t, filepath.Join(folder, name+".csv"), text)
 	}
 	writeFile(t, filepath.Join(folder, "export.csv"), "day,price\n31/01/2026,1.5\n03/04/2026,NA\n")
 	writeFile(t, filepath.Join(folder, "logs.jsonl"), `{"kind":"buy","http":{"latency_ms":41}}`)
@@ -82,9 +95,15 @@ func sampleFolder(t *testing.T) string {
 func TestDocsCommandsRun(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, text string) {
 		shown := blocks(text, "sh", "")
-		for _, query := range blocks(text, "sql") {
-			if !strings.Contains(query, "...") { // as a grammar has
-				shown = append(shown, "sluice query '"+strings.ReplaceAll(query, "'", `'\''`)+"'\n")
+		command := "sluice query --source events=events --source sales=sales"
+		for name := range lookups {
+			command += " --source " + name + "=" + name + ".csv"
+		}
+		for _, block := range blocks(text, "sql") {
+			for query := range strings.SplitSeq(block, "\n\n") {
+				if !strings.Contains(block, "...") { // as a grammar has
+					shown = append(shown, command+" '"+strings.ReplaceAll(query, "'", `'\''`)+"'\n")
+				}
 			}
 		}
 		runShown(t, strings.Join(shown, ""), needsServer)
