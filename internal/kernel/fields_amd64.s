@@ -106,7 +106,7 @@ stop2:
 	RET
 
 // func quotedFieldsAVX2(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)
-// Requires: AVX, AVX2, BMI, POPCNT
+// Requires: AVX, AVX2, BMI, PCLMULQDQ, POPCNT
 TEXT ·quotedFieldsAVX2(SB), NOSPLIT, $0-104
 	MOVQ         delimiter+56(FP), AX
 	VMOVQ        AX, X0
@@ -123,6 +123,9 @@ TEXT ·quotedFieldsAVX2(SB), NOSPLIT, $0-104
 	MOVQ         escape+72(FP), AX
 	VMOVQ        AX, X4
 	VPBROADCASTB X4, Y4
+	MOVQ         $0x000000ff, AX
+	VMOVQ        AX, X5
+	VPBROADCASTB X5, Y5
 	XORL         AX, AX
 	XORL         CX, CX
 	XORL         DX, DX
@@ -135,106 +138,90 @@ TEXT ·quotedFieldsAVX2(SB), NOSPLIT, $0-104
 	SUBQ         $0x40, DI
 
 loop4:
-	CMPQ      SI, DI
-	JGT       stop5
-	VPCMPEQB  (BX)(SI*1), Y1, Y5
-	VPCMPEQB  (BX)(SI*1), Y2, Y6
-	VPOR      Y6, Y5, Y5
-	VPCMPEQB  (BX)(SI*1), Y0, Y6
-	VPOR      Y6, Y5, Y5
-	VPMOVMSKB Y5, R10
-	VPCMPEQB  32(BX)(SI*1), Y1, Y5
-	VPCMPEQB  32(BX)(SI*1), Y2, Y6
-	VPOR      Y6, Y5, Y5
-	VPCMPEQB  32(BX)(SI*1), Y0, Y6
-	VPOR      Y6, Y5, Y5
-	VPMOVMSKB Y5, R11
-	SHLQ      $0x20, R11
-	ORQ       R11, R10
-	VPCMPEQB  (BX)(SI*1), Y3, Y5
-	VPMOVMSKB Y5, R11
-	VPCMPEQB  32(BX)(SI*1), Y3, Y5
-	VPMOVMSKB Y5, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R11
-	MOVQ      R11, R13
-	MOVQ      R13, R12
-	SHLQ      $0x01, R12
-	XORQ      R12, R13
-	MOVQ      R13, R12
-	SHLQ      $0x02, R12
-	XORQ      R12, R13
-	MOVQ      R13, R12
-	SHLQ      $0x04, R12
-	XORQ      R12, R13
-	MOVQ      R13, R12
-	SHLQ      $0x08, R12
-	XORQ      R12, R13
-	MOVQ      R13, R12
-	SHLQ      $0x10, R12
-	XORQ      R12, R13
-	MOVQ      R13, R12
-	SHLQ      $0x20, R12
-	XORQ      R12, R13
-	XORQ      AX, R13
-	MOVQ      R13, AX
-	SARQ      $0x3f, AX
-	ORQ       R11, R10
-	ANDNQ     R11, R13, R12
-	LEAQ      (CX)(R12*2), R14
-	MOVQ      R12, CX
-	SHRQ      $0x3f, CX
-	ANDNQ     R14, R10, R12
-	JNZ       stop5
-	LEAQ      (DX)(R10*2), R12
-	MOVQ      R10, DX
-	SHRQ      $0x3f, DX
-	ANDNQ     R11, R12, R12
-	VPCMPEQB  (BX)(SI*1), Y4, Y5
-	VPMOVMSKB Y5, R10
-	VPCMPEQB  32(BX)(SI*1), Y4, Y5
-	VPMOVMSKB Y5, R14
-	SHLQ      $0x20, R14
-	ORQ       R14, R10
-	ANDNQ     R10, R11, R11
-	ORQ       R11, R12
-	TESTQ     R13, R12
-	JNZ       stop5
-	VPCMPEQB  -1(BX)(SI*1), Y2, Y5
-	VPMOVMSKB Y5, R10
-	VPCMPEQB  31(BX)(SI*1), Y2, Y5
-	VPMOVMSKB Y5, R11
-	SHLQ      $0x20, R11
-	ORQ       R11, R10
-	VPCMPEQB  (BX)(SI*1), Y1, Y5
-	VPMOVMSKB Y5, R11
-	VPCMPEQB  32(BX)(SI*1), Y1, Y5
-	VPMOVMSKB Y5, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R11
-	ANDNQ     R11, R10, R10
-	VPCMPEQB  (BX)(SI*1), Y2, Y5
-	VPMOVMSKB Y5, R11
-	VPCMPEQB  32(BX)(SI*1), Y2, Y5
-	VPMOVMSKB Y5, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R11
-	ORQ       R11, R10
-	VPCMPEQB  (BX)(SI*1), Y0, Y5
-	VPMOVMSKB Y5, R11
-	VPCMPEQB  32(BX)(SI*1), Y0, Y5
-	VPMOVMSKB Y5, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R11
-	ORQ       R10, R11
-	ANDNQ     R10, R13, R10
-	ANDNQ     R11, R13, R11
-	POPCNTQ   R10, R10
-	ADDQ      R10, R9
-	MOVQ      ends_base+0(FP), R12
-	LEAQ      (R12)(R8*4), R12
-	POPCNTQ   R11, R10
-	ADDQ      R10, R8
+	CMPQ       SI, DI
+	JGT        stop5
+	VPCMPEQB   (BX)(SI*1), Y1, Y6
+	VPCMPEQB   (BX)(SI*1), Y2, Y7
+	VPOR       Y7, Y6, Y6
+	VPCMPEQB   (BX)(SI*1), Y0, Y7
+	VPOR       Y7, Y6, Y6
+	VPMOVMSKB  Y6, R10
+	VPCMPEQB   32(BX)(SI*1), Y1, Y6
+	VPCMPEQB   32(BX)(SI*1), Y2, Y7
+	VPOR       Y7, Y6, Y6
+	VPCMPEQB   32(BX)(SI*1), Y0, Y7
+	VPOR       Y7, Y6, Y6
+	VPMOVMSKB  Y6, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R10
+	VPCMPEQB   (BX)(SI*1), Y3, Y6
+	VPMOVMSKB  Y6, R11
+	VPCMPEQB   32(BX)(SI*1), Y3, Y6
+	VPMOVMSKB  Y6, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R11
+	VMOVQ      R11, X6
+	VPCLMULQDQ $0x00, X5, X6, X6
+	VMOVQ      X6, R13
+	XORQ       AX, R13
+	MOVQ       R13, AX
+	SARQ       $0x3f, AX
+	ORQ        R11, R10
+	ANDNQ      R11, R13, R12
+	LEAQ       (CX)(R12*2), R14
+	MOVQ       R12, CX
+	SHRQ       $0x3f, CX
+	ANDNQ      R14, R10, R12
+	JNZ        stop5
+	LEAQ       (DX)(R10*2), R12
+	MOVQ       R10, DX
+	SHRQ       $0x3f, DX
+	ANDNQ      R11, R12, R12
+	VPCMPEQB   (BX)(SI*1), Y4, Y6
+	VPMOVMSKB  Y6, R10
+	VPCMPEQB   32(BX)(SI*1), Y4, Y6
+	VPMOVMSKB  Y6, R14
+	SHLQ       $0x20, R14
+	ORQ        R14, R10
+	ANDNQ      R10, R11, R11
+	ORQ        R11, R12
+	TESTQ      R13, R12
+	JNZ        stop5
+	VPCMPEQB   -1(BX)(SI*1), Y2, Y6
+	VPMOVMSKB  Y6, R10
+	VPCMPEQB   31(BX)(SI*1), Y2, Y6
+	VPMOVMSKB  Y6, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R10
+	VPCMPEQB   (BX)(SI*1), Y1, Y6
+	VPMOVMSKB  Y6, R11
+	VPCMPEQB   32(BX)(SI*1), Y1, Y6
+	VPMOVMSKB  Y6, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R11
+	ANDNQ      R11, R10, R10
+	VPCMPEQB   (BX)(SI*1), Y2, Y6
+	VPMOVMSKB  Y6, R11
+	VPCMPEQB   32(BX)(SI*1), Y2, Y6
+	VPMOVMSKB  Y6, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R11
+	ORQ        R11, R10
+	VPCMPEQB   (BX)(SI*1), Y0, Y6
+	VPMOVMSKB  Y6, R11
+	VPCMPEQB   32(BX)(SI*1), Y0, Y6
+	VPMOVMSKB  Y6, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R11
+	ORQ        R10, R11
+	ANDNQ      R10, R13, R10
+	ANDNQ      R11, R13, R11
+	POPCNTQ    R10, R10
+	ADDQ       R10, R9
+	MOVQ       ends_base+0(FP), R12
+	LEAQ       (R12)(R8*4), R12
+	POPCNTQ    R11, R10
+	ADDQ       R10, R8
 
 more6:
 	TZCNTQ R11, R10
@@ -356,7 +343,7 @@ DATA wide0<>+56(SB)/8, $0x3f3e3d3c3b3a3938
 GLOBL wide0<>(SB), RODATA|NOPTR, $64
 
 // func quotedFieldsAVX512(ends []uint32, text []byte, from int, delimiter uint64, quote uint64, escape uint64) (found int, rows int, stop int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, PCLMULQDQ, POPCNT
 TEXT ·quotedFieldsAVX512(SB), NOSPLIT, $0-104
 	MOVQ         delimiter+56(FP), AX
 	VPBROADCASTB AX, Z0
@@ -368,6 +355,8 @@ TEXT ·quotedFieldsAVX512(SB), NOSPLIT, $0-104
 	VPBROADCASTB AX, Z3
 	MOVQ         escape+72(FP), AX
 	VPBROADCASTB AX, Z4
+	MOVQ         $0x000000ff, AX
+	VPBROADCASTB AX, Z5
 	XORL         AX, AX
 	XORL         CX, CX
 	XORL         DX, DX
@@ -382,35 +371,19 @@ TEXT ·quotedFieldsAVX512(SB), NOSPLIT, $0-104
 loop10:
 	CMPQ         SI, DI
 	JGT          stop11
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z1, K1
-	VPCMPEQB     Z5, Z2, K2
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z1, K1
+	VPCMPEQB     Z6, Z2, K2
 	KORQ         K2, K1, K1
-	VPCMPEQB     Z5, Z0, K2
+	VPCMPEQB     Z6, Z0, K2
 	KORQ         K2, K1, K1
 	KMOVQ        K1, R10
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z3, K1
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z3, K1
 	KMOVQ        K1, R11
-	MOVQ         R11, R13
-	MOVQ         R13, R12
-	SHLQ         $0x01, R12
-	XORQ         R12, R13
-	MOVQ         R13, R12
-	SHLQ         $0x02, R12
-	XORQ         R12, R13
-	MOVQ         R13, R12
-	SHLQ         $0x04, R12
-	XORQ         R12, R13
-	MOVQ         R13, R12
-	SHLQ         $0x08, R12
-	XORQ         R12, R13
-	MOVQ         R13, R12
-	SHLQ         $0x10, R12
-	XORQ         R12, R13
-	MOVQ         R13, R12
-	SHLQ         $0x20, R12
-	XORQ         R12, R13
+	VMOVQ        R11, X6
+	VPCLMULQDQ   $0x00, X5, X6, X6
+	VMOVQ        X6, R13
 	XORQ         AX, R13
 	MOVQ         R13, AX
 	SARQ         $0x3f, AX
@@ -425,26 +398,26 @@ loop10:
 	MOVQ         R10, DX
 	SHRQ         $0x3f, DX
 	ANDNQ        R11, R12, R12
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z4, K1
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z4, K1
 	KMOVQ        K1, R10
 	ANDNQ        R10, R11, R11
 	ORQ          R11, R12
 	TESTQ        R13, R12
 	JNZ          stop11
-	VMOVDQU64    -1(BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z2, K1
+	VMOVDQU64    -1(BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z2, K1
 	KMOVQ        K1, R10
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z1, K1
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z1, K1
 	KMOVQ        K1, R11
 	ANDNQ        R11, R10, R10
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z2, K1
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z2, K1
 	KMOVQ        K1, R11
 	ORQ          R11, R10
-	VMOVDQU64    (BX)(SI*1), Z5
-	VPCMPEQB     Z5, Z0, K1
+	VMOVDQU64    (BX)(SI*1), Z6
+	VPCMPEQB     Z6, Z0, K1
 	KMOVQ        K1, R11
 	ORQ          R10, R11
 	ANDNQ        R10, R13, R10
@@ -455,17 +428,17 @@ loop10:
 	LEAQ         (R12)(R8*4), R12
 	POPCNTQ      R11, R10
 	ADDQ         R10, R8
-	VMOVDQU64    wide0<>+0(SB), Z5
-	VPBROADCASTD SI, Z7
+	VMOVDQU64    wide0<>+0(SB), Z6
+	VPBROADCASTD SI, Z8
 	KMOVQ        R11, K1
-	VPCOMPRESSB  Z5, K1, Z5
+	VPCOMPRESSB  Z6, K1, Z6
 	POPCNTQ      R11, R11
 
 more12:
-	VPMOVZXBD X5, Z6
-	VPADDD    Z7, Z6, Z6
-	VMOVDQU32 Z6, (R12)
-	VALIGNQ   $0x02, Z5, Z5, Z5
+	VPMOVZXBD X6, Z7
+	VPADDD    Z8, Z7, Z7
+	VMOVDQU32 Z7, (R12)
+	VALIGNQ   $0x02, Z6, Z6, Z6
 	ADDQ      $0x40, R12
 	SUBQ      $0x10, R11
 	JG        more12

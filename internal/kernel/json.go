@@ -1,6 +1,9 @@
 package kernel
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // AppendJSONTokens appends a structural index of text[from:], which starts outside any string:
 // the places of the brackets, braces, colons and commas that are in no string.
@@ -10,8 +13,9 @@ import "slices"
 //
 // Two kinds of fault are listed too: a control character in a string, and any other byte that
 // is the first after a string and its spaces. So what starts with a quote, and lies between two
-// tokens that are punctuation, is one whole string. Escapes are followed, but not checked.
-func AppendJSONTokens(tokens []uint32, text []byte, from int) []uint32 {
+// tokens that are punctuation, is one whole string. Escapes are left to the caller to check,
+// unless all are usual ones.
+func AppendJSONTokens(tokens []uint32, text []byte, from int) (_ []uint32, hasUnusual bool) {
 	const step, overrun = 16 << 10, 16
 	var state jsonState
 	for from < len(text) {
@@ -19,24 +23,28 @@ func AppendJSONTokens(tokens []uint32, text []byte, from int) []uint32 {
 		tokens = slices.Grow(tokens, len(part)-from+overrun)
 		room, found := tokens[len(tokens):cap(tokens)], 0
 		if useAVX512 {
-			found, from = jsonTokensAVX512(room, part, from, (*[3]uint64)(&state))
+			found, from = jsonTokensAVX512(room, part, from, (*[4]uint64)(&state))
 		} else if useAVX2 {
-			found, from = jsonTokensAVX2(room, part, from, (*[3]uint64)(&state))
+			found, from = jsonTokensAVX2(room, part, from, (*[4]uint64)(&state))
 		}
 		tokens, from = state.appendTokens(tokens[:len(tokens)+found], part, from), len(part)
 	}
-	return tokens
+	return tokens, state[3] != 0
 }
 
 // A jsonState tells of the next byte whether it is in a string (all bits), whether it is
-// escaped (1), and whether only spaces part it from the end of a string (1).
-type jsonState [3]uint64
+// escaped (1), and whether only spaces part it from the end of a string (1). Last comes whether
+// an escape has been unusual (any bit).
+type jsonState [4]uint64
 
 func (s *jsonState) appendTokens(tokens []uint32, text []byte, from int) []uint32 {
 	isInside, isEscaped, isClosed := s[0] != 0, s[1] != 0, s[2] != 0
 	for at := from; at < len(text); at++ {
 		c := text[at]
 		isQuote := c == '"' && !isEscaped
+		if isEscaped && strings.IndexByte(`"\/fnt`, c) < 0 {
+			s[3] = 1
+		}
 		isEscaped = c == '\\' && !isEscaped
 		switch {
 		case isInside:
@@ -51,7 +59,7 @@ func (s *jsonState) appendTokens(tokens []uint32, text []byte, from int) []uint3
 			isInside, isClosed = isQuote, false
 		}
 	}
-	*s = jsonState{-Bit(isInside), Bit(isEscaped), Bit(isClosed)}
+	*s = jsonState{-Bit(isInside), Bit(isEscaped), Bit(isClosed), s[3]}
 	return tokens
 }
 

@@ -5,7 +5,7 @@
 package kernel
 
 //go:noescape
-func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int)
+func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int)
 
 //go:noescape
-func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int)
+func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int)

@@ -4,369 +4,361 @@
 
 #include "textflag.h"
 
-// func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int)
-// Requires: AVX, AVX2, BMI, POPCNT
+// func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int)
+// Requires: AVX, AVX2, BMI, PCLMULQDQ, POPCNT
 TEXT ·jsonTokensAVX2(SB), NOSPLIT, $0-80
-	MOVQ         $0x0000007b, AX
-	VMOVQ        AX, X0
-	VPBROADCASTB X0, Y0
-	MOVQ         $0x0000007d, AX
-	VMOVQ        AX, X1
-	VPBROADCASTB X1, Y1
-	MOVQ         $0x0000005b, AX
-	VMOVQ        AX, X2
-	VPBROADCASTB X2, Y2
-	MOVQ         $0x0000005d, AX
+	LEAQ         table1<>+0(SB), AX
+	VMOVDQU      (AX), Y0
+	LEAQ         table2<>+0(SB), AX
+	VMOVDQU      (AX), Y1
+	LEAQ         table3<>+0(SB), AX
+	VMOVDQU      (AX), Y2
+	MOVQ         $0x00000022, AX
 	VMOVQ        AX, X3
 	VPBROADCASTB X3, Y3
-	MOVQ         $0x0000003a, AX
+	MOVQ         $0x0000005c, AX
 	VMOVQ        AX, X4
 	VPBROADCASTB X4, Y4
-	MOVQ         $0x0000002c, AX
+	MOVQ         $0x000000ff, AX
 	VMOVQ        AX, X5
 	VPBROADCASTB X5, Y5
-	MOVQ         $0x00000020, AX
+	MOVQ         $0x0000001f, AX
 	VMOVQ        AX, X6
 	VPBROADCASTB X6, Y6
-	MOVQ         $0x00000009, AX
-	VMOVQ        AX, X7
-	VPBROADCASTB X7, Y7
-	MOVQ         $0x0000000a, AX
-	VMOVQ        AX, X8
-	VPBROADCASTB X8, Y8
-	MOVQ         $0x0000000d, AX
-	VMOVQ        AX, X9
-	VPBROADCASTB X9, Y9
-	MOVQ         $0x00000022, AX
-	VMOVQ        AX, X10
-	VPBROADCASTB X10, Y10
-	MOVQ         $0x0000005c, AX
-	VMOVQ        AX, X11
-	VPBROADCASTB X11, Y11
-	MOVQ         $0x0000001f, AX
-	VMOVQ        AX, X12
-	VPBROADCASTB X12, Y12
+	LEAQ         table4<>+0(SB), AX
+	VMOVDQU      (AX), Y7
 	MOVQ         state+56(FP), AX
-	MOVQ         text_base+24(FP), CX
-	MOVQ         from+48(FP), DX
-	MOVQ         text_len+32(FP), BX
-	XORL         SI, SI
-	SUBQ         $0x40, BX
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	MOVQ         text_base+24(FP), BX
+	MOVQ         from+48(FP), SI
+	MOVQ         text_len+32(FP), DI
+	XORL         R8, R8
+	SUBQ         $0x40, DI
 
-loop1:
-	CMPQ      DX, BX
-	JGT       stop2
-	VPCMPEQB  (CX)(DX*1), Y11, Y13
-	VPMOVMSKB Y13, DI
-	VPCMPEQB  32(CX)(DX*1), Y11, Y13
-	VPMOVMSKB Y13, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	XORL      R11, R11
-	MOVQ      8(AX), R8
-	ANDNQ     DI, R8, DI
-	LEAQ      (R8)(DI*2), R8
-	MOVQ      $0x5555555555555555, R9
-	ANDNQ     DI, R9, R10
-	ANDNQ     R10, R8, R10
-	ADDQ      DI, R10
-	ADCQ      $0x00, R11
-	MOVQ      R11, 8(AX)
-	ADDQ      R10, R10
-	XORQ      R9, R10
-	ANDQ      R8, R10
-	VPCMPEQB  (CX)(DX*1), Y10, Y13
-	VPMOVMSKB Y13, DI
-	VPCMPEQB  32(CX)(DX*1), Y10, Y13
-	VPMOVMSKB Y13, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	ANDNQ     DI, R10, R10
-	MOVQ      R10, DI
-	MOVQ      DI, R8
-	SHLQ      $0x01, R8
-	XORQ      R8, DI
-	MOVQ      DI, R8
-	SHLQ      $0x02, R8
-	XORQ      R8, DI
-	MOVQ      DI, R8
-	SHLQ      $0x04, R8
-	XORQ      R8, DI
-	MOVQ      DI, R8
-	SHLQ      $0x08, R8
-	XORQ      R8, DI
-	MOVQ      DI, R8
-	SHLQ      $0x10, R8
-	XORQ      R8, DI
-	MOVQ      DI, R8
-	SHLQ      $0x20, R8
-	XORQ      R8, DI
-	XORQ      (AX), DI
-	MOVQ      DI, (AX)
-	SARQ      $0x3f, (AX)
-	ANDNQ     R10, DI, R10
-	VPCMPEQB  (CX)(DX*1), Y6, Y13
-	VPCMPEQB  (CX)(DX*1), Y7, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y8, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y9, Y14
-	VPOR      Y14, Y13, Y13
-	VPMOVMSKB Y13, R9
-	VPCMPEQB  32(CX)(DX*1), Y6, Y13
-	VPCMPEQB  32(CX)(DX*1), Y7, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y8, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y9, Y14
-	VPOR      Y14, Y13, Y13
-	VPMOVMSKB Y13, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, R9
-	LEAQ      (R10)(R10*1), R8
-	ORQ       16(AX), R8
-	SHRQ      $0x3f, R10
-	ADDQ      R9, R8
-	ADCQ      $0x00, R10
-	MOVQ      R10, 16(AX)
-	ANDNQ     R8, R9, R8
-	VPMAXUB   (CX)(DX*1), Y12, Y13
-	VPCMPEQB  Y13, Y12, Y13
-	VPMOVMSKB Y13, R9
-	VPMAXUB   32(CX)(DX*1), Y12, Y13
-	VPCMPEQB  Y13, Y12, Y13
-	VPMOVMSKB Y13, R10
-	SHLQ      $0x20, R10
-	ORQ       R10, R9
-	ANDQ      DI, R9
-	ORQ       R9, R8
-	VPCMPEQB  (CX)(DX*1), Y0, Y13
-	VPCMPEQB  (CX)(DX*1), Y1, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y2, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y3, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y4, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  (CX)(DX*1), Y5, Y14
-	VPOR      Y14, Y13, Y13
-	VPMOVMSKB Y13, R9
-	VPCMPEQB  32(CX)(DX*1), Y0, Y13
-	VPCMPEQB  32(CX)(DX*1), Y1, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y2, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y3, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y4, Y14
-	VPOR      Y14, Y13, Y13
-	VPCMPEQB  32(CX)(DX*1), Y5, Y14
-	VPOR      Y14, Y13, Y13
-	VPMOVMSKB Y13, R10
-	SHLQ      $0x20, R10
-	ORQ       R10, R9
-	ANDNQ     R9, DI, DI
-	ORQ       DI, R8
-	MOVQ      tokens_base+0(FP), DI
-	LEAQ      (DI)(SI*4), DI
-	POPCNTQ   R8, R9
-	ADDQ      R9, SI
+loop5:
+	CMPQ       SI, DI
+	JGT        stop6
+	VPCMPEQB   (BX)(SI*1), Y4, Y8
+	VPMOVMSKB  Y8, R9
+	VPCMPEQB   32(BX)(SI*1), Y4, Y8
+	VPMOVMSKB  Y8, R10
+	SHLQ       $0x20, R10
+	ORQ        R10, R9
+	ANDNQ      R9, DX, R9
+	LEAQ       (DX)(R9*2), R10
+	MOVQ       $0x5555555555555555, R11
+	ANDNQ      R9, R11, R12
+	ANDNQ      R12, R10, R12
+	XORL       DX, DX
+	ADDQ       R9, R12
+	ADCQ       $0x00, DX
+	ADDQ       R12, R12
+	XORQ       R11, R12
+	ANDQ       R10, R12
+	VPCMPEQB   (BX)(SI*1), Y3, Y8
+	VPMOVMSKB  Y8, R9
+	VPCMPEQB   32(BX)(SI*1), Y3, Y8
+	VPMOVMSKB  Y8, R10
+	SHLQ       $0x20, R10
+	ORQ        R10, R9
+	ANDNQ      R9, R12, R9
+	VMOVDQU    (BX)(SI*1), Y9
+	VPSHUFB    Y9, Y7, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPMOVMSKB  Y8, R10
+	VMOVDQU    32(BX)(SI*1), Y9
+	VPSHUFB    Y9, Y7, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPMOVMSKB  Y8, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R10
+	ANDNQ      R12, R10, R12
+	ORQ        R12, 24(AX)
+	VMOVQ      R9, X8
+	VPCLMULQDQ $0x00, X5, X8, X8
+	VMOVQ      X8, R10
+	XORQ       CX, R10
+	MOVQ       R10, CX
+	SARQ       $0x3f, CX
+	ANDNQ      R9, R10, R9
+	VMOVDQU    (BX)(SI*1), Y9
+	VPSHUFB    Y9, Y2, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPMOVMSKB  Y8, R12
+	VMOVDQU    32(BX)(SI*1), Y9
+	VPSHUFB    Y9, Y2, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPMOVMSKB  Y8, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R12
+	LEAQ       (R9)(R9*1), R11
+	ORQ        16(AX), R11
+	SHRQ       $0x3f, R9
+	ADDQ       R12, R11
+	ADCQ       $0x00, R9
+	MOVQ       R9, 16(AX)
+	ANDNQ      R11, R12, R11
+	VPMAXUB    (BX)(SI*1), Y6, Y8
+	VPCMPEQB   Y8, Y6, Y8
+	VPMOVMSKB  Y8, R9
+	VPMAXUB    32(BX)(SI*1), Y6, Y8
+	VPCMPEQB   Y8, Y6, Y8
+	VPMOVMSKB  Y8, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R9
+	ANDQ       R10, R9
+	ORQ        R9, R11
+	VMOVDQU    (BX)(SI*1), Y9
+	VPSHUFB    Y9, Y0, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPSHUFB    Y9, Y1, Y10
+	VPCMPEQB   Y9, Y10, Y10
+	VPOR       Y10, Y8, Y8
+	VPMOVMSKB  Y8, R9
+	VMOVDQU    32(BX)(SI*1), Y9
+	VPSHUFB    Y9, Y0, Y8
+	VPCMPEQB   Y9, Y8, Y8
+	VPSHUFB    Y9, Y1, Y10
+	VPCMPEQB   Y9, Y10, Y10
+	VPOR       Y10, Y8, Y8
+	VPMOVMSKB  Y8, R12
+	SHLQ       $0x20, R12
+	ORQ        R12, R9
+	ANDNQ      R9, R10, R10
+	ORQ        R10, R11
+	MOVQ       tokens_base+0(FP), R9
+	LEAQ       (R9)(R8*4), R9
+	POPCNTQ    R11, R10
+	ADDQ       R10, R8
 
-more3:
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, (DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 4(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 8(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 12(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 16(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 20(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 24(DI)
-	BLSRQ  R8, R8
-	TZCNTQ R8, R9
-	ADDL   DX, R9
-	MOVL   R9, 28(DI)
-	BLSRQ  R8, R8
-	LEAQ   32(DI), DI
-	JNZ    more3
-	ADDQ   $0x40, DX
-	JMP    loop1
+more7:
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, (R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 4(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 8(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 12(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 16(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 20(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 24(R9)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDL   SI, R10
+	MOVL   R10, 28(R9)
+	BLSRQ  R11, R11
+	LEAQ   32(R9), R9
+	JNZ    more7
+	ADDQ   $0x40, SI
+	JMP    loop5
 
-stop2:
-	MOVQ SI, found+64(FP)
-	MOVQ DX, stop+72(FP)
+stop6:
+	MOVQ CX, (AX)
+	MOVQ DX, 8(AX)
+	MOVQ R8, found+64(FP)
+	MOVQ SI, stop+72(FP)
 	VZEROUPPER
 	RET
 
-// func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, POPCNT
+DATA table1<>+0(SB)/8, $0x8080808080808080
+DATA table1<>+8(SB)/8, $0x80807d2c7b3a8080
+DATA table1<>+16(SB)/8, $0x8080808080808080
+DATA table1<>+24(SB)/8, $0x80807d2c7b3a8080
+GLOBL table1<>(SB), RODATA|NOPTR, $32
+
+DATA table2<>+0(SB)/8, $0x8080808080808080
+DATA table2<>+8(SB)/8, $0x80805d805b808080
+DATA table2<>+16(SB)/8, $0x8080808080808080
+DATA table2<>+24(SB)/8, $0x80805d805b808080
+GLOBL table2<>(SB), RODATA|NOPTR, $32
+
+DATA table3<>+0(SB)/8, $0x8080808080808020
+DATA table3<>+8(SB)/8, $0x80800d80800a0980
+DATA table3<>+16(SB)/8, $0x8080808080808020
+DATA table3<>+24(SB)/8, $0x80800d80800a0980
+GLOBL table3<>(SB), RODATA|NOPTR, $32
+
+DATA table4<>+0(SB)/8, $0x8066807480228080
+DATA table4<>+8(SB)/8, $0x2f6e805c80808080
+DATA table4<>+16(SB)/8, $0x8066807480228080
+DATA table4<>+24(SB)/8, $0x2f6e805c80808080
+GLOBL table4<>(SB), RODATA|NOPTR, $32
+
+// func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, PCLMULQDQ, POPCNT
 TEXT ·jsonTokensAVX512(SB), NOSPLIT, $0-80
-	MOVQ         $0x0000007b, AX
-	VPBROADCASTB AX, Z0
-	MOVQ         $0x0000007d, AX
-	VPBROADCASTB AX, Z1
-	MOVQ         $0x0000005b, AX
-	VPBROADCASTB AX, Z2
-	MOVQ         $0x0000005d, AX
-	VPBROADCASTB AX, Z3
-	MOVQ         $0x0000003a, AX
-	VPBROADCASTB AX, Z4
-	MOVQ         $0x0000002c, AX
-	VPBROADCASTB AX, Z5
-	MOVQ         $0x00000020, AX
-	VPBROADCASTB AX, Z6
-	MOVQ         $0x00000009, AX
-	VPBROADCASTB AX, Z7
-	MOVQ         $0x0000000a, AX
-	VPBROADCASTB AX, Z8
-	MOVQ         $0x0000000d, AX
-	VPBROADCASTB AX, Z9
+	VMOVDQU64    wide0<>+0(SB), Z0
+	VMOVDQU64    wide1<>+0(SB), Z1
+	VMOVDQU64    wide2<>+0(SB), Z2
 	MOVQ         $0x00000022, AX
-	VPBROADCASTB AX, Z10
+	VPBROADCASTB AX, Z3
 	MOVQ         $0x0000005c, AX
-	VPBROADCASTB AX, Z11
+	VPBROADCASTB AX, Z4
+	MOVQ         $0x000000ff, AX
+	VPBROADCASTB AX, Z5
 	MOVQ         $0x0000001f, AX
-	VPBROADCASTB AX, Z12
+	VPBROADCASTB AX, Z6
+	VMOVDQU64    wide3<>+0(SB), Z7
 	MOVQ         state+56(FP), AX
-	MOVQ         text_base+24(FP), CX
-	MOVQ         from+48(FP), DX
-	MOVQ         text_len+32(FP), BX
-	XORL         SI, SI
-	SUBQ         $0x40, BX
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	MOVQ         text_base+24(FP), BX
+	MOVQ         from+48(FP), SI
+	MOVQ         text_len+32(FP), DI
+	XORL         R8, R8
+	SUBQ         $0x40, DI
 
-loop4:
-	CMPQ         DX, BX
-	JGT          stop5
-	VMOVDQU64    (CX)(DX*1), Z13
-	VPCMPEQB     Z13, Z11, K1
-	KMOVQ        K1, DI
-	XORL         R11, R11
-	MOVQ         8(AX), R8
-	ANDNQ        DI, R8, DI
-	LEAQ         (R8)(DI*2), R8
-	MOVQ         $0x5555555555555555, R9
-	ANDNQ        DI, R9, R10
-	ANDNQ        R10, R8, R10
-	ADDQ         DI, R10
-	ADCQ         $0x00, R11
-	MOVQ         R11, 8(AX)
-	ADDQ         R10, R10
-	XORQ         R9, R10
-	ANDQ         R8, R10
-	VMOVDQU64    (CX)(DX*1), Z13
-	VPCMPEQB     Z13, Z10, K1
-	KMOVQ        K1, DI
-	ANDNQ        DI, R10, R10
-	MOVQ         R10, DI
-	MOVQ         DI, R8
-	SHLQ         $0x01, R8
-	XORQ         R8, DI
-	MOVQ         DI, R8
-	SHLQ         $0x02, R8
-	XORQ         R8, DI
-	MOVQ         DI, R8
-	SHLQ         $0x04, R8
-	XORQ         R8, DI
-	MOVQ         DI, R8
-	SHLQ         $0x08, R8
-	XORQ         R8, DI
-	MOVQ         DI, R8
-	SHLQ         $0x10, R8
-	XORQ         R8, DI
-	MOVQ         DI, R8
-	SHLQ         $0x20, R8
-	XORQ         R8, DI
-	XORQ         (AX), DI
-	MOVQ         DI, (AX)
-	SARQ         $0x3f, (AX)
-	ANDNQ        R10, DI, R10
-	VMOVDQU64    (CX)(DX*1), Z13
-	VPCMPEQB     Z13, Z6, K1
-	VPCMPEQB     Z13, Z7, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z8, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z9, K2
+loop8:
+	CMPQ         SI, DI
+	JGT          stop9
+	VMOVDQU64    (BX)(SI*1), Z8
+	VPCMPEQB     Z8, Z4, K1
+	KMOVQ        K1, R9
+	ANDNQ        R9, DX, R9
+	LEAQ         (DX)(R9*2), R10
+	MOVQ         $0x5555555555555555, R11
+	ANDNQ        R9, R11, R12
+	ANDNQ        R12, R10, R12
+	XORL         DX, DX
+	ADDQ         R9, R12
+	ADCQ         $0x00, DX
+	ADDQ         R12, R12
+	XORQ         R11, R12
+	ANDQ         R10, R12
+	VMOVDQU64    (BX)(SI*1), Z8
+	VPCMPEQB     Z8, Z3, K1
+	KMOVQ        K1, R9
+	ANDNQ        R9, R12, R9
+	VMOVDQU64    (BX)(SI*1), Z8
+	VPSHUFB      Z8, Z7, Z9
+	VPCMPEQB     Z8, Z9, K1
+	KMOVQ        K1, R10
+	ANDNQ        R12, R10, R12
+	ORQ          R12, 24(AX)
+	VMOVQ        R9, X8
+	VPCLMULQDQ   $0x00, X5, X8, X8
+	VMOVQ        X8, R10
+	XORQ         CX, R10
+	MOVQ         R10, CX
+	SARQ         $0x3f, CX
+	ANDNQ        R9, R10, R9
+	VMOVDQU64    (BX)(SI*1), Z8
+	VPSHUFB      Z8, Z2, Z9
+	VPCMPEQB     Z8, Z9, K1
+	KMOVQ        K1, R12
+	LEAQ         (R9)(R9*1), R11
+	ORQ          16(AX), R11
+	SHRQ         $0x3f, R9
+	ADDQ         R12, R11
+	ADCQ         $0x00, R9
+	MOVQ         R9, 16(AX)
+	ANDNQ        R11, R12, R11
+	VPCMPUB      $0x05, (BX)(SI*1), Z6, K1
+	KMOVQ        K1, R9
+	ANDQ         R10, R9
+	ORQ          R9, R11
+	VMOVDQU64    (BX)(SI*1), Z8
+	VPSHUFB      Z8, Z0, Z9
+	VPCMPEQB     Z8, Z9, K1
+	VPSHUFB      Z8, Z1, Z9
+	VPCMPEQB     Z8, Z9, K2
 	KORQ         K2, K1, K1
 	KMOVQ        K1, R9
-	LEAQ         (R10)(R10*1), R8
-	ORQ          16(AX), R8
-	SHRQ         $0x3f, R10
-	ADDQ         R9, R8
-	ADCQ         $0x00, R10
-	MOVQ         R10, 16(AX)
-	ANDNQ        R8, R9, R8
-	VPCMPUB      $0x05, (CX)(DX*1), Z12, K1
-	KMOVQ        K1, R9
-	ANDQ         DI, R9
-	ORQ          R9, R8
-	VMOVDQU64    (CX)(DX*1), Z13
-	VPCMPEQB     Z13, Z0, K1
-	VPCMPEQB     Z13, Z1, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z2, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z3, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z4, K2
-	KORQ         K2, K1, K1
-	VPCMPEQB     Z13, Z5, K2
-	KORQ         K2, K1, K1
-	KMOVQ        K1, R9
-	ANDNQ        R9, DI, DI
-	ORQ          DI, R8
-	MOVQ         tokens_base+0(FP), DI
-	LEAQ         (DI)(SI*4), DI
-	POPCNTQ      R8, R9
-	ADDQ         R9, SI
-	VMOVDQU64    wide0<>+0(SB), Z13
-	VPBROADCASTD DX, Z15
-	KMOVQ        R8, K1
-	VPCOMPRESSB  Z13, K1, Z13
-	POPCNTQ      R8, R8
+	ANDNQ        R9, R10, R10
+	ORQ          R10, R11
+	MOVQ         tokens_base+0(FP), R9
+	LEAQ         (R9)(R8*4), R9
+	POPCNTQ      R11, R10
+	ADDQ         R10, R8
+	VMOVDQU64    wide4<>+0(SB), Z8
+	VPBROADCASTD SI, Z10
+	KMOVQ        R11, K1
+	VPCOMPRESSB  Z8, K1, Z8
+	POPCNTQ      R11, R11
 
-more6:
-	VPMOVZXBD X13, Z14
-	VPADDD    Z15, Z14, Z14
-	VMOVDQU32 Z14, (DI)
-	VALIGNQ   $0x02, Z13, Z13, Z13
-	ADDQ      $0x40, DI
-	SUBQ      $0x10, R8
-	JG        more6
-	ADDQ      $0x40, DX
-	JMP       loop4
+more10:
+	VPMOVZXBD X8, Z9
+	VPADDD    Z10, Z9, Z9
+	VMOVDQU32 Z9, (R9)
+	VALIGNQ   $0x02, Z8, Z8, Z8
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R11
+	JG        more10
+	ADDQ      $0x40, SI
+	JMP       loop8
 
-stop5:
-	MOVQ SI, found+64(FP)
-	MOVQ DX, stop+72(FP)
+stop9:
+	MOVQ CX, (AX)
+	MOVQ DX, 8(AX)
+	MOVQ R8, found+64(FP)
+	MOVQ SI, stop+72(FP)
 	VZEROUPPER
 	RET
 
-DATA wide0<>+0(SB)/8, $0x0706050403020100
-DATA wide0<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA wide0<>+16(SB)/8, $0x1716151413121110
-DATA wide0<>+24(SB)/8, $0x1f1e1d1c1b1a1918
-DATA wide0<>+32(SB)/8, $0x2726252423222120
-DATA wide0<>+40(SB)/8, $0x2f2e2d2c2b2a2928
-DATA wide0<>+48(SB)/8, $0x3736353433323130
-DATA wide0<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+DATA wide0<>+0(SB)/8, $0x8080808080808080
+DATA wide0<>+8(SB)/8, $0x80807d2c7b3a8080
+DATA wide0<>+16(SB)/8, $0x8080808080808080
+DATA wide0<>+24(SB)/8, $0x80807d2c7b3a8080
+DATA wide0<>+32(SB)/8, $0x8080808080808080
+DATA wide0<>+40(SB)/8, $0x80807d2c7b3a8080
+DATA wide0<>+48(SB)/8, $0x8080808080808080
+DATA wide0<>+56(SB)/8, $0x80807d2c7b3a8080
 GLOBL wide0<>(SB), RODATA|NOPTR, $64
+
+DATA wide1<>+0(SB)/8, $0x8080808080808080
+DATA wide1<>+8(SB)/8, $0x80805d805b808080
+DATA wide1<>+16(SB)/8, $0x8080808080808080
+DATA wide1<>+24(SB)/8, $0x80805d805b808080
+DATA wide1<>+32(SB)/8, $0x8080808080808080
+DATA wide1<>+40(SB)/8, $0x80805d805b808080
+DATA wide1<>+48(SB)/8, $0x8080808080808080
+DATA wide1<>+56(SB)/8, $0x80805d805b808080
+GLOBL wide1<>(SB), RODATA|NOPTR, $64
+
+DATA wide2<>+0(SB)/8, $0x8080808080808020
+DATA wide2<>+8(SB)/8, $0x80800d80800a0980
+DATA wide2<>+16(SB)/8, $0x8080808080808020
+DATA wide2<>+24(SB)/8, $0x80800d80800a0980
+DATA wide2<>+32(SB)/8, $0x8080808080808020
+DATA wide2<>+40(SB)/8, $0x80800d80800a0980
+DATA wide2<>+48(SB)/8, $0x8080808080808020
+DATA wide2<>+56(SB)/8, $0x80800d80800a0980
+GLOBL wide2<>(SB), RODATA|NOPTR, $64
+
+DATA wide3<>+0(SB)/8, $0x8066807480228080
+DATA wide3<>+8(SB)/8, $0x2f6e805c80808080
+DATA wide3<>+16(SB)/8, $0x8066807480228080
+DATA wide3<>+24(SB)/8, $0x2f6e805c80808080
+DATA wide3<>+32(SB)/8, $0x8066807480228080
+DATA wide3<>+40(SB)/8, $0x2f6e805c80808080
+DATA wide3<>+48(SB)/8, $0x8066807480228080
+DATA wide3<>+56(SB)/8, $0x2f6e805c80808080
+GLOBL wide3<>(SB), RODATA|NOPTR, $64
+
+DATA wide4<>+0(SB)/8, $0x0706050403020100
+DATA wide4<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA wide4<>+16(SB)/8, $0x1716151413121110
+DATA wide4<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA wide4<>+32(SB)/8, $0x2726252423222120
+DATA wide4<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA wide4<>+48(SB)/8, $0x3736353433323130
+DATA wide4<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL wide4<>(SB), RODATA|NOPTR, $64

@@ -4,10 +4,10 @@
 
 package kernel
 
-func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int) {
+func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int) {
 	panic("no assembly")
 }
 
-func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[3]uint64) (found int, stop int) {
+func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int) {
 	panic("no assembly")
 }

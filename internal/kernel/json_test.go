@@ -13,14 +13,14 @@ func TestJSONTokensByExample(t *testing.T) {
 		`"a"  "b"c,`:        {5, 8, 9},
 		"\"a\n,":            {2},
 	} {
-		if got := AppendJSONTokens(nil, []byte(text), 0); !slices.Equal(got, want) {
+		if got, _ := AppendJSONTokens(nil, []byte(text), 0); !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, want %v", text, got, want)
 		}
 	}
 }
 
 func TestJSONTokensAgreesWithItsTwin(t *testing.T) {
-	pieces := []string{`"`, `\`, " ", "a", ",", ":", "{", "}", "[", "]", "\n", "\t", "\r", "\x1f", "\x00", "é", "\xdb",
+	pieces := []string{`"`, `\`, " ", "n", "a", ",", ":", "{", "}", "[", "]", "\n", "\t", "\r", "\x1f", "\x00", "é", "\xdb",
 		strings.Repeat(" ", 70), strings.Repeat(`\`, 67)}
 	forLengths(t, func(c *trial) {
 		var text []byte
@@ -28,8 +28,13 @@ func TestJSONTokensAgreesWithItsTwin(t *testing.T) {
 			text = append(text, pieces[c.IntN(kinds)]...)
 		}
 		text, from := guarded(c, text), min(c.IntN(3), len(text))
-		got := AppendJSONTokens([]uint32{7}, text, from)
-		portably(func() { same(c, got, AppendJSONTokens([]uint32{7}, text, from)) })
+		got, unusual := AppendJSONTokens([]uint32{7}, text, from)
+		portably(func() {
+			want, wantUnusual := AppendJSONTokens([]uint32{7}, text, from)
+			if same(c, got, want); unusual != wantUnusual {
+				c.Fatalf("%q: unusual is %v", text, unusual)
+			}
+		})
 	})
 }
 
@@ -37,6 +42,6 @@ func BenchmarkJSONTokens(b *testing.B) {
 	text := []byte(strings.Repeat(`{"ts":"2026-01-01 00:00:04","id":23912630,"http":{"url":"https://example.com/a"},"tags":["\"x\""]}`+"\n", 256))
 	benchmark(b, "logs", func(*trial) func() {
 		var tokens []uint32
-		return func() { tokens = AppendJSONTokens(tokens[:0], text, 0) }
+		return func() { tokens, _ = AppendJSONTokens(tokens[:0], text, 0) }
 	})
 }

@@ -97,7 +97,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 		return 0, err
 	}
 	c.first, c.data = c.next, c.Rows
-	end := min(c.first+limit, len(c.rows))
+	const mostValues = 1 << 19 // so that a table of many columns has short batches
+	end := min(c.first+min(limit, 1+mostValues/len(c.nodes)), len(c.rows))
 	if len(c.bad) > 0 {
 		end = min(end, c.bad[0].row)
 	}

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
-	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
 // isScalar reports whether a text that is not empty is a number or a word of JSON.
@@ -57,18 +56,15 @@ func skipDigits(text []byte, at int) int {
 
 const escapeLetters, escapedBytes = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
 
-// firstFlaw finds a bad escape or a byte that is not UTF-8, or returns the text's length.
-func firstFlaw(text []byte) int {
-	if !utf8.Valid(text) {
-		text = text[:textfile.ValidPrefix(text)]
-	}
+// firstBadEscape returns the text's length if there is none.
+func firstBadEscape(text []byte) int {
 	for at := 0; ; at += 2 {
 		skip := bytes.IndexByte(text[at:], '\\')
 		if skip < 0 {
 			return len(text)
 		}
 		at += skip
-		if at+1 == len(text) || text[at+1] != '"' && strings.IndexByte(escapeLetters, text[at+1]) < 0 && codeUnit(text[at:]) < 0 {
+		if at+1 == len(text) || strings.IndexByte(escapeLetters, text[at+1]) < 0 && codeUnit(text[at:]) < 0 {
 			return at
 		}
 	}

@@ -1,6 +1,8 @@
 package json
 
 import (
+	"encoding/binary"
+
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan/internal/jsontype"
@@ -46,6 +48,23 @@ type key struct {
 	written string
 	node    *node // nil if it is not wanted
 	next    *key  // that followed it last time
+	// words and masks are the first 16 bytes, which spare a short key the call to compare strings.
+	words, masks [2]uint64
+}
+
+func newKey(written []byte) *key {
+	k := &key{written: string(written)}
+	for i, c := range written[:min(len(written), 16)] {
+		k.words[i/8] |= uint64(c) << (i % 8 * 8)
+		k.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+	return k
+}
+
+// startsLike reports whether a text has the key's length and first 16 bytes, and the capacity to tell.
+func (k *key) startsLike(text []byte) bool {
+	return len(text) == len(k.written) && cap(text) >= 16 &&
+		binary.LittleEndian.Uint64(text[:8])&k.masks[0] == k.words[0] && binary.LittleEndian.Uint64(text[8:16])&k.masks[1] == k.words[1]
 }
 
 // key is for one that was not expected.
@@ -53,7 +72,7 @@ func (n *node) key(written []byte) (k *key, isKnown bool) {
 	if k = n.keys[string(written)]; k != nil {
 		return k, true
 	}
-	k = &key{written: string(written)}
+	k = newKey(written)
 	if name := nameOf(written); n.evidence != nil {
 		k.node = n.evidence.member(name)
 	} else if at := n.field.Names.Find(name); at >= 0 {

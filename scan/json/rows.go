@@ -108,7 +108,7 @@ type splitter struct {
 
 // split appends the whole rows, and returns where the rest starts or the error lies.
 func (s *splitter) split(rows []span, text []byte, isLast bool) (_ []span, rest int, _ error) {
-	s.tokens = kernel.AppendJSONTokens(s.tokens[:0], text, 0)
+	s.tokens, _ = kernel.AppendJSONTokens(s.tokens[:0], text, 0)
 	depth := 0
 	for i := 0; i < len(s.tokens) && !s.isClosed; i++ {
 		switch at := int(s.tokens[i]); text[at] {

@@ -3,6 +3,7 @@ package json
 import (
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan/internal/textfile"
@@ -32,8 +33,14 @@ var (
 
 // index readies the walker for the rows in text[from:].
 func (w *walker) index(text []byte, from int) {
-	w.text, w.tokens = text, kernel.AppendJSONTokens(w.tokens[:0], text, from)
-	w.flaw, w.depth = from+firstFlaw(text[from:]), 0
+	tokens, hasUnusual := kernel.AppendJSONTokens(w.tokens[:0], text, from)
+	*w = walker{text: text, tokens: tokens, flaw: len(text)}
+	if !utf8.Valid(text[from:]) {
+		w.flaw = from + textfile.ValidPrefix(text[from:])
+	}
+	if hasUnusual {
+		w.flaw = from + firstBadEscape(text[from:w.flaw])
+	}
 }
 
 // row walks a row, whose first token is i or a later one, and returns the token after it.
@@ -114,13 +121,15 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 			return w.fail(skipSpaces(text, int(start)), nil)
 		}
 		var child *node
+		written := text[start:colon]
 		switch {
-		case expected != nil && *expected != nil && (*expected).written == string(text[start:colon]):
+		case expected != nil && *expected != nil && (*expected).startsLike(written) &&
+			(len(written) <= 16 || (*expected).written == string(written)):
 			child, expected = (*expected).node, &(*expected).next
 		case text[start] != '"' && text[skipSpaces(text, int(start))] != '"':
 			return w.fail(int(start), nil)
 		case expected != nil:
-			k, isKnown := n.key(text[start:colon])
+			k, isKnown := n.key(written)
 			if !isKnown {
 				return w.unknown(n, k, i+1)
 			}
@@ -130,7 +139,9 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 			child, slot = n.item, n.nextItem()
 			n.entryKeys.cells = append(n.entryKeys.cells, cell{slot, trim(text, int(start), int(colon))})
 		}
-		if i, ok = w.value(child, slot, i+1); !ok {
+		if child == nil && i+2 < len(tokens) && text[colon+1] == '"' { // which the kernel has checked
+			i += 2
+		} else if i, ok = w.value(child, slot, i+1); !ok {
 			return 0, false
 		}
 		if c := text[tokens[i]]; c == '}' {

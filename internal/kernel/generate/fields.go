@@ -24,6 +24,10 @@ type byteSet interface {
 	broadcast(r Register) VecVirtual
 	// equal returns the bitmap of the bytes that are any of the given ones.
 	equal(window Mem, to ...VecVirtual) GPVirtual
+	// table loads 64 bytes, of which each 16 are the same.
+	table(data []byte) VecVirtual
+	// among returns the bitmap of the bytes that any of some tables has at their low four bits.
+	among(window Mem, tables ...VecVirtual) GPVirtual
 	// atMost returns the bitmap of the bytes that do not exceed the given one.
 	atMost(window Mem, limit VecVirtual) GPVirtual
 	// list writes the places of the set bits, plus at, and perhaps up to 15 more numbers.
@@ -42,6 +46,21 @@ func (narrow) equal(window Mem, to ...VecVirtual) GPVirtual {
 		VPCMPEQB(half, to[0], found)
 		for _, next := range to[1:] {
 			VPCMPEQB(half, next, other)
+			VPOR(other, found, found)
+		}
+	})
+}
+
+func (narrow) table(data []byte) VecVirtual { return load(constants(newLabel("table"), data[:32])()) }
+
+func (narrow) among(window Mem, tables ...VecVirtual) GPVirtual {
+	return byHalves(window, func(half Mem, found VecVirtual) {
+		text, other := load(half), YMM()
+		VPSHUFB(text, tables[0], found)
+		VPCMPEQB(text, found, found)
+		for _, next := range tables[1:] {
+			VPSHUFB(text, next, other)
+			VPCMPEQB(text, other, other)
 			VPOR(other, found, found)
 		}
 	})
@@ -91,6 +110,21 @@ func (wide) equal(window Mem, to ...VecVirtual) GPVirtual {
 	VPCMPEQB(text, to[0], found)
 	for _, next := range to[1:] {
 		VPCMPEQB(text, next, other)
+		KORQ(other, found, found)
+	}
+	KMOVQ(found, bitmap)
+	return bitmap
+}
+
+func (wide) table(data []byte) VecVirtual { return wideConstant(data) }
+
+func (wide) among(window Mem, tables ...VecVirtual) GPVirtual {
+	text, entries, found, other, bitmap := wideLoad(window), ZMM(), K(), K(), GP64()
+	VPSHUFB(text, tables[0], entries)
+	VPCMPEQB(text, entries, found)
+	for _, next := range tables[1:] {
+		VPSHUFB(text, next, entries)
+		VPCMPEQB(text, entries, other)
 		KORQ(other, found, found)
 	}
 	KMOVQ(found, bitmap)
@@ -175,6 +209,7 @@ func fieldEnds(set byteSet, newQuoting func(byteSet) quoting) {
 // is escaped; any other window is left to Go.
 func quotedBytes(set byteSet) quoting {
 	quote, escape := byteParam(set, "quote"), byteParam(set, "escape")
+	ones := byteConstant(set, 0xff)
 	// What the last byte of the window before was; wasInside fills its word.
 	wasInside, wasCloser, wasBoundary := zero(), zero(), zero()
 	INCQ(wasBoundary)
@@ -187,7 +222,7 @@ func quotedBytes(set byteSet) quoting {
 	}
 	return func(window Mem, boundaries Register, stop LabelRef) Register {
 		quotes, spare := set.equal(window, quote), GP64()
-		inside := betweenQuotes(quotes, wasInside)
+		inside := betweenQuotes(quotes, wasInside, ones)
 		ORQ(quotes, boundaries)
 		ANDNQ(quotes, inside, spare)
 		ANDNQ(shiftIn(spare, wasCloser), boundaries, spare)
@@ -202,15 +237,12 @@ func quotedBytes(set byteSet) quoting {
 }
 
 // betweenQuotes returns the bitmap of the bytes from each opening quote up to its closing one.
-// wasInside has the last bit of the window before in all of its own.
-func betweenQuotes(quotes Register, wasInside Op) GPVirtual {
-	inside, spare := GP64(), GP64()
-	MOVQ(quotes, inside)
-	for shift := 1; shift < 64; shift *= 2 {
-		MOVQ(inside, spare)
-		SHLQ(U8(shift), spare)
-		XORQ(spare, inside)
-	}
+// wasInside has the last bit of the window before in all of its own, and ones has all bits set.
+func betweenQuotes(quotes Register, wasInside Op, ones VecVirtual) GPVirtual {
+	inside, product := GP64(), XMM()
+	VMOVQ(quotes, product)
+	VPCLMULQDQ(U8(0), ones.AsX(), product, product) // each bit becomes the parity of those up to it
+	VMOVQ(product, inside)
 	XORQ(wasInside, inside)
 	MOVQ(inside, wasInside)
 	SARQ(U8(63), wasInside)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -9,7 +11,7 @@ import (
 func init() {
 	families["json"] = func() {
 		for _, set := range []byteSet{narrow{}, wide{}} {
-			set.function("jsonTokens", "func(tokens []uint32, text []byte, from int, state *[3]uint64) (found, stop int)")
+			set.function("jsonTokens", "func(tokens []uint32, text []byte, from int, state *[4]uint64) (found, stop int)")
 			jsonTokens(set)
 		}
 	}
@@ -17,16 +19,20 @@ func init() {
 
 // jsonTokens takes whole windows. The words of its state are those of a jsonState.
 func jsonTokens(set byteSet) {
-	constants := func(chars string) (all []VecVirtual) {
+	tableOf := func(chars string) VecVirtual { // which differ in their low four bits
+		table := bytes.Repeat([]byte{0x80}, 16)
 		for _, c := range []byte(chars) {
-			all = append(all, byteConstant(set, c))
+			table[c%16] = c
 		}
-		return all
+		return set.table(bytes.Repeat(table, 4))
 	}
-	punctuation, spaces, special := constants("{}[]:,"), constants(" \t\n\r"), constants("\"\\\x1f")
-	quote, backslash, lastControl := special[0], special[1], special[2]
+	punctuation, spaces := []VecVirtual{tableOf("{}:,"), tableOf("[]")}, tableOf(" \t\n\r")
+	quote, backslash, ones := byteConstant(set, '"'), byteConstant(set, '\\'), byteConstant(set, 0xff)
+	lastControl, usualEscapes := byteConstant(set, 0x1f), tableOf(`"\/fnt`)
 	state := Mem{Base: Load(Param("state"), GP64())}
-	wasInside, isEscaped, wasClosed := state, state.Offset(8), state.Offset(16)
+	wasInside, isEscaped, wasClosed, unusual := GP64(), GP64(), state.Offset(16), state.Offset(24)
+	MOVQ(state, wasInside)
+	MOVQ(state.Offset(8), isEscaped)
 	text, at, last := base("text"), Load(Param("from"), GP64()).(GPVirtual), length("text")
 	found, loop, stop := zero(), newLabel("loop"), newLabel("stop")
 	SUBQ(U8(64), last)
@@ -35,13 +41,15 @@ func jsonTokens(set byteSet) {
 	JGT(LabelRef(stop))
 	window := text.Idx(at, 1)
 
-	closers := escapedBytes(set.equal(window, backslash), isEscaped)
-	ANDNQ(set.equal(window, quote), closers, closers)
-	inside := betweenQuotes(closers, wasInside)
+	escaped, closers := escapedBytes(set.equal(window, backslash), isEscaped), set.equal(window, quote)
+	ANDNQ(closers, escaped, closers)
+	ANDNQ(escaped, set.among(window, usualEscapes), escaped)
+	ORQ(escaped, unusual)
+	inside := betweenQuotes(closers, wasInside, ones)
 	ANDNQ(closers, inside, closers)
 
 	// A sum carries the bit after each string across the spaces that follow.
-	tokens, blank := GP64(), set.equal(window, spaces...)
+	tokens, blank := GP64(), set.among(window, spaces)
 	LEAQ(Mem{Base: closers, Index: closers, Scale: 1}, tokens)
 	ORQ(wasClosed, tokens)
 	SHRQ(U8(63), closers)
@@ -53,7 +61,7 @@ func jsonTokens(set byteSet) {
 	controls := set.atMost(window, lastControl)
 	ANDQ(inside, controls)
 	ORQ(controls, tokens)
-	ANDNQ(set.equal(window, punctuation...), inside, inside)
+	ANDNQ(set.among(window, punctuation...), inside, inside)
 	ORQ(inside, tokens)
 
 	out, count := base("tokens"), GP64()
@@ -64,22 +72,23 @@ func jsonTokens(set byteSet) {
 	ADDQ(U8(64), at)
 	JMP(LabelRef(loop))
 	Label(stop)
+	MOVQ(wasInside, state)
+	MOVQ(isEscaped, state.Offset(8))
 	finish(found, at)
 }
 
 // escapedBytes returns the bitmap of the bytes that an odd number of backslashes precede. Those are
 // every other byte of a run, and a sum clears the runs that start at odd places.
-func escapedBytes(backslashes GPVirtual, carry Mem) GPVirtual {
-	follows, even, runs, next := GP64(), GP64(), GP64(), zero()
-	MOVQ(carry, follows)
-	ANDNQ(backslashes, follows, backslashes)
-	LEAQ(Mem{Base: follows, Index: backslashes, Scale: 2}, follows)
+func escapedBytes(backslashes GPVirtual, carry GPVirtual) GPVirtual {
+	follows, even, runs := GP64(), GP64(), GP64()
+	ANDNQ(backslashes, carry, backslashes)
+	LEAQ(Mem{Base: carry, Index: backslashes, Scale: 2}, follows)
 	MOVQ(U64(0x5555555555555555), even)
 	ANDNQ(backslashes, even, runs)
 	ANDNQ(runs, follows, runs)
+	XORL(carry.As32(), carry.As32())
 	ADDQ(backslashes, runs)
-	ADCQ(U8(0), next)
-	MOVQ(next, carry)
+	ADCQ(U8(0), carry)
 	ADDQ(runs, runs)
 	XORQ(even, runs)
 	ANDQ(follows, runs)
