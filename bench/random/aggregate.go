@@ -5,6 +5,9 @@ const rounding = 1e-12
 
 // aggregate returns an expression over groups that has one right answer.
 func (w *writer) aggregate() string {
+	if w.likeDuckDB && w.oneIn(4) {
+		return w.holistic()
+	}
 	switch w.IntN(12) {
 	case 0:
 		return "count(*)" + w.filter()
@@ -55,6 +58,11 @@ func (w *writer) statistic() string {
 		w.Tolerance = 1000 * rounding
 	}
 	x := w.column(func(c *column) bool { return c.family == numbers && c.tame })
+	if w.likeDuckDB && w.oneIn(3) { // moved away from 0, where only an absolute error would be fair
+		return "(2 + " + w.fold("corr", x.name+", "+rowID) + ")"
+	} else if w.likeDuckDB && w.oneIn(3) {
+		return w.fold(pick(w.source, "covar_pop", "covar_samp"), x.name+", "+x.name)
+	}
 	return w.fold(pick(w.source, "variance", "stddev", "var_pop", "stddev_pop"), x.name)
 }
 

@@ -107,7 +107,7 @@ func (w *writer) selectRows() string {
 func (w *writer) orderBy(optional, deciding []string) string {
 	keys := slices.Concat(shuffled(w.source, optional)[:w.IntN(min(len(optional), 3)+1)], shuffled(w.source, deciding))
 	for i := range keys {
-		keys[i] += pick(w.source, "", " ASC", " DESC", " DESC") + pick(w.source, "", "", " NULLS FIRST", " NULLS LAST")
+		keys[i] += w.direction()
 	}
 	w.AnyOrder = false
 	return " ORDER BY " + strings.Join(keys, ", ") + w.limit(2)
