@@ -193,15 +193,15 @@ func interpolate(result arrow.DataType, values, nexts *vector.Vector, fractions 
 		}
 		return narrow(result, between), nil
 	}
-	round, scale := math.Trunc, decimal.From(1)
+	scale := decimal.From(1)
 	if timed, ok := result.(arrow.TemporalWithUnit); ok {
-		round, scale = math.Round, decimal.From(tickOf(values.Type)/int64(timed.TimeUnit().Multiplier()))
+		scale = decimal.From(tickOf(values.Type)/int64(timed.TimeUnit().Multiplier()))
 	}
 	out := new(vector.Buffer).Flat(result, values.Len)
 	for i, fraction := range fractions {
 		from, _ := decimal.Mul(exactAt(values, i), scale)
 		to, _ := decimal.Mul(exactAt(nexts, i), scale)
-		between := mixExactly(from, to, fraction, round)
+		between := mixExactly(out, from, to, fraction)
 		switch {
 		case out.Kind == vector.Int128:
 			vector.Values[decimal128.Num](out)[i] = between.Num()
@@ -221,20 +221,23 @@ func mix(from, to, fraction float64) float64 {
 	return math.FMA(from, 1-fraction, to*fraction) // as DuckDB rounds
 }
 
-// mixExactly rounds as DuckDB does where a double holds both ends. Elsewhere it keeps the digits that they share.
-func mixExactly(from, to decimal.Int, fraction float64, round func(float64) float64) decimal.Int {
+// mixExactly rounds as DuckDB does, which has a way for times, for short decimals and for long ones.
+// The last also serves any values that a double cannot hold, and keeps the digits that they share.
+func mixExactly(result *vector.Vector, from, to decimal.Int, fraction float64) decimal.Int {
 	a, b := from.Float64(), to.Float64()
-	if max(math.Abs(a), math.Abs(b)) < 0x1p53 {
-		return decimal.FromFloat(round(min(max(mix(a, b, fraction), min(a, b)), max(a, b))))
+	isShort := result.Kind == vector.Int64 && max(math.Abs(a), math.Abs(b)) < 0x1p52
+	distance, fits := decimal.Sub(to, from)
+	switch {
+	case isShort && result.Type.ID() == arrow.DECIMAL128:
+		return decimal.FromFloat(math.Trunc(math.FMA(b-a, fraction, a)))
+	case isShort || !fits:
+		return decimal.FromFloat(math.Round(mix(a, b, fraction)))
 	}
-	distance := b - a
-	if exact, fits := decimal.Sub(to, from); fits {
-		distance = exact.Float64()
+	step := decimal.FromFloat(math.Trunc(distance.Float64() * fraction))
+	if distance.Abs().Less(step.Abs()) {
+		return to
 	}
-	if fraction > 0.5 { // from the nearer end, so that rounding cannot pass the other
-		return to.Minus(decimal.FromFloat(round(distance * (1 - fraction))))
-	}
-	return from.Plus(decimal.FromFloat(round(distance * fraction)))
+	return from.Plus(step)
 }
 
 // tickOf returns the nanoseconds that a date or a time counts in.
