@@ -12,9 +12,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
 var seeds = []string{
+	strings.Repeat(`{"a":-1234567890,"b": "x","c":0}`+"\n", 4),
 	`{"a":1,"b":{"c":[1.5e3,null,"x\"\\\u00e9"],"d":true}}`, `{ "a" : [ [ ] , { } ] , "a":-0.1E-2 }`,
 	`{"a":"` + strings.Repeat(`\\\" `, 30) + `"}` + "\n" + `{"a":[{"b":1},{"c":"\ud83d\ude00"}]}`,
 	"{\"a\":1}\n{\"a\":\"x\n{\"a\":12345678901234567890}\n", `[{"a":[1,2]},{"b":{}}]`, "{\n\"a\":1}{}",
@@ -40,12 +43,12 @@ func FuzzGrammar(f *testing.F) {
 			t.Skip()
 		}
 		var w walker
-		token := 0
+		token, root := 0, &node{field: new(jsontype.Field), opener: '{'}
 		w.index(text, 0)
 		for _, row := range appendLines(nil, text) {
 			line := text[row.start:row.end]
 			var ok bool
-			if token, ok = w.row(nil, 0, row, token); ok != (line[0] == '{' && utf8.Valid(line) && library.Valid(line)) {
+			if token, ok = w.row(root, 0, row, token); ok != (line[0] == '{' && utf8.Valid(line) && library.Valid(line)) {
 				t.Fatalf("%q: good is %v", line, ok)
 			} else if !ok {
 				if _, err := w.explain(row); err == nil {
@@ -146,11 +149,12 @@ func BenchmarkWalk(b *testing.B) {
 	rows := appendLines(nil, text)
 	b.SetBytes(int64(len(text)))
 	var w walker
+	root := &node{field: new(jsontype.Field), opener: '{'}
 	for b.Loop() {
 		w.index(text, 0)
 		token := 0
 		for _, row := range rows {
-			token, _ = w.row(nil, 0, row, token)
+			token, _ = w.row(root, 0, row, token)
 		}
 	}
 }

@@ -43,8 +43,7 @@ func isNonFinite(text []byte) bool {
 // skipDigits takes eight bytes at a time while the text's capacity allows.
 func skipDigits(text []byte, at int) int {
 	for ; at+8 <= cap(text) && at < len(text); at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:at+8]) ^ 0x3030303030303030
-		if others := (word + 0x7676767676767676 | word) & 0x8080808080808080; others != 0 {
+		if others := nonDigits(text[at : at+8]); others != 0 {
 			return min(at+bits.TrailingZeros64(others)/8, len(text))
 		}
 	}
@@ -52,6 +51,12 @@ func skipDigits(text []byte, at int) int {
 		at++
 	}
 	return min(at, len(text))
+}
+
+// nonDigits returns a word whose lowest set bit lies in the first of eight bytes that is no digit.
+func nonDigits(text []byte) uint64 {
+	word := binary.LittleEndian.Uint64(text) ^ 0x3030303030303030
+	return (word + 0x7676767676767676 | word) & 0x8080808080808080
 }
 
 const escapeLetters, escapedBytes = `"\/bfnrt`, "\"\\/\b\f\n\r\t"

@@ -1,8 +1,6 @@
 package json
 
 import (
-	"encoding/binary"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan/internal/jsontype"
@@ -48,23 +46,7 @@ type key struct {
 	written string
 	node    *node // nil if it is not wanted
 	next    *key  // that followed it last time
-	// words and masks are the first 16 bytes, which spare a short key the call to compare strings.
-	words, masks [2]uint64
-}
-
-func newKey(written []byte) *key {
-	k := &key{written: string(written)}
-	for i, c := range written[:min(len(written), 16)] {
-		k.words[i/8] |= uint64(c) << (i % 8 * 8)
-		k.masks[i/8] |= 0xff << (i % 8 * 8)
-	}
-	return k
-}
-
-// startsLike reports whether a text has the key's length and first 16 bytes, and the capacity to tell.
-func (k *key) startsLike(text []byte) bool {
-	return len(text) == len(k.written) && cap(text) >= 16 &&
-		binary.LittleEndian.Uint64(text[:8])&k.masks[0] == k.words[0] && binary.LittleEndian.Uint64(text[8:16])&k.masks[1] == k.words[1]
+	head    head
 }
 
 // key is for one that was not expected.
@@ -72,7 +54,7 @@ func (n *node) key(written []byte) (k *key, isKnown bool) {
 	if k = n.keys[string(written)]; k != nil {
 		return k, true
 	}
-	k = newKey(written)
+	k = &key{written: string(written)}
 	if name := nameOf(written); n.evidence != nil {
 		k.node = n.evidence.member(name)
 	} else if at := n.field.Names.Find(name); at >= 0 {
@@ -80,6 +62,7 @@ func (n *node) key(written []byte) (k *key, isKnown bool) {
 	} else if n.isWhole {
 		return k, false
 	}
+	k.head = headOf(k)
 	const spareKeys = 1 << 10 // so that data in the place of keys cannot fill the memory
 	if n.keys == nil || n.evidence == nil && len(n.keys) > len(n.members)+spareKeys {
 		n.keys, n.firstKey = map[string]*key{}, nil

@@ -29,9 +29,9 @@ func formOf(head []byte) (_ form, start int) {
 	switch {
 	case len(text) == 0:
 		return lines, start
-	case text[0] == '[':
+	case text[0] == '[' && bytes.IndexAny(line[skipSpaces(line, 1):], "{]") == 0, string(line) == "[":
 		return array, start + 1
-	case len(line) == 1 && line[0] == '{':
+	case string(line) == "{":
 		return objects, start
 	}
 	var w walker

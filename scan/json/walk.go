@@ -113,6 +113,12 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 		expected = &n.firstKey
 	}
 	for {
+		if expected != nil {
+			var isClosed bool
+			if i, expected, isClosed = w.usualMembers(expected, slot, i); isClosed {
+				return i, true
+			}
+		}
 		if i+1 >= len(tokens) {
 			return w.runOut()
 		}
@@ -121,10 +127,8 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 			return w.fail(skipSpaces(text, int(start)), nil)
 		}
 		var child *node
-		written := text[start:colon]
-		switch {
-		case expected != nil && *expected != nil && (*expected).startsLike(written) &&
-			(len(written) <= 16 || (*expected).written == string(written)):
+		switch written := text[start:colon]; {
+		case expected != nil && *expected != nil && (*expected).written == string(written):
 			child, expected = (*expected).node, &(*expected).next
 		case text[start] != '"' && text[skipSpaces(text, int(start))] != '"':
 			return w.fail(int(start), nil)
@@ -139,9 +143,7 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 			child, slot = n.item, n.nextItem()
 			n.entryKeys.cells = append(n.entryKeys.cells, cell{slot, trim(text, int(start), int(colon))})
 		}
-		if child == nil && i+2 < len(tokens) && text[colon+1] == '"' { // which the kernel has checked
-			i += 2
-		} else if i, ok = w.value(child, slot, i+1); !ok {
+		if i, ok = w.value(child, slot, i+1); !ok {
 			return 0, false
 		}
 		if c := text[tokens[i]]; c == '}' {

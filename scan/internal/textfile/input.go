@@ -192,4 +192,9 @@ func explain(err error) error {
 }
 
 // Read lets an input that one format has declined be passed to the next, whose [Open] takes it as it is.
-func (*Input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+func (in *Input) Read(dst []byte) (int, error) {
+	if len(in.Head) > 0 || in.Whole {
+		in.replace(in.from(0))
+	}
+	return in.rest.Read(dst)
+}
