@@ -100,6 +100,31 @@ func TestTheTableKnowsTheTypes(t *testing.T) {
 	}
 }
 
+func TestSubqueriesThatGroupKeepTheTablesTypes(t *testing.T) {
+	const with = "WITH u AS (SELECT * FROM 'f' UNION ALL SELECT * FROM 'g') "
+	for query, want := range map[string]string{
+		"SELECT v, n FROM (SELECT v, sum(n) AS n FROM u GROUP BY v HAVING v < 2)":                        "1.1|2 1.10|6",
+		"SELECT v, n FROM (SELECT v, sum(n) AS n FROM u GROUP BY ROLLUP (v)) WHERE v < 2":                "1.1|2 1.10|6",
+		"SELECT v, 0 AS n FROM (SELECT DISTINCT v FROM u ORDER BY v)":                                    "1.1|0 1.10|0 2.50|0",
+		"SELECT v, n FROM (SELECT max(v) AS v, count(*) AS n FROM u)":                                    "2.50|4",
+		"SELECT v, n FROM (SELECT arg_max(v, n) AS v, count(*) AS n FROM u)":                             "1.10|4",
+		"SELECT v, 0 AS n FROM u UNION SELECT v, 0 FROM u":                                               "1.1|0 1.10|0 2.50|0",
+		"SELECT v, 0 AS n FROM u EXCEPT SELECT v, 0 FROM u WHERE n = 2":                                  "1.10|0 2.50|0",
+		"SELECT v, 0 AS n FROM u INTERSECT ALL SELECT v, 0 FROM u WHERE n != 2":                          "1.10|0 1.10|0 2.50|0",
+		"SELECT v, 0 AS n FROM u INTERSECT SELECT 2.5::double, 0":                                        "2.50|0",
+		", g AS (SELECT DISTINCT v FROM u) SELECT v, (SELECT count(*) FROM g) AS n FROM g":               "1.1|3 1.10|3 2.50|3",
+		"SELECT v, c AS n FROM u JOIN (SELECT v, count(*) AS c FROM u GROUP BY v) USING (v) WHERE n < 3": "1.1|3 1.10|3",
+	} {
+		t.Run(query, func(t *testing.T) {
+			table := typedSQLite(t, "v text, n integer")
+			saveText("g", "v,n\n1.1,2\n")
+			saveText("f", "v,n\n1.10,1\n2.50,3\n1.10,5\n")
+			must(sluice.Load(t.Context(), with+query, table.to))
+			table.Want(t, "SELECT * FROM t ORDER BY v, n", strings.ReplaceAll(want, " ", "\n"))
+		})
+	}
+}
+
 func TestDeclaredColumnsWinOverTheTable(t *testing.T) {
 	c := typedCase{"a text, b text", "a,b 1.50,1.50", "", "1.5|1.50"}
 	c.check(t, typedSQLite(t, c.columns), sluice.Columns(must(expr.ParseColumns("A double"))))

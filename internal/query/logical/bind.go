@@ -31,6 +31,7 @@ type binder struct {
 	describes bool
 	origins   map[ColumnID]*origin  // of the scans' columns
 	twins     map[ColumnID][]Column // which go along with a column, though no name finds them
+	standsFor map[ColumnID]ColumnID // the key of each twin that rides along with one
 	shared    []*sharedQuery
 	stars     stars
 	// outer has the columns that subqueries have taken from the blocks around them.
@@ -46,7 +47,10 @@ type relation struct {
 }
 
 func newBinder(tables Tables, options Options) *binder {
-	return &binder{Options: options, tables: tables, main: true, origins: map[ColumnID]*origin{}, twins: map[ColumnID][]Column{}}
+	return &binder{
+		Options: options, tables: tables, main: true,
+		origins: map[ColumnID]*origin{}, twins: map[ColumnID][]Column{}, standsFor: map[ColumnID]ColumnID{},
+	}
 }
 
 // Bind resolves a statement's names against the tables that it reads, and types its expressions.
@@ -56,14 +60,14 @@ func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
 	b.stars = starredSources(s)
 	for _, table := range tables {
 		if inner := core(s); inner != s && slices.ContainsFunc(table.Schema().Fields(), twin.Is) {
-			s = inner // only the root's groups can go by twins
+			s = inner // only the root sums and sorts by twins
 		}
 	}
 	r, err := b.query(s, nil, true)
 	if err != nil {
 		return nil, b.hintAtSample(err)
 	}
-	return Transform(b.withShared(r.node), b.groupBySortKeys), nil
+	return Transform(b.groupByTwins(b.withShared(r.node)), b.groupBySortKeys), nil
 }
 
 // subquery binds a block within another. It may use the columns of parent, unless that is nil.
@@ -231,7 +235,7 @@ func (b *binder) finish(input Node, q *block) (Node, error) {
 		}
 	}
 	if !q.isRoot {
-		p.passTwins(!q.distinct)
+		p.passTwins(q.distinct)
 	}
 	selected := p.Columns()
 	var keys []SortKey
@@ -265,6 +269,11 @@ func (b *binder) distinct(input Node, q *block, keys []SortKey) (Node, []SortKey
 	columns, selected := input.Columns(), q.selected
 	a := &Aggregate{Input: input, Keys: IDs(columns[:selected]), Retyped: q.retypedKeys}
 	for _, column := range columns[selected:] {
+		isItsKey := func(key ColumnID) bool { return Position(b.twins[key], column.ID) >= 0 }
+		if at := slices.IndexFunc(a.Keys, isItsKey); at >= 0 && !q.isRoot {
+			b.rideAlong(a, a.Keys[at], column)
+			continue
+		}
 		call := Call{Column: b.newColumn(column.Name, column.Type), Function: "any_value", Args: []ColumnID{column.ID}}
 		a.Calls = append(a.Calls, call)
 		for i, key := range keys {

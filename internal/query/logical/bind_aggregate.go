@@ -25,6 +25,9 @@ func (b *binder) aggregate(input Node, q *block) (_ Node, err error) {
 			return nil, err
 		}
 	}
+	if !q.isRoot && q.sets != nil {
+		g.addKeyTwins()
+	}
 	g.node = Aggregate{Input: &g.Project, Keys: IDs(g.Columns()), Implied: q.impliedKeys, Retyped: q.retypedKeys}
 	g.findSets(q)
 	q.keys = nil
@@ -36,6 +39,9 @@ func (b *binder) aggregate(input Node, q *block) (_ Node, err error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if !q.isRoot {
+		g.carryTwins()
 	}
 	if len(g.node.Keys)+len(g.node.Calls) == 0 { // HAVING alone makes all rows one group
 		g.node.Calls = []Call{{Column: b.newColumn("count", arrow.PrimitiveTypes.Int64), Function: "count"}}

@@ -138,20 +138,22 @@ func (b *binder) noteTwins(all []Column) []Column {
 	return columns
 }
 
-// passTwins has the twins go along with the columns that a subquery passes on, if they may.
-func (p *projection) passTwins(may bool) {
+// passTwins has the twins go along with the columns that a subquery passes on.
+func (p *projection) passTwins(areKeys bool) {
 	for _, item := range p.Items {
 		if item.Expr.Kind != sql.KindColumn || Position(p.outer, item.ID) >= 0 && Position(p.Input.Columns(), item.ID) < 0 {
 			continue
 		}
+		own := Column{ColumnID(item.Expr.Index), item.Field}
+		twins := p.twins[own.ID]
+		if areKeys {
+			twins = p.keyTwins(own)
+		}
 		var passed []Column
-		for _, other := range p.twins[ColumnID(item.Expr.Index)] {
-			if _, ok := p.layout.positions[other.ID]; !ok || !may {
-				continue
-			} else if !p.passed[other.ID] {
-				p.put(other.Name, other.Ref(), other.Type)
+		for _, other := range twins {
+			if p.take(other) {
+				passed = append(passed, other)
 			}
-			passed = append(passed, other)
 		}
 		if passed != nil {
 			p.twins[item.ID] = passed

@@ -40,13 +40,20 @@ func (b *binder) setOperation(t *sql.SetOperation, parent *scope) (relation, err
 		}
 	}
 	r := relation{u.Union, newScope(u.Output, parent), compose(describeSetOperator(t), meanings...)}
-	switch {
-	case isUnionAll:
-		u.addTwins(t.At, stacks)
-	case t.Operator == "UNION":
-		r.node = &Aggregate{Input: u.Union, Keys: IDs(u.Output)}
-	default:
-		r.node, err = u.compare(t)
+	keys := IDs(u.Output)
+	u.addTwins(t.At, stacks, !isUnionAll)
+	if isUnionAll {
+		return r, nil
+	}
+	a := &Aggregate{Input: u.Union, Keys: keys}
+	for _, key := range keys {
+		for _, other := range b.twins[key] {
+			b.rideAlong(a, key, other)
+		}
+	}
+	r.node = a
+	if t.Operator != "UNION" {
+		r.node, err = u.compare(t, a)
 	}
 	return r, err
 }
@@ -88,6 +95,7 @@ type unionBuilder struct {
 	*binder
 	*Union
 	projections []*projection
+	converted   []ColumnID // the twins for which some branch gives a value of another type
 }
 
 func (b *binder) newUnion(branches []relation) *unionBuilder {
@@ -146,7 +154,7 @@ func (u *unionBuilder) put(name string, t arrow.DataType, exprs ...*sql.Expr) Co
 }
 
 // addTwins gives a column each twin that it has in some branch. The other branches give their own column for it.
-func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack) {
+func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack, areKeys bool) {
 	for i, own := range stacks {
 		var twins []stack
 		for branch, column := range own.columns {
@@ -155,7 +163,7 @@ func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack) {
 			}
 			for _, other := range u.twins[column.ID] {
 				t, _ := twin.Parse(other.Name)
-				if prefersOwn(t.Kind, column.Type, false) {
+				if prefersOwn(t.Kind, column.Type, areKeys) || areKeys && arrow.IsNested(column.Type.ID()) {
 					continue
 				}
 				name := twin.Twin{Of: own.name, Into: t.Into, Kind: t.Kind}.Name()
@@ -167,21 +175,32 @@ func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack) {
 			}
 		}
 		for _, s := range twins {
-			if column, err := u.add(at, s); err == nil {
-				u.twins[u.Output[i].ID] = append(u.twins[u.Output[i].ID], column)
+			column, err := u.add(at, s)
+			if err != nil {
+				continue
+			}
+			u.twins[u.Output[i].ID] = append(u.twins[u.Output[i].ID], column)
+			if slices.ContainsFunc(s.columns, func(c *Column) bool { return c != nil && !arrow.TypeEqual(c.Type, column.Type) }) {
+				u.converted = append(u.converted, column.ID)
 			}
 		}
 	}
 }
 
-// compare makes EXCEPT or INTERSECT of a union of two: it counts how often each side has a row.
-func (u *unionBuilder) compare(t *sql.SetOperation) (Node, error) {
-	a := &Aggregate{Input: u.Union, Keys: IDs(u.Output)}
+// compare makes EXCEPT or INTERSECT of the groups of a union of two: it counts how often each side has a row.
+func (u *unionBuilder) compare(t *sql.SetOperation, a *Aggregate) (Node, error) {
+	columns := a.Columns()
 	var counts []*sql.Expr
 	for side, name := range []string{"on the left", "on the right"} {
 		flag := u.put(name, arrow.FixedWidthTypes.Boolean, sql.Lit(side == 0), sql.Lit(side == 1))
 		count := u.newColumn("rows "+name, arrow.PrimitiveTypes.Int64)
 		a.Calls, counts = append(a.Calls, Call{Column: count, Function: "count", Filter: &flag.ID}), append(counts, count.Ref())
+	}
+	for i, call := range a.Calls {
+		if slices.Contains(u.converted, call.ID) { // the text 2.50 would not match a Parquet file's 2.5
+			a.Calls[i].Filter = a.Calls[len(a.Calls)-2].Filter // that of the left's count
+			delete(u.standsFor, call.ID)
+		}
 	}
 	times := sql.Call("least", counts...)
 	switch {
@@ -195,5 +214,5 @@ func (u *unionBuilder) compare(t *sql.SetOperation) (Node, error) {
 		return kept, err
 	}
 	count := Item{u.newColumn("times", arrow.PrimitiveTypes.Int64), times}
-	return &Repeat{&Project{Input: kept, Items: append(Keep(a.Columns()[:len(a.Keys)]...), count)}, count.ID}, nil
+	return &Repeat{&Project{Input: kept, Items: append(Keep(columns...), count)}, count.ID}, nil
 }

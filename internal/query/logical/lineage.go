@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -170,7 +171,7 @@ func (d descent) names(from sql.Table, column *sql.Expr) []string {
 		if t.With != nil && t.With.Columns != nil {
 			column = beforeRenaming(&sql.Subquery{Query: t.Query}, t.With.Columns, column.Name)
 		}
-		if step := (namedIn{t.Query, column.Name}); !groups(t.Query) && !d.tried[step] {
+		if step := (namedIn{t.Query, column.Name}); !d.tried[step] {
 			d.tried[step] = true
 			below = d.names(t.Query.From, selected(t.Query, column.Name))
 		}
@@ -181,7 +182,7 @@ func (d descent) names(from sql.Table, column *sql.Expr) []string {
 			if !t.ByName && at >= 0 && at < len(operand.Items) && operand.Items[at].Expr != nil {
 				own = sql.Col(nameOfItem(operand.Items[at].Expr, operand.Items[at].Alias))
 			}
-			if below == nil && t.Operator == "UNION" && t.All {
+			if below == nil {
 				below = d.names(&sql.Subquery{Query: operand}, own)
 			}
 		}
@@ -200,12 +201,12 @@ func positionIn(s *sql.Query, name string) int {
 
 // selected returns the column that a block may give under a name. That has no name if it is computed.
 func selected(s *sql.Query, name string) *sql.Expr {
-	if at := positionIn(s, name); at < 0 {
+	at := positionIn(s, name)
+	if at < 0 {
 		return sql.Col(name)
-	} else if e := withTables(s.Items[at].Expr, s.From); e.Kind == sql.KindColumn {
-		return e
 	}
-	return sql.Col("")
+	e := withTables(s.Items[at].Expr, s.From)
+	return cmp.Or(passedOn(e), argumentOf(e, "min", "max"), sql.Col(""))
 }
 
 // beforeRenaming undoes a list of column names, where the subquery's own can be told.
