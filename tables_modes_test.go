@@ -201,6 +201,22 @@ func TestALoadOfAJoinGoesOnPastABadRow(t *testing.T) {
 	}
 }
 
+func TestARowWhoseJoinKeyFailsIsRejected(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "e.csv", "k,v\n7,1\nx,2\n8,3\n")
+	save(t, "d.csv", "id,w\n7,70\n8,80\n")
+	for _, from := range []string{
+		"'e.csv' JOIN 'd.csv' ON k::int = id",
+		"'e.csv', 'd.csv' WHERE k::int = id",
+		"'e.csv', 'd.csv' WHERE id = k",
+		"'e.csv' JOIN 'd.csv' ON v // 3 = id - 7 AND k::int <= id",
+		"'e.csv', 'd.csv', (VALUES (70), (80)) t(x) WHERE k::int = id AND x = w",
+	} {
+		newLoadedTable(t).want("SELECT v, w FROM "+from, sluice.Destination{MaxRejects: 1, Rejects: "bad.jsonl"}, "1|70 3|80")
+		newLoadedTable(t).want("SELECT v, w FROM "+from, sluice.Destination{}, "error: 'x'")
+	}
+}
+
 func TestAStateJoinsUntilItsLookupChanges(t *testing.T) {
 	const query = "SELECT d.name, sum(t.v), sum(d.v) FROM 't/e' t JOIN 't/d.csv' d USING (k) GROUP BY 1"
 	g := newGrowing(t)

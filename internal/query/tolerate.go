@@ -38,7 +38,7 @@ func tolerant(node logical.Node, most int64) logical.Node {
 			break
 		}
 		inputs[i] = tolerant(input, most)
-		if !passesBadRows(node) && givesBadRows(input) {
+		if !passesBadRows(node) && givesBadRows(inputs[i]) {
 			inputs[i] = &logical.BadRows{Input: inputs[i], Most: most}
 		}
 	}
@@ -55,9 +55,21 @@ func tolerant(node logical.Node, most int64) logical.Node {
 		next := *n
 		next.Input, next.Tolerant = inputs[0], true
 		return &next
+	case *logical.Join:
+		return tolerantJoin(n.WithInputs(inputs).(*logical.Join))
 	default:
 		return node.WithInputs(inputs)
 	}
+}
+
+// tolerantJoin has a filter test what an inner join's ON has beside its keys, since a join makes no bad rows.
+func tolerantJoin(j *logical.Join) logical.Node {
+	if j.Kind != logical.InnerJoin || j.AsOf != nil || j.Condition == nil || len(j.Keys) == 0 {
+		return j
+	}
+	keyed := *j
+	keyed.Condition = nil
+	return &logical.Filter{Input: &keyed, Condition: j.Condition, CanFail: true, Tolerant: true}
 }
 
 func passesBadRows(n logical.Node) bool {

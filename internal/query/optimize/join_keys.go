@@ -81,5 +81,18 @@ func withKeys(j *logical.Join, above []conjunct, next *logical.ColumnID) *logica
 	}
 	keyed = *j
 	keyed.Condition = conjoin(own)
-	return logical.LiftKeys(&keyed, next)
+	keyed = *logical.LiftKeys(&keyed, next)
+	keyed.Left, keyed.Right = tolerateKeys(keyed.Left, j.Left), tolerateKeys(keyed.Right, j.Right)
+	return &keyed
+}
+
+// tolerateKeys has the keys that were added to a side make bad rows where they fail, if the side holds such rows back.
+func tolerateKeys(keyed, side logical.Node) logical.Node {
+	hold, holds := logical.Find[*logical.BadRows](side)
+	if keyed == side || !holds {
+		return keyed
+	}
+	keys := *keyed.(*logical.Project)
+	keys.Tolerant = true
+	return &logical.BadRows{Input: &keys, Most: hold.Most}
 }
