@@ -28,6 +28,7 @@ var severalTables = map[string]bool{
 	"SELECT k, n, w FROM (SELECT k, count(*) AS n FROM 'e' GROUP BY k) JOIN 'd.csv' USING (k)":                           true,
 	"SELECT id, k, v FROM 'e' UNION ALL SELECT 0, k, w FROM 'd.csv'":                                                     false,
 	"SELECT 1 AS a, k, v FROM 'e' UNION ALL SELECT 2, k, count(*) FROM 'e' GROUP BY k":                                   false,
+	"SELECT 0 AS id, 0 AS k, 0 AS v UNION ALL SELECT id, k, v FROM 'e'":                                                  false,
 	"SELECT 1 AS a, k, v FROM 'e' EXCEPT ALL SELECT 1, k, w FROM 'd.csv'":                                                false,
 	"WITH g AS (SELECT k, max(v) AS m FROM 'e' GROUP BY k) SELECT a.k, a.m, b.k AS o FROM g a JOIN g b ON a.k = b.k + 1": false,
 	"WITH d AS (SELECT * FROM 'd.csv') SELECT id, a.w, b.w AS z FROM 'e' e JOIN d a ON a.k = e.k JOIN d b ON b.k = e.v":  true,

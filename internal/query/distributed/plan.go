@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/load"
+	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -113,7 +114,8 @@ func (b *planBody) pin(ctx context.Context, q *query.Query) (err error) {
 
 // splitsOf cuts the first table.
 func splitsOf(ctx context.Context, q *query.Query, rows int64) ([]pushdown.Mark, error) {
-	if !q.FollowsFirst() {
+	nodes := spine(q.Tree)
+	if _, startsWithFiles := nodes[len(nodes)-1].(*logical.Scan); !startsWithFiles || !q.FollowsFirst() {
 		return []pushdown.Mark{{}}, nil
 	}
 	run, err := q.Build(belowJoins)
