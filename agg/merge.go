@@ -122,10 +122,10 @@ type cursor struct {
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 	part = int(c.claimed.Add(1)) - 1
-	if part >= len(c.merger.parts) {
+	if part >= len(c.parts) {
 		return 0, false, nil
 	}
-	c.pending = append(c.pending[:0], c.merger.parts[part])
+	c.pending = append(c.pending[:0], c.parts[part])
 	if err := c.mergeNext(ctx); err != nil {
 		return 0, false, err
 	}

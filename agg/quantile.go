@@ -195,7 +195,7 @@ func interpolate(result arrow.DataType, values, nexts *vector.Vector, fractions 
 	}
 	scale := decimal.From(1)
 	if timed, ok := result.(arrow.TemporalWithUnit); ok {
-		scale = decimal.From(tickOf(values.Type)/int64(timed.TimeUnit().Multiplier()))
+		scale = decimal.From(tickOf(values.Type) / int64(timed.TimeUnit().Multiplier()))
 	}
 	out := new(vector.Buffer).Flat(result, values.Len)
 	for i, fraction := range fractions {

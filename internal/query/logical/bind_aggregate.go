@@ -80,7 +80,7 @@ func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.Contains(listings, call.Function) && call.Order == nil && sortBelow(g.Project.Input) != nil {
+	if slices.Contains(listings, call.Function) && call.Order == nil && sortBelow(g.Input) != nil {
 		return nil, e.Errorf("%s does not keep the order of a subquery; put ORDER BY inside its parentheses", e.Name)
 	}
 	key := call.key()
