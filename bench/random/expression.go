@@ -58,6 +58,10 @@ func (w *writer) value() string {
 		return w.anyChoice()
 	case 13:
 		return w.conversion()
+	case 14, 15:
+		if w.likeDuckDB {
+			return w.nested()
+		}
 	}
 	return w.anyColumn().name
 }
