@@ -117,15 +117,35 @@ func (d *valueDecoder) plainArrays(l *leaf, data []byte, n int) (*vector.Vector,
 	v := d.buffer.Spans(l.stored, n, data)
 	starts, ends := v.Starts, v.Ends[:len(v.Starts)]
 	at, i := 0, 0
-	for ; i < len(starts) && at+4 <= len(data); i++ {
-		starts[i] = uint32(at + 4)
-		at += 4 + int(binary.LittleEndian.Uint32(data[at:at+4]))
-		ends[i] = uint32(at)
+	for i < n && at+4 <= len(data) {
+		const block = 128
+		before := at
+		for end := min(i+block, len(starts)); i < end && at+4 <= len(data); i++ {
+			starts[i] = uint32(at + 4)
+			at += 4 + int(binary.LittleEndian.Uint32(data[at:at+4]))
+			ends[i] = uint32(at)
+		}
+		if size := at - before; size > block*cacheLine && at+size <= len(data) {
+			touch(data[at : at+size])
+		}
 	}
 	if i < n || at > len(data) {
 		return nil, errShort
 	}
 	return v, nil
+}
+
+const cacheLine = 64
+
+// touch loads data into the cache with many misses in flight. Going from each long string's
+// length to the next would wait for one at a time.
+//
+//go:noinline
+func touch(data []byte) (sum byte) {
+	for at := 0; at < len(data); at += cacheLine {
+		sum += data[at]
+	}
+	return sum
 }
 
 // evenStep returns the distance from each string to the next if all n have one length,

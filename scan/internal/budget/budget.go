@@ -94,6 +94,7 @@ func (m *Meter) Resize(buffer *[]byte, bytes int, what string) error {
 	}
 	if bytes > cap(*buffer) && bytes > m.BatchBytes() {
 		*buffer = nil
+		*buffer = mem.Make[byte](bytes + bytes/16) // the next may be a little larger, and what is not touched takes no memory
 	}
 	*buffer = mem.Resize(*buffer, bytes)
 	return nil
