@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -199,7 +198,7 @@ func textValues(s *Step, _ []*vector.Vector) *vector.Vector {
 	})
 }
 
-func isJSONNull(value []byte) bool { return bytes.Equal(value, []byte("null")) }
+func isJSONNull(value []byte) bool { return string(value) == "null" }
 
 func allValues(s *Step, args []*vector.Vector) *vector.Vector {
 	d, m := s.parse(), stateOf[search](s)

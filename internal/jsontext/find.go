@@ -1,5 +1,7 @@
 package jsontext
 
+import "encoding/binary"
+
 // A Finder checks a text and finds the values of several paths in it, in one pass. It keeps
 // the paths as a tree, in which each branch has a slot for the place of its value:
 //
@@ -11,13 +13,48 @@ package jsontext
 type Finder struct {
 	root  *branch
 	found []Span // by slot
-	key   []byte
+	text  []byte // of a key with escapes
 }
 
 type branch struct {
 	Step
 	slot           int
 	members, items []*branch
+	usual          []usualKey // by position in the object
+}
+
+// A usualKey is the key that an object had at some position, with all from the comma before it
+// to the colon. Most objects have the keys of the last, which then need no scanning or search.
+type usualKey struct {
+	words, masks [2]uint64
+	size         int
+	member       *branch
+}
+
+const usualKeySize = 16
+
+func (k *usualKey) isAt(text []byte, at int) bool {
+	if at+usualKeySize > len(text) {
+		return false
+	}
+	words := (*[usualKeySize]byte)(text[at:])
+	return binary.LittleEndian.Uint64(words[:])&k.masks[0] == k.words[0] && binary.LittleEndian.Uint64(words[8:])&k.masks[1] == k.words[1]
+}
+
+func (b *branch) remember(position int, spelling []byte, member *branch) {
+	const most = 256
+	if position >= most {
+		return
+	}
+	key := usualKey{words: [2]uint64{1}} // which is nowhere
+	if bits := uint(8 * len(spelling)); len(spelling) <= usualKeySize {
+		masks := [2]uint64{1<<bits - 1, 1<<(max(bits, 64)-64) - 1}
+		key = usualKey{[2]uint64{wordAt(spelling, 0), wordAt(spelling, 8)}, masks, len(spelling), member}
+	}
+	if position == len(b.usual) {
+		b.usual = append(b.usual, key)
+	}
+	b.usual[position] = key
 }
 
 // Add seeks the steps of a path up to the first that may need a second pass. It returns
@@ -62,15 +99,15 @@ func (f *Finder) Find(text []byte) bool {
 // Found has the value of each slot in the last text, if that was valid.
 func (f *Finder) Found() []Span { return f.found }
 
-// member returns the branch for a key in quotes, unless the key has come before.
+// member returns the branch for a key in quotes, or nil.
 func (f *Finder) member(b *branch, quoted []byte, escaped bool) *branch {
 	key := quoted[1 : len(quoted)-1]
 	if escaped {
-		f.key = AppendText(f.key[:0], quoted)
-		key = f.key
+		f.text = AppendText(f.text[:0], quoted)
+		key = f.text
 	}
 	for _, member := range b.members {
-		if member.Key == string(key) && f.found[member.slot] == (Span{}) {
+		if member.Key == string(key) {
 			return member
 		}
 	}

@@ -73,6 +73,14 @@ func FuzzBesideTheStandardLibrary(f *testing.F) {
 	differs := regexp.MustCompile(`(?i),\s*[\]}]|nan|inf|\\ud[89a-f]`)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		valid := Valid(text)
+		var used, fresh Finder
+		for _, f := range []*Finder{&used, &fresh} {
+			f.Add(Path{{Key: "a"}, {Kind: Item, Index: 2}, {Key: "x"}})
+			f.Add(Path{{Key: "0"}})
+		}
+		if used.Find([]byte(sample)); used.Find(text) != valid || fresh.Find(text) != valid || valid && !slices.Equal(used.Found(), fresh.Found()) {
+			t.Fatalf("%q: the answer depends on the text before it", text)
+		}
 		if differs.Match(text) || !utf8.Valid(text) || bytes.Count(text, []byte("[")) > MaxDepth/2 {
 			return
 		}

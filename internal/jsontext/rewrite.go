@@ -45,10 +45,13 @@ func readCodeUnit(text []byte) rune {
 
 // AppendText appends the text of a valid string, or any other valid value as [AppendCompact] does.
 func AppendText(dst, value []byte) []byte {
-	if value[0] != '"' {
+	switch value[0] {
+	case '"':
+		return appendUnescaped(dst, value[1:len(value)-1], utf8.AppendRune)
+	case '[', '{':
 		return AppendCompact(dst, value)
 	}
-	return appendUnescaped(dst, value[1:len(value)-1], utf8.AppendRune)
+	return appendAtom(dst, value)
 }
 
 // IsText reports whether a valid string has that text.

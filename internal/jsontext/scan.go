@@ -48,28 +48,55 @@ func (f *Finder) value(text []byte, at int, sought *branch, depth int) (end int)
 }
 
 func (f *Finder) object(text []byte, at int, sought *branch, depth int) int {
-	for at = skipSpace(text, at+1); depth <= MaxDepth && byteAt(text, at) == '"'; {
-		end, escaped := scanString(text, at)
-		if end < 0 {
-			return invalid
-		}
-		var member *branch
-		if sought != nil && sought.members != nil {
-			member = f.member(sought, text[at:end], escaped)
-		}
-		if at = skipSpace(text, end); byteAt(text, at) != ':' {
-			return invalid
-		}
-		at = skipSpace(text, f.value(text, skipSpace(text, at+1), member, depth))
-		if byteAt(text, at) != ',' {
-			break
-		}
-		at = skipSpace(text, at+1)
-	}
-	if depth > MaxDepth || byteAt(text, at) != '}' {
+	if depth > MaxDepth {
 		return invalid
 	}
-	return at + 1
+	var usual []usualKey
+	if sought != nil {
+		usual = sought.usual
+	}
+	for position := 0; ; position++ {
+		var member *branch
+		if position < len(usual) && usual[position].isAt(text, at) {
+			member, at = usual[position].member, at+usual[position].size
+		} else if next := skipSpace(text, at+1); byteAt(text, next) == '}' {
+			return next + 1
+		} else {
+			member, at = f.key(text, at, sought, position)
+		}
+		if member != nil && f.found[member.slot] != (Span{}) { // the first of equal keys counts
+			member = nil
+		}
+		if at = skipSpace(text, at); member == nil && byteAt(text, at) == '"' {
+			at, _ = scanString(text, at)
+		} else {
+			at = f.value(text, at, member, depth)
+		}
+		at = skipSpace(text, at)
+		if c := byteAt(text, at); c == '}' {
+			return at + 1
+		} else if c != ',' {
+			return invalid
+		}
+	}
+}
+
+// key scans from a brace or a comma past the next colon, and returns the key's branch, if it has one.
+func (f *Finder) key(text []byte, start int, sought *branch, position int) (member *branch, end int) {
+	at := skipSpace(text, start+1)
+	if byteAt(text, at) != '"' {
+		return nil, invalid
+	}
+	end, escaped := scanString(text, at)
+	colon := skipSpace(text, end)
+	if byteAt(text, colon) != ':' {
+		return nil, invalid
+	}
+	if sought != nil {
+		member = f.member(sought, text[at:end], escaped)
+		sought.remember(position, text[start:colon+1], member)
+	}
+	return member, colon + 1
 }
 
 func (f *Finder) array(text []byte, at int, sought *branch, depth int) int {
