@@ -36,6 +36,12 @@ var severalTables = map[string]bool{
 	"SELECT id, k, v FROM 'e' QUALIFY row_number() OVER (PARTITION BY k ORDER BY v) <= 3":                                true,
 	"SELECT id, k, rank() OVER (ORDER BY v) AS r FROM 'e'":                                                               false,
 	"SELECT id, w, count(*) OVER (PARTITION BY w) AS n FROM 'e' JOIN 'd.csv' USING (k)":                                  true,
+	"SELECT id, k, unnest([v, id, k][:v % 4]) AS x FROM 'e'":                                                             true,
+	"SELECT id, x, n FROM 'e' LEFT JOIN unnest([v, k][:v % 3]) WITH ORDINALITY u(x, n) ON true":                          true,
+	"SELECT id, x, w FROM 'e', unnest([v, k]) u(x) JOIN 'd.csv' d ON d.k = x":                                            true,
+	"SELECT x, v, count(*) AS n FROM 'e', unnest([k, v]) u(x) GROUP BY ALL":                                              true,
+	"SELECT k, count(*) AS n, unnest([min(v), max(v), 7]) AS x FROM 'e' GROUP BY k":                                      true,
+	"SELECT p[1] AS a, p[2] AS b, max([id, k])[2] AS m FROM (SELECT *, [k % 9, v] AS p FROM 'e') GROUP BY p":             true,
 	"SELECT k, v, count(*) AS n FROM 'e' GROUP BY ROLLUP (k, v)":                                                         false,
 	"SELECT v, count(*) AS n, 0 AS z FROM (SELECT v FROM 'e' ORDER BY id DESC LIMIT 900) GROUP BY v":                     false,
 }

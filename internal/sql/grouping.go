@@ -103,11 +103,11 @@ func (p *parser) atTuple() bool {
 	}
 	for open, isEmpty := 1, true; ahead.Kind != lex.End && ahead.Kind != lex.Invalid; isEmpty = false {
 		switch at := ahead.Take(); {
-		case at.Is("("), at.Is("["):
+		case at.Is("("), at.Is("["), at.Is("{"):
 			open++
 		case open == 1 && (at.Is(",") || at.Is(")")):
 			return at.Is(",") || isEmpty
-		case at.Is(")"), at.Is("]"):
+		case at.Is(")"), at.Is("]"), at.Is("}"):
 			open--
 		}
 	}
