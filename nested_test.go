@@ -42,5 +42,5 @@ func TestAStateAddsUpItemsAndNestedKeys(t *testing.T) {
 func TestAnItemThatFailsIsOneBadRow(t *testing.T) {
 	t.Chdir(t.TempDir())
 	save(t, "e.csv", "id,j\n1,\"[\"\"1\"\",\"\"x\"\",\"\"2\"\"]\"\n2,[oops\n3,[3]\n")
-	newLoadedTable(t).want("SELECT id, unnest(j->>'$[*]')::int AS n FROM 'e.csv'", sluice.Destination{MaxBadRows: 2}, "1|1 1|2 3|3")
+	newLoadedTable(t).want("SELECT id, unnest(j->>'$[*]')::int AS n FROM 'e.csv'", sluice.Destination{MaxRejects: 2, Rejects: "rejects"}, "1|1 1|2 3|3")
 }

@@ -16,7 +16,7 @@ func JSONLines(w io.Writer, schema *arrow.Schema) (Output, error) {
 	output := &textOutput{w: w}
 	opening := "{"
 	for i, field := range schema.Fields() {
-		cell := Cell{Column: field.Name, Null: "null", Append: infallible(format.JSON(format.TypeOf(field)))}
+		cell := Cell{Column: field.Name, Null: "null", Append: infallible(format.JSONOf(field))}
 		cell.Prefix, opening = opening+format.JSONKey(field.Name), ","
 		if i == schema.NumFields()-1 {
 			cell.Suffix = "}\n"

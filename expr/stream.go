@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -18,6 +19,8 @@ func Project(s vector.Stream, names []string, exprs []*Bound) vector.Stream {
 		fields[i] = arrow.Field{Name: names[i], Type: e.Type(), Nullable: true}
 		if column, ok := e.column(); ok {
 			fields[i].Metadata = s.Schema().Field(column).Metadata
+		} else if e.root.json {
+			fields[i] = format.JSONField(names[i])
 		}
 	}
 	return &stage{s, arrow.NewSchema(fields, nil), exprs, func() transform { return NewEvaluator(exprs...).Eval }}

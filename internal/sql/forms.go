@@ -64,6 +64,8 @@ func (p *parser) named() *Expr {
 	switch {
 	case name.Is("interval") && p.atInterval():
 		return p.interval(p.Take())
+	case name.Is("lambda") && p.atLambda():
+		return p.fail(name.Start, "lambdas are not supported; use unnest")
 	case name.Is("array") && next.Is("["):
 		p.Seek(next.End)
 		return p.listLiteral(name)

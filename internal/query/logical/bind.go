@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan"
@@ -215,6 +216,9 @@ func (p *projection) put(name string, e *sql.Expr, t arrow.DataType) Column {
 	column := Column{ColumnID(e.Index), arrow.Field{Name: name, Type: t, Nullable: true}}
 	if e.Kind != sql.KindColumn || p.passed[column.ID] {
 		column = p.newColumn(name, t)
+	}
+	if t.ID() == arrow.STRING && p.layout.givesJSON(e) {
+		column.Field = format.JSONField(name)
 	}
 	p.passed[column.ID] = true
 	p.Items = append(p.Items, Item{column, e})

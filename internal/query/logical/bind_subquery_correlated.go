@@ -51,7 +51,7 @@ func (j *joiner) decorrelate(c *correlation, call *sql.Expr, params []Column) er
 	case q.sets != nil || q.hasWindows():
 		return call.Errorf("windows, DISTINCT ON and grouping sets are not supported in a subquery that uses the outer column %q; "+
 			"compute them in a WITH, with that column's match among their keys", params[0].Name)
-	case slices.ContainsFunc(q.items, hasUnnest):
+	case q.unnests():
 		return call.Errorf("unnest is not supported in the select list of a subquery that uses the outer column %q; "+
 			"use list_contains, or unnest in FROM", params[0].Name)
 	case q.rows != AllRows && (q.distinct || q.isOneGroup()):
@@ -71,8 +71,10 @@ func (j *joiner) decorrelate(c *correlation, call *sql.Expr, params []Column) er
 	return nil
 }
 
-// isOneGroup reports whether a block aggregates without GROUP BY.
-func (q *block) isOneGroup() bool { return q.aggregates() && len(q.keys) == 0 && q.sets == nil }
+// isOneGroup reports whether a block aggregates without GROUP BY, and so has one row at most.
+func (q *block) isOneGroup() bool {
+	return q.aggregates() && len(q.keys) == 0 && q.sets == nil && !q.unnests()
+}
 
 // limitEach has ORDER BY and LIMIT count the rows for each outer row apart, by a QUALIFY.
 func (c *correlation) limitEach(at *sql.Expr) {

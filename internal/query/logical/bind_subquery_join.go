@@ -18,7 +18,7 @@ func (j *joiner) join(call *sql.Expr, sub *subquery) (*sql.Expr, error) {
 	isOneGroup, isExists := q.isOneGroup(), call.Name == sql.ExistsQuery
 	if (isExists || isOneGroup) && q.rows.Offset == 0 && q.rows.Limit != 0 { // only whether there is a row matters
 		q.rows, q.distinct = AllRows, false
-		if !q.aggregates() && !q.hasWindows() {
+		if !q.aggregates() && !q.hasWindows() && !q.unnests() {
 			q.selected, q.items, q.names, q.order = 0, nil, nil, nil
 		}
 	}

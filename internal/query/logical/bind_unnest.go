@@ -14,6 +14,8 @@ func isUnnest(e *sql.Expr) bool { return e.Kind == sql.KindCall && e.Name == sql
 
 func hasUnnest(e *sql.Expr) bool { return find(e, isUnnest) != nil }
 
+func (q *block) unnests() bool { return slices.ContainsFunc(q.items, hasUnnest) }
+
 // An unnesting collects the lists of one [Unnest], which a projection computes.
 type unnesting struct {
 	*projection
@@ -66,7 +68,7 @@ var unnestHints = map[arrow.Type]string{
 
 // unnests adds the unnests of a select list, the inner ones first, and leaves q's items referring to their columns.
 func (b *binder) unnests(input Node, q *block) (_ Node, err error) {
-	for slices.ContainsFunc(q.items, hasUnnest) {
+	for q.unnests() {
 		u := b.newUnnesting(input)
 		for i, e := range q.items {
 			if q.items[i], err = u.lift(e); err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -63,6 +64,16 @@ func (l Layout) Bind(e *sql.Expr) (*expr.Bound, error) {
 		return nil, err
 	}
 	return expr.Bind(l.place(e), l.Schema)
+}
+
+// givesJSON reports whether an expression's strings are known to be JSON. Only a field can say
+// so, such as that of the items of a list of it.
+func (l Layout) givesJSON(e *sql.Expr) bool {
+	if e.Kind == sql.KindColumn {
+		return format.IsJSON(l.Schema.Field(l.Position(ColumnID(e.Index))))
+	}
+	list, err := l.Bind(sql.Call("list_value", e))
+	return err == nil && format.IsJSON(list.Type().(*arrow.ListType).ElemField())
 }
 
 // BindPredicate types a condition.

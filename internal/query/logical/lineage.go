@@ -120,6 +120,8 @@ func columnBehind(s *sql.Query, column *sql.Expr) *sql.Expr {
 			return unknownColumn
 		case e == nil:
 			found = append(found, column)
+		case isUnnest(e) && found == nil: // a field of a struct may take the name first
+			return unknownColumn
 		case isIt(nameOfItem(e, item.Alias)):
 			found = append(found, e)
 		}

@@ -37,7 +37,7 @@ func (r *Run) union(n *logical.Union) (vector.Stream, error) {
 		for column, position := range u.positions[i] { // a column stays a UUID, say, if it is one in all branches
 			if own := layout.Schema.Field(position); i == 0 {
 				fields[column] = own
-			} else if !arrow.TypeEqual(format.TypeOf(own), format.TypeOf(fields[column])) {
+			} else if !arrow.TypeEqual(format.TypeOf(own), format.TypeOf(fields[column])) || format.IsJSON(own) != format.IsJSON(fields[column]) {
 				fields[column] = n.Output[column].Field
 			}
 			fields[column].Name, fields[column].Nullable = n.Output[column].Name, true
