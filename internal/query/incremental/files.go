@@ -44,12 +44,12 @@ func (st *State) choose(ctx context.Context, all []scan.Entry, ruledOut []string
 	}
 	st.choice = choice{listed: listed, listing: c.Listing, read: outcome.Fresh, known: outcome.Known}
 	if st.anew {
-		if err := st.choice.takeAll(c); err != nil {
+		if err := st.takeAll(c); err != nil {
 			return nil, err
 		}
 	}
 	if only != nil {
-		among, err := c.Listing.Compare(ctx, only)
+		among, err := c.Compare(ctx, only)
 		if err != nil {
 			return nil, err
 		}

@@ -208,11 +208,12 @@ func encodeWindow(w *sql.Window) string {
 
 // encodeWithoutConstants has a ? for each operand that reads no column, and for a whole list of them.
 func encodeWithoutConstants(e *sql.Expr) string {
-	if !hasColumn(e) && !hasSubquery(e) {
+	switch {
+	case !hasColumn(e) && !hasSubquery(e):
 		return "?"
-	} else if e.Kind == sql.KindColumn || e.Name == "." {
+	case e.Kind == sql.KindColumn || e.Name == ".":
 		return encode(e)
-	} else if e.TakesPart() { // a key or a path says what is read, as a column's name does
+	case e.TakesPart(): // a key or a path says what is read, as a column's name does
 		return encodeCall(e, append([]string{encodeWithoutConstants(e.Args[0])}, encodeAll(e.Args[1:])...))
 	}
 	var args []string
