@@ -114,6 +114,11 @@ func noProgress(t trial) {
 	t.load(rows, query, with{ProgressTable: "child"})
 	t.load(0, query, with{ProgressTable: "child"})
 	t.wantNumbers(rows, 2)
+
+	few := all(t.file("b.csv", 0, 10))
+	t.load(10, few, with{Mode: bridge.Replace, NoProgress: true})
+	t.load(10, few, with{Mode: bridge.Replace, NoProgress: true, ProgressTable: "child"})
+	t.load(rows, query, with{ProgressTable: "child"})
 	t.Exec(t, "CREATE TABLE sluice_progress (proof_that_there_was_none int)")
 }
 

@@ -2,6 +2,7 @@ package sqljob
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -77,9 +78,23 @@ func (j *Job) count(ctx context.Context, from string) (int64, error) {
 
 // forgetOthers drops the records of the table's other jobs, whose rows a replacement has deleted.
 func (j *Job) forgetOthers(ctx context.Context) error {
-	if j.job == "" {
+	forget := func() (int64, error) {
+		return j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ?"), j.Key("%"), j.job)
+	}
+	if j.job != "" {
+		_, err := forget()
+		return err
+	}
+	// A load without progress may have no such table, or no right to it.
+	_, err := j.Atomically(ctx, func() (int64, error) {
+		rows, err := forget()
+		if err != nil && !j.Transient(err) {
+			err = &bridge.RowError{Err: err}
+		}
+		return rows, err
+	})
+	if errors.As(err, new(*bridge.RowError)) {
 		return nil
 	}
-	_, err := j.Exec(ctx, j.statement("DELETE FROM @ WHERE job LIKE ? AND job <> ?"), j.Key("%"), j.job)
 	return err
 }
