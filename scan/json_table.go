@@ -117,17 +117,23 @@ func (t *Table) jsonShape(witnesses []*source) (*arrow.StructType, error) {
 	return jsontype.Extend(known, fresh).(*arrow.StructType), nil
 }
 
-// ownFiles are the JSON files that sluice writes beside data, by some of their keys.
+// ownFiles are the JSON files that sluice writes beside data, by their first key and some others.
 var ownFiles = map[string][]string{
 	"a file of rejects": {"job", "row", "reason"},
 	"a report":          {"rows_read", "rows_loaded", "rows_rejected", "token"},
-	"a plan":            {"version", "id", "plan"},
+	"a plan":            {"version", "id", "plan", "splits", "outline"},
 }
 
 // ownFile says which of those a layout is of, if any.
 func (l *layout) ownFile() string {
+	fields := l.schema.Fields()
+	for _, field := range fields {
+		if inner, ok := field.Type.(*arrow.StructType); ok && field.Name == "plan" {
+			fields = append(fields, inner.Fields()...)
+		}
+	}
 	for what, keys := range ownFiles {
-		if !slices.ContainsFunc(keys, func(key string) bool { return !l.has(key) }) && l.schema.Field(0).Name == keys[0] {
+		if !slices.ContainsFunc(keys, func(key string) bool { return indexOf(fields, key) < 0 }) && fields[0].Name == keys[0] {
 			return what
 		}
 	}

@@ -154,7 +154,8 @@ func (c *chunk) walk(end int) error {
 				return c.faultAt(int(from), err)
 			}
 		}
-		for token, ok := 0, true; c.next <= last; c.next++ {
+		for token := 0; c.next <= last; c.next++ {
+			var ok bool
 			if token, ok = w.row(root, uint32(c.next-c.first), c.rows[c.next], token); !ok {
 				c.markBad(c.next, c.faultAt(w.explain(c.rows[c.next])))
 				return nil

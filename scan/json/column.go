@@ -156,7 +156,8 @@ func (c *column) strings() (*vector.Vector, error) {
 		if isPlain && !hasBackslash(text) || at == absent {
 			continue
 		}
-		start, ok := len(k.data), true
+		var ok bool
+		start := len(k.data)
 		switch first := k.Rows[c.node.cells[at].start]; {
 		case first == '"' && origin != jsontype.Verbatim:
 			if k.data, ok = unescape(k.data, text); !ok {

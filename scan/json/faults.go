@@ -12,7 +12,7 @@ import (
 
 // misfit tells why a field refuses a value, and the way out.
 func misfit(f *jsontype.Field, value []byte) error {
-	name, wider := format.TypeName(f.Type), arrow.DataType(jsontype.Mixed)
+	name, wider := format.TypeName(f.Type), jsontype.Mixed
 	cause := fmt.Sprintf("does not fit the type %s, which was inferred from a sample", name)
 	switch t := shapeOf(value); {
 	case f.Origin == jsontype.Declared:

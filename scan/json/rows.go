@@ -121,11 +121,13 @@ func (s *splitter) split(rows []span, text []byte, isLast bool) (_ []span, rest 
 			}
 		case '}', ']':
 			depth--
-			if depth == 0 && !s.isArray {
+			switch {
+			case depth == 0 && !s.isArray:
 				rows, rest = append(rows, rowAt(text, rest, at+1)), at+1
-			} else if depth < 0 && (!s.isArray || text[at] != ']') {
+			case depth >= 0:
+			case !s.isArray || text[at] != ']':
 				return rows, at, errTangled
-			} else if depth < 0 {
+			default:
 				if last := trim(text, rest, at); s.hasRows || last.start < last.end {
 					rows = append(rows, last)
 				}

@@ -26,11 +26,12 @@ func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructT
 	var rows []span
 	var at int
 	var fault error
-	if form != lines {
+	switch {
+	case form != lines:
 		rows, at, fault = (&splitter{isArray: form == array}).split(nil, text, in.Whole)
-	} else if in.Whole {
+	case in.Whole:
 		rows = appendLines(nil, text)
-	} else {
+	default:
 		rows = appendLines(nil, wholeLines(text))
 	}
 	if len(rows) == 0 && fault == nil && !in.Whole && len(text) > textfile.MaxRowBytes {
