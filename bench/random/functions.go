@@ -1,6 +1,7 @@
 package random
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -96,7 +97,11 @@ func (w *writer) numberCall(depth int, exact bool) string {
 	case 0:
 		return call("abs", x)
 	case 1, 2:
-		return call("round", x, pick(w.source, "0", "1", "2", "5", "-1", "-2"))
+		places := pick(w.source, "0", "1", "2", "5", "-1", "-2")
+		if w.likeDuckDB && slices.ContainsFunc(w.columns, func(c *column) bool { return c.fractional && strings.Contains(x, c.name) }) {
+			places = strings.TrimPrefix(places, "-") // DuckDB rounds NULL to 0 where no digit is left
+		}
+		return call("round", x, places)
 	case 3:
 		if exact {
 			return call("round", x)

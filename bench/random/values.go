@@ -32,8 +32,9 @@ type domain struct {
 	integer, float, date bool
 	scale                int
 	// tame numbers are small. Tame floats have the same sum in any order.
-	tame     bool
-	numerals bool // strings that mostly spell numbers
+	tame       bool
+	fractional bool // decimals with at most one digit before the point
+	numerals   bool // strings that mostly spell numbers
 	// Ordinary and historic instants suit date functions. See calendar.
 	ordinary, historic, zoned, nanos bool
 }
@@ -145,7 +146,7 @@ func (s source) decimals() domain {
 	}
 	d := s.exact(parquet.Decimal(scale, precision, physical), numbers, new(big.Int).Neg(greatest), greatest,
 		func(n *big.Int) string { return new(big.Rat).SetFrac(n, pow10(scale)).FloatString(scale) })
-	d.scale = scale
+	d.scale, d.fractional = scale, precision-scale < 2
 	return d
 }
 
