@@ -1,6 +1,8 @@
 package sluice
 
 import (
+	"strings"
+
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/scan"
 )
@@ -10,6 +12,7 @@ type Option func(*settings)
 
 type settings struct {
 	query.Settings
+	named map[string]any // the values of parameters, by lower-case name
 	state stateSettings
 }
 
@@ -29,6 +32,16 @@ func Threads(n int) Option { return func(s *settings) { s.Workers = n } }
 // The path after FROM may be one.
 func Params(values ...any) Option {
 	return func(s *settings) { s.Params = append(s.Params, values...) }
+}
+
+// Param gives the query's parameter $name its value, as [Params] does for those without names.
+func Param(name string, value any) Option {
+	return func(s *settings) {
+		if s.named == nil {
+			s.named = make(map[string]any)
+		}
+		s.named[strings.ToLower(name)] = value
+	}
 }
 
 // Timestamps sets the unit in which Parquet INT96 and ORC timestamps are read.

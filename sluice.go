@@ -13,6 +13,7 @@ package sluice
 
 import (
 	"context"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -38,6 +39,9 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 		return nil, err
 	}
 	if !s.state.on {
+		if s.Into == nil {
+			s.Bind.Now = time.Now()
+		}
 		q, err := load.Prepare(ctx, statement, s.Settings)
 		if err != nil {
 			return nil, err
@@ -57,11 +61,23 @@ func (s *settings) parse(ctx context.Context, text string) (statement query.Stat
 		return statement, query.Refusal("--emit all needs --state")
 	} else if err := s.Rejects.Check(); err != nil {
 		return statement, err
+	} else if err := s.arrangeParams(text); err != nil {
+		return statement, err
 	} else if statement, err = query.Parse(text, &s.Settings); err != nil {
 		return statement, err
 	}
 	load.AskTable(ctx, &s.Settings, statement.Syntax, nil)
 	return statement, nil
+}
+
+// arrangeParams gives the values that have names their places.
+func (s *settings) arrangeParams(text string) (err error) {
+	if s.named != nil && s.Params != nil {
+		return query.Refusal("Param and Params cannot be mixed")
+	} else if s.named != nil {
+		s.Params, err = query.ArrangeParams(text, s.named)
+	}
+	return err
 }
 
 // Explain describes the tree of operators that runs a query, and how much of the files its

@@ -1,9 +1,6 @@
 package expr
 
 import (
-	"encoding/hex"
-	"strings"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
@@ -168,11 +165,11 @@ func readBeside(n, other *node) (*node, error) {
 	if !other.uuid || !isTextLiteral(n) {
 		return readAs(n, other.typ)
 	}
-	value, err := hex.DecodeString(strings.ReplaceAll(n.text(), "-", ""))
-	if err != nil || len(value) != other.typ.(*arrow.FixedSizeBinaryType).ByteWidth {
+	value, ok := parseUUID([]byte(n.text()))
+	if !ok {
 		return nil, n.source.Errorf("%s", sql.NotA(n.text(), new(format.UUIDType)))
 	}
-	return constant(n.source, blob, value), nil
+	return constant(n.source, blob, value[:]), nil
 }
 
 // readNumber reads a string literal as a number without quotes would be read. It

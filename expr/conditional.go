@@ -10,7 +10,7 @@ import (
 )
 
 func conditionals() table {
-	return table{
+	t := table{
 		"case":                                   {3, unlimited, bindCase},
 		"if":                                     {3, 3, bindCase},
 		"case of":                                {4, unlimited, bindCaseOf},
@@ -20,6 +20,10 @@ func conditionals() table {
 		"greatest,least":                         {1, sql.MaxDepth, bindExtreme},
 		sql.IsDistinct + "," + sql.IsNotDistinct: {2, 2, bindDistinct},
 	}
+	for names, f := range t {
+		t[names] = f.keepingUUIDs()
+	}
+	return t
 }
 
 func bindCase(e *sql.Expr, args []*node) (_ *node, err error) {

@@ -18,12 +18,14 @@ func momentFunctions() table {
 	return table{
 		"interval":             {1, 2, bindInterval},
 		"date_trunc,datetrunc": {2, 2, bindDateTrunc},
-		"time_bucket":          {2, 2, bindTimeBucket},
+		"time_bucket":          {2, 3, bindTimeBucket},
 		"timezone":             {2, 2, bindTimeZone},
 		"last_day":             {1, 1, bindLastDay},
 		"date":                 {1, 1, func(e *sql.Expr, args []*node) (*node, error) { return castTo(e, args[0], date) }},
 		"to_timestamp":         typed(takes(double).gives(timestampTZ, eachChecked(fromSeconds)).or(outOfTime)),
-		"make_date":            typed(takes(bigint, bigint, bigint).gives(date, makeDates).or("is no date")),
+		"make_date": typed(
+			takes(integer).gives(date, relabel),
+			takes(bigint, bigint, bigint).gives(date, makeDates).or("is no date")),
 		"make_timestamp": typed(
 			takes(bigint).gives(timestamp, each(func(micros int64) int64 { return micros })),
 			takes(bigint, bigint, bigint, bigint, bigint, double).gives(timestamp, makeTimestamps).or("is no timestamp")),
@@ -52,13 +54,11 @@ func makeDates(s *Step, args []*vector.Vector) *vector.Vector {
 
 func makeTimestamps(s *Step, args []*vector.Vector) *vector.Vector {
 	out := s.Result()
-	hours, minutes, seconds := valuesOf[int64](args[3]), valuesOf[int64](args[4]), valuesOf[float64](args[5])
-	for row, hour := range hours {
-		minute, second := minutes[row], seconds[row]
-		clock := hour*chrono.PerHour + minute*chrono.PerMinute + int64(math.Round(second*chrono.PerSecond))
+	for row := range out.Len {
+		clock, isClock := clockAt(args[3:], row)
 		tick, ok := atClock(dayAt(args, row), clock)
 		valuesOf[int64](out)[row] = tick
-		if !ok || uint64(hour) > 24 || uint64(minute) > 59 || !(0 <= second && second < 61) || clock > chrono.PerDay {
+		if !ok || !isClock {
 			s.Fail(row)
 		}
 	}
@@ -94,6 +94,9 @@ func bindDateTrunc(e *sql.Expr, args []*node) (*node, error) {
 }
 
 func bindTimeBucket(e *sql.Expr, args []*node) (*node, error) {
+	if len(args) == 3 {
+		return bindShiftedBucket(e, args)
+	}
 	width, err := readInterval(args[0])
 	if err != nil {
 		return nil, err
@@ -115,11 +118,12 @@ func bindTimeBucket(e *sql.Expr, args []*node) (*node, error) {
 	return nil, width.source.Errorf("the width must be a constant interval above zero, of either months or shorter units")
 }
 
-// bucket rounds timestamps down to spans of a length, one of which began on Monday,
-// 3 January 2000.
+// bucketOrigin is Monday, 3 January 2000.
+const bucketOrigin = 10959 * chrono.PerDay
+
+// bucket rounds timestamps down to spans of a length, one of which began at bucketOrigin.
 func bucket(e *sql.Expr, x *node, length int64) *node {
-	const origin = 10959 * chrono.PerDay
-	divisor, shift := decimal.NewDivisor(length), origin%length
+	divisor, shift := decimal.NewDivisor(length), bucketOrigin%length
 	n := node{source: e, name: callName("bucket", length), typ: x.typ, args: []*node{x}, fault: says(outOfTime)}
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
 		out := s.Result()

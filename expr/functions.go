@@ -26,17 +26,19 @@ type table map[string]function
 
 func operators() table {
 	return table{
-		"and":                 {1, unlimited, bindAnd},
-		"or":                  {1, unlimited, bindOr},
-		"not":                 {1, 1, bindNot},
-		"is null,is not null": {1, 1, bindNullTest},
-		"=,!=,<,<=,>,>=":      {2, 2, bindComparison},
-		"in":                  {1, unlimited, bindIn},
-		"between":             {3, 3, bindBetween},
-		"+,-":                 {1, 2, bindArithmetic},
-		"*,/,%":               {2, 2, bindArithmetic},
-		"cast,try_cast":       {1, 1, bindCast},
-		"try":                 {1, 1, bindTry},
+		"and":                           {1, unlimited, bindAnd},
+		"or":                            {1, unlimited, bindOr},
+		"not":                           {1, 1, bindNot},
+		"is null,is not null":           {1, 1, bindNullTest},
+		"=,!=,<,<=,>,>=":                {2, 2, bindComparison},
+		"in":                            {1, unlimited, bindIn},
+		"between":                       {3, 3, bindBetween},
+		"+,-":                           {1, 2, bindArithmetic},
+		"*,/,%":                         {2, 2, bindArithmetic},
+		"cast,try_cast":                 {1, 1, bindCast},
+		"cast to uuid,try_cast to uuid": {1, 1, bindCastToUUID},
+		"typeof":                        {1, 1, bindTypeOf},
+		"try":                           {1, 1, bindTry},
 	}
 }
 
@@ -48,6 +50,7 @@ var (
 			operators(), conditionals(), numberFunctions(), sliceFunctions(), textFunctions(), likeFunctions(),
 			regexpFunctions(), partFunctions(), momentFunctions(), layoutFunctions(),
 			listFunctions(), searchFunctions(), splitFunctions(), mapFunctions(), structFunctions(), keyFunctions(), jsonFunctions(),
+			bitFunctions(), angleFunctions(), codeFunctions(), spanFunctions(),
 		} {
 			for names, f := range t {
 				for name := range strings.SplitSeq(names, ",") {

@@ -21,7 +21,7 @@ func isInterval(n *node) bool { return n.typ.ID() == arrow.INTERVAL_MONTH_DAY_NA
 
 // takesIntervals reports whether a function's arguments may be intervals.
 func takesIntervals(name string) bool {
-	return name == "+" || name == "-" || name == "*" || name == "time_bucket"
+	return name == "+" || name == "-" || name == "*" || name == "time_bucket" || name == "date_add" || name == "typeof"
 }
 
 func misplacedInterval(n *node) error {

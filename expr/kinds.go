@@ -19,6 +19,7 @@ type kernels struct {
 	// convert fills dst, of any numeric kind, by Go's rules and without checks.
 	convert func(dst, src *vector.Vector)
 	abs     Kernel
+	bits    func(operator string) Kernel
 }
 
 var kernelsOf = [...]kernels{
@@ -35,19 +36,19 @@ var kernelsOf = [...]kernels{
 	vector.Float64: floatKernels[float64](),
 	vector.Int128: {
 		longDecimalAt, matchLongDecimals, relateLongDecimals, calculateLongDecimals, convertLongDecimals,
-		each(decimal.Int.Abs),
+		each(decimal.Int.Abs), nil,
 	},
 	vector.Bytes: {pointAt: textAt, relate: relateTexts},
 }
 
 func integerKernels[T kernel.Integer]() kernels {
 	pointAt := func(v *vector.Vector, row int) point { return point{number: decimal.From(valuesOf[T](v)[row])} }
-	return kernels{pointAt, matchIntegers[T], relateNumbers[T], calculateIntegers[T], convertNumbers[T], absIntegers[T]}
+	return kernels{pointAt, matchIntegers[T], relateNumbers[T], calculateIntegers[T], convertNumbers[T], absIntegers[T], bitsOf[T]}
 }
 
 func floatKernels[T kernel.Float]() kernels {
 	pointAt := func(v *vector.Vector, row int) point { return floatPoint(float64(valuesOf[T](v)[row])) }
-	return kernels{pointAt, matchFloats[T], relateNumbers[T], calculateFloats[T], convertNumbers[T], absFloats[T]}
+	return kernels{pointAt, matchFloats[T], relateNumbers[T], calculateFloats[T], convertNumbers[T], absFloats[T], nil}
 }
 
 func longDecimalAt(v *vector.Vector, row int) point {

@@ -21,6 +21,8 @@ func Project(s vector.Stream, names []string, exprs []*Bound) vector.Stream {
 			fields[i].Metadata = s.Schema().Field(column).Metadata
 		} else if e.root.json {
 			fields[i] = format.JSONField(names[i])
+		} else if e.root.uuid {
+			fields[i].Metadata = format.UUIDMetadata()
 		}
 	}
 	return &stage{s, arrow.NewSchema(fields, nil), exprs, func() transform { return NewEvaluator(exprs...).Eval }}

@@ -24,20 +24,21 @@ func textFunctions() table {
 		return typed(takes(varchar, bigint, varchar).gives(varchar, pad(left)).or("has nothing to pad with"))
 	}
 	return table{
-		"lower,lcase": typed(takes(varchar).gives(varchar, changeCase(chars.Lower))),
-		"upper,ucase": typed(takes(varchar).gives(varchar, changeCase(chars.Upper))),
-		"replace":     typed(takes(varchar, varchar, varchar).gives(varchar, replace)),
-		"repeat":      typed(takes(varchar, bigint).gives(varchar, repeat)),
-		"lpad":        padder(true),
-		"rpad":        padder(false),
-		"chr":         typed(takes(integer).gives(varchar, character).or("is no character")),
-		"decode":      typed(takes(blob).gives(varchar, decode).or("finds no valid UTF-8")),
-		"encode":      typed(takes(varchar).gives(blob, relabel)),
-		"||":          function{2, 2, bindJoin}.orForLists(bindListConcat),
-		"concat":      {1, unlimited, bindConcat},
-		"concat_ws":   {2, unlimited, bindConcat},
-		"md5":         digester(func(dst, text []byte) []byte { sum := md5.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
-		"sha1":        digester(func(dst, text []byte) []byte { sum := sha1.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
+		"lower,lcase":   typed(takes(varchar).gives(varchar, changeCase(chars.Lower))),
+		"upper,ucase":   typed(takes(varchar).gives(varchar, changeCase(chars.Upper))),
+		"replace":       typed(takes(varchar, varchar, varchar).gives(varchar, replace)),
+		"repeat":        typed(takes(varchar, bigint).gives(varchar, repeat)),
+		"lpad":          padder(true),
+		"rpad":          padder(false),
+		"chr":           typed(takes(integer).gives(varchar, character).or("is no character")),
+		"decode":        typed(takes(blob).gives(varchar, decode).or("finds no valid UTF-8")),
+		"encode":        typed(takes(varchar).gives(blob, relabel)),
+		"||":            function{2, 2, bindJoin}.orForLists(bindListConcat),
+		"concat":        {1, unlimited, bindConcat},
+		"concat_ws":     {2, unlimited, bindConcat},
+		"printf,format": {1, unlimited, bindFormat},
+		"md5":           digester(func(dst, text []byte) []byte { sum := md5.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
+		"sha1":          digester(func(dst, text []byte) []byte { sum := sha1.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
 		"sha256": digester(func(dst, text []byte) []byte {
 			sum := sha256.Sum256(text)
 			return hex.AppendEncode(dst, sum[:])
@@ -46,9 +47,7 @@ func textFunctions() table {
 }
 
 func digester(digest func(dst, text []byte) []byte) function {
-	compute := func(s *Step, args []*vector.Vector) *vector.Vector {
-		return s.Text(func(dst []byte, row int) []byte { return digest(dst, args[0].Bytes(row)) })
-	}
+	compute := rewriting(digest)
 	return typed(takes(varchar).gives(varchar, compute), takes(blob).gives(varchar, compute))
 }
 

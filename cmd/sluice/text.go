@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/internal/query"
 )
 
 // textFlags are the text of a query and the values of its parameters.
@@ -15,7 +16,7 @@ type textFlags struct {
 	SQL    string   `arg:"" optional:"" name:"sql" help:"One SELECT, whose tables are paths in single quotes or the names of sources."`
 	File   string   `short:"f" placeholder:"FILE" help:"Read the query from this file, or from standard input for -."`
 	Source []string `sep:"none" placeholder:"NAME=PATH" help:"Lets the query say FROM NAME for a path. May be repeated."`
-	Param  []string `sep:"none" placeholder:"VALUE" help:"The value of the query's next ?, or of $$1, $$2 and so on."`
+	Param  []string `sep:"none" placeholder:"VALUE" help:"The value of the query's next ?, or of $$1, $$2 and so on. For $$name, write NAME=VALUE."`
 }
 
 // AfterApply reads the file, once the command line is parsed.
@@ -35,13 +36,33 @@ func (f *textFlags) AfterApply() (err error) {
 	case (f.SQL == "") == (f.File == ""):
 		return errors.New("give the query either as an argument or with --file")
 	case f.File == "":
-		return nil
+		text = []byte(f.SQL)
 	case f.File == "-":
 		text, err = io.ReadAll(os.Stdin)
 	default:
 		text, err = os.ReadFile(f.File)
 	}
 	f.SQL = string(text)
+	if err != nil || !query.NamesParams(f.SQL) {
+		return err
+	}
+	return f.arrangeParams()
+}
+
+// arrangeParams reads each --param as NAME=VALUE, and leaves the values in the query's order.
+func (f *textFlags) arrangeParams() (err error) {
+	named := make(map[string]string)
+	for _, param := range f.Param {
+		name, value, ok := strings.Cut(param, "=")
+		name = strings.ToLower(name)
+		if !ok {
+			return errors.New("the query's parameters have names, so --param takes NAME=VALUE")
+		} else if _, twice := named[name]; twice {
+			return fmt.Errorf("--param names %q twice", name)
+		}
+		named[name] = value
+	}
+	f.Param, err = query.ArrangeParams(f.SQL, named)
 	return err
 }
 

@@ -19,7 +19,7 @@ const (
 	String
 	Number
 	Symbol
-	Parameter // ? or $1
+	Parameter // ?, $1 or $name
 	Invalid   // its Text says what is wrong
 )
 
@@ -106,6 +106,10 @@ func next(source string, at int) Token {
 		return token(Parameter, 1)
 	case rest[0] == '$' && digitAt(rest, 1):
 		return token(Parameter, len(rest)-len(strings.TrimLeft(rest[1:], "0123456789")))
+	case rest[0] == '$':
+		return dollar(source, at)
+	case rest[0]|0x20 == 'e' && strings.HasPrefix(rest[1:], "'"):
+		return escaped(source, at)
 	case digitAt(rest, 0), rest[0] == '.' && digitAt(rest, 1):
 		size := numberSize(rest)
 		if tail := wordSize(rest[size:]); tail > 0 {

@@ -27,6 +27,9 @@ const (
 // CastToJSON names x::JSON. JSON is no type of its own, but a string that is known to be valid.
 const CastToJSON = "cast to json"
 
+// CastToUUID names x::UUID, which gives 16 bytes that are marked as one.
+const CastToUUID = "cast to uuid"
+
 // IsNullTest reports whether name is IsNull or IsNotNull.
 func IsNullTest(name string) bool { return name == IsNull || name == IsNotNull }
 
@@ -68,6 +71,9 @@ type Expr struct {
 	//	MAP {k: v, ...}                       "map" ([k, ...], [v, ...])
 	//	x -> p, x ->> p                       "->", "->>" (x, p)
 	//	x::JSON, TRY_CAST(x AS JSON)          "cast to json", "try_cast to json" (x)
+	//	x::UUID, TRY_CAST(x AS UUID)          "cast to uuid", "try_cast to uuid" (x)
+	//	x & y, x | y, x << y, x >> y, ~x      "&", "|", "<<", ">>" (x, y), "~" (x)
+	//	x ~ p, x SIMILAR TO p, x ~~ p, ...    "regexp_matches", "regexp_full_match", "like" (x, p)
 	//	INTERVAL n DAYS, INTERVAL (n) DAY     "interval" (n, 'day'): singular, in lower case
 	//	INTERVAL 'text', x::INTERVAL          "interval" (x)
 	//	x AT TIME ZONE z                      "timezone" (z, x)

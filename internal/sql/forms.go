@@ -37,7 +37,7 @@ func (p *parser) castExpr(name lex.Token) *Expr {
 	x := p.expr(0)
 	p.expect("AS")
 	e := p.castTo(name, x)
-	if p.expect(")"); name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON) {
+	if p.expect(")"); name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON || e.Name == CastToUUID) {
 		e.Name = "try_" + e.Name
 	}
 	return e
@@ -52,6 +52,9 @@ func (p *parser) castTo(at lex.Token, x *Expr) *Expr {
 		p.Take()
 		return p.place(at, Call(CastToJSON, x))
 	}
+	if p.Accept("uuid") {
+		return p.place(at, Call(CastToUUID, x))
+	}
 	t, spelling := p.dataType()
 	e := Cast(x, t)
 	e.spelling = spelling
@@ -64,8 +67,6 @@ func (p *parser) named() *Expr {
 	switch {
 	case name.Is("interval") && p.atInterval():
 		return p.interval(p.Take())
-	case name.Is("lambda") && p.atLambda():
-		return p.fail(name.Start, "lambdas are not supported; use unnest")
 	case name.Is("array") && next.Is("["):
 		p.Seek(next.End)
 		return p.listLiteral(name)
@@ -75,6 +76,11 @@ func (p *parser) named() *Expr {
 	case name.Is("json") && next.Kind == lex.String:
 		p.Take()
 		return p.place(name, Call(CastToJSON, p.operand()))
+	case name.Is("uuid") && next.Kind == lex.String:
+		p.Take()
+		return p.place(name, Call(CastToUUID, p.operand()))
+	case p.atLambda():
+		return p.fail(p.Start, "lambdas are not supported; use unnest")
 	case next.Kind == lex.String, name.Is("timestamp") && (next.Is("with") || next.Is("without")):
 		return p.typedLiteral()
 	}

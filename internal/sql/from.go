@@ -19,8 +19,8 @@ var (
 	joinKinds  = []string{"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"}
 	joinWords  = append([]string{"JOIN", "OUTER", "CROSS", "NATURAL", "ASOF", "POSITIONAL"}, joinKinds...)
 	afterTable = append([]string{
-		"SELECT", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET",
-		"UNION", "EXCEPT", "INTERSECT", "ON", "USING", ";", ",", "(", ")",
+		"SELECT", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET", "FETCH",
+		"UNION", "EXCEPT", "INTERSECT", "ON", "USING", "TABLESAMPLE", "PIVOT", "UNPIVOT", ";", ",", "(", ")",
 	}, joinWords...)
 	readers = map[string]string{
 		"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
@@ -153,7 +153,7 @@ func (p *parser) atAlias() bool {
 		return true
 	}
 	next := p.Peek()
-	if !p.IsName() || p.atJoin() || p.Is("USING") || next.Kind != lex.End && !slices.ContainsFunc(afterTable, next.Is) {
+	if !p.IsName() || p.atFetch() || p.atJoin() || p.Is("USING") || next.Kind != lex.End && !slices.ContainsFunc(afterTable, next.Is) {
 		return false
 	} else if p.NeedsAs(true) {
 		p.failAlias()

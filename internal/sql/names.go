@@ -77,8 +77,14 @@ func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 func (e *Expr) UnknownFunction(known []string) error {
 	if e.IsSubquery() {
 		return e.Errorf("a subquery cannot be used here")
+	} else if refusal := refuseFunction(e.Name, known); refusal != "" {
+		return e.Errorf("%s", refusal)
 	}
-	return e.Errorf("unknown function %q%s", lex.Shorten(e.Name), Suggest(e.Name, known, false))
+	name := lex.Shorten(e.Name)
+	if closest := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return editDistance(name, other) > 1 }); len(closest) > 0 {
+		known = closest
+	}
+	return e.Errorf("unknown function %q%s", name, Suggest(name, known, false))
 }
 
 // Suggest ends a message with the candidates that are close to name. If none is,

@@ -69,13 +69,6 @@ func (p *parser) subscript(at lex.Token, x *Expr) *Expr {
 	return p.place(at, e)
 }
 
-// atLambda tells the keyword LAMBDA from a column of that name.
-func (p *parser) atLambda() bool {
-	ahead := p.Scanner
-	ahead.Take()
-	return ahead.Take().IsName() && ahead.Is(":")
-}
-
 // separated reads items with commas between them, and then the closing bracket.
 func (p *parser) separated(closing string, item func()) {
 	for !p.Is(closing) {

@@ -1,19 +1,42 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice/sluice/internal/lex"
 )
 
 // params holds the values of the parameters of one text. Each $n stands for the
-// n-th value, and each ? for the one after the last that was used.
+// n-th value, and each ? for the one after the last that was used. Names are
+// numbered in the order in which they first appear.
 type params struct {
 	values []any
 	used   []bool
 	last   int
+	names  []string
+}
+
+// ParameterNames lists, in lower case, each $name of a text in the order of their first use.
+func ParameterNames(text string) (names []string) {
+	s := lex.Scanner{Source: text}
+	for s.Seek(0); s.Kind != lex.End && s.Kind != lex.Invalid; s.Take() {
+		if name := parameterName(s.Token); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// parameterName returns "" for any token but a $name.
+func parameterName(t lex.Token) string {
+	if t.Kind != lex.Parameter || lex.IsNumber(t.Text[1:]) {
+		return ""
+	}
+	return strings.ToLower(t.Text[1:])
 }
 
 func (p *params) checkUsed() error {
@@ -32,8 +55,16 @@ func (p *params) given() string {
 
 // parameter makes a literal of a parameter's value, which is never read as SQL.
 func (p *parser) parameter(at lex.Token) *Expr {
-	n := p.params.last + 1
-	if at.Text != "?" {
+	n, name := p.params.last+1, parameterName(at)
+	switch {
+	case name != "":
+		n = slices.Index(p.params.names, name) + 1
+		if n > len(p.params.values) {
+			return p.fail(at.Start, "parameter "+lex.Shorten(at.Text)+" has no value")
+		}
+	case p.params.names != nil:
+		return p.fail(at.Start, "parameters with names cannot be mixed with ? or $1")
+	case at.Text != "?":
 		n, _ = strconv.Atoi(at.Text[1:])
 	}
 	if n < 1 || n > len(p.params.values) {
@@ -41,6 +72,6 @@ func (p *parser) parameter(at lex.Token) *Expr {
 	}
 	p.params.last, p.params.used[n-1] = max(p.params.last, n), true
 	e := Lit(p.params.values[n-1])
-	e.spelling = "$" + strconv.Itoa(n)
+	e.spelling = "$" + cmp.Or(name, strconv.Itoa(n))
 	return p.place(at, e)
 }

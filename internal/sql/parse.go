@@ -45,9 +45,9 @@ func precedence(operator string) int {
 		return levelIs
 	case "=", "==", "!=", "<>", "<", "<=", ">", ">=":
 		return levelComparison
-	case "in", "between", "like", "ilike", "not":
+	case "in", "between", "like", "ilike", "similar", "not":
 		return levelIn
-	case "||", "->", "->>":
+	case "||", "->", "->>", "&", "|", "<<", ">>", "^@", "~", "~*", "~~", "~~*", "!~", "!~*", "!~~", "!~~*":
 		return levelConcat
 	case "+", "-":
 		return levelSum
@@ -82,7 +82,7 @@ type parser struct {
 }
 
 func newParser(text string, values []any) *parser {
-	p := &parser{Scanner: lex.Scanner{Source: text}, params: params{values: values, used: make([]bool, len(values))}}
+	p := &parser{Scanner: lex.Scanner{Source: text}, params: params{values: values, used: make([]bool, len(values)), names: ParameterNames(text)}}
 	p.Seek(0)
 	return p
 }
@@ -133,11 +133,11 @@ func (p *parser) expr(level int) *Expr {
 	p.depth++
 	e := p.operand()
 	for p.Kind == lex.Word || p.Kind == lex.Symbol {
-		operator := strings.ToLower(p.Text)
+		operator := p.operator()
 		if operator == "not" && p.Peek().Is("null") {
 			operator = "notnull"
 		}
-		if precedence(operator) <= level || operator == "at" && !p.Peek().Is("time") {
+		if precedence(operator) <= level || operator == "at" && !p.Peek().Is("time") || operator == "similar" && !p.Peek().Is("to") {
 			break
 		}
 		e = p.infix(e, operator)
@@ -148,6 +148,9 @@ func (p *parser) expr(level int) *Expr {
 
 func (p *parser) infix(left *Expr, operator string) *Expr {
 	at, level := p.Take(), precedence(operator)
+	if isMatcher(operator) {
+		return p.match(at, left)
+	}
 	switch operator {
 	case "and", "or":
 		operands := []*Expr{left, p.expr(level)}
@@ -175,6 +178,9 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 			e.Args = append(e.Args, p.expr(level))
 		}
 		return p.place(at, e)
+	case "similar":
+		p.expect("TO")
+		return p.place(at, Call("regexp_full_match", left, p.expr(level)))
 	case "at":
 		p.expect("TIME")
 		p.expect("ZONE")
@@ -186,6 +192,9 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 			return p.fail(p.Start, p.Unexpected("the name of a field"))
 		}
 		name := p.Take()
+		if p.Is("(") {
+			return p.fail(name.Start, "calls after a dot are not supported; write "+lex.Shorten(name.Text)+"(x, ...)")
+		}
 		return p.place(name, Call(".", left, Lit(name.Text)))
 	case "[":
 		return p.subscript(at, left)
@@ -208,6 +217,7 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		operator = "="
 	}
 	p.refuseQuantifier()
+	p.refuseHalfOperator(at)
 	e := p.place(at, Call(operator, left, p.expr(level)))
 	if level == levelComparison && p.Kind == lex.Symbol && precedence(p.Text) == level {
 		return p.fail(p.Start, "comparisons do not chain; join them with AND")
@@ -273,6 +283,8 @@ func (p *parser) operand() *Expr {
 		return p.place(at, Lit(at.Is("true")))
 	case p.Accept("not"):
 		return p.place(at, Call("not", p.expr(levelNot)))
+	case p.Accept("~"):
+		return p.place(at, Call("~", p.expr(levelConcat)))
 	case p.Accept("-"), p.Accept("+"):
 		x := p.expr(levelSign)
 		if at.Is("-") && x.Kind == KindLiteral && lex.IsNumber(x.spelling) {

@@ -115,6 +115,8 @@ func (p *printer) form(e *Expr) bool {
 		p.list("GROUPING(", args, ", ", ")")
 	case strings.HasSuffix(name, CastToJSON):
 		p.list(strings.ToUpper(strings.TrimSuffix(name, " to json"))+"(", args, ", ", ` AS "json")`)
+	case strings.HasSuffix(name, CastToUUID):
+		p.list(strings.ToUpper(strings.TrimSuffix(name, " to uuid"))+"(", args, ", ", " AS uuid)")
 	case name == "date":
 		p.list("CAST(", args, ", ", " AS DATE)")
 	case name == "." && isField && e.isPath():

@@ -56,7 +56,7 @@ func (p *parser) atQuery() bool {
 			open--
 		}
 	}
-	return slices.ContainsFunc([]string{"UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT", "OFFSET"}, ahead.Is)
+	return slices.ContainsFunc([]string{"UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "FETCH"}, ahead.Is)
 }
 
 // query reads WITH, one or more SELECTs, ORDER BY and LIMIT.
@@ -66,7 +66,7 @@ func (p *parser) query() *Query {
 	defer func() { p.withs = outer }()
 	p.with()
 	q := p.operands(p.intersection, "UNION", "EXCEPT")
-	if !p.Is("ORDER") && !p.Is("LIMIT") && !p.Is("OFFSET") {
+	if !p.Is("ORDER") && !p.Is("LIMIT") && !p.Is("OFFSET") && !p.atFetch() {
 		return q
 	}
 	if q.OrderBy != nil || q.Limit != nil || q.Offset != nil { // it was in parentheses

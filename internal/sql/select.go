@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -36,6 +37,9 @@ type Item struct {
 	Alias   string
 	Table   *Expr   // the table or struct before a star, as a column or a field; or nil
 	Exclude []*Expr // the columns that a star leaves out
+	// Changes counts the items after a star that come of its REPLACE and RENAME. Each is InPlaceOf a column.
+	Changes   int
+	InPlaceOf *Expr
 }
 
 // Order is a sort key.
@@ -102,7 +106,7 @@ func (p *parser) block() *Query {
 	}
 	if s.From == nil && p.Accept("FROM") {
 		s.From = p.from()
-	} else if s.From == nil && p.IsName() {
+	} else if s.From == nil && p.IsName() && !p.atFetch() {
 		p.fail(p.Start, p.Unexpected("FROM"))
 	}
 	s.Where = p.clause("WHERE")
@@ -123,7 +127,7 @@ func (p *parser) selectList(s *Query) {
 	if s.Distinct && p.Is("ON") {
 		s.Distinct, s.DistinctOn = false, enclosed(p, p.key)
 	}
-	s.Items = list(p, p.item)
+	s.Items = slices.Concat(list(p, p.item)...)
 }
 
 func (p *parser) orderAndLimit(s *Query) {
@@ -135,10 +139,7 @@ func (p *parser) orderAndLimit(s *Query) {
 			s.OrderBy = list(p, p.sortKey)
 		}
 	}
-	s.Offset, s.Limit = p.clause("OFFSET"), p.clause("LIMIT")
-	if s.Offset == nil {
-		s.Offset = p.clause("OFFSET")
-	}
+	p.limits(s)
 }
 
 // atQualifiedStar reports whether name.* is next, perhaps with several names.
@@ -152,27 +153,32 @@ func (p *parser) atQualifiedStar() bool {
 	return false
 }
 
-func (p *parser) item() (item Item) {
+// item reads an entry of the select list, which for a star may make several items.
+func (p *parser) item() []Item {
+	var table *Expr
 	if p.atQualifiedStar() {
 		at := p.Take()
-		item.Table = p.place(at, Col(at.Text))
+		table = p.place(at, Col(at.Text))
 		for p.Accept(".") && !p.Is("*") {
 			at = p.Take()
-			item.Table = p.place(at, Call(".", item.Table, Lit(at.Text)))
+			table = p.place(at, Call(".", table, Lit(at.Text)))
 		}
 	}
 	if p.Accept("*") {
-		item.Exclude = p.exclude()
-		return item
+		return p.star(table)
 	}
-	return p.computed()
+	return []Item{p.computed()}
 }
 
 // computed reads an item that is no star.
 func (p *parser) computed() (item Item) {
 	item.Expr = p.expr(0)
-	if p.Is("OVER") {
+	if p.Is(":") {
+		p.fail(p.Start, "an alias before a colon is not supported; write it after AS")
+	} else if p.Is("OVER") {
 		p.fail(p.Start, p.Unexpected("a name"))
+	} else if p.atFetch() {
+		return item
 	} else if p.NeedsAs(false) {
 		p.failAlias()
 	}
@@ -183,18 +189,6 @@ func (p *parser) computed() (item Item) {
 		item.Alias = p.Take().Text
 	}
 	return item
-}
-
-func (p *parser) exclude() []*Expr {
-	switch {
-	case !p.Accept("EXCLUDE"):
-		return nil
-	case !p.Accept("("):
-		return []*Expr{p.column()}
-	}
-	columns := list(p, p.column)
-	p.expect(")")
-	return columns
 }
 
 func (p *parser) column() *Expr {

@@ -149,6 +149,9 @@ func (p *parser) plainType() (t arrow.DataType, spelling string) {
 	}
 	at := p.Take()
 	name, t := findType(at.Text)
+	if slices.ContainsFunc(unsupportedTypes, at.Is) {
+		p.fail(at.Start, "the type "+at.Text+" is not supported")
+	}
 	if t == nil {
 		known := strings.Fields(strings.Join(slices.Sorted(maps.Keys(typeNames)), " "))
 		p.fail(at.Start, fmt.Sprintf("unknown type %q%s", lex.Shorten(at.Text), Suggest(at.Text, known, false)))

@@ -3,6 +3,7 @@ package logical
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -16,6 +17,8 @@ import (
 type Options struct {
 	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
 	KeepsNulls bool
+	// Now is the time of now() and current_date. If it is zero, they are refused.
+	Now time.Time
 }
 
 // Tables has the opened table of each of a statement's sources.

@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -20,8 +21,9 @@ const maxExpansion = 1 << 20
 // A block is a SELECT with its stars, aliases and positions replaced, so that its
 // expressions refer to columns alone, and by their ids.
 type block struct {
-	isRoot     bool       // whether its rows are the statement's
-	written    []sql.Item // the select list, with the fields of each struct.*
+	isRoot     bool                 // whether its rows are the statement's
+	written    []sql.Item           // the select list, with the fields of each struct.*
+	changes    map[*sql.Expr]change // by the InPlaceOf of its items
 	names      []string
 	items      []*sql.Expr // those selected, and then those of other clauses
 	selected   int
@@ -75,13 +77,12 @@ func (b *binder) newResolver(in *scope) *resolver {
 
 func (b *binder) resolve(s *sql.Query, in *scope) (_ *block, err error) {
 	r := b.newResolver(in)
+	r.changes = make(map[*sql.Expr]change)
 	if r.written, err = r.expandStructs(s.Items); err != nil {
 		return nil, err
 	}
-	for _, item := range r.written {
-		if err := r.addItem(item); err != nil {
-			return nil, err
-		}
+	if err := r.addItems(); err != nil {
+		return nil, err
 	}
 	if len(r.items) == 0 {
 		return nil, &expr.Error{Message: "the query selects no column"}
@@ -113,9 +114,6 @@ func (b *binder) resolve(s *sql.Query, in *scope) (_ *block, err error) {
 }
 
 func (r *resolver) addItem(item sql.Item) error {
-	if item.Expr == nil {
-		return r.addStar(item)
-	}
 	e, err := r.expand(item.Expr, false)
 	if err != nil {
 		return err
@@ -123,7 +121,7 @@ func (r *resolver) addItem(item sql.Item) error {
 	name := item.Alias
 	switch {
 	case name != "":
-		r.aliases[strings.ToLower(name)] = e
+		r.addAlias(name, e)
 	case e.Kind == sql.KindColumn:
 		name = e.Name
 	default:
@@ -133,13 +131,7 @@ func (r *resolver) addItem(item sql.Item) error {
 	return nil
 }
 
-func (r *resolver) addStar(star sql.Item) error {
-	columns, _, err := r.scope.star(star)
-	for _, column := range columns {
-		r.names, r.items = append(r.names, column.Name), append(r.items, column.Ref())
-	}
-	return err
-}
+func (r *resolver) addAlias(name string, e *sql.Expr) { r.aliases[strings.ToLower(name)] = e }
 
 func (r *resolver) addKeys(s *sql.Query) error {
 	r.sets = s.GroupingSets
@@ -179,7 +171,9 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 	e = r.scope.qualify(e)
 	if e.Kind != sql.KindColumn {
 		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
-			if windowFunctions[e.Name] != nil {
+			if readsClock(e) {
+				return r.binder.clock(e)
+			} else if windowFunctions[e.Name] != nil {
 				return nil, e.Errorf("%s is a window function, and needs OVER", e.Name)
 			}
 			return nil, e.UnknownFunction(append(agg.Functions(), r.functions()...))
@@ -201,7 +195,9 @@ func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 		}
 		return aliased, nil
 	}
-	if err != nil {
+	if unknown := new(sql.Error); readsClock(e) && errors.As(err, &unknown) && sql.IsUnknownName(unknown) {
+		return r.binder.clock(e)
+	} else if err != nil {
 		return nil, err
 	}
 	if owner != r.scope && Position(r.binder.outer, column.ID) < 0 {

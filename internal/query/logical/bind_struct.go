@@ -23,6 +23,9 @@ func (r *resolver) expandStructs(items []sql.Item) (expanded []sql.Item, _ error
 			expanded = append(expanded, item)
 			continue
 		}
+		if item.Changes > 0 {
+			return nil, of.Errorf("REPLACE and RENAME are not supported for the fields of a struct; use EXCLUDE, and select the field")
+		}
 		fields, left := t.Fields(), map[int]bool{}
 		for _, e := range item.Exclude {
 			at, err := sql.Call(".", of, sql.Lit(e.String())).ResolveField(t)

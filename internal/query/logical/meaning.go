@@ -71,7 +71,11 @@ func (q *block) describe(from relation) meaning {
 		items = append(items, "distinct")
 	}
 	for _, item := range q.written {
-		if item.Expr != nil {
+		if c, ok := q.changes[item.InPlaceOf]; ok {
+			items = append(items, form("in-place-of", encode(label(c.column.Ref())), encodeItem(label(c.value), c.name)))
+			at++
+			continue
+		} else if item.Expr != nil {
 			items = append(items, encodeItem(label(q.items[at]), item.Alias))
 			at++
 			continue
