@@ -95,7 +95,7 @@ func linesOf(ctx context.Context, query string, options ...sluice.Option) ([]str
 		for row := range batch.Len {
 			for i, column := range batch.Columns {
 				if cells[i] = "NULL"; column.Scalar(row) != nil {
-					cells[i] = string(format.For(fields[i].Type)(nil, buffers[i].Flatten(column), row))
+					cells[i] = string(format.For(format.TypeOf(fields[i]))(nil, buffers[i].Flatten(column), row))
 				}
 			}
 			lines = append(lines, scenario.Line(cells))
