@@ -108,6 +108,8 @@ func TestSubqueriesThatGroupKeepTheTablesTypes(t *testing.T) {
 		"SELECT v, 0 AS n FROM (SELECT DISTINCT v FROM u ORDER BY v)":                                    "1.1|0 1.10|0 2.50|0",
 		"SELECT v, n FROM (SELECT max(v) AS v, count(*) AS n FROM u)":                                    "2.50|4",
 		"SELECT v, n FROM (SELECT arg_max(v, n) AS v, count(*) AS n FROM u)":                             "1.10|4",
+		"SELECT v, n FROM (SELECT v FROM 'g') FULL JOIN 'f' USING (v)":                                   "1.1|1 1.1|5 2.50|3",
+		"SELECT v, n FROM 'f' FULL JOIN (SELECT 7.5::double AS v) USING (v) WHERE v < 7":                 "1.10|1 1.10|5 2.50|3",
 		"SELECT v, 0 AS n FROM u UNION SELECT v, 0 FROM u":                                               "1.1|0 1.10|0 2.50|0",
 		"SELECT v, 0 AS n FROM u EXCEPT SELECT v, 0 FROM u WHERE n = 2":                                  "1.10|0 2.50|0",
 		"SELECT v, 0 AS n FROM u INTERSECT ALL SELECT v, 0 FROM u WHERE n != 2":                          "1.10|0 1.10|0 2.50|0",

@@ -157,6 +157,7 @@ func (b *binder) mergeUsing(r relation, kind JoinKind, pairs []usingPair) (_ rel
 			if merged, err = either.add(pair.left.Name, pair.call("coalesce"), false); err != nil {
 				return r, err
 			}
+			either.mergeTwins(merged, pair)
 			r.tables = append(r.tables, namedTable{columns: []Column{merged}})
 		}
 		r.columns = slices.DeleteFunc(r.columns, func(c Column) bool { return c.ID == pair.right.ID })

@@ -163,6 +163,17 @@ func (p *projection) passTwins(areKeys bool) {
 	}
 }
 
+// mergeTwins gives the column that a full join's USING makes of a pair the twins of either.
+func (p *projection) mergeTwins(merged Column, pair usingPair) {
+	for _, s := range p.twinStacks(stack{merged.Name, []*Column{&pair.left, &pair.right}}, false) {
+		left, right := s.columns[0], s.columns[1]
+		if t := unionType(left.Type, right.Type); t != nil {
+			either := sql.Call("coalesce", castTo(left.Ref(), left.Type, t), castTo(right.Ref(), right.Type, t))
+			p.twins[merged.ID] = append(p.twins[merged.ID], p.put(s.name, either, t))
+		}
+	}
+}
+
 // prefersOwn reports whether a column is better loaded with its inferred type. A target
 // judges such values exactly, and can tell of a missing zone before the first row.
 func prefersOwn(kind twin.Kind, own arrow.DataType, isKey bool) bool {

@@ -153,28 +153,32 @@ func (u *unionBuilder) put(name string, t arrow.DataType, exprs ...*sql.Expr) Co
 	return column
 }
 
-// addTwins gives a column each twin that it has in some branch. The other branches give their own column for it.
-func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack, areKeys bool) {
-	for i, own := range stacks {
-		var twins []stack
-		for branch, column := range own.columns {
-			if column == nil {
+// twinStacks has each twin that a column has in some branch. The other branches give their own column for it.
+func (b *binder) twinStacks(own stack, areKeys bool) (twins []stack) {
+	for branch, column := range own.columns {
+		if column == nil {
+			continue
+		}
+		for _, other := range b.twins[column.ID] {
+			t, _ := twin.Parse(other.Name)
+			if prefersOwn(t.Kind, column.Type, areKeys) || areKeys && arrow.IsNested(column.Type.ID()) {
 				continue
 			}
-			for _, other := range u.twins[column.ID] {
-				t, _ := twin.Parse(other.Name)
-				if prefersOwn(t.Kind, column.Type, areKeys) || areKeys && arrow.IsNested(column.Type.ID()) {
-					continue
-				}
-				name := twin.Twin{Of: own.name, Into: t.Into, Kind: t.Kind}.Name()
-				place := slices.IndexFunc(twins, func(s stack) bool { return s.name == name })
-				if place < 0 {
-					place, twins = len(twins), append(twins, stack{name, slices.Clone(own.columns)})
-				}
-				twins[place].columns[branch] = &other
+			name := twin.Twin{Of: own.name, Into: t.Into, Kind: t.Kind}.Name()
+			place := slices.IndexFunc(twins, func(s stack) bool { return s.name == name })
+			if place < 0 {
+				place, twins = len(twins), append(twins, stack{name, slices.Clone(own.columns)})
 			}
+			twins[place].columns[branch] = &other
 		}
-		for _, s := range twins {
+	}
+	return twins
+}
+
+// addTwins adds the twins of the union's columns.
+func (u *unionBuilder) addTwins(at *sql.Expr, stacks []stack, areKeys bool) {
+	for i, own := range stacks {
+		for _, s := range u.twinStacks(own, areKeys) {
 			column, err := u.add(at, s)
 			if err != nil {
 				continue
