@@ -156,6 +156,19 @@ func TestAnAppendJoinsNewFilesWithTheLookupAsItIsNow(t *testing.T) {
 	table.want(query, sluice.Destination{}, "1|old 2|newer 3|newer")
 }
 
+func TestAnAppendSaysThatItDoesNotFollowALookup(t *testing.T) {
+	t.Chdir(t.TempDir())
+	save(t, "e/1.csv", "id,k\n1,7\n")
+	save(t, "d.csv", "k,name\n7,a\n")
+	for from, notices := range map[string]int{"'d.csv' JOIN 'e'": 1, "'e' JOIN 'd.csv'": 0, "'d.csv' JOIN 'e/1.csv'": 0} {
+		table, query := newLoadedTable(t), "SELECT id, name FROM "+from+" USING (k)"
+		table.want(query, sluice.Destination{}, "1|a")
+		if report := must(table.load(query, sluice.Destination{})); strings.Count(report.Notices, "is a lookup") != notices {
+			t.Errorf("%s: got the notices %q, want %d", query, report.Notices, notices)
+		}
+	}
+}
+
 func TestAnAppendTakesTheNewFilesOfEachBranch(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const query = "SELECT n FROM 'a' UNION ALL SELECT -n FROM 'b' UNION ALL SELECT 10 * n FROM './a/'"

@@ -5,10 +5,14 @@ package load
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan"
 )
 
 // Run loads a query that has no state.
@@ -41,7 +45,33 @@ func runListed(ctx context.Context, q *query.Query, to bridge.Destination) (brid
 	if err != nil {
 		return bridge.Report{}, err
 	}
-	return All(ctx, source, to)
+	report, err := All(ctx, source, to)
+	if report.AlreadyLoaded && source.Origin.RowByRow {
+		noteLookupFolders(q, to, &report)
+	}
+	return report, err
+}
+
+// noteLookupFolders is for an append that has found nothing new, perhaps since the folder that grows is not the main table.
+func noteLookupFolders(q *query.Query, to bridge.Destination, report *bridge.Report) {
+	if slices.ContainsFunc(newMains(q, q.Listed), func(t *mainTable) bool { return mayGrow(t.Source, t.listed) }) {
+		return
+	}
+	for _, t := range q.Lookups() {
+		if !mayGrow(t.Source, t.Files()) {
+			continue
+		}
+		notice := t.Path() + " is a lookup, so its new files load no rows; to follow them, write it first in FROM"
+		report.Notices = strings.TrimPrefix(report.Notices+"\n"+notice, "\n")
+		if to.Notify != nil {
+			to.Notify(notice)
+		}
+	}
+}
+
+// mayGrow reports whether a table is a folder or a glob.
+func mayGrow(source *sql.Source, files []scan.Entry) bool {
+	return len(files) == 0 || !slices.Contains(source.Paths, files[0].Path)
 }
 
 // All finishes an attempt that an earlier run has left, and then loads the files that
