@@ -127,6 +127,17 @@ func TestSubqueriesThatGroupKeepTheTablesTypes(t *testing.T) {
 	}
 }
 
+func TestAUnionStopsWhereAStarWouldRewriteText(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT * FROM f UNION ALL SELECT * FROM 'g'":       "!column \"version\"…--columns",
+		"SELECT v FROM f UNION ALL SELECT version FROM 'g'": "1.10 2.50",
+	} {
+		table := typedSQLite(t, "v text")
+		saveText("g", "version\n2.50\n")
+		typedCase{"", "v 1.10", query, want}.check(t, table)
+	}
+}
+
 func TestDeclaredColumnsWinOverTheTable(t *testing.T) {
 	c := typedCase{"a text, b text", "a,b 1.50,1.50", "", "1.5|1.50"}
 	c.check(t, typedSQLite(t, c.columns), sluice.Columns(must(expr.ParseColumns("A double"))))

@@ -163,6 +163,29 @@ func (p *projection) passTwins(areKeys bool) {
 	}
 }
 
+// refuseLostTwins is for a column that a star puts below one of another name. Twins are asked for
+// by name before any file is opened, so it has none, and its 1.10 would reach a text column as 1.1.
+func (b *binder) refuseLostTwins(t *sql.SetOperation, stacks []stack) error {
+	if t.ByName || t.Operator != "UNION" || !slices.ContainsFunc(t.Operands, hasStar) {
+		return nil
+	}
+	for _, own := range stacks {
+		isLost := func(c *Column) bool {
+			o := b.origins[c.ID]
+			return o != nil && !twin.Is(c.Field) && o.scan.Table.Format().GuessesTypes && !strings.EqualFold(c.Name, own.name) &&
+				!slices.Contains([]arrow.Type{arrow.STRING, arrow.INT64, arrow.NULL}, c.Type.ID())
+		}
+		for _, s := range b.twinStacks(own, false) {
+			asked, _ := twin.Parse(s.name)
+			if at := slices.IndexFunc(s.columns, isLost); at >= 0 && asked.Kind == twin.Text {
+				return t.At.Errorf("column %q goes into the text column %q by its position, and would not stay as it is written; "+
+					"list the columns in place of *, or declare it as text with --columns", s.columns[at].Name, asked.Into)
+			}
+		}
+	}
+	return nil
+}
+
 // mergeTwins gives the column that a full join's USING makes of a pair the twins of either.
 func (p *projection) mergeTwins(merged Column, pair usingPair) {
 	for _, s := range p.twinStacks(stack{merged.Name, []*Column{&pair.left, &pair.right}}, false) {

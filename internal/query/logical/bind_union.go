@@ -40,6 +40,9 @@ func (b *binder) setOperation(t *sql.SetOperation, parent *scope) (relation, err
 		}
 	}
 	r := relation{u.Union, newScope(u.Output, parent), compose(describeSetOperator(t), meanings...)}
+	if err := b.refuseLostTwins(t, stacks); err != nil {
+		return r, err
+	}
 	keys := IDs(u.Output)
 	u.addTwins(t.At, stacks, !isUnionAll)
 	if isUnionAll {

@@ -39,7 +39,6 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 	used, usesAll := namesInUse(s)
 	s = core(s)
 	items := itemsOf(s)
-	hasStar := slices.ContainsFunc(s.Items, func(item sql.Item) bool { return item.Expr == nil })
 	sortsByPlace := slices.ContainsFunc(s.OrderBy, func(o sql.Order) bool { return o.Expr == nil || !hasColumn(o.Expr) })
 	for _, t := range table {
 		var column *sql.Expr
@@ -50,7 +49,7 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 			column, t.Kind = item.Expr.Args[0], twin.Amount
 		case item != nil && argumentOf(item.Expr, "min", "max") != nil && t.Kind == twin.Text:
 			column = item.Expr.Args[0]
-		case item == nil && hasStar:
+		case item == nil && hasStar(s):
 			column = sql.Col(t.Into)
 		default:
 			continue
@@ -74,6 +73,10 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 	return twins
 }
 
+func hasStar(s *sql.Query) bool {
+	return slices.ContainsFunc(s.Items, func(item sql.Item) bool { return item.Expr == nil })
+}
+
 var defaultName = regexp.MustCompile(`(?i)^column\d+$`)
 
 // TakesNames reports whether a file without a header may get the names of a table's columns: whether
@@ -83,16 +86,15 @@ func TakesNames(s *sql.Query, table []string) bool {
 		return false
 	}
 	used, _ := namesInUse(s)
-	names, hasStar := slices.AppendSeq(slices.Clone(table), maps.Keys(used)), false
+	names := slices.AppendSeq(slices.Clone(table), maps.Keys(used))
 	for _, item := range itemsOf(core(s)) {
-		hasStar = hasStar || item.Expr == nil
 		for _, e := range append(slices.Clip(item.Exclude), item.Expr) {
 			if e != nil && passedOn(e) != nil {
 				names = append(names, passedOn(e).Name)
 			}
 		}
 	}
-	return hasStar && len(table) > 0 && !slices.ContainsFunc(names, defaultName.MatchString)
+	return hasStar(core(s)) && len(table) > 0 && !slices.ContainsFunc(names, defaultName.MatchString)
 }
 
 // itemFor returns the item, other than a star, that fills a table's column, or nil.
