@@ -49,6 +49,7 @@ func bindFormat(e *sql.Expr, args []*node) (*node, error) {
 // formatField returns nil if the field is not for values of x's type.
 func formatField(e *sql.Expr, f printf.Field, x *node) *node {
 	isVerb := func(verbs string) bool { return strings.IndexByte(verbs, f.Verb) >= 0 }
+	isHugeNumeral := x.typ == hugeInteger && isVerb("d")
 	var write func(dst []byte, v *vector.Vector, row int) []byte
 	switch family := familyOf(x.typ); {
 	case x.isNull():
@@ -57,19 +58,15 @@ func formatField(e *sql.Expr, f printf.Field, x *node) *node {
 		x, _ = takes(integer).gives(varchar, character).or("is no character").call(e, x)
 		f.Verb = 's'
 		return formatField(e, f, x)
-	case (isWhole(x.typ) || family == booleans) && isVerb("dxXob"):
-		if x.typ == hugeInteger && isVerb("d") {
-			x, write = convert(e, x, varchar), func(dst []byte, v *vector.Vector, row int) []byte { return f.AppendNumeral(dst, v.Bytes(row)) }
-		} else if x.typ.ID() == arrow.UINT64 {
-			write = func(dst []byte, v *vector.Vector, row int) []byte { return f.AppendUint(dst, valuesOf[uint64](v)[row]) }
-		} else {
-			x, write = convert(e, x, bigint), func(dst []byte, v *vector.Vector, row int) []byte { return f.AppendInt(dst, valuesOf[int64](v)[row]) }
-		}
+	case x.typ.ID() == arrow.UINT64 && isVerb("dxXob"):
+		write = func(dst []byte, v *vector.Vector, row int) []byte { return f.AppendUint(dst, valuesOf[uint64](v)[row]) }
+	case (isWhole(x.typ) || family == booleans) && isVerb("dxXob") && !isHugeNumeral:
+		x, write = convert(e, x, bigint), func(dst []byte, v *vector.Vector, row int) []byte { return f.AppendInt(dst, valuesOf[int64](v)[row]) }
 	case family.numeric() && isVerb("fFeEgG"):
 		x, write = cast(x, double), func(dst []byte, v *vector.Vector, row int) []byte {
 			return f.AppendFloat(dst, valuesOf[float64](v)[row])
 		}
-	case family.numeric() && f.Verb == 0 && f.Precision < 0:
+	case family.numeric() && f.Verb == 0 && f.Precision < 0, isHugeNumeral:
 		if !isWhole(x.typ) {
 			x = cast(x, double)
 		}

@@ -173,13 +173,14 @@ func (p *parser) item() []Item {
 // computed reads an item that is no star.
 func (p *parser) computed() (item Item) {
 	item.Expr = p.expr(0)
-	if p.Is(":") {
+	switch {
+	case p.Is(":"):
 		p.fail(p.Start, "an alias before a colon is not supported; write it after AS")
-	} else if p.Is("OVER") {
+	case p.Is("OVER"):
 		p.fail(p.Start, p.Unexpected("a name"))
-	} else if p.atFetch() {
+	case p.atFetch():
 		return item
-	} else if p.NeedsAs(false) {
+	case p.NeedsAs(false):
 		p.failAlias()
 	}
 	if named := p.Accept("AS"); named || p.IsName() {

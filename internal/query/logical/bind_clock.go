@@ -42,3 +42,11 @@ func (b *binder) clock(e *sql.Expr) (*sql.Expr, error) {
 		return sql.Lit(now), nil
 	}
 }
+
+// withClock replaces each reading of the clock in an expression that may have no columns.
+func (b *binder) withClock(e *sql.Expr) (*sql.Expr, error) {
+	if readsClock(e) {
+		return b.clock(e)
+	}
+	return mapChildren(e, b.withClock)
+}

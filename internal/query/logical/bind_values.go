@@ -48,7 +48,11 @@ func (b *binder) values(t *sql.Values, parent *scope) (relation, error) {
 	for i := range t.Rows[0] {
 		cells := make([]*sql.Expr, len(t.Rows))
 		for row := range cells {
-			cells[row] = t.Rows[row][i]
+			cell, err := b.withClock(t.Rows[row][i])
+			if err != nil {
+				return relation{}, err
+			}
+			cells[row] = cell
 		}
 		values, typ, err := columnOf(cells, "VALUES")
 		if err != nil {
@@ -96,6 +100,9 @@ func columnOf(cells []*sql.Expr, clause string) (*vector.Vector, arrow.DataType,
 
 // series binds range, which leaves out its end, or generate_series.
 func (b *binder) series(call *sql.Expr, parent *scope) (r relation, err error) {
+	if call, err = b.withClock(call); err != nil {
+		return r, err
+	}
 	args := call.Args
 	switch {
 	case hasColumn(call):
