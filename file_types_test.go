@@ -107,11 +107,13 @@ func TestAColumnOfTheNullTypeTakesTheTypeThatItMeets(t *testing.T) {
 		}
 		result, rows := must(sluice.Query(t.Context(), "SELECT n AS a, n AS b, n AS c, s FROM "+quote(path))), 0
 		for got, err := range sluice.Rows[row](t.Context(), result) {
-			if rows++; err != nil || !reflect.DeepEqual(got, row{}) {
+			rows++
+			if err != nil || !reflect.DeepEqual(got, row{}) {
 				t.Errorf("got %v, %v, want a zero row", got, err)
 			}
 		}
-		if _ = result.Close(); rows != 2 {
+		_ = result.Close()
+		if rows != 2 {
 			t.Errorf("got %d rows, want 2", rows)
 		}
 		for _, format := range []bridge.Format{bridge.Table, bridge.JSONLines} {

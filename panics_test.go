@@ -209,7 +209,8 @@ func TestALoadEndsCleanlyAtAPanicOrWhenCancelled(t *testing.T) {
 		}
 		to := sluice.Destination{Target: target, Table: "t", PacketBytes: 64 << 10}
 		_, err := sluice.Load(ctx, "SELECT n FROM '-'", to, endlessCSV(func() {}), sluice.Threads(3))
-		if cancel(); !errors.Is(err, want) || target.open.Load() != 0 {
+		cancel()
+		if !errors.Is(err, want) || target.open.Load() != 0 {
 			t.Errorf("%s: got %v, with %d sessions open, want %v and none", step, err, target.open.Load(), want)
 		}
 	}

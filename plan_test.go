@@ -104,7 +104,8 @@ func visitFiles(t *testing.T) {
 	visits, text := make([]visit, 12_000), []byte("id,user,kind,cost\n")
 	for i := range visits {
 		v := &visits[i]
-		if v.ID, v.Kind, v.Cost, v.At.X = int64(i), fmt.Sprint(i%7), int64(i*i%1009), float64(i%5)/4; i%11 > 0 {
+		v.ID, v.Kind, v.Cost, v.At.X = int64(i), fmt.Sprint(i%7), int64(i*i%1009), float64(i%5)/4
+		if i%11 > 0 {
 			v.User = new(fmt.Sprint("a rather long name ", i%4999))
 		}
 		text = fmt.Appendf(text, "%d,\"%s\n%d\",%s,%d\n", i, strings.Repeat("x", 80), i%4999, v.Kind, v.Cost)
@@ -244,7 +245,8 @@ func TestMergeRefusesWrongPieces(t *testing.T) {
 		if err == nil {
 			_, err = drained(t.Context(), division.Result)
 		}
-		if wantFault(t, err, phrase); !errors.As(err, new(*sluice.PieceError)) {
+		wantFault(t, err, phrase)
+		if !errors.As(err, new(*sluice.PieceError)) {
 			t.Errorf("%v is no PieceError", err)
 		}
 	}
@@ -284,7 +286,8 @@ func TestPlansRefuseWhatTasksCannotShare(t *testing.T) {
 	_, countErr := partial(t.Context(), counts, 0, 1)
 	_, listErr := lists.Merge(t.Context(), 0, nil)
 	for _, err := range []error{countErr, listErr} {
-		if wantFault(t, err, path); !errors.Is(err, scan.ErrChanged) {
+		wantFault(t, err, path)
+		if !errors.Is(err, scan.ErrChanged) {
 			t.Errorf("%v is not ErrChanged", err)
 		}
 	}

@@ -94,7 +94,8 @@ func linesOf(ctx context.Context, query string, options ...sluice.Option) ([]str
 	err = vector.Drain(ctx, must(result.Stream()), func(batch *vector.Batch) error {
 		for row := range batch.Len {
 			for i, column := range batch.Columns {
-				if cells[i] = "NULL"; column.Scalar(row) != nil {
+				cells[i] = "NULL"
+				if column.Scalar(row) != nil {
 					cells[i] = string(format.For(format.TypeOf(fields[i]))(nil, buffers[i].Flatten(column), row))
 				}
 			}

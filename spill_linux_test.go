@@ -63,7 +63,8 @@ func TestNoSpillFileOutlivesItsRun(t *testing.T) {
 		for _, last = range sluice.Rows[[]any](ctx, query(wide, rest)) {
 			cancel()
 		}
-		if cancel(); !errors.Is(last, context.Canceled) {
+		cancel()
+		if !errors.Is(last, context.Canceled) {
 			t.Errorf("a cancelled run ends with %v", last)
 		}
 		check("cancellation")
@@ -88,7 +89,8 @@ func readByTurns(t *testing.T, s vector.Stream, parts int) (rows int) {
 		if ok {
 			err = vector.DrainPart(t.Context(), cursor, func(b *vector.Batch) error { rows += b.Len; return nil })
 		}
-		if cursor.Close(); err != nil {
+		cursor.Close()
+		if err != nil {
 			t.Fatal(err)
 		} else if !ok {
 			break
@@ -112,10 +114,12 @@ func TestASpillFileLastsForCursorsThatTakeTurns(t *testing.T) {
 		if rows := readByTurns(t, must(result.Stream()), math.MaxInt); rows != 100_000 || openIn(folder) > 0 {
 			t.Errorf("%s: got %d rows, and %d files stay open, want 100000 and none", rest, rows, openIn(folder))
 		}
-		if readByTurns(t, must(result.Stream()), 1); openIn(folder) == 0 {
+		readByTurns(t, must(result.Stream()), 1)
+		if openIn(folder) == 0 {
 			t.Errorf("%s has not spilled", rest)
 		}
-		if _ = result.Close(); openIn(folder) > 0 {
+		_ = result.Close()
+		if openIn(folder) > 0 {
 			t.Errorf("%s: a file outlives the result", rest)
 		}
 	}

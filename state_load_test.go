@@ -30,10 +30,12 @@ func newFeed(t *testing.T, query string, key ...string) *feed {
 }
 
 func (f *feed) run(to sluice.Destination, options ...sluice.Option) (bridge.Report, error) {
-	if to.Target = f.server; to.Target == nil {
+	to.Target = f.server
+	if to.Target == nil {
 		to.Target, _ = sqlite.New(strings.TrimPrefix(f.db.URL, "sqlite:"))
 	}
-	if to.Table, to.Create = cmp.Or(to.Table, "t"), true; to.Mode == "" && f.key != nil {
+	to.Table, to.Create = cmp.Or(to.Table, "t"), true
+	if to.Mode == "" && f.key != nil {
 		to.Mode, to.Key = bridge.Upsert, f.key
 	}
 	return sluice.Load(f.Context(), f.query, to, append(options, sluice.FS(f.files), sluice.State(f.folder))...)

@@ -70,7 +70,8 @@ func (g *growing) want(query, want string, options ...sluice.Option) {
 }
 
 func (g *growing) must(err error) {
-	if g.Helper(); err != nil {
+	g.Helper()
+	if err != nil {
 		g.Fatal(err)
 	}
 }
@@ -238,7 +239,8 @@ func TestStateOfAFileThatAppeared(t *testing.T) {
 		// Undoing the last rename gives the folder of a run that was killed before it.
 		manifest := filepath.Join(g.folder, "_sluice-manifest")
 		g.must(os.Rename(manifest, filepath.Join(g.folder, "_sluice-next")))
-		if g.add("2.csv", "v\n2\n"); samePath {
+		g.add("2.csv", "v\n2\n")
+		if samePath {
 			write("v\n1\n2\n")
 		} else {
 			out += ".2"
@@ -276,7 +278,8 @@ func TestStateOfVersion1(t *testing.T) {
 	g := newGrowing(t)
 	g.must(os.CopyFS(g.folder, os.DirFS("testdata/state-v1")))
 	for n := range 3 {
-		if sampleFile(g, n); n == 0 {
+		sampleFile(g, n)
+		if n == 0 {
 			continue
 		}
 		want, err := g.lines(sampleQuery)

@@ -47,7 +47,8 @@ func TestStateWhenAColumnChangesItsType(t *testing.T) {
 		g.add("2.csv", "k,v\na,0.5\n")
 		whole, err := g.lines(query)
 		g.must(err)
-		if g.want(query, want); want == refused {
+		g.want(query, want)
+		if want == refused {
 			g.want(query, strings.Join(whole, " "), sluice.EmitAll())
 		}
 		g.want(query, "")

@@ -36,7 +36,8 @@ func endlessCSV(later func()) sluice.Option {
 	sent := 0
 	return sluice.Stdin(io.MultiReader(strings.NewReader("n,word\n"), readerFunc(func(b []byte) (int, error) {
 		const line = "7,abcdefghijklm\n"
-		if sent += len(b); sent > 2<<20 {
+		sent += len(b)
+		if sent > 2<<20 {
 			later()
 		}
 		return copy(b, strings.Repeat(line, len(b)/len(line))), nil
@@ -140,14 +141,16 @@ func TestNoInputFileOutlivesItsResult(t *testing.T) {
 			result := must(sluice.Query(ctx, "SELECT qty FROM 'sales'", sluice.FS(files), sluice.Memory(100<<20)))
 			during := int64(0)
 			for range sluice.Rows[[]any](ctx, result) {
-				if during = max(during, files.open.Load()); !cancels {
+				during = max(during, files.open.Load())
+				if !cancels {
 					break
 				}
 				cancel()
 			}
 			cancel()
 			err := result.Close()
-			if goleak.VerifyNone(t, earlier); err != nil || during == 0 || files.open.Load() != 0 {
+			goleak.VerifyNone(t, earlier)
+			if err != nil || during == 0 || files.open.Load() != 0 {
 				t.Errorf("%d files were open and %d still are, with the error %v", during, files.open.Load(), err)
 			}
 		}
@@ -161,7 +164,8 @@ func TestNoArrowBufferOutlivesItsStream(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		allocator, reads := memory.NewCheckedAllocator(memory.DefaultAllocator), 0
 		records := array.NewJSONReader(readerFunc(func(b []byte) (int, error) {
-			if reads++; grouped && reads > 1000 {
+			reads++
+			if grouped && reads > 1000 {
 				cancel()
 			}
 			return copy(b, `{"n": 7}`), nil

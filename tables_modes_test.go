@@ -133,7 +133,8 @@ func TestPlansOfSeveralTables(t *testing.T) {
 		want := must(drained(t.Context(), must(sluice.Query(t.Context(), query))))
 		plan := shipped(t, query, sluice.Cut{SplitRows: 500, Divisions: 3})
 		got := merged(t, plan, shuffled(t, plan, 2))
-		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) || plan.Divisions() > 1 != divides {
+		slices.Sort(got)
+		if !slices.Equal(got, slices.Sorted(slices.Values(want))) || plan.Divisions() > 1 != divides {
 			t.Errorf("%s: %d divisions gave %d rows, want the query's %d, divided: %t", query, plan.Divisions(), len(got), len(want), divides)
 		}
 	}

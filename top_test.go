@@ -25,7 +25,8 @@ func TestTopNIsTheStartOfTheWholeOrder(t *testing.T) {
 		result := must(sluice.Query(t.Context(), fmt.Sprintf(query, quote(path)), sluice.Threads(2)))
 		defer result.Close()
 		for row, err := range sluice.Rows[[]any](t.Context(), result) {
-			if got = append(got, fmt.Sprint(must(row, err))); len(got) == n {
+			got = append(got, fmt.Sprint(must(row, err)))
+			if len(got) == n {
 				break
 			}
 		}

@@ -112,7 +112,8 @@ func (p *config) addSet(input *arrow.Schema, in intake) (intake, error) {
 	if in.filter >= 0 {
 		out.filter, keys = len(keys), append(keys, in.filter)
 	}
-	if out.source = 1 + slices.IndexFunc(p.sets, func(set *config) bool { return slices.Equal(set.Keys, keys) }); out.source > 0 {
+	out.source = 1 + slices.IndexFunc(p.sets, func(set *config) bool { return slices.Equal(set.Keys, keys) })
+	if out.source > 0 {
 		return out, nil
 	}
 	set, err := newConfig(input, Spec{Keys: keys, Workers: p.Workers, HashMode: p.HashMode})

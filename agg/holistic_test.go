@@ -39,7 +39,8 @@ func holistically(pairs [][2]any) string {
 	slices.SortFunc(pairs, func(a, b [2]any) int { return cmp.Or(nullsLast(b[1], a[1]), nullsLast(a[0], b[0])) })
 	var all, values []any
 	for _, pair := range pairs {
-		if all = append(all, pair[0]); pair[0] != nil {
+		all = append(all, pair[0])
+		if pair[0] != nil {
 			values = append(values, pair[0])
 		}
 	}
@@ -49,7 +50,8 @@ func holistically(pairs [][2]any) string {
 		slices.SortFunc(values, order)
 		counts, usual := map[string]int{}, values[0]
 		for _, value := range values {
-			if counts[show(value)]++; counts[show(value)] > counts[show(usual)] {
+			counts[show(value)]++
+			if counts[show(value)] > counts[show(usual)] {
 				usual = value
 			}
 		}

@@ -229,7 +229,8 @@ func randomAggregation(r *rand.Rand, rows int) (columns []arrow.Array, spec agg.
 	}
 	spec.Calls = slices.DeleteFunc(spec.Calls, func(agg.Call) bool { return r.IntN(3) == 0 })
 	for i := range spec.Calls {
-		if spec.Calls[i].Distinct = r.IntN(5) == 0; r.IntN(5) == 0 {
+		spec.Calls[i].Distinct = r.IntN(5) == 0
+		if r.IntN(5) == 0 {
 			spec.Calls[i].Filter = new(condition)
 		}
 	}

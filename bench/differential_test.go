@@ -53,7 +53,8 @@ func TestAgainstRowwise(t *testing.T) {
 			}
 			r, spills := rand.New(rand.NewPCG(seed, 1)), t.TempDir()
 			for range min(queriesPerRound, 1+rowsPerRound/(1+table.Rows())) {
-				if queries.Add(1); check(t, table.Query(), r, spills) > 0 {
+				queries.Add(1)
+				if check(t, table.Query(), r, spills) > 0 {
 					withRows.Add(1)
 				}
 			}

@@ -78,7 +78,8 @@ func runToEnd(b *testing.B, query string, options ...sluice.Option) {
 	for records.Next() {
 		rows += records.Record().NumRows()
 	}
-	if must(b, records.Err()); result.Stats().RowsRead == 0 {
+	must(b, records.Err())
+	if result.Stats().RowsRead == 0 {
 		b.Fatalf("gave %d rows, and read none", rows)
 	}
 }

@@ -39,7 +39,8 @@ func BenchmarkRunningCount(b *testing.B) {
 			var total time.Duration
 			for b.Loop() {
 				got, took := count(b)
-				if total += took; got != want {
+				total += took
+				if got != want {
 					b.Fatalf("got %+v, want %+v", got, want)
 				}
 			}

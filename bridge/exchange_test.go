@@ -47,7 +47,8 @@ func TestRecordsOwnTheirMemory(t *testing.T) {
 	var next int64
 	for _, record := range kept {
 		for _, n := range record.Column(0).(*array.Int64).Int64Values() {
-			if next++; n != next-1 {
+			next++
+			if n != next-1 {
 				t.Fatalf("got %d, want %d", n, next-1)
 			}
 		}

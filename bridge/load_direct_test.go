@@ -77,7 +77,8 @@ func (s *store) Send(_ context.Context, p *bridge.Packet) (taken int64, _ error)
 		if err != nil {
 			return taken, err
 		}
-		if taken++; s.holds {
+		taken++
+		if s.holds {
 			s.held = append(s.held, n)
 		} else {
 			s.table = append(s.table, n)
@@ -243,7 +244,8 @@ func TestAttemptLastsAsLongAsTheDoubt(t *testing.T) {
 	first := s.job.Attempt
 	r, err := s.load(t, bridge.Destination{NoProgress: true, Token: r.Token, Arrived: new(int64(99))})
 	fixture.WantError(t, err, "only 35 rows")
-	if r, _ = s.load(t, bridge.Destination{NoProgress: true, Token: r.Token}); s.job.Attempt != first {
+	r, _ = s.load(t, bridge.Destination{NoProgress: true, Token: r.Token})
+	if s.job.Attempt != first {
 		t.Error("the attempt changed before the doubt was settled")
 	}
 	r = fixture.Must(s.load(t, bridge.Destination{NoProgress: true, Token: r.Token, Arrived: new(int64(0)), Limit: 50}))

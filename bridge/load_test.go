@@ -113,7 +113,8 @@ func TestRetriesAreThrottled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fail := false
 		s := newSink(1, func(context.Context, *bridge.Packet) error {
-			if fail = !fail; fail {
+			fail = !fail
+			if fail {
 				return errBusy
 			}
 			return nil
@@ -129,14 +130,16 @@ func TestBackoff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		last, pauses := time.Now(), map[time.Duration]bool{}
 		s := newSink(1, func(context.Context, *bridge.Packet) error {
-			if pauses[time.Since(last)] = true; time.Since(last) > 8*time.Second {
+			pauses[time.Since(last)] = true
+			if time.Since(last) > 8*time.Second {
 				t.Errorf("a pause of %v", time.Since(last))
 			}
 			last = time.Now()
 			return errBusy
 		})
 		r, err := load(t.Context(), fixture.Counting(1), s, bridge.Destination{})
-		if fixture.WantError(t, err, "gave up after retrying for 5m", "busy"); r.Retries > 100 || len(pauses) < 40 {
+		fixture.WantError(t, err, "gave up after retrying for 5m", "busy")
+		if r.Retries > 100 || len(pauses) < 40 {
 			t.Errorf("%d retries, after %d different pauses", r.Retries, len(pauses))
 		}
 
@@ -200,7 +203,8 @@ func TestRowsBeforeASourceFaultAreCommitted(t *testing.T) {
 	}
 	to := bridge.Destination{PacketBytes: 900, Name: "job", Progress: func(bridge.Report) { committed <- struct{}{} }}
 	r, err := load(t.Context(), rows, newSink(1, taking(0)), to)
-	if fixture.WantError(t, err, "bad page"); r.Complete || r.RowsLoaded < 800 || r.Token == "" {
+	fixture.WantError(t, err, "bad page")
+	if r.Complete || r.RowsLoaded < 800 || r.Token == "" {
 		t.Errorf("got %+v, want a token after at least 800 rows", r)
 	}
 }

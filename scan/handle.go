@@ -80,7 +80,8 @@ func (h *handle) leave(last func() bool) {
 		return
 	}
 	v.cancel()
-	if v.opening.Do(func() { v.err = errClosed }); v.err == nil {
+	v.opening.Do(func() { v.err = errClosed })
+	if v.err == nil {
 		_ = v.object.Close() // it was only read
 	}
 	v.loading.Do(func() {})

@@ -27,7 +27,8 @@ func (n *notices) of(path string) func(string) {
 	return func(message string) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		if message = path + ": " + message; !n.told[message] {
+		message = path + ": " + message
+		if !n.told[message] {
 			n.told[message] = true
 			n.notify(message)
 		}

@@ -39,7 +39,8 @@ func TestOutlineStandsInForFiles(t *testing.T) {
 	}
 	for _, last := range []bool{true, false} {
 		given, chosen, want := options, options, ""
-		if given.Files = []scan.Entry{}; last {
+		given.Files = []scan.Entry{}
+		if last {
 			given.Files, want = whole.Files()[2:], strings.SplitAfter(rows, "\n")[2]
 		}
 		chosen.Choose = func([]scan.Entry, []string) ([]bool, error) { return []bool{false, false, last}, nil }

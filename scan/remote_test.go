@@ -120,7 +120,8 @@ func TestRangesAreFetchedAheadWithinTheMemory(t *testing.T) {
 			table := openTable(t, path, scan.Options{Stores: map[string]scan.Store{"": store}})
 			store.cold = 0
 			requireNumbers(t, must(table.Scan(scan.Request{Columns: []int{0}, Memory: memory})), pairRows)
-			if store.requireIdle(t); memory > 0 && store.mostHeld > memory {
+			store.requireIdle(t)
+			if memory > 0 && store.mostHeld > memory {
 				t.Errorf("%s: held %d of %d bytes", path, store.mostHeld, memory)
 			}
 			if memory != 1000 && (store.cold > 0 || store.prefetched < size || store.prefetched > size*3/2) {
@@ -138,7 +139,8 @@ func TestAScanHoldsNothingWithoutCursorsAndCanGoOn(t *testing.T) {
 		for more := true; more; {
 			cursor := s.Open()
 			_, ok, err := cursor.Claim(t.Context())
-			if more = ok; ok {
+			more = ok
+			if ok {
 				err = vector.DrainPart(t.Context(), cursor, func(b *vector.Batch) error {
 					if first := vector.Values[int64](b.Columns[0])[0]; first != int64(rows) {
 						return fmt.Errorf("row %d is %d", rows, first)
@@ -147,7 +149,8 @@ func TestAScanHoldsNothingWithoutCursorsAndCanGoOn(t *testing.T) {
 					return nil
 				})
 			}
-			if cursor.Close(); err != nil {
+			cursor.Close()
+			if err != nil {
 				t.Fatal(err)
 			}
 			store.requireIdle(t)
@@ -167,14 +170,16 @@ func TestCancellingOrClosingInterruptsReads(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			var stopping sync.WaitGroup
 			stopping.Go(func() {
-				if <-store.stall; closing {
+				<-store.stall
+				if closing {
 					_ = table.Close()
 				} else {
 					cancel()
 				}
 			})
 			err := vector.Drain(ctx, must(table.Scan(scan.Request{Columns: []int{0}})), func(*vector.Batch) error { return nil })
-			if stopping.Wait(); err == nil || errors.Is(err, context.Canceled) == closing {
+			stopping.Wait()
+			if err == nil || errors.Is(err, context.Canceled) == closing {
 				t.Errorf("%s, closing %v: got %v, want an error that is a cancellation unless closing", path, closing, err)
 			}
 			store.requireIdle(t)
@@ -192,7 +197,8 @@ func TestManyFilesShareFewDescriptors(t *testing.T) {
 	}
 	store := watch(table)
 	got, _ := ask(t.Context(), "SELECT count(n) AS c FROM 't' WHERE n > 0", sluice.Store("", store), sluice.Threads(4))
-	if store.requireIdle(t); got != "c int64: 1000" || store.mostOpen > 40 {
+	store.requireIdle(t)
+	if got != "c int64: 1000" || store.mostOpen > 40 {
 		t.Errorf("got %s with %d files open, want 1000 with up to 40", got, store.mostOpen)
 	}
 }

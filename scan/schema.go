@@ -127,7 +127,8 @@ func (t *Table) settleOptions() {
 	for i, l := range t.layouts {
 		l.book = t.book
 		options[i] = *l.first.options
-		if options[i].Notify = nil; l.first.format.isDelimited() {
+		options[i].Notify = nil
+		if l.first.format.isDelimited() {
 			options[i].Columns = l.redeclare(t.columns, options[i].Columns)
 		}
 	}

@@ -113,7 +113,8 @@ func TestSequencesInFilesRunAgain(t *testing.T) {
 		for range 2 {
 			filter := must(expr.BindPredicate(must(expr.Parse(where)), table.Schema()))
 			s := must(table.Scan(scan.Request{Columns: []int{0}, Filter: filter}))
-			if requireNumbers(t, s, 50_000); s.Stats().Rows != s.Stats().RowsRead || s.Stats().Rows > 200_002 {
+			requireNumbers(t, s, 50_000)
+			if s.Stats().Rows != s.Stats().RowsRead || s.Stats().Rows > 200_002 {
 				t.Errorf("%s: got %+v, want up to 200,002 rows, all read", path, s.Stats())
 			}
 		}

@@ -118,7 +118,8 @@ func (s *source) recognize(head []byte, sample func() []byte, formats []Format, 
 	}
 	var names []string
 	for i := range formats {
-		if s.format, names = &formats[i], append(names, formats[i].Name); !s.format.Recognize(head) {
+		s.format, names = &formats[i], append(names, formats[i].Name)
+		if !s.format.Recognize(head) {
 			continue
 		}
 		err = open(formats[i+1:])

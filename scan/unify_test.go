@@ -134,7 +134,8 @@ type (
 func living[P any](places ...*P) []byte {
 	var people []person[P]
 	for _, place := range places {
-		if people = append(people, person[P]{Home: home[P]{place}}); place != nil {
+		people = append(people, person[P]{Home: home[P]{place}})
+		if place != nil {
 			people[len(people)-1].Past = []P{*place}
 		}
 	}

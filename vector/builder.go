@@ -41,7 +41,8 @@ func (b *Builder) Reset(t arrow.DataType) {
 		return
 	}
 	b.vector = Vector{Type: t, Kind: KindOf(t)}
-	if b.parts = b.parts[:0]; b.vector.Kind.Nested() {
+	b.parts = b.parts[:0]
+	if b.vector.Kind.Nested() {
 		fields := t.(arrow.NestedType).Fields()
 		b.parts = slices.Grow(b.parts, len(fields))[:len(fields)]
 		for i, field := range fields {

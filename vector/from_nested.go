@@ -85,7 +85,8 @@ func (v *Vector) spreadFields(a *array.DenseUnion) error {
 			held.Set(row)
 			rows = append(rows, uint32(at))
 		}
-		if v.Children[i] = new(Buffer).Nulls(child.Type, v.Len); rows != nil {
+		v.Children[i] = new(Buffer).Nulls(child.Type, v.Len)
+		if rows != nil {
 			v.Children[i] = new(Buffer).Expand(new(Buffer).Take(child, rows), held, v.Len)
 		}
 	}

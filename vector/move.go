@@ -50,7 +50,8 @@ func (b *Buffer) Slice(v *Vector, from, n int) *Vector {
 	case v.Kind == Bytes || v.Kind == List:
 		out.Starts, out.Ends = v.Starts[from:from+n], v.Ends[from:from+n]
 	case v.Kind.Nested():
-		if b.like(v, n); v.Kind == Union {
+		b.like(v, n)
+		if v.Kind == Union {
 			out.Data = v.Data[from : from+n]
 		}
 		for i := range b.partsFor(len(v.Children)) {

@@ -45,7 +45,8 @@ func (s *recordStream) Open() Cursor {
 // advance moves to a record with unclaimed rows, if there is one.
 func (s *recordStream) advance() (ok bool, err error) {
 	for s.batch == nil || s.claimed == s.batch.Len {
-		if s.ended = s.ended || !s.reader.Next(); s.ended {
+		s.ended = s.ended || !s.reader.Next()
+		if s.ended {
 			return false, endError(s.reader)
 		}
 		if s.batch, err = FromRecord(s.reader.Record()); err != nil {

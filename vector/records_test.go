@@ -38,7 +38,8 @@ func (r *fakeReader) Next() bool {
 	if r.current != nil {
 		r.current.Release()
 	}
-	if r.current = nil; len(r.records) > 0 {
+	r.current = nil
+	if len(r.records) > 0 {
 		r.current, r.records = r.records[0], r.records[1:]
 	}
 	return r.current != nil

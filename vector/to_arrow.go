@@ -88,7 +88,8 @@ func (v *Vector) nestedData(buffers []*memory.Buffer, nulls int) (*array.Data, e
 // within returns v with NULLs also where valid is clear.
 func (v *Vector) within(valid Bitmap) *Vector {
 	out := *v
-	if out.Valid = valid; v.Valid != nil {
+	out.Valid = valid
+	if v.Valid != nil {
 		out.Valid = make(Bitmap, len(valid))
 		out.Valid.And(v.Valid, valid)
 	}

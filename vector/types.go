@@ -11,7 +11,8 @@ import (
 // Arrow's other forms of strings, lists, unions and dates to the usual ones. A
 // column of the null type is one of int32.
 func ValueType(t arrow.DataType) arrow.DataType {
-	if t = storedType(t); t.ID() == arrow.NULL {
+	t = storedType(t)
+	if t.ID() == arrow.NULL {
 		return arrow.PrimitiveTypes.Int32
 	}
 	return t

@@ -84,7 +84,8 @@ func (c *caller[K, S, O]) load(partition int) error {
 			return err
 		}
 	}
-	if r.number(); len(r.entries) == 0 {
+	r.number()
+	if len(r.entries) == 0 {
 		return nil
 	}
 	for key := 0; p.store != nil && key < len(r.entries); key++ {

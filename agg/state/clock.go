@@ -100,7 +100,8 @@ func (c *eventClock) observe(v *vector.Vector) (*vector.Selection, error) {
 
 func (c *eventClock) advance(v *vector.Vector) error {
 	if v.Valid != nil {
-		if c.timely.Reset(v.Valid, v.Len); c.timely.Count == 0 {
+		c.timely.Reset(v.Valid, v.Len)
+		if c.timely.Count == 0 {
 			return nil
 		}
 		v = c.present.Select(v, &c.timely)

@@ -38,7 +38,8 @@ func TestNoChangeOfAFailedTriggerSurvives(t *testing.T) {
 				counts = []int{0}
 			}
 			counts[0]++
-			if h.Update(counts); calls == 5 { // two keys have finished
+			h.Update(counts)
+			if calls == 5 { // two keys have finished
 				calls++
 				return "", fail(cancel)
 			}

@@ -79,7 +79,8 @@ func findColumn(schema *arrow.Schema, name string) (int, error) {
 	var names []string
 	var alike []int
 	for i, field := range schema.Fields() {
-		if names = append(names, field.Name); strings.EqualFold(field.Name, name) {
+		names = append(names, field.Name)
+		if strings.EqualFold(field.Name, name) {
 			alike = append(alike, i)
 		}
 	}

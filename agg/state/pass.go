@@ -86,7 +86,8 @@ func shapeOf(schema *arrow.Schema, spec Spec, parts []keyPart) (s shape, err err
 
 func (p *pass[K, S, O]) run(ctx context.Context) ([]O, error) {
 	workers := p.spec.Workers
-	if p.crew, _ = p.crews.Get().(*crew[K, S, O]); p.crew == nil {
+	p.crew, _ = p.crews.Get().(*crew[K, S, O])
+	if p.crew == nil {
 		p.crew = &crew[K, S, O]{make([]reader, workers), make([]caller[K, S, O], workers)}
 	}
 	if err := p.read(ctx); err != nil {

@@ -45,7 +45,8 @@ func (s *spy) Write(changes iter.Seq2[[]byte, []byte]) error {
 		return s.err
 	}
 	for key, value := range changes {
-		if s.values.Set(string(key), value); value == nil {
+		s.values.Set(string(key), value)
+		if value == nil {
 			s.values.Delete(string(key))
 		}
 		s.pagesWritten++
@@ -158,7 +159,8 @@ func TestRandomTriggersAgreeWithAModel(t *testing.T) {
 			return mapped(t, with(byClock(&now), store), func(key string, rows *vector.Batch, h *state.Handle[string]) (_ string, err error) {
 				old, _ := h.Get()
 				next, wait := decide(key, rows.Len, old)
-				if h.Update(next); next == "" {
+				h.Update(next)
+				if next == "" {
 					h.Remove()
 				}
 				if wait > 0 {
@@ -188,7 +190,8 @@ func TestRandomTriggersAgreeWithAModel(t *testing.T) {
 				want = append(want, fmt.Sprint(key, "/", called[key], len(states[key]), called[key] == 0))
 				var wait int64
 				states[key], wait = decide(key, called[key], states[key])
-				if delete(deadlines, key); wait > 0 {
+				delete(deadlines, key)
+				if wait > 0 {
 					deadlines[key] = now + wait
 				}
 			}

@@ -65,7 +65,8 @@ func TestProcessingDeadlineIsTheTriggersStartPlusTheDuration(t *testing.T) {
 	spec := byClock(&now)
 	spec.Workers = 1
 	op := traced(t, spec, func(key string, rows *vector.Batch, h *handle) error {
-		if now += 100; !h.TimedOut() && !h.Now().Equal(ms(1000)) {
+		now += 100
+		if !h.TimedOut() && !h.Now().Equal(ms(1000)) {
 			t.Errorf("%s sees %s", key, h.Now())
 		}
 		return countFor(time.Second)(key, rows, h)
@@ -128,7 +129,8 @@ func awaitOnly(key string, rows *vector.Batch, h *handle) error {
 	if h.TimedOut() {
 		return nil
 	}
-	if h.Remove(); rows.Len == 2 {
+	h.Remove()
+	if rows.Len == 2 {
 		h.Update(len(key))
 	}
 	return h.TimeoutAfter(time.Second)

@@ -35,7 +35,8 @@ func run(in io.Reader, out io.Writer, svg string) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	if fmt.Fprintln(out, summary(all)); svg == "" {
+	fmt.Fprintln(out, summary(all))
+	if svg == "" {
 		return nil
 	}
 	return os.WriteFile(svg, draw(all), 0o666)

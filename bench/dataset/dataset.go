@@ -29,7 +29,8 @@ func write[T any](path string, rows int, seed uint64, next func(r *rand.Rand, ro
 	w := parquet.NewGenericWriter[T](file, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup))
 	r, batch := rand.New(rand.NewPCG(seed, 0)), make([]T, 0, rowsPerWrite)
 	for row := range rows {
-		if batch = append(batch, next(r, row)); len(batch) == rowsPerWrite || row == rows-1 {
+		batch = append(batch, next(r, row))
+		if len(batch) == rowsPerWrite || row == rows-1 {
 			if _, err := w.Write(batch); err != nil {
 				return err
 			}

@@ -87,7 +87,8 @@ func (d duck) answer(ours *arrow.Schema, query string, params ...any) (*answer.A
 	}
 	a, types, items := &answer.Answer{Names: names}, make([]arrow.DataType, len(names)), make([]string, len(names))
 	for i, name := range duckTypes {
-		if types[i] = arrowType(name); i < ours.NumFields() && standsFor(ours.Field(i).Type, name) {
+		types[i] = arrowType(name)
+		if i < ours.NumFields() && standsFor(ours.Field(i).Type, name) {
 			types[i] = ours.Field(i).Type
 		}
 		a.Types = append(a.Types, rowwise.TypeOf(types[i]))

@@ -79,7 +79,8 @@ func report(t *testing.T, counts map[outcome]int) {
 	var all, skipped int
 	for _, o := range slices.Sorted(maps.Keys(counts)) {
 		fmt.Printf("%6d %s\n", counts[o], o)
-		if all += counts[o]; strings.HasPrefix(string(o), "not comparable") {
+		all += counts[o]
+		if strings.HasPrefix(string(o), "not comparable") {
 			skipped += counts[o]
 		}
 	}

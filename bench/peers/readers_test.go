@@ -121,7 +121,8 @@ func parquetColumn[T any](r parquetReader, group int, name string, appendPlain f
 		} else if err != nil {
 			return nil, err
 		}
-		if values = values[:0]; page.Dictionary() == nil {
+		values = values[:0]
+		if page.Dictionary() == nil {
 			values = appendPlain(page, values)
 			return values, nil
 		}

@@ -117,7 +117,8 @@ func (d duck) mustGive(query, path string) {
 	d.exec("INSERT INTO ours FROM read_parquet(?, hive_partitioning = false)", path)
 	values := make([]string, len(names))
 	for i, name := range types {
-		if values[i] = fmt.Sprint("#", i+1); name == "DOUBLE" {
+		values[i] = fmt.Sprint("#", i+1)
+		if name == "DOUBLE" {
 			values[i] += "::FLOAT"
 		}
 	}

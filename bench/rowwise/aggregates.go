@@ -61,7 +61,8 @@ type champion struct {
 func (c *champion) add(v, by Value) {
 	if c.best.IsNull() || Compare(by, c.by) == c.direction {
 		c.by = by.Clone()
-		if c.best = c.by; v != by {
+		c.best = c.by
+		if v != by {
 			c.best = v.Clone()
 		}
 	}
@@ -151,7 +152,8 @@ func (t *total) whole() *big.Int {
 func (t *total) merge(other accumulator) {
 	o := other.(*total)
 	t.count, t.float = t.count+o.count, t.float+o.float
-	if t.addExact(o.exact); o.excess != nil {
+	t.addExact(o.exact)
+	if o.excess != nil {
 		t.excess, t.exact = new(big.Int).Add(t.whole(), o.excess), int128{}
 	}
 }

@@ -85,7 +85,8 @@ func (b *binder) selectItem(item sql.Item) error {
 func (b *binder) selectStar(exclude []*sql.Expr) error {
 	excluded := make(map[*column]bool)
 	for _, e := range exclude {
-		if excluded[b.table.column(e.Name)] = true; excluded[nil] {
+		excluded[b.table.column(e.Name)] = true
+		if excluded[nil] {
 			return fmt.Errorf("there is no column %q", e.Name)
 		}
 	}

@@ -79,7 +79,8 @@ func measure(part func(time.Time) int) binding {
 
 func datePart(args []*node) (*node, error) {
 	name, err := constantText(args[0])
-	if name = strings.ToLower(name); parts[name] == nil {
+	name = strings.ToLower(name)
+	if parts[name] == nil {
 		return nil, cmp.Or(err, fmt.Errorf("there is no part %q", name))
 	}
 	return measure(parts[name])(args[1:])

@@ -22,7 +22,8 @@ func (q *Query) Load() error {
 
 func appendPacked(packed []byte, row []Value) []byte {
 	for _, v := range row {
-		if packed = append(packed, byte(v.tag)); v.tag == bytesTag {
+		packed = append(packed, byte(v.tag))
+		if v.tag == bytesTag {
 			packed = append(binary.LittleEndian.AppendUint32(packed, uint32(len(*v.bytes))), *v.bytes...)
 		} else {
 			packed = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(packed, uint64(v.number.hi)), v.number.lo)

@@ -84,7 +84,8 @@ func constantNode(t Type, v Value) *node {
 
 func literalNode(e *sql.Expr) *node {
 	n := constantNode(TypeOf(e.Type), ValueOf(e.Value))
-	if n.literal = true; n.typ == decimal(maxDigits, 0) {
+	n.literal = true
+	if n.typ == decimal(maxDigits, 0) {
 		n.typ = hugeint
 	}
 	return n

@@ -142,7 +142,8 @@ func withoutRepeats(emit func(int, []Value)) func(int, []Value) {
 	return func(part int, row []Value) {
 		mu.Lock()
 		defer mu.Unlock()
-		if key = appendKey(key[:0], row); !seen[string(key)] {
+		key = appendKey(key[:0], row)
+		if !seen[string(key)] {
 			seen[string(key)] = true
 			emit(part, row)
 		}

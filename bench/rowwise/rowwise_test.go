@@ -57,7 +57,8 @@ func TestScenarios(t *testing.T) {
 		for _, row := range got.Rows {
 			rows = append(rows, fmt.Sprint(row))
 		}
-		if slices.Sort(rows); strings.Join(rows, " ") != want {
+		slices.Sort(rows)
+		if strings.Join(rows, " ") != want {
 			t.Errorf("%s: got %s, want %s", query, rows, want)
 		}
 	}

@@ -48,7 +48,8 @@ func spellFloat(f float64, bits int) string {
 	if exponent, _ := strconv.Atoi(after); exponent < -4 || exponent > 15 {
 		return text
 	}
-	if text = strconv.FormatFloat(f, 'f', -1, bits); f == math.Trunc(f) {
+	text = strconv.FormatFloat(f, 'f', -1, bits)
+	if f == math.Trunc(f) {
 		text += ".0"
 	}
 	return text

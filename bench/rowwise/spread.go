@@ -29,7 +29,8 @@ type moments struct {
 
 func (m *moments) add(v, _ Value) {
 	var r *big.Rat
-	if m.count++; !m.of.IsFloat() {
+	m.count++
+	if !m.of.IsFloat() {
 		r = m.of.ratio(v)
 	} else if r = new(big.Rat).SetFloat64(v.Float()); r == nil {
 		m.undefined = true

@@ -52,7 +52,8 @@ func openTable(path string) (*table, error) {
 	for _, field := range t.file.Root().Columns() {
 		c := &column{name: field.Name(), leaf: field.Index()}
 		if field.Leaf() && !field.Repeated() {
-			if c.typ = typeOfLeaf(field.Type()); !c.typ.isBytes() {
+			c.typ = typeOfLeaf(field.Type())
+			if !c.typ.isBytes() {
 				c.decode = decoder(field.Type().Kind(), c.typ)
 			}
 		}

@@ -100,7 +100,8 @@ func (c client) exchange(ctx context.Context, limit time.Duration, method, addre
 		return a, fmt.Errorf("%s: %w", request.URL.Host, err)
 	}
 	defer response.Body.Close()
-	if a.code = response.StatusCode; isRedirect(a.code, method) {
+	a.code = response.StatusCode
+	if isRedirect(a.code, method) {
 		a.location = response.Header.Get("Location")
 		return a, nil
 	}
@@ -202,7 +203,8 @@ func (c client) safe(text string) string {
 	if len(c.password) > 3 { // a shorter one would show by the gaps that it left
 		text = strings.ReplaceAll(text, c.password, "…")
 	}
-	if text = loginInText().ReplaceAllString(strings.TrimSpace(text), "://"); len(text) > longest {
+	text = loginInText().ReplaceAllString(strings.TrimSpace(text), "://")
+	if len(text) > longest {
 		text = text[:longest] + "…"
 	}
 	return format.Printable(text)

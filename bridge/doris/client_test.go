@@ -60,7 +60,8 @@ func TestRedirectsAreBounded(t *testing.T) {
 	cluster := doristest.Start(t, doristest.Doris)
 	cluster.Script(func(doristest.Load) doristest.Fault { return doristest.Circle })
 	a, err := put(t, cluster.URL())
-	if fixture.WantError(t, err, "redirects more than"); a.sent || len(cluster.Loads()) != 1+maxRedirects {
+	fixture.WantError(t, err, "redirects more than")
+	if a.sent || len(cluster.Loads()) != 1+maxRedirects {
 		t.Errorf("got %+v after %d requests, want nothing sent after %d", a, len(cluster.Loads()), 1+maxRedirects)
 	}
 }
@@ -80,7 +81,8 @@ func TestCertificateIsChecked(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
 	_, err := put(t, "doris://"+server.Listener.Addr().String()+"/db?tls=true")
-	if fixture.WantError(t, err, "certificate"); new(target).Promise().Transient(err) {
+	fixture.WantError(t, err, "certificate")
+	if new(target).Promise().Transient(err) {
 		t.Error("it would be retried")
 	}
 }

@@ -53,7 +53,8 @@ func (t *trial) send(ctx context.Context, source vector.Stream, to bridge.Destin
 	to.ProgressDir, to.PacketBytes = t.folder, cmp.Or(to.PacketBytes, 805)
 	notify := to.Progress
 	to.Progress = func(r bridge.Report) {
-		if t.wantNoSecret(r.Fault); notify != nil {
+		t.wantNoSecret(r.Fault)
+		if notify != nil {
 			notify(r)
 		}
 	}
@@ -116,7 +117,8 @@ func (t *trial) stopAt(number int, fault doristest.Fault, to bridge.Destination)
 		}
 	}
 	report, err := t.send(ctx, fixture.Counting(rows), to)
-	if fixture.WantError(t, err, "canceled", "may be in the table"); report.RowsInDoubt != 100 && to.MaxRejects == 0 {
+	fixture.WantError(t, err, "canceled", "may be in the table")
+	if report.RowsInDoubt != 100 && to.MaxRejects == 0 {
 		t.Fatalf("got %+v, want 100 rows in doubt", report)
 	}
 	return report
@@ -145,7 +147,8 @@ func TestJob(t *testing.T) {
 func TestLoadingAnewTakesNewLabels(test *testing.T) {
 	t := start(test, doristest.Doris)
 	for i, to := range []bridge.Destination{{}, {Again: true}, {NoProgress: true}, {NoProgress: true}} {
-		if fixture.Must(t.run(to)); len(t.Rows()) != (i+1)*rows {
+		fixture.Must(t.run(to))
+		if len(t.Rows()) != (i+1)*rows {
 			t.Fatalf("%+v: the table has %d rows", to, len(t.Rows()))
 		}
 	}
@@ -212,7 +215,8 @@ func TestHeaderOfTheUser(test *testing.T) {
 	_, err := t.run(bridge.Destination{})
 	fixture.WantError(t, err, "sequence column")
 	t.url += "?header.function_column.sequence_col=n&header.warehouse=a%20b"
-	if t.finish(bridge.Destination{}); t.Loads()[1].Header.Get("warehouse") != "a b" {
+	t.finish(bridge.Destination{})
+	if t.Loads()[1].Header.Get("warehouse") != "a b" {
 		t.Errorf("got %v, want the header warehouse: a b", t.Loads()[1])
 	}
 }
@@ -240,7 +244,8 @@ func TestFaultsThatStop(test *testing.T) {
 		t := start(test, doristest.Doris)
 		t.faultAt(2, c.fault)
 		r, err := t.run(bridge.Destination{})
-		if fixture.WantError(t, err, "rows 101 to 200", c.says); r.RowsLoaded != 100 || r.RowsInDoubt != c.inDoubt || r.Retries > 0 {
+		fixture.WantError(t, err, "rows 101 to 200", c.says)
+		if r.RowsLoaded != 100 || r.RowsInDoubt != c.inDoubt || r.Retries > 0 {
 			t.Errorf("got %+v, want 100 rows loaded, %d in doubt and no retry", r, c.inDoubt)
 		}
 		t.End(false)
@@ -266,7 +271,8 @@ func TestResumeSendsTheSamePacket(test *testing.T) {
 			if r := t.stopAt(2, fault, bridge.Destination{NoProgress: next.NoProgress}); next.NoProgress {
 				next.Token = r.Token
 			}
-			if t.finish(next); t.Loads()[1].Label != t.Loads()[2].Label {
+			t.finish(next)
+			if t.Loads()[1].Label != t.Loads()[2].Label {
 				t.Errorf("got %v, want one label for the second and third", t.Loads())
 			}
 		}
@@ -294,9 +300,11 @@ func TestOldDoubts(test *testing.T) {
 				t, to := start(test, flavour), bridge.Destination{}
 				t.url += "?label_life=0s"
 				t.stopAt(c.number, c.fault, to)
-				if t.Forget(c.kept); c.arrived >= 0 {
+				t.Forget(c.kept)
+				if c.arrived >= 0 {
 					_, err := t.run(to)
-					if fixture.WantError(t, err, "forgotten", "--arrived"); !errors.Is(err, bridge.ErrInDoubt) || len(t.Loads()) != c.number {
+					fixture.WantError(t, err, "forgotten", "--arrived")
+					if !errors.Is(err, bridge.ErrInDoubt) || len(t.Loads()) != c.number {
 						t.Fatalf("got %v after %d loads, want ErrInDoubt after %d", err, len(t.Loads()), c.number)
 					}
 					to.Arrived = &c.arrived
@@ -372,13 +380,15 @@ func TestInterruptions(test *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(3*runs+random.IntN(20))*time.Millisecond)
 		to.PacketBytes = 200 + random.IntN(900)
 		r, err := t.send(ctx, fixture.Counting(many), to)
-		if cancel(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatal(err)
 		}
 		done = r.Complete
 	}
 	got, rejects := t.Rows(), string(fixture.Must(os.ReadFile(to.Rejects)))
-	if slices.Sort(got); len(got) != many-5 || len(slices.Compact(got)) != many-5 || strings.Count(rejects, "\n") != 5 {
+	slices.Sort(got)
+	if len(got) != many-5 || len(slices.Compact(got)) != many-5 || strings.Count(rejects, "\n") != 5 {
 		t.Errorf("got %d rows, and %s, want %d distinct rows and 5 rejects", len(got), rejects, many-5)
 	}
 }
@@ -424,7 +434,8 @@ func TestWithoutSchema(test *testing.T) {
 	t = start(test, doristest.Doris)
 	t.url = t.BackEndURL()
 	_, err = t.run(bridge.Destination{})
-	if fixture.WantError(t, err, "is a back end", "name a front end"); len(t.Loads()) > 0 {
+	fixture.WantError(t, err, "is a back end", "name a front end")
+	if len(t.Loads()) > 0 {
 		t.Errorf("got %v, want no load", t.Loads())
 	}
 }

@@ -27,7 +27,8 @@ const defaultTimeout = 10 * time.Minute
 // keep every value. Timestamps that have a zone are written as the time in zone, or in
 // UTC if that is nil.
 func NewEncoder(schema *arrow.Schema, columns []bridge.Column, zone *time.Location) (bridge.Encoder, http.Header, error) {
-	if schema = value.InVectors(schema); columns == nil {
+	schema = value.InVectors(schema)
+	if columns == nil {
 		columns = ownColumns(schema)
 	}
 	layout, header, err := layoutOf(schema, columns, cmp.Or(zone, time.UTC))
@@ -56,7 +57,8 @@ func layoutOf(schema *arrow.Schema, columns []bridge.Column, zone *time.Location
 			return nil, nil, err
 		}
 		cell := bridge.Cell{Column: field.Name, Null: "null", Prefix: opening + format.JSONKey(name)}
-		if cell.Append = parseType(columns[i].Type).writer(format.TypeOf(field), zone); cell.Append == nil {
+		cell.Append = parseType(columns[i].Type).writer(format.TypeOf(field), zone)
+		if cell.Append == nil {
 			return nil, nil, value.Inconvertible(field, format.Printable(columns[i].Type))
 		}
 		layout.Cells, names[i], opening = append(layout.Cells, cell), "`"+strings.ReplaceAll(name, "`", "``")+"`", ","

@@ -39,7 +39,8 @@ func (s *session) Bind(_ context.Context, columns []bridge.Column) (func() bridg
 func (*session) Inspect(context.Context) (bridge.Standing, error) { return bridge.Standing{}, nil }
 
 func (s *session) Join(_ context.Context, job bridge.Job) error {
-	if s.attempt = job.Attempt; s.notice != "" {
+	s.attempt = job.Attempt
+	if s.notice != "" {
 		job.Notify(s.notice)
 	}
 	return nil

@@ -217,7 +217,8 @@ func (c column) text(from arrow.DataType) writer {
 	}
 	return func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		start := len(dst)
-		if dst = plain(dst, v, row); misfits(dst[start:]) {
+		dst = plain(dst, v, row)
+		if misfits(dst[start:]) {
 			return nil, c.misfit
 		}
 		text, err := json.Marshal(string(dst[start:]))

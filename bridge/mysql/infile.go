@@ -92,7 +92,8 @@ func appendRows(dst []byte, values []any, width int) []byte {
 		case []byte:
 			dst = hex.AppendEncode(dst, v)
 		}
-		if dst = append(dst, '\t'); (i+1)%width == 0 {
+		dst = append(dst, '\t')
+		if (i+1)%width == 0 {
 			dst[len(dst)-1] = '\n'
 		}
 	}

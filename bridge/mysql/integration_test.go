@@ -133,7 +133,8 @@ func (s server) refusals(t *testing.T) {
 
 	s.URL = strings.Replace(s.URL, dbtest.Password, "hush", 1)
 	err := s.load(t, fixture.Counting(1), bridge.Destination{})
-	if fixture.WantError(t, err, "Access denied"); strings.Contains(err.Error(), "hush") {
+	fixture.WantError(t, err, "Access denied")
+	if strings.Contains(err.Error(), "hush") {
 		t.Errorf("the password is in %v", err)
 	}
 }

@@ -35,7 +35,8 @@ func checkIndexes(parts [][]string, loaded, generated, key []string) error {
 	size, inKey, reached := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, part := range parts {
 		index, column, prefix := part[0], part[1], part[2]
-		if size[index]++; slices.Contains(key, column) && prefix == "" {
+		size[index]++
+		if slices.Contains(key, column) && prefix == "" {
 			inKey[index]++
 		}
 		reached[index] = reached[index] || column == "" || slices.Contains(loaded, column) || slices.Contains(generated, column)

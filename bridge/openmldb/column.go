@@ -35,7 +35,8 @@ func bind(column Column, isTime bool, schema *arrow.Schema, source int) (b bindi
 	switch {
 	case source >= 0:
 		field := schema.Field(source)
-		if b.name, b.convert = field.Name, conversionFor(format.TypeOf(field), column.Type); b.convert == nil {
+		b.name, b.convert = field.Name, conversionFor(format.TypeOf(field), column.Type)
+		if b.convert == nil {
 			err = value.Inconvertible(field, column.Type.String())
 		}
 	case column.Default != nil:
@@ -103,7 +104,8 @@ func (c *column) load(batch *vector.Batch) error {
 	default:
 		c.stored = c.buffer.Nulls(types[c.Type].stored, batch.Len)
 	}
-	if c.flat = c.flattened.Flatten(c.stored); c.source < 0 {
+	c.flat = c.flattened.Flatten(c.stored)
+	if c.source < 0 {
 		return nil
 	}
 	row, cause := c.firstRefused()
@@ -138,7 +140,8 @@ func (c *column) convertEntries(d *vector.Dictionary) bool {
 		if bad < 0 { // the source may reuse its memory for a copy that has the same ID
 			stored, _ = stored.Clone()
 		}
-		if c.dictionaryOf, c.converted = d.ID, bad < 0 && stored != nil; c.converted {
+		c.dictionaryOf, c.converted = d.ID, bad < 0 && stored != nil
+		if c.converted {
 			c.dictionary.Reset(stored, d.Rows)
 		}
 	}

@@ -113,7 +113,8 @@ func fromTicks(unit arrow.TimeUnit) conversion {
 		ticks, millis := vector.Values[int64](v), vector.Values[int64](stored)
 		for row, tick := range ticks {
 			var exact bool
-			if millis[row], exact = value.Millis(tick, unit); (tick < 0 || !exact) && !v.IsNull(row) {
+			millis[row], exact = value.Millis(tick, unit)
+			if (tick < 0 || !exact) && !v.IsNull(row) {
 				return nil, row
 			}
 		}

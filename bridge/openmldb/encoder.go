@@ -97,7 +97,8 @@ func NewEncoder(table Table, schema *arrow.Schema, options Options) (*Encoder, e
 // newEncoder gives half of the memory to the hold, and leaves half for Finish.
 func (p *plan) newEncoder(schema *arrow.Schema, options Options) *Encoder {
 	e := &Encoder{plan: p, options: options, schema: schema, divider: p.newDivider()}
-	if e.hold.init(p.table.Partitions, (options.Memory+1)/2, options.TempDir); options.Time == nil {
+	e.hold.init(p.table.Partitions, (options.Memory+1)/2, options.TempDir)
+	if options.Time == nil {
 		e.options.Time = time.Now
 	}
 	return e

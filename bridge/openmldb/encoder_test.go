@@ -110,7 +110,8 @@ func TestRandomRows(t *testing.T) {
 				clear(valid)
 				for row := range v.Codes {
 					code := draw(0, len(words))
-					if v.Codes[row] = uint32(code % len(words)); code < len(words) {
+					v.Codes[row] = uint32(code % len(words))
+					if code < len(words) {
 						valid.Set(row)
 					}
 				}

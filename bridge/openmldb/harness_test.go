@@ -198,7 +198,8 @@ func (j *job) Check(table standin.Table) error { return j.Cluster.Check(table.ID
 func (j *job) failOnce(nth int, picks func(standin.Call) bool, fault standin.Fault) {
 	j.Inject(func(call standin.Call) standin.Fault {
 		if picks(call) {
-			if nth--; nth == 0 {
+			nth--
+			if nth == 0 {
 				return fault
 			}
 		}

@@ -68,7 +68,8 @@ func (h *hold) keep(partition int, s *share, time int64) error {
 	if s.size() >= h.chunkBytes {
 		return cmp.Or(h.sealOpen(p), h.seal(p, s))
 	}
-	if p.open.append(s); p.open.size() >= h.chunkBytes {
+	p.open.append(s)
+	if p.open.size() >= h.chunkBytes {
 		return h.sealOpen(p)
 	}
 	return nil
@@ -93,12 +94,14 @@ func (h *hold) sealOpen(p *heldPartition) error {
 // seal gives a share's rows their block ids and their time, and makes a chunk of them.
 func (h *hold) seal(p *heldPartition, s *share) (err error) {
 	for i := range s.blocks {
-		if s.blocks[i] += p.sealed; s.times[i] == automatic {
+		s.blocks[i] += p.sealed
+		if s.times[i] == automatic {
 			s.times[i] = p.time
 		}
 	}
 	c := chunk{time: p.time}
-	if h.room -= int64(s.size() + mem.SizeOf[share]() + mem.SizeOf[chunk]()); h.room >= 0 {
+	h.room -= int64(s.size() + mem.SizeOf[share]() + mem.SizeOf[chunk]())
+	if h.room >= 0 {
 		c.kept = &share{slices.Clone(s.rows), s.count, s.clone()}
 	} else {
 		rows := &vector.Vector{Type: rowTypes[0], Kind: vector.Uint8, Len: len(s.rows), Data: s.rows}

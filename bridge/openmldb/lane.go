@@ -93,7 +93,8 @@ func (l *lane) sendData(ctx context.Context, held *heldPartition) error {
 		for first < len(e.blocks) {
 			size, before := rowSize(rows[taken:]), len(p.Message)
 			message, next := l.appendRow(p.Message, &e, first, offset, size, stamp)
-			if p.Message = message; len(message)+len(p.Attachment)+taken+size > l.partBytes && p.Rows > 0 {
+			p.Message = message
+			if len(message)+len(p.Attachment)+taken+size > l.partBytes && p.Rows > 0 {
 				p.Message, p.Attachment, rows, taken = message[:before], append(p.Attachment, rows[:taken]...), rows[taken:], 0
 				if err := l.flush(ctx); err != nil {
 					return err
@@ -102,7 +103,8 @@ func (l *lane) sendData(ctx context.Context, held *heldPartition) error {
 			}
 			p.Rows, taken, first, offset = p.Rows+1, taken+size, next, offset+uint64(size)
 		}
-		if p.Attachment = append(p.Attachment, rows...); c.kept != nil {
+		p.Attachment = append(p.Attachment, rows...)
+		if c.kept != nil {
 			c.kept.rows = nil
 		}
 	}

@@ -215,7 +215,8 @@ func TestBulkLoadFailures(t *testing.T) {
 			same(t, "loaded", report.RowsLoaded, 0)
 			account, _ := errors.AsType[*BulkLoadError](err)
 			state, held := account.Partitions[1], j.Contents(5)[1]
-			if same(t, "in doubt", state.InDoubt, c.inDoubt); !c.fault.Applied && !c.fault.NoBinlog {
+			same(t, "in doubt", state.InDoubt, c.inDoubt)
+			if !c.fault.Applied && !c.fault.NoBinlog {
 				same(t, "the account", fmt.Sprint(state.Logged, state.Indexed), fmt.Sprint(held.Binlog, len(held.Entries)))
 			}
 			parts := j.Calls("BulkLoad")
@@ -420,7 +421,8 @@ func TestPutNamesHalfLoadedRow(t *testing.T) {
 		j.NoProgress = true
 		_, err := j.run()
 		isHalf := len(j.Rows(5, 0)) != len(j.Rows(5, 1))
-		if same(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "only some indexes may list it"), isHalf); isHalf {
+		same(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "only some indexes may list it"), isHalf)
+		if isHalf {
 			failures++
 		}
 	}

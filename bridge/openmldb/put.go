@@ -196,7 +196,8 @@ func (s *session) makeCall(ctx context.Context, data []byte, call putCall) error
 	case writes:
 		p.request = wire.AppendNumber(p.request, putTime, uint64(p.time))
 	case looksUp:
-		if method = get; s.plan.indexes[call.keyer].time == automatic {
+		method = get
+		if s.plan.indexes[call.keyer].time == automatic {
 			p.request = appendGetTime(p.request, p.time)
 		}
 	case asksPrimary:

@@ -33,7 +33,8 @@ func newRowWriter(t *Table) rowWriter {
 		w.prefix[len(w.prefix)-1] = 0xff << used
 	}
 	for _, c := range t.Columns {
-		if w.addressesAt += vector.KindOf(types[c.Type].stored).Width(); c.Type.isString() {
+		w.addressesAt += vector.KindOf(types[c.Type].stored).Width()
+		if c.Type.isString() {
 			w.strings++
 		}
 	}

@@ -179,7 +179,8 @@ func (c *client) exchange(ctx context.Context, endpoint string, m method, reques
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	login := ""
-	if conn.calls++; conn.calls == 1 {
+	conn.calls++
+	if conn.calls == 1 {
 		login = c.login
 	}
 	conn.frame = appendFrameStart(conn.frame[:0], m, conn.calls, login, len(request), len(attachment))

@@ -43,7 +43,8 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 	if s.table, err = s.survey(ctx); err != nil {
 		return nil, err
 	}
-	if s.putReason = s.table.hazard; s.request.Chunked {
+	s.putReason = s.table.hazard
+	if s.request.Chunked {
 		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
 	}
 	for _, c := range slices.Concat(s.table.Columns, s.table.added) {
@@ -118,7 +119,8 @@ func (s *session) refresh(ctx context.Context) error {
 }
 
 func (s *session) Close() {
-	if s.client.hangUp(); s.held != nil {
+	s.client.hangUp()
+	if s.held != nil {
 		s.held.Close()
 	}
 }

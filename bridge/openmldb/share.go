@@ -110,7 +110,8 @@ func (d *divider) Encode(p *bridge.Packet, batch *vector.Batch) error {
 	p.BodyBytes = 0
 	for i := range shares {
 		s := &shares[i]
-		if d.fill(s, d.router.Rows(i)); len(s.keys) > math.MaxInt32 {
+		d.fill(s, d.router.Rows(i))
+		if len(s.keys) > math.MaxInt32 {
 			return errors.New("the keys of one batch take more than 2 GiB")
 		}
 		p.BodyBytes += s.size()

@@ -130,7 +130,8 @@ func (t *Table) liveIndexes() (live []liveIndex, err error) {
 			l.key = append(l.key, c)
 		}
 		if index.Time != "" {
-			if l.time = t.column(index.Time); l.time < 0 || t.Columns[l.time].Type != BigInt && t.Columns[l.time].Type != Timestamp {
+			l.time = t.column(index.Time)
+			if l.time < 0 || t.Columns[l.time].Type != BigInt && t.Columns[l.time].Type != Timestamp {
 				return nil, fmt.Errorf("index %d: the table has no bigint or timestamp column %q", number, index.Time)
 			}
 		}

@@ -158,7 +158,8 @@ func TestTabletVectors(t *testing.T) {
 		must(t, err)
 		sameBytes(t, name, info, v.Info)
 		found := survey{listing: &listing{Table: describe(v.Table)}}
-		if must(t, found.takeInfo(wire.Parse(v.Info))); v.First.Lists > 1 {
+		must(t, found.takeInfo(wire.Parse(v.Info)))
+		if v.First.Lists > 1 {
 			same(t, name+" is safe", found.hazard == "" || found.checkInnerIndexes() == nil, false)
 		} else if len(v.Table.Indexes) == 1 {
 			same(t, name+"'s hazard", found.hazard, "")

@@ -182,13 +182,15 @@ func TestRowVectors(t *testing.T) {
 			table := standin.Table{Columns: group.Schemas[c.Schema]}
 			decodes := func(row []byte) {
 				values, err := table.Values(row)
-				if must(t, err); !slices.Equal(values, words(c.Values)) {
+				must(t, err)
+				if !slices.Equal(values, words(c.Values)) {
 					t.Errorf("the stand-in reads %.50q", values)
 				}
 			}
 			eachForm(t, table, c.Values, c.Rejected, func(codec *codec) {
 				row := codec.row(0)
-				if same(t, "size", len(row), c.Size); c.Hex != nil {
+				same(t, "size", len(row), c.Size)
+				if c.Hex != nil {
 					sameBytes(t, "row", row, c.Hex)
 				} else {
 					sum := sha256.Sum256(row)

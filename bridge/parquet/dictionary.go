@@ -48,7 +48,8 @@ func (d *dictionary) encode(c *coding, v *vector.Vector, physical meta.Type, b *
 	if d.slots == nil {
 		d.slots, d.seed = new([2 * dictionaryEntries]uint16), maphash.MakeSeed()
 	}
-	if c.codes = mem.Resize(c.codes, v.Len); physical == meta.ByteArray {
+	c.codes = mem.Resize(c.codes, v.Len)
+	if physical == meta.ByteArray {
 		return d.encodeStrings(c.codes, v, b)
 	}
 	b.add(v)
@@ -90,7 +91,8 @@ func (d *dictionary) encodeStrings(codes []uint32, v *vector.Vector, b *bounds) 
 		}
 		if *slot == 0 {
 			start, length := uint64(len(d.page)+4), binary.LittleEndian.AppendUint32(make([]byte, 0, 4), uint32(len(value)))
-			if b.addString(value); !d.add(slot, (start+uint64(len(value)))<<32|start, length, value) {
+			b.addString(value)
+			if !d.add(slot, (start+uint64(len(value)))<<32|start, length, value) {
 				return false
 			}
 		}

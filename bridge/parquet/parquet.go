@@ -70,7 +70,8 @@ func (o *output) Write(p *bridge.Packet) error {
 		}
 		return nil
 	})
-	if o.rows, o.bytes = o.rows+p.Rows, o.bytes+p.Size(); err != nil || o.rows < groupRows && o.bytes < groupBytes {
+	o.rows, o.bytes = o.rows+p.Rows, o.bytes+p.Size()
+	if err != nil || o.rows < groupRows && o.bytes < groupBytes {
 		return err
 	}
 	return o.endGroup()

@@ -63,7 +63,8 @@ func group(children int) meta.SchemaElement {
 
 // annotated gives an element a logical type, also in the form that old readers know.
 func annotated(e meta.SchemaElement, t meta.LogicalTypeValue, old ...deprecated.ConvertedType) meta.SchemaElement {
-	if e.LogicalType.Value = t; len(old) > 0 {
+	e.LogicalType.Value = t
+	if len(old) > 0 {
 		e.ConvertedType = thrift.New(old[0])
 	}
 	return e

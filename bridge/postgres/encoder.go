@@ -27,7 +27,8 @@ import (
 // \d prints it, such as "numeric(12,2)"; any enum is "enum". Nil stands for the
 // columns that a load would create.
 func NewEncoder(schema *arrow.Schema, columns []bridge.Column) (_ bridge.Encoder, form string, err error) {
-	if schema = value.InVectors(schema); columns == nil {
+	schema = value.InVectors(schema)
+	if columns == nil {
 		columns = columnsFor(schema)
 	}
 	layout, form, err := layoutOf(schema, columns)
@@ -54,7 +55,8 @@ func layoutOf(schema *arrow.Schema, columns []bridge.Column) (_ *bridge.Layout, 
 		cell := bridge.Cell{Column: field.Name, Null: `\N`, Suffix: "\t", Raw: isRaw, Append: textField(from, to)}
 		pairings = append(pairings, value.Pairing{From: field, To: columns[i].Type, Convertible: cell.Append != nil})
 		texts.Cells = append(texts.Cells, cell)
-		if cell.Null, cell.Suffix, cell.Append = binaryNull, "", encoderFor(from, to); cell.Append != nil {
+		cell.Null, cell.Suffix, cell.Append = binaryNull, "", encoderFor(from, to)
+		if cell.Append != nil {
 			cell.AppendAll = evenEncoder(from, to)
 			binaries.Cells = append(binaries.Cells, cell)
 		}

@@ -338,7 +338,8 @@ func (s server) snapshots(t *testing.T) {
 func (s server) failures(t *testing.T) {
 	rows := fixture.Counting(100, 100, 100)
 	err := server{url: strings.Replace(s.url, dbtest.Password, "hush", 1)}.load(t, "t", rows)
-	if fixture.WantError(t, err, "authentication failed"); strings.Contains(fmt.Sprint(err), "hush") {
+	fixture.WantError(t, err, "authentication failed")
+	if strings.Contains(fmt.Sprint(err), "hush") {
 		t.Errorf("the password is in %v", err)
 	}
 

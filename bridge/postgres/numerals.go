@@ -60,7 +60,8 @@ func appendNumeral(dst []byte, n value.Numeral) []byte {
 	}
 	dst = numericHeader(dst, count, count-1-(n.Scale+padding)/4, sign, max(n.Scale, 0))
 	for i := range size {
-		if group *= 10; i < len(n.Digits) {
+		group *= 10
+		if i < len(n.Digits) {
 			group += uint16(n.Digits[i] - '0')
 		}
 		if (size-1-i)%4 == 0 {

@@ -55,7 +55,8 @@ func replacements() []loadtest.Scenario {
 	}
 	for i := range scenarios {
 		s := &scenarios[i]
-		if s.Name, s.To = "replace, "+s.Name, loadtest.Replacing; s.CSV == "" {
+		s.Name, s.To = "replace, "+s.Name, loadtest.Replacing
+		if s.CSV == "" {
 			s.CSV = "id 1 2"
 		}
 	}
@@ -154,7 +155,8 @@ func libpqParameters(t *testing.T, db dbtest.Database) {
 	fixture.Must(named(t, url, bridge.Destination{}))
 	db.Want(t, "SELECT DISTINCT who FROM t", "feed")
 	_, err := named(t, strings.Replace(db.URL, "sslmode=disable", "sslmode=prefer&nonsense=1", 1), bridge.Destination{})
-	if fixture.WantError(t, err, "nonsense"); strings.Contains(err.Error(), "TLS") {
+	fixture.WantError(t, err, "nonsense")
+	if strings.Contains(err.Error(), "TLS") {
 		t.Errorf("got %v", err)
 	}
 }

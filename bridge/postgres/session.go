@@ -287,7 +287,8 @@ func (s *session) Prepare(ctx context.Context) error {
 }
 
 func (s *session) Close() {
-	if s.conn.Close(); s.locker.pg != nil {
+	s.conn.Close()
+	if s.locker.pg != nil {
 		s.locker.Close()
 	}
 }

@@ -76,7 +76,8 @@ func (c *conn) Begin(ctx context.Context) (err error) {
 
 func (c *conn) end(how func(*sql.Tx) error) error {
 	tx := c.tx
-	if c.tx = nil; tx == nil {
+	c.tx = nil
+	if tx == nil {
 		return nil
 	}
 	return how(tx)

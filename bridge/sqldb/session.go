@@ -79,7 +79,8 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 		columnType := s.dialect.ColumnType(format.TypeOf(field), slices.Contains(s.request.Key, i))
 		columns = append(columns, bridge.Column{Name: field.Name, Type: columnType})
 	}
-	if s.isImagined = s.request.DryRun; s.isImagined {
+	s.isImagined = s.request.DryRun
+	if s.isImagined {
 		return columns, nil
 	}
 	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, s.dialect.Quote), len(s.request.Key) > 0); err != nil {
@@ -221,7 +222,8 @@ func (s *session) Stamp(ctx context.Context) (string, error) {
 
 // Close ignores errors: a transaction that cannot be rolled back has ended.
 func (s *session) Close() {
-	if _ = s.end((*sql.Tx).Rollback); s.unlock != nil {
+	_ = s.end((*sql.Tx).Rollback)
+	if s.unlock != nil {
 		s.unlock()
 	}
 	_ = s.sql.Close()

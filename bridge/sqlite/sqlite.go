@@ -115,7 +115,8 @@ func lock(path, name string) (unlock func(), err error) {
 	if err = c.Exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"); err == nil {
 		return func() { _, _ = os.Remove(path), c.Close() }, nil // a file that is left does no harm
 	}
-	if _ = c.Close(); errors.Is(err, sqlite3.BUSY) {
+	_ = c.Close()
+	if errors.Is(err, sqlite3.BUSY) {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)

@@ -82,7 +82,8 @@ func newEncoder(store *Store, entries *entries, clock Clock) *encoder {
 }
 
 func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
-	if e.serialize(batch); e.fault != nil {
+	e.serialize(batch)
+	if e.fault != nil {
 		return e.fault
 	}
 	e.address(p, nil)

@@ -141,7 +141,8 @@ func TestURLs(t *testing.T) {
 		"h?node=1&node=2": "twice",
 	} {
 		_, err := New("voldemort://" + rest)
-		if fixture.WantError(t, err, phrase); strings.Contains(fmt.Sprint(err), "secret") {
+		fixture.WantError(t, err, phrase)
+		if strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("the password is in %v", err)
 		}
 	}

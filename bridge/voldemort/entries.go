@@ -46,7 +46,8 @@ func (e *entries) serialize(batch *vector.Batch) {
 }
 
 func (e *entries) blame(column string, v *vector.Vector, row int, cause error) {
-	if e.bad[row] = true; e.fault == nil || int64(row)+1 < e.fault.Row {
+	e.bad[row] = true
+	if e.fault == nil || int64(row)+1 < e.fault.Row {
 		e.fault = bridge.NewRowError(column, v, row, cause)
 	}
 }

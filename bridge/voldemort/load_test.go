@@ -142,7 +142,8 @@ func TestEveryReplicaGetsEveryKey(t *testing.T) {
 			r.to.PacketBytes = 0
 			pairs, before := append(numbered(2500, 0), pair{"", 1}), time.Now().UnixMilli()
 			report := r.mustLoad(pairs)
-			if r.want(pairs); report.RowsLoaded != 2501 || !report.Complete || (len(report.Notices) > 0) != config.AdminOnly {
+			r.want(pairs)
+			if report.RowsLoaded != 2501 || !report.Complete || (len(report.Notices) > 0) != config.AdminOnly {
 				t.Errorf("got %+v, want all 2501 rows loaded, and a notice only if AdminOnly", report)
 			}
 			if v := r.clock(); v.Millis < before || v.Millis > time.Now().UnixMilli() || v.Clock[32767] != v.Millis {
@@ -195,7 +196,8 @@ func TestVersionOfTheUser(t *testing.T) {
 		r.aim("node=0&version=" + version)
 		report, err := r.load(numbered(20, 100))
 		fixture.WantError(t, err, `row 1: key "key 0" with clock {0:`+version, "with clock {0:5}", "greater version")
-		if r.want(numbered(20, 0)); !errors.Is(err, ErrLost) || report.RowsLoaded != 0 {
+		r.want(numbered(20, 0))
+		if !errors.Is(err, ErrLost) || report.RowsLoaded != 0 {
 			t.Errorf("got %+v, want ErrLost and no row loaded", report)
 		}
 	}
@@ -214,7 +216,8 @@ func TestServerThatCannotBeRead(t *testing.T) {
 			r.aim("timeout=300ms" + version)
 			r.to.Name = fmt.Sprint(round)
 			report := r.mustLoad(numbered(20, round))
-			if r.want(numbered(20, round)); !strings.Contains(report.Notices, "replace what was written before") {
+			r.want(numbered(20, round))
+			if !strings.Contains(report.Notices, "replace what was written before") {
 				t.Errorf("got %+v, want a notice that earlier values are replaced", report)
 			}
 		}
@@ -237,12 +240,14 @@ func TestRefusalsToLoadBlindly(t *testing.T) {
 	} {
 		r := newRig(t, c.config, c.parameters)
 		_, err := r.load(numbered(3, 0))
-		if fixture.WantError(t, err, c.phrase); r.Entries() > 0 {
+		fixture.WantError(t, err, c.phrase)
+		if r.Entries() > 0 {
 			t.Errorf("%d entries were sent", r.Entries())
 		}
 		r.aim("version=1&verify=false")
 		r.mustLoad(numbered(3, 0))
-		if r.want(numbered(3, 0)); !r.mustLoad(numbered(3, 0)).AlreadyLoaded {
+		r.want(numbered(3, 0))
+		if !r.mustLoad(numbered(3, 0)).AlreadyLoaded {
 			t.Error("a finished job ran again")
 		}
 	}
@@ -252,7 +257,8 @@ func TestEmptiedStoreIsLoadedAgain(t *testing.T) {
 	r := newRig(t, voldemorttest.Config{}, "")
 	pairs := append(numbered(5, 0), numbered(5, 10)...)
 	r.to.Mode, r.to.Limit = bridge.Upsert, 5
-	if r.mustLoad(pairs); !r.mustLoad(pairs).Complete { // though the first chunk has left the store empty
+	r.mustLoad(pairs)
+	if !r.mustLoad(pairs).Complete { // though the first chunk has left the store empty
 		t.Error("the job started over")
 	}
 	r.Truncate("counts")
@@ -285,7 +291,8 @@ func testLostRows(t *testing.T, adminOnly bool) {
 		rejects := r.allowRejects(2)
 		report := r.mustLoad(pairs)
 		pairs[40].value, pairs[2990].value = 7, 7
-		if r.want(pairs); report.JobLoaded != 2998 || !strings.Contains(rejects(), `"row":41,`) || !strings.Contains(rejects(), `"row":2991,`) {
+		r.want(pairs)
+		if report.JobLoaded != 2998 || !strings.Contains(rejects(), `"row":41,`) || !strings.Contains(rejects(), `"row":2991,`) {
 			t.Errorf("%s: got %+v and %s, want 2998 rows loaded, and rows 41 and 2991 rejected", engine, report, rejects())
 		}
 	}
@@ -320,7 +327,8 @@ func TestRepeatedKeyAcrossRuns(t *testing.T) {
 	rejects := r.allowRejects(1)
 	r.mustLoad(pairs)
 	r.want(append(numbered(900, 0), pair{"last", 0}))
-	if r.clock(); !strings.Contains(rejects(), `"values":{"word":"key 3","n":-1}`) {
+	r.clock()
+	if !strings.Contains(rejects(), `"values":{"word":"key 3","n":-1}`) {
 		t.Errorf("the rejects are %s", rejects())
 	}
 }
@@ -387,10 +395,12 @@ func TestRepeatedKeysAmongBadRows(t *testing.T) {
 			}
 			report = fixture.Must(r.loadStream(t.Context(), s))
 		}
-		if r.want(want); report.JobLoaded != int64(len(want)) || report.JobLoaded+report.JobRejected != 6003 {
+		r.want(want)
+		if report.JobLoaded != int64(len(want)) || report.JobLoaded+report.JobRejected != 6003 {
 			t.Errorf("%s: got %+v, want %d of 6003 rows loaded and the rest rejected", mode, report, len(want))
 		}
-		if r.clock(); r.Entries() != 2*len(seen) {
+		r.clock()
+		if r.Entries() != 2*len(seen) {
 			t.Errorf("%s: %d entries for %d keys", mode, r.Entries(), len(seen))
 		}
 	}
@@ -430,7 +440,8 @@ func TestPassingFaults(t *testing.T) {
 			})
 			report := r.mustLoad(numbered(500, 0))
 			r.want(numbered(500, 0))
-			if r.clock(); report.Retries < 2 || report.RowsLoaded != 500 {
+			r.clock()
+			if report.Retries < 2 || report.RowsLoaded != 500 {
 				t.Errorf("got %+v, want 500 rows loaded after at least 2 retries", report)
 			}
 		})
@@ -468,7 +479,8 @@ func TestResumeAfterLastingFaults(t *testing.T) {
 		r.SetState(5, "NORMAL_SERVER")
 		second := r.mustLoad(numbered(500, 0))
 		r.want(numbered(500, 0))
-		if r.clock(); first.RowsLoaded == 0 || first.RowsLoaded+second.RowsLoaded != 500 {
+		r.clock()
+		if first.RowsLoaded == 0 || first.RowsLoaded+second.RowsLoaded != 500 {
 			t.Errorf("%s: the runs loaded %d and %d rows", phrase, first.RowsLoaded, second.RowsLoaded)
 		}
 	}
@@ -502,7 +514,8 @@ func TestRefusalsBeforeTheFirstEntry(t *testing.T) {
 		r := newRig(t, voldemorttest.Config{}, "")
 		change(r)
 		_, err := r.load(numbered(5, 0))
-		if fixture.WantError(t, err, phrase); r.Entries() > 0 {
+		fixture.WantError(t, err, phrase)
+		if r.Entries() > 0 {
 			t.Errorf("%s: %d entries were sent", phrase, r.Entries())
 		}
 	}

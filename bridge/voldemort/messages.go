@@ -110,7 +110,8 @@ func (s *Stream) entries() iter.Seq2[[]byte, []byte] {
 		update, rest := wire.Parse(nil), s.Data
 		for i := range s.rows {
 			end := lengthBytes + binary.BigEndian.Uint32(rest)
-			if update.Bytes, rest = rest[lengthBytes:end], rest[end:]; i == 0 {
+			update.Bytes, rest = rest[lengthBytes:end], rest[end:]
+			if i == 0 {
 				update = update.Field(4)
 			}
 			if entry := update.Field(2); !yield(entry.Field(1).Bytes, entry.Field(2).Field(1).Bytes) {

@@ -55,7 +55,8 @@ func (s *session) hasEntries(ctx context.Context, node uint32, partitions []int)
 	probe := s.peers[node].admin.probe()
 	defer probe.close()
 	err = probe.fetch(ctx, fetchRequest(s.store.name, partitions, 1), func(wire.Message) { found = true })
-	if s.lacksFetch = err != nil && ctx.Err() == nil && !isTrouble(err); s.lacksFetch {
+	s.lacksFetch = err != nil && ctx.Err() == nil && !isTrouble(err)
+	if s.lacksFetch {
 		return false, errNoFetch
 	}
 	return found, err

@@ -36,7 +36,8 @@ func TestCrashesLoseNoRows(t *testing.T) {
 		r.to.Name = "job"
 		start := r.Entries()
 		r.Inject(func(node, entry int) voldemorttest.Fault {
-			if entry -= start; entry == 1500 || entry == 1900 { // the second may strike while the node catches up
+			entry -= start
+			if entry == 1500 || entry == 1900 { // the second may strike while the node catches up
 				r.Crash(node, 400)
 			}
 			return voldemorttest.None

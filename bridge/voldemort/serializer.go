@@ -109,7 +109,8 @@ func parseType(schema any) (t jsonType, err error) {
 			t.name = schema
 		}
 	case []any:
-		if inner = schema; len(inner) == 1 {
+		inner = schema
+		if len(inner) == 1 {
 			t.name = "list"
 		}
 	case map[string]any:

@@ -70,7 +70,8 @@ func (d description) parse(name string) (*Store, error) {
 func (s *session) open(ctx context.Context) (err error) {
 	first := conn{address: s.address, protocol: adminProtocol, timeout: s.timeout}
 	s.described, err = s.describe(ctx, &first)
-	if first.close(); err != nil {
+	first.close()
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.address, err)
 	}
 	if s.store, err = s.described.parse(s.request.Table); err != nil {

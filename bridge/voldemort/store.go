@@ -92,7 +92,8 @@ func ParseStore(cluster, stores []byte, name string) (*Store, error) {
 	default:
 		return nil, fmt.Errorf("the store has strategy %q; only consistent-routing and zone-routing are supported", strategy)
 	}
-	if s.ring = newRing(owners, zones, quotas); s.ring.copies == 0 {
+	s.ring = newRing(owners, zones, quotas)
+	if s.ring.copies == 0 {
 		return nil, errors.New("the store's replication factors put its keys on no node")
 	}
 	for _, server := range servers {

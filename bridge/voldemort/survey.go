@@ -65,13 +65,15 @@ func (v *survey) keys(ctx context.Context, to emit.To) error {
 			return err
 		}
 		v.copy.pieces = append(v.copy.pieces, piece{before: rows, rows: block})
-		if entries.serialize(batch); len(entries.keys.data) > math.MaxInt32 {
+		entries.serialize(batch)
+		if len(entries.keys.data) > math.MaxInt32 {
 			return vector.ErrTooLarge
 		}
 		keys := spans.Spans(keyField.Type, batch.Len, entries.keys.data)
 		keys.Starts, keys.Ends, numbers = keys.Starts[:0], keys.Ends[:0], numbers[:0]
 		for row, offsets := 0, entries.keys.offsets; row < batch.Len; row++ {
-			if rows++; !entries.bad[row] {
+			rows++
+			if !entries.bad[row] {
 				keys.Starts, keys.Ends = append(keys.Starts, uint32(offsets[row])), append(keys.Ends, uint32(offsets[row+1]))
 				numbers = append(numbers, rows)
 			}
@@ -90,7 +92,8 @@ func (v *survey) keys(ctx context.Context, to emit.To) error {
 			if !ok {
 				return err
 			}
-			if rows, badRows = rows+1, badRows+1; badRows > v.job.MaxRejects { // so the job could never end
+			rows, badRows = rows+1, badRows+1
+			if badRows > v.job.MaxRejects { // so the job could never end
 				return v.tooMany(rows, bad)
 			}
 			v.copy.pieces = append(v.copy.pieces, piece{before: rows - 1, bad: bad})

@@ -284,7 +284,8 @@ func objectAppender(from arrow.DataType, to jsonType) appender {
 	}
 	writers := make([]writer, len(children))
 	for i, child := range children {
-		if writers[i] = to.inner[i].writer(format.TypeOf(fields[child])); writers[i].append == nil {
+		writers[i] = to.inner[i].writer(format.TypeOf(fields[child]))
+		if writers[i].append == nil {
 			return nil
 		}
 	}

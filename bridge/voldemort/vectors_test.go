@@ -432,7 +432,8 @@ func TestReplyVectors(t *testing.T) {
 		if got != m.Value || (err != nil) != (m.Error != "") || errors.Is(err, errNoStore) != (m.Error == "StoreNotFoundException") {
 			t.Errorf("%s: got %q and %v, want %q and %q", m.Key, got, err, m.Value, m.Error)
 		}
-		if texts[m.Key] = got; r.out.String() != string(m.Client) {
+		texts[m.Key] = got
+		if r.out.String() != string(m.Client) {
 			t.Errorf("%s: sent %x, want %x", m.Key, r.out.String(), m.Client)
 		}
 	}
@@ -503,7 +504,8 @@ func TestStandInVectors(t *testing.T) {
 				}
 				want = append(want, fmt.Sprint(voldemorttest.Version{Value: string(version.Value), Clock: clock, Millis: version.Clock.Millis}))
 			}
-			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			slices.Sort(got)
+			if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("%s, key %q: got %v, want %v", s.Name, after.Key, got, want)
 			}
 		}

@@ -122,7 +122,8 @@ func (c *chaos) writeInputs() {
 }
 
 func (c *chaos) must(err error) {
-	if c.Helper(); err != nil {
+	c.Helper()
+	if err != nil {
 		c.Fatal(err)
 	}
 }
@@ -130,7 +131,8 @@ func (c *chaos) must(err error) {
 func (c *chaos) decide(isCommit bool) dbtest.Cut {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.messages--; c.messages == 0 {
+	c.messages--
+	if c.messages == 0 {
 		close(c.moment)
 	}
 	if isCommit && c.cutter.IntN(4) == 0 {
@@ -148,7 +150,8 @@ func (c *chaos) nextMoment() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	moment := make(chan struct{})
-	if c.moment, c.messages = moment, 0; c.hasServer() && c.random.IntN(4) > 0 {
+	c.moment, c.messages = moment, 0
+	if c.hasServer() && c.random.IntN(4) > 0 {
 		c.messages = 1 + c.random.IntN(250)
 	} else {
 		time.AfterFunc(time.Duration(c.random.IntN(250_000))*time.Microsecond, func() { close(moment) })
@@ -172,7 +175,8 @@ func (c *chaos) run(job chaosJob, kill bool) (finished bool) {
 	select {
 	case err = <-ended:
 	case <-moment:
-		if time.Sleep(delay); c.hasServer() && c.restarts < (c.kills+9)/10 {
+		time.Sleep(delay)
+		if c.hasServer() && c.restarts < (c.kills+9)/10 {
 			c.Restart()
 			c.restarts++
 		} else if kill {
@@ -204,7 +208,8 @@ func (c *chaos) check(job chaosJob) {
 	}
 	got := strings.Split(c.Query(c, "SELECT id, n FROM t"), "\n")
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, slices.Compact(want)) {
+	slices.Sort(want)
+	if !slices.Equal(got, slices.Compact(want)) {
 		c.Errorf("%s %s: the table has the wrong rows, %d of them", job.flags, job.query, len(got))
 	}
 	text, err := os.ReadFile(filepath.Join(c.folder, "rejects"))
@@ -238,7 +243,8 @@ func TestInterruptedLoadSaysHowToGoOn(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	c.must(slow.Process.Signal(os.Interrupt))
-	if _ = slow.Wait(); slow.ProcessState.ExitCode() != failedJob || !strings.Contains(output.String(), "run the same command again") {
+	_ = slow.Wait()
+	if slow.ProcessState.ExitCode() != failedJob || !strings.Contains(output.String(), "run the same command again") {
 		t.Errorf("got %v:\n%s", slow.ProcessState, &output)
 	}
 	c.must(load().Run())

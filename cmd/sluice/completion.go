@@ -87,7 +87,8 @@ func choices(node *kong.Node, before []string, word string) (found []string) {
 		if len(before) > 0 && slices.Contains(names, before[len(before)-1]) && !flag.IsBool() {
 			return flag.EnumSlice()
 		}
-		if found = append(found, names[0]); flag.Tag.Negatable != "" {
+		found = append(found, names[0])
+		if flag.Tag.Negatable != "" {
 			found = append(found, "--no-"+flag.Name)
 		}
 	}

@@ -39,7 +39,8 @@ func (s *spelling) UnmarshalText(text []byte) error {
 		spelt = unquoted
 	}
 	var isName bool
-	if *s, isName = names[spelt]; !isName {
+	*s, isName = names[spelt]
+	if !isName {
 		*s = spelling(spelt)
 	}
 	return nil

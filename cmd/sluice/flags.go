@@ -112,7 +112,8 @@ func (f *workFlags) runWith(consume consumer, prepare func(limits []sluice.Optio
 	defer result.Close()
 	m := startMeter(os.Stderr, terminalColumns(), func() (int64, float64) { return result.Stats().RowsRead, result.Done() })
 	rows, err := consume(result, m)
-	if m.stop(); err == nil && f.Stats {
+	m.stop()
+	if err == nil && f.Stats {
 		printStats(result.Stats(), rows, time.Since(start))
 	}
 	return err

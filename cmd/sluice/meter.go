@@ -128,7 +128,8 @@ func (m *meter) erase() {
 func (m *meter) stop() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.erase(); m.timer != nil {
+	m.erase()
+	if m.timer != nil {
 		m.timer.Stop()
 		m.timer = nil
 	}

@@ -35,7 +35,8 @@ func TestMeter(t *testing.T) {
 			}
 			time.Sleep(c.after + time.Millisecond)
 			m.stop()
-			if time.Sleep(time.Minute); out.String() != c.want {
+			time.Sleep(time.Minute)
+			if out.String() != c.want {
 				t.Errorf("got %q, want %q", out.String(), c.want)
 			}
 		})

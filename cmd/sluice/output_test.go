@@ -114,7 +114,8 @@ func TestAnInterruptEndsTheWaitForTheReaderOfAPipe(t *testing.T) {
 		writeFile(t, filepath.Join(folder, "in"), "n\n7\n") // which waits until signals are handled
 		time.Sleep(200 * time.Millisecond)                  // for the wait to begin; the outcome is the same before it
 		_ = command.Process.Signal(os.Interrupt)
-		if _ = command.Wait(); !strings.Contains(said.String(), "interrupted") {
+		_ = command.Wait()
+		if !strings.Contains(said.String(), "interrupted") {
 			t.Errorf("%s: got %q, want word of the interrupt", args, said.String())
 		}
 	}

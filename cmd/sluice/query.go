@@ -63,7 +63,8 @@ func (*queryCommand) Help() string {
 }
 
 func (c *queryCommand) Run(ctx context.Context) error {
-	if c.table = c.answerOptions(); c.table != nil && c.State == nil {
+	c.table = c.answerOptions()
+	if c.table != nil && c.State == nil {
 		return usageError{errors.New("--archived, --overwritten, --skip-known and --again need --state")}
 	}
 	if wholefile.Leads(c.Rejects)(c.Output) {
@@ -73,7 +74,8 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	return c.write(ctx, func(ctx context.Context, consume consumer) error {
 		return c.run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
 			rows, err := consume(result, m)
-			if m.stop(); err == nil && result.Rejected() > 0 {
+			m.stop()
+			if err == nil && result.Rejected() > 0 {
 				fmt.Fprintf(os.Stderr, "sluice: rows rejected: %d, which are in %s\n", result.Rejected(), text.Printable(c.Rejects))
 			}
 			return rows, err

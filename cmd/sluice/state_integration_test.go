@@ -40,7 +40,8 @@ func newLake(t *testing.T) *lake {
 }
 
 func (l *lake) must(err error) {
-	if l.Helper(); err != nil {
+	l.Helper()
+	if err != nil {
 		l.Fatal(err)
 	}
 }
@@ -62,7 +63,8 @@ func (l *lake) run(kill bool, flags, query string) (printed string, finished boo
 	command.Dir, command.Stdout, command.Stderr = l.folder, &stdout, &stderr
 	start := time.Now()
 	l.must(command.Start())
-	if l.runs++; kill {
+	l.runs++
+	if kill {
 		defer time.AfterFunc(time.Duration(l.random.Int64N(int64(l.wholeRun))), func() { _ = command.Process.Kill() }).Stop()
 	}
 	if err := command.Wait(); command.ProcessState.ExitCode() < 0 {
@@ -82,13 +84,15 @@ func (l *lake) churn(query string, step func(kill bool) (finished bool), deliver
 		if inARow == 0 || l.random.IntN(2) == 0 {
 			l.addFile()
 		}
-		if inARow++; !step(l.runs > 0 && inARow < 5) {
+		inARow++
+		if !step(l.runs > 0 && inARow < 5) {
 			continue
 		}
 		wholeRun := l.wholeRun
 		whole, _ := l.run(false, "query", query)
 		got, want := slices.Sorted(slices.Values(delivered())), slices.Sorted(slices.Values(wholeLines(whole)))
-		if inARow, l.wholeRun = 0, wholeRun; !slices.Equal(got, want) {
+		inARow, l.wholeRun = 0, wholeRun
+		if !slices.Equal(got, want) {
 			l.Fatalf("after %d kills, %d rows have got out that are not the %d of the result", l.kills, len(got), len(want))
 		}
 	}

@@ -100,7 +100,8 @@ func TestVoldemortAfterKills(t *testing.T) {
 		j.want(-1, "", flags, query)
 	}
 	j.want(0, "", flags, query)
-	if j.wantValues(lastOfKey); j.Entries() >= 4*voldemortKeys {
+	j.wantValues(lastOfKey)
+	if j.Entries() >= 4*voldemortKeys {
 		t.Errorf("%d entries were sent, as if no run had resumed", j.Entries())
 	}
 }

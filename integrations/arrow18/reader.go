@@ -44,7 +44,8 @@ func (r *reader[Schema, Record]) Release() {
 }
 
 func (r *reader[Schema, Record]) Next() bool {
-	if r.drop(); r.source.Next() {
+	r.drop()
+	if r.source.Next() {
 		r.record, r.hasRecord = r.convert(), true
 	}
 	return r.hasRecord

@@ -102,7 +102,8 @@ func testLoad(t *testing.T, s trial) {
 	var counts struct {
 		Loaded json.Number `json:"rows_loaded"`
 	}
-	if check(t, json.Unmarshal(read(t, report), &counts)); counts.Loaded.String() != rows {
+	check(t, json.Unmarshal(read(t, report), &counts))
+	if counts.Loaded.String() != rows {
 		t.Errorf("the report has %s of %s rows", counts.Loaded, rows)
 	}
 

@@ -76,7 +76,8 @@ func TestEveryChangeToAFrameIsNoticed(t *testing.T) {
 	frame := framed()
 	for i := range frame {
 		changed, want := slices.Clone(frame), block.ErrDamaged
-		if changed[i] ^= 0x40; i == 11 {
+		changed[i] ^= 0x40
+		if i == 11 {
 			want = block.ErrLaterVersion
 		}
 		if _, err := block.ReadFrame(bytes.NewReader(changed), new([]byte)); !errors.Is(err, want) {

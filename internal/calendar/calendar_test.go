@@ -16,10 +16,12 @@ func TestRebaseKeepsTheDateOfEveryJulianDay(t *testing.T) {
 		if got := RebaseSeconds(int64(hybrid)*86400 + 86399); got != want+86399 {
 			t.Fatalf("%d-%d-%d: got second %d, want %d", year, month, day, got, want+86399)
 		}
-		if day--; day > 0 {
+		day--
+		if day > 0 {
 			continue
 		}
-		if month--; month == 0 {
+		month--
+		if month == 0 {
 			year, month = year-1, 12
 		}
 		day = [...]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1]

@@ -153,7 +153,8 @@ func AddMonths(days, months int64) int64 {
 	months += 12*year + month - 1
 	year = floorDiv(months, 12)
 	for ; ; day-- {
-		if days = Make(year, months-12*year+1, day); days != NoDay || day <= 28 {
+		days = Make(year, months-12*year+1, day)
+		if days != NoDay || day <= 28 {
 			return days
 		}
 	}

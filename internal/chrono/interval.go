@@ -26,17 +26,20 @@ func ParseInterval(text []byte) (months, micros, clock int64, ok bool) {
 			end = len(text)
 		}
 		count, rest := text[:end], parse.Trim(text[end:])
-		if text = rest; !bytes.ContainsRune(count, ':') {
+		text = rest
+		if !bytes.ContainsRune(count, ':') {
 			text = bytes.TrimLeftFunc(rest, unicode.IsLetter)
 			ok = sum.add(count, string(rest[:len(rest)-len(text)]))
 		} else {
 			ok = sum.addClock(count)
 		}
-		if text = parse.Trim(text); !ok {
+		text = parse.Trim(text)
+		if !ok {
 			return 0, 0, 0, false
 		}
 	}
-	if months, micros, clock = int64(sum.months.Lo), int64(sum.micros.Lo), int64(sum.micros.Lo-sum.days.Lo); ago {
+	months, micros, clock = int64(sum.months.Lo), int64(sum.micros.Lo), int64(sum.micros.Lo-sum.days.Lo)
+	if ago {
 		months, micros, clock = -months, -micros, -clock
 	}
 	limit := decimal.From(math.MaxInt64)
@@ -61,7 +64,8 @@ func (s *span) add(count []byte, unitName string) bool {
 		scaled, _ = decimal.Mul(rest, decimal.From(30*PerDay))
 	}
 	micros := decimal.Divide(scaled, decimal.Pow10(places), decimal.Truncate)
-	if s.months, s.micros = s.months.Plus(months), s.micros.Plus(micros); unit >= Day {
+	s.months, s.micros = s.months.Plus(months), s.micros.Plus(micros)
+	if unit >= Day {
 		_, rest = decimal.QuoRem(micros, decimal.From(PerDay))
 		s.days = s.days.Plus(micros.Minus(rest))
 	}

@@ -37,7 +37,8 @@ func NewLayout(text string) (*Layout, error) {
 	var before strings.Builder
 	for {
 		plain, rest, found := strings.Cut(text, "%")
-		if before.WriteString(plain); !found {
+		before.WriteString(plain)
+		if !found {
 			layout.end = before.String()
 			return &layout, nil
 		}

@@ -42,7 +42,8 @@ func (l *Layout) Read(text []byte, zones *Zones) (seconds, nanos int64, err erro
 		} else if rest, ok = cutText(rest, item.before); !ok {
 			break
 		}
-		if f.seen |= bit(item.letter); item.width > 0 {
+		f.seen |= bit(item.letter)
+		if item.width > 0 {
 			rest, ok = f.readNumber(rest, item)
 		} else {
 			rest, ok = f.readWord(rest, item.letter, zones)
@@ -196,7 +197,8 @@ func (f *fields) seconds() (seconds int64, ok bool) {
 		hour = hour%12 + 12*(f.half-1)
 	}
 	days := f.days()
-	if seconds = days*secondsPerDay + hour*3600 + f.minute*60 + f.second - f.offset; f.zone != nil {
+	seconds = days*secondsPerDay + hour*3600 + f.minute*60 + f.second - f.offset
+	if f.zone != nil {
 		seconds -= f.zone.OffsetOfClock(seconds)
 	}
 	return seconds, days != NoDay && (f.half == 0 || f.hour <= 12)

@@ -42,7 +42,8 @@ func (z *Zones) Find(name []byte) *Zone {
 		return z.last
 	}
 	var known bool
-	if z.last, known = z.known[string(name)]; known {
+	z.last, known = z.known[string(name)]
+	if known {
 		return z.last
 	}
 	if z.known == nil || len(z.known) > most {

@@ -75,7 +75,8 @@ func HadoopLZ4(dst, src []byte) (int, error) {
 			return LZ4(dst, src)
 		}
 		size, packed := int(binary.BigEndian.Uint32(rest)), int(binary.BigEndian.Uint32(rest[4:]))
-		if rest = rest[8:]; packed > len(rest) || size > len(dst)-n {
+		rest = rest[8:]
+		if packed > len(rest) || size > len(dst)-n {
 			return LZ4(dst, src)
 		}
 		if got, err := LZ4(dst[n:n+size], rest[:packed]); err != nil || got != size {

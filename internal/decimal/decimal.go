@@ -94,7 +94,8 @@ func Mul(a, b Int) (Int, bool) {
 		return Int{lo, int64(hi) - a.Hi&int64(b.Lo) - b.Hi&int64(a.Lo)}, true
 	}
 	sign := a.Hi ^ b.Hi
-	if a, b = a.withSign(a.Hi), b.withSign(b.Hi); b.Hi != 0 {
+	a, b = a.withSign(a.Hi), b.withSign(b.Hi)
+	if b.Hi != 0 {
 		a, b = b, a
 	}
 	hi, lo := bits.Mul64(a.Lo, b.Lo)

@@ -39,7 +39,8 @@ func (d *Direct) Forget() { d.slots = d.slots[:0] }
 
 // Fits adapts the array to a batch, and reports whether Lookup may be called.
 func (d *Direct) Fits(keys []*vector.Vector) bool {
-	if d.sources, d.rows = keys, d.rows+keys[0].Len; d.outlasts(keys) {
+	d.sources, d.rows = keys, d.rows+keys[0].Len
+	if d.outlasts(keys) {
 		if d.recode(keys) && d.adapt(maxSlots) {
 			return true
 		}
@@ -87,7 +88,8 @@ func (d *Direct) recode(keys []*vector.Vector) (ok bool) {
 	d.lasting, d.recoded = mem.ExtendTo(d.lasting, len(keys)), append(d.recoded[:0], keys...)
 	for i, v := range keys {
 		if v.Dict != nil {
-			if d.recoded[i] = d.lasting[i].recode(v); d.recoded[i] == nil {
+			d.recoded[i] = d.lasting[i].recode(v)
+			if d.recoded[i] == nil {
 				return false
 			}
 		}
@@ -106,7 +108,8 @@ func (d *Direct) adapt(most int) (ok bool) {
 			d.domains[i] = domain
 			d.Forget()
 		}
-		if slots *= domain.radix(); !ok || slots > most {
+		slots *= domain.radix()
+		if !ok || slots > most {
 			return false
 		}
 	}

@@ -22,7 +22,8 @@ func shuffled(r *rand.Rand, values *vector.Vector, n int) *vector.Vector {
 	v := buffer.Coded(&dictionary, n)
 	valid := buffer.Validity()
 	for row := range n {
-		if v.Codes[row] = r.Uint32N(uint32(values.Len)); r.IntN(10) > 0 {
+		v.Codes[row] = r.Uint32N(uint32(values.Len))
+		if r.IntN(10) > 0 {
 			valid.Set(row)
 		}
 	}

@@ -195,7 +195,8 @@ func encodeNarrowStrings(dst []uint64, v *vector.Vector, bits int) (longest int)
 func encodeWideStrings(dst []uint64, width int, v *vector.Vector, hashLong func([]byte) uint64) (longest int) {
 	data, starts, ends := v.Data, v.Starts, v.Ends[:len(v.Starts)]
 	for row := 0; row < len(starts); row++ {
-		if longest = max(longest, int(ends[row]-starts[row])); ends[row]-starts[row] > maxShort {
+		longest = max(longest, int(ends[row]-starts[row]))
+		if ends[row]-starts[row] > maxShort {
 			value := data[starts[row]:ends[row]]
 			dst[row*width], dst[row*width+1] = hashLong(value), longMark|uint64(len(value))
 		} else {

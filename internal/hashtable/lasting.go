@@ -39,7 +39,8 @@ func (l *lasting) recode(v *vector.Vector) *vector.Vector {
 func (l *lasting) number(dictionary *vector.Dictionary) (ok bool) {
 	entries := &dictionary.Values
 	if !hasRange(entries.Kind) {
-		if entries = l.intern(entries); entries == nil {
+		entries = l.intern(entries)
+		if entries == nil {
 			return false
 		}
 	}

@@ -110,7 +110,8 @@ func (t *Table) search(ids []uint32, words []uint64) {
 		ids, hashes, words := ids[from:min(from+stepRows, len(ids))], t.hashes[from:], words[from*width:]
 		missed, before := everyRow[:len(ids)], len(t.index.Keys)
 		if look := before > 0 && !t.mostlyNew; look || len(t.index.Buckets) > nearBuckets {
-			if t.index.Probe(ids, hashes); look {
+			t.index.Probe(ids, hashes)
+			if look {
 				missed = t.index.Mismatches(t.missed[:], ids, words)
 			}
 		}
@@ -180,7 +181,8 @@ func (t *Table) differencesOf(k *Keys) []uint64 {
 // Slice sets k to the keys of the groups [from, from+n), until the table changes.
 func (t *Table) Slice(k *Keys, from, n int) {
 	words := t.index.Keys[from*t.index.Width:][:n*t.index.Width]
-	if k.view(t.layout, words); t.hasLongStrings() { // whose salts are about to go
+	k.view(t.layout, words)
+	if t.hasLongStrings() { // whose salts are about to go
 		k.resize(t.layout, n)
 		copy(k.words, words)
 	}

@@ -78,7 +78,8 @@ func FuzzBesideTheStandardLibrary(f *testing.F) {
 			f.Add(Path{{Key: "a"}, {Kind: Item, Index: 2}, {Key: "x"}})
 			f.Add(Path{{Key: "0"}})
 		}
-		if used.Find([]byte(sample)); used.Find(text) != valid || fresh.Find(text) != valid || valid && !slices.Equal(used.Found(), fresh.Found()) {
+		used.Find([]byte(sample))
+		if used.Find(text) != valid || fresh.Find(text) != valid || valid && !slices.Equal(used.Found(), fresh.Found()) {
 			t.Fatalf("%q: the answer depends on the text before it", text)
 		}
 		if differs.Match(text) || !utf8.Valid(text) || bytes.Count(text, []byte("[")) > MaxDepth/2 {

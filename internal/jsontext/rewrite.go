@@ -26,7 +26,8 @@ func readEscape(text []byte) (r rune, size int) {
 	case !utf16.IsSurrogate(r):
 		return r, 6
 	}
-	if r = utf16.DecodeRune(r, readCodeUnit(text[6:])); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, readCodeUnit(text[6:]))
+	if r == utf8.RuneError {
 		return 0, 0
 	}
 	return r, 12
@@ -134,7 +135,8 @@ func appendAtom(dst, atom []byte) []byte {
 func appendFloat(dst []byte, f float64) []byte {
 	start := len(dst)
 	if size := math.Abs(f); f == 0 || 1e-6 <= size && size < 1e21 {
-		if dst = strconv.AppendFloat(dst, f, 'f', -1, 64); f == math.Trunc(f) {
+		dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
+		if f == math.Trunc(f) {
 			dst = append(dst, ".0"...)
 		}
 		return dst

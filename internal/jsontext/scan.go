@@ -67,7 +67,8 @@ func (f *Finder) object(text []byte, at int, sought *branch, depth int) int {
 		if member != nil && f.found[member.slot] != (Span{}) { // the first of equal keys counts
 			member = nil
 		}
-		if at = skipSpace(text, at); member == nil && byteAt(text, at) == '"' {
+		at = skipSpace(text, at)
+		if member == nil && byteAt(text, at) == '"' {
 			at, _ = scanString(text, at)
 		} else {
 			at = f.value(text, at, member, depth)
@@ -185,7 +186,8 @@ func scanAtom(text []byte, at int) int {
 		at = scanDigits(text, at+1)
 	}
 	if byteAt(text, at)|0x20 == 'e' {
-		if at++; byteAt(text, at) == '+' || byteAt(text, at) == '-' {
+		at++
+		if byteAt(text, at) == '+' || byteAt(text, at) == '-' {
 			at++
 		}
 		at = scanDigits(text, at)
@@ -197,7 +199,8 @@ func scanDigits(text []byte, start int) int {
 	for at := start; ; at += 8 {
 		word := wordAt(text, at) ^ '0'*ones
 		if others := ((word + (0x80-10)*ones) | word) & highBits; others != 0 {
-			if at += bits.TrailingZeros64(others) / 8; at == start {
+			at += bits.TrailingZeros64(others) / 8
+			if at == start {
 				return invalid
 			}
 			return at

@@ -26,7 +26,8 @@ func FieldEnds(ends []uint32, text []byte, from int, d Dialect) (found, rows int
 	for fastFrom := from + 1; ; {
 		if useAVX2 && from >= fastFrom {
 			fields, lines, stop := d.plainFields(ends[found:], text, from)
-			if found, rows, fastFrom = found+fields, rows+lines, stop+window; fields > 0 {
+			found, rows, fastFrom = found+fields, rows+lines, stop+window
+			if fields > 0 {
 				from = int(ends[found-1]) + 1
 			}
 		}

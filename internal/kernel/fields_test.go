@@ -53,7 +53,8 @@ func TestFieldEndsAgreesWithItsTwin(t *testing.T) {
 				found, rows, malformed := FieldEnds(got, text, 0, d)
 				portably(func() {
 					wantFound, wantRows, wantMalformed := FieldEnds(want, text, 0, d)
-					if same(c, got[:found], want[:wantFound]); rows != wantRows || malformed != wantMalformed {
+					same(c, got[:found], want[:wantFound])
+					if rows != wantRows || malformed != wantMalformed {
 						c.Fatalf("%q: %d rows, malformed %v; want %d, %v", text, rows, malformed, wantRows, wantMalformed)
 					}
 				})

@@ -29,7 +29,8 @@ func GatherKeys(dst, src []uint64, indexes []uint32, width int) {
 		Gather(dst, src, indexes)
 		return
 	}
-	if dst = fit(dst, len(indexes)*width); useAVX2 && width > 1 && len(src) >= width {
+	dst = fit(dst, len(indexes)*width)
+	if useAVX2 && width > 1 && len(src) >= width {
 		done := gatherKeysAVX2(dst, src, indexes, lastIndex(len(src)/width), 8*width)
 		dst, indexes = dst[done*width:], indexes[done:]
 	}

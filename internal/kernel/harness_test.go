@@ -19,7 +19,8 @@ func onEachPath[T interface{ Run(string, func(T)) bool }](t T, body func(T)) {
 	if useAVX512 {
 		t.Run("cpu=avx512", body)
 	}
-	if useAVX512 = false; useAVX2 {
+	useAVX512 = false
+	if useAVX2 {
 		t.Run("cpu=avx2", body)
 	}
 	useAVX2 = false

@@ -31,7 +31,8 @@ func TestJSONTokensAgreesWithItsTwin(t *testing.T) {
 		got, unusual := AppendJSONTokens([]uint32{7}, text, from)
 		portably(func() {
 			want, wantUnusual := AppendJSONTokens([]uint32{7}, text, from)
-			if same(c, got, want); unusual != wantUnusual {
+			same(c, got, want)
+			if unusual != wantUnusual {
 				c.Fatalf("%q: unusual is %v", text, unusual)
 			}
 		})

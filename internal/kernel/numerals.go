@@ -69,7 +69,8 @@ func Numerals(values []int64, scales []uint8, data []byte, starts, ends []uint32
 	scales, starts, ends, data = fit(scales, n), fit(starts, n), fit(ends, n), fit(data, len(data))
 	for i := 0; i < n; i++ {
 		if useAVX2 && len(data) >= reach && len(data) <= math.MaxInt32 {
-			if i += numeralsAVX2(values[i:], scales[i:], data, starts[i:], ends[i:]); i == n {
+			i += numeralsAVX2(values[i:], scales[i:], data, starts[i:], ends[i:])
+			if i == n {
 				return
 			}
 		}

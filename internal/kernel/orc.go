@@ -12,7 +12,8 @@ import (
 // zigzag encoding if asked. It is fastest for a multiple of eight values and a
 // src that is 32 bytes longer than they need.
 func UnpackBigEndian[T int32 | int64](dst []T, src []byte, width int, zigzag bool) {
-	if _ = src[(len(dst)*width+7)/8:]; uint(width-1) >= uint(8*mem.SizeOf[T]()) {
+	_ = src[(len(dst)*width+7)/8:]
+	if uint(width-1) >= uint(8*mem.SizeOf[T]()) {
 		panic("kernel: width out of range")
 	}
 	// The assembly needs each value to lie within four bytes.

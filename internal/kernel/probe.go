@@ -111,7 +111,8 @@ func (t *Table) Insert(ids, rows []uint32, hashes, keys []uint64) {
 			b := &t.Buckets[(hash^step)&mask]
 			used := b.tags >> 56
 			for matches := b.matches(hash) & (1<<(8*used&63) - 1); matches != 0; matches &= matches - 1 {
-				if ids[row] = b.first(matches); slices.Equal(stored[int(ids[row])*width:][:width], key) {
+				ids[row] = b.first(matches)
+				if slices.Equal(stored[int(ids[row])*width:][:width], key) {
 					break search
 				}
 			}
@@ -142,7 +143,8 @@ func (t *Table) Link(repeats [][2]uint32, ids []uint32, hashes []uint64, same fu
 		b := &t.Buckets[hash&uint64(len(t.Buckets)-1)]
 		if !b.settles(hash) {
 			var first uint32
-			if first, b = t.search(hash, t.Keys[int(id)*width:][:width], id, same); first != Absent {
+			first, b = t.search(hash, t.Keys[int(id)*width:][:width], id, same)
+			if first != Absent {
 				repeats = append(repeats, [2]uint32{id, first})
 				continue
 			}

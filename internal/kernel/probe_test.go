@@ -83,7 +83,8 @@ func TestMismatches(t *testing.T) {
 		s.Insert(ids, s.rows, s.hashes, s.keys)
 		var want []uint32
 		for row := range ids {
-			if ids[row] -= min(ids[row], c.Uint32N(2)); ids[row] != s.want[row] {
+			ids[row] -= min(ids[row], c.Uint32N(2))
+			if ids[row] != s.want[row] {
 				want = append(want, uint32(row))
 			}
 		}

@@ -83,7 +83,8 @@ func MinMax[T Number](values []T) (least, greatest T) {
 	done := 0
 	if useAVX2 && len(values)*mem.SizeOf[T]() >= block {
 		var lanes [8]uint64
-		if done = minMaxAVX2(&lanes, bytesOf(values), shapeOf[T]()); done > 0 {
+		done = minMaxAVX2(&lanes, bytesOf(values), shapeOf[T]())
+		if done > 0 {
 			least, greatest = widen(least, greatest, mem.Cast[T](lanes[:]))
 		}
 		if isFloat[T]() && least == 0 {

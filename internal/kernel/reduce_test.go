@@ -24,14 +24,16 @@ func checkIntegerReductions[T Integer](c *trial) {
 	for _, values := range [][]T{numbers[T](c, c.n), noise[T](c, c.n), repeated} {
 		var want, term big.Int
 		for _, v := range values {
-			if term.SetUint64(uint64(v)); v < 0 {
+			term.SetUint64(uint64(v))
+			if v < 0 {
 				term.SetInt64(int64(v))
 			}
 			want.Add(&want, &term)
 		}
 		hi, lo := Sum(values)
 		got := big.NewInt(hi)
-		if got.Lsh(got, 64).Add(got, term.SetUint64(lo)); got.Cmp(&want) != 0 {
+		got.Lsh(got, 64).Add(got, term.SetUint64(lo))
+		if got.Cmp(&want) != 0 {
 			c.Fatalf("the sum of %d %T is %v, want %v", c.n, values, got, &want)
 		}
 		checkMinMax(c, values)

@@ -13,14 +13,16 @@ func AddAt[T int32 | int64](sums []int64, indexes []uint32, values []T) (added i
 	values = fit(values, len(indexes))
 	if useAVX2 && len(sums) > 0 {
 		var wraps int
-		if added, wraps = addAtAVX2(sums, indexes, bytesOf(values), lastIndex(len(sums)), shapeOf[T]()); wraps > 0 {
+		added, wraps = addAtAVX2(sums, indexes, bytesOf(values), lastIndex(len(sums)), shapeOf[T]())
+		if wraps > 0 {
 			return added, true
 		}
 	}
 	for i := added; uint(i) < uint(len(indexes)); i++ {
 		at, value := &sums[indexes[i]], int64(values[i])
 		old := *at
-		if *at = old + value; (*at^old)&(*at^value) < 0 {
+		*at = old + value
+		if (*at^old)&(*at^value) < 0 {
 			return i + 1, true
 		}
 	}
@@ -29,7 +31,8 @@ func AddAt[T int32 | int64](sums []int64, indexes []uint32, values []T) (added i
 
 // AddFloatsAt adds each of values, in order, to the element of sums that its index names.
 func AddFloatsAt(sums []float64, indexes []uint32, values []float64) {
-	if values = fit(values, len(indexes)); useAVX2 && len(sums) > 0 {
+	values = fit(values, len(indexes))
+	if useAVX2 && len(sums) > 0 {
 		done := addFloatsAtAVX2(sums, indexes, values, lastIndex(len(sums)))
 		indexes, values = indexes[done:], values[done:]
 	}
@@ -61,7 +64,8 @@ func MarkAt(marks []uint8, indexes []uint32) {
 // MinAt lowers the element of best that each index names to that index's value, as
 // Go's min does.
 func MinAt[T Number](best []T, indexes []uint32, values []T) {
-	if values = fit(values, len(indexes)); useAVX2 && len(best) > 0 {
+	values = fit(values, len(indexes))
+	if useAVX2 && len(best) > 0 {
 		done := minAtAVX2(bytesOf(best), indexes, bytesOf(values), lastIndex(len(best)), shapeOf[T]())
 		indexes, values = indexes[done:], values[done:]
 	}
@@ -72,7 +76,8 @@ func MinAt[T Number](best []T, indexes []uint32, values []T) {
 
 // MaxAt is MinAt for Go's max.
 func MaxAt[T Number](best []T, indexes []uint32, values []T) {
-	if values = fit(values, len(indexes)); useAVX2 && len(best) > 0 {
+	values = fit(values, len(indexes))
+	if useAVX2 && len(best) > 0 {
 		done := maxAtAVX2(bytesOf(best), indexes, bytesOf(values), lastIndex(len(best)), shapeOf[T]())
 		indexes, values = indexes[done:], values[done:]
 	}

@@ -41,7 +41,8 @@ func fit[T any](s []T, n int) []T { return s[:n:len(s)] }
 // bitmapBytes views dst as a bitmap of n rows to be written byte by byte, and
 // zeroes its last word.
 func bitmapBytes(dst []uint64, n int) []byte {
-	if dst = fit(dst, Words(n)); len(dst) > 0 {
+	dst = fit(dst, Words(n))
+	if len(dst) > 0 {
 		dst[len(dst)-1] = 0
 	}
 	return bytesOf(dst)

@@ -23,7 +23,8 @@ func snappyElement(dst, src []byte, d, s int) (_, _ int, ok bool) {
 	tag := int(src[s])
 	kind, length := tag&3, tag>>2+1
 	extra := [4]int{max(length-60, 0), 1, 2, 4}[kind]
-	if s += 1 + extra; s > len(src) {
+	s += 1 + extra
+	if s > len(src) {
 		return d, s, false
 	}
 	operand := 0

@@ -59,7 +59,8 @@ func SpansEqual(a, b []byte, inA, inB, lengths []uint32) bool {
 	inA, inB = fit(inA, len(lengths)), fit(inB, len(lengths))
 	for i := 0; i < len(lengths); i++ {
 		if useAVX2 {
-			if i += spansEqualAVX2(a, b, inA[i:], inB[i:], lengths[i:]); i == len(lengths) {
+			i += spansEqualAVX2(a, b, inA[i:], inB[i:], lengths[i:])
+			if i == len(lengths) {
 				break
 			}
 		}
@@ -98,7 +99,8 @@ func Contains(dst []uint64, src []byte, starts, ends []uint32, sought []byte) {
 	fits := len(sought) > 0 && copy(padded[:], sought) == len(sought)
 	for i := 0; i < len(starts); i++ {
 		if useAVX2 && fits {
-			if i = containsAVX2(dst, src, starts, ends, &padded, len(sought), i); i == len(starts) {
+			i = containsAVX2(dst, src, starts, ends, &padded, len(sought), i)
+			if i == len(starts) {
 				break
 			}
 		}

@@ -13,7 +13,8 @@ func Unpack32(dst []uint32, src []byte, width int) (greatest uint32) {
 	if useAVX512 && len(dst) > 8 && uint(width) <= widestInVectors && len(dst)*width <= 8*len(src) {
 		return unpack32AVX512(dst, src, width)
 	} else if useAVX2 && uint(width) <= widestInVectors {
-		if done, greatest = unpack32AVX2(dst, src, width); done == len(dst) {
+		done, greatest = unpack32AVX2(dst, src, width)
+		if done == len(dst) {
 			return greatest
 		}
 	}
@@ -24,7 +25,8 @@ func Unpack32(dst []uint32, src []byte, width int) (greatest uint32) {
 func Unpack64(dst []uint64, src []byte, width int) {
 	done := 0
 	if useAVX2 && uint(width) <= widestInVectors {
-		if done = unpack64AVX2(dst, src, width); done == len(dst) {
+		done = unpack64AVX2(dst, src, width)
+		if done == len(dst) {
 			return
 		}
 	}

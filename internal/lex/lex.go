@@ -165,7 +165,8 @@ func commentSize(text string) int {
 			i++
 		case "*/":
 			depth--
-			if i++; depth == 0 {
+			i++
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -180,7 +181,8 @@ func quoted(source string, start int, kind Kind) Token {
 		if size < 0 {
 			return Token{Invalid, "this quote is never closed", start, len(source)}
 		}
-		if at += size + 1; !strings.HasPrefix(source[at:], quote) {
+		at += size + 1
+		if !strings.HasPrefix(source[at:], quote) {
 			return Token{kind, strings.ReplaceAll(source[start+1:at-1], quote+quote, quote), start, at}
 		}
 	}

@@ -25,7 +25,8 @@ func TestCastSharesMemoryAndKeepsWholeElements(t *testing.T) {
 func TestStringSharesMemory(t *testing.T) {
 	b := []byte("abc")
 	s := mem.String(b[1:])
-	if b[2] = 'x'; s != "bx" || mem.String(nil) != "" {
+	b[2] = 'x'
+	if s != "bx" || mem.String(nil) != "" {
 		t.Errorf("got %q, want bx", s)
 	}
 }
@@ -53,7 +54,8 @@ func TestExtendKeepsContentAndGrowsGeometrically(t *testing.T) {
 	moves := 0
 	for i := range 1000 {
 		before := cap(s)
-		if s = mem.Extend(s, 1); cap(s) != before {
+		s = mem.Extend(s, 1)
+		if cap(s) != before {
 			moves++
 		}
 		s[i], want = i, append(want, i)

@@ -15,7 +15,8 @@ func Float64(text []byte) (float64, bool) {
 	var values [1]int64
 	var scales [1]uint8
 	values[0], scales[0] = kernel.Numeral(text)
-	if Doubles(values[:], scales[:], PrintedDigits); scales[0] != 0 {
+	Doubles(values[:], scales[:], PrintedDigits)
+	if scales[0] != 0 {
 		return anyFloat(text, 64)
 	}
 	return math.Float64frombits(uint64(values[0])), true
@@ -28,7 +29,8 @@ func Doubles(values []int64, scales []uint8, digits uint8) {
 	scales = scales[:len(values)]
 	for i, value := range values {
 		scale := scales[i]
-		if scales[i] = kernel.NoNumeral; !IsEveryday(value, scale, digits) {
+		scales[i] = kernel.NoNumeral
+		if !IsEveryday(value, scale, digits) {
 			continue
 		}
 		if value != 0 {
@@ -41,7 +43,8 @@ func Doubles(values []int64, scales []uint8, digits uint8) {
 			if product >= 1<<63 {
 				product, exponent = product>>1, exponent+1
 			}
-			if product += 1 << 9; (product+1)&(1<<10-1) < 2 {
+			product += 1 << 9
+			if (product+1)&(1<<10-1) < 2 {
 				continue
 			}
 			values[i] = int64(exponent<<52+product>>10) | value&math.MinInt64

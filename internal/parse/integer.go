@@ -36,7 +36,8 @@ func Uint(text []byte) (uint64, Fit) {
 }
 
 func integer(text []byte) (decimal.Int, Fit) {
-	if text = Trim(text); len(text) > 2 && text[0] == '0' && (text[1]|0x20 == 'x' || text[1]|0x20 == 'b') {
+	text = Trim(text)
+	if len(text) > 2 && text[0] == '0' && (text[1]|0x20 == 'x' || text[1]|0x20 == 'b') {
 		value, err := strconv.ParseUint(mem.String(text), 0, 64)
 		if err != nil {
 			return decimal.Int{}, Invalid
@@ -95,7 +96,8 @@ func (n *numeral) unscaled(scale int) (value decimal.Int, fit Fit) {
 			case c == '_':
 				continue
 			case left <= 0:
-				if exact = exact && c == '0'; left == 0 && c >= '5' {
+				exact = exact && c == '0'
+				if left == 0 && c >= '5' {
 					value = value.Plus(decimal.From(1))
 				}
 			case !push(c - '0'):

@@ -17,7 +17,8 @@ type numeral struct {
 
 func (n *numeral) read(text []byte) bool {
 	text, n.negative = cutSign(text)
-	if n.whole, text = cutDigits(text); len(text) > 0 && text[0] == '.' {
+	n.whole, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' {
 		n.fraction, text = cutDigits(text[1:])
 	}
 	if len(n.whole)+len(n.fraction) == 0 {

@@ -138,7 +138,8 @@ func (m Moment) ticks(unit arrow.TimeUnit) (int64, Fit) {
 // also reads infinity, -infinity and epoch.
 func ReadMoment(text []byte) (m Moment, ok bool) {
 	if seconds, nanos, ok := PlainMoment(text); ok {
-		if m = (Moment{Seconds: seconds, Nanos: nanos}); len(text) > len(time.DateOnly) {
+		m = (Moment{Seconds: seconds, Nanos: nanos})
+		if len(text) > len(time.DateOnly) {
 			m.Has = Clock
 		}
 		return m, true

@@ -60,7 +60,8 @@ func Open(ctx context.Context, job Job, done int64) (*File, error) {
 	}
 	f.file, f.unwatch = file, context.AfterFunc(ctx, func() { _ = file.SetWriteDeadline(time.Now()) })
 	info, err := file.Stat()
-	if f.regular = err == nil && info.Mode().IsRegular(); f.regular {
+	f.regular = err == nil && info.Mode().IsRegular()
+	if f.regular {
 		_ = wholefile.SyncFolder(filepath.Dir(f.path)) // the folder may not be readable
 		err = f.trim(done)
 	}

@@ -70,7 +70,8 @@ func measure(t *testing.T, s *server, size int64, use func(*Object)) (roundTrips
 		o, start := s.open(t.Context(), size), time.Now()
 		use(o)
 		roundTrips = int64(time.Since(start) / roundTrip)
-		if o.Close(); s.pool.memory != 0 || s.pool.requests != 0 || len(s.pool.waiting) != 0 {
+		o.Close()
+		if s.pool.memory != 0 || s.pool.requests != 0 || len(s.pool.waiting) != 0 {
 			t.Errorf("%d bytes and %d requests are left", s.pool.memory, s.pool.requests)
 		}
 	})
@@ -108,7 +109,8 @@ func TestPrefetchJoinsNeighboursAndFetchesNothingTwice(t *testing.T) {
 			check(t, o, r.Offset, r.Length)
 		}
 		second()
-		if synctest.Wait(); s.pool.memory != 0 { // a request lets go of its bytes just after it ends
+		synctest.Wait()
+		if s.pool.memory != 0 { // a request lets go of its bytes just after it ends
 			t.Errorf("%d bytes are held after their release", s.pool.memory)
 		}
 	})

@@ -47,7 +47,8 @@ func TestLimitFailsOnlyForErrorsWithinIt(t *testing.T) {
 		for cursors := 1; cursors < 8; cursors++ {
 			input, rows := numbers()
 			input.before = func(_ context.Context, part, batch int) error {
-				if runtime.Gosched(); part == 3 && batch == c.batch {
+				runtime.Gosched()
+				if part == 3 && batch == c.batch {
 					return broken
 				}
 				return nil

@@ -88,7 +88,8 @@ func drawWindow(r *rand.Rand, n int64) sorting.Range {
 }
 
 func within[T any](rows []T, w sorting.Range) []T {
-	if rows = rows[min(w.Offset, int64(len(rows))):]; w.Limit >= 0 {
+	rows = rows[min(w.Offset, int64(len(rows))):]
+	if w.Limit >= 0 {
 		rows = rows[:min(w.Limit, int64(len(rows)))]
 	}
 	return rows
@@ -168,7 +169,8 @@ func TestSortKeepsToItsMemory(t *testing.T) {
 		spec := sorting.Spec{Keys: []sorting.Key{{}}, Range: window, Workers: 1, Account: accountOf(memory), TempDir: t.TempDir()}
 		batches := 0
 		err := vector.Drain(t.Context(), sorting.Sort(input, spec), func(*vector.Batch) error {
-			if batches++; batches%50 == 1 {
+			batches++
+			if batches%50 == 1 {
 				measure()
 			}
 			return nil

@@ -136,7 +136,8 @@ func cut(r *rand.Rand, columns []*vector.Vector, batchRows, partBatches int) *so
 			batch.Len = 1 + r.IntN(batch.Len)
 		}
 		for _, v := range columns {
-			if v = new(vector.Buffer).Slice(v, from, batch.Len); r == nil || r.IntN(2) == 0 {
+			v = new(vector.Buffer).Slice(v, from, batch.Len)
+			if r == nil || r.IntN(2) == 0 {
 				v = new(vector.Buffer).Flatten(v)
 			}
 			if v.Nulls() == 0 {
@@ -190,14 +191,16 @@ func (c *sourceCursor) Next(ctx context.Context) (*vector.Batch, error) {
 	}
 	batch := c.parts[c.part][c.batch]
 	c.batch++
-	if c.rows.Add(int64(batch.Len)); !c.screens || c.keep == nil {
+	c.rows.Add(int64(batch.Len))
+	if !c.screens || c.keep == nil {
 		return batch, nil
 	}
 	tested, kept := &vector.Batch{Len: batch.Len}, new(vector.Selection)
 	for _, column := range c.columns {
 		tested.Columns = append(tested.Columns, batch.Columns[column])
 	}
-	if kept.Reset(c.keep(tested), batch.Len); kept.Count == 0 {
+	kept.Reset(c.keep(tested), batch.Len)
+	if kept.Count == 0 {
 		return c.Next(ctx)
 	}
 	return take(batch.Columns, kept.Rows()), nil
@@ -234,7 +237,8 @@ func collect(ctx context.Context, s vector.Stream, cursors int) (rows []string, 
 			}
 			rows := []string{}
 			err = vector.DrainPart(ctx, cursor, func(batch *vector.Batch) error {
-				if rows = append(rows, rowsOf(batch)...); batch.Len == 0 {
+				rows = append(rows, rowsOf(batch)...)
+				if batch.Len == 0 {
 					return fmt.Errorf("part %d has an empty batch", part)
 				}
 				return nil

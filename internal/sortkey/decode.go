@@ -73,7 +73,8 @@ func (d *Decoder) finish() {
 // addRow returns the new row, which is NULL so far.
 func (d *Decoder) addRow() int {
 	v := &d.vector
-	if v.Len++; kernel.Words(v.Len) > len(v.Valid) {
+	v.Len++
+	if kernel.Words(v.Len) > len(v.Valid) {
 		v.Valid, d.bits = append(v.Valid, 0), append(d.bits, 0)
 	}
 	return v.Len - 1

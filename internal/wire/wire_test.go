@@ -25,7 +25,8 @@ func TestFaultIsShared(t *testing.T) {
 	for _, garbled := range []string{"\x0a\x05x", "\x80", "\x00"} {
 		m := wire.Parse(wire.AppendBytes(nil, 1, garbled))
 		before := m.Err()
-		if m.Field(1).Field(1); before != nil || !errors.Is(m.Err(), wire.ErrGarbled) || wire.Parse([]byte(garbled)).Err() == nil {
+		m.Field(1).Field(1)
+		if before != nil || !errors.Is(m.Err(), wire.ErrGarbled) || wire.Parse([]byte(garbled)).Err() == nil {
 			t.Errorf("%q: got %v, and then %v, want nil and then ErrGarbled", garbled, before, m.Err())
 		}
 	}

@@ -74,7 +74,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 	if n == 0 && len(c.bad) > 0 {
 		return 0, c.takeBad()
 	}
-	if c.batch, c.ahead, c.data = c.ahead[:n], c.ahead[n:], c.Rows; n == 0 {
+	c.batch, c.ahead, c.data = c.ahead[:n], c.ahead[n:], c.Rows
+	if n == 0 {
 		return 0, c.Failure
 	}
 	return n, nil
@@ -93,7 +94,8 @@ func (c *chunk) findRegularRows() bool {
 		headerEnd = c.header[len(c.header)-1]
 	}
 	for last := width; ; last += width {
-		if last = nextOddEnd(g.text, ends, last, width, g.Delimiter, headerEnd); last >= len(ends) {
+		last = nextOddEnd(g.text, ends, last, width, g.Delimiter, headerEnd)
+		if last >= len(ends) {
 			break
 		} else if g.text[ends[last]] == g.Delimiter || c.header != nil && bytes.HasSuffix(g.text[:ends[last]], c.header) {
 			return false

@@ -46,19 +46,22 @@ func (c *column) prepare() error {
 	case *arrow.BooleanType:
 		c.read = readBool
 	case *arrow.Float64Type:
-		if c.read = c.readDouble; hasPoints {
+		c.read = c.readDouble
+		if hasPoints {
 			c.readUsual = c.usualDoubles
 		}
 	case *arrow.Float32Type:
 		c.read = c.readFloat
 	case *arrow.Decimal128Type:
-		if c.read = c.decimalReader(t); hasPoints && vector.KindOf(t) == vector.Int64 {
+		c.read = c.decimalReader(t)
+		if hasPoints && vector.KindOf(t) == vector.Int64 {
 			c.readUsual = textfile.UsualDecimals(t)
 		}
 	case *arrow.Date32Type:
 		c.read, c.readUsual = c.readDate, textfile.UsualDates
 	case *arrow.TimestampType:
-		if c.read = c.timestampReader(t); t.TimeZone == "" || c.isDeclared {
+		c.read = c.timestampReader(t)
+		if t.TimeZone == "" || c.isDeclared {
 			c.readUsual = textfile.UsualTimestamps(t.Unit)
 		}
 	case *arrow.Time32Type:
@@ -69,7 +72,8 @@ func (c *column) prepare() error {
 		if !arrow.IsInteger(t.ID()) {
 			return fmt.Errorf("CSV cannot be read as %s; declare it as text", format.TypeName(t))
 		}
-		if c.read = c.integerReader(); t.ID() == arrow.INT64 {
+		c.read = c.integerReader()
+		if t.ID() == arrow.INT64 {
 			c.readUsual = textfile.UsualIntegers
 		}
 	}

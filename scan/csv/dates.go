@@ -20,7 +20,8 @@ func readMoment(scratch *[]byte, text []byte, order scan.DateOrder) (m parse.Mom
 	}
 	if !ok {
 		var iso, rest []byte
-		if iso, rest, seen = isoDate((*scratch)[:0], text, order); seen.has(other) {
+		iso, rest, seen = isoDate((*scratch)[:0], text, order)
+		if seen.has(other) {
 			return m, seen
 		}
 		if len(rest) > 0 {
@@ -116,7 +117,8 @@ func isoClock(dst, text []byte) []byte {
 	if hour > 12 {
 		return append(dst, text...)
 	}
-	if hour %= 12; text[end]|0x20 == 'p' {
+	hour %= 12
+	if text[end]|0x20 == 'p' {
 		hour += 12
 	}
 	return append(strconv.AppendInt(dst, hour, 10), bytes.TrimSpace(text[n:end])...)

@@ -21,7 +21,8 @@ const (
 func (s *sniffer) findDialect() {
 	line, rest := cutLine(s.text[s.start:])
 	if len(line) == 5 && hasPrefix(line, "sep=") && line[4] < 128 { // Excel heeds such a line
-		if s.start = len(s.text) - len(rest); line[4] != s.options.QuoteInUse() {
+		s.start = len(s.text) - len(rest)
+		if line[4] != s.options.QuoteInUse() {
 			s.options.Delimiter = cmp.Or(s.options.Delimiter, line[4])
 		}
 	}

@@ -44,7 +44,8 @@ func (l *layout) examine(g *grid, rows []row, index int) (e evidence) {
 	for i := 0; i < len(rows) && e.stray == nil; i++ {
 		text, isQuoted := l.cell(g, rows[i], index)
 		e.hasAny = e.hasAny || isQuoted || len(text) > 0
-		if text = parse.Trim(text); len(text) == 0 {
+		text = parse.Trim(text)
+		if len(text) == 0 {
 			e.hasEmpty = e.hasEmpty || isQuoted
 		} else if e.hasBare = e.hasBare || !isQuoted; !e.addUsual(text) {
 			e.add(text)
@@ -89,7 +90,8 @@ func (e *evidence) add(text []byte) {
 		} else if seen == 0 || seen.has(ordered) {
 			_, seen = readMoment(&e.scratch, text, orders[way])
 		}
-		if e.moments[way] |= seen; e.twoWays == nil && seen.has(ordered) {
+		e.moments[way] |= seen
+		if e.twoWays == nil && seen.has(ordered) {
 			e.twoWays = text
 		}
 	}

@@ -24,7 +24,8 @@ func (c *chunk) goodAhead() int {
 // takeBad moves past the bad row that is next.
 func (c *chunk) takeBad() error {
 	bad := c.bad[0]
-	if c.bad, c.ahead = c.bad[1:], c.ahead[1:]; bad.err == nil {
+	c.bad, c.ahead = c.bad[1:], c.ahead[1:]
+	if bad.err == nil {
 		bad.err = c.faultAt(c.grid.start(bad.first), -1, c.ragged(&c.grid, bad.row))
 	}
 	return c.rowFault(bad)

@@ -51,7 +51,8 @@ func (g *grid) splitSlowly() {
 		} else {
 			end, ok = g.fieldEnd(g.text, end)
 		}
-		if g.malformed = !ok; !ok || end == len(g.text) {
+		g.malformed = !ok
+		if !ok || end == len(g.text) {
 			return
 		}
 		startsRow = g.text[end] != g.Delimiter

@@ -56,7 +56,8 @@ func read(r io.Reader, options scan.FileOptions, sizes sizes, workers int) (resu
 	}
 	all.Wait()
 	for _, part := range parts {
-		if result.rows = append(result.rows, part.rows...); part.err != nil {
+		result.rows = append(result.rows, part.rows...)
+		if part.err != nil {
 			return reading{err: part.err}
 		}
 	}

@@ -84,7 +84,8 @@ func (s *sniffer) checkBelowHeader(certain bool) {
 	if !options.KeepRepeatedHeaders && len(header) > 0 && (len(s.columns) > 1 || options.SkipRepeatedHeaders || s.clues().names > 0) {
 		s.header, s.skipsHeaders = bytes.Clone(header), options.SkipRepeatedHeaders
 		n := len(s.rows)
-		if s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return repeats(s.top.line(r), header) }); len(s.rows) < n && !s.skipsHeaders {
+		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return repeats(s.top.line(r), header) })
+		if len(s.rows) < n && !s.skipsHeaders {
 			s.doubts = append(s.doubts, errRepeated)
 		}
 	}

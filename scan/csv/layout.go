@@ -77,7 +77,8 @@ func (l *layout) ragged(g *grid, r row) error {
 // value returns where the value of the field text[start:end] lies. A NULL is empty
 // and not quoted. In a dump, what is empty or has escapes counts as quoted.
 func (l *layout) value(text []byte, start, end uint32) (_, _ uint32, isQuoted bool) {
-	if start, end, isQuoted = unquote(l.dialect.Dialect, text, start, end); isQuoted {
+	start, end, isQuoted = unquote(l.dialect.Dialect, text, start, end)
+	if isQuoted {
 		return start, end, true
 	}
 	for l.padded && start < end && text[start] == ' ' {
@@ -94,7 +95,8 @@ func (l *layout) value(text []byte, start, end uint32) (_, _ uint32, isQuoted bo
 // cell returns a value of a row in the sample.
 func (l *layout) cell(g *grid, r row, index int) (text []byte, isQuoted bool) {
 	start, end, isQuoted := l.value(g.text, uint32(g.start(r.first+index)), g.ends[r.first+index+1])
-	if text = g.text[start:end]; isQuoted && l.dialect.isEscaped(text) {
+	text = g.text[start:end]
+	if isQuoted && l.dialect.isEscaped(text) {
 		text = l.dialect.unescape(nil, text)
 	}
 	return text, isQuoted

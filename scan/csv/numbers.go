@@ -123,7 +123,8 @@ func significant(plain []byte) (digits []byte, n int) {
 func keepsDigits(value float64, written []byte) bool {
 	const longestTried = 40
 	written, n := significant(written)
-	if value = math.Abs(value); n == 0 || n <= parse.KeptDigits && isWellInRange(value) {
+	value = math.Abs(value)
+	if n == 0 || n <= parse.KeptDigits && isWellInRange(value) {
 		return true
 	}
 	if n > longestTried {

@@ -34,7 +34,8 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 	switch column.dataType.ID() {
 	case arrow.STRING:
 		v = c.strings(buffer, column.dataType, firsts, index)
-		if done = c.checkUTF8(v); twin != nil {
+		done = c.checkUTF8(v)
+		if twin != nil {
 			done = min(done, c.respell(twin, buffer, v))
 		}
 	case arrow.BINARY:
@@ -101,7 +102,8 @@ func (c *chunk) strings(buffer *vector.Buffer, t arrow.DataType, firsts []uint32
 	for row, start := range v.Starts {
 		end, isQuoted := v.Ends[row], false
 		if !plain {
-			if start, end, isQuoted = c.value(c.data, start, end); isQuoted && c.dialect.isEscaped(c.data[start:end]) {
+			start, end, isQuoted = c.value(c.data, start, end)
+			if isQuoted && c.dialect.isEscaped(c.data[start:end]) {
 				inside := c.data[start:end]
 				start, c.data = uint32(len(c.data)), c.dialect.unescape(c.data, inside)
 				end = uint32(len(c.data))

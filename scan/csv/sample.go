@@ -72,7 +72,8 @@ func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
 	var all, passed float64
 	for i := 0; i < len(rows) && all < 2*fewestRows; i++ {
 		if text := s.trimmed(rows[i], index); len(text) > 0 {
-			if all++; test(text) {
+			all++
+			if test(text) {
 				passed++
 			}
 		}

@@ -100,7 +100,8 @@ func (c *chunk) Cut(block []byte) {
 		if s.totalsRows != nil && c.Failure == nil {
 			rows, top := end, min(int(max(s.totalsRows.start-c.Offset, 0)), end) // which are totals
 			end, c.Failure = s.totalsRows.cut(text[top:rows], c.IsLast, s.notify)
-			if end += top; c.IsLast && end < rows {
+			end += top
+			if c.IsLast && end < rows {
 				text = text[:end]
 			}
 		}
@@ -126,7 +127,8 @@ func (c *chunk) lastRowEnd(text []byte) int {
 	} else if c.hasQuotes {
 		from = fieldStartAfter(c.dialect.Dialect, text, from)
 	}
-	if c.grid.split(text, from, c.effectiveDialect()); c.grid.breaks == 0 && from > 0 {
+	c.grid.split(text, from, c.effectiveDialect())
+	if c.grid.breaks == 0 && from > 0 {
 		c.grid.split(text, 0, c.effectiveDialect())
 	}
 	if c.grid.malformed {

@@ -29,7 +29,8 @@ func (s *sniffer) opening() (o opening) {
 			o.narrow++
 		}
 		counts[r.width]++
-		if o.rows = append(o.rows, r); len(o.rows) == openingRows {
+		o.rows = append(o.rows, r)
+		if len(o.rows) == openingRows {
 			break
 		}
 	}

@@ -203,7 +203,8 @@ func (t *twinColumn) misfit(text []byte) error {
 	case twin.ISO:
 		wanted = "a date"
 	case twin.Instant:
-		if wanted = "a timestamp with an offset"; seen.has(unzoned) {
+		wanted = "a timestamp with an offset"
+		if seen.has(unzoned) {
 			advice = declare("timestamptz") + " if it is in UTC"
 		}
 	}

@@ -99,7 +99,8 @@ func (l *layout) hasOnlyTwins(field int) bool {
 // inferQuietly is for such a column, which is text if its type is in doubt.
 func (s *sniffer) inferQuietly(field int) {
 	trial, c := *s, &s.columns[field]
-	if trial.inferColumn(field); trial.settle(c, &s.evidence[field]) != nil {
+	trial.inferColumn(field)
+	if trial.settle(c, &s.evidence[field]) != nil {
 		*c = column{name: c.name, dataType: arrow.BinaryTypes.String}
 	}
 }

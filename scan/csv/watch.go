@@ -31,7 +31,8 @@ func (l *layout) looksDumped(text []byte) (found bool) {
 	isBare := d.Delimiter == '\t' && (d.Escape == 0 || bytes.IndexByte(text, d.Quote) < 0)
 	for at := 0; l.watchesEscapes; at += 2 {
 		skip := bytes.IndexByte(text[at:], '\\')
-		if at += skip; skip < 0 || at+2 >= len(text) {
+		at += skip
+		if skip < 0 || at+2 >= len(text) {
 			break
 		}
 		switch next := text[at+1]; {

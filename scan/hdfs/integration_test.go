@@ -256,7 +256,8 @@ func (l *lake) testChange(t *testing.T) {
 			if when != "before" {
 				must(0, l.check(object, 1, blockSize))
 			}
-			if armed.Store(when == "during"); when != "during" {
+			armed.Store(when == "during")
+			if when != "during" {
 				change(name)
 			}
 			if n, err := object.ReadAt(make([]byte, blockSize), 3*blockSize); n != 0 || !errors.Is(err, scan.ErrChanged) {

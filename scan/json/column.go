@@ -191,7 +191,8 @@ func (c *column) scalars() (*vector.Vector, error) {
 	} else {
 		texts := c.inner.Spans(arrow.BinaryTypes.String, v.Len, c.chunk.Rows)
 		c.written(texts, s.takesStrings)
-		if s.readUsual(v, texts, c.left); bytes.Count(c.left, []byte{0}) == v.Len {
+		s.readUsual(v, texts, c.left)
+		if bytes.Count(c.left, []byte{0}) == v.Len {
 			return v, nil
 		}
 	}

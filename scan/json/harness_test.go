@@ -77,7 +77,8 @@ func (r *reading) add(chunk scan.Chunk, width int) error {
 		for row := 0; row < n && err == nil; row++ {
 			cells := make([]string, width)
 			for i, v := range columns {
-				if cells[i] = "null"; !v.IsNull(row) {
+				cells[i] = "null"
+				if !v.IsNull(row) {
 					cells[i] = string(format.JSON(v.Type)(nil, v, row))
 				}
 			}

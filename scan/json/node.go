@@ -51,7 +51,8 @@ type key struct {
 
 // key is for one that was not expected.
 func (n *node) key(written []byte) (k *key, isKnown bool) {
-	if k = n.keys[string(written)]; k != nil {
+	k = n.keys[string(written)]
+	if k != nil {
 		return k, true
 	}
 	k = &key{written: string(written)}

@@ -43,7 +43,8 @@ func scalarOf(f *jsontype.Field) scalar {
 	case *arrow.Date32Type:
 		s.readUsual, s.takesStrings = textfile.UsualDates, true
 	case *arrow.TimestampType:
-		if s.takesStrings = true; t.TimeZone == "" || s.isDeclared {
+		s.takesStrings = true
+		if t.TimeZone == "" || s.isDeclared {
 			s.readUsual = textfile.UsualTimestamps(t.Unit)
 		}
 	case *arrow.Time32Type, *arrow.Time64Type:

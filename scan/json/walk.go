@@ -115,7 +115,8 @@ func (w *walker) object(n *node, slot uint32, i int) (closer int, ok bool) {
 	for {
 		if expected != nil {
 			var isClosed bool
-			if i, expected, isClosed = w.usualMembers(expected, slot, i); isClosed {
+			i, expected, isClosed = w.usualMembers(expected, slot, i)
+			if isClosed {
 				return i, true
 			}
 		}

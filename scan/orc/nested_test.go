@@ -75,7 +75,8 @@ func TestNestedColumns(t *testing.T) {
 func TestAMemberNeedsNoSibling(t *testing.T) {
 	f := nestedFile(kindStruct, 3, streams{}.present(0xa0), streams{}, numbers(7, 8)).open(t)
 	got, err := readGroup(f, 0, f.(scan.MemberFile).Member(0, 1))
-	if must(t, err); fmt.Sprint(got) != "[7 <nil> 8]" {
+	must(t, err)
+	if fmt.Sprint(got) != "[7 <nil> 8]" {
 		t.Errorf("got %v, want [7 <nil> 8]", got)
 	}
 }

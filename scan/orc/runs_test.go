@@ -271,7 +271,8 @@ func TestBitRunsUnderReadsSkipsAndSeeks(t *testing.T) {
 		for range 30 {
 			starts = append(starts, [2]int{len(data), len(packed)})
 			control := int8(random.IntN(256))
-			if data = append(data, byte(control)); control >= 0 {
+			data = append(data, byte(control))
+			if control >= 0 {
 				data = append(data, byte(random.IntN(256)))
 				packed = append(packed, bytes.Repeat(data[len(data)-1:], int(control)+minRepeat)...)
 			}

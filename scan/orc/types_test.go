@@ -120,7 +120,8 @@ func TestPartsOfOneStripeShareADictionary(t *testing.T) {
 		must(t, err)
 		v, err := c.Read(int64(row), 1, nil)
 		must(t, err)
-		if ids = append(ids, v.Dict.ID); v.Dict.Rows != 3 || v.Dict.Values.Len != 2-group {
+		ids = append(ids, v.Dict.ID)
+		if v.Dict.Rows != 3 || v.Dict.Values.Len != 2-group {
 			t.Errorf("stripe %d: the dictionary has %d entries for %d rows", group, v.Dict.Values.Len, v.Dict.Rows)
 		}
 	}

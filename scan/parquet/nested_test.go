@@ -39,7 +39,8 @@ func readJSON(c scan.Column, row, n int, pick func(row int) bool) (rows []string
 			}
 		}
 		picked = new(vector.Selection)
-		if picked.Reset(chosen, n); picked.Count == 0 {
+		picked.Reset(chosen, n)
+		if picked.Count == 0 {
 			return nil, nil
 		}
 	}
@@ -49,7 +50,8 @@ func readJSON(c scan.Column, row, n int, pick func(row int) bool) (rows []string
 	}
 	v = check(v.Clone())
 	for row := range v.Len {
-		if rows = append(rows, "null"); !v.IsNull(row) {
+		rows = append(rows, "null")
+		if !v.IsNull(row) {
 			rows[row] = string(text.JSON(v.Type)(nil, v, row))
 		}
 	}
@@ -178,7 +180,8 @@ func TestLargeLists(t *testing.T) {
 	data := write(t, rows, pq.DataPageVersion(2))
 	source := &counter{ReaderAt: bytes.NewReader(data)}
 	c := check(check(Format.Open(source, int64(len(data)), scan.FileOptions{})).OpenColumn(0, 0, nil))
-	if check(c.Read(990, 1, nil)); source.bytes > len(data)/10 {
+	check(c.Read(990, 1, nil))
+	if source.bytes > len(data)/10 {
 		t.Errorf("read %d of %d bytes for one row", source.bytes, len(data))
 	}
 	c = check(check(openBytes(write(t, rows, pq.PageBufferSize(1<<26)))).OpenColumn(0, 0, nil))

@@ -112,7 +112,8 @@ func readRandomly(r *rand.Rand, c scan.Column, rows []sample, column int) error 
 			bits.Set(r.IntN(n))
 		}
 		picked := new(vector.Selection)
-		if picked.Reset(bits, n); density > 12 {
+		picked.Reset(bits, n)
+		if density > 12 {
 			bits.SetRange(0, n)
 			picked = nil
 		}
@@ -164,7 +165,8 @@ func readAll(data []byte) error {
 	}
 	for group, g := range f.Groups() {
 		for column, field := range f.Schema().Fields() {
-			if f.Bounds(group, column); vector.KindOf(field.Type) == vector.Unsupported {
+			f.Bounds(group, column)
+			if vector.KindOf(field.Type) == vector.Unsupported {
 				continue
 			}
 			c, err := f.OpenColumn(group, column, nil)
@@ -197,7 +199,8 @@ func TestDamageIsReported(t *testing.T) {
 		"encrypted Parquet is not": func(data []byte) { copy(data[len(data)-4:], encryptedMagic) },
 	} {
 		data := bytes.Clone(intact)
-		if damage(data); !strings.Contains(fmt.Sprint(readAll(data)), want) {
+		damage(data)
+		if !strings.Contains(fmt.Sprint(readAll(data)), want) {
 			t.Errorf("got %v, want an error with %q", readAll(data), want)
 		}
 	}

@@ -67,7 +67,8 @@ func TestRunsOfBitsOfEveryLength(t *testing.T) {
 			t.Fatal(err)
 		}
 		for row, bit := range want {
-			if ones += int(bit); got.Get(row) != (bit == 1) {
+			ones += int(bit)
+			if got.Get(row) != (bit == 1) {
 				t.Fatalf("bit %d of %x is wrong", row, data)
 			}
 		}

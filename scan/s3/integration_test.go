@@ -60,7 +60,8 @@ func testNames(t *testing.T, server *s3test.Server, _ []byte) {
 	for _, entry := range must(store.List(t.Context(), root+"t")) {
 		listed = append(listed, fmt.Sprint(strings.TrimPrefix(entry.Path, root), " ", entry.IsFolder))
 	}
-	if slices.Sort(listed); !slices.Equal(listed, []string{"t/_SUCCESS false", "t/empty true", "t/k=a+b %2F é&?# true"}) {
+	slices.Sort(listed)
+	if !slices.Equal(listed, []string{"t/_SUCCESS false", "t/empty true", "t/k=a+b %2F é&?# true"}) {
 		t.Errorf("listed %q", listed)
 	}
 	files := must(store.List(t.Context(), root+strings.TrimSuffix(odd, "/part 0")))
@@ -98,7 +99,8 @@ type cutter struct {
 
 func (c *cutter) Write(data []byte) (int, error) {
 	n, err := c.ResponseWriter.Write(data[:min(len(data), c.left)])
-	if c.left -= n; n < len(data) {
+	c.left -= n
+	if n < len(data) {
 		_ = http.NewResponseController(c.ResponseWriter).Flush()
 		panic(http.ErrAbortHandler)
 	}

@@ -205,7 +205,8 @@ func (s *Store) Open(ctx context.Context, file scan.Entry) (scan.Object, error) 
 func (l *location) get(ctx context.Context, file *scan.Entry, offset, length int64) (body io.ReadCloser, err error) {
 	var options minio.GetObjectOptions
 	span := fmt.Sprintf("%d-%d", offset, offset+length-1)
-	if options.Set("Range", "bytes="+span); file.Version != "" {
+	options.Set("Range", "bytes="+span)
+	if file.Version != "" {
 		options.Set("If-Match", `"`+file.Version+`"`)
 	}
 	var info minio.ObjectInfo

@@ -125,7 +125,8 @@ func TestKillAtAnyMomentLosesAndDoublesNothingAndASecondProcessIsRefused(t *test
 		must(t, errors.Join(err, child.Start()))
 		printed := bufio.NewScanner(pipe)
 		for killed := false; printed.Scan(); killed = true {
-			if lines = append(lines, printed.Text()); killed {
+			lines = append(lines, printed.Text())
+			if killed {
 				continue
 			}
 			if round == 0 {

@@ -57,7 +57,8 @@ func twoCopies(t trial) {
 	for i := range reports {
 		copies.Go(func() { reports[i], _ = t.try(query, with{RowsPerSecond: 5 * rows}) })
 	}
-	if copies.Wait(); reports[0].AlreadyLoaded == reports[1].AlreadyLoaded || reports[0].Fault != nil || reports[1].Fault != nil {
+	copies.Wait()
+	if reports[0].AlreadyLoaded == reports[1].AlreadyLoaded || reports[0].Fault != nil || reports[1].Fault != nil {
 		t.Errorf("got %+v, want no fault, and just one already loaded", reports)
 	}
 	t.wantNumbers(rows, 1)
@@ -67,7 +68,8 @@ func twoCopies(t trial) {
 			reports[i], _ = t.try(query, with{RowsPerSecond: 5 * rows, Mode: bridge.Replace, NoProgress: true})
 		})
 	}
-	if copies.Wait(); reports[0].Fault != nil || reports[1].Fault != nil {
+	copies.Wait()
+	if reports[0].Fault != nil || reports[1].Fault != nil {
 		t.Errorf("got %+v, want no fault", reports)
 	}
 	t.wantNumbers(rows, 1)
@@ -80,7 +82,8 @@ func chunks(t trial) {
 	token := ""
 	for i := range 5 {
 		r := t.load(rows/5, all(t.folder), with{Limit: rows / 5, Token: token}, sluice.Threads(1+i%3))
-		if token = r.Token; (token == "") != (i == 4) || r.RowsRead != r.RowsSkipped+r.RowsLoaded || i == 4 && r.RowsRead != rows/4 {
+		token = r.Token
+		if (token == "") != (i == 4) || r.RowsRead != r.RowsSkipped+r.RowsLoaded || i == 4 && r.RowsRead != rows/4 {
 			t.Fatalf("chunk %d: got %+v, want counts that add up, and a token until the last", i, r)
 		}
 		t.wantNumbers((i+1)*rows/5, 1)

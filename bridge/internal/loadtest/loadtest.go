@@ -107,7 +107,8 @@ func (t trial) interrupt(query string, to bridge.Destination) bridge.Report {
 		}
 	}
 	report, err := sluice.Load(ctx, query, t.complete(to))
-	if fixture.WantError(t, err, "context canceled"); report.RowsLoaded == 0 || report.Token == "" {
+	fixture.WantError(t, err, "context canceled")
+	if report.RowsLoaded == 0 || report.Token == "" {
 		t.Fatalf("got %+v, want some rows loaded and a token", report)
 	}
 	return report

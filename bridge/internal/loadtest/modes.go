@@ -105,7 +105,8 @@ func badRows(t trial) {
 		text := string(fixture.Must(os.ReadFile(to.Rejects)))
 		start, _, _ := strings.Cut(strings.Split(text, "\n")[1], `"row"`)
 		t.write("rejects", text+start+`"row":5000,"reason":"stale"}`+"\n{}\n"+start)
-		if r = fixture.Must(t.try(query, to, columns)); r.RowsRead != r.RowsFiltered+r.RowsSkipped+r.RowsLoaded+r.RowsRejected {
+		r = fixture.Must(t.try(query, to, columns))
+		if r.RowsRead != r.RowsFiltered+r.RowsSkipped+r.RowsLoaded+r.RowsRejected {
 			t.Errorf("got %+v, want counts that add up", r)
 		}
 	}
@@ -132,7 +133,8 @@ func badRowsOfGroups(t trial) {
 	to.MaxRejects = 4
 	t.load(0, query, to, columns)
 	t.load(2, query, to, columns, sluice.Threads(1))
-	if t.Want(t, "SELECT sum(total) FROM t", "996"); len(t.rejects(to.Rejects)) != 4 {
+	t.Want(t, "SELECT sum(total) FROM t", "996")
+	if len(t.rejects(to.Rejects)) != 4 {
 		t.Errorf("got %+v, want 4 rejects", t.rejects(to.Rejects))
 	}
 }

@@ -28,7 +28,8 @@ func finishedJob(t trial) {
 		t.Errorf("got %+v, want a complete load in several packets", r)
 	}
 	respelled := "select\n * from '" + t.folder + "/' AS f where f.K >= 0;"
-	if r = t.load(0, respelled, with{}); !r.AlreadyLoaded || r.JobLoaded != rows || r.RowsRead != 0 {
+	r = t.load(0, respelled, with{})
+	if !r.AlreadyLoaded || r.JobLoaded != rows || r.RowsRead != 0 {
 		t.Errorf("got %+v, want nothing read", r)
 	}
 	t.load(rows, query, with{Again: true}, sluice.Params(0))

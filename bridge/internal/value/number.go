@@ -132,7 +132,8 @@ func (n Number) Trim(scale int) (trimmed Number, ok bool) {
 
 // Below reports whether the magnitude is less than 10^power.
 func (n Number) Below(power int) bool {
-	if power += n.Scale; power > vector.MaxDecimal {
+	power += n.Scale
+	if power > vector.MaxDecimal {
 		return true
 	}
 	limit := decimal128.GetScaleMultiplier(max(power, 0))
@@ -190,7 +191,8 @@ func Float(v *vector.Vector, row, size int) (f float64, ok bool) {
 	case vector.Float32:
 		return float64(vector.Values[float32](v)[row]), true
 	case vector.Float64:
-		if f = vector.Values[float64](v)[row]; size == 64 || f != f || float64(float32(f)) == f {
+		f = vector.Values[float64](v)[row]
+		if size == 64 || f != f || float64(float32(f)) == f {
 			return f, true
 		}
 	}

@@ -107,7 +107,8 @@ func KeepsNumbers(json []byte) bool {
 			}
 		case c == '-' || c-'0' < 10:
 			number := json[i : len(json)-len(bytes.TrimLeft(json[i:], "+-.0123456789eE"))]
-			if i += len(number) - 1; (len(number) > 15 || bytes.ContainsAny(number, "eE")) && !isWhole(mem.String(number)) {
+			i += len(number) - 1
+			if (len(number) > 15 || bytes.ContainsAny(number, "eE")) && !isWhole(mem.String(number)) {
 				if _, ok := ParseFloat(number, 64); !ok {
 					return false
 				}

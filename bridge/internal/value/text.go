@@ -90,7 +90,8 @@ func (c *TextChecker) firstInvalidInside(v *vector.Vector) (first int) {
 		if err != nil { // no output can take them either
 			return -1
 		}
-		if first = c.children[0].FirstInvalid(lists.Children[0]); first >= 0 {
+		first = c.children[0].FirstInvalid(lists.Children[0])
+		if first >= 0 {
 			first, _ = slices.BinarySearch(lists.Ends, uint32(first+1))
 		}
 		return first

@@ -57,7 +57,8 @@ func hashKeys() {
 	}
 	take := func(words int) {
 		factor := other
-		if XORQ(key, RDX); words == 2 {
+		XORQ(key, RDX)
+		if words == 2 {
 			factor = GP64()
 			MOVQ(key.Offset(8), factor)
 			XORQ(other, factor)

@@ -73,7 +73,8 @@ func (w keyWidth) compare(a, b Register) {
 			x = XMM()
 		}
 		VMOVDQU(a, x)
-		if VPXOR(b, x, x); !first {
+		VPXOR(b, x, x)
+		if !first {
 			VPOR(x, all, all)
 		}
 		first = false

@@ -20,7 +20,8 @@ import (
 var families = map[string]func(){}
 
 func main() {
-	if flag.Parse(); flag.NArg() == 1 {
+	flag.Parse()
+	if flag.NArg() == 1 {
 		build.ConstraintExpr("!purego")
 		families[flag.Arg(0)]()
 		build.Generate()

@@ -339,7 +339,8 @@ func (l *moveList) runFromMemory(width int) {
 			VMOVDQU64(moved, Mem{Base: l.out, Disp: offset}.Idx(to, 1))
 		}
 		MOVWLZX(l.to.Idx(i, 2).Offset(2*j), to.As32())
-		if move(0); width > 32 {
+		move(0)
+		if width > 32 {
 			size, long, back := GP32(), newLabel("long"), newLabel("back")
 			MOVWLZX(l.to.Idx(i, 2).Offset(2*j+2), size)
 			SUBL(to.As32(), size)

@@ -50,7 +50,8 @@ func concatenate() {
 			JGE(LabelRef(stop))
 			from, end, next := GP64(), GP64(), GP64()
 			MOVL(starts.Idx(i, 4).Offset(4*ahead), from.As32())
-			if PREFETCHT0(src.Idx(from, 1)); step == 64 {
+			PREFETCHT0(src.Idx(from, 1))
+			if step == 64 {
 				PREFETCHT0(src.Idx(from, 1).Offset(63))
 			}
 			MOVL(starts.Idx(i, 4), from.As32())

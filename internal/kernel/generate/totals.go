@@ -37,12 +37,14 @@ func totals(s shape, groups int) {
 	value := wideSplat(1, 8)
 	done := eachBlock(length("ids"), 8, func(i Register) {
 		id := ZMM()
-		if VPMOVZXDQ(ids.Idx(i, 4), id); s.size > 0 {
+		VPMOVZXDQ(ids.Idx(i, 4), id)
+		if s.size > 0 {
 			bySize(s.size, nil, nil, VPMOVSXDQ, VMOVDQU64)(values.Idx(i, uint8(s.size)), value)
 		}
 		for group, sum := range sums {
 			rows := K()
-			if VPCMPEQQ(names[group], id, rows); s.class == 'f' {
+			VPCMPEQQ(names[group], id, rows)
+			if s.class == 'f' {
 				VADDPD(value, sum, rows, sum)
 			} else {
 				VPADDQ(value, sum, rows, sum)

@@ -122,7 +122,8 @@ type pieceCursor struct {
 }
 
 func (c *pieceCursor) Claim(context.Context) (part int, ok bool, err error) {
-	if part = int(c.claimed.Add(1) - 1); part >= len(c.pieces.list) {
+	part = int(c.claimed.Add(1) - 1)
+	if part >= len(c.pieces.list) {
 		return 0, false, nil
 	}
 	piece := c.pieces.list[part]

@@ -135,7 +135,8 @@ func (r *pieceReader) next(table int) ([]byte, error) {
 			}
 			r.close()
 		default:
-			if r.chain.add(r.frame); kind == uint64(table) {
+			r.chain.add(r.frame)
+			if kind == uint64(table) {
 				return rest, nil
 			}
 		}

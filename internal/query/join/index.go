@@ -60,7 +60,8 @@ func (t *table) newIndex(ctx context.Context, keys int, included vector.Bitmap, 
 	for _, bound := range t.Bounds {
 		included = intersect(included, t.rows.Columns[bound.Build].Valid)
 	}
-	if x.isEmpty = t.rows.Len == 0 || included != nil && included.Count() == 0; x.isEmpty {
+	x.isEmpty = t.rows.Len == 0 || included != nil && included.Count() == 0
+	if x.isEmpty {
 		return x, nil
 	}
 	if keys == 1 && !t.NullsEqual[0] && t.Method != Hashed {

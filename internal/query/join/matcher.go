@@ -70,7 +70,8 @@ func (m *matcher) start(batch *vector.Batch, skip vector.Bitmap) {
 		m.least[i] = m.ranges.scales[i].words(m.least[i], v, &m.scaling)
 		if bound.Strict {
 			for row, word := range m.least[i] {
-				if m.least[i][row]++; word == math.MaxUint64 {
+				m.least[i][row]++
+				if word == math.MaxUint64 {
 					m.ids[row] = absent
 				}
 			}
@@ -110,7 +111,8 @@ func (m *matcher) take(dst []uint32, row int, s *span, n int) []uint32 {
 	sieves := m.ranges != nil && len(m.ranges.tree) > 0
 	for ; n > 0 && s.from < s.to; n-- {
 		if sieves {
-			if s.from = m.ranges.next(s.from, s.to, m.least[1][row]); s.from == s.to {
+			s.from = m.ranges.next(s.from, s.to, m.least[1][row])
+			if s.from == s.to {
 				break
 			}
 		}

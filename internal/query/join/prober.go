@@ -78,7 +78,8 @@ func (p *prober) joinFirst(ctx context.Context) (*vector.Batch, error) {
 		return nil, err
 	}
 	p.hits = presence(p.hits, rows)
-	if p.found.Reset(p.hits, batch.Len); p.found.Count < batch.Len && (p.Pairs || p.marks != nil) {
+	p.found.Reset(p.hits, batch.Len)
+	if p.found.Count < batch.Len && (p.Pairs || p.marks != nil) {
 		p.buildRows = mem.Resize(p.buildRows, p.found.Count)
 		batches.Pick(p.buildRows, rows, &p.found)
 		rows = p.buildRows
@@ -167,7 +168,8 @@ func (p *prober) listCandidates() {
 			continue
 		}
 		if !p.isBegun {
-			if p.span = m.spanOf(p.row); marksKeys && p.isMarked(m.rows[p.span.to-1]) {
+			p.span = m.spanOf(p.row)
+			if marksKeys && p.isMarked(m.rows[p.span.to-1]) {
 				continue
 			}
 			if sorts {
@@ -184,7 +186,8 @@ func (p *prober) listCandidates() {
 		}
 		m.pairs.extend(p.row)
 		room -= max(len(m.pairs.build)-before, 1)
-		if p.isBegun = p.span.from < p.span.to || p.given < len(p.sorted); p.isBegun {
+		p.isBegun = p.span.from < p.span.to || p.given < len(p.sorted)
+		if p.isBegun {
 			return
 		}
 	}

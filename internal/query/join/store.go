@@ -71,7 +71,8 @@ func (s *store) reserve(batch *vector.Batch) bool {
 		if c.strings != nil && c.strings.Len() > 0 { // as it would be without its codes
 			size += s.rows * (c.strings.Size() / c.strings.Len()) / 2
 		}
-		if bytes += size; size+more > mostBytes {
+		bytes += size
+		if size+more > mostBytes {
 			return false
 		}
 	}

@@ -80,7 +80,8 @@ func findUnknown(ctx context.Context, path string, listed []scan.Entry, known []
 	listing.Recognize(known)
 	unknown, err := make([]bool, len(listed)), errNoneKnown
 	for i, f := range listing.Files {
-		if unknown[i] = f.Sum == ""; !unknown[i] {
+		unknown[i] = f.Sum == ""
+		if !unknown[i] {
 			err = nil
 		}
 	}

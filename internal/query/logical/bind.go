@@ -94,7 +94,8 @@ func (b *binder) query(s *sql.Query, parent *scope, isRoot bool) (relation, erro
 	}
 	n, err := b.bindBlock(q, from.node)
 	if errors.As(err, new(*sql.Error)) && len(b.twins) > 0 { // it may count on the types of the table that it fills
-		if q, _ = b.resolve(s, from.scope); q != nil && b.computeWithTwins(q, from.scope) {
+		q, _ = b.resolve(s, from.scope)
+		if q != nil && b.computeWithTwins(q, from.scope) {
 			q.isRoot = isRoot
 			n, err = b.bindBlock(q, from.node)
 		}

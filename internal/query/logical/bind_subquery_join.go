@@ -93,7 +93,8 @@ func (j *joiner) keyOfIn(next *Join, call, y *sql.Expr) (*Join, error) {
 		next.Left, x = &p.Project, column.Ref()
 	}
 	next.In, next.Condition = true, operation(call, "=", x, y)
-	if next = LiftKeys(next, &j.nextID); next.Condition != nil {
+	next = LiftKeys(next, &j.nextID)
+	if next.Condition != nil {
 		return nil, call.Errorf("IN cannot look for a value of type %s in this subquery; use EXISTS", format.TypeName(t))
 	}
 	return next, nil

@@ -74,7 +74,8 @@ func (b *binder) computeWithTwins(q *block, in *scope) (found bool) {
 			return column
 		})
 	}
-	if q.rewrite(replace); q.where != nil {
+	q.rewrite(replace)
+	if q.where != nil {
 		q.where = replace(q.where)
 	}
 	return found

@@ -113,7 +113,8 @@ func (b *binder) unnestTable(left relation, t *sql.Unnest, alias *sql.Aliased, o
 	if _, err := u.item(call, sql.UnnestName); err != nil {
 		return left, err
 	}
-	if u.node.Outer = outer; outer {
+	u.node.Outer = outer
+	if outer {
 		words = append(words, "outer")
 	}
 	if t.Ordinality {

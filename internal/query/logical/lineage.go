@@ -166,7 +166,8 @@ func (d descent) names(from sql.Table, column *sql.Expr) []string {
 			below = d.names(t.Table, beforeRenaming(t.Table, t.Columns, column.Name))
 		}
 	case *sql.Join:
-		if below = d.names(t.Left, column); below == nil {
+		below = d.names(t.Left, column)
+		if below == nil {
 			below = d.names(t.Right, column)
 		}
 	case *sql.Subquery:

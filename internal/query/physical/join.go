@@ -45,7 +45,8 @@ func (r *Run) join(n *logical.Join) (_ vector.Stream, err error) {
 		spec.NullsEqual = append(spec.NullsEqual, key.NullsEqual)
 	}
 	spec.Bounds = joinBounds(n, probe, build)
-	if spec.Filter = r.planRuntimeFilter(spec, probe); spec.Filter != nil {
+	spec.Filter = r.planRuntimeFilter(spec, probe)
+	if spec.Filter != nil {
 		defer r.dropRuntimeFilter(spec.Filter)
 	}
 	for _, side := range []*joinSide{left, right} {

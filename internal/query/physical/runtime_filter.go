@@ -25,7 +25,8 @@ func (r *Run) planRuntimeFilter(spec join.Spec, probe *joinSide) *join.Filter {
 		return nil
 	}
 	filter, before := new(join.Filter), len(r.runtimeFilters)
-	if r.pushFilter(filter, probe.node, probe.keys); len(r.runtimeFilters) == before {
+	r.pushFilter(filter, probe.node, probe.keys)
+	if len(r.runtimeFilters) == before {
 		return nil
 	}
 	return filter
@@ -55,7 +56,8 @@ func (r *Run) pushFilter(filter *join.Filter, n logical.Node, keys []logical.Col
 		sources := make([]logical.ColumnID, len(keys))
 		for i, key := range keys {
 			var isColumn bool
-			if sources[i], isColumn = n.Source(key); !isColumn {
+			sources[i], isColumn = n.Source(key)
+			if !isColumn {
 				return
 			}
 		}

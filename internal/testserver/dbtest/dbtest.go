@@ -49,7 +49,8 @@ func (d Database) Query(t testing.TB, query string) string {
 		}
 		must(t, rows.Scan(places...))
 		for i, place := range places {
-			if cells[i] = "NULL"; place.(*sql.NullString).Valid {
+			cells[i] = "NULL"
+			if place.(*sql.NullString).Valid {
 				cells[i] = place.(*sql.NullString).String
 			}
 		}

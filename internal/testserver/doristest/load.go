@@ -177,7 +177,8 @@ func (c *Cluster) finish(label, state string, rows []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.labels = slices.DeleteFunc(c.labels, func(txn transaction) bool { return txn.label == label })
-	if c.labels = append(c.labels, transaction{label, state, rows}); state == "VISIBLE" || state == "COMMITTED" {
+	c.labels = append(c.labels, transaction{label, state, rows})
+	if state == "VISIBLE" || state == "COMMITTED" {
 		c.rows = append(c.rows, rows...)
 	}
 }

@@ -175,7 +175,8 @@ func (c *Cluster) End(commit bool) {
 	defer c.mu.Unlock()
 	for i := range c.labels {
 		if txn := &c.labels[i]; txn.state == "PREPARE" || txn.state == "PRECOMMITTED" {
-			if txn.state = "ABORTED"; commit {
+			txn.state = "ABORTED"
+			if commit {
 				txn.state, c.rows = "VISIBLE", append(c.rows, txn.rows...)
 			}
 		}

@@ -49,7 +49,8 @@ func (p *partition) bulkLoad(request, attachment []byte, cheapOrder bool) builde
 		if p.OnDisk {
 			panic(crash("an index part for a disk table"))
 		}
-		if p.expires = false; !p.takesPart(part) || p.Indexes[0].Clustered || !p.insertIndex(request, cheapOrder) {
+		p.expires = false
+		if !p.takesPart(part) || p.Indexes[0].Clustered || !p.insertIndex(request, cheapOrder) {
 			return refuse(127, "bulk load to table failed")
 		}
 	}
@@ -63,7 +64,8 @@ func (p *partition) bulkLoad(request, attachment []byte, cheapOrder bool) builde
 }
 
 func (p *partition) open() {
-	if p.load = (&load{firstBlock: len(p.rows), firstEntry: len(p.leader)}); len(p.replica) > 0 || len(p.leader) > 0 {
+	p.load = (&load{firstBlock: len(p.rows), firstEntry: len(p.leader)})
+	if len(p.replica) > 0 || len(p.leader) > 0 {
 		p.complain("BulkLoad into a partition that is not empty")
 	}
 	if p.Snappy {
@@ -122,7 +124,8 @@ func (p *partition) writeBinlog(request []byte, blocks int) {
 			}
 		}
 		if block != uint64(expected) {
-			if p.complain("the binlog names block %d for row %d", block, expected); block >= uint64(len(l.replayed)) {
+			p.complain("the binlog names block %d for row %d", block, expected)
+			if block >= uint64(len(l.replayed)) {
 				return
 			}
 		}

@@ -80,7 +80,8 @@ func (c *Cluster) Inject(choose func(Call) Fault) {
 func (c *Cluster) faultFor(call Call) Fault {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.calls[call.Method]++; c.inject == nil {
+	c.calls[call.Method]++
+	if c.inject == nil {
 		return Fault{}
 	}
 	return c.inject(call)

@@ -58,7 +58,8 @@ func (p *partition) replay(block int, dimensions []dimension, time int64) {
 		if index.Deleted {
 			continue
 		}
-		if p.scratch = p.key(p.scratch[:0], p.cells, number); PartitionOf(p.scratch, p.Partitions) != p.id {
+		p.scratch = p.key(p.scratch[:0], p.cells, number)
+		if PartitionOf(p.scratch, p.Partitions) != p.id {
 			continue
 		}
 		at := slices.IndexFunc(dimensions, func(d dimension) bool { return d.index == number })
@@ -89,7 +90,8 @@ func (p *partition) put(request []byte) builder {
 	for r := read(request, shape); r.next(); {
 		if r.field == 6 {
 			key, _, index := readPair(r.bytes, "bn")
-			if dimensions = append(dimensions, dimension{key, int(index)}); len(key) == 0 || index >= uint64(len(p.Indexes)) {
+			dimensions = append(dimensions, dimension{key, int(index)})
+			if len(key) == 0 || index >= uint64(len(p.Indexes)) {
 				p.complain("Put has a bad dimension")
 				return answer(115, "invalid dimension parameter")
 			}

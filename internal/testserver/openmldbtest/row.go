@@ -18,7 +18,8 @@ func (t *table) cells(dst [][]byte, row []byte) [][]byte {
 		width++
 	}
 	for _, w := range t.widths {
-		if addresses += w; w == 0 {
+		addresses += w
+		if w == 0 {
 			strings++
 		}
 	}
@@ -37,7 +38,8 @@ func (t *table) cells(dst [][]byte, row []byte) [][]byte {
 	dst, nth := dst[:0], 0
 	for i, w := range t.widths {
 		cell, isNull := row[at:at+w], row[6+i/8]>>(i%8)&1 == 1
-		if at += w; w == 0 {
+		at += w
+		if w == 0 {
 			need(address(nth) == end || isNull && nth == 0 && address(nth) == 0, "a string is not where the one before ends")
 			nth++
 			need(end <= address(nth) && address(nth) <= len(row), "a string lies outside its row")

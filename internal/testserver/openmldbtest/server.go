@@ -113,7 +113,8 @@ func (c *Cluster) dispatch(server int, service, method string, request, attachme
 		server != nameServer && strings.TrimPrefix(service, "openmldb.api.") != "TabletServer":
 		return nil, Fault{Code: 1001}
 	case server == nameServer && method == "ShowTable":
-		if fault = c.faultFor(Call{Method: method}); fault.Code != 0 {
+		fault = c.faultFor(Call{Method: method})
+		if fault.Code != 0 {
 			return fields().number(2, fault.Code).text(3, "injected"), fault
 		}
 		return c.showTable(readFlat(request, "bbn")), fault
@@ -128,7 +129,8 @@ func (c *Cluster) dispatch(server int, service, method string, request, attachme
 	case "BulkLoad":
 		call.Part, call.IsIndex, call.IsEOF = int(f.numbers[3]), f.counts[6] > 0, f.numbers[7] != 0
 	}
-	if fault = c.faultFor(call); fault.Applied || fault.Code == 0 && !fault.HangUp && !fault.Silent {
+	fault = c.faultFor(call)
+	if fault.Applied || fault.Code == 0 && !fault.HangUp && !fault.Silent {
 		var crashed bool
 		reply, crashed = c.handle(server, id, call, request, attachment, fault.NoBinlog)
 		fault.HangUp = fault.HangUp || crashed
@@ -164,7 +166,8 @@ func (c *Cluster) handle(tablet, id int, call Call, request, attachment []byte, 
 		return answer(100, "table does not exist"), false
 	}
 	if !p.mu.TryLock() {
-		if p.mu.Lock(); call.Method == "BulkLoad" {
+		p.mu.Lock()
+		if call.Method == "BulkLoad" {
 			p.complain("requests overlap, which can drop a part's binlog")
 		}
 	}
@@ -201,7 +204,8 @@ func (c *Cluster) handle(tablet, id int, call Call, request, attachment []byte, 
 		if isAggregated {
 			p.complain("BulkLoad into a table that is pre-aggregated")
 		}
-		if reply = p.bulkLoad(request, attachment, !c.options.Lenient); noBinlog {
+		reply = p.bulkLoad(request, attachment, !c.options.Lenient)
+		if noBinlog {
 			p.binlog = binlog
 		}
 	}

@@ -64,7 +64,8 @@ func Start(t testing.TB) *Server {
 		t.Fatalf("SeaweedFS is not installed: %v", err)
 	}
 	t.Cleanup(func() {
-		if _, _ = weed.Process.Kill(), weed.Wait(); t.Failed() {
+		_, _ = weed.Process.Kill(), weed.Wait()
+		if t.Failed() {
 			logged, _ := os.ReadFile(logPath)
 			t.Logf("the end of the server's log:\n%s", logged[max(len(logged)-4000, 0):])
 		}

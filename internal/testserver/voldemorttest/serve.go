@@ -230,7 +230,8 @@ func (c *connection) put(store Store, key string, v Version, byTime bool) {
 		old := data[key]
 		data[key] = resolve(old, v, byTime)
 		c.node.undo = append(c.node.undo, func() {
-			if data[key] = old; old == nil {
+			data[key] = old
+			if old == nil {
 				delete(data, key)
 			}
 		})

@@ -70,7 +70,8 @@ func (c *Cluster) replicas(store Store, key string) (chosen []*node) {
 		if slices.Contains(chosen, n) {
 			continue
 		} else if room != nil {
-			if room[n.Zone]--; room[n.Zone] < 0 {
+			room[n.Zone]--
+			if room[n.Zone] < 0 {
 				continue
 			}
 		}

@@ -62,7 +62,8 @@ type reader struct {
 }
 
 func (r *reader) take(n int) (taken string) {
-	if r.failed = r.failed || n > len(r.rest); !r.failed {
+	r.failed = r.failed || n > len(r.rest)
+	if !r.failed {
 		taken, r.rest = r.rest[:n], r.rest[n:]
 	}
 	return taken

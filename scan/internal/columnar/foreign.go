@@ -54,7 +54,8 @@ func Spell(t *format.ForeignType, n int, stored func(row int) []byte) (texts []b
 		if len(value) > longest {
 			return nil, nil, fmt.Errorf("a value is too large for the column's type, %s", t)
 		}
-		if texts = t.Spell(texts, value); len(texts) > math.MaxInt32 {
+		texts = t.Spell(texts, value)
+		if len(texts) > math.MaxInt32 {
 			return nil, nil, vector.ErrTooLarge
 		}
 		offsets[row+1] = uint32(len(texts))

@@ -38,7 +38,8 @@ func frugally(t *testing.T, read func()) {
 	metrics.Read(sample)
 	before := sample[0].Value.Uint64()
 	read()
-	if metrics.Read(sample); sample[0].Value.Uint64()-before > limit {
+	metrics.Read(sample)
+	if sample[0].Value.Uint64()-before > limit {
 		t.Fatalf("allocated %d MiB", (sample[0].Value.Uint64()-before)>>20)
 	}
 }

@@ -115,7 +115,8 @@ func TestZonesHoldEveryValue(t *testing.T) {
 			if i := slices.IndexFunc(rest[:zone.Rows], func(v any) bool { return !covers(zone.Bounds, v) }); i >= 0 {
 				t.Errorf("%v, zone %d: %v is outside %+v", c, n, rest[i], zone.Bounds)
 			}
-			if rest = rest[zone.Rows:]; n > 0 && zone.Bounds.Min != nil && zone.Bounds.Max != nil {
+			rest = rest[zone.Rows:]
+			if n > 0 && zone.Bounds.Min != nil && zone.Bounds.Max != nil {
 				bounded[c.file] = append(bounded[c.file], c.name)
 			}
 		}
@@ -142,7 +143,8 @@ func TestPageHeadersBoundEveryValue(t *testing.T) {
 			if i := slices.IndexFunc(values, func(v any) bool { return !covers(zone.Bounds, v) }); i >= 0 {
 				t.Errorf("%v, row %d: %v is outside %+v", c, row, values[i], zone.Bounds)
 			}
-			if row += zone.Rows; zone.Bounds.Min != nil && zone.Bounds.Max != nil {
+			row += zone.Rows
+			if zone.Bounds.Min != nil && zone.Bounds.Max != nil {
 				bounded[c.file] = append(bounded[c.file], c.name)
 			}
 		}
@@ -178,7 +180,8 @@ func TestBloomFiltersPassEveryValueAndFewOthers(t *testing.T) {
 			if value == 0.0 { // the other zero is equal
 				value = -value.(float64)
 			}
-			if present[fmt.Sprint(value)] = true; value != nil && !mayHold(int64(row), int64(row)+1, value) {
+			present[fmt.Sprint(value)] = true
+			if value != nil && !mayHold(int64(row), int64(row)+1, value) {
 				t.Errorf("%v: row %d, %v, is denied", c, row, value)
 				return
 			}

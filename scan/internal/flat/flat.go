@@ -94,7 +94,8 @@ func (t Table) Table(field int) Table {
 
 // Vector returns the elements, of size bytes each, and where they start.
 func (t Table) Vector(field, size int) (elements []byte, at int) {
-	if at = t.Table(field).at; at == 0 {
+	at = t.Table(field).at
+	if at == 0 {
 		return nil, 0
 	}
 	return t.buffer.slice(at+4, size*int(t.buffer.int(at, 4))), at + 4

@@ -164,7 +164,8 @@ func (in *Input) Extend(size int) error {
 			in.Head = append(make([]byte, 0, (old+step)*17/16+1), in.Head...)
 		}
 		n, ended, err := fill(in.rest, in.Head[old:old+step])
-		if in.Head, in.Whole = in.Head[:old+n], ended; err != nil {
+		in.Head, in.Whole = in.Head[:old+n], ended
+		if err != nil {
 			return err
 		}
 	}

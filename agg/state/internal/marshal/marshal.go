@@ -57,7 +57,8 @@ func (c *Coder) Append(dst []byte, t *Type, v reflect.Value) ([]byte, error) {
 func (c *Coder) Read(data []byte, t *Type, v reflect.Value) error {
 	*c = Coder{data: data}
 	v.SetZero()
-	if t.read(c, v); len(c.data) > 0 {
+	t.read(c, v)
+	if len(c.data) > 0 {
 		c.fail(errMalformed)
 	}
 	return c.err
@@ -74,7 +75,8 @@ func (c *Coder) fail(err error) {
 // descend writes a value that another refers to.
 func (c *Coder) descend(t *Type, v reflect.Value) {
 	const deepest = 100_000
-	if c.depth++; c.depth > deepest {
+	c.depth++
+	if c.depth > deepest {
 		c.fail(fmt.Errorf("a %s contains itself, or lies more than %d levels deep", v.Type(), deepest))
 	}
 	if c.err == nil {

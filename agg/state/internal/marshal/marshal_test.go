@@ -28,7 +28,8 @@ func roundTrip[T any](t *testing.T, value T) string {
 	if err == nil {
 		err = c.Read(data, typ, reflect.ValueOf(&back).Elem())
 	}
-	if clear(data); err != nil || !reflect.DeepEqual(back, value) {
+	clear(data)
+	if err != nil || !reflect.DeepEqual(back, value) {
 		t.Fatalf("%+v came back as %+v: %v", value, back, err)
 	}
 	return typ.Name + " " + encoded

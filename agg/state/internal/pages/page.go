@@ -41,7 +41,8 @@ func (r Rank) less(other Rank) bool {
 }
 
 func (r Rank) next() Rank {
-	if r.Hash++; r.Hash == 0 {
+	r.Hash++
+	if r.Hash == 0 {
 		r.Time++
 	}
 	return r

@@ -53,13 +53,15 @@ func TestChangesAgreeWithAModel(t *testing.T) {
 			if want, _ := model.Get(change); p.Find(&found) != nil || !bytes.Equal(found.Value, want.Value) {
 				t.Fatalf("round %d: found %v", round, found)
 			}
-			if model.Set(change); len(change.Value) == 0 {
+			model.Set(change)
+			if len(change.Value) == 0 {
 				model.Delete(change)
 			}
 		}
 		writes, next, err := p.Apply(changes)
 		for _, w := range writes {
-			if s.Set(string(w.Key), w.Value); w.Value == nil {
+			s.Set(string(w.Key), w.Value)
+			if w.Value == nil {
 				s.Delete(string(w.Key))
 			}
 		}

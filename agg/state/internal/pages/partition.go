@@ -72,7 +72,8 @@ func (p *Partition) load(r Rank) error {
 			return err
 		}
 	}
-	if p.loaded = bytes.Equal(checksumOf(frame), expected.Value); !p.loaded {
+	p.loaded = bytes.Equal(checksumOf(frame), expected.Value)
+	if !p.loaded {
 		return fmt.Errorf("%w: a page is not the one that was last written", ErrDamaged)
 	}
 	return nil

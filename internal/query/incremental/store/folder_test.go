@@ -20,7 +20,8 @@ var (
 
 func TestStoppedRunsOfVersion1(t *testing.T) {
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -33,7 +34,8 @@ func TestStoppedRunsOfVersion1(t *testing.T) {
 	defer load.Close()
 	files, unfinished := load.UnfinishedLoad()
 	repeats, _, err := load.Begin(files, true, false)
-	if must(err); !unfinished || !repeats || !slices.Equal(files, sampleFiles[1:]) || load.Target().Table != "totals" {
+	must(err)
+	if !unfinished || !repeats || !slices.Equal(files, sampleFiles[1:]) || load.Target().Table != "totals" {
 		t.Errorf("the load is %+v, after %+v", load.pending, load.base)
 	}
 
