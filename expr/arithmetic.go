@@ -235,7 +235,8 @@ func divideByConstant[T kernel.Integer](operator byte, dst, x []T, divisor decim
 	for row, dividend := range x[:len(dst)] {
 		// A negative quotient rounds up.
 		quotient := T(divisor.Floor(int64(dividend) + int64(dividend)>>63&(divisor.By-1)))
-		if dst[row] = quotient; operator == '%' {
+		dst[row] = quotient
+		if operator == '%' {
 			dst[row] = dividend - quotient*T(divisor.By)
 		}
 	}
@@ -264,7 +265,8 @@ func calculateLongDecimals(operator byte, t arrow.DataType) Kernel {
 		dst, y := valuesOf[decimal.Int](out), valuesOf[decimal.Int](args[1])
 		for row, x := range valuesOf[decimal.Int](args[0]) {
 			result, ok := exact(x, y[row])
-			if dst[row] = result; !ok || result.Less(least) || greatest.Less(result) {
+			dst[row] = result
+			if !ok || result.Less(least) || greatest.Less(result) {
 				s.Fail(row)
 			}
 		}

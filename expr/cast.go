@@ -51,7 +51,8 @@ func toFloat[T kernel.Float](from arrow.DataType, precise int64, mostScale int) 
 	}
 	return func(s *Step, args []*vector.Vector) *vector.Vector {
 		out := s.Result()
-		if k.convert(out, args[0]); scale == 0 {
+		k.convert(out, args[0])
+		if scale == 0 {
 			return out
 		}
 		values := valuesOf[T](out)
@@ -82,7 +83,8 @@ func toExact(n node) *node {
 		if misfits != nil {
 			misfits(s.marks(), args[0], &s.scratch)
 		}
-		if convert(out, args[0]); factor != one {
+		convert(out, args[0])
+		if factor != one {
 			scaleUp(out, factor)
 		}
 		if familyOf(to) == instants && factor != one {

@@ -148,7 +148,8 @@ func coarserInstant(n node) *node {
 		days := valuesOf[int32](out)[:len(ticks)]
 		for row, tick := range ticks {
 			day := divisor.Floor(tick)
-			if days[row] = int32(day); day != int64(int32(day)) {
+			days[row] = int32(day)
+			if day != int64(int32(day)) {
 				s.Fail(row)
 			}
 		}
@@ -205,7 +206,8 @@ func floatToExact(n node) *node {
 		integers := s.integers()
 		for row, f := range valuesOf[float64](args[0]) {
 			f, ok := round(f)
-			if integers[row] = int64(f); !ok {
+			integers[row] = int64(f)
+			if !ok {
 				s.Fail(row)
 			}
 		}
@@ -244,14 +246,16 @@ func forgive(e *sql.Expr, x, operand *node) *node {
 	n.run = func(s *Step) *vector.Vector {
 		tried := s.args[0]
 		s.scalar = *tried.eval()
-		if s.valid = s.scalar.Valid; tried.failed != nil {
+		s.valid = s.scalar.Valid
+		if tried.failed != nil {
 			s.bits = s.bits.Resize(s.rows())
 			s.bits.Not(tried.failed, s.rows())
 			s.narrow(s.bits)
 			s.scalar.Valid = s.valid
 		}
 		s.args[1].eval()
-		if s.inherit(s.args[1]); s.program.overflowed != nil {
+		s.inherit(s.args[1])
+		if s.program.overflowed != nil {
 			s.inherit(tried)
 		}
 		return &s.scalar

@@ -34,7 +34,8 @@ func convertNested(e *sql.Expr, x *node, t arrow.DataType, lenient bool) *node {
 		}
 		return mapItems(e, x, newStruct(e, field.Type, []*node{key, value}, item), t)
 	}
-	if item = convertField(e, item, field, lenient); item == nil {
+	item = convertField(e, item, field, lenient)
+	if item == nil {
 		return nil
 	}
 	return mapItems(e, x, item, t)
@@ -101,7 +102,8 @@ func mapItems(e *sql.Expr, list, item *node, t arrow.DataType) *node {
 	if item.kind == sql.KindColumn {
 		return newScalar(n, relabel)
 	}
-	if n.costly = true; item.canFail {
+	n.costly = true
+	if item.canFail {
 		n.fault = says("has an item that is no " + sql.Valid(t.(arrow.ListLikeType).Elem()))
 	}
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {

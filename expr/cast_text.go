@@ -13,7 +13,8 @@ import (
 
 func toText(n node) *node {
 	write := format.For(n.args[0].typ)
-	if n.costly = true; n.args[0].uuid {
+	n.costly = true
+	if n.args[0].uuid {
 		write = format.For(new(format.UUIDType))
 	}
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
@@ -44,7 +45,8 @@ func fromText(n node) *node {
 		}))
 	}
 	if timed, ok := t.(arrow.TemporalWithUnit); ok && timed.TimeUnit() < arrow.Microsecond { // to be rounded
-		if n.typ = clock; t.ID() == arrow.TIMESTAMP {
+		n.typ = clock
+		if t.ID() == arrow.TIMESTAMP {
 			n.typ = inUnit(t, arrow.Microsecond)
 		}
 		return convert(n.source, fromText(n), t)
@@ -85,7 +87,8 @@ func readIntegers(t arrow.DataType) Kernel {
 		integers, v := s.integers(), args[0]
 		for row := range integers {
 			n, fit := read(v.Bytes(row))
-			if integers[row] = n; fit == parse.Invalid || n < int64(least.Lo) || n > int64(greatest.Lo) {
+			integers[row] = n
+			if fit == parse.Invalid || n < int64(least.Lo) || n > int64(greatest.Lo) {
 				s.Fail(row)
 			}
 		}

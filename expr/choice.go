@@ -15,7 +15,8 @@ type decider func(s *Step, i int, open vector.Bitmap, b *branch)
 
 func decideCase(s *Step, i int, open vector.Bitmap, b *branch) {
 	test := s.argFor(i-1, open)
-	if b.taken.And(open, test.Bits()); test.Valid != nil {
+	b.taken.And(open, test.Bits())
+	if test.Valid != nil {
 		b.taken.And(b.taken, test.Valid)
 	}
 	if !isEmpty(b.taken) {
@@ -25,7 +26,8 @@ func decideCase(s *Step, i int, open vector.Bitmap, b *branch) {
 
 func decideCoalesce(s *Step, i int, open vector.Bitmap, b *branch) {
 	b.value = s.argFor(i, open)
-	if copy(b.taken, open); b.value.Valid != nil {
+	copy(b.taken, open)
+	if b.value.Valid != nil {
 		b.taken.And(open, b.value.Valid)
 	}
 }
@@ -114,18 +116,21 @@ func (c *choice) split(s *Step) []*branch {
 			break
 		}
 		b := s.branch(i)
-		if b.taken, b.value, b.code = b.taken.Resize(s.rows()), nil, uint32(code); i < len(s.args)-1 {
+		b.taken, b.value, b.code = b.taken.Resize(s.rows()), nil, uint32(code)
+		if i < len(s.args)-1 {
 			c.decide(s, i, m.open, b)
 		} else {
 			copy(b.taken, m.open)
 			b.value = s.argFor(i, m.open)
 		}
-		if m.open.AndNot(m.open, b.taken); b.value != nil && b.value.Valid != nil {
+		m.open.AndNot(m.open, b.taken)
+		if b.value != nil && b.value.Valid != nil {
 			b.taken.And(b.taken, b.value.Valid)
 		}
 		if count := b.taken.Count(); count > 0 {
 			b.constant = s.args[i].node.isConstant()
-			if m.branches = append(m.branches, b); count > most {
+			m.branches = append(m.branches, b)
+			if count > most {
 				most, m.branches[0], m.branches[len(m.branches)-1] = count, b, m.branches[0]
 			}
 		}
@@ -206,7 +211,8 @@ func mergeTexts(s *Step, branches []*branch) *vector.Vector {
 		}
 		for row := range b.taken.Ones() {
 			out.Starts[row] = uint32(len(text))
-			if text = appendShort(text, b.value.Bytes(row)); len(text) > s.room() {
+			text = appendShort(text, b.value.Bytes(row))
+			if len(text) > s.room() {
 				return s.overflow()
 			}
 			out.Ends[row] = uint32(len(text))
@@ -227,7 +233,8 @@ func mergeNested(s *Step, branches []*branch) *vector.Vector {
 			g.rows[row] = next
 			next++
 		}
-		if b.picked.Reset(b.taken, s.rows()); !g.add(s, g.buffer.Select(b.value, &b.picked)) {
+		b.picked.Reset(b.taken, s.rows())
+		if !g.add(s, g.buffer.Select(b.value, &b.picked)) {
 			return s.overflow()
 		}
 	}

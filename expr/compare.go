@@ -262,7 +262,8 @@ func relateNumbers[T kernel.Number](r relation, dst vector.Bitmap, x, y *vector.
 }
 
 func relateBooleans(r relation, dst vector.Bitmap, x, y *vector.Vector) {
-	if dst.AndNot(y.Bits(), x.Bits()); r == equality {
+	dst.AndNot(y.Bits(), x.Bits())
+	if r == equality {
 		for w := range dst {
 			dst[w] = x.Bits()[w] ^ y.Bits()[w]
 		}

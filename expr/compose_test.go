@@ -14,7 +14,8 @@ func TestComposedScenariosAgreeWithSingleRows(t *testing.T) {
 	var tables []*table
 	textsOf := map[*table][]string{}
 	scenarios(func(in *table, text, _, _ string) {
-		if textsOf[in] = append(textsOf[in], text); len(textsOf[in]) == 1 && in.Len > 1 {
+		textsOf[in] = append(textsOf[in], text)
+		if len(textsOf[in]) == 1 && in.Len > 1 {
 			tables = append(tables, in)
 		}
 	})

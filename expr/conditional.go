@@ -146,7 +146,8 @@ func unify(e *sql.Expr, values []*node) ([]*node, error) {
 	}
 	converted := make([]*node, len(values))
 	for i, value := range values {
-		if converted[i] = convert(value.source, value, t); isTextLiteral(value) && (converted[i] == nil || converted[i].canFail) {
+		converted[i] = convert(value.source, value, t)
+		if isTextLiteral(value) && (converted[i] == nil || converted[i].canFail) {
 			return nil, value.source.Errorf("%s", sql.NotA(value.text(), t))
 		}
 	}

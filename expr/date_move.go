@@ -45,7 +45,8 @@ func makeDates(s *Step, args []*vector.Vector) *vector.Vector {
 	out := s.Result()
 	dst := valuesOf[int32](out)
 	for row := range dst {
-		if dst[row] = int32(dayAt(args, row)); dst[row] == chrono.NoDay {
+		dst[row] = int32(dayAt(args, row))
+		if dst[row] == chrono.NoDay {
 			s.Fail(row)
 		}
 	}
@@ -129,7 +130,8 @@ func bucket(e *sql.Expr, x *node, length int64) *node {
 		out := s.Result()
 		dst := valuesOf[int64](out)
 		for row, tick := range valuesOf[int64](args[0])[:len(dst)] {
-			if dst[row] = divisor.Floor(tick-shift)*length + shift; dst[row] > tick {
+			dst[row] = divisor.Floor(tick-shift)*length + shift
+			if dst[row] > tick {
 				s.Fail(row)
 			}
 		}
@@ -172,7 +174,8 @@ func changeZone(unit arrow.TimeUnit, toClock bool) Kernel {
 		dst := valuesOf[int64](out)
 		var zone *chrono.Zone
 		for row, tick := range valuesOf[int64](args[1])[:len(dst)] {
-			if dst[row] = 0; s.isNull(row) {
+			dst[row] = 0
+			if s.isNull(row) {
 				continue
 			}
 			if zone == nil || !oneZone {
@@ -187,7 +190,8 @@ func changeZone(unit arrow.TimeUnit, toClock bool) Kernel {
 			default:
 				offset = -zone.OffsetOfClock(second.Floor(tick))
 			}
-			if dst[row] = tick + offset*second.By; dst[row] < tick != (offset < 0) {
+			dst[row] = tick + offset*second.By
+			if dst[row] < tick != (offset < 0) {
 				s.Fail(row)
 			}
 		}

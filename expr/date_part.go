@@ -210,7 +210,8 @@ func bindDateDiff(e *sql.Expr, args []*node) (*node, error) {
 		} else if x, err = instant(e, x); err != nil {
 			return nil, err
 		}
-		if x = finite(x); zoned && written == chrono.YearWeek {
+		x = finite(x)
+		if zoned && written == chrono.YearWeek {
 			x = bucket(e, micros(x), part.Micros())
 		}
 		switch {
@@ -266,7 +267,8 @@ func keepInfinite(s *Step, out, in *vector.Vector) *vector.Vector {
 		if n != infinity(in.Type, n.Hi < 0) {
 			continue
 		}
-		if n = infinity(out.Type, n.Hi < 0); out.Kind == vector.Int32 {
+		n = infinity(out.Type, n.Hi < 0)
+		if out.Kind == vector.Int32 {
 			valuesOf[int32](out)[row] = int32(n.Lo)
 		} else {
 			valuesOf[int64](out)[row] = int64(n.Lo)

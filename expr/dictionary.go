@@ -71,7 +71,8 @@ func (s *Step) runPerEntry(column *vector.Vector) *vector.Vector {
 	}
 	s.restrict(out, valid)
 	if c.failed != nil {
-		if kernel.GatherBits(s.marks(), c.failed, codes); valid != nil {
+		kernel.GatherBits(s.marks(), c.failed, codes)
+		if valid != nil {
 			s.failed.And(s.failed, valid)
 		}
 	}
@@ -91,7 +92,8 @@ func (c *entryCache) evaluate(n *node, dict *vector.Dictionary) bool {
 	}
 	c.batch.Len, c.batch.Columns[n.columns[0]] = entries.Len, entries
 	root := c.program.runOne(&c.batch)
-	if c.id = 0; c.program.overflowed != nil {
+	c.id = 0
+	if c.program.overflowed != nil {
 		c.refused = dict.ID
 		return false
 	}

@@ -36,7 +36,8 @@ func (e *Evaluator) Eval(batch *vector.Batch) (*vector.Batch, error) {
 	e.program.begin(batch)
 	e.out.Len = batch.Len
 	for i, root := range e.program.roots {
-		if e.out.Columns[i] = root.eval(); root.failed != nil {
+		e.out.Columns[i] = root.eval()
+		if root.failed != nil {
 			return nil, explain(root, int(firstOne(root.failed)))
 		}
 		if root.node.kind == sql.KindCall && root.out.Kind.Nested() { // few stages expect such values in a dictionary

@@ -27,7 +27,8 @@ func init() {
 		out := s.Result()
 		halved += out.Len
 		for row, n := range vector.Values[int64](args[0]) {
-			if vector.Values[int64](out)[row] = n / 2; n == 0 {
+			vector.Values[int64](out)[row] = n / 2
+			if n == 0 {
 				s.SetNull(row)
 			} else if n%2 != 0 {
 				s.Fail(row)
@@ -79,7 +80,8 @@ func TestCostlyWorkIsDoneOnlyWhereNeeded(t *testing.T) {
 		strings.Repeat("nullif(", 200) + "half(n)" + strings.Repeat(", 1)", 200): 1000,
 	} {
 		halved = 0
-		if must(in.predicate(text).NewTester().Test(&in.Batch)); halved != want {
+		must(in.predicate(text).NewTester().Test(&in.Batch))
+		if halved != want {
 			t.Errorf("%.60s computes %d values, want %d", text, halved, want)
 		}
 	}

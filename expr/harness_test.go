@@ -150,7 +150,8 @@ func texts(v *vector.Vector) []string {
 	v = new(vector.Buffer).Flatten(v)
 	out := make([]string, v.Len)
 	for row := range out {
-		if out[row] = "NULL"; !v.IsNull(row) {
+		out[row] = "NULL"
+		if !v.IsNull(row) {
 			out[row] = strings.Replace(string(format.For(v.Type)(nil, v, row)), "-nan", "nan", 1)
 		}
 	}

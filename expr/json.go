@@ -213,7 +213,8 @@ func bindArrayLength(e *sql.Expr, args []*node) (*node, error) {
 	var length func(x *node, path jsontext.Path) *node
 	length = func(x *node, path jsontext.Path) *node {
 		n := seeking(e, "json array length", x, path)
-		if n.typ = arrow.PrimitiveTypes.Uint64; path.HasWildcard() {
+		n.typ = arrow.PrimitiveTypes.Uint64
+		if path.HasWildcard() {
 			list := extractJSON(e, x, path, false)
 			return mapItems(e, list, length(itemOf(e, list), nil), arrow.ListOf(n.typ))
 		}

@@ -76,7 +76,8 @@ func startWith(dst vector.Bitmap, v *vector.Vector, prefix []byte, scratch *scra
 func judgePrefix(x *node, prefix string) func(boundsOf) outcomes {
 	set := &valueSet{edges: []point{{text: prefix}}}
 	for past := []byte(prefix); len(past) > 0; past = past[:len(past)-1] {
-		if past[len(past)-1]++; past[len(past)-1] != 0 {
+		past[len(past)-1]++
+		if past[len(past)-1] != 0 {
 			set.edges = append(set.edges, point{text: string(past)})
 			break
 		}

@@ -47,7 +47,8 @@ func (f function) orForLists(bind binder) function {
 // ofList makes a function whose first argument is a list.
 func ofList(least, most int, bind binder) function {
 	return function{least, most, func(e *sql.Expr, args []*node) (*node, error) {
-		if args[0] = listOrNull(args[0]); args[0].typ.ID() != arrow.LIST {
+		args[0] = listOrNull(args[0])
+		if args[0].typ.ID() != arrow.LIST {
 			return nil, refuse(e, args)
 		}
 		return bind(e, args)
@@ -151,7 +152,8 @@ func bindList(e *sql.Expr, args []*node) (*node, error) {
 
 // bindListConcat takes NULL for an empty list, but || does not.
 func bindListConcat(e *sql.Expr, args []*node) (*node, error) {
-	if args[0], args[1] = listOrNull(args[0]), listOrNull(args[1]); args[0].typ.ID() != arrow.LIST || args[1].typ.ID() != arrow.LIST {
+	args[0], args[1] = listOrNull(args[0]), listOrNull(args[1])
+	if args[0].typ.ID() != arrow.LIST || args[1].typ.ID() != arrow.LIST {
 		return nil, e.Errorf("cannot apply %s to %s and %s; cast to string to join JSON", e.Name, typeName(args[0].typ), typeName(args[1].typ))
 	}
 	args, err := unify(e, args)
@@ -172,7 +174,8 @@ func concatLists(s *Step, args []*vector.Vector) *vector.Vector {
 		packed [2]vector.Buffer
 	}](s)
 	x, y := s.pack(&m.packed[0], args[0]), s.pack(&m.packed[1], args[1])
-	if m.values.Reset(itemField(s.node).Type); x == nil || y == nil || !m.add(s, x.Children[0]) || !m.add(s, y.Children[0]) {
+	m.values.Reset(itemField(s.node).Type)
+	if x == nil || y == nil || !m.add(s, x.Children[0]) || !m.add(s, y.Children[0]) {
 		return s.overflow()
 	}
 	second := uint32(x.Children[0].Len)

@@ -73,7 +73,8 @@ func (k *itemKeys) index(lists, sought *vector.Vector, row int) int {
 	k.text = sortkey.Append(k.text[:0], sought, row)
 	size := len(k.text)
 	for item := start; item < int(lists.Ends[row]); item++ {
-		if k.text = sortkey.Append(k.text[:size], items, item); bytes.Equal(k.text[:size], k.text[size:]) {
+		k.text = sortkey.Append(k.text[:size], items, item)
+		if bytes.Equal(k.text[:size], k.text[size:]) {
 			return item - start
 		}
 	}

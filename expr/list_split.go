@@ -68,7 +68,8 @@ func (s *Step) split(v *vector.Vector, cut func(p *parts, text []byte, row int))
 			p.base = v.Starts[row]
 			cut(p, v.Bytes(row), row)
 		}
-		if offsets[row+1] = uint32(p.vector.Len); !s.spend(bytesPerPart * int(offsets[row+1]-offsets[row])) {
+		offsets[row+1] = uint32(p.vector.Len)
+		if !s.spend(bytesPerPart * int(offsets[row+1]-offsets[row])) {
 			return s.overflow()
 		}
 	}

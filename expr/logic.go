@@ -110,7 +110,8 @@ func (c connective) run(s *Step) *vector.Vector {
 		}
 		v := s.argFor(i, open)
 		for w, word := range v.Bits()[:len(open)] {
-			if word ^= flip; v.Valid != nil {
+			word ^= flip
+			if v.Valid != nil {
 				word &= v.Valid[w]
 			}
 			open[w] &^= word
@@ -178,7 +179,8 @@ func nullTest(e *sql.Expr, x *node, wanted bool) *node {
 	n.run = func(s *Step) *vector.Vector {
 		out := s.Result()
 		setAll(out.Bits(), out.Len)
-		if copy(out.Bits(), s.args[0].eval().Valid); wanted {
+		copy(out.Bits(), s.args[0].eval().Valid)
+		if wanted {
 			out.Bits().Not(out.Bits(), out.Len)
 		}
 		s.inherit(s.args[0])

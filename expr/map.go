@@ -70,7 +70,8 @@ func mapOf(key, value arrow.Field) *arrow.MapType {
 
 // bindMap pairs a list of keys with one of values.
 func bindMap(e *sql.Expr, args []*node) (*node, error) {
-	if args[1] = listOrNull(args[1]); args[1].typ.ID() != arrow.LIST {
+	args[1] = listOrNull(args[1])
+	if args[1].typ.ID() != arrow.LIST {
 		return nil, refuse(e, args)
 	}
 	t := mapOf(itemField(args[0]), itemField(args[1]))

@@ -72,7 +72,8 @@ func textRangeMatcher(set *valueSet) matcher {
 		for i, word := range scratch.words {
 			scratch.words[i] = bits.ReverseBytes64(word)
 		}
-		if clear(dst); set.below {
+		clear(dst)
+		if set.below {
 			setAll(dst, v.Len)
 		}
 		for _, edge := range set.edges {

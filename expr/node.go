@@ -86,7 +86,8 @@ func newCall(n node) *node {
 	}
 	n.digest = fmt.Sprintf("%x", hash.Sum(nil))
 	slices.Sort(n.columns)
-	if n.columns = slices.Clip(slices.Compact(n.columns)); len(n.columns) == 0 {
+	n.columns = slices.Clip(slices.Compact(n.columns))
+	if len(n.columns) == 0 {
 		return fold(&n)
 	}
 	return &n

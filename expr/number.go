@@ -120,7 +120,8 @@ func absIntegers[T kernel.Integer](s *Step, args []*vector.Vector) *vector.Vecto
 	dst := valuesOf[T](out)
 	for row, x := range valuesOf[T](args[0])[:len(dst)] {
 		flip := -T(kernel.Bit(x < 0))
-		if dst[row] = (x ^ flip) - flip; dst[row] < 0 {
+		dst[row] = (x ^ flip) - flip
+		if dst[row] < 0 {
 			s.Fail(row)
 		}
 	}
@@ -149,7 +150,8 @@ func bindQuotient(e *sql.Expr, args []*node) (*node, error) {
 		return calculate(e, '/', t, store(x, t), store(y, t)), nil
 	}
 	checked := node{source: e, name: "//", typ: n.typ, args: []*node{cast(x, n.typ), cast(y, n.typ)}}
-	if checked.fault = says("divides by zero"); n.typ.ID() == arrow.FLOAT32 {
+	checked.fault = says("divides by zero")
+	if n.typ.ID() == arrow.FLOAT32 {
 		return newScalar(checked, eachPair(func(x, y float32) (float32, bool) { return x / y, y != 0 })), nil
 	}
 	return newScalar(checked, eachPair(func(x, y float64) (float64, bool) { return x / y, y != 0 })), nil

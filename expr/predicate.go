@@ -84,7 +84,8 @@ func (t *Tester) Test(batch *vector.Batch) (vector.Bitmap, error) {
 				return nil, explain(conjunct, row)
 			}
 		}
-		if t.kept.And(t.kept, v.Bits()); v.Valid != nil {
+		t.kept.And(t.kept, v.Bits())
+		if v.Valid != nil {
 			t.kept.And(t.kept, v.Valid)
 		}
 	}

@@ -86,7 +86,8 @@ func (c *regexpCall) at(s *Step, row int) *pattern.Regexp {
 		return m.last.Regexp
 	}
 	text, known := s.operands[1].Bytes(row), false
-	if m.last, known = m.known[string(text)]; !known {
+	m.last, known = m.known[string(text)]
+	if !known {
 		if m.known == nil || len(m.known) == most {
 			m.known = map[string]compiled{}
 		}

@@ -104,7 +104,8 @@ func roundFloats(way decimal.Rounding) Kernel {
 			} else if rounded = roundWhole(f/factor, way) * factor; f-f == 0 {
 				f = 0
 			}
-			if dst[row] = rounded; rounded-rounded != 0 {
+			dst[row] = rounded
+			if rounded-rounded != 0 {
 				dst[row] = f
 			}
 		}

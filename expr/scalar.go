@@ -127,7 +127,8 @@ func coerce(e *sql.Expr, args []*node, types ...arrow.DataType) ([]*node, error)
 		if !converts(arg, types[i]) {
 			return nil, refuse(e, args)
 		}
-		if converted[i] = convert(arg.source, arg, types[i]); isTextLiteral(arg) && !converted[i].isConstant() {
+		converted[i] = convert(arg.source, arg, types[i])
+		if isTextLiteral(arg) && !converted[i].isConstant() {
 			return nil, arg.source.Errorf("%s", sql.NotA(arg.text(), types[i]))
 		}
 	}

@@ -67,7 +67,8 @@ func (s *Step) Text(write func(dst []byte, row int) []byte) *vector.Vector {
 	offsets[0] = 0
 	for row := range out.Len {
 		if valid == nil || valid.Get(row) {
-			if text = write(text, row); len(text) > room {
+			text = write(text, row)
+			if len(text) > room {
 				return s.overflow()
 			}
 		}
@@ -162,7 +163,8 @@ func (s *Step) runScalar(compute Kernel) *vector.Vector {
 	}
 	s.scalar = *compute(s, s.operands)
 	s.narrow(s.scalar.Valid)
-	if s.scalar.Valid = s.valid; s.failed != nil && s.valid != nil {
+	s.scalar.Valid = s.valid
+	if s.failed != nil && s.valid != nil {
 		s.failed.And(s.failed, s.valid)
 	}
 	for _, arg := range s.args {

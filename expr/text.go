@@ -56,7 +56,8 @@ func changeCase(to chars.Case) Kernel {
 		v, mixed := args[0], stateOf[bool](s) // the last batch was not all ASCII
 		if !*mixed || isASCII(v) {
 			out := s.copyOf(v)
-			if *mixed = out == nil || !to.ConvertASCII(out.Data); !*mixed {
+			*mixed = out == nil || !to.ConvertASCII(out.Data)
+			if !*mixed {
 				return s.keepText(out, out.Data)
 			}
 		}
@@ -224,7 +225,8 @@ func join(s *Step, args []*vector.Vector) *vector.Vector {
 	room := s.room()
 	return s.Text(func(dst []byte, row int) []byte {
 		for _, arg := range args {
-			if dst = appendShort(dst, arg.Bytes(row)); len(dst) > room {
+			dst = appendShort(dst, arg.Bytes(row))
+			if len(dst) > room {
 				break
 			}
 		}

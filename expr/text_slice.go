@@ -131,12 +131,14 @@ func substring(s *Step, args []*vector.Vector) *vector.Vector {
 		lengths = valuesOf[int64](args[2])
 	}
 	return s.between(args[0], func(row int) (from, to int, fromEnd bool) {
-		if from = clampCount(positions[row]); from >= 0 {
+		from = clampCount(positions[row])
+		if from >= 0 {
 			from--
 		} else {
 			fromEnd = true
 		}
-		if to = 2 * farthest; lengths != nil {
+		to = 2 * farthest
+		if lengths != nil {
 			to = from + clampCount(lengths[row])
 		}
 		return min(from, to), max(from, to), fromEnd
@@ -170,7 +172,8 @@ func trimSpaces(left, right bool) Kernel {
 	solid := func(c byte) bool { return c != ' ' && c < 0x80 }
 	return func(s *Step, args []*vector.Vector) *vector.Vector {
 		return s.slices(args[0], func(text []byte, _ int) (from, to int) {
-			if to = len(text); right && to > 0 && !solid(text[to-1]) {
+			to = len(text)
+			if right && to > 0 && !solid(text[to-1]) {
 				to = len(bytes.TrimRightFunc(text, isSpace))
 			}
 			if left && to > 0 && !solid(text[0]) {
@@ -185,7 +188,8 @@ func trimSet(left, right bool) Kernel {
 	return func(s *Step, args []*vector.Vector) *vector.Vector {
 		return s.slices(args[0], func(text []byte, row int) (from, to int) {
 			set := mem.String(args[1].Bytes(row))
-			if to = len(text); right {
+			to = len(text)
+			if right {
 				to = len(bytes.TrimRight(text, set))
 			}
 			if left {

@@ -162,7 +162,8 @@ func Chain(operator string, operands []*Expr) *Expr {
 // Cast is CAST(x AS t).
 func Cast(x *Expr, t arrow.DataType) *Expr {
 	e := Call("cast", x)
-	if e.Type = t; t != nil {
+	e.Type = t
+	if t != nil {
 		e.spelling = format.TypeName(t)
 	}
 	return e

@@ -37,7 +37,8 @@ func (p *parser) castExpr(name lex.Token) *Expr {
 	x := p.expr(0)
 	p.expect("AS")
 	e := p.castTo(name, x)
-	if p.expect(")"); name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON || e.Name == CastToUUID) {
+	p.expect(")")
+	if name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON || e.Name == CastToUUID) {
 		e.Name = "try_" + e.Name
 	}
 	return e
@@ -84,7 +85,8 @@ func (p *parser) named() *Expr {
 	case next.Kind == lex.String, name.Is("timestamp") && (next.Is("with") || next.Is("without")):
 		return p.typedLiteral()
 	}
-	if p.Take(); !p.Accept("(") {
+	p.Take()
+	if !p.Accept("(") {
 		return p.place(name, Col(name.Text))
 	}
 	switch {
@@ -120,7 +122,8 @@ func (p *parser) closed(name lex.Token, e *Expr) *Expr {
 
 func (p *parser) call(name lex.Token) *Expr {
 	e := Call(name.Text)
-	if e.Star = p.Accept("*"); !e.Star {
+	e.Star = p.Accept("*")
+	if !e.Star {
 		e.Distinct = p.Accept("distinct")
 		if !p.Is("ORDER") {
 			e.Args = p.elements()
@@ -165,7 +168,8 @@ func (p *parser) typedLiteral() *Expr {
 // atInterval tells the keyword INTERVAL from a column of that name.
 func (p *parser) atInterval() bool {
 	ahead := p.Scanner
-	if ahead.Take(); ahead.Accept("-") {
+	ahead.Take()
+	if ahead.Accept("-") {
 		_, isUnit := chrono.UnitNamed(ahead.Peek().Text)
 		return ahead.Kind == lex.Number && isUnit
 	}

@@ -57,7 +57,8 @@ func (e *Expr) find(what, name string, fields []arrow.Field) (int, error) {
 	var names, matched []string
 	index := 0
 	for i, field := range fields {
-		if names = append(names, field.Name); strings.EqualFold(field.Name, name) {
+		names = append(names, field.Name)
+		if strings.EqualFold(field.Name, name) {
 			index, matched = i, append(matched, field.Name)
 		}
 	}
@@ -96,7 +97,8 @@ func Suggest(name string, candidates []string, anyway bool) string {
 	distances := make(map[string]int, len(candidates))
 	for _, candidate := range candidates {
 		lower := strings.ToLower(lex.Shorten(candidate))
-		if distances[candidate] = editDistance(name, lower); len(name) > 2 && strings.Contains(lower, name) {
+		distances[candidate] = editDistance(name, lower)
+		if len(name) > 2 && strings.Contains(lower, name) {
 			distances[candidate] = 1
 		}
 	}

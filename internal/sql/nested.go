@@ -44,7 +44,8 @@ func (p *parser) unnest() *Unnest {
 	at := p.Take()
 	p.expect("(")
 	u := &Unnest{Call: p.place(at, Call(UnnestName, p.list()...))}
-	if u.Ordinality = p.Accept("WITH"); u.Ordinality {
+	u.Ordinality = p.Accept("WITH")
+	if u.Ordinality {
 		p.expect("ORDINALITY")
 	}
 	return u
@@ -72,7 +73,8 @@ func (p *parser) subscript(at lex.Token, x *Expr) *Expr {
 // separated reads items with commas between them, and then the closing bracket.
 func (p *parser) separated(closing string, item func()) {
 	for !p.Is(closing) {
-		if item(); !p.Accept(",") {
+		item()
+		if !p.Accept(",") {
 			break
 		}
 	}
@@ -83,7 +85,8 @@ func (p *parser) separated(closing string, item func()) {
 func (p *parser) listLiteral(at lex.Token) *Expr {
 	e := Call("list_value")
 	p.separated("]", func() {
-		if e.Args = append(e.Args, p.expr(0)); p.Is("for") {
+		e.Args = append(e.Args, p.expr(0))
+		if p.Is("for") {
 			p.fail(p.Start, "list comprehensions are not supported; use unnest")
 		}
 	})

@@ -256,7 +256,8 @@ func (p *parser) list() []*Expr {
 
 func (p *parser) elements() (list []*Expr) {
 	for !p.Is(")") {
-		if list = append(list, p.expr(0)); !p.Accept(",") {
+		list = append(list, p.expr(0))
+		if !p.Accept(",") {
 			break
 		}
 	}

@@ -112,7 +112,8 @@ func (p *parser) block() *Query {
 	s.Where = p.clause("WHERE")
 	if p.Accept("GROUP") {
 		p.expect("BY")
-		if s.GroupByAll = p.Accept("ALL"); !s.GroupByAll {
+		s.GroupByAll = p.Accept("ALL")
+		if !s.GroupByAll {
 			p.groupBy(s)
 		}
 	}
@@ -208,7 +209,8 @@ func (p *parser) direction(key *Expr) Order {
 	}
 	if p.Accept("NULLS") {
 		order.spelling += " NULLS " + strings.ToUpper(p.Text)
-		if order.NullsFirst = p.Accept("FIRST"); !order.NullsFirst && !p.Accept("LAST") {
+		order.NullsFirst = p.Accept("FIRST")
+		if !order.NullsFirst && !p.Accept("LAST") {
 			p.fail(p.Start, p.Unexpected("FIRST or LAST"))
 		}
 	}

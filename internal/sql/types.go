@@ -79,7 +79,8 @@ var typeNames = map[string]arrow.DataType{
 // dataType reads a type, and also returns it as DuckDB would print it.
 func (p *parser) dataType() (t arrow.DataType, spelling string) {
 	start := p.Start
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		p.fail(start, TooDeep())
 	}
 	if p.Is("json") && p.Peek().Is("[") {
@@ -92,7 +93,8 @@ func (p *parser) dataType() (t arrow.DataType, spelling string) {
 		spelling = strings.TrimSpace(p.Source[start:p.Start])
 	}
 	for depth := p.depth; p.Accept("["); depth++ {
-		if p.expect("]"); depth > MaxDepth {
+		p.expect("]")
+		if depth > MaxDepth {
 			p.fail(start, TooDeep())
 		}
 		t, spelling = arrow.ListOf(t), spelling+"[]"
@@ -167,7 +169,8 @@ func (p *parser) plainType() (t arrow.DataType, spelling string) {
 	}
 	if sizes := p.typeSizes(); sizes != nil {
 		spelling += strings.NewReplacer("[", "(", " ", ", ", "]", ")").Replace(fmt.Sprint(sizes))
-		if t = sizedType(name, sizes); t == nil {
+		t = sizedType(name, sizes)
+		if t == nil {
 			p.fail(at.Start, "there is no type "+lex.Shorten(spelling))
 			return arrow.BinaryTypes.String, ""
 		}

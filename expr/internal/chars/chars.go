@@ -72,7 +72,8 @@ func Skip(text []byte, n int) (size int) {
 	}
 	for ; size < len(text); size++ {
 		if utf8.RuneStart(text[size]) {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				break
 			}
 		}
@@ -84,7 +85,8 @@ func Skip(text []byte, n int) (size int) {
 func SkipBack(text []byte, n int) int {
 	at := len(text)
 	for n > 0 {
-		if at--; at < 0 {
+		at--
+		if at < 0 {
 			break
 		}
 		if utf8.RuneStart(text[at]) {

@@ -39,7 +39,8 @@ func (l *Like) Reset(pattern, escape []byte) error {
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
 		case len(escape) == 1 && c == escape[0]:
-			if i++; i == len(pattern) {
+			i++
+			if i == len(pattern) {
 				return errEnd
 			}
 			l.text = append(l.text, pattern[i])
@@ -108,7 +109,8 @@ func (l *Like) Match(text []byte) bool {
 	}
 	text = text[:end]
 	for i := 1; i < len(l.pieces)-1; i++ {
-		if end = l.pieces[i].find(text); end < 0 {
+		end = l.pieces[i].find(text)
+		if end < 0 {
 			return false
 		}
 		text = text[end:]
@@ -139,7 +141,8 @@ func (p *piece) matchStart(text []byte) int {
 func (p *piece) find(text []byte) int {
 	for at := 0; at < len(text); at += chars.Skip(text[at:], 1) {
 		skipped := chars.Index(text[at:], p.text[:p.plain])
-		if at += skipped; skipped < 0 {
+		at += skipped
+		if skipped < 0 {
 			break
 		}
 		if p.plain == len(p.text) {

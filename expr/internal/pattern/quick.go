@@ -38,7 +38,8 @@ func newQuick(prog *syntax.Prog, groups int) *quick {
 	}
 	q := &quick{ops: make([]op, len(prog.Inst)), start: uint32(prog.Start), places: make([]int, 2*groups+2)}
 	for pc, inst := range prog.Inst {
-		if q.ops[pc].Inst = inst; inst.Op >= syntax.InstRune {
+		q.ops[pc].Inst = inst
+		if inst.Op >= syntax.InstRune {
 			q.ops[pc].Op, q.ops[pc].takes = syntax.InstRune, new(byteSet)
 			for c := range rune(utf8.RuneSelf) {
 				q.ops[pc].takes[c] = inst.MatchRune(c)
@@ -100,7 +101,8 @@ func (q *quick) find(from int) bool {
 		for !q.anchored && at < len(text) && !first[text[at]] {
 			at++
 		}
-		if q.places[0] = at; q.run(q.start, at) {
+		q.places[0] = at
+		if q.run(q.start, at) {
 			return true
 		}
 		for lead := q.lead; lead != nil && at < len(text) && lead[text[at]]; {
@@ -120,7 +122,8 @@ func (q *quick) run(pc uint32, at int) bool {
 			}
 			at++
 		case syntax.InstAlt:
-			if q.steps--; q.gaveUp() {
+			q.steps--
+			if q.gaveUp() {
 				return false
 			}
 			if o.takes != nil {
@@ -132,7 +135,8 @@ func (q *quick) run(pc uint32, at int) bool {
 			pc = o.Arg
 		case syntax.InstCapture:
 			before := q.places[o.Arg]
-			if q.places[o.Arg] = at; q.run(o.Out, at) {
+			q.places[o.Arg] = at
+			if q.run(o.Out, at) {
 				return true
 			}
 			q.places[o.Arg] = before

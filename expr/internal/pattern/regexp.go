@@ -100,7 +100,8 @@ func (r *Regexp) Match(text []byte) bool {
 	if !r.mayMatch(text) {
 		return false
 	}
-	if r.matches++; r.matches == 2 && r.quick != nil {
+	r.matches++
+	if r.matches == 2 && r.quick != nil {
 		r.matcher = newAutomaton(r.quick)
 	}
 	if r.matcher != nil {
@@ -134,7 +135,8 @@ func (r *Regexp) Find(text []byte) []int {
 
 // FindAll calls visit with what Find gives for each match, until it returns false.
 func (r *Regexp) FindAll(text []byte, visit func(places []int) bool) {
-	if r.all = r.all[:0]; r.mayMatch(text) && !r.findAllQuickly(text) {
+	r.all = r.all[:0]
+	if r.mayMatch(text) && !r.findAllQuickly(text) {
 		r.all = slices.Concat(r.re.FindAllSubmatchIndex(text, -1)...)
 	}
 	for size, rest := 2*r.Groups()+2, r.all; len(rest) > 0 && visit(rest[:size]); {
@@ -179,7 +181,8 @@ func Expand(dst, template, text []byte, places []int, limit int) []byte {
 	for i := 0; i < len(template) && len(dst) <= limit; i++ {
 		c := template[i]
 		if c == '\\' {
-			if i++; template[i] != '\\' {
+			i++
+			if template[i] != '\\' {
 				group := places[2*int(template[i]-'0'):]
 				dst = append(dst, text[max(group[0], 0):max(group[1], 0)]...)
 				continue
