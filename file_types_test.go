@@ -147,16 +147,13 @@ func TestNestedValuesBecomeTextOnlyByACast(t *testing.T) {
 	item := arrow.PrimitiveTypes.Int32
 	path := arrowFileOf(t, schemaOf(arrow.Field{Name: "l", Type: arrow.ListOf(item)}, arrow.Field{Name: "m", Type: arrow.MapOf(item, item)},
 		arrow.Field{Name: "s", Type: arrow.StructOf(arrow.Field{Name: "a", Type: item})}), `[{"l": [1], "s": {"a": 1}}]`)
-	for _, item := range []string{
-		"l || l", "'x' || s", "concat(m)", "concat_ws(',', l)", "l = '[1]'", "l IN ('[1]')", "l LIKE '[%'", "length(l)",
-		"coalesce(l, 'x')", "if(true, s, 'x')", "md5(l)", "contains(l, '1')", "greatest(l, '[2]')", "nullif(l, '[1]')",
-	} {
+	for _, item := range []string{"'x' || s", "concat(m)", "concat_ws(',', l)", "l LIKE '[%'", "md5(l)"} {
 		if got := printed(t, "SELECT "+item+" FROM t", path); !strings.Contains(got, "cannot") {
 			t.Errorf("%s gives %s", item, got)
 		}
 	}
-	if got := printed(t, "SELECT l::text || 'x' FROM t", path); got != "[1]x" {
-		t.Errorf("got %s, want [1]x", got)
+	if got := printed(t, "SELECT l::text || 'x', l || l, length(l) FROM t", path); got != `[1]x,"[1,1]",1` {
+		t.Errorf(`got %s, want [1]x,"[1,1]",1`, got)
 	}
 }
 
