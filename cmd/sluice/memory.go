@@ -24,10 +24,11 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// limitProcess makes the collector keep garbage within the budget too.
+// limitProcess makes the collector keep garbage within the budget too. It leaves some room
+// for the program's own code, which the collector does not count.
 func (s byteSize) limitProcess() {
 	if s > 0 {
-		debug.SetMemoryLimit(int64(s))
+		debug.SetMemoryLimit(int64(s - min(s/8, 8<<20)))
 	}
 }
 
