@@ -34,6 +34,12 @@ const routeSQL = `, route(id) AS (
 
 // Stamp tells by their files that the table or a part of it was truncated, too.
 func (s *session) Stamp(ctx context.Context) (string, error) {
+	// Every commit waits for this, and a plain table needs no recursion.
+	plain, err := s.value(ctx, `SELECT oid || '.' || relfilenode FROM pg_catalog.pg_class
+		WHERE oid = $1::text::regclass AND relkind = 'r' AND NOT relhassubclass`, s.Table.Quoted)
+	if plain != "" || err != nil {
+		return plain, err
+	}
 	rows, err := s.Query(ctx, familySQL+`SELECT oid || CASE WHEN oid = $1::text::regclass THEN '.' ELSE chr(9) END || relfilenode
 		FROM pg_catalog.pg_class WHERE oid = ANY (ARRAY(TABLE family)) AND (oid = $1::text::regclass OR relkind = 'r')
 		ORDER BY oid <> $1::text::regclass, oid`, s.Table.Quoted)
