@@ -21,6 +21,7 @@ func settingsOf(options []Option) (s settings) {
 		option(&s)
 	}
 	s.Env, s.Table.Formats = query.Fitted(s.Env, 0), formats
+	s.Table.Feeds = append(s.Table.Feeds, feeds...)
 	return s
 }
 
@@ -42,6 +43,11 @@ func Param(name string, value any) Option {
 		}
 		s.named[strings.ToLower(name)] = value
 	}
+}
+
+// Feeds lets a query read further kinds of sources with a log, such as Kafka's topics.
+func Feeds(kinds ...scan.FeedKind) Option {
+	return func(s *settings) { s.Table.Feeds = append(s.Table.Feeds, kinds...) }
 }
 
 // Timestamps sets the unit in which Parquet INT96 and ORC timestamps are read.

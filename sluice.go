@@ -30,6 +30,8 @@ import (
 
 var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, json.Format, csv.Format}
 
+var feeds = []scan.FeedKind{}
+
 // Query checks a SELECT against the files that it names, and reads no rows yet.
 // The caller closes the result.
 func Query(ctx context.Context, query string, options ...Option) (*Result, error) {

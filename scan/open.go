@@ -38,6 +38,10 @@ type Options struct {
 	// Stores serve the paths that start with their scheme, such as "s3". The one
 	// under "" serves those without any, and is [Local] by default.
 	Stores map[string]Store
+	// Feeds are the kinds of sources with a log that the path may name.
+	Feeds []FeedKind
+	// At, if not nil, is the number of the version of a feed to read.
+	At *int64
 	// Stdin is what the path "-" reads; os.Stdin by default.
 	Stdin io.Reader
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
@@ -52,14 +56,42 @@ type Options struct {
 	// Choose, if not nil, says which of the listed files make the table, before any is opened.
 	// They are in row order, and ruledOut has the folders that Filter has left out.
 	Choose func(files []Entry, ruledOut []string) (wanted []bool, err error)
+	// Between, if not nil, stands in for Choose with a feed. It gives the versions for [Feed.Read]. If
+	// the rows since the first cannot be told, the table has all rows, and its [Span] says why.
+	Between func(feed string) (from, to string)
 	// Files, if not nil, are the table's files, and nothing is listed. They are among the
 	// [Table.Files] of the table that gave Outline.
 	Files []Entry
 }
 
-// Open finds the files that a path names, which is a file, a folder or a glob, and
+// Open finds the files that a path names, which is a file, a folder, a glob or a [Feed], and
 // reads their metadata. ctx governs only that.
 func Open(ctx context.Context, path string, options Options) (*Table, error) {
+	if err := refusePassword(path); err != nil {
+		return nil, err
+	}
+	known, err := parseOutline(options.Outline)
+	if err != nil {
+		return nil, err
+	} else if known.Feed != nil && options.Files != nil && len(options.Files) == 0 {
+		return openOutlined(ctx, path, &options, known)
+	}
+	switch feed, err := findFeed(ctx, path, &options, known); {
+	case err != nil:
+		return nil, blamePath(ctx, path, err)
+	case feed != nil:
+		return openFeed(ctx, feed, path, &options, known)
+	case options.At != nil:
+		return nil, errorAt(path, "", errors.New("AT needs a Delta Lake or Iceberg table, and plain files have no versions"))
+	case known.Feed != nil && options.Files != nil:
+		return nil, errorAt(path, "", ErrChanged)
+	case known.Feed != nil:
+		known, options.Outline = outline{}, nil
+	}
+	return openFiles(ctx, path, options, known)
+}
+
+func openFiles(ctx context.Context, path string, options Options, known outline) (*Table, error) {
 	store, within, err := storeOf(path, options.Stores)
 	if err != nil {
 		return nil, err
@@ -69,8 +101,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)
 	}
-	known, err := parseOutline(options.Outline, f.partitions)
-	switch {
+	switch err = known.startKeys(f.partitions); {
 	case err != nil:
 	case options.Files != nil:
 		f.top = known.Top
@@ -133,9 +164,14 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 		s.options, s.notices = &file, notices
 		var schema *arrow.Schema
 		var memory int64
-		if s.isPipe() {
+		switch {
+		case s.store == nil: // a feed's records, which are not fetched until they are read
+			schema = t.layouts[0].schema
+		case s.format != nil:
+			schema, memory, err = s.describe(ctx, []Format{*s.format})
+		case s.isPipe():
 			schema, err = s.describePipe(ctx, options)
-		} else {
+		default:
 			schema, memory, err = s.describe(ctx, options.Formats)
 		}
 		if err != nil {

@@ -21,6 +21,12 @@ type outline struct {
 	Top     string          `json:"top"`  // the folder above any partitions
 	Keys    []byte          `json:"keys"` // of the null type while all values are NULL
 	Layouts []layoutOutline `json:"layouts"`
+	Feed    *feedOutline    `json:"feed,omitempty"` // in place of the others
+}
+
+type feedOutline struct {
+	Span
+	Fields []byte `json:"fields"`
 }
 
 type layoutOutline struct {
@@ -36,6 +42,13 @@ type layoutOutline struct {
 // in the outline that it was opened with, for [Options.Outline]. It has a version but no checksum.
 func (t *Table) Outline() (_ []byte, err error) {
 	o := outline{Version: outlineVersion, Top: t.top}
+	if t.span.Feed != "" {
+		o.Feed = &feedOutline{Span: t.span}
+		if o.Feed.Fields, err = encodeFields(t.layouts[0].fields); err != nil {
+			return nil, err
+		}
+		return json.Marshal(o)
+	}
 	if !utf8.ValidString(o.Top) { // JSON would change its length, which is all that counts
 		o.Top = strings.Repeat("?", len(strings.TrimRight(t.top, "/")))
 	}
@@ -73,15 +86,23 @@ func (t *Table) Outline() (_ []byte, err error) {
 	return json.Marshal(o)
 }
 
-// parseOutline reads an outline, if there is one, and starts the keys from it.
-func parseOutline(data []byte, p *partitions) (o outline, err error) {
+// parseOutline reads an outline, if there is one.
+func parseOutline(data []byte) (o outline, err error) {
 	if data == nil {
 		return o, nil
 	}
 	if err := json.Unmarshal(data, &o); err != nil {
 		return o, fmt.Errorf("the table's outline is damaged: %w", err)
-	} else if o.Version != outlineVersion || len(o.Layouts) == 0 {
+	} else if o.Version != outlineVersion || len(o.Layouts) == 0 && o.Feed == nil {
 		return o, fmt.Errorf("the table's outline is damaged, or from a later release (version %d)", o.Version)
+	}
+	return o, nil
+}
+
+// startKeys gives the partition keys the types that they have had.
+func (o outline) startKeys(p *partitions) error {
+	if o.Keys == nil {
+		return nil
 	}
 	keys, err := decodeFields(o.Keys)
 	for _, field := range keys {
@@ -89,7 +110,7 @@ func parseOutline(data []byte, p *partitions) (o outline, err error) {
 			k.typ = keyType(field.Type)
 		}
 	}
-	return o, err
+	return err
 }
 
 // keyType returns the value that typeOfText uses for a type, since those are compared by ==.

@@ -24,8 +24,8 @@ func storeOf(path string, stores map[string]Store) (Store, string, error) {
 	if scheme == "file" && stores[scheme] == nil {
 		scheme, path = "", rest
 	}
-	if scheme != "" && hasPassword(rest) { // errors and plans repeat the path
-		return nil, "", &Error{Path: scheme + "://", Err: errors.New("a path must not hold credentials; set them in the environment")}
+	if err := refusePassword(path); err != nil {
+		return nil, "", err
 	}
 	if store := stores[scheme]; store != nil {
 		return store, path, nil
@@ -41,6 +41,14 @@ func storeOf(path string, stores map[string]Store) (Store, string, error) {
 	}
 	// The rest of a URL may hold a password.
 	return nil, "", &Error{Path: scheme + "://", Err: fmt.Errorf("no store has this scheme; a path must be %s", known)}
+}
+
+// refusePassword is needed since errors and plans repeat the path.
+func refusePassword(path string) error {
+	if scheme, rest := cutScheme(path); scheme != "" && scheme != "file" && hasPassword(rest) {
+		return &Error{Path: scheme + "://", Err: errors.New("a path must not hold credentials; set them in the environment")}
+	}
+	return nil
 }
 
 // hasPassword reports whether what follows a scheme starts like user:password@.

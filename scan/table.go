@@ -42,6 +42,8 @@ type Table struct {
 	schema   *arrow.Schema
 	json     *jsontype.Field // the row, if the files are JSON
 	book     *guess.Book
+	feed     Feed // nil for plain files
+	span     Span
 }
 
 // Schema lists the columns of all the files, and then the partition keys.
@@ -134,6 +136,9 @@ func (t *Table) Close() error {
 			s.interrupt()
 		}
 		s.dropUnread()
+	}
+	if t.feed != nil {
+		return t.feed.Close()
 	}
 	return nil
 }

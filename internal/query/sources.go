@@ -55,6 +55,7 @@ func (s *Settings) resolveSources(syntax *sql.Query) error {
 
 // forSource changes the settings to those with which a source is opened.
 func (s *Settings) forSource(source *sql.Source) error {
+	s.Table.At = source.Version
 	if len(source.Paths) > 1 {
 		s.Table.MorePaths = source.Paths[1:]
 	}

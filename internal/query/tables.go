@@ -117,7 +117,7 @@ func openAll(ctx context.Context, statement Statement, s Settings, prunes bool) 
 
 // forOther leaves out of the settings what is meant for a query's first table.
 func (s Settings) forOther(source *sql.Source) Settings {
-	s.Table.Outline, s.Table.Choose, s.Table.Files = nil, nil, nil
+	s.Table.Outline, s.Table.Choose, s.Table.Between, s.Table.Files = nil, nil, nil, nil
 	s.File.Twins = nil
 	if s.Told {
 		s.File.Twins = s.TwinsOf(source)

@@ -20,7 +20,7 @@ var (
 	joinWords  = append([]string{"JOIN", "OUTER", "CROSS", "NATURAL", "ASOF", "POSITIONAL"}, joinKinds...)
 	afterTable = append([]string{
 		"SELECT", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET", "FETCH",
-		"UNION", "EXCEPT", "INTERSECT", "ON", "USING", "TABLESAMPLE", "PIVOT", "UNPIVOT", ";", ",", "(", ")",
+		"UNION", "EXCEPT", "INTERSECT", "ON", "USING", "AT", "TABLESAMPLE", "PIVOT", "UNPIVOT", ";", ",", "(", ")",
 	}, joinWords...)
 	readers = map[string]string{
 		"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
@@ -137,13 +137,38 @@ func (p *parser) table() Table {
 	default:
 		p.fail(p.Start, PathHint)
 	}
+	p.version(a.Table)
 	if p.atAlias() {
 		a.Name, a.FromPath = p.name(), false
 		a.Columns = p.columnNames()
+		p.version(a.Table)
 	} else if a.Name == "" {
 		return a.Table
 	}
 	return a
+}
+
+func (p *parser) atVersion() bool { return p.Is("AT") && p.Peek().Is("(") }
+
+// version reads AT (VERSION => n), if that is next.
+func (p *parser) version(of Table) {
+	source, ok := of.(*Source)
+	if !ok || !p.atVersion() || source.Version != nil {
+		return
+	}
+	p.Seek(p.Peek().End)
+	if !p.Accept("VERSION") {
+		p.fail(p.Start, "AT takes only a version, as in AT (VERSION => 3)")
+	}
+	p.expect("=")
+	p.expect(">")
+	start := p.Start
+	version, ok := p.operand().Value.(int64)
+	if !ok {
+		p.fail(start, "a version is a whole number")
+	}
+	source.Version = &version
+	p.expect(")")
 }
 
 // atAlias passes any AS. It takes a name without that only if a clause follows, so that a

@@ -18,6 +18,7 @@ type Source struct {
 	// Format is "csv" for read_csv, "json" for read_json, "parquet" for read_parquet, and else "".
 	Format  string
 	Options []Option
+	Version *int64 // of AT (VERSION => n), or nil
 }
 
 // Option is a named argument: name = value, name = [values] or name = {key: value}.

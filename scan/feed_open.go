@@ -1,0 +1,163 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/work"
+)
+
+// findFeed returns the feed that a path names, or nil if it names plain files.
+func findFeed(ctx context.Context, path string, options *Options, known outline) (_ Feed, err error) {
+	given := FeedOptions{Formats: options.Formats, File: options.File, At: options.At}
+	given.StoreOf = func(path string) (Store, string, error) { return storeOf(path, options.Stores) }
+	if given.Earlier, err = known.feedSchema(); err != nil {
+		return nil, err
+	}
+	for _, kind := range options.Feeds {
+		if kind.Names != nil && kind.Names(path) {
+			return kind.Open(ctx, path, given)
+		}
+	}
+	if path == stdinPath || options.MorePaths != nil || options.Files != nil && known.Feed == nil {
+		return nil, nil
+	}
+	for _, kind := range markedKinds(ctx, path, options) {
+		if feed, err := kind.Open(ctx, path, given); feed != nil || err != nil {
+			return feed, err
+		}
+	}
+	return nil, nil
+}
+
+// markedKinds returns those whose mark a folder has. Any fault is left for the listing to meet.
+func markedKinds(ctx context.Context, path string, options *Options) (marked []FeedKind) {
+	store, within, err := storeOf(path, options.Stores)
+	if err != nil {
+		return nil
+	}
+	for _, kind := range options.Feeds {
+		if kind.Mark == "" {
+			continue
+		}
+		if mark, err := store.Stat(ctx, join(within, kind.Mark)); err == nil && mark.IsFolder {
+			marked = append(marked, kind)
+		}
+	}
+	return marked
+}
+
+// openFeed makes a table of a feed's rows, which then closes the feed.
+func openFeed(ctx context.Context, feed Feed, path string, options *Options, known outline) (*Table, error) {
+	span := Span{Feed: feed.ID()}
+	if options.Files != nil {
+		span.From, span.To = known.Feed.From, known.Feed.To
+	} else if options.Between != nil {
+		span.From, span.To = options.Between(span.Feed)
+	}
+	snapshot, err := feed.Read(ctx, span.From, span.To)
+	if rewritten, ok := errors.AsType[*Rewritten](err); ok && span.From != "" && options.Files == nil {
+		span.From, span.Rewritten = "", rewritten.Cause
+		snapshot, err = feed.Read(ctx, "", span.To)
+	}
+	if err == nil && options.Files != nil {
+		snapshot.Files, err = pick(snapshot.Files, options.Files)
+	}
+	var t *Table
+	if err == nil {
+		span.To, span.Expires = snapshot.Version, snapshot.Expires
+		t, err = tableOf(ctx, snapshot, path, options)
+	}
+	if err != nil {
+		_ = feed.Close()
+		return nil, blamePath(ctx, path, err)
+	}
+	t.feed, t.span = feed, span
+	return t, nil
+}
+
+// pick returns the files that are wanted, in that order.
+func pick(files []FeedFile, wanted []Entry) ([]FeedFile, error) {
+	byPath := make(map[string][]FeedFile, len(files))
+	for _, file := range files {
+		byPath[file.Path] = append(byPath[file.Path], file)
+	}
+	picked := make([]FeedFile, len(wanted))
+	for i, entry := range wanted {
+		alike := byPath[entry.Path]
+		if len(alike) == 0 {
+			return nil, errorAt(entry.Path, "", ErrChanged)
+		}
+		picked[i], byPath[entry.Path] = alike[0], alike[1:]
+	}
+	return picked, nil
+}
+
+// tableOf has the snapshot's columns, whatever its files have.
+func tableOf(ctx context.Context, snapshot *Snapshot, path string, options *Options) (*Table, error) {
+	t := &Table{decoders: new(sync.Pool), path: path, parallel: work.Threads(options.Workers)}
+	stated := newLayout(snapshot.Schema, nil, nil)
+	stated.first = &source{format: &Format{Name: "log"}, options: &options.File}
+	stated.first.entry.Path = path
+	clear(stated.void)
+	t.layouts = []*layout{stated}
+	for _, file := range snapshot.Files {
+		t.sources = append(t.sources, &source{handle: handle{store: file.Store, entry: file.Entry}, format: file.Format})
+	}
+	if slices.ContainsFunc(snapshot.Files, isRemote) {
+		t.parallel = remoteRequests
+	}
+	err := t.describe(ctx, options)
+	if err == nil {
+		err = t.unify(&options.File, nil)
+	}
+	if err != nil {
+		_ = t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func isRemote(file FeedFile) bool {
+	_, isLocal := file.Store.(fileSystem)
+	return file.Store != nil && !isLocal
+}
+
+// Span says which rows of a feed the table has. It is zero for plain files.
+func (t *Table) Span() Span { return t.span }
+
+// feedSchema returns the columns of the feed that the outline is of, or nil.
+func (o outline) feedSchema() (*arrow.Schema, error) {
+	if o.Feed == nil {
+		return nil, nil
+	}
+	fields, err := decodeFields(o.Feed.Fields)
+	return arrow.NewSchema(fields, nil), err
+}
+
+// openOutlined returns a table with the columns of a feed, and no rows.
+func openOutlined(ctx context.Context, path string, options *Options, known outline) (*Table, error) {
+	schema, err := known.feedSchema()
+	if err != nil {
+		return nil, err
+	}
+	t, err := tableOf(ctx, &Snapshot{Schema: schema}, path, options)
+	if err == nil {
+		t.span = known.Feed.Span
+	}
+	return t, err
+}
+
+// blamePath names a feed in an error that names no file.
+func blamePath(ctx context.Context, path string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if errors.As(err, new(*Error)) {
+		return err
+	}
+	return &Error{Path: path, Err: err}
+}
