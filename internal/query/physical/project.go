@@ -20,7 +20,9 @@ func (r *Run) filter(n *logical.Filter) (vector.Stream, error) {
 		return stage(input), nil
 	}
 	t := newTolerant(input, stage)
-	if _, isWhere := n.Input.(*logical.Scan); isWhere {
+	_, isWhere := n.Input.(*logical.Scan)
+	_, unnests := logical.Find[*logical.Unnest](n)
+	if isWhere || n.Input.Properties().Streams && !unnests { // so its rows are the input's
 		t.dropped = &r.filtered
 	}
 	return t, nil
