@@ -35,7 +35,7 @@ type Cut struct {
 type Plan struct{ plan distributed.Plan }
 
 // NewPlan checks a query against its files, and cuts it into tasks. The same files and
-// arguments give the same plan.
+// arguments give the same plan, unless the query reads the clock: a plan fixes its time.
 func NewPlan(ctx context.Context, query string, cut Cut, options ...Option) (*Plan, error) {
 	s := settingsOf(options)
 	if s.state != (stateSettings{}) {
@@ -85,6 +85,9 @@ func (p *Plan) Partial(ctx context.Context, from, to int, pieces []io.Writer, op
 // Prepare readies a table for the plan's divisions, and is called once before they load
 // it. It creates the table if asked, refuses what many tasks cannot do safely, and applies
 // the rules for running a job again to the whole job. See [bridge.Divide].
+//
+// If the query reads the clock, and goes on with a load that has stopped, the plan takes
+// that load's time. So call Prepare before the plan is marshalled or used by any task.
 //
 // The options are as for [Plan.Partial], since each file that is new to the table is read for its content.
 func (p *Plan) Prepare(ctx context.Context, to Destination, options ...Option) (bridge.Report, error) {

@@ -92,6 +92,14 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 		}
 		return d
 	}
+	timed := start("timed", "SELECT n, now() AS at FROM $ WHERE year(now()) > 2020")
+	stale := must(timed.plan(3).Merge(t.Context(), 0, nil))
+	must(0, timed.run(3, true))
+	_, refusal := stale.Load(t.Context(), timed.to)
+	wantFault(t, errors.Join(refusal, stale.Close()), "not ready for this plan")
+	timed.loads(3, "300|300")
+	db.Want(t, "SELECT count(DISTINCT at) FROM timed", "1")
+
 	const grouped = "SELECT n, count(*) AS c FROM $ GROUP BY n"
 	for table, query := range map[string]string{"totals": grouped, "numbers": "SELECT n FROM $"} {
 		d := start(table, query)

@@ -12,6 +12,7 @@
 package sluice
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,9 +42,6 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 		return nil, err
 	}
 	if !s.state.on {
-		if s.Into == nil {
-			s.Bind.Now = time.Now()
-		}
 		q, err := load.Prepare(ctx, statement, s.Settings)
 		if err != nil {
 			return nil, err
@@ -68,6 +66,7 @@ func (s *settings) parse(ctx context.Context, text string) (statement query.Stat
 	} else if statement, err = query.Parse(text, &s.Settings); err != nil {
 		return statement, err
 	}
+	s.Bind.Now = cmp.Or(s.Bind.Now, time.Now())
 	load.AskTable(ctx, &s.Settings, statement.Syntax, nil)
 	return statement, nil
 }

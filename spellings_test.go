@@ -25,25 +25,6 @@ func TestParametersMayHaveNames(t *testing.T) {
 	wantFault(t, err, "cannot be mixed with ?")
 }
 
-func TestWhatMayRunTwiceCannotReadTheClock(t *testing.T) {
-	const refusal = "pass the time as a parameter"
-	table := typedSQLite(t, "n integer")
-	saveText("in/f", "n\n1\n")
-	for _, query := range []string{"SELECT year(now()) AS n FROM 'in'", "SELECT sum(n) AS n FROM 'in' WHERE n < (SELECT year(current_date))"} {
-		_, err := sluice.Load(t.Context(), query, table.to)
-		wantFault(t, err, refusal)
-		_, err = sluice.Query(t.Context(), query, sluice.State("state"))
-		wantFault(t, err, refusal)
-		_, err = sluice.NewPlan(t.Context(), query, sluice.Cut{})
-		wantFault(t, err, refusal)
-		result := must(sluice.Query(t.Context(), query))
-		_, err = result.Load(t.Context(), table.to)
-		wantFault(t, err, refusal)
-		result.Close()
-	}
-	table.Want(t, "SELECT count(*) FROM t", "0")
-}
-
 func TestAChangedStarKeepsTheTablesTypes(t *testing.T) {
 	const file = "a,b 1.50,2.50"
 	for _, c := range []typedCase{

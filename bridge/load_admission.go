@@ -182,6 +182,7 @@ func (a *admission) enter() {
 func (a *admission) begin(ctx context.Context, files []int) error {
 	first := a.dated(checkpoint{Job: a.job.id, Attempt: nonce()})
 	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Command: a.job.command}
+	open.Timeless = a.job.timeless
 	a.stored[open.Key] = &stored{key: open.Key, checkpoint: first}
 	if !a.job.nameless {
 		a.history.Open = append(a.history.Open, open)
@@ -195,6 +196,8 @@ func (a *admission) take(ctx context.Context, open *attempt, files []int) error 
 	a.attempt, a.next = open, a.stored[open.Key].checkpoint
 	if a.next.Doubt.held() {
 		return unreleased(a.next.Doubt)
+	} else if err := j.checkTime(a.next); err != nil {
+		return err
 	} else if err := j.choose(ctx, files); err != nil {
 		return permanent{err}
 	}

@@ -35,7 +35,8 @@ type checkpoint struct {
 	Rejected int64  `json:"rejected,omitempty"`
 	Done     bool   `json:"done,omitempty"`
 
-	Divisions int `json:"divisions,omitempty"` // if the rows are those of so many other jobs
+	Now       int64 `json:"now,omitempty"`       // as in an inventory.Origin
+	Divisions int   `json:"divisions,omitempty"` // if the rows are those of so many other jobs
 
 	// These are for direct sessions.
 	Started int64  `json:"started,omitempty"` // the attempt's time, in Unix nanoseconds

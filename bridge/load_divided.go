@@ -154,6 +154,8 @@ func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) 
 		return nil
 	case whole.State == "" || i < 0 && whole.Job != j.formerID || division < 0 || division >= max(whole.Divisions, 1):
 		return permanent{errUnplanned}
+	case whole.Now != j.Now:
+		return permanent{errUnplanned}
 	case l.request.Mode == Replace:
 		j.key = found.Key
 		l.keepForReplacement(h, found)

@@ -66,6 +66,8 @@ type attempt struct {
 	Listed int      `json:"listed"`
 	Run    string   `json:"run,omitempty"` // as in inventory.Run
 	After  string   `json:"after,omitempty"`
+	// Timeless is that of its job.
+	Timeless string `json:"timeless,omitempty"`
 }
 
 // A fileList is indexes. They are stored as differences, which compress to almost nothing.

@@ -13,11 +13,12 @@ import (
 // are hashes, which users store.
 type job struct {
 	*inventory.Origin
-	meaning string // of the query and the name
-	family  string // the same, without the constants of WHERE
-	name    string
-	command string // the mode, the key, the way of reading and the lookups, which an attempt has to keep
-	id      string // of all that and the files as they are spelled, for tokens and tasks
+	meaning  string // of the query and the name
+	timeless string // the same, at whatever time; or "" if no filter reads the clock
+	family   string // the same, without the constants of WHERE
+	name     string
+	command  string // the mode, the key, the way of reading and the lookups, which an attempt has to keep
+	id       string // of all that and the files as they are spelled, for tokens and tasks
 	// settings is of what else decides the rows of files that were loaded.
 	settings string
 
@@ -53,7 +54,7 @@ func newJob(source Source, to *Destination, request Request) job {
 	j.formerID = hashTexts(append([]string{j.formerKey, source.Settings + j.Cut + j.Lookups}, source.Files...)...)
 	j.id = j.formerID
 	if isQuery {
-		j.id = hashTexts(j.formerID, j.Meaning)
+		j.id = hashTexts(j.formerID, j.Meaning+j.Times)
 	}
 	j.meaning, j.family = hashTexts(j.Meaning, to.Name), hashTexts(j.Family, to.Name)
 	j.command = hashTexts(append([]string{string(request.Mode), source.Settings + j.Cut + j.Lookups}, key...)...)
@@ -64,6 +65,9 @@ func newJob(source Source, to *Destination, request Request) job {
 		j.settings = hashTexts(source.Settings + j.Lookups)
 	}
 	j.lock = hashTexts(j.meaning, j.Path)
+	if j.Times != "" {
+		j.timeless, j.meaning = j.meaning, hashTexts(j.meaning, j.Times)
+	}
 	switch {
 	case request.Mode == Replace: // a table has only one stage
 		j.formerKey = hashTexts(string(Replace))
@@ -101,6 +105,19 @@ func originOf(source Source) *inventory.Origin {
 		}
 	}
 	return o
+}
+
+// owns reports whether an attempt is of the job, or of the job that its command was at another time.
+func (j *job) owns(open *attempt) bool {
+	return open.Job == j.meaning || j.timeless != "" && open.Timeless == j.timeless
+}
+
+// checkTime is for a job that is about to go on from a checkpoint.
+func (j *job) checkTime(from checkpoint) error {
+	if j.Now == 0 || from.Now == 0 || from.Now == j.Now {
+		return nil
+	}
+	return permanent{&inventory.OtherTimeError{Now: from.Now}}
 }
 
 func (j *job) choose(ctx context.Context, files []int) error {

@@ -32,7 +32,9 @@ func (l *loader) start(ctx context.Context) error {
 func (l *loader) startUnrecorded(ctx context.Context, s Session, token checkpoint) error {
 	next := l.dated(checkpoint{Job: l.job.id, Attempt: hashTexts(l.Table)})
 	if l.Token != "" {
-		if token.Job != l.job.id && token.Job != l.job.formerID || token.Attempt != next.Attempt {
+		if err := l.job.checkTime(token); err != nil {
+			return err
+		} else if token.Job != l.job.id && token.Job != l.job.formerID || token.Attempt != next.Attempt {
 			return errOtherJob
 		}
 		next = token
@@ -44,8 +46,9 @@ func (l *loader) startUnrecorded(ctx context.Context, s Session, token checkpoin
 	return err
 }
 
-// dated gives a direct session's job the time of its start.
+// dated gives an attempt the query's time, and that of its start if the session is direct.
 func (l *loader) dated(first checkpoint) checkpoint {
+	first.Now = l.job.Now
 	if l.direct != nil {
 		first.Started = time.Now().UnixNano()
 	}

@@ -112,7 +112,7 @@ func (a *admission) refuseMixture(ctx context.Context) error {
 	}
 	known := a.history.filesOf(a.entry.Files)
 	for _, open := range a.history.Open {
-		if open.Job == a.job.meaning && a.stored[open.Key].hasRows() {
+		if a.job.owns(open) && a.stored[open.Key].hasRows() {
 			known = append(known, a.history.filesOf(open.Files)...)
 		}
 	}
@@ -149,7 +149,7 @@ func (a *admission) checkReceipt() error {
 func (a *admission) findToken(token checkpoint) (*stored, error) {
 	candidates := []*stored{a.stored[a.entry.Last], a.former.own}
 	for _, open := range a.history.Open {
-		if open.Job == a.job.meaning && open.Mode == a.request.Mode {
+		if a.job.owns(open) && open.Mode == a.request.Mode {
 			candidates = append(candidates, a.stored[open.Key])
 		}
 	}
@@ -166,7 +166,7 @@ func (a *admission) findToken(token checkpoint) (*stored, error) {
 func (a *admission) resume(ctx context.Context, asked *inventory.Outcome) (goesOn bool, _ error) {
 	for _, open := range slices.Clone(a.history.Open) {
 		sharesStage := open.Mode == Replace && a.request.Mode == Replace
-		if open.Job != a.job.meaning || (open.Mode == Replace) != (a.request.Mode == Replace) {
+		if !a.job.owns(open) || (open.Mode == Replace) != (a.request.Mode == Replace) {
 			if sharesStage {
 				a.drop(open)
 			}

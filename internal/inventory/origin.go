@@ -9,6 +9,11 @@ import (
 type Origin struct {
 	// Meaning encodes the query without its path, and Family also without the constants of WHERE.
 	Meaning, Family string
+	// Now is the query's time in Unix microseconds, or 0 if it reads no clock. Meaning lacks it, and
+	// Times is what the query's filters make of it. SetNow changes both, and the rows.
+	Now    int64
+	Times  string
+	SetNow func(now int64) error
 	// Hint is the query's text without its path. It finds a job before any file is opened.
 	Hint string
 	Path string // resolved
@@ -46,6 +51,11 @@ type Run struct {
 	// Receipted is set by the loader if the table will have a receipt once the load is complete.
 	Receipted bool
 }
+
+// OtherTimeError asks for the same load again, after an [Origin.SetNow]: it is to go on with one that began then.
+type OtherTimeError struct{ Now int64 }
+
+func (*OtherTimeError) Error() string { return "the load goes on with one that began at another time" }
 
 var (
 	// ErrNoReceipt reports a table that does not have the run that a state's next one builds on.

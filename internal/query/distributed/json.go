@@ -31,6 +31,7 @@ type sealedPlan struct {
 type planBody struct {
 	Query     rawText          `json:"query"`
 	Params    []storedParam    `json:"params,omitempty"`
+	Now       int64            `json:"now,omitempty"` // as in an inventory.Origin
 	Divisions int              `json:"divisions"`
 	Shuffle   bool             `json:"shuffle"`
 	Splits    []pushdown.Mark  `json:"splits"` // where each starts

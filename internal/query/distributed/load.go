@@ -29,7 +29,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 	if err != nil {
 		return bridge.Report{}, err
 	} else if len(files) == 0 {
-		return bridge.Divide(ctx, source, load.Answered(&s, to), p.Divisions())
+		return p.divide(ctx, source, load.Answered(&s, to))
 	}
 	origin := source.Origin
 	if err := load.Locate(ctx, q, files, origin); err != nil {
@@ -37,7 +37,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 	}
 	origin.Path = p.Path() // by which the divisions lock too
 	if !q.FollowsFirst() {
-		return bridge.Divide(ctx, source, load.Answered(&s, to), p.Divisions())
+		return p.divide(ctx, source, load.Answered(&s, to))
 	}
 	s.File.Notify = nil // planning has told
 	origin.Choose = func(ctx context.Context, chosen []int) error {
@@ -52,7 +52,22 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 		defer table.Close()
 		return load.MarkEmpty(ctx, table, origin.Listing, chosen)
 	}
-	return bridge.Divide(ctx, source, load.Answered(&s, to), p.Divisions())
+	return p.divide(ctx, source, load.Answered(&s, to))
+}
+
+// divide gives the plan the time of the load that it goes on with, if there is one.
+func (p *Plan) divide(ctx context.Context, source bridge.Source, to bridge.Destination) (bridge.Report, error) {
+	report, err := load.InItsTime(source.Origin, func() (bridge.Report, error) { return bridge.Divide(ctx, source, to, p.Divisions()) })
+	if err != nil || source.Origin.Now == p.body.Now {
+		return report, err
+	}
+	body := p.body
+	body.Now = source.Origin.Now
+	earlier, err := body.seal()
+	if err == nil {
+		*p = *earlier
+	}
+	return report, err
 }
 
 // whole describes the rows of all divisions, given those of any. The files are only spelled.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/block"
@@ -61,6 +62,7 @@ func NewPlan(ctx context.Context, statement query.Statement, s query.Settings, c
 	}
 	defer q.Close()
 	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: exchangeOf(q) != nil}
+	b.Now, _ = q.Clock()
 	if b.Params, err = storeParams(s.Params); err != nil {
 		return nil, err
 	} else if err := b.pin(ctx, q); err != nil {
@@ -118,7 +120,11 @@ func splitsOf(ctx context.Context, q *query.Query, rows int64) ([]pushdown.Mark,
 	if _, startsWithFiles := nodes[len(nodes)-1].(*logical.Scan); !startsWithFiles || !q.FollowsFirst() {
 		return []pushdown.Mark{{}}, nil
 	}
-	run, err := q.Build(belowJoins)
+	rewrite := query.Rewrite(belowJoins)
+	if _, times := q.Clock(); times != "" { // a later plan has to cut alike, to go on with this one's load
+		rewrite = func(logical.Node) logical.Node { return nodes[len(nodes)-1] }
+	}
+	run, err := q.Build(rewrite)
 	if err != nil {
 		return nil, err
 	}
@@ -185,6 +191,7 @@ func (p *Plan) settings(s query.Settings) query.Settings {
 	notify := s.File.Notify
 	s.File, s.NoPruning, s.Table.Outline = p.body.Reading, p.body.NoPruning, p.body.Outline
 	s.File.Notify, s.Rejects = notify, query.Rejects{}
+	s.Bind.Now = time.UnixMicro(p.body.Now)
 	for name, path := range p.body.Sources {
 		s.SetSource(name, query.Named{Path: string(path)})
 	}

@@ -34,7 +34,7 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 		} else if emitAll || !tree.Properties().RowByRow {
 			return s, query.Refusal("--state keeps no rows of a query that does not group, so it can have neither LIMIT nor --emit all")
 		}
-		return shape{varying: make([]bool, len(tree.Columns()))}, nil
+		return shape{varying: make([]bool, len(tree.Columns()))}, checkClock(tree, nil, emitAll)
 	}
 	s = shape{groups: groups, keys: groups.KeyPositions(tree)}
 	for _, n := range above {
@@ -54,7 +54,31 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 		sources := logical.ColumnsOf(logical.Trace(tree, column.Ref()))
 		s.varying = append(s.varying, slices.ContainsFunc(sources, func(id logical.ColumnID) bool { return !slices.Contains(groups.Keys, id) }))
 	}
-	return s, nil
+	return s, checkClock(tree, groups, emitAll)
+}
+
+// checkClock refuses a tree of which a later time would change what earlier runs have settled. groups may be nil.
+func checkClock(tree logical.Node, groups *logical.Aggregate, emitAll bool) error {
+	use := logical.UseOfClock(tree)
+	isTimed := func(c logical.Column) bool { return len(use.Columns[c.ID]) > 0 }
+	mixes := func(c logical.Column) bool {
+		return isTimed(c) && len(logical.ColumnsOf(logical.Trace(tree, c.Ref()))) > 0
+	}
+	switch {
+	case groups == nil && len(use.Rows[tree]) > 0, groups != nil && len(use.Rows[groups]) > 0:
+		return query.Refusal("with --state, a filter cannot read the current time, since each file is filtered only once; " +
+			"filter the groups instead, with HAVING and --emit all, or drop --state")
+	case groups == nil:
+		return nil
+	case slices.ContainsFunc(groups.Columns(), isTimed):
+		return query.Refusal("with --state, keys and aggregates cannot read the current time, since they would keep that of an earlier run; " +
+			"compute with it outside them, as in now() - max(at), or drop --state")
+	case !emitAll && slices.ContainsFunc(tree.Columns(), mixes):
+		return query.Refusal("with --state, a value that is computed of a group and the current time needs --emit all, " +
+			"since it changes without new rows")
+	default:
+		return nil
+	}
 }
 
 // firstWhole names the first step, other than a limit, that does not work row by row, or returns "".

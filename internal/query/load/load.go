@@ -19,14 +19,18 @@ import (
 func Run(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
 	to = Answered(&q.Settings, to)
 	return AsTable(ctx, q, &q.Settings, to, func() error { return reopen(ctx, q) }, func() (bridge.Report, error) {
-		report, err := runListed(ctx, q, to)
-		if !errors.Is(err, inventory.ErrUnopened) {
-			return report, err
-		} else if err := reopen(ctx, q); err != nil {
-			return report, err
-		}
-		return runListed(ctx, q, to)
+		return catchUp(q, to, func(to bridge.Destination) (bridge.Report, error) { return runOpened(ctx, q, to) })
 	})
+}
+
+func runOpened(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
+	report, err := runListed(ctx, q, to)
+	if !errors.Is(err, inventory.ErrUnopened) {
+		return report, err
+	} else if err := reopen(ctx, q); err != nil {
+		return report, err
+	}
+	return runListed(ctx, q, to)
 }
 
 // reopen opens all files of a query, by its settings as they are now.
@@ -77,7 +81,7 @@ func mayGrow(source *sql.Source, files []scan.Entry) bool {
 // All finishes an attempt that an earlier run has left, and then loads the files that
 // have come since.
 func All(ctx context.Context, source bridge.Source, to bridge.Destination) (bridge.Report, error) {
-	first, err := bridge.Load(ctx, source, to)
+	first, err := InItsTime(source.Origin, func() (bridge.Report, error) { return bridge.Load(ctx, source, to) })
 	if err != nil || !first.Complete || !source.Origin.Rest {
 		return first, err
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
@@ -15,6 +16,12 @@ import (
 // Describe returns what a load is of, without a look at any file. Unless listed is nil, it has the first table's.
 func Describe(q *query.Query, listed []scan.Entry) (_ bridge.Source, err error) {
 	o := &inventory.Origin{Hint: q.Hint(q.Settings.Params), RowByRow: q.Tree.Properties().RowByRow}
+	o.Now, o.Times = q.Clock()
+	o.SetNow = func(now int64) error {
+		err := q.SetTime(time.UnixMicro(now))
+		o.Now, o.Times = q.Clock()
+		return err
+	}
 	o.Meaning, o.Family, err = logical.Meaning(q.Syntax, q.Opened())
 	return bridge.Source{
 		Schema: q.Schema(), Recipe: q.Recipe(), Files: query.Spell(newMains(q, listed).entries()),

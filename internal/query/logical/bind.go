@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
 	KeepsNulls bool
-	// Now is the time of now() and current_date. If it is zero, they are refused.
+	// Now is the time of now() and current_date.
 	Now time.Time
 }
 

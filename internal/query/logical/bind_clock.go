@@ -25,23 +25,29 @@ func readsClock(e *sql.Expr) bool {
 
 // clock returns the constant that such an expression stands for.
 func (b *binder) clock(e *sql.Expr) (*sql.Expr, error) {
-	if b.Now.IsZero() {
-		return nil, e.Errorf("%s is not supported in a load, a state or a plan, whose runs must all see one time; pass the time as a parameter", e)
-	}
 	now := b.Now.UTC().Truncate(time.Microsecond)
+	instant := clockLiteral("now", sql.Lit(now))
 	switch strings.ToLower(e.Name) {
 	case "current_date", "today":
-		return sql.Lit(arrow.Date32FromTime(now)), nil
+		return clockLiteral("current_date", sql.Lit(arrow.Date32FromTime(now))), nil
 	case "localtimestamp":
-		return sql.Cast(sql.Lit(now), &arrow.TimestampType{Unit: arrow.Microsecond}), nil
+		return sql.Cast(instant, &arrow.TimestampType{Unit: arrow.Microsecond}), nil
 	case "current_time":
 		return nil, e.Errorf("current_time is not supported, since a time has no zone; use localtime")
 	case "localtime":
-		return sql.Cast(sql.Lit(now), arrow.FixedWidthTypes.Time64us), nil
+		return sql.Cast(instant, arrow.FixedWidthTypes.Time64us), nil
 	default:
-		return sql.Lit(now), nil
+		return instant, nil
 	}
 }
+
+// clockLiteral gives a new literal a name, which only those from the clock have.
+func clockLiteral(name string, literal *sql.Expr) *sql.Expr {
+	literal.Name = name
+	return literal
+}
+
+func isClockLiteral(e *sql.Expr) bool { return e.Kind == sql.KindLiteral && e.Name != "" }
 
 // withClock replaces each reading of the clock in an expression that may have no columns.
 func (b *binder) withClock(e *sql.Expr) (*sql.Expr, error) {

@@ -37,7 +37,7 @@ func evaluate(e *sql.Expr, t arrow.DataType, clause string) (*vector.Batch, erro
 }
 
 func (b *binder) values(t *sql.Values, parent *scope) (relation, error) {
-	v := &Values{Rows: &vector.Batch{Len: len(t.Rows)}}
+	v := &Values{Rows: &vector.Batch{Len: len(t.Rows)}, times: make(map[ColumnID][]string)}
 	var meanings []string
 	for _, row := range t.Rows {
 		if len(row) != len(t.Rows[0]) || len(row) == 0 {
@@ -59,6 +59,7 @@ func (b *binder) values(t *sql.Values, parent *scope) (relation, error) {
 			return relation{}, err
 		}
 		v.Output, v.Rows.Columns = append(v.Output, b.newColumn(fmt.Sprint("col", i), typ)), append(v.Rows.Columns, values)
+		v.times[v.Output[i].ID] = new(ClockUse).timesOf(cells...)
 	}
 	return relation{v, newScope(v.Output, parent), plain(form("values", meanings...))}, nil
 }
@@ -126,6 +127,8 @@ func (b *binder) series(call *sql.Expr, parent *scope) (r relation, err error) {
 
 type seriesCall struct{ call, start, end, step *sql.Expr }
 
+func (s *seriesCall) times() []string { return new(ClockUse).timesOf(s.call.Args...) }
+
 func (s *seriesCall) valueType() (arrow.DataType, error) {
 	_, t, err := columnOf([]*sql.Expr{s.start, s.end}, s.call.Name)
 	if err != nil {
@@ -151,7 +154,7 @@ func (s *seriesCall) valueType() (arrow.DataType, error) {
 const longStep = int64(28 * 24 * time.Hour / time.Microsecond)
 
 func (s *seriesCall) bind(column Column) (Node, error) {
-	second := s.step
+	second, times := s.step, s.times()
 	if s.step.IsInterval() {
 		second = sql.Call("+", sql.Cast(s.start, column.Type), s.step)
 	}
@@ -163,7 +166,7 @@ func (s *seriesCall) bind(column Column) (Node, error) {
 		}
 		n, ok := row.Columns[0].Scalar(0).(int64)
 		if !ok { // a NULL gives no rows
-			return &Series{Output: column}, nil
+			return &Series{Output: column, times: times}, nil
 		} else if s.step.IsInterval() && (n == format.InfiniteTimestamp || n == -format.InfiniteTimestamp) {
 			return nil, s.call.Errorf("%s cannot start or end at infinity", s.call.Name)
 		}
@@ -182,7 +185,7 @@ func (s *seriesCall) bind(column Column) (Node, error) {
 	if rows > math.MaxInt64 {
 		return nil, s.call.Errorf("%s has too many rows to count", s.call.Name)
 	}
-	return &Series{column, start, step, int64(rows)}, nil
+	return &Series{column, start, step, int64(rows), times}, nil
 }
 
 func (s *seriesCall) count(start, end, step int64) uint64 {
@@ -214,7 +217,7 @@ func (s *seriesCall) stepByStep(column Column, at, end, direction int64) (Node, 
 		}
 		at, _ = row.Columns[0].Scalar(0).(int64)
 	}
-	return &Values{[]Column{column}, batchOf(column.Type, all...)}, nil
+	return &Values{[]Column{column}, batchOf(column.Type, all...), map[ColumnID][]string{column.ID: s.times()}}, nil
 }
 
 func batchOf(t arrow.DataType, values ...int64) *vector.Batch {

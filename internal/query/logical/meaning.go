@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
@@ -20,7 +21,7 @@ import (
 
 // Meaning encodes what a query does with its files, whatever its spelling and its path.
 // Names are those of the table's columns; aliases, positions and parameters are replaced by
-// what they stand for; a star stays one. family leaves out the constants of WHERE too.
+// what they stand for; a star stays one, and so does the clock. family leaves out the constants of WHERE too.
 //
 //	SELECT K, sum(v) AS n FROM 'in' WHERE day = ? GROUP BY 1
 //	(select (item "k") (item ("sum" "v") "n")) (where ("=" "day" string:"monday")) (group "k")
@@ -30,7 +31,7 @@ import (
 //	SELECT b.v FROM 'in' a JOIN 'other' b USING (k)
 //	(select (item (of 1 "v"))) (from (join inner (table) (table) (on ("=" (of 0 "k") (of 1 "k"))) (using "k")))
 func Meaning(s *sql.Query, tables Tables) (whole, family string, _ error) {
-	b := newBinder(tables, Options{})
+	b := newBinder(tables, Options{Now: time.Now()})
 	b.describes = true
 	from, q, err := b.resolveBlock(s, nil)
 	if err != nil {
@@ -177,6 +178,9 @@ func encode(e *sql.Expr) string {
 		}
 		return strconv.QuoteToASCII(e.Name)
 	case sql.KindLiteral:
+		if isClockLiteral(e) {
+			return form("clock", e.Name)
+		}
 		return encodeType(e.Type) + ":" + encodeValue(e.Value)
 	default:
 		return encodeCall(e, encodeAll(e.Args))

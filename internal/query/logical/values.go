@@ -10,6 +10,7 @@ import (
 type Values struct {
 	Output []Column
 	Rows   *vector.Batch
+	times  map[ColumnID][]string // as in a [ClockUse]
 }
 
 // Inputs implements [Node].
@@ -36,6 +37,7 @@ func (v *Values) Describe() (name, detail string) {
 type Series struct {
 	Output            Column
 	Start, Step, Rows int64
+	times             []string // as in a [ClockUse]
 }
 
 // Inputs implements [Node].
