@@ -168,7 +168,7 @@ func readBeside(n, other *node) (*node, error) {
 	if !other.uuid || !isTextLiteral(n) {
 		return readAs(n, other.typ)
 	}
-	value, ok := parseUUID([]byte(n.text()))
+	value, ok := parse.UUID([]byte(n.text()))
 	if !ok {
 		return nil, n.source.Errorf("%s", sql.NotA(n.text(), new(format.UUIDType)))
 	}

@@ -1,12 +1,11 @@
 package expr
 
 import (
-	"bytes"
-	"encoding/hex"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -52,29 +51,11 @@ func readUUIDs(s *Step, args []*vector.Vector) *vector.Vector {
 		text := v.Bytes(row)
 		ok := len(text) == copy(id[:], text) && len(text) == uuidBytes
 		if v.Type.ID() == arrow.STRING {
-			id, ok = parseUUID(text)
+			id, ok = parse.UUID(text)
 		}
 		if !ok {
 			s.Fail(row)
 		}
 		return append(dst, id[:]...)
 	})
-}
-
-// parseUUID reads 32 hexadecimal digits, which may have hyphens among them and braces around them.
-func parseUUID(text []byte) (id [uuidBytes]byte, ok bool) {
-	if bytes.HasPrefix(text, []byte("{")) && bytes.HasSuffix(text, []byte("}")) {
-		text = text[1 : len(text)-1]
-	}
-	digits := make([]byte, 0, 2*uuidBytes)
-	for _, c := range text {
-		if c == '-' {
-			continue
-		} else if len(digits) == cap(digits) {
-			return id, false
-		}
-		digits = append(digits, c)
-	}
-	size, err := hex.Decode(id[:], digits)
-	return id, err == nil && size == uuidBytes
 }
