@@ -11,13 +11,14 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
+	"github.com/sluice/sluice/bridge/internal/web"
 	"github.com/sluice/sluice/internal/testserver/doristest"
 )
 
 func TestURLs(t *testing.T) {
 	t.Setenv("DORIS_PASSWORD", "from the environment")
 	got := fixture.Must(New("starrocks://FE/a%2Fb?tls=true&timeout=90s")).(*target)
-	if text := fmt.Sprint(&got.frontEnd, " ", got.database, got.timeout, got.user, got.password); text != "https://fe:8030 a/b1m30srootfrom the environment" {
+	if text := fmt.Sprint(&got.frontEnd, " ", got.database, got.timeout, got.User, got.Password); text != "https://fe:8030 a/b1m30srootfrom the environment" {
 		t.Errorf("got %s, want the URL's parts, the defaults and the environment's password", text)
 	}
 	for _, address := range []string{
@@ -44,16 +45,16 @@ func TestFollow(t *testing.T) {
 		{"http://fe/x", "ftp://u:secret@be/", "no HTTP address"},
 		{"http://fe/x", "http://u:secret@[/api/", "no HTTP address"},
 	} {
-		got, err := newClient(new(target)).follow(http.MethodPut, c[0], c[1])
+		got, err := client{new(target)}.follow(http.MethodPut, c[0], c[1])
 		if got != c[2] && (err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "secret")) {
 			t.Errorf("%s: got %q, %v, want %q and no password", c[1], got, err, c[2])
 		}
 	}
 }
 
-func put(t *testing.T, address string) (answer, error) {
-	c := newClient(fixture.Must(New(address)).(*target))
-	return c.do(t.Context(), askTime, http.MethodPut, c.path("t", "_stream_load"), http.Header{"Expect": {"100-continue"}}, []byte("{}"))
+func put(t *testing.T, address string) (web.Answer, error) {
+	c := client{fixture.Must(New(address)).(*target)}
+	return c.do(t.Context(), web.AskTime, http.MethodPut, c.path("t", "_stream_load"), http.Header{"Expect": {"100-continue"}}, []byte("{}"))
 }
 
 func TestRedirectsAreBounded(t *testing.T) {
@@ -61,7 +62,7 @@ func TestRedirectsAreBounded(t *testing.T) {
 	cluster.Script(func(doristest.Load) doristest.Fault { return doristest.Circle })
 	a, err := put(t, cluster.URL())
 	fixture.WantError(t, err, "redirects more than")
-	if a.sent || len(cluster.Loads()) != 1+maxRedirects {
+	if a.Sent || len(cluster.Loads()) != 1+maxRedirects {
 		t.Errorf("got %+v after %d requests, want nothing sent after %d", a, len(cluster.Loads()), 1+maxRedirects)
 	}
 }
@@ -95,7 +96,7 @@ type trusting struct {
 
 func (t trusting) Connect(ctx context.Context, request bridge.Request) (bridge.Session, error) {
 	s, err := t.Target.Connect(ctx, request)
-	s.(*session).transport.TLSClientConfig = t.trust
+	s.(*session).Transport.TLSClientConfig = t.trust
 	return s, err
 }
 

@@ -10,32 +10,30 @@
 package doris
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"strings"
 	"time"
 	_ "time/tzdata" // so that nothing depends on the host
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/parameter"
+	"github.com/sluice/sluice/bridge/internal/web"
 )
 
 // packetBytes is larger than usual, since each load leaves the server files to compact.
 const packetBytes = 8 << 20
 
 type target struct {
-	starRocks      bool
-	frontEnd       url.URL // with only a scheme and a host
-	database       string
-	user, password string
-	plainBackEnds  bool        // whether loads may leave https at the front end's redirect
-	extraHeader    http.Header // of each load
+	web.Client
+	starRocks     bool
+	frontEnd      url.URL // with only a scheme and a host
+	database      string
+	plainBackEnds bool        // whether loads may leave https at the front end's redirect
+	extraHeader   http.Header // of each load
 
 	zone          *time.Location
 	timeout       time.Duration
@@ -49,19 +47,13 @@ type target struct {
 // doris://user:password@host:8030/database. DORIS_PASSWORD has the password if the
 // URL has none. docs/doris.md lists the parameters.
 func New(address string) (bridge.Target, error) {
-	// The errors repeat nothing of the URL, and no part of a password can pass for the host.
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "doris" && u.Scheme != "starrocks" || u.Hostname() == "" || len(u.Path) < 2 ||
-		strings.Contains(u.EscapedPath()[1:], "/") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") ||
-		strings.Contains(address, "#") {
-		return nil, errors.New("a Doris URL is doris://user:password@host:port/database, or the same with starrocks://; " +
-			"in names and passwords write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
+	u, ok := web.ParseURL(address, "doris", "starrocks")
+	if !ok || len(u.Path) < 2 {
+		return nil, errors.New("a Doris URL is doris://user:password@host:port/database, or the same with starrocks://; " + web.Escapes)
 	}
-	password, _ := u.User.Password()
 	t := &target{
-		starRocks: u.Scheme == "starrocks", database: u.Path[1:],
-		frontEnd: url.URL{Scheme: "http", Host: net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "8030"))},
-		user:     cmp.Or(u.User.Username(), "root"), password: cmp.Or(password, os.Getenv("DORIS_PASSWORD")),
+		Client:    web.NewClient(u, "root", os.Getenv("DORIS_PASSWORD"), plainAdvice),
+		starRocks: u.Scheme == "starrocks", database: u.Path[1:], frontEnd: url.URL{Scheme: "http", Host: web.Host(u, "8030")},
 		zone: time.UTC, timeout: defaultTimeout, labelLife: time.Minute, datetimeScale: -1, readsSchema: true,
 	}
 	if t.starRocks { // which keeps half as many labels
@@ -76,6 +68,7 @@ func New(address string) (bridge.Target, error) {
 		"label_life":     parameter.Duration(&t.labelLife, 0, 9999),
 		"datetime_scale": parameter.Number(&t.datetimeScale, 0, maxTimeScale),
 	}
+	var err error
 	if t.extraHeader, err = allowHeaders(u.Query(), rules); err != nil {
 		return nil, err
 	} else if err := parameter.Read(u.RawQuery, rules); err != nil {
@@ -97,7 +90,7 @@ func (t *target) setZone(name string) bool {
 func (t *target) Promise() bridge.Promise {
 	return bridge.Promise{
 		Address: "doris://" + t.frontEnd.Host + "/" + t.database, Writers: 1, PacketBytes: packetBytes,
-		Transient: func(err error) bool { _, ok := errors.AsType[transient](err); return ok },
+		Transient: web.IsTransient,
 	}
 }
 
@@ -111,10 +104,5 @@ func (t *target) Connect(_ context.Context, request bridge.Request) (bridge.Sess
 			return nil, fmt.Errorf("%q cannot name a database or a table", name)
 		}
 	}
-	return &session{client: newClient(t), request: request}, nil
+	return &session{client: client{t}, request: request}, nil
 }
-
-// A transient fault may pass.
-type transient struct{ error }
-
-func (t transient) Unwrap() error { return t.error }

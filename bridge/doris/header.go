@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/bridge/internal/parameter"
+	"github.com/sluice/sluice/bridge/internal/web"
 )
 
 // loadHeader returns the header of a load of some columns, which are quoted.
@@ -38,7 +39,7 @@ var reservedHeaders = []string{
 	"label", "two_phase_commit", "enable_merge_commit",
 }
 
-var headerParameter = pattern(`^header\.([-\w.]+)$`)
+var headerParameter = web.Pattern(`^header\.([-\w.]+)$`)
 
 // allowHeaders adds a rule for each header.NAME in a URL, and returns the header that those fill.
 func allowHeaders(query url.Values, rules map[string]parameter.Rule) (http.Header, error) {

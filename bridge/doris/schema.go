@@ -63,7 +63,7 @@ func (s *session) isBackEnd(ctx context.Context) bool {
 	const limit = 3 * time.Second
 	a, err := s.do(ctx, limit, http.MethodGet, "/api/health", http.Header{}, nil)
 	var health map[string]string // since a struct would take the Status of a load too
-	return err == nil && json.Unmarshal(a.body, &health) == nil && health["msg"] != "" &&
+	return err == nil && json.Unmarshal(a.Body, &health) == nil && health["msg"] != "" &&
 		(health["status"] == "OK" || health["status"] == "Server is not available")
 }
 
@@ -79,23 +79,23 @@ func (s *session) describe(ctx context.Context) (table description, err error) {
 		Data json.RawMessage
 	}
 	var refusal string
-	if json.Unmarshal(a.body, &reply) == nil && json.Unmarshal(reply.Data, &reply.description) != nil && reply.Code != 0 {
-		refusal = cmp.Or(strings.Trim(string(reply.Data), `"`), string(a.body))
+	if json.Unmarshal(a.Body, &reply) == nil && json.Unmarshal(reply.Data, &reply.description) != nil && reply.Code != 0 {
+		refusal = cmp.Or(strings.Trim(string(reply.Data), `"`), string(a.Body))
 	}
-	refusal = s.safe(cmp.Or(reply.Exception, refusal))
-	switch denied := cmp.Or(reply.Code, a.code); {
+	refusal = s.Safe(cmp.Or(reply.Exception, refusal))
+	switch denied := cmp.Or(reply.Code, a.Code); {
 	case denied == http.StatusUnauthorized || denied == http.StatusForbidden:
 		return table, fmt.Errorf("user %q may not read the table's schema: %s; check the password, and grant SELECT on the "+
-			"table, or else add schema=false to the URL to load without checking values", s.user, cmp.Or(refusal, s.safe(string(a.body))))
-	case a.isBusy():
+			"table, or else add schema=false to the URL to load without checking values", s.User, cmp.Or(refusal, s.Safe(string(a.Body))))
+	case a.IsBusy():
 		return table, s.unexpected(a)
 	case refusal != "" && s.request.Create:
 		return table, fmt.Errorf("%s; --create cannot choose a table's model, partitions and buckets, so make it first", refusal)
 	case refusal != "":
 		return table, errors.New(refusal)
-	case a.code == http.StatusNotFound || a.code == http.StatusMethodNotAllowed || a.code == http.StatusNotImplemented:
+	case a.Code == http.StatusNotFound || a.Code == http.StatusMethodNotAllowed || a.Code == http.StatusNotImplemented:
 		return table, nil
-	case a.code != http.StatusOK || len(reply.Properties) == 0:
+	case a.Code != http.StatusOK || len(reply.Properties) == 0:
 		return table, fmt.Errorf("asked for the table's schema, %w; add schema=false to the URL to load without checking values",
 			s.unexpected(a))
 	default:

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/web"
 )
 
 type session struct {
@@ -89,11 +90,11 @@ func isCommitted(state string) bool { return state == "VISIBLE" || state == "COM
 // state returns that of a label's transaction, or "" if the server does not say.
 func (s *session) state(ctx context.Context, label string) (string, error) {
 	a, err := s.get(ctx, s.path("get_load_state")+"?label="+url.QueryEscape(label))
-	if err == nil && a.isBusy() {
+	if err == nil && a.IsBusy() {
 		err = s.unexpected(a)
 	}
 	var reply struct{ Data, State string } // of Doris, and of StarRocks
-	_ = json.Unmarshal(a.body, &reply)     // which leaves them empty if it fails
+	_ = json.Unmarshal(a.Body, &reply)     // which leaves them empty if it fails
 	switch state := cmp.Or(reply.State, reply.Data); state {
 	case unknown, "PREPARE", "PREPARED", "PRECOMMITTED", "COMMITTED", "VISIBLE", "ABORTED":
 		return state, err
@@ -115,11 +116,11 @@ type result struct {
 
 var (
 	// Not every release counts the rows that it refuses.
-	badData = pattern(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
+	badData = web.Pattern(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
 	// StarRocks may say this under the status Fail.
-	labelUsed = pattern(`Label \[.*\] has already been used`)
+	labelUsed = web.Pattern(`Label \[.*\] has already been used`)
 	// These tell of a server that is overloaded or restarting. StarRocks gives no codes.
-	passing = pattern(`(?i)timeout|timed out|too.many.(version|task|tablet version)|-235\b|running txns|` +
+	passing = web.Pattern(`(?i)timeout|timed out|too.many.(version|task|tablet version)|-235\b|running txns|` +
 		`mem(ory)?.limit|memory.*exceed.*limit|shutting down|(retry|try again) later|` +
 		`no (available )?backend|no alive|not ready|not master|rpc|connection re(fused|set)|service.unavailable`)
 )
@@ -127,14 +128,14 @@ var (
 func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 	label := s.label(p.Last)
 	s.header.Set("label", label)
-	a, err := s.do(ctx, s.timeout+askTime, http.MethodPut, s.path(s.request.Table, "_stream_load"), s.header, p.Data)
+	a, err := s.do(ctx, s.timeout+web.AskTime, http.MethodPut, s.path(s.request.Table, "_stream_load"), s.header, p.Data)
 	var r result
 	switch {
 	case err != nil:
-	case a.code != http.StatusOK:
+	case a.Code != http.StatusOK:
 		err = s.unexpected(a)
-	case json.Unmarshal(a.body, &r) != nil:
-		err = transient{s.unexpected(a)}
+	case json.Unmarshal(a.Body, &r) != nil:
+		err = web.Transient(s.unexpected(a))
 	case r.Status == "Success" || r.Status == "Publish Timeout": // which is committed, though not yet visible
 		return s.checkCommit(r, label, p.Rows)
 	case r.Status == "Label Already Exists" || r.Status == "Fail" && labelUsed().MatchString(r.Message):
@@ -142,20 +143,20 @@ func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 	case r.Status == "Fail" && (r.NumberFilteredRows > 0 || badData().MatchString(r.Message)):
 		return &bridge.RowError{Err: s.failure(r)}
 	case r.Status == "Fail" || r.Status == "FAILED":
-		if a.sent || !p.Doubted.IsZero() { // a commit can fail for the back end and yet happen, as can an earlier try
+		if a.Sent || !p.Doubted.IsZero() { // a commit can fail for the back end and yet happen, as can an earlier try
 			state, _ := s.state(ctx, label)
 			if isCommitted(state) {
 				return nil
 			}
-			a.sent = a.sent && state != "ABORTED"
+			a.Sent = a.Sent && state != "ABORTED"
 		}
 		if err = s.failure(r); passing().MatchString(r.Message + r.Msg) {
-			err = transient{err}
+			err = web.Transient(err)
 		}
 	default:
 		err = s.unexpected(a)
 	}
-	if !a.sent {
+	if !a.Sent {
 		return &bridge.StateError{Err: err}
 	}
 	return err
@@ -164,7 +165,7 @@ func (s *session) load(ctx context.Context, p *bridge.Packet) error {
 func (s *session) checkCommit(r result, label string, rows int) error {
 	if r.GroupCommit || r.Label != "" && r.Label != label {
 		return fmt.Errorf("the server took the rows under its own label %q, so it cannot tell a packet that comes twice; "+
-			"turn off its group commit, and delete any rows that are doubled, since %w", s.safe(r.Label), bridge.ErrInDoubt)
+			"turn off its group commit, and delete any rows that are doubled, since %w", s.Safe(r.Label), bridge.ErrInDoubt)
 	}
 	if r.NumberLoadedRows == rows && r.NumberFilteredRows == 0 && r.NumberUnselectedRows == 0 {
 		return nil
@@ -186,26 +187,26 @@ func (s *session) taken(ctx context.Context, r result, label string) (err error)
 	case "FINISHED", "VISIBLE", "COMMITTED":
 		return nil
 	case "RUNNING", "PREPARE":
-		return transient{fmt.Errorf("an earlier try of %s is still running", label)}
+		return web.Transient(fmt.Errorf("an earlier try of %s is still running", label))
 	case "ABORTED":
-		return transient{fmt.Errorf("an earlier try of %s has only now failed", label)}
+		return web.Transient(fmt.Errorf("an earlier try of %s has only now failed", label))
 	case "PRECOMMITTED", "PREPARED":
 		return fmt.Errorf("another program has prepared a transaction under the label %s; commit or abort that first", label)
 	default:
-		return fmt.Errorf("the label %s belongs to a load whose state is %q", label, s.safe(state))
+		return fmt.Errorf("the label %s belongs to a load whose state is %q", label, s.Safe(state))
 	}
 }
 
 func (s *session) failure(r result) error {
-	return errors.New(s.safe(cmp.Or(r.Message, r.Msg, r.Status)) + s.details(r))
+	return errors.New(s.Safe(cmp.Or(r.Message, r.Msg, r.Status)) + s.details(r))
 }
 
 func (s *session) details(r result) (text string) {
 	if r.FirstErrorMsg != "" {
-		text = ": " + s.safe(r.FirstErrorMsg)
+		text = ": " + s.Safe(r.FirstErrorMsg)
 	}
 	if r.ErrorURL != "" {
-		text += " (see " + s.safe(r.ErrorURL) + ")"
+		text += " (see " + s.Safe(r.ErrorURL) + ")"
 	}
 	return text
 }
