@@ -155,8 +155,8 @@ func (l *loader) run(ctx context.Context) (err error) {
 		return err
 	case l.held != nil:
 		return l.release(ctx)
-	case l.direct != nil && l.recorded: // whose packets do not look
-		return l.checkStamp(ctx, l.connections[0].session.(Ledger), new(l.checkpoint))
+	case l.direct != nil && l.recorded && l.request.Mode != Replace: // whose packets do not look
+		return l.retry(ctx, l.connections[0], func(s Session) error { return l.checkStamp(ctx, s.(Ledger), new(l.checkpoint)) })
 	default:
 		return l.unstage(ctx)
 	}
@@ -199,7 +199,7 @@ func (l *loader) unstage(ctx context.Context) error {
 	if l.request.Mode != Replace || l.DryRun {
 		return nil
 	}
-	return l.retry(ctx, l.connections[0], func(s Session) error { return s.(Stager).Unstage(ctx) })
+	return l.retry(ctx, l.connections[0], func(s Session) error { return l.dropStage(ctx, s) })
 }
 
 func (l *loader) close(ctx context.Context) {

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -214,7 +215,7 @@ func (a *admission) take(ctx context.Context, open *attempt, files []int) error 
 func (a *admission) commit(ctx context.Context) error {
 	a.history.Stamp = a.table.stamp
 	if a.attempt != nil {
-		if err := a.prepareStage(ctx, a.session, a.next); err != nil {
+		if err := a.prepareStage(ctx, a.session, &a.next); err != nil {
 			return err
 		}
 		a.next.Owner, a.next.Label, a.next.Unlike = nonce(), a.label(a.next), false
@@ -299,7 +300,9 @@ func (a *admission) writeAttempt(ctx context.Context) (bool, error) {
 // keepForReplacement prepares the history that comes with the new rows.
 func (l *loader) keepForReplacement(h *history, own *attempt) {
 	if l.request.Mode == Replace {
-		l.afterReplacement = h.only(own).encode()
+		next := h.only(own)
+		next.Stamp = cmp.Or(l.checkpoint.Stage, next.Stamp)
+		l.afterReplacement = next.encode()
 	}
 }
 

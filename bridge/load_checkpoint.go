@@ -41,6 +41,7 @@ type checkpoint struct {
 	// These are for direct sessions.
 	Started int64  `json:"started,omitempty"` // the attempt's time, in Unix nanoseconds
 	Doubt   *doubt `json:"doubt,omitempty"`
+	Stage   string `json:"stage,omitempty"` // the stamp of a replacement's stage
 
 	// A token leaves these out.
 	Owner   string `json:"owner,omitempty"`   // new in each run, so that an older run cannot commit
@@ -58,6 +59,7 @@ type doubt struct {
 	Digest uint64 `json:"digest,omitempty"`
 	Since  int64  `json:"since,omitempty"` // when they were first sent, in Unix nanoseconds
 	Bad    uint64 `json:"bad,omitempty"`   // the sum of the hashes of the numbers of those that were left out
+	Mark   string `json:"mark,omitempty"`  // how the table stood before that, in the session's own words
 	Held   bool   `json:"held,omitempty"`  // whether a holder was sending them
 	Fault  string `json:"fault,omitempty"` // that keeps the job from going on
 }

@@ -71,7 +71,7 @@ func (l *loader) connect(ctx context.Context, conn *connection) (err error) {
 
 // meet takes the job's lock, and matches the table's columns with the source's.
 func (l *loader) meet(ctx context.Context, s Session) error {
-	if _, ok := s.(Stager); !ok && l.request.Mode == Replace {
+	if _, ok := s.(Stager); !ok && l.swapper() == nil && l.request.Mode == Replace {
 		return errors.New("this target cannot replace a table")
 	}
 	ledger, ok := s.(Ledger)

@@ -89,8 +89,10 @@ func (l *loader) sendDirectly(ctx context.Context, conn *connection, p *txBatch)
 	}
 	if l.checkpoint.Row == p.end.Row && l.checkpoint.Done == p.final {
 		return nil
+	} else if err := h.advance(ctx, p.rows.Len, nil); err != nil || l.checkpoint.Done == p.final {
+		return err
 	}
-	return h.advance(ctx, p.rows.Len, nil)
+	return l.swap(ctx, conn)
 }
 
 // step sends some rows, and notes what became of them.
@@ -143,12 +145,14 @@ func (h *directSend) send(ctx context.Context, s Session, to int) (int, error) {
 	p.packet.First, p.packet.Last, p.packet.Doubted = next.Row+1, h.positionAt(to).Row, time.Time{}
 	if next.Doubt != nil {
 		p.packet.Last, p.packet.Doubted = next.Doubt.Row, time.Unix(0, next.Doubt.Since)
+		if marker, ok := h.direct.(call.Marker); ok {
+			marker.Remind(next.Doubt.Mark)
+		}
 	}
 	if h.held == nil {
 		err := cmp.Or(ctx.Err(), h.pay(ctx))
 		if err == nil && next.Doubt == nil && !h.promise.Idempotent {
-			next.Doubt = h.startingAt(h.at, h.doubtUpTo(to))
-			err = h.note(ctx, next)
+			err = h.announce(ctx, to)
 		}
 		if err != nil {
 			return 0, err
@@ -160,6 +164,18 @@ func (h *directSend) send(ctx context.Context, s Session, to int) (int, error) {
 	p.latency += time.Since(start)
 	p.sentBytes += size * int(taken) / max(p.packet.Rows, 1)
 	return int(taken), err
+}
+
+// announce notes that the rows before an index are about to go.
+func (h *directSend) announce(ctx context.Context, to int) (err error) {
+	next := h.checkpoint
+	next.Doubt = h.startingAt(h.at, h.doubtUpTo(to))
+	if marker, ok := h.direct.(call.Marker); ok {
+		if next.Doubt.Mark, err = marker.Mark(ctx); err != nil {
+			return err
+		}
+	}
+	return h.note(ctx, next)
 }
 
 // refused goes on after the rows that were taken, with fewer of those left.
@@ -249,7 +265,8 @@ func (h *directSend) startingAt(at int, d *doubt) *doubt {
 // advance notes that the rows before an index are done, and which may be.
 func (h *directSend) advance(ctx context.Context, at int, doubt *doubt) error {
 	p, next := h.txBatch, h.start
-	next.position, next.Doubt, next.Done = h.positionAt(at), h.startingAt(at, doubt), p.final && at == p.rows.Len
+	next.position, next.Doubt = h.positionAt(at), h.startingAt(at, doubt)
+	next.Done = p.final && at == p.rows.Len && h.request.Mode != Replace
 	loaded := int64(p.good(0, at))
 	next.Loaded, next.Rejected = next.Loaded+loaded, next.Rejected+next.Row-p.first-loaded
 	if err := h.rejects.write(p, h.checkpoint.Row, next.Row); err != nil {

@@ -187,7 +187,7 @@ func (l *loader) claim(ctx context.Context, s Session) error {
 		}
 		table, err := l.inspect(ctx, ledger)
 		if err == nil {
-			err = l.prepareStage(ctx, s, own.checkpoint)
+			err = l.prepareStage(ctx, s, &own.checkpoint)
 		}
 		if err != nil {
 			return err

@@ -39,7 +39,7 @@ func (l *loader) startUnrecorded(ctx context.Context, s Session, token checkpoin
 		}
 		next = token
 	}
-	err := l.prepareStage(ctx, s, next)
+	err := l.prepareStage(ctx, s, &next)
 	if err == nil {
 		l.checkpoint = next
 	}
@@ -56,9 +56,11 @@ func (l *loader) dated(first checkpoint) checkpoint {
 }
 
 // prepareStage readies the stage of a replacement, which starts empty.
-func (l *loader) prepareStage(ctx context.Context, s Session, from checkpoint) error {
+func (l *loader) prepareStage(ctx context.Context, s Session, from *checkpoint) error {
 	if l.request.Mode != Replace || l.DryRun {
 		return nil
+	} else if l.swapper() != nil {
+		return l.prepareSwap(ctx, s, from)
 	}
 	stager := s.(Stager)
 	if from.Row == 0 {
@@ -120,6 +122,6 @@ func (l *loader) forget(ctx context.Context) {
 		}
 	}
 	if l.request.Mode == Replace {
-		_ = s.(Stager).Unstage(ctx)
+		_ = l.dropStage(ctx, s)
 	}
 }

@@ -219,7 +219,7 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 	case s.Unlike && a.answers.Again:
 		return nil, "cannot go on", nil
 	case open.Mode == Replace:
-		if staged, err := a.session.(Stager).Stage(ctx); err != nil || staged != s.Loaded {
+		if ok, err := a.hasStage(ctx, a.session, s.checkpoint); err != nil || !ok {
 			return nil, "has lost its stage", err
 		}
 	case isDoubted && (open.Mode == Upsert || !a.answers.SkipKnown):

@@ -39,3 +39,29 @@ func Outlast(ctx context.Context, grace time.Duration) (context.Context, context
 type Confirmer interface {
 	Confirm(ctx context.Context, rows int64) error
 }
+
+// Marker is a direct session that can settle a doubt only if it knows how the table stood
+// before the packet first went. The job's progress keeps that mark for it.
+type Marker interface {
+	Mark(ctx context.Context) (string, error)
+	// Remind comes before each Send of a packet that is in doubt.
+	Remind(mark string)
+}
+
+// Swapper is a direct session that, in a replacement, sends its rows to a stage which then
+// takes the table's place. A stage is known by the stamp that the table will have after that.
+type Swapper interface {
+	// NewStage makes an empty stage, in place of any other.
+	NewStage(ctx context.Context) (stamp string, err error)
+	// HasStage reports whether a stage is still there, or in the table's place, with so many
+	// rows as far as the table's kind lets it tell. Packets then go to it.
+	HasStage(ctx context.Context, stamp string, least, most int64) (bool, error)
+	// Swap puts a stage in the table's place, unless it is there.
+	Swap(ctx context.Context, stamp string) error
+	// Unstage drops the stage, or the old rows after a swap.
+	Unstage(ctx context.Context) error
+}
+
+// ErrNoStage stops a replacement that has to start over.
+var ErrNoStage = errors.New("the stage is gone or has the wrong number of rows, or the table was altered; " +
+	"run the load again, without a token")
