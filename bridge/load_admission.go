@@ -195,6 +195,7 @@ func (a *admission) begin(ctx context.Context, files []int) error {
 func (a *admission) take(ctx context.Context, open *attempt, files []int) error {
 	j := &a.job
 	a.attempt, a.next = open, a.stored[open.Key].checkpoint
+	j.Earlier = a.entry.Outline
 	if a.next.Doubt.held() {
 		return unreleased(a.next.Doubt)
 	} else if err := j.checkTime(a.next); err != nil {
@@ -203,6 +204,7 @@ func (a *admission) take(ctx context.Context, open *attempt, files []int) error 
 		return permanent{err}
 	}
 	open.ID, open.Files = j.id, a.history.listOf(j.Listing.Pick(files))
+	open.Versions = a.history.listOf(j.Versions)
 	open.Picked, open.Listed = files, len(j.Listing.Files)
 	if j.Run != nil {
 		open.Run, open.After = j.Run.ID, j.Run.After

@@ -61,6 +61,8 @@ type attempt struct {
 	Command string   `json:"command"`
 	ID      string   `json:"id"` // by which the tasks of a plan find it
 	Files   fileList `json:"files"`
+	// Versions are those of its lookups that are feeds.
+	Versions fileList `json:"versions,omitempty"`
 	// Picked are the places of those files among the Listed ones of its last run.
 	Picked fileList `json:"picked"`
 	Listed int      `json:"listed"`
@@ -120,7 +122,7 @@ func (h *history) lists() (lists []*fileList) {
 		lists = append(lists, &j.Files)
 	}
 	for _, a := range h.Open {
-		lists = append(lists, &a.Files)
+		lists = append(lists, &a.Files, &a.Versions)
 	}
 	return lists
 }
@@ -165,6 +167,7 @@ func (h *history) only(a *attempt) *history {
 		entry, a := *entry, *a
 		entry.Files, entry.Last, entry.Plan, entry.Loaded = nil, "", "", 0
 		a.Files = next.listOf(h.filesOf(a.Files))
+		a.Versions = next.listOf(h.filesOf(a.Versions))
 		next.Jobs, next.Open = []*jobEntry{&entry}, []*attempt{&a}
 	}
 	return next

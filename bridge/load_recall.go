@@ -55,7 +55,7 @@ func recallJob(ctx context.Context, to *Destination, hint string) (known []inven
 				continue
 			}
 			if s, err := recallAttempt(ctx, ledger, open.Key); err == nil && s.Done {
-				known = append(known, h.filesOf(open.Files)...)
+				known = inventory.Merge(known, h.filesOf(open.Files))
 			}
 		}
 	}

@@ -16,6 +16,7 @@ var errStaleToken = errors.New("the token is not of the attempt that the table h
 
 func (a *admission) decide(ctx context.Context, token checkpoint) error {
 	a.enter()
+	a.divideFeeds()
 	if err := a.migrate(ctx); err != nil {
 		return err
 	} else if err := a.checkTable(ctx); err != nil {
@@ -23,7 +24,7 @@ func (a *admission) decide(ctx context.Context, token checkpoint) error {
 	} else if err := a.checkReceipt(); err != nil {
 		return err
 	}
-	appends := a.request.Mode == Append
+	appends := a.continues()
 	if a.Token != "" {
 		// An append's token only shows where the job was, since no file loads twice anyway.
 		if s, err := a.findToken(token); err != nil {
@@ -56,6 +57,11 @@ func (a *admission) decide(ctx context.Context, token checkpoint) error {
 		a.streamed = &last.position
 	}
 	return nil
+}
+
+// continues reports whether the run takes only what its job has not had.
+func (a *admission) continues() bool {
+	return a.request.Mode == Append || a.request.Mode == Upsert && a.job.Continues
 }
 
 func (a *admission) compare(ctx context.Context, known []inventory.File) (*inventory.Comparison, error) {
@@ -172,6 +178,9 @@ func (a *admission) resume(ctx context.Context, asked *inventory.Outcome) (goesO
 			}
 			continue
 		}
+		if err := a.pinLookups(open); err != nil {
+			return false, err
+		}
 		s := a.stored[open.Key]
 		c, err := a.compare(ctx, a.history.filesOf(open.Files))
 		if err != nil {
@@ -181,7 +190,7 @@ func (a *admission) resume(ctx context.Context, asked *inventory.Outcome) (goesO
 		if err != nil {
 			return false, err
 		} else if obstacle == "" {
-			a.hasRest = open.Mode == Append && len(files) < len(c.Files)
+			a.hasRest = a.continues() && len(files) < len(c.Files)
 			return true, a.take(ctx, open, files)
 		}
 		if concerns, err := c.Concerns(ctx); err != nil {
@@ -216,6 +225,8 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 	case open.Command != a.job.command || s.Divisions != a.divisions:
 		return nil, "its files, its lookups, the flags for reading them, its mode or its divisions have changed since; " +
 			"put them back to go on", nil
+	case a.job.Lost != nil:
+		return nil, fmt.Sprintf("its rows can no longer be read (%v); mend that to go on", a.job.Lost), nil
 	case s.Unlike && a.answers.Again:
 		return nil, "cannot go on", nil
 	case open.Mode == Replace:
@@ -225,10 +236,13 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 	case isDoubted && (open.Mode == Upsert || !a.answers.SkipKnown):
 		return nil, "the table was truncated, rewritten or made anew since; if it still has those rows, pass --skip-known", nil
 	}
-	if open.Mode != Append {
+	if !a.continues() {
 		files = a.distinctFiles(c)
 		if len(c.Known) == len(c.Files) { // version 1 read a file under each of its names
 			files = c.All()
+		}
+		if a.job.Pin != nil { // it keeps the versions that it began with
+			files = slices.DeleteFunc(files, func(file int) bool { return c.Files[file].IsFeed && c.Matches[file].IsNew() })
 		}
 		if !inventory.SameRows(c.Pick(files), c.Known) {
 			return nil, "its files have changed", nil

@@ -13,7 +13,7 @@ const replaceInstead = "pass --mode replace, or --mode upsert with a key"
 // chooseFiles returns the listed files that a new attempt takes, or none. asked has what
 // came of the job's unfinished attempts.
 func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([]int, error) {
-	if a.request.Mode != Append || a.job.nameless {
+	if !a.continues() || a.job.nameless {
 		c, err := a.compare(ctx, nil)
 		if err != nil {
 			return nil, err
@@ -21,6 +21,9 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 		return a.distinctFiles(c), nil
 	}
 	own := a.history.filesOf(a.entry.Files)
+	if a.request.Mode == Upsert {
+		return a.chooseChanged(ctx, own)
+	}
 	c, err := a.compare(ctx, append(own, a.rivalFiles(own)...))
 	if err != nil {
 		return nil, err
@@ -37,6 +40,7 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 	o.Asked, o.Stop, o.Fresh = o.Asked || asked.Asked, errors.Join(asked.Stop, o.Stop), append(o.Fresh, asked.Fresh...)
 	skipped := a.askOfKnown(c, len(own), &o)
 	a.askOfFormer(c, &o)
+	a.askOfVersions(c, &o)
 	if err := a.askOfUnfinished(ctx, &o); err != nil {
 		return nil, err
 	}
@@ -57,6 +61,28 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 		wanted[file] = true
 	}
 	return slices.DeleteFunc(a.distinctFiles(c), func(file int) bool { return !takesAll && !wanted[file] }), nil
+}
+
+// chooseChanged is chooseFiles for an upsert that continues. Rows may come twice, so it takes whatever is in question.
+func (a *admission) chooseChanged(ctx context.Context, own []inventory.File) ([]int, error) {
+	c, err := a.compare(ctx, own)
+	if err != nil {
+		return nil, err
+	}
+	o, err := c.Settle(ctx, inventory.Policy{Answers: a.answers, Repeatable: true, Otherwise: "pass --mode replace"})
+	if err != nil {
+		return nil, permanent{err}
+	} else if o.Stop != nil {
+		return nil, o.Stop
+	}
+	for k, known := range o.Known {
+		o.Known[k].Doubted = known.Doubted && !a.answers.SkipKnown
+	}
+	a.entry.Files = a.history.listOf(slices.DeleteFunc(slices.Clone(o.Known), func(f inventory.File) bool { return f.Archived }))
+	return slices.DeleteFunc(a.distinctFiles(c), func(file int) bool {
+		same := c.Matches[file].Same
+		return same != inventory.None && !o.Known[same].Doubted && !a.answers.Again && !a.job.Restarts
+	}), nil
 }
 
 // distinctFiles returns the listed files without the links to earlier ones, if the load can leave any out.

@@ -37,6 +37,7 @@ type File struct {
 	Empty    bool // whether it has no rows, so that nothing that becomes of it matters
 	Archived bool // whether it is known to have left its place
 	Doubted  bool // whether its table has been truncated or rewritten since
+	IsFeed   bool // whether it is as from [AtVersion]
 }
 
 // Unchanged reports whether two sightings are of one file that nobody has written to.
@@ -48,6 +49,9 @@ func (f File) Unchanged(other File) bool {
 
 // partition returns the names of the folders above it that give values to columns.
 func (f File) partition() (values string) {
+	if f.IsFeed {
+		return ""
+	}
 	for folder := range strings.SplitSeq(folderOf(f.Place), "/") {
 		if strings.Index(folder, "=") > 0 {
 			values += folder + "/"
@@ -83,7 +87,7 @@ func Append(dst []byte, files []File) []byte {
 			dst = append(binary.AppendVarint(dst, int64(len(text))), text...)
 		}
 		var flags int64
-		for bit, set := range []bool{f.Empty, f.Archived, f.Doubted} {
+		for bit, set := range []bool{f.Empty, f.Archived, f.Doubted, f.IsFeed} {
 			if set {
 				flags |= 1 << bit
 			}
@@ -121,6 +125,7 @@ func Parse(data []byte) (files []File, _ error) {
 			return nil, errors.New("the list of files is damaged")
 		}
 		f.Empty, f.Archived, f.Doubted = flags&1 != 0, flags&2 != 0, flags&4 != 0
+		f.IsFeed = flags&8 != 0 && strings.Contains(f.Location, "@")
 		if f.Place == "" {
 			f.Place = f.Location
 		}

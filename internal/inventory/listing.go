@@ -25,6 +25,8 @@ type Listing struct {
 	// SizeAt looks at the place of a file that is not listed, and returns -1 if none is there.
 	// If it is nil, every file is taken to be where it was.
 	SizeAt func(ctx context.Context, known File) (int64, error)
+
+	newest []File // of each feed
 }
 
 // Folder is the one that a path names, or that has its one file.

@@ -35,6 +35,17 @@ type Origin struct {
 	// FileAt, if not nil, returns which of the chosen files a reading's place lies in.
 	FileAt func(place []byte) int
 
+	// Continues has an upsert take only what is new, as an append does, unless Restarts is set.
+	Continues, Restarts bool
+	// Versions are those of the lookups that are feeds. Pin, if not nil, asks for other ones, and
+	// returns [ErrUnopened].
+	Versions []File
+	Pin      func(versions []File) error
+	// Lost, if not nil, is why the versions of an unfinished attempt cannot be read.
+	Lost error
+	// Earlier is set by the loader to the Outline of the job's last attempt.
+	Earlier []byte
+
 	Run *Run // nil without a state
 	// Idle asks only for a token, since the run has reached its limit.
 	Idle bool
@@ -48,6 +59,7 @@ type Run struct {
 	ID    string
 	After string // the run on whose rows it builds, or "" if that need not be checked
 	First bool   // whether the state has read no file before
+	Known []File // that the state has read
 	// Receipted is set by the loader if the table will have a receipt once the load is complete.
 	Receipted bool
 }

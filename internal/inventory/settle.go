@@ -21,6 +21,8 @@ type Policy struct {
 	// Total is for a state, which stands for all of its files. Each that is not listed is then
 	// gone, and since no total can be taken back, Again answers only what no other flag does.
 	Total bool
+	// Repeatable is for a reader that takes no harm from the rows of a file that come again, as an upsert.
+	Repeatable bool
 	// Otherwise is the advice for rows that may have been read before, such as "pass --mode replace".
 	Otherwise string
 }
@@ -47,6 +49,10 @@ func (o *Outcome) Ask(again bool, format string, args ...any) {
 // compared, in their order.
 func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 	o := Outcome{Known: slices.Clone(c.Known)}
+	c.askOfFeeds(p, &o)
+	if p.Repeatable {
+		p.Archived, p.Overwritten, p.Again = true, true, true
+	}
 	accounted, moved := make(map[int]bool), make(map[int]bool)
 	var overwritten, elsewhere []File
 	var twin File
@@ -114,6 +120,9 @@ func Merge(known, read []File) []File {
 	at := indexBy(read, location)
 	var kept []File
 	for _, old := range known {
+		if old.isPassed(read) {
+			continue
+		}
 		i := slices.IndexFunc(at[old.Location], func(i int) bool { return old.sharesLocation(read[i]) })
 		if i >= 0 && (old.Empty || old.Sum == read[at[old.Location][i]].Sum) {
 			continue
@@ -121,7 +130,12 @@ func Merge(known, read []File) []File {
 		old.Archived = old.Archived || i >= 0 && old.Sum != "" // a state of version 1 has no sums
 		kept = append(kept, old)
 	}
-	return append(kept, read...)
+	for i, f := range read {
+		if !f.isPassed(read[i+1:]) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 // findGone returns the known files that have vanished from the listing's folder.
@@ -129,7 +143,9 @@ func (c *Comparison) findGone(ctx context.Context, accounted map[int]bool, total
 	var unlisted []int
 	ruledOut := c.ruledOut()
 	for k, known := range c.Known {
-		if !accounted[k] && !known.Archived && !known.Empty && !ruledOut(known.Place) && (total || c.covers(known.Place)) {
+		if c.isFeedsOwn(known) {
+			continue
+		} else if !accounted[k] && !known.Archived && !known.Empty && !ruledOut(known.Place) && (total || c.covers(known.Place)) {
 			unlisted = append(unlisted, k)
 		}
 	}

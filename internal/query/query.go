@@ -36,6 +36,9 @@ type Settings struct {
 	Sources map[string]Named // by lower-case name
 	Rejects Rejects
 
+	Spans   map[*sql.Source]Wanted // of feeds
+	Watched bool                   // whether the query is one round of a watch
+
 	Answers inventory.Answers
 	Into    *bridge.Destination // the table that the rows are for; or nil
 	Told    bool                // whether File.Twins asks that table

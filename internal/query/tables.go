@@ -95,6 +95,7 @@ func openAll(ctx context.Context, statement Statement, s Settings, prunes bool) 
 		if filter := filters[source]; filter != nil {
 			t.Settings.Table.Filter = filter
 		}
+		t.Settings.Table.Between = t.Settings.between(source, tables)
 		err := cmp.Or(refuseSecondReading(tables, source), t.Settings.forSource(source))
 		if len(sources) > 1 && t.Settings.File.Columns == s.File.Columns { // a flag need only apply to one table
 			t.Settings.Table.Unapplied = func(err error) { unapplied[i] = err }

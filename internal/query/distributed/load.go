@@ -28,7 +28,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 	source, err := p.whole(q, to)
 	if err != nil {
 		return bridge.Report{}, err
-	} else if len(files) == 0 {
+	} else if len(files) == 0 && !q.Tables[0].IsFeed() {
 		return p.divide(ctx, source, load.Answered(&s, to))
 	}
 	origin := source.Origin

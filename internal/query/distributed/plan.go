@@ -88,7 +88,7 @@ func (b *planBody) pin(ctx context.Context, q *query.Query) (err error) {
 	var tables []plannedTable
 	for _, t := range q.Tables {
 		var table plannedTable
-		if _, err := chooseLasting(t.Files(), nil); err != nil {
+		if _, err := chooseLasting(t.Files(), nil); err != nil && !t.IsFeed() {
 			return err
 		} else if table.Outline, err = t.Outline(); err != nil {
 			return err

@@ -99,7 +99,7 @@ func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows
 	if len(source.Files) == 0 { // there is no job to go on with
 		to.Name, to.Limit, to.Token = "", 0, ""
 	}
-	report, err = load.All(ctx, source, to)
+	report, err = load.All(to, load.Once(ctx, source))
 	if err != nil && leftNothing(report, err) {
 		if undone := undo(); undone != nil || !errors.Is(err, inventory.ErrNoReceipt) { // so that a bad file can be mended
 			return report, errors.Join(err, undone)

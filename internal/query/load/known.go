@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
@@ -30,15 +31,18 @@ func Answers(s *query.Settings) inventory.Answers {
 
 var errNoneKnown = errors.New("no listed file is known")
 
-// Prepare is [query.Prepare], but leaves unopened the files that the table of an append
-// has had, and takes their columns from its history. The loader still decides what is new.
+// Prepare is [query.Prepare], but leaves unopened what the table of an append has had, and takes
+// the columns of that from its history. The loader still decides what is new.
 func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (*query.Query, error) {
 	to := s.Into
-	if to == nil || to.Check() != nil || to.Mode != "" && to.Mode != bridge.Append || to.DryRun || to.NoProgress ||
+	if to == nil || to.Check() != nil || to.Mode == bridge.Replace || to.DryRun || to.NoProgress ||
 		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.Path() == "" {
 		return query.Prepare(ctx, statement, s)
 	}
 	known, outline := bridge.Recall(ctx, *to, statement.Hint(s.Params))
+	if to.Mode == bridge.Upsert && !s.Watched { // it reads all plain files again
+		known = slices.DeleteFunc(known, func(f inventory.File) bool { return !f.IsFeed })
+	}
 	if len(known) == 0 {
 		return query.Prepare(ctx, statement, s)
 	}
@@ -49,19 +53,26 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 		all = listed
 		return findUnknown(ctx, statement.Path(), listed, known, s.Table.Stores)
 	}
+	sparing.Table.Between = func(feed string) (from, to string) {
+		last, _ := inventory.Latest(known, feed)
+		return last.Version, ""
+	}
 	q, err := query.Prepare(ctx, statement, sparing)
 	if errors.Is(err, errNoneKnown) {
 		return query.Prepare(ctx, statement, s)
 	} else if err != nil {
 		return nil, err
-	} else if !q.FollowsFirst() {
+	} else if !q.FollowsFirst() || to.Mode == bridge.Upsert && !q.Tree.Properties().RowByRow {
 		_ = q.Close()
 		return query.Prepare(ctx, statement, s)
 	} else if err := q.CheckDrift(ctx); err != nil {
 		_ = q.Close()
 		return nil, err
 	}
-	q.Settings.Table.Outline, q.Settings.Table.Choose, q.Listed = nil, nil, all
+	q.Settings.Table.Choose, q.Settings.Table.Between, q.Listed = nil, nil, all
+	if !q.Tables[0].IsFeed() { // whose earlier rows are never read again
+		q.Settings.Table.Outline = nil
+	}
 	return q, nil
 }
 

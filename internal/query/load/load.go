@@ -19,18 +19,69 @@ import (
 func Run(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
 	to = Answered(&q.Settings, to)
 	return AsTable(ctx, q, &q.Settings, to, func() error { return reopen(ctx, q) }, func() (bridge.Report, error) {
-		return catchUp(q, to, func(to bridge.Destination) (bridge.Report, error) { return runOpened(ctx, q, to) })
+		return catchUp(q, to, func(to bridge.Destination) (bridge.Report, error) {
+			return All(to, func(to bridge.Destination, idle bool) (bridge.Report, bool, error) { return attempt(ctx, q, to, idle) })
+		})
 	})
 }
 
-func runOpened(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
-	report, err := runListed(ctx, q, to)
-	if !errors.Is(err, inventory.ErrUnopened) {
-		return report, err
-	} else if err := reopen(ctx, q); err != nil {
-		return report, err
+// attempt is an [Attempt] that opens the query again until it has the rows that the loader asks for.
+func attempt(ctx context.Context, q *query.Query, to bridge.Destination, idle bool) (report bridge.Report, rest bool, err error) {
+	const mostOpenings = 8 // three are enough, unless other runs keep changing the history
+	var lost error
+	var restarts bool
+	for range mostOpenings {
+		source, failed := Offer(ctx, q, q.Listed, to, nil)
+		if failed != nil {
+			return report, false, failed
+		}
+		o := source.Origin
+		hasFeeds := len(feedsOf(q.Tables)) > 0 && o.Listing != nil
+		if hasFeeds {
+			followFeeds(q, o)
+		}
+		o.Continues = o.RowByRow && (q.Settings.Watched || len(feedsOf(q.Mains())) > 0)
+		o.Lost, o.Restarts = lost, restarts
+		report, rest, err = Once(ctx, source)(to, idle)
+		rewritten, isRewritten := errors.AsType[*scan.Rewritten](err)
+		switch {
+		case errors.Is(err, inventory.ErrUnopened):
+			unopened := err
+			if err = reopen(ctx, q); err == nil {
+				err = unopened
+				continue
+			}
+		case !isRewritten:
+			if report.AlreadyLoaded && o.RowByRow {
+				noteLookupFolders(q, to, &report)
+			} else if err == nil && rest && len(o.Versions) > 0 {
+				unpin(q)
+				err = reopen(ctx, q)
+			}
+			return report, rest, err
+		case to.Mode == bridge.Upsert:
+			restarts = true
+			notify(to, rewritten.Cause+", so all rows are loaded again; those that were deleted stay in the table")
+		default:
+			err = RefuseAppend(err)
+		}
+		if !hasFeeds || lost != nil {
+			break
+		}
+		// The versions may be those of an unfinished attempt, which the loader can then give up.
+		lost = err
+		unpin(q)
+		if reopen(ctx, q) != nil {
+			break
+		}
 	}
-	return runListed(ctx, q, to)
+	return report, false, err
+}
+
+func notify(to bridge.Destination, notice string) {
+	if to.Notify != nil {
+		to.Notify(notice)
+	}
 }
 
 // reopen opens all files of a query, by its settings as they are now.
@@ -44,21 +95,9 @@ func reopen(ctx context.Context, q *query.Query) error {
 	return err
 }
 
-func runListed(ctx context.Context, q *query.Query, to bridge.Destination) (bridge.Report, error) {
-	source, err := Offer(ctx, q, q.Listed, to, nil)
-	if err != nil {
-		return bridge.Report{}, err
-	}
-	report, err := All(ctx, source, to)
-	if report.AlreadyLoaded && source.Origin.RowByRow {
-		noteLookupFolders(q, to, &report)
-	}
-	return report, err
-}
-
 // noteLookupFolders is for an append that has found nothing new, perhaps since the folder that grows is not the main table.
 func noteLookupFolders(q *query.Query, to bridge.Destination, report *bridge.Report) {
-	if slices.ContainsFunc(newMains(q, q.Listed), func(t *mainTable) bool { return mayGrow(t.Source, t.listed) }) {
+	if slices.ContainsFunc(newMains(q, q.Listed), func(t *mainTable) bool { return t.IsFeed() || mayGrow(t.Source, t.listed) }) {
 		return
 	}
 	for _, t := range q.Lookups() {
@@ -67,9 +106,7 @@ func noteLookupFolders(q *query.Query, to bridge.Destination, report *bridge.Rep
 		}
 		notice := t.Path() + " is a lookup, so its new files load no rows; to follow them, write it first in FROM"
 		report.Notices = strings.TrimPrefix(report.Notices+"\n"+notice, "\n")
-		if to.Notify != nil {
-			to.Notify(notice)
-		}
+		notify(to, notice)
 	}
 }
 
@@ -78,16 +115,31 @@ func mayGrow(source *sql.Source, files []scan.Entry) bool {
 	return len(files) == 0 || !slices.Contains(source.Paths, files[0].Path)
 }
 
-// All finishes an attempt that an earlier run has left, and then loads the files that
-// have come since.
-func All(ctx context.Context, source bridge.Source, to bridge.Destination) (bridge.Report, error) {
-	first, err := InItsTime(source.Origin, func() (bridge.Report, error) { return bridge.Load(ctx, source, to) })
-	if err != nil || !first.Complete || !source.Origin.Rest {
+// An Attempt has the loader make one attempt, or only give a token if idle is set. rest reports
+// that it was an earlier run's, and has left out some rows that may be new.
+type Attempt func(to bridge.Destination, idle bool) (_ bridge.Report, rest bool, _ error)
+
+// Once returns the attempts on a source that is never opened again.
+func Once(ctx context.Context, source bridge.Source) Attempt {
+	return func(to bridge.Destination, idle bool) (bridge.Report, bool, error) {
+		o := source.Origin
+		o.Idle = idle
+		report, err := InItsTime(o, func() (bridge.Report, error) { return bridge.Load(ctx, source, to) })
+		return report, o.Rest, err
+	}
+}
+
+// All finishes an attempt that an earlier run has left, and then loads the rows that have come since.
+func All(to bridge.Destination, attempt Attempt) (bridge.Report, error) { return goOn(to, attempt, false) }
+
+func goOn(to bridge.Destination, attempt Attempt, idle bool) (bridge.Report, error) {
+	first, rest, err := attempt(to, idle)
+	if err != nil || !first.Complete || !rest {
 		return first, err
 	}
-	to, source.Origin.Idle = After(first, to)
+	to, idle = After(first, to)
 	to.Again = false // it was meant for the first attempt
-	second, err := All(ctx, source, to)
+	second, err := goOn(to, attempt, idle)
 	if second.AlreadyLoaded {
 		return first, err
 	}

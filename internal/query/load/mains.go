@@ -32,6 +32,11 @@ func newMains(q *query.Query, listed []scan.Entry) (all mains) {
 	if listed != nil && all[0].Source == q.Tables[0].Source {
 		all[0].listed = listed
 	}
+	for _, t := range all {
+		if t.IsFeed() {
+			t.listed = []scan.Entry{{Path: t.Source.Paths[0], Version: t.Newest()}}
+		}
+	}
 	return all
 }
 
@@ -48,6 +53,9 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 	whole := &inventory.Listing{Hash: func(ctx context.Context, file int) (string, error) { return hashes[file](ctx) }}
 	earlier := make(map[string]int) // the files of the tables so far, by location
 	for _, t := range all {
+		if t.IsFeed() {
+			continue
+		}
 		l, listing, err := list(ctx, t.Table, t.listed)
 		if err != nil {
 			return err
@@ -72,6 +80,16 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 			whole.SizeAt = listing.SizeAt
 		}
 	}
+	for _, t := range all {
+		if !t.IsFeed() {
+			continue
+		}
+		place, err := addFeed(ctx, t.Table, whole)
+		if err != nil {
+			return err
+		}
+		o.Path += place
+	}
 	o.Listing = whole
 	return nil
 }
@@ -80,6 +98,12 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 func (all mains) choose(ctx context.Context, listing *inventory.Listing, files []int) (map[*sql.Source][]int, error) {
 	shares := make(map[*sql.Source][]int)
 	for _, t := range all {
+		if t.IsFeed() { // which is opened with just the rows that are chosen
+			if _, _, isChosen := listing.Between(t.Span().Feed, files); !isChosen {
+				shares[t.Source] = []int{}
+			}
+			continue
+		}
 		opened := make(map[string]int)
 		for i, entry := range t.Files() {
 			opened[entry.Path] = i

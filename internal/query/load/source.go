@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,6 +57,12 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 		how.Files, err = mains.choose(ctx, o.Listing, files)
 		return err
 	}
+	if q.Settings.NoPruning && len(o.Listing.Feeds()) > 0 { // a place counts the files that pruning has left
+		o.Cut = "NoPruning;"
+	}
+	for _, t := range feedsOf(q.Lookups()) {
+		o.Versions = append(o.Versions, inventory.AtVersion(t.Span().Feed, "", t.Span().To))
+	}
 	if !to.DryRun && !to.NoProgress {
 		o.Lookups, o.Unseen, err = SumLookups(ctx, q)
 	}
@@ -66,6 +73,10 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 func SumLookups(ctx context.Context, q *query.Query) (sum string, unseen bool, _ error) {
 	var text []byte
 	for _, t := range q.Lookups() {
+		if t.IsFeed() {
+			text = fmt.Appendf(text, "%q %q\n", t.Span().Feed, t.Span().To)
+			continue
+		}
 		files := t.Files()
 		if slices.ContainsFunc(files, isPipe) {
 			unseen = true
