@@ -36,7 +36,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 		return bridge.Report{}, err
 	}
 	origin.Path = p.Path() // by which the divisions lock too
-	if !q.FollowsFirst() {
+	if !q.FollowsFirst() || q.Tables[0].IsFeed() {
 		return p.divide(ctx, source, load.Answered(&s, to))
 	}
 	s.File.Notify = nil // planning has told
@@ -78,7 +78,7 @@ func (p *Plan) whole(q *query.Query, to bridge.Destination) (bridge.Source, erro
 	source, err := load.Describe(q, entriesOf(p.body.Files))
 	origin := source.Origin
 	// Pieces have the groups of all files.
-	origin.Narrows = origin.RowByRow && q.FollowsFirst()
+	origin.Narrows = origin.RowByRow && q.FollowsFirst() && !q.Tables[0].IsFeed()
 	origin.Outline, origin.Path, origin.Lookups = p.body.Outline, p.Path(), p.body.Lookups
 	// Which rows a division has is part of the attempt, and users store its hash.
 	origin.Cut = fmt.Sprintf("Divisions=%d;", p.Divisions())

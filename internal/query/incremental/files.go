@@ -18,6 +18,8 @@ type choice struct {
 	listing *inventory.Listing
 	read    []int            // among those
 	known   []inventory.File // that earlier runs have read, as they are now
+	// rewritten is why a feed's rows are all read, though some were before; or "".
+	rewritten string
 }
 
 func (c *choice) files() []inventory.File { return c.listing.Pick(c.read) }
@@ -36,13 +38,9 @@ func (st *State) choose(ctx context.Context, all []scan.Entry, ruledOut []string
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := c.Settle(ctx, inventory.Policy{Answers: load.Answers(&st.settings), Total: true, Otherwise: "start a new state"})
-	if err != nil {
+	if err := st.settle(ctx, c, listed); err != nil {
 		return nil, err
-	} else if outcome.Stop != nil {
-		return nil, fmt.Errorf("%w: %w", store.ErrMismatch, outcome.Stop)
 	}
-	st.choice = choice{listed: listed, listing: c.Listing, read: outcome.Fresh, known: outcome.Known}
 	if st.anew {
 		if err := st.takeAll(c); err != nil {
 			return nil, err
@@ -64,6 +62,18 @@ func (st *State) choose(ctx context.Context, all []scan.Entry, ruledOut []string
 		chosen[i] = wanted[file.Path]
 	}
 	return chosen, nil
+}
+
+// settle makes the choice of the files that are new.
+func (st *State) settle(ctx context.Context, c *inventory.Comparison, listed []scan.Entry) error {
+	outcome, err := c.Settle(ctx, inventory.Policy{Answers: load.Answers(&st.settings), Total: true, Otherwise: "start a new state"})
+	if err != nil {
+		return err
+	} else if outcome.Stop != nil {
+		return fmt.Errorf("%w: %w", store.ErrMismatch, outcome.Stop)
+	}
+	st.choice = choice{listed: listed, listing: c.Listing, read: outcome.Fresh, known: outcome.Known}
+	return nil
 }
 
 // compare relates the listed files to those that the state has read.

@@ -44,17 +44,26 @@ func (st *State) load(ctx context.Context, to bridge.Destination) (bridge.Report
 		return bridge.Report{}, err
 	}
 	for i, file := range begun {
-		switch {
-		case c.ListedAs(i) != inventory.None:
-		case to.Again || to.Mode == bridge.Replace:
-			return st.loadFiles(ctx, to, false)
-		default:
-			return bridge.Report{}, fmt.Errorf("%w: %s has changed or vanished since a load of it stopped halfway; "+
-				"put it back to go on, or delete the rows that that load has added and pass --again", store.ErrMismatch, file.Place)
+		if c.ListedAs(i) == inventory.None && !file.IsFeed {
+			err = fmt.Errorf("%s has changed or vanished since a load of it stopped halfway; put it back", file.Place)
+			break
 		}
 	}
-	if err := st.reopen(ctx, append([]inventory.File{}, begun...)); err != nil {
-		return bridge.Report{}, err
+	if err == nil {
+		err = st.reopen(ctx, append([]inventory.File{}, begun...))
+		if err != nil && !st.Query.Tables[0].IsFeed() {
+			return bridge.Report{}, err
+		} else if err != nil {
+			err = fmt.Errorf("a load has stopped halfway, and its rows can no longer be read (%w); mend that", err)
+		}
+	}
+	if err != nil && !to.Again && to.Mode != bridge.Replace {
+		return bridge.Report{}, fmt.Errorf("%w: %w to go on, or delete the rows that that load has added and pass --again", store.ErrMismatch, err)
+	} else if err != nil {
+		if err := st.reopen(ctx, nil); err != nil {
+			return bridge.Report{}, err
+		}
+		return st.loadFiles(ctx, to, false)
 	}
 	first, err := st.loadFiles(ctx, to, false)
 	if err != nil || !first.Complete {
@@ -74,6 +83,9 @@ func (st *State) load(ctx context.Context, to bridge.Destination) (bridge.Report
 // loader has found no receipt of the last run.
 func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows bool) (report bridge.Report, err error) {
 	repeats, undo := false, func() error { return nil }
+	if err := st.checkRewritten(&to); err != nil {
+		return report, err
+	}
 	var run Run
 	var merge query.Rewrite // which depends on what the table lacks
 	source, err := load.Offer(ctx, st.Query, nil, to, func(tree logical.Node) logical.Node { return merge(tree) })
@@ -113,6 +125,12 @@ func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows
 			return report, err
 		}
 	}
+	if st.rewritten != "" && table.refillable {
+		if err := st.deleteVanished(ctx, run.update, to); err != nil {
+			return report, err
+		}
+		startsOver = true // so the table may have fewer rows than before
+	}
 	target := store.Target{Table: to.Table}
 	if source.Origin.Run.Receipted {
 		target.Receipt = source.Origin.Run.ID
@@ -143,11 +161,14 @@ func (st *State) describeRun(source *bridge.Source, all, startsOver bool) {
 			o.Cut = fmt.Sprintf("After=%d;", old)
 		}
 	}
+	if st.rewritten != "" {
+		o.Cut += "Anew;"
+	}
 	id := []byte(last + o.Meaning)
 	for _, file := range st.files() {
 		id = append(id, file.Sum...)
 	}
-	o.Run = &inventory.Run{ID: query.Hash(id), After: last, First: old == 0}
+	o.Run = &inventory.Run{ID: query.Hash(id), After: last, First: old == 0, Known: st.folder.Files()}
 	if startsOver {
 		o.Run.After = ""
 	}
@@ -156,6 +177,21 @@ func (st *State) describeRun(source *bridge.Source, all, startsOver bool) {
 // leftNothing reports whether a failed load is known to have no row in its target.
 func leftNothing(r bridge.Report, err error) bool {
 	return r.JobLoaded == 0 && r.RowsInDoubt == 0 && !r.Complete && (r.RowsSent == 0 || errors.As(err, new(*bridge.RowError)))
+}
+
+// checkRewritten refuses a load that could not follow a feed's deletes and updates.
+func (st *State) checkRewritten(to *bridge.Destination) error {
+	switch {
+	case st.rewritten == "":
+		return nil
+	case to.Mode != bridge.Upsert && to.Mode != bridge.Replace:
+		return load.RefuseAppend(fmt.Errorf("%w: %s: %s", store.ErrMismatch, st.statement.Path(), st.rewritten))
+	case to.Mode == bridge.Upsert && st.retyped && st.folder.HasGroups():
+		return fmt.Errorf("%w: %s, and types have changed too, so the groups that have vanished cannot be told; "+
+			"run once with --mode replace and --emit all", store.ErrMismatch, st.rewritten)
+	default:
+		return st.recomputes(true)
+	}
 }
 
 // checkMode refuses a load after which the table would not hold the query's result.

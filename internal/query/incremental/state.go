@@ -42,6 +42,7 @@ type State struct {
 	choice
 	shape
 	anew    bool // whether it has the files that were read before, too
+	retyped bool // whether the stored states do not suit its types
 	outline []byte
 
 	mu       sync.Mutex
@@ -93,7 +94,7 @@ func (st *State) prepare(ctx context.Context, only []inventory.File) (*query.Que
 		}
 		st.shape, err = analyze(q.Tree, st.EmitAll)
 	}
-	if err == nil {
+	if err == nil && !q.Tables[0].IsFeed() {
 		err = load.MarkEmpty(ctx, q.Table, st.listing, st.read)
 	}
 	if err == nil {
@@ -113,10 +114,19 @@ func (st *State) open(ctx context.Context, only []inventory.File, anew bool) (*q
 	s.Table.Choose = func(listed []scan.Entry, ruledOut []string) ([]bool, error) {
 		return st.choose(ctx, listed, ruledOut, only)
 	}
+	s.Table.Between = func(feed string) (from, to string) { return st.between(feed, only) }
 	if s.Table.Outline != nil && logical.Groups(st.statement.Syntax) { // the groups go on with the twins that are in the outline
 		s.File.Twins = nil
 	}
-	return query.Prepare(ctx, st.statement, s)
+	q, err := query.Prepare(ctx, st.statement, s)
+	if err != nil || !q.Tables[0].IsFeed() {
+		return q, err
+	} else if err := st.chooseVersion(ctx, q.Tables[0]); err != nil {
+		_ = q.Close()
+		return nil, err
+	}
+	st.anew = anew || st.rewritten != ""
+	return q, nil
 }
 
 // check refuses a query whose rows would not add up to the whole table's. anew is as from checkTypes.
@@ -196,7 +206,9 @@ func (st *State) Start() (run *Run, err error) {
 		return nil, fmt.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
 			store.ErrMismatch, table)
 	default:
-		if repeats, _, err = st.folder.Begin(st.files(), false, false); err != nil {
+		if err := st.recomputes(st.EmitAll || st.varies()); err != nil {
+			return nil, err
+		} else if repeats, _, err = st.folder.Begin(st.files(), false, false); err != nil {
 			return nil, err
 		}
 	}
@@ -266,6 +278,12 @@ func (st *State) hasAdvanced() bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	return st.advanced
+}
+
+func (st *State) notify(notice string) {
+	if notify := st.settings.File.Notify; notify != nil {
+		notify(notice)
+	}
 }
 
 // Close releases the files, and unlocks the folder.

@@ -38,6 +38,7 @@ func (st *State) checkTypes(q *query.Query) (anew bool, _ error) {
 		return false, err
 	}
 	suits, changes := st.folder.Check(trial.update, reads(q.Tree))
+	st.retyped = !suits
 	if suits {
 		return false, nil
 	}
@@ -52,13 +53,17 @@ func (st *State) checkTypes(q *query.Query) (anew bool, _ error) {
 			break
 		}
 	}
+	if q.Table.Span().Expires {
+		return false, fmt.Errorf("%w: %s, and the earlier records may be gone; start a new state with its type in --columns",
+			store.ErrMismatch, cause)
+	} else if st.rewritten != "" {
+		keepsGroups = false // those that have vanished could not be told
+	}
 	if !keepsGroups && !st.EmitAll && st.folder.HasGroups() {
 		return false, fmt.Errorf("%w: %s, so the groups may differ from those given so far; "+
 			"take those files out, or run once with --emit all to compute all groups anew", store.ErrMismatch, cause)
 	}
-	if notify := st.settings.File.Notify; notify != nil {
-		notify(cause + ", so all files are read anew")
-	}
+	st.notify(cause + ", so all files are read anew")
 	return true, nil
 }
 

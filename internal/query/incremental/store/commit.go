@@ -56,7 +56,7 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 	next.fileSet = fileSet{Version: version, files: run.Files}
 	if run.Update == nil {
 		return next, nil
-	} else if err := run.Update.complete(ctx); err != nil {
+	} else if err := run.Update.Complete(ctx); err != nil {
 		return next, err
 	}
 	next.Reads = describe(run.Reads)

@@ -53,7 +53,7 @@ func (u *Update) mergeRuns(ctx context.Context, t *table, d *delta) error {
 		oldest.rows += run.rows
 		oldest.bytes += max(run.bytes, run.rows*(d.bytes/d.rows)) // rows take more in memory than in a file
 	}
-	p := u.planPass(&table{types: t.types, keys: t.keys}, oldest)
+	p := u.planPass(&table{types: t.types, keys: t.keys}, oldest, false)
 	defer u.workspace.Account.Shrink(p.reserved)
 	p.draft = &draft{segment: segment{file: d.file, types: t.types}}
 	if err := p.drain(ctx, u.workers); err != nil {

@@ -35,6 +35,7 @@ type pass struct {
 	finishes bool // whether it gives results in place of states
 	repeats  bool // whether it also gives groups that the delta leaves as they were
 	onlyNew  bool // whether it gives no group that was there before
+	onlyOld  bool // whether it gives just the groups that the delta lacks
 
 	bits            int   // of a hash, that choose its part
 	reserved        int64 // bytes, for the parts that workers have in hand
@@ -43,7 +44,7 @@ type pass struct {
 
 // newPass plans the next segment of a table, or the reading of all if d is nil.
 func (u *Update) newPass(t *table, d *delta) (p *pass, err error) {
-	p = u.planPass(t, d)
+	p = u.planPass(t, d, d == nil)
 	if d != nil && d.rows > 0 {
 		p.draft = &draft{segment: segment{types: t.types}, searched: true}
 		p.draft.file, err = u.folder.create()
@@ -52,13 +53,13 @@ func (u *Update) newPass(t *table, d *delta) (p *pass, err error) {
 }
 
 // planPass chooses the segments to absorb and the number of parts, and reserves for those.
-func (u *Update) planPass(t *table, d *delta) *pass {
+func (u *Update) planPass(t *table, d *delta, readsAll bool) *pass {
 	p := &pass{table: t, delta: d, steps: u.steps, kept: t.segments}
 	if d == nil {
 		p.delta = new(delta)
 	}
 	rows, bytes := p.delta.rows, p.delta.bytes
-	for len(p.kept) > 0 && (d == nil || rows > 0 && p.kept[0].rows <= max(absorbRatio*rows, smallRows)) {
+	for len(p.kept) > 0 && (readsAll || rows > 0 && p.kept[0].rows <= max(absorbRatio*rows, smallRows)) {
 		s := p.kept[0]
 		p.absorbed, p.kept, rows, bytes = append(p.absorbed, s), p.kept[1:], rows+s.rows, bytes+s.bytes
 	}
@@ -148,6 +149,10 @@ func (c *cursor) merge(ctx context.Context, part hashRange) error {
 		return err
 	}
 	c.match()
+	if c.onlyOld {
+		c.keepOld()
+		return nil
+	}
 	for _, s := range c.kept {
 		if err := c.search(ctx, s); err != nil {
 			return err
@@ -175,6 +180,15 @@ func (c *cursor) merge(ctx context.Context, part hashRange) error {
 		return nil
 	}
 	return c.writer.write(c.draft, &c.Pool, c.news)
+}
+
+func (c *cursor) keepOld() {
+	c.out, c.given = c.out[:0], 0
+	for _, g := range c.groups {
+		if g.row >= c.fresh {
+			c.out = append(c.out, g.row)
+		}
+	}
 }
 
 // gather fills the pool with the part's rows, from the newest to the oldest.

@@ -36,13 +36,15 @@ const (
 	New
 	Touched // those that the new rows fall into
 	All
+	Vanished // the stored ones that its Survivors lack; it reads no input, and is never committed
 )
 
 // Update is an aggregation that starts from a folder's states. As a stream, it gives
 // the results of some groups. It changes nothing until it is committed.
 type Update struct {
 	// Emit may be set until the stream is read.
-	Emit Emit
+	Emit      Emit
+	Survivors *Update // a complete one that was made anew
 
 	folder *Folder
 	anew   bool
@@ -95,6 +97,9 @@ func (u *Update) start(ctx context.Context) (vector.Stream, error) {
 			return nil, err
 		}
 	}
+	if u.Emit == Vanished {
+		return u.vanished(), nil
+	}
 	var groups *delta
 	err := u.steps.Reduce(ctx, u.input, func(p agg.Partial) (err error) {
 		groups, err = u.foldSets(ctx, p)
@@ -116,6 +121,17 @@ func (u *Update) start(ctx context.Context) (vector.Stream, error) {
 	}
 	u.result.finishes = true
 	return u.result, err
+}
+
+func (u *Update) vanished() *pass {
+	survivors := &delta{spilled: u.Survivors.tables[0].segments}
+	for _, s := range survivors.spilled {
+		survivors.rows += s.rows
+		survivors.bytes += s.bytes
+	}
+	p := u.planPass(u.tables[0], survivors, true)
+	p.finishes, p.onlyOld = true, true
+	return p
 }
 
 // foldSets stores the rows of DISTINCT sets that are new, and returns the delta of the
@@ -170,8 +186,8 @@ func (u *Update) settle(p *pass) error {
 	return p.delta.file.Truncate(0) // a commit may leave its removal to the next run
 }
 
-// complete makes the new segments, if nobody has read the stream.
-func (u *Update) complete(ctx context.Context) error {
+// Complete makes the new segments, if nobody has read the stream. It may be called again.
+func (u *Update) Complete(ctx context.Context) error {
 	defer u.workspace.Close()
 	isUnread := u.result == nil
 	if err := u.blocking.Consume(ctx); err != nil || u.groups == nil {
@@ -179,6 +195,9 @@ func (u *Update) complete(ctx context.Context) error {
 	}
 	if isUnread {
 		return u.drainGroups(ctx)
+	} else if err := u.settle(u.groups); err != nil {
+		return err
 	}
-	return u.settle(u.groups)
+	u.groups = nil
+	return nil
 }
