@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/vector"
 )
 
 // Mode says what becomes of the rows that a table already has.
@@ -32,6 +36,14 @@ type Destination struct {
 	Mode   Mode
 	Key    []string // the columns that Upsert goes by
 	DryRun bool     // encodes every row and sends none
+
+	// These make the rows of an Upsert changes; docs/changes.md has the rules.
+
+	// NewestBy is a column of versions. A row changes its key only if it is not older than
+	// the one that the table has, or than the key's deletion.
+	NewestBy string
+	// DeleteIf is a boolean column, which is not loaded. A row in which it is true deletes its key.
+	DeleteIf string
 
 	// Name is part of the job's identity. Rows that come from no files need one to resume.
 	Name string
@@ -86,6 +98,8 @@ func (d *Destination) Check() error {
 		return fmt.Errorf("there is no mode %q", d.Mode)
 	case (d.Mode == Upsert) != (len(d.Key) > 0) && !d.Target.Promise().Keyed:
 		return errors.New("--mode upsert and --key go together")
+	case d.Mode != Upsert && d.NewestBy+d.DeleteIf != "":
+		return errors.New("--newest-by and --delete-if need --mode upsert")
 	case min(d.Limit, d.RowsPerSecond, d.BytesPerSecond, d.MaxRejects, int64(d.RetryFor)) < 0,
 		min(d.Connections, d.PacketBytes) < 0, d.Arrived != nil && *d.Arrived < 0:
 		return errors.New("a load's limits, rates and sizes cannot be negative")
@@ -100,6 +114,60 @@ func (d *Destination) Check() error {
 	}
 }
 
+// carried returns the source's columns in the order that encoders get them: those that are
+// loaded, which make the schema, and then that of DeleteIf.
+func (d *Destination) carried(source *arrow.Schema) (columns []int, loaded *arrow.Schema, _ error) {
+	for column := range source.NumFields() {
+		columns = append(columns, column)
+	}
+	if d.DeleteIf == "" {
+		return columns, source, nil
+	}
+	flag, err := findColumn("--delete-if", d.DeleteIf, source)
+	if err != nil {
+		return nil, nil, err
+	}
+	field := source.Field(flag)
+	if t := vector.ValueType(field.Type); t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
+		return nil, nil, fmt.Errorf("--delete-if: column %q is %s, not boolean; compute one in the query, as in op = 'D' AS deleted",
+			field.Name, format.TypeName(t))
+	} else if slices.ContainsFunc(append([]string{d.NewestBy}, d.Key...), func(name string) bool { return strings.EqualFold(name, field.Name) }) {
+		return nil, nil, fmt.Errorf("--delete-if: column %q is not loaded, so it cannot be in --key or --newest-by", field.Name)
+	}
+	fields := slices.Delete(slices.Clone(source.Fields()), flag, flag+1)
+	return append(slices.Delete(columns, flag, flag+1), flag), arrow.NewSchema(fields, nil), nil
+}
+
+// findColumn finds the column of the result that a flag names.
+func findColumn(flag, name string, schema *arrow.Schema) (int, error) {
+	var names []string
+	for _, field := range schema.Fields() {
+		names = append(names, field.Name)
+	}
+	column, err := value.FindName(name, names)
+	if err != nil {
+		return 0, fmt.Errorf("%s: the result %w", flag, err)
+	}
+	return column, nil
+}
+
+func (d *Destination) edits(r Request) (e edit.Request, err error) {
+	e.HasVersion, e.Deletes = d.NewestBy != "", d.DeleteIf != ""
+	if !e.HasVersion {
+		return e, nil
+	} else if e.Version, err = findColumn("--newest-by", d.NewestBy, r.Schema); err != nil {
+		return e, err
+	}
+	switch field := r.Schema.Field(e.Version); {
+	case slices.Contains(r.Key, e.Version):
+		return e, fmt.Errorf("--newest-by: column %q is in --key, so no key could have two versions", field.Name)
+	case vector.KindOf(field.Type).Nested():
+		return e, fmt.Errorf("--newest-by: column %q is nested; a version is a number, a time or a text", field.Name)
+	default:
+		return e, nil
+	}
+}
+
 func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 	r := Request{
 		Schema: schema, Table: d.Table, Create: d.Create, Mode: cmp.Or(d.Mode, Append), DryRun: d.DryRun,
@@ -108,14 +176,10 @@ func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 	if schema.NumFields() == 0 {
 		return r, errors.New("a load needs at least one column")
 	}
-	var names []string
-	for _, field := range schema.Fields() {
-		names = append(names, field.Name)
-	}
 	for _, name := range d.Key {
-		column, err := value.FindName(name, names)
+		column, err := findColumn("--key", name, schema)
 		if err != nil {
-			return r, fmt.Errorf("--key: the result %w", err)
+			return r, err
 		}
 		if !slices.Contains(r.Key, column) {
 			r.Key = append(r.Key, column)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/internal/work"
 )
 
@@ -33,12 +34,20 @@ func newLoader(source Source, to Destination) (*loader, error) {
 	if err := to.Check(); err != nil {
 		return nil, err
 	}
-	request, err := to.request(source.Schema)
+	carried, loaded, err := to.carried(source.Schema)
+	if err != nil {
+		return nil, err
+	}
+	request, err := to.request(loaded)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := to.edits(request)
 	if err != nil {
 		return nil, err
 	}
 	l := &loader{
-		Destination: to, source: source, request: request, promise: to.Target.Promise(),
+		Destination: to, source: source, request: request, edits: edits, carried: carried, promise: to.Target.Promise(),
 		job: newJob(source, &to, request), throttle: newThrottle(&to), tally: newTally(),
 	}
 	l.request.Notify = l.notice
@@ -91,6 +100,7 @@ type loader struct {
 	Destination
 	source   Source
 	request  Request
+	edits    edit.Request
 	promise  Promise
 	job      job
 	throttle *throttle
@@ -102,6 +112,7 @@ type loader struct {
 	columns    []Column
 	newEncoder func() Encoder
 	recorded   bool        // whether a ledger keeps the progress
+	inTurn     bool        // whether a packet has to wait until the one before it has committed
 	direct     Direct      // the session, if it is such
 	held       *checkpoint // what the table has, while a holder keeps rows back
 	reading    Reading
@@ -115,6 +126,7 @@ type loader struct {
 
 	// These belong to the txBatch whose turn it is.
 	checkpoint checkpoint
+	filled     bool         // whether a packet that may delete has told the history that the table has rows
 	setbacks   int          // packets that were sent before their turn in vain
 	waitUntil  atomic.Int64 // the number of the first txBatch that may try that again
 
@@ -142,9 +154,6 @@ func (l *loader) run(ctx context.Context) (err error) {
 	if l.reading, err = l.source.Read(l.checkpoint.Place); err != nil {
 		return err
 	}
-	for column := range l.source.Schema.NumFields() {
-		l.carried = append(l.carried, column)
-	}
 	if err = l.join(ctx); err == nil {
 		err = l.flow(ctx)
 	}
@@ -167,6 +176,9 @@ func (l *loader) flow(ctx context.Context) error {
 	workers := work.Threads(l.reading.Limits.Workers)
 	// A connection to spare keeps the server busy while another waits for its turn.
 	writers := max(min(cmp.Or(l.Connections, min(2*workers-1, 4)), l.promise.Writers), 1)
+	if l.inTurn {
+		writers = 1
+	}
 	lanes := writers + 2 // one txBatch is being filled, and one encoded
 	if l.direct != nil {
 		writers, lanes = 1, 2+min(workers, 4)

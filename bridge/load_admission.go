@@ -31,6 +31,7 @@ type admission struct {
 	former         formerRecords
 	fenced, unused []*stored // the records to remove: of open attempts, and of others
 	removed        map[string]bool
+	forgets        bool // whether the table starts over
 
 	// The outcome: the attempt to load, or nil if there is nothing to do.
 	attempt *attempt
@@ -126,7 +127,7 @@ func (a *admission) finish(ctx context.Context, done *attempt) error {
 	}
 	entry.Files = h.listOf(inventory.Merge(h.filesOf(entry.Files), h.filesOf(done.Files)))
 	entry.Last, entry.Plan, entry.Loaded = done.Key, done.ID, entry.Loaded+s.Loaded
-	h.Filled = h.Filled || s.Loaded > 0 && !s.Hidden
+	h.Filled = h.Filled || s.Loaded > done.Gone && !s.Hidden
 	h.addReceipt(done.Run, done.After)
 	h.Open = slices.DeleteFunc(h.Open, func(open *attempt) bool { return open == done })
 	return nil
@@ -161,7 +162,7 @@ func (a *admission) forgetAll(ctx context.Context) error {
 		}
 	}
 	a.unused = append(a.unused, a.former.all...)
-	a.history, a.former = new(history), formerRecords{}
+	a.history, a.former, a.forgets = new(history), formerRecords{}, true
 	a.enter()
 	return nil
 }
@@ -260,9 +261,14 @@ func (a *admission) write(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	isBlank := a.state == "" && len(a.history.Jobs) == 0 && a.history.Since == 0
-	if encoded := a.history.encode(); !isBlank && !bytes.Equal(encoded, a.encoded) {
+	isBlank := a.state == "" && len(a.history.Jobs) == 0 && a.history.Since == 0 && !a.edits.Deletes
+	if encoded := a.history.encode(); !isBlank && (a.state == "" || !bytes.Equal(encoded, a.encoded)) {
 		if ok, err := storeHistory(ctx, a.ledger, a.state, encoded); !ok {
+			return false, err
+		}
+	}
+	if e, ok := a.session.(editor); ok && a.forgets {
+		if err := e.ForgetDeleted(ctx); err != nil {
 			return false, err
 		}
 	}

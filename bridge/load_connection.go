@@ -56,6 +56,10 @@ func (l *loader) connect(ctx context.Context, conn *connection) (err error) {
 		}
 		conn.session = s
 	}
+	if err := l.askToEdit(s); err != nil {
+		conn.drop()
+		return err
+	}
 	if l.newEncoder == nil {
 		err = l.meet(ctx, s)
 	} else if _, err = s.Bind(ctx, l.columns); err == nil && conn.locks && l.recorded {
@@ -83,10 +87,13 @@ func (l *loader) meet(ctx context.Context, s Session) error {
 	}
 	table, err := s.Columns(ctx)
 	if err == nil {
-		l.columns, err = matchColumns(l.source.Schema, table)
+		l.columns, err = matchColumns(l.request.Schema, table)
 	}
 	if err == nil {
 		l.newEncoder, err = s.Bind(ctx, l.columns)
+	}
+	if e, ok := s.(editor); ok {
+		l.inTurn = !e.Overlaps()
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge/internal/call"
+	"github.com/sluice/sluice/bridge/internal/edit"
 )
 
 const (
@@ -70,6 +71,9 @@ func (l *loader) deliver(ctx context.Context, p *txBatch) error {
 		err = l.sendDirectly(ctx, conn, p)
 	} else if err = l.retry(ctx, conn, func(Session) error { return d.commit(ctx, conn) }); err == nil {
 		l.reach(d.next)
+		l.tally.RowsSuperseded += p.outcome.Superseded
+		l.tally.RowsDeleted += p.outcome.Deleted
+		l.filled = d.leavesRows
 	}
 	if err != nil {
 		return err
@@ -92,11 +96,12 @@ func (l *loader) reach(next checkpoint) {
 // A delivery is the tries to commit one txBatch.
 type delivery struct {
 	*loader
-	txBatch *txBatch
-	paid    bool // whether the throttle has already let the next packet pass
-	sent    bool // whether the current transaction has all good rows
-	inDoubt bool // whether a commit went without an answer
-	next    checkpoint
+	txBatch    *txBatch
+	paid       bool // whether the throttle has already let the next packet pass
+	sent       bool // whether the current transaction has all good rows
+	inDoubt    bool // whether a commit went without an answer
+	next       checkpoint
+	leavesRows bool // as far as it has had to look
 }
 
 // sendEarly sends a txBatch while those before it are under way, and reports whether
@@ -112,7 +117,7 @@ func (d *delivery) sendEarly(ctx context.Context, conn *connection) (inVain bool
 			return false
 		}
 	}
-	p.sentBytes = 0
+	p.sentBytes, p.outcome = 0, edit.Outcome{}
 	err := d.checkRows(ctx, conn)
 	if err == nil {
 		err = d.send(ctx, conn.session, 0, p.rows.Len)
@@ -152,6 +157,8 @@ func (d *delivery) send(ctx context.Context, s Session, from, to int) error {
 		}
 		if err != nil {
 			return fmt.Errorf("rows %d to %d: %w", p.number(from), p.number(to-1), err)
+		} else if e, ok := s.(editor); ok {
+			p.outcome.Add(e.Outcome())
 		}
 	}
 	p.sentBytes += p.packet.Size()
@@ -182,7 +189,7 @@ func (d *delivery) commit(ctx context.Context, conn *connection) error {
 		}
 	}
 	if !d.sent {
-		p.sentBytes = 0
+		p.sentBytes, p.outcome = 0, edit.Outcome{}
 		allowed := d.MaxRejects - d.checkpoint.Rejected - int64(len(p.unread))
 		err := p.sift(0, p.rows.Len, allowed, func(from, to int) error { return d.send(ctx, s, from, to) })
 		if err = cmp.Or(d.checkRejects(p, d.checkpoint), err); err != nil {
@@ -210,7 +217,7 @@ func (d *delivery) commit(ctx context.Context, conn *connection) error {
 
 // beforeCommit adds all else that has to hold once the rows do. The record comes before
 // the rejects, so that a run which has lost the job leaves their file alone.
-func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
+func (d *delivery) beforeCommit(ctx context.Context, s Session) (err error) {
 	if d.recorded {
 		if err := d.checkStamp(ctx, s.(Ledger), &d.next); err != nil {
 			return err
@@ -229,6 +236,11 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) error {
 		}
 		if err != nil {
 			return fmt.Errorf("replacing the old rows: %w", err)
+		}
+	}
+	if d.recorded && d.edits.Deletes {
+		if d.leavesRows, err = d.noteFilling(ctx, s.(Ledger), d.filled); err != nil {
+			return err
 		}
 	}
 	if err := d.rejects.write(d.txBatch, d.txBatch.first, d.txBatch.end.Row); err != nil {

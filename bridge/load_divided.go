@@ -159,7 +159,7 @@ func (l *loader) findDivision(ctx context.Context, ledger Ledger, division int) 
 	case l.request.Mode == Replace:
 		j.key = found.Key
 		l.keepForReplacement(h, found)
-	case whole.Divisions == 0 || hasLostRows(whole.Stamp, whole.Loaded > 0 && !whole.Hidden):
+	case whole.Divisions == 0 || hasLostRows(whole.Stamp, whole.Loaded > found.Gone && !whole.Hidden):
 		return permanent{errUnplanned}
 	default:
 		j.key = divisionKey(whole.checkpoint, division)

@@ -68,6 +68,8 @@ type attempt struct {
 	Listed int      `json:"listed"`
 	Run    string   `json:"run,omitempty"` // as in inventory.Run
 	After  string   `json:"after,omitempty"`
+	// Gone is how many rows it had loaded when a load's own deletions last left the table empty.
+	Gone int64 `json:"gone,omitempty"`
 	// Timeless is that of its job.
 	Timeless string `json:"timeless,omitempty"`
 }

@@ -39,7 +39,10 @@ func newJob(source Source, to *Destination, request Request) job {
 	j := job{files: source.Files, nameless: len(source.Files) == 0 && to.Name == "", name: hashTexts(to.Name)}
 	var key []string
 	for _, column := range slices.Sorted(slices.Values(request.Key)) {
-		key = append(key, source.Schema.Field(column).Name)
+		key = append(key, request.Schema.Field(column).Name)
+	}
+	if to.NewestBy+to.DeleteIf != "" { // no column has a name that starts so
+		key = append(key, "\x00newest by "+strings.ToLower(to.NewestBy), "\x00delete if "+strings.ToLower(to.DeleteIf))
 	}
 	spelling := append([]string{source.Recipe, string(request.Mode), to.Name}, key...)
 	if j.nameless {

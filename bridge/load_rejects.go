@@ -56,7 +56,7 @@ func (f *rejectFile) write(p *txBatch, after, upTo int64) error {
 		}
 		row := rejects.Row{Number: r.Row, Column: r.Column, Reason: r.reason(), Text: r.text}
 		if r.at >= 0 {
-			row.Values = rejects.Values(p.loader.source.Schema, p.rows.Columns, r.at)
+			row.Values = rejects.Values(p.loader.carriedFields(), p.rows.Columns, r.at)
 		}
 		rows = append(rows, row)
 	}

@@ -20,6 +20,10 @@ type Report struct {
 	// RowsLoaded are committed. In a dry run, they would have been sent.
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
+	// RowsSuperseded are those of the loaded changes that lost to a newer one of their key,
+	// in the table or in their packet. RowsDeleted are the table's rows that changes have deleted.
+	RowsSuperseded int64 `json:"rows_superseded,omitempty"`
+	RowsDeleted    int64 `json:"rows_deleted,omitempty"`
 	// RowsHeld wait for the source's end, with a target that sends all in one go.
 	RowsHeld int64 `json:"-"`
 	// RowsInDoubt come after those, and may be in a table that has no transactions.

@@ -105,7 +105,7 @@ func (a *admission) wasFilled() bool {
 	hasFilled := func(open *attempt) bool {
 		s := a.stored[open.Key]
 		// A direct session may count a row as loaded that a later one supersedes, and never send it.
-		return s.Loaded > 0 && !s.Hidden && !s.Doubt.held() && (open.Mode == Append || open.Mode == Upsert && a.direct == nil)
+		return s.Loaded > open.Gone && !s.Hidden && !s.Doubt.held() && (open.Mode == Append || open.Mode == Upsert && a.direct == nil)
 	}
 	return a.history.Filled || slices.ContainsFunc(a.history.Open, hasFilled) ||
 		slices.ContainsFunc(a.former.all, func(s *stored) bool { return s.Rows > 0 })

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/mem"
@@ -35,8 +36,9 @@ type txBatch struct {
 	digests  []uint64    // after each row, if the job has any and may stop within the txBatch
 
 	packet    Packet
-	whole     bool // whether the packet has all rows but the bad ones
-	sentBytes int  // in the current transaction
+	whole     bool         // whether the packet has all rows but the bad ones
+	sentBytes int          // in the current transaction
+	outcome   edit.Outcome // likewise
 	latency   time.Duration
 	slicer    batches.Mover
 }

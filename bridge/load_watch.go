@@ -72,7 +72,7 @@ const (
 
 func (l *loader) startWatch(t tableStatus) {
 	w := &l.watch
-	w.on = l.direct == nil && l.request.Mode != Replace && t.uncounted == nil && !l.SkipKnown
+	w.on = l.direct == nil && l.request.Mode != Replace && t.uncounted == nil && !l.SkipKnown && !l.edits.Deletes
 	w.hadRows = !t.empty
 	w.visible.Store(w.hadRows)
 }

@@ -96,6 +96,7 @@ func dialect() sqldb.Dialect {
 		Bulk: new(infile).load,
 		Builtin: sqljob.Builtin{
 			UnfilledQuery: unfilledQuery, OtherKey: isOtherKey, Swap: swap, Complete: complete, Mend: mend, Usable: writable,
+			Editing: editing(),
 		},
 	}
 }

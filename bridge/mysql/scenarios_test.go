@@ -50,6 +50,11 @@ func (s server) scenarios(t *testing.T) {
 	defer s.Exec(t, "SET GLOBAL default_storage_engine = InnoDB, GLOBAL "+demand+" = OFF", "DROP TABLE t")
 	loadtest.Play(t, s.Database, mysql.New, reset, append(scenarios, []loadtest.Scenario{
 		{Name: "index on a generated column", Setup: folded, CSV: "id,email 1,a", To: loadtest.Upserting, Refusal: `unique index "folded"`},
+		{
+			Name: "deletion without a timestamp", CSV: "id,gone,v,at 1,true,1, 2,false,1,", To: loadtest.Changing, Rejected: 1,
+			Setup: "DROP TABLE IF EXISTS sluice_deleted_t;\nCREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, v int, at timestamp NOT NULL);\n" +
+				"INSERT INTO t VALUES (1, 0, NOW())",
+		},
 		{Name: "value for a generated column", Setup: folded, CSV: "id,folded 1,a", Refusal: `"folded" is generated`},
 		{
 			Name: "prefix index", Setup: "CREATE TABLE t (id varchar(9), PRIMARY KEY (id(2)))",

@@ -53,7 +53,8 @@ func (s *session) Stamp(ctx context.Context) (string, error) {
 // An attribute is what a load has to know of a column besides its type.
 type attribute struct {
 	name        string
-	declared    string // its type and collation
+	declared    string // its type
+	collation   string // the clause that follows that, if any
 	isGenerated bool
 	isRequired  bool // a new row cannot do without a value
 	isChecked   bool // a new row may be refused for lack of one
@@ -63,7 +64,7 @@ type attribute struct {
 // attributesSQL allows for a trigger, which may fill any column. A view's column is taken
 // for the one of its name in the table.
 const attributesSQL = familySQL + routeSQL + `
-SELECT attname, pg_catalog.format_type(atttypid, atttypmod) ||
+SELECT attname, pg_catalog.format_type(atttypid, atttypmod),
 		coalesce(' COLLATE ' || (SELECT collnamespace::regnamespace || '.' || quote_ident(collname) FROM pg_catalog.pg_collation WHERE oid = attcollation), ''),
 	attgenerated <> '',
 	bare AND NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid IN (TABLE family) AND tgtype & 7 = 7 AND tgenabled <> 'D'),
@@ -81,7 +82,7 @@ WHERE attrelid = pg_catalog.to_regclass($1) AND attnum > 0 AND NOT attisdropped 
 func (s *session) attributes(ctx context.Context) (all []attribute, err error) {
 	rows, err := s.Query(ctx, attributesSQL, s.Table.Quoted)
 	for _, row := range rows {
-		all = append(all, attribute{row[0], row[1], row[2] == "t", row[3] == "t", row[4] == "t", row[5] == "t"})
+		all = append(all, attribute{row[0], row[1], row[2], row[3] == "t", row[4] == "t", row[5] == "t", row[6] == "t"})
 	}
 	return all, err
 }

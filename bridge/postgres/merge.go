@@ -33,7 +33,7 @@ func (s *session) packetTableSQL(attributes []attribute) string {
 	columns := []string{rowOrder + " bigserial"}
 	for _, a := range attributes {
 		if slices.Contains(s.Names, quote(a.name)) {
-			columns = append(columns, quote(a.name)+" "+a.declared)
+			columns = append(columns, quote(a.name)+" "+a.declared+a.collation)
 		}
 	}
 	return fmt.Sprintf("CREATE TEMP TABLE %s (%s) ON COMMIT DROP", packetTable.Quoted, strings.Join(columns, ", "))
@@ -81,7 +81,11 @@ func (s *session) upsertSQL(attributes []attribute) string {
 		if len(key) == len(s.Names) {
 			source = "t"
 		}
-		return sqljob.Assignments(s.Names, key, source+".%s")
+		value := source + ".%[1]s"
+		if s.Edits.HasVersion { // another transaction may have stored a newer one since the winners were chosen
+			value = "CASE WHEN " + strings.ReplaceAll(s.Changes.IsNewer("t", source), "%", "%%") + " THEN t.%[1]s ELSE " + value + " END"
+		}
+		return sqljob.Assignments(s.Names, key, value)
 	}
 	match, returning := strings.Join(matches, " AND "), "RETURNING "+strings.Join(stored, ", ")
 	// An INSERT checks the row that it would add before it finds that there is one to update.
@@ -96,13 +100,17 @@ func (s *session) upsertSQL(attributes []attribute) string {
 		otherKey = fmt.Sprintf("EXISTS (SELECT %s FROM merged EXCEPT SELECT %[1]s FROM latest) OR "+
 			"EXISTS (SELECT FROM latest GROUP BY %s HAVING count(*) > 1)", keys, strings.Join(key, ", "))
 	}
-	return fmt.Sprintf(`WITH packet AS (DELETE FROM %[1]s RETURNING *),
-		latest AS (SELECT DISTINCT ON (%[2]s) %[3]s FROM packet ORDER BY %[2]s, %[4]s DESC), %[5]s
-		inserted AS (INSERT INTO %[6]s AS t (%[3]s) OVERRIDING SYSTEM VALUE SELECT * FROM latest %[7]s
-			ON CONFLICT (%[8]s) DO UPDATE SET %[9]s %[10]s),
-		merged AS (%[11]s)
-		SELECT (SELECT count(*) FROM latest) - (SELECT count(*) FROM merged), %[12]s`,
-		packetTable.Quoted, keys, names, rowOrder, updated, s.Table.Quoted, onlyNew,
+	latest := fmt.Sprintf(`packet AS (DELETE FROM %s RETURNING *),
+		latest AS (SELECT DISTINCT ON (%s) %s FROM packet ORDER BY %[2]s, %[4]s DESC)`, packetTable.Quoted, keys, names, rowOrder)
+	if s.Changes != nil {
+		latest = fmt.Sprintf("latest AS (SELECT %s %s)", names, s.Changes.Upserts(""))
+	}
+	return fmt.Sprintf(`WITH %s, %s
+		inserted AS (INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT * FROM latest %s
+			ON CONFLICT (%s) DO UPDATE SET %s %s),
+		merged AS (%s)
+		SELECT (SELECT count(*) FROM latest) - (SELECT count(*) FROM merged), %s`,
+		latest, updated, s.Table.Quoted, names, onlyNew,
 		strings.Join(key, ", "), set("excluded"), returning, merged, otherKey)
 }
 

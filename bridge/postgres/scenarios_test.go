@@ -65,12 +65,28 @@ func replacements() []loadtest.Scenario {
 
 func otherWrites() []loadtest.Scenario {
 	const view = "CREATE TABLE base (id int PRIMARY KEY, s text NOT NULL, n int); INSERT INTO base VALUES (1, 'a', 0); CREATE VIEW t AS TABLE base;"
+	byN := loadtest.Changing
+	byN.NewestBy = "n"
 	return []loadtest.Scenario{
 		{Name: "required column of a view", Setup: view, CSV: "id 2", Refusal: `no default: "s"`, Want: "1|a|0"},
 		{Name: "default of a view", Setup: view + "ALTER VIEW t ALTER s SET DEFAULT 'b'", CSV: "id 2", Want: "1|a|0 2|b|NULL"},
 		{Name: "upsert of some columns of a view", Setup: view, CSV: "id,n 1,5 2,6", To: loadtest.Upserting, Rejected: 1, Want: "1|a|5"},
 		{Name: "append under a policy", Setup: policy, User: "clerk", CSV: "id 1 7 2", Rejected: 1, Want: "1 2 9"},
 		{Name: "upsert under a policy", Setup: policy, User: "clerk", CSV: "id 1 9", To: loadtest.Upserting, Rejected: 1, Want: "1 9"},
+		{
+			Name: "deletion past a domain", CSV: "id,gone,v,n 1,true,1, 2,false,1,", To: loadtest.Changing, Rejected: 1,
+			Setup: "CREATE DOMAIN d AS int NOT NULL; CREATE TABLE t (id serial PRIMARY KEY, v int, n d); INSERT INTO t VALUES (1, 0, 0)",
+		},
+		{Name: "changes of a view", Setup: view, CSV: "id,gone,n,s 1,true,1, 2,false,1,b", To: byN, Want: "2|b|1"},
+		{
+			Name: "changes of partitions", Setup: parted + "ALTER TABLE t ADD n int; INSERT INTO t VALUES (1, 0)", To: byN,
+			CSV: "id,gone,n 1,true,1 2,false,1 9,true,1 9,false,2", Rejected: 1, Want: "2|1",
+		},
+		{
+			Name: "trigger that keeps a deleted row", CSV: "id,gone,n 1,true,1", To: byN, Refusal: "still there", Want: "1|0",
+			Setup: `CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0); CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql
+				AS 'BEGIN RETURN NULL; END'; CREATE TRIGGER f BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION f()`,
+		},
 		{Name: "append to a view", Setup: "CREATE TABLE base (id int); CREATE VIEW t AS TABLE base", CSV: "id 1 2", Want: "1 2"},
 		{
 			Name: "collation of the index", CSV: "id,n eu,1 us,2 US,3", To: loadtest.Upserting, Rejected: 2, Want: "EU|0 us|2",

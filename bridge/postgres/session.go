@@ -58,6 +58,7 @@ func (s *session) findTables(ctx context.Context) error {
 	s.Job = sqljob.Job{
 		Conn: s.conn, Table: table, Identity: table.Quoted, Staged: nameIn(schema, sqljob.StageName(table.Quoted)),
 		Mark: func(n int) string { return "$" + strconv.Itoa(n) }, LongText: "text",
+		Deleted: nameIn(schema, sqljob.DeletedName(bare)), Quote: quote, Builtin: sqljob.Builtin{Editing: s.editing()},
 		Swap: s.swap, Overriding: "OVERRIDING SYSTEM VALUE",
 	}
 	other, bare, err := parseTable(cmp.Or(s.request.ProgressTable, sqljob.ProgressTable))
@@ -83,7 +84,7 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	if s.request.DryRun {
 		return columns, nil
 	}
-	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, quote), len(s.request.Key) > 0); err != nil {
+	if err := s.Create(ctx, columns, s.request.Key); err != nil {
 		return nil, err
 	}
 	return s.describe(ctx, s.Table)
@@ -110,7 +111,7 @@ func (s *session) describe(ctx context.Context, table sqljob.Name) (columns []br
 }
 
 func (s *session) Bind(ctx context.Context, columns []bridge.Column) (func() bridge.Encoder, error) {
-	layout, form, err := layoutOf(s.request.Schema, columns)
+	layout, form, err := layoutOf(s.Sent(s.request.Schema, columns))
 	if err != nil {
 		return nil, err
 	}
@@ -131,11 +132,15 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (func() bri
 	if err != nil {
 		return nil, err
 	}
-	s.copySQL = fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT %s)", s.into.Quoted, strings.Join(s.Names, ", "), form)
-	if sequences := s.sequences; sequences != nil {
-		return func() bridge.Encoder { return &spanEncoder{Encoder: layout.NewEncoder(), sequences: sequences} }, nil
+	sent, newEncoder := s.Names, layout.NewEncoder
+	if s.Changes != nil {
+		sent = s.Changes.Names
 	}
-	return layout.NewEncoder, nil
+	s.copySQL = fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT %s)", s.into.Quoted, strings.Join(sent, ", "), form)
+	if sequences := s.sequences; sequences != nil {
+		newEncoder = func() bridge.Encoder { return &spanEncoder{Encoder: layout.NewEncoder(), sequences: sequences} }
+	}
+	return s.Encoders(s.request, newEncoder), nil
 }
 
 // checkAttributes refuses a load of which no row could succeed.
@@ -157,6 +162,12 @@ func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error
 	case s.request.Mode == bridge.Replace:
 		s.into = s.Staged
 		return s.checkReplace(ctx)
+	case s.Edits.HasChanges() && attributes != nil:
+		if err := sqljob.InOrder(func() error { return s.checkKey(ctx) }, func() error { return s.BindChanges(ctx, s.request, s.columns) }); err != nil {
+			return err
+		}
+		s.into, s.mergeSQL = s.Changes.Packet, s.upsertSQL(attributes)
+		return nil
 	case s.request.DryRun && s.request.Mode == bridge.Upsert && attributes != nil:
 		return s.checkKey(ctx)
 	case s.request.DryRun:
@@ -173,26 +184,21 @@ func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error
 }
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
-	if s.mergeSQL != "" {
-		if err := s.makePacketTable(ctx); err != nil {
-			return 0, err
-		}
+	var err error
+	if s.Changes != nil {
+		err = s.lockChanges(ctx)
+	} else if s.mergeSQL != "" {
+		err = s.makePacketTable(ctx)
+	}
+	if err != nil {
+		return 0, err
 	}
 	rows, err := s.Atomically(ctx, func() (int64, error) {
-		tag, err := s.pg.CopyFrom(ctx, bytes.NewReader(p.Data), s.copySQL)
-		// Nothing locks the table between packets, and binary COPY would take the bits
-		// of an integer for a real.
-		if err == nil {
-			err = s.checkColumns(ctx)
-		}
-		var dropped int64
-		if err == nil && s.mergeSQL != "" {
-			dropped, err = s.merge(ctx, tag.RowsAffected())
-		}
+		rows, err := s.take(ctx, p)
 		if isRefusal(err) && state(err) != "22P03" { // that is a misfit of types, not of a row
 			return 0, s.blame(err)
 		}
-		return tag.RowsAffected() - dropped, err
+		return rows, err
 	})
 	if spans, ok := p.Body.([]span); ok && err == nil && len(spans) == len(s.sequences) {
 		if s.spans == nil {
@@ -203,6 +209,29 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 		}
 	}
 	return rows, err
+}
+
+// take puts a packet's rows into their table, and counts those that it has not dropped.
+func (s *session) take(ctx context.Context, p *bridge.Packet) (int64, error) {
+	fill := func() (int64, error) {
+		tag, err := s.pg.CopyFrom(ctx, bytes.NewReader(p.Data), s.copySQL)
+		// Nothing locks the table between packets, and binary COPY would take the bits
+		// of an integer for a real.
+		if err == nil {
+			err = s.checkColumns(ctx)
+		}
+		return tag.RowsAffected(), err
+	}
+	merge := func(rows int64) (int64, error) { return s.merge(ctx, rows) }
+	if s.Changes != nil {
+		return s.Changes.Apply(ctx, fill, merge)
+	}
+	rows, err := fill()
+	if err != nil || s.mergeSQL == "" {
+		return rows, err
+	}
+	dropped, err := merge(rows)
+	return rows - dropped, err
 }
 
 // shapeSQL gives what changes with a table's columns, and is cheaper than columnsSQL.

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/mem"
@@ -56,6 +57,7 @@ type encoder struct {
 	fields     []arrow.Field
 	converters []Converter
 	filled     []bool // whether the database would replace a NULL
+	hasChanges bool   // whether some rows may be deletions, whose NULLs are not stored
 	text       []value.TextChecker
 	flattened  vector.Buffer
 }
@@ -71,7 +73,8 @@ func (s *session) encoders(ctx context.Context, columns []bridge.Column) (func()
 			return nil, err
 		}
 	}
-	e := encoder{fields: s.request.Schema.Fields()}
+	schema, columns := s.Sent(s.request.Schema, columns)
+	e := encoder{fields: schema.Fields(), hasChanges: s.Edits.HasChanges()}
 	var pairings []value.Pairing
 	for i, field := range e.fields {
 		convert := s.dialect.Converter(format.TypeOf(field), columns[i])
@@ -80,11 +83,11 @@ func (s *session) encoders(ctx context.Context, columns []bridge.Column) (func()
 		pairings = append(pairings,
 			value.Pairing{From: field, To: columns[i].Type, Convertible: convert != nil || field.Type.ID() == arrow.NULL})
 	}
-	return func() bridge.Encoder {
+	return s.Encoders(s.request, func() bridge.Encoder {
 		own := e
 		own.text = make([]value.TextChecker, len(e.fields))
 		return &own
-	}, value.Refusal(pairings)
+	}), value.Refusal(pairings)
 }
 
 func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) (err error) {
@@ -103,7 +106,7 @@ func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) (err error) {
 		}
 		v = e.flattened.Flatten(v)
 		for row := range v.Len {
-			if v.IsNull(row) && e.filled[i] {
+			if v.IsNull(row) && e.filled[i] && (!e.hasChanges || !sqljob.Deletes(batch, row)) {
 				return bridge.NewRowError(e.fields[i].Name, v, row, errFilled)
 			} else if v.IsNull(row) {
 				continue

@@ -23,10 +23,11 @@ type session struct {
 	request      bridge.Request
 	unlock, done func()
 
-	isImagined bool   // whether the table is only what a dry run would create
-	into       string // the table that takes the rows, quoted
-	verb       string // that starts an INSERT
-	upsert     string
+	isImagined bool     // whether the table is only what a dry run would create
+	into       string   // the table that takes the rows, quoted
+	sent, key  []string // the columns of a packet and of the key, quoted
+	verb       string   // that starts an INSERT
+	upsert     string   // that ends one, unless the rows are changes
 	kept       []string // the columns, quoted, for which an upsert sends what the table has
 	noBulk     *sql.Tx  // the transaction in which Bulk has failed, as it would for most parts of that packet
 }
@@ -44,6 +45,7 @@ func newSession(c *conn, request bridge.Request, done func()) *session {
 	}
 	s := &session{conn: c, request: request, done: done, verb: "INSERT", Job: sqljob.Job{
 		Conn: c, Table: name(request.Table), Identity: identity, Staged: name(sqljob.StageName(identity)),
+		Deleted: name(sqljob.DeletedName(identity)), Quote: c.dialect.Quote,
 		Progress: name(cmp.Or(request.ProgressTable, sqljob.ProgressTable)),
 		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"), Builtin: c.dialect.Builtin,
 	}}
@@ -83,7 +85,7 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	if s.isImagined {
 		return columns, nil
 	}
-	if err := s.Ensure(ctx, s.Table, sqljob.CreateTable(s.Table, columns, s.request.Key, s.dialect.Quote), len(s.request.Key) > 0); err != nil {
+	if err := s.Create(ctx, columns, s.request.Key); err != nil {
 		return nil, err
 	}
 	return s.describe(ctx)
@@ -106,11 +108,12 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 	for i, column := range columns {
 		names[i], s.Names = column.Name, append(s.Names, d.Quote(column.Name))
 	}
-	switch s.into = s.Table.Quoted; {
+	s.into, s.sent, s.key = s.Table.Quoted, s.Names, sqljob.Pick(s.Names, s.request.Key)
+	switch {
 	case s.request.Mode == bridge.Upsert && d.Upsert == nil:
 		err = errors.New("this target cannot upsert")
 	case s.request.Mode == bridge.Upsert:
-		s.upsert = " " + d.Upsert(s.Names, sqljob.Pick(s.Names, s.request.Key))
+		s.upsert = " " + d.Upsert(s.Names, s.key)
 	case s.request.Mode == bridge.Replace:
 		s.into, err = s.Staged.Quoted, s.refuseCascade(ctx)
 	}
@@ -123,8 +126,14 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 	if err == nil && s.Builtin.Insert != nil && s.request.Mode != bridge.Append {
 		s.verb, err = s.Builtin.Insert(ctx, s.conn, s.Table.Bare)
 	}
+	if err == nil {
+		err = s.BindChanges(ctx, s.request, columns)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if s.Changes != nil {
+		s.into, s.sent, s.upsert = s.Changes.Packet.Quoted, s.Changes.Names, ""
 	}
 	return newEncoder, nil
 }
@@ -132,10 +141,18 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 var errNoBulk = errors.New("the rows have to be inserted")
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
-	values := (*p.Body.(*[]any))[:p.Rows*len(s.Names)]
+	if s.Changes != nil {
+		return s.sendChanges(ctx, p)
+	}
+	return s.add(ctx, p)
+}
+
+// add puts a packet's rows into the table that takes them, all or none.
+func (s *session) add(ctx context.Context, p *bridge.Packet) (int64, error) {
+	values := (*p.Body.(*[]any))[:p.Rows*len(s.sent)]
 	if s.dialect.Bulk != nil && s.upsert == "" && (s.tx == nil || s.tx != s.noBulk) {
 		rows, err := s.Atomically(ctx, func() (int64, error) {
-			ok, err := s.dialect.Bulk(ctx, s.conn, s.into, s.Names, values)
+			ok, err := s.dialect.Bulk(ctx, s.conn, s.into, s.sent, values)
 			if err == nil && !ok || s.isRefusal(err) {
 				return 0, &bridge.RowError{Err: errNoBulk}
 			}
@@ -152,6 +169,21 @@ func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 
 func (s *session) isRefusal(err error) bool {
 	return err != nil && s.dialect.Refused != nil && s.dialect.Refused(err)
+}
+
+// blame makes a [*bridge.RowError] of a refusal.
+func (s *session) blame(err error) error {
+	if s.isRefusal(err) && !errors.As(err, new(*bridge.RowError)) {
+		return &bridge.RowError{Err: err}
+	}
+	return err
+}
+
+func (s *session) blameUpsert(err error) error {
+	if otherKey := s.Builtin.OtherKey; err != nil && otherKey != nil && otherKey(err) {
+		return &bridge.RowError{Err: sqljob.ErrOtherKey}
+	}
+	return err
 }
 
 // insert runs statements of at most so many rows.
@@ -171,12 +203,11 @@ func (s *session) insert(ctx context.Context, values []any, most int) (rows int6
 		} else {
 			inserted, err = s.Exec(ctx, s.insertSQL(n), values...)
 		}
-		if otherKey := s.Builtin.OtherKey; err != nil && s.upsert != "" && otherKey != nil && otherKey(err) {
-			return 0, &bridge.RowError{Err: sqljob.ErrOtherKey}
-		} else if s.isRefusal(err) {
-			return 0, &bridge.RowError{Err: err}
-		} else if err != nil {
-			return 0, err
+		if s.upsert != "" {
+			err = s.blameUpsert(err)
+		}
+		if err != nil {
+			return 0, s.blame(err)
 		}
 		if s.upsert != "" && !s.Builtin.CountsUpserts { // databases count updated rows each in their own way
 			inserted = int64(len(values) / width)
@@ -187,22 +218,23 @@ func (s *session) insert(ctx context.Context, values []any, most int) (rows int6
 }
 
 func (s *session) insertSQL(rows int) string {
-	tuples, cells, marks := make([]string, rows), make([]string, len(s.Names)+len(s.kept)), 0
+	kept := s.keptInValues()
+	tuples, cells, marks := make([]string, rows), make([]string, len(s.sent)+len(kept)), 0
 	mark := func() string {
 		marks++
 		return s.Mark(marks)
 	}
 	for row := range tuples {
-		for i := range s.Names {
+		for i := range s.sent {
 			cells[i] = mark()
 		}
-		for i, column := range s.kept {
-			cells[len(s.Names)+i] = s.keptValue(column, mark)
+		for i, column := range kept {
+			cells[len(s.sent)+i] = s.keptValue(column, mark)
 		}
 		tuples[row] = "(" + strings.Join(cells, ",") + ")"
 	}
 	return fmt.Sprintf("%s INTO %s (%s) VALUES %s%s",
-		s.verb, s.into, strings.Join(slices.Concat(s.Names, s.kept), ", "), strings.Join(tuples, ","), s.upsert)
+		s.verb, s.into, strings.Join(slices.Concat(s.sent, kept), ", "), strings.Join(tuples, ","), s.upsert)
 }
 
 func (s *session) Lock(ctx context.Context, job string) (ok bool, err error) {

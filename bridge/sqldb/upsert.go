@@ -36,19 +36,27 @@ func (s *session) bindUnfilled(ctx context.Context, loaded []string) error {
 // The inner query lets MySQL read the table that it writes.
 func (s *session) keptValue(column string, mark func() string) string {
 	var matches []string
-	for _, key := range sqljob.Pick(s.Names, s.request.Key) {
+	for _, key := range s.key {
 		matches = append(matches, key+" = "+mark())
 	}
 	return fmt.Sprintf("(SELECT * FROM (SELECT %s FROM %s WHERE %s LIMIT 1) AS kept)",
 		column, s.Table.Quoted, strings.Join(matches, " AND "))
 }
 
+// keptInValues returns the kept columns, unless the rows go to another table first.
+func (s *session) keptInValues() []string {
+	if s.upsert == "" {
+		return nil
+	}
+	return s.kept
+}
+
 // width is the number of a row's arguments.
-func (s *session) width() int { return len(s.Names) + len(s.kept)*len(s.request.Key) }
+func (s *session) width() int { return len(s.sent) + len(s.keptInValues())*len(s.key) }
 
 // withKeys follows each row's values with its key, once for each kept column.
 func (s *session) withKeys(values []any) []any {
-	if len(s.kept) == 0 {
+	if len(s.keptInValues()) == 0 {
 		return values
 	}
 	all := make([]any, 0, len(values)/len(s.Names)*s.width())

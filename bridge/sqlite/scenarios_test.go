@@ -20,6 +20,12 @@ func TestNothingElseIsHarmed(t *testing.T) {
 			Name: "collation of the index", CSV: "id,n eu,1", To: loadtest.Upserting, Rejected: 1, Want: "EU|0",
 			Setup: "CREATE TABLE t (id text, n int);\nCREATE UNIQUE INDEX i ON t (id COLLATE NOCASE);\nINSERT INTO t VALUES ('EU', 0)",
 		},
+		{
+			Name: "versions in several spellings", To: loadtest.Changing, Query: "SELECT id, n FROM t", Want: "1|0 2|1 3|0",
+			Setup: "CREATE TABLE t (id int PRIMARY KEY, v text, n int);\nINSERT INTO t VALUES (1, '2026-01-02 10:00:00+00:00', 0), " +
+				"(2, '2026-01-02T10:00:00Z', 0), (3, '2026-01-02 10:00:00.999999', 0)",
+			CSV: "id,gone,v,n 1,false,2026-01-02T11:00:00+02:00,1 2,false,2026-01-02T10:00:00.000001Z,1 3,true,2026-01-02T10:00:00.999998,1",
+		},
 		{Name: "NULL is no default", Setup: "CREATE TABLE t (id int, s text NOT NULL DEFAULT null)", CSV: "id 1", Refusal: `no default: "s"`},
 		{Name: "rowid is not required", Setup: "CREATE TABLE t (id integer NOT NULL PRIMARY KEY, n int)", CSV: "n 5", Want: "1|5"},
 		{

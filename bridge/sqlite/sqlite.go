@@ -71,7 +71,7 @@ func Dialect() sqldb.Dialect {
 		Clone: clone,
 		Stamp: stamp,
 		Builtin: sqljob.Builtin{
-			UnfilledQuery: unfilledQuery, Insert: insert, OtherKey: isOtherKey, CountsUpserts: true, Swap: swap,
+			UnfilledQuery: unfilledQuery, Insert: insert, OtherKey: isOtherKey, CountsUpserts: true, Swap: swap, Editing: editing(),
 		},
 	}
 }

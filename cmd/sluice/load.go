@@ -57,6 +57,9 @@ type loadFlags struct {
 	DryRun bool     `help:"Encode every row and send none."`
 	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`
 
+	NewestBy string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, let a row change its key only if this column is not older than the one stored."`
+	DeleteIf string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, delete the key of a row in which this boolean column is true. It is not loaded."`
+
 	answerFlags
 
 	Limit         int64  `group:"Resuming" placeholder:"ROWS" help:"Stop after this many rows, and give a token."`
@@ -101,6 +104,7 @@ Example:
 func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
+		NewestBy: c.NewestBy, DeleteIf: c.DeleteIf,
 		Archived: c.Archived, Overwritten: c.Overwritten, SkipKnown: c.SkipKnown, Again: c.Again,
 		Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
 		ProgressDir: c.ProgressDir, Arrived: c.Arrived,

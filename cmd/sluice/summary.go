@@ -34,6 +34,9 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 	}
 	fmt.Fprintf(w, "  rows: %d read, %d filtered, %d skipped, %d sent, %d rejected; %.0f a second for %v\n", r.RowsRead,
 		r.RowsFiltered, r.RowsSkipped, r.RowsSent, r.RowsRejected, float64(r.RowsLoaded)/r.Elapsed.Seconds(), brief(r.Elapsed))
+	if to.NewestBy+to.DeleteIf != "" && !to.DryRun {
+		fmt.Fprintf(w, "  changes: %d superseded by newer ones; %s deleted\n", r.RowsSuperseded, countRows(r.RowsDeleted))
+	}
 	fmt.Fprintf(w, "  packets: %d, of %s in all; %d retries; latency p50 %v, p99 %v\n",
 		r.Packets, humanize.Bytes(uint64(r.Bytes)), r.Retries, brief(r.LatencyP50), brief(r.LatencyP99))
 	if r.JobLoaded != r.RowsLoaded || r.JobRejected != r.RowsRejected {

@@ -43,9 +43,12 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"appended groups": appendedGroups, "modes share files": modesShareFiles, "parallel files": parallelFiles,
 		"replaced during a load": replacedDuringALoad, "links in every mode": linksInEveryMode, "named streams": namedStreams,
 		"all questions at once": allQuestionsAtOnce, "append after upserts": appendAfterUpserts, "rejects into data": rejectsIntoData,
+		"changes, shuffled": shuffledLogs, "changes by versions alone": versionsAlone, "changes by deletions alone": deletionsAlone,
+		"changes and deleted keys": deletedKeys, "changes that are wrong": wrongChanges,
 	} {
 		t.Run(name, func(t *testing.T) {
-			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress")
+			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress",
+				"DROP TABLE IF EXISTS sluice_deleted_t")
 			test(trial{t, db, newTarget, t.TempDir()})
 		})
 	}

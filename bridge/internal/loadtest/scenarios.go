@@ -66,7 +66,7 @@ func Common(caseless string) []Scenario {
 	loose := "CREATE TABLE t (id " + caseless + " PRIMARY KEY, n int);\nINSERT INTO t VALUES ('EU', 0)"
 	small := Upserting
 	small.PacketBytes = 1
-	return []Scenario{
+	return append(changeScenarios(caseless), []Scenario{
 		{Name: "required column", Setup: required, CSV: "id 3", Refusal: `no default: "name";`, Want: "1|a|0|1 2|b|0|2"},
 		{
 			Name: "required column in a dry run", Setup: required, CSV: "id 3", To: bridge.Destination{Mode: bridge.Replace, DryRun: true},
@@ -93,5 +93,5 @@ func Common(caseless string) []Scenario {
 			Setup: "CREATE TABLE t (id int PRIMARY KEY);\nCREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES t (id));\n" +
 				"INSERT INTO t VALUES (1);\nINSERT INTO child VALUES (1)",
 		},
-	}
+	}...)
 }

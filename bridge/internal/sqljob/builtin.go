@@ -27,6 +27,8 @@ type Builtin struct {
 	Complete func(ctx context.Context, c Conn, create string, hasKey bool) (string, error)
 	// Mend makes a progress table transactional.
 	Mend func(ctx context.Context, c Conn, table string) error
+	// Editing is for a database that can apply changes and replace a part of a table.
+	Editing *Editing
 	// Usable fails if a connection that has rolled back had better be replaced.
 	Usable func(ctx context.Context, c Conn) error
 }

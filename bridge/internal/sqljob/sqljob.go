@@ -1,5 +1,5 @@
 // Package sqljob holds what the sessions of all SQL targets share: transactions,
-// the progress table and the stage of a replacement.
+// the progress table, the stage of a replacement and the applying of changes.
 package sqljob
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/minio/highwayhash"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/edit"
 )
 
 // ProgressTable is the usual name of the progress table.
@@ -45,10 +46,11 @@ type Name struct {
 type Job struct {
 	Conn
 	Table, Progress Name
-	Staged          Name
+	Staged, Deleted Name
 	// Identity is the same for all ways to write the table's name.
 	Identity string
 	Names    []string // of the columns that are loaded, quoted
+	Quote    func(name string) string
 	Mark     func(n int) string
 	LongText string // the type of a column for text of any length
 	// Swap calls the two steps of a replacement, with what the database needs around them.
@@ -58,7 +60,11 @@ type Job struct {
 	// Overriding lets an INSERT fill a column that the database would.
 	Overriding string
 
-	job string // once Recall has named it
+	Edits   edit.Request // once Edit has been called
+	Changes *Changes     // once BindChanges has been called, if the rows are such
+
+	job   string // once Recall has named it
+	depth int    // of the calls of Atomically that are under way
 }
 
 func hash(text string) string {
@@ -86,19 +92,22 @@ func (j *Job) Atomically(ctx context.Context, send func() (int64, error)) (rows 
 	if err := j.Begin(ctx); err != nil {
 		return 0, err
 	}
-	if _, err := j.Exec(ctx, "SAVEPOINT sluice"); err != nil {
+	savepoint := "SAVEPOINT sluice" + strings.Repeat("_", j.depth) // MySQL keeps only one of a name
+	j.depth++
+	defer func() { j.depth-- }()
+	if _, err := j.Exec(ctx, savepoint); err != nil {
 		return 0, err
 	}
 	rows, err = send()
 	refusal, refused := errors.AsType[*bridge.RowError](err)
 	if refused {
-		if _, err := j.Exec(ctx, "ROLLBACK TO SAVEPOINT sluice"); err != nil {
+		if _, err := j.Exec(ctx, "ROLLBACK TO "+savepoint); err != nil {
 			return 0, fmt.Errorf("%s; and then: %w", refusal.Err.Error(), err)
 		}
 	} else if err != nil {
 		return 0, err
 	}
-	if _, err := j.Exec(ctx, "RELEASE SAVEPOINT sluice"); err != nil {
+	if _, err := j.Exec(ctx, "RELEASE "+savepoint); err != nil {
 		return 0, err
 	}
 	return rows, err

@@ -36,6 +36,8 @@ func (j *Job) Publish(ctx context.Context) (rows int64, err error) {
 	}
 	if err := j.Swap(ctx, empty, fill); err != nil {
 		return 0, err
+	} else if err := j.ForgetDeleted(ctx); err != nil {
+		return 0, err
 	}
 	return rows, j.forgetOthers(ctx)
 }

@@ -35,7 +35,7 @@ func Pick(names []string, indexes []int) (picked []string) {
 	return picked
 }
 
-// Assignments returns the SET list of an upsert. value has a %s for the column.
+// Assignments returns the SET list of an upsert. value is a format that takes the column.
 func Assignments(names, key []string, value string) string {
 	var list []string
 	for _, name := range names {
@@ -46,8 +46,8 @@ func Assignments(names, key []string, value string) string {
 	return strings.Join(list, ", ")
 }
 
-// CreateTable returns the statement that makes a table for a request.
-func CreateTable(table Name, columns []bridge.Column, key []int, quote func(string) string) string {
+// createTable returns the statement that makes a table for a request.
+func createTable(table Name, columns []bridge.Column, key []int, quote func(string) string) string {
 	var names, parts []string
 	for _, column := range columns {
 		names, parts = append(names, quote(column.Name)), append(parts, quote(column.Name)+" "+column.Type)

@@ -163,6 +163,8 @@ func AddReports(first, last bridge.Report) bridge.Report {
 	last.RowsSent += first.RowsSent
 	last.RowsLoaded += first.RowsLoaded
 	last.RowsRejected += first.RowsRejected
+	last.RowsSuperseded += first.RowsSuperseded
+	last.RowsDeleted += first.RowsDeleted
 	last.Packets += first.Packets
 	last.Bytes += first.Bytes
 	last.Retries += first.Retries

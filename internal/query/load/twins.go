@@ -61,6 +61,9 @@ func twinsFor(ctx context.Context, syntax *sql.Query, source *sql.Source, file s
 	var table []twin.Twin
 	var names []string
 	for _, column := range columns {
+		if strings.EqualFold(column.Name, to.DeleteIf) { // which is not loaded
+			continue
+		}
 		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Dump)})
 		names = append(names, column.Name)
 	}

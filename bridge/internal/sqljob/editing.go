@@ -1,0 +1,69 @@
+package sqljob
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/edit"
+)
+
+// Editing is what differs between the databases that can apply changes and replace a part.
+// Its texts are formats for package fmt.
+type Editing struct {
+	// Describe tells more of some columns of a table, which a dry run may only imagine.
+	Describe func(ctx context.Context, c Conn, table Name, columns []bridge.Column) ([]Column, error)
+	// Bytewise makes an expression compare byte by byte.
+	Bytewise string
+	// Temporary makes a table of a name and some columns, unless the session has it.
+	// One of them is [RowColumn].
+	Temporary string
+	// DeleteJoined deletes the rows t of a table that meet a row c of another. It takes
+	// both tables, the condition, the key of t, and that key without "t.".
+	DeleteJoined string
+	// Settings are statements that ready a session for changes.
+	Settings []string
+	// Overlaps means that versions hold even if two transactions upsert a key at once.
+	Overlaps bool
+}
+
+// Column is a loaded column, as statements of sluice's own have to know it.
+type Column struct {
+	// Declared is a type that takes the column's values and NULL, and compares them alike.
+	Declared string
+	// Exact, if the column has a collation, is a type for its values under [Editing.Bytewise].
+	Exact string
+	// Order, if not empty, is a format that makes its values compare as versions.
+	Order  string
+	IsText bool
+}
+
+// Edit implements the loader's editor.
+func (j *Job) Edit(request edit.Request) bool {
+	j.Edits = request
+	return j.Builtin.Editing != nil
+}
+
+// exact returns a column's value, such as t.id, as an expression that no collation applies to.
+func (j *Job) exact(column Column, value string) string {
+	if column.Exact == "" {
+		return value
+	}
+	return fmt.Sprintf(j.Builtin.Editing.Bytewise, value)
+}
+
+// Create makes the table, unless it exists. A former table of that name may have left its deleted keys.
+func (j *Job) Create(ctx context.Context, columns []bridge.Column, key []int) error {
+	left, err := j.Exists(ctx, j.Deleted)
+	if err != nil {
+		return err
+	} else if exists, err := j.Exists(ctx, j.Table); exists || err != nil {
+		return err
+	}
+	if left {
+		if _, err := j.Exec(ctx, "DROP TABLE IF EXISTS "+j.Deleted.Quoted); err != nil {
+			return j.blameDeleted(err)
+		}
+	}
+	return j.Ensure(ctx, j.Table, createTable(j.Table, columns, key, j.Quote), len(key) > 0)
+}

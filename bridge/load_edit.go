@@ -1,0 +1,89 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/bridge/internal/edit"
+)
+
+// An editor is a session of sluice's own SQL targets, which can do more than their modes.
+type editor interface {
+	// Edit is called right after Connect. It reports whether the database can do such things.
+	Edit(request edit.Request) bool
+	// Overlaps reports whether a packet may be sent before the one before it has committed.
+	Overlaps() bool
+	// Outcome tells of the last packet that was sent.
+	Outcome() edit.Outcome
+	// ForgetDeleted lets rows of any version bring back the keys that were deleted so far,
+	// within the current transaction or a new one.
+	ForgetDeleted(ctx context.Context) error
+}
+
+// askToEdit tells a new session what the load needs beyond its mode.
+func (l *loader) askToEdit(s Session) error {
+	if e, ok := s.(editor); ok && e.Edit(l.edits) {
+		return nil
+	}
+	for _, flag := range []struct {
+		name  string
+		isSet bool
+	}{{"--newest-by", l.NewestBy != ""}, {"--delete-if", l.DeleteIf != ""}} {
+		if flag.isSet {
+			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", flag.name)
+		}
+	}
+	return nil
+}
+
+// carriedFields returns those of the columns that encoders get.
+func (l *loader) carriedFields() *arrow.Schema {
+	var fields []arrow.Field
+	for _, column := range l.carried {
+		if column < l.source.Schema.NumFields() { // a surveyor adds one
+			fields = append(fields, l.source.Schema.Field(column))
+		}
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// amendHistory changes the table's history, if it has one, in the session's transaction.
+func amendHistory(ctx context.Context, ledger Ledger, change func(*history) error) error {
+	record, err := ledger.Recall(ctx, historyKey)
+	if err != nil || record.State == "" {
+		return err
+	}
+	h, _, damage := parseHistory(record)
+	if damage != nil {
+		return nil //nolint:nilerr // the next admission reports it
+	} else if err := change(h); err != nil {
+		return err
+	}
+	ok, err := storeHistory(ctx, ledger, record.State, h.encode())
+	if err == nil && !ok {
+		return errConflict
+	}
+	return err
+}
+
+// noteFilling is for a transaction that may have deleted the table's last row. A table that
+// its own jobs have left empty has lost nothing, so it must not start over as an emptied one does.
+func (l *loader) noteFilling(ctx context.Context, ledger Ledger, wasNoted bool) (filled bool, _ error) {
+	rows, err := ledger.Count(ctx, 1)
+	if err != nil || rows > 0 && wasNoted {
+		return rows > 0, err
+	}
+	return rows > 0, amendHistory(ctx, ledger, func(h *history) error {
+		h.Filled = rows > 0
+		for i := 0; i < len(h.Open) && !h.Filled; i++ {
+			s, err := recallAttempt(ctx, ledger, h.Open[i].Key)
+			if err != nil {
+				return err
+			}
+			h.Open[i].Gone = s.Loaded
+		}
+		return nil
+	})
+}

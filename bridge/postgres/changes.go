@@ -1,0 +1,53 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
+)
+
+func (s *session) editing() *sqljob.Editing {
+	return &sqljob.Editing{
+		Describe:     s.describeLoaded,
+		Bytewise:     `%s::text COLLATE "C"`,
+		Temporary:    "CREATE TEMP TABLE IF NOT EXISTS %s (%s) ON COMMIT DROP",
+		DeleteJoined: "DELETE FROM %[1]s t USING %[2]s c WHERE %[3]s",
+		Overlaps:     true,
+	}
+}
+
+// describeLoaded takes a domain's base type, since the domain may refuse the NULLs of a deletion.
+func (s *session) describeLoaded(ctx context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.Column) ([]sqljob.Column, error) {
+	attributes, err := s.attributes(ctx)
+	columns := make([]sqljob.Column, len(loaded))
+	for i, column := range loaded {
+		var a attribute
+		if at := slices.IndexFunc(attributes, func(a attribute) bool { return a.name == column.Name }); at >= 0 {
+			a = attributes[at]
+		}
+		columns[i] = sqljob.Column{Declared: column.Type + a.collation, IsText: a.collation != ""}
+		if column.Type == "enum" {
+			columns[i].Declared = a.declared
+		} else if a.collation != "" {
+			columns[i].Exact = `text COLLATE "C"`
+		}
+	}
+	return columns, err
+}
+
+// lockChanges has a transaction that deletes wait for all others that change the table, and
+// those for it. Neither would see what the other has not committed.
+func (s *session) lockChanges(ctx context.Context) error {
+	lock := "pg_advisory_xact_lock_shared"
+	if s.Edits.Deletes {
+		lock = "pg_advisory_xact_lock"
+	}
+	if err := s.Begin(ctx); err != nil {
+		return err
+	}
+	// Compiling a packet's statements takes longer than it saves.
+	_, err := s.Exec(ctx, "SELECT pg_catalog."+lock+"("+lockKey+"), pg_catalog.set_config('jit', 'off', true)", s.Key("changes"))
+	return err
+}

@@ -1,0 +1,32 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
+)
+
+func editing() *sqljob.Editing {
+	return &sqljob.Editing{
+		Describe:     describe,
+		Bytewise:     "%s COLLATE BINARY",
+		Temporary:    "CREATE TEMP TABLE IF NOT EXISTS %s (%s)",
+		DeleteJoined: "DELETE FROM %[1]s WHERE (%[5]s) IN (SELECT %[4]s FROM %[2]s c CROSS JOIN %[1]s t ON %[3]s)",
+	}
+}
+
+// momentOrder has texts that are timestamps compare as such, however they are spelled,
+// since SQLite has no other type for those. Its own functions drop digits of the fraction.
+const momentOrder = `coalesce(CASE WHEN %[1]s GLOB '????-??-??*' THEN
+	datetime(%[1]s) || printf('%%.9f', CAST('0' || substr(%[1]s, 20) AS REAL)) END, %[1]s)`
+
+// describe allows for text with a collation in any column.
+func describe(_ context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.Column) (columns []sqljob.Column, _ error) {
+	for _, column := range loaded {
+		a := affinityOf(column.Type)
+		declared := [...]string{asNumber: "NUMERIC", asFloat: "REAL", asText: "TEXT", asGiven: "BLOB"}[a]
+		columns = append(columns, sqljob.Column{Declared: declared, Exact: declared, Order: momentOrder, IsText: a == asText})
+	}
+	return columns, nil
+}
