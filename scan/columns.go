@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan/internal/budget"
+	"github.com/sluice/sluice/scan/internal/convert"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -38,7 +39,7 @@ func (c *column) constant(s *source) *vector.Dictionary {
 	if !c.holds(s.layout.index) {
 		return nil
 	} else if c.isPath {
-		v, _ := evaluate(expr.Lit(s.entry.Path))
+		v, _ := convert.Evaluate(expr.Lit(s.entry.Path))
 		path := new(vector.Dictionary)
 		path.Reset(v, math.MaxInt32)
 		return path
@@ -76,7 +77,7 @@ type slot struct {
 	// What column can be made of:
 	decoder   Column        // the latest of a file, whose memory the next may reuse
 	meter     *budget.Meter // of decoder
-	constant  constantColumn
+	constant  convert.Constant
 	converted convertedColumn
 	summary   *summaryColumn
 }
@@ -94,9 +95,9 @@ func (c *cursor) open(s *slot) (err error) {
 	}
 	switch {
 	case !column.isStored(c.source):
-		s.constant.typ, s.constant.value = column.valueType(), column.constant(c.source)
+		s.constant.Type, s.constant.Value = column.valueType(), column.constant(c.source)
 		s.column = &s.constant
-		if s.constant.value == nil {
+		if s.constant.Value == nil {
 			return nil
 		}
 	case c.table.json != nil:
@@ -129,25 +130,6 @@ func (c *cursor) open(s *slot) (err error) {
 	return nil
 }
 
-// A constantColumn repeats a value, or NULL if that is nil.
-type constantColumn struct {
-	typ    arrow.DataType
-	value  *vector.Dictionary
-	buffer vector.Buffer
-}
-
-func (*constantColumn) Span(int64) (int, error) { return math.MaxInt, nil }
-
-func (c *constantColumn) Read(_ int64, n int, picked *vector.Selection) (*vector.Vector, error) {
-	if picked != nil {
-		n = picked.Count
-	}
-	if c.value == nil {
-		return c.buffer.Nulls(c.typ, n), nil
-	}
-	return c.buffer.Constant(c.value, n), nil
-}
-
 // A chunkColumn is a column of whichever chunk a cursor has.
 type chunkColumn struct {
 	chunk *Chunk
@@ -164,7 +146,7 @@ func (c chunkColumn) Read(_ int64, _ int, picked *vector.Selection) (*vector.Vec
 type convertedColumn struct {
 	Column
 	layout  *layout // that convert is for
-	convert converter
+	convert convert.Func
 	reason  string
 }
 

@@ -135,6 +135,9 @@ func (s fileSystem) Open(_ context.Context, entry Entry) (Object, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
+	if err == nil && entry.Modified.IsZero() {
+		entry.Modified = info.ModTime()
+	}
 	if err == nil && !entry.same(entryOf(entry.Path, info)) {
 		err = ErrChanged
 	}

@@ -107,6 +107,18 @@ func (h *handle) open() (*visit, error) {
 	return v, v.err
 }
 
+// Context is for a format that reads other files while it opens this one.
+func (h *handle) Context() context.Context {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.visit != nil {
+		return h.visit.ctx
+	}
+	ended, cancel := context.WithCancelCause(context.Background())
+	cancel(errClosed)
+	return ended
+}
+
 func (h *handle) ReadAt(dst []byte, offset int64) (int, error) {
 	v, err := h.open()
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan/internal/convert"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -177,7 +178,7 @@ func (l label) value() (*vector.Dictionary, error) {
 	if known := k.values[l.text]; known != nil || l.text == hiveNull {
 		return known, nil
 	}
-	v, err := evaluate(expr.Cast(expr.Lit(l.text), k.typ))
+	v, err := convert.Evaluate(expr.Cast(expr.Lit(l.text), k.typ))
 	if err != nil {
 		return nil, errorAt(l.folder, "", fmt.Errorf("%q is not of the type %s that --columns gives to %q",
 			l.text, format.TypeName(k.typ), k.name))
@@ -209,7 +210,7 @@ func (p *partitions) rulesOut(labels []label) bool {
 			return false
 		}
 		l.key.judged, fields[i], names = true, l.key.field(), names+strconv.Quote(l.key.name)
-		v, _ := (&constantColumn{typ: fields[i].Type, value: value}).Read(0, 1, nil)
+		v, _ := (&convert.Constant{Type: fields[i].Type, Value: value}).Read(0, 1, nil)
 		batch.Columns = append(batch.Columns, v)
 	}
 	tester, known := p.testers[names]

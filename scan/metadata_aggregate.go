@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/scan/internal/convert"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -49,7 +50,7 @@ type summaryColumn struct {
 func (c *summaryColumn) reset(t arrow.DataType, s summary) error {
 	c.typ, c.ends, c.latest = t, [3]int64{1, s.values, math.MaxInt64}, nil
 	for i, value := range []any{s.least, s.greatest} {
-		v, err := evaluate(sql.Constant(t, value))
+		v, err := convert.Evaluate(sql.Constant(t, value))
 		if err != nil {
 			return err
 		}

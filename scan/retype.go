@@ -78,32 +78,3 @@ func inMicroseconds(field arrow.Field) arrow.Field {
 	}
 	return field
 }
-
-// cuts reports whether a conversion drops nanoseconds. Only cutNanoseconds asks for one.
-func cuts(from, to arrow.DataType) bool { return from.ID() == to.ID() && compareUnits(from, to) > 0 }
-
-// cutter converts nanoseconds to microseconds. A cast would round them.
-func cutter(to arrow.DataType) converter {
-	var flat, cut vector.Buffer
-	return func(v *vector.Vector) (*vector.Vector, error) {
-		v = flat.Flatten(v)
-		out := cut.Flat(to, v.Len)
-		out.Valid = v.Valid
-		micros := vector.Values[int64](out)
-		for i, nanos := range vector.Values[int64](v) {
-			micros[i] = microsecondsOf(nanos)
-		}
-		return out, nil
-	}
-}
-
-func microsecondsOf(nanos int64) int64 {
-	switch {
-	case max(nanos, -nanos) == format.InfiniteTimestamp:
-		return nanos
-	case nanos%1e3 < 0:
-		return nanos/1e3 - 1
-	default:
-		return nanos / 1e3
-	}
-}

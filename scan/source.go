@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 )
@@ -69,7 +69,7 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 			schema, err = s.keep(s.openPass(ctx, lead{}, later...))
 			return err
 		}
-		counter := &countingReader{ReaderAt: s}
+		counter := &countingReader{handle: &s.handle}
 		options := *s.options
 		options.Notify = s.notices.of(s.entry.Path)
 		if s.file, err = s.format.Open(counter, s.entry.Size, options); err == nil {
@@ -78,6 +78,9 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 			schema, s.groups, s.users = s.file.Schema(), s.file.Groups(), 1
 			_, s.hasMembers = s.file.(MemberFile)
 			memory = perFile + counter.read.Load() + int64(perColumn*schema.NumFields()*(len(s.groups)+2))
+			if holder, ok := s.file.(budget.Holder); ok {
+				memory += holder.Held()
+			}
 		}
 		return err
 	})
@@ -198,11 +201,11 @@ func (s *source) blame(ctx context.Context, err error) error {
 }
 
 type countingReader struct {
-	io.ReaderAt
+	*handle
 	read atomic.Int64
 }
 
 func (r *countingReader) ReadAt(dst []byte, offset int64) (int, error) {
 	r.read.Add(int64(len(dst)))
-	return r.ReaderAt.ReadAt(dst, offset)
+	return r.handle.ReadAt(dst, offset)
 }

@@ -16,7 +16,8 @@ type Store interface {
 	// List describes what lies right inside a folder, in any order.
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Open opens a file. ctx governs all reads of it. If the file is no longer the
-	// one described, Open or a read fails with [ErrChanged].
+	// one described, Open or a read fails with [ErrChanged]. A file that a table's log
+	// names has neither a time nor a version, and then only its size counts.
 	Open(ctx context.Context, file Entry) (Object, error)
 }
 

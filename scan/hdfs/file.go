@@ -44,7 +44,8 @@ func (f *file) read(ctx context.Context, dst []byte, offset int64) (n int, err e
 
 func (f *file) isStill(info fs.FileInfo) bool {
 	now := entryOf(f.entry.Path, info)
-	return now.Version == f.entry.Version && now.Size == f.entry.Size && now.Modified.Equal(f.entry.Modified)
+	isLogged := f.entry.Version == "" && f.entry.Modified.IsZero()
+	return now.Size == f.entry.Size && (isLogged || now.Version == f.entry.Version && now.Modified.Equal(f.entry.Modified))
 }
 
 func (f *file) transfer(ctx context.Context, client *hdfs.Client, dst []byte, offset int64) (n int, err error) {

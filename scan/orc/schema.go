@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -58,6 +59,7 @@ type node struct {
 	id       int // its place in pre-order, by which streams and statistics name it
 	number   int // among the file's columns, if it is one or a member of one
 	kind     kind
+	fieldID  string // as Iceberg's attribute spells it
 	dataType arrow.DataType
 	parent   *node
 	children []*node
@@ -93,6 +95,21 @@ func (f *file) parseSchema(types [][]byte, clockOf func(column int) columnar.Clo
 	return nil
 }
 
+// FieldIDs implements [columnar.Identified].
+func (f *file) FieldIDs() []columnar.FieldID { return idsOf(f.columns[:f.schema.NumFields()]) }
+
+func idsOf(nodes []*node) []columnar.FieldID {
+	ids := make([]columnar.FieldID, len(nodes))
+	for i, n := range nodes {
+		id, err := strconv.ParseInt(n.fieldID, 10, 32)
+		ids[i] = columnar.FieldID{ID: int32(id), Known: err == nil, Children: idsOf(n.children)}
+		if n.kind == kindMap { // whose key and value Arrow puts in a struct
+			ids[i].Children = []columnar.FieldID{{Children: ids[i].Children}}
+		}
+	}
+	return ids
+}
+
 // isACID reports whether the rows are events that change a table.
 func isACID(fields []arrow.Field) bool {
 	event := []string{"operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"}
@@ -121,6 +138,7 @@ func (t *treeParser) parse(parent *node, depth int) (*node, error) {
 	message := t.types[t.next]
 	details := t.record(message)
 	n := &node{id: t.next, kind: kind(details[typeKind].value), parent: parent}
+	n.fieldID = t.attribute(message, "iceberg.id")
 	t.next++
 	for _, id := range t.appendNumbers(nil, message, typeChildren) {
 		if id != uint64(t.next) {
@@ -146,7 +164,7 @@ func (t *treeParser) parse(parent *node, depth int) (*node, error) {
 		n.dataType = &arrow.TimestampType{Unit: n.clock.Unit, TimeZone: "UTC"}
 	default:
 		n.dataType = plainType(n.kind)
-		if n.kind == kindLong && t.sparkType(message) == "timestamp_ntz" {
+		if n.kind == kindLong && t.attribute(message, "spark.sql.catalyst.type") == "timestamp_ntz" {
 			n.dataType = &arrow.TimestampType{Unit: arrow.Microsecond}
 		}
 	}
@@ -156,10 +174,10 @@ func (t *treeParser) parse(parent *node, depth int) (*node, error) {
 	return n, t.err
 }
 
-// sparkType returns what Spark calls a type that ORC lacks, if it wrote one.
-func (t *treeParser) sparkType(message []byte) string {
+// attribute returns what a writer has noted about a type under a key, if anything.
+func (t *treeParser) attribute(message []byte, key string) string {
 	for _, attribute := range t.messages(message, typeAttributes) {
-		if pair := t.record(attribute); string(pair[attributeKey].bytes) == "spark.sql.catalyst.type" {
+		if pair := t.record(attribute); string(pair[attributeKey].bytes) == key {
 			return string(pair[attributeValue].bytes)
 		}
 	}

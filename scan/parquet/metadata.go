@@ -60,6 +60,7 @@ func readOrder(order *format.ColumnOrder, r *thriftReader) {
 }
 
 func readElement(e *format.SchemaElement, r *thriftReader) {
+	e.FieldID = -1
 	r.fields(func(number int) {
 		switch number {
 		case 1:
@@ -78,6 +79,10 @@ func readElement(e *format.SchemaElement, r *thriftReader) {
 			e.Scale = optional[int32](r)
 		case 8:
 			e.Precision = optional[int32](r)
+		case 9:
+			if id, ok := optional[int32](r).Get(); ok {
+				e.FieldID = id
+			}
 		case 10:
 			readAnnotation(&e.LogicalType, r)
 		}

@@ -29,7 +29,8 @@ type node struct {
 	defined  uint8 // the least definition level at which the node is not NULL
 	lists    uint8 // those around the node, which is its greatest repetition level
 	repeated bool  // whether it is a list that no annotation has claimed
-	number   int   // among the file's columns, if it is one or a member of one
+	id       columnar.FieldID
+	number   int // among the file's columns, if it is one or a member of one
 	// inNullable is set below a struct that may be NULL. Writers differ on whether
 	// their counts of NULLs include the struct's.
 	inNullable bool
@@ -48,6 +49,18 @@ func (n *node) fields() []arrow.Field {
 		fields[i] = child.field
 	}
 	return fields
+}
+
+// FieldIDs implements [columnar.Identified].
+func (f *file) FieldIDs() []columnar.FieldID { return idsOf(f.columns[:f.schema.NumFields()]) }
+
+func idsOf(nodes []*node) []columnar.FieldID {
+	ids := make([]columnar.FieldID, len(nodes))
+	for i, n := range nodes {
+		ids[i] = n.id
+		ids[i].Children = idsOf(n.children)
+	}
+	return ids
 }
 
 // columnsOf numbers the top-level columns, and after them the members of structs.
@@ -94,13 +107,14 @@ func (r *schemaReader) read(parent *node, depth int) (*node, error) {
 	optional, repeated := repetition == format.Optional, repetition == format.Repeated
 	n := &node{
 		field:   arrow.Field{Name: element.Name, Nullable: optional},
+		id:      columnar.FieldID{ID: element.FieldID, Known: element.FieldID >= 0},
 		defined: parent.defined + uint8(kernel.Bit(optional || repeated)),
 		lists:   parent.lists + uint8(kernel.Bit(repeated)),
 	}
 	if err := r.readContent(n, element, depth); err != nil || !repeated {
 		return n, err
 	}
-	list := &node{field: n.field, defined: parent.defined, lists: parent.lists, repeated: true}
+	list := &node{field: n.field, id: n.id, defined: parent.defined, lists: parent.lists, repeated: true}
 	list.field.Metadata = arrow.Metadata{}
 	list.setItem(n)
 	return list, nil

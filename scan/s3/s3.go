@@ -221,7 +221,8 @@ func (l *location) get(ctx context.Context, file *scan.Entry, offset, length int
 	// Not every server or proxy honours those headers.
 	sent, size, ranged := strings.Cut(header.Get("Content-Range"), "/")
 	switch {
-	case file.Version != "" && info.ETag != file.Version, file.Version == "" && !info.LastModified.Equal(file.Modified),
+	case file.Version != "" && info.ETag != file.Version,
+		file.Version == "" && !file.Modified.IsZero() && !info.LastModified.Equal(file.Modified),
 		ranged && size != "*" && size != fmt.Sprint(file.Size):
 		err = scan.ErrChanged
 	case sent != "bytes "+span && (ranged || length != file.Size || info.Size != file.Size):

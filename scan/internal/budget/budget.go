@@ -55,6 +55,9 @@ type Sized interface {
 	ChunkSize() int64
 }
 
+// Holder is a scan.File that keeps more in memory than its footer.
+type Holder interface{ Held() int64 }
+
 // Hold allows a buffer, which goes by its address, to grow to so many bytes.
 func (m *Meter) Hold(buffer any, bytes int, what string) error {
 	if m == nil || bytes < smallBuffer {

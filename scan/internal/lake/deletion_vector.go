@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/sluice/sluice/internal/work"
@@ -41,12 +40,12 @@ func DecodeVector(data []byte) (*roaring64.Bitmap, error) {
 	err := work.Catch(func() error { // the library trusts its input
 		if binary.LittleEndian.Uint64(data[4:]) > uint64(len(data)) {
 			return errors.New("it claims more bitmaps than it has bytes")
-		} else if _, err := positions.ReadFrom(bytes.NewReader(data[4:])); err != nil {
-			return err
 		}
-		return positions.Validate()
+		// Validate takes quadratic time, so a file checks the positions as it applies them.
+		_, err := positions.ReadFrom(bytes.NewReader(data[4:]))
+		return err
 	})
-	if err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) {
+	if err != nil {
 		return nil, fmt.Errorf("the deletion vector is damaged: %w", err)
 	}
 	return positions, nil

@@ -11,12 +11,16 @@ package lake
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -63,6 +67,7 @@ type Table struct {
 	fields  []Field
 	schema  *arrow.Schema
 	byID    bool
+	unit    scan.TimestampUnit
 	options scan.FeedOptions
 }
 
@@ -72,7 +77,11 @@ func NewTable(fields []Field, byID bool, options scan.FeedOptions) *Table {
 	for i, field := range fields {
 		columns[i] = field.Field
 	}
-	return &Table{fields: fields, schema: arrow.NewSchema(columns, nil), byID: byID, options: options}
+	t := &Table{fields: fields, schema: arrow.NewSchema(columns, nil), byID: byID, unit: scan.MicrosecondTimestamps, options: options}
+	if slices.ContainsFunc(fields, hasNanoseconds) {
+		t.unit = scan.NanosecondTimestamps
+	}
+	return t
 }
 
 // Schema is for [scan.Snapshot].
@@ -81,11 +90,10 @@ func (t *Table) Schema() *arrow.Schema { return t.schema }
 // DataFile is what a log says of a file. Its functions may be nil. They are called only if
 // need be, at any time until the feed is closed, more than once and concurrently.
 type DataFile struct {
-	Path   string // whole, for [scan.FeedOptions.StoreOf]
-	Size   int64
-	Format string // Parquet or ORC, in any case; any other is refused by name
-	// Constant gives the value that a field at any depth has in all rows, if it is a partition's.
-	Constant func(field *Field) (value any, ok bool)
+	Path     string // whole, for [scan.FeedOptions.StoreOf]
+	Size     int64
+	Format   string // Parquet or ORC, in any case; any other is refused by name
+	Constant Constants
 	// Bounds is as in [scan.FeedFile]. It is not asked about constants.
 	Bounds func(column int) expr.Bounds
 	// Deleted returns the positions of the deleted rows, which count from the file's start.
@@ -93,13 +101,115 @@ type DataFile struct {
 	Deleted func(ctx context.Context) (*roaring64.Bitmap, error)
 }
 
+// Constants gives the value that a field at any depth has in all rows of a file, if it is a partition's.
+type Constants func(field *Field) (value any, ok bool)
+
+func (c Constants) of(field *Field) (value any, ok bool) {
+	if c == nil {
+		return nil, false
+	}
+	return c(field)
+}
+
 // File describes a data file for a [scan.Snapshot]. It reads nothing.
-func (t *Table) File(data DataFile) (scan.FeedFile, error) {
-	return scan.FeedFile{}, errors.ErrUnsupported
+func (t *Table) File(data DataFile) (file scan.FeedFile, err error) {
+	at := slices.IndexFunc(t.options.Formats, func(f scan.Format) bool { return f.Open != nil && strings.EqualFold(f.Name, data.Format) })
+	if at < 0 {
+		return file, Blame(data.Path, fmt.Errorf("a table's files must be Parquet or ORC, and %q is not supported", data.Format))
+	} else if data.Size <= 0 {
+		return file, Blame(data.Path, fmt.Errorf("the log gives the file a size of %d bytes", data.Size))
+	} else if file.Store, file.Path, err = t.options.StoreOf(data.Path); err != nil {
+		return file, err
+	}
+	// The table keeps the format, which therefore must not keep the log's statistics.
+	stored, constant, deleted := &t.options.Formats[at], data.Constant, data.Deleted
+	file.Size, file.Format = data.Size, new(*stored)
+	file.Format.Open = func(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error) {
+		f, err := t.openStored(stored, r, size, options.Memory)
+		if err == nil && deleted != nil {
+			f, err = withoutDeleted(r.(interface{ Context() context.Context }).Context(), f, deleted)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return t.mapped(f, constant)
+	}
+	bounds := data.Bounds
+	file.Bounds = func(column int) expr.Bounds {
+		if value, ok := constant.of(&t.fields[column]); ok {
+			return boundsOfConstant(value)
+		} else if bounds == nil {
+			return expr.Bounds{}
+		}
+		return bounds(column)
+	}
+	return file, nil
+}
+
+// openStored leaves it to the table to say what a column's values mean, and in which unit.
+func (t *Table) openStored(stored *scan.Format, r io.ReaderAt, size, memory int64) (storedFile, error) {
+	options := scan.FileOptions{Timestamps: t.unit, Memory: memory}
+	file, err := stored.Open(r, size, options)
+	if err != nil {
+		return nil, err
+	}
+	if foreign := slices.DeleteFunc(file.Schema().Fields(), isNative); len(foreign) > 0 {
+		options.Columns = arrow.NewSchema(foreign, nil)
+		if file, err = stored.Open(r, size, options); err != nil {
+			return nil, err
+		}
+	}
+	capable, ok := file.(storedFile)
+	if !ok {
+		return nil, fmt.Errorf("this reader of %s cannot read a lake table's files", stored.Name)
+	}
+	return capable, nil
+}
+
+func isNative(field arrow.Field) bool { return format.FindForeign(field.Type) == nil }
+
+func hasNanoseconds(field Field) bool {
+	t, ok := field.Type.(*arrow.TimestampType)
+	return ok && t.Unit == arrow.Nanosecond || slices.ContainsFunc(field.Children, hasNanoseconds)
 }
 
 // Read visits a file's rows in order, on the caller's goroutine. It is for files of deletes, and
 // for the columns of a data file that those are about, which make a table of their own.
 func (t *Table) Read(ctx context.Context, data DataFile, visit func(*vector.Batch) error) error {
-	return errors.ErrUnsupported
+	file, err := t.File(data)
+	if err != nil {
+		return err
+	}
+	kind := scan.FeedKind{Names: func(string) bool { return true }}
+	kind.Open = func(context.Context, string, scan.FeedOptions) (scan.Feed, error) {
+		return oneFile{t.schema, file}, nil
+	}
+	table, err := scan.Open(ctx, data.Path, scan.Options{Feeds: []scan.FeedKind{kind}, File: scan.FileOptions{Memory: t.options.File.Memory}})
+	if err != nil {
+		return err
+	}
+	defer table.Close()
+	request := scan.Request{Workers: 1}
+	for column := range t.fields {
+		request.Columns = append(request.Columns, column)
+	}
+	rows, err := table.Scan(request)
+	if err != nil {
+		return err
+	}
+	return vector.Drain(ctx, rows, visit)
 }
+
+// oneFile is a feed that never changes.
+type oneFile struct {
+	schema *arrow.Schema
+	file   scan.FeedFile
+}
+
+func (f oneFile) ID() string { return f.file.Path }
+
+func (f oneFile) Read(context.Context, string, string) (*scan.Snapshot, error) {
+	return &scan.Snapshot{Version: "0", Schema: f.schema, Files: []scan.FeedFile{f.file}}, nil
+}
+
+func (oneFile) Close() error { return nil }
