@@ -92,9 +92,9 @@ func Explain(ctx context.Context, query string, options ...Option) (string, erro
 	return result.query.Latest().Explain(ctx)
 }
 
-// Schema returns the columns of the file, the folder or the glob at path.
+// Schema returns the columns of the file, the folder, the glob or the lake table at path.
 func Schema(ctx context.Context, path string, options ...Option) (*arrow.Schema, error) {
-	table, err := query.Open(ctx, path, settingsOf(options).Settings)
+	table, err := query.OpenForSchema(ctx, path, settingsOf(options).Settings)
 	if err != nil {
 		return nil, err
 	}

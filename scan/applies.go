@@ -49,6 +49,30 @@ func (t *Table) checkOptions(o FileOptions, witnesses []*source) error {
 	return nil
 }
 
+// checkForFeed is checkOptions for the files of a feed. It drops the options that they would take amiss.
+func (o *Options) checkForFeed(path string, files []FeedFile) error {
+	isLake := columnarFormat(files) != nil
+	var message string
+	switch flags := o.File.Text.flags(); {
+	case len(flags) > 0:
+		message = fmt.Sprintf("only CSV takes %s, and %q is no CSV file", strings.Join(flags, " and "), path)
+	case isLake && o.File.Columns != nil:
+		message = fmt.Sprintf("--columns cannot apply, since the log of %q states its columns; use CAST in the query", path)
+	case isLake && o.File.Timestamps == NanosecondTimestamps:
+		message = fmt.Sprintf("--timestamps ns cannot apply, since the log of %q states the unit of its timestamps", path)
+	default:
+		return nil
+	}
+	if isLake {
+		o.File.Columns = nil
+	}
+	if o.Unapplied == nil {
+		return &expr.Error{Message: message}
+	}
+	o.Unapplied(&expr.Error{Message: message})
+	return nil
+}
+
 // flags lists those that stand for the options that are set.
 func (o TextOptions) flags() (set []string) {
 	for flag, isSet := range map[string]bool{

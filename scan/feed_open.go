@@ -8,11 +8,12 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/work"
 )
 
 // findFeed returns the feed that a path names, or nil if it names plain files.
-func findFeed(ctx context.Context, path string, options *Options, known outline) (_ Feed, err error) {
+func findFeed(ctx context.Context, path string, options *Options, known outline, root lookup) (_ Feed, err error) {
 	given := FeedOptions{Formats: options.Formats, File: options.File, At: options.At}
 	given.StoreOf = func(path string) (Store, string, error) { return storeOf(path, options.Stores) }
 	if given.Earlier, err = known.feedSchema(); err != nil {
@@ -26,7 +27,7 @@ func findFeed(ctx context.Context, path string, options *Options, known outline)
 	if path == stdinPath || options.MorePaths != nil || options.Files != nil && known.Feed == nil {
 		return nil, nil
 	}
-	for _, kind := range markedKinds(ctx, path, options) {
+	for _, kind := range markedKinds(ctx, path, options, root) {
 		if feed, err := kind.Open(ctx, path, given); feed != nil || err != nil {
 			return feed, err
 		}
@@ -35,20 +36,29 @@ func findFeed(ctx context.Context, path string, options *Options, known outline)
 }
 
 // markedKinds returns those whose mark a folder has. Any fault is left for the listing to meet.
-func markedKinds(ctx context.Context, path string, options *Options) (marked []FeedKind) {
+func markedKinds(ctx context.Context, path string, options *Options, root lookup) []FeedKind {
+	kinds := slices.DeleteFunc(slices.Clone(options.Feeds), func(kind FeedKind) bool { return kind.Mark == "" })
 	store, within, err := storeOf(path, options.Stores)
-	if err != nil {
+	if err != nil || len(kinds) == 0 {
+		return nil
+	} else if entry, err := root(); err != nil || !entry.IsFolder {
 		return nil
 	}
-	for _, kind := range options.Feeds {
-		if kind.Mark == "" {
-			continue
+	probe := func(ctx context.Context, i int) error {
+		// The slash spares a bucket the search for a file of that name.
+		if mark, err := store.Stat(ctx, join(within, kinds[i].Mark)+"/"); err != nil || !mark.IsFolder {
+			kinds[i].Mark = ""
 		}
-		if mark, err := store.Stat(ctx, join(within, kind.Mark)); err == nil && mark.IsFolder {
-			marked = append(marked, kind)
-		}
+		return nil
 	}
-	return marked
+	if _, isLocal := store.(fileSystem); isLocal {
+		for i := range kinds {
+			_ = probe(ctx, i)
+		}
+	} else if each(ctx, len(kinds), len(kinds), probe) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(kinds, func(kind FeedKind) bool { return kind.Mark == "" })
 }
 
 // openFeed makes a table of a feed's rows, which then closes the feed.
@@ -64,13 +74,10 @@ func openFeed(ctx context.Context, feed Feed, path string, options *Options, kno
 		span.From, span.Rewritten = "", rewritten.Cause
 		snapshot, err = feed.Read(ctx, "", span.To)
 	}
-	if err == nil && options.Files != nil {
-		snapshot.Files, err = pick(snapshot.Files, options.Files)
-	}
 	var t *Table
 	if err == nil {
 		span.To, span.Expires = snapshot.Version, snapshot.Expires
-		t, err = tableOf(ctx, snapshot, path, options)
+		t, err = narrowedTableOf(ctx, new(*snapshot), path, options)
 	}
 	if err != nil {
 		_ = feed.Close()
@@ -78,6 +85,42 @@ func openFeed(ctx context.Context, feed Feed, path string, options *Options, kno
 	}
 	t.feed, t.span = feed, span
 	return t, nil
+}
+
+// narrowedTableOf leaves out the files that are not wanted.
+func narrowedTableOf(ctx context.Context, snapshot *Snapshot, path string, options *Options) (_ *Table, err error) {
+	all := snapshot.Files
+	if err := options.checkForFeed(path, all); err != nil {
+		return nil, err
+	}
+	var ruledOut int
+	if options.Files != nil {
+		snapshot.Files, err = pick(all, options.Files)
+	} else {
+		snapshot.Files, err = pruneFiles(ctx, snapshot, options)
+		ruledOut = len(all) - len(snapshot.Files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	shown := columnarFormat(all)
+	t, err := tableOf(ctx, snapshot, path, options)
+	if err != nil {
+		return nil, err
+	}
+	t.found.Files, t.found.FilesPruned = ruledOut, ruledOut
+	if shown != nil {
+		t.layouts[0].first.format = shown
+	}
+	return t, nil
+}
+
+// columnarFormat returns the format of a lake table's first file, or nil.
+func columnarFormat(files []FeedFile) *Format {
+	if len(files) == 0 || files[0].Format.Open == nil {
+		return nil
+	}
+	return files[0].Format
 }
 
 // pick returns the files that are wanted, in that order.
@@ -105,12 +148,18 @@ func tableOf(ctx context.Context, snapshot *Snapshot, path string, options *Opti
 	stated.first.entry.Path = path
 	clear(stated.void)
 	t.layouts = []*layout{stated}
+	room := finder{budget: options.File.Memory}
 	for _, file := range snapshot.Files {
-		t.sources = append(t.sources, &source{handle: handle{store: file.Store, entry: file.Entry}, format: file.Format})
+		room.sources = append(room.sources, &source{handle: handle{store: file.Store, entry: file.Entry}, format: file.Format})
+		if err := room.checkRoom(file.Entry); err != nil {
+			return nil, err
+		}
 	}
+	t.sources = room.sources
 	if slices.ContainsFunc(snapshot.Files, isRemote) {
 		t.parallel = remoteRequests
 	}
+	snapshot.Files = nil // so that their statistics can go
 	err := t.describe(ctx, options)
 	if err == nil {
 		err = t.unify(&options.File, nil)
@@ -156,7 +205,7 @@ func openOutlined(ctx context.Context, path string, options *Options, known outl
 func blamePath(ctx context.Context, path string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if errors.As(err, new(*Error)) {
+	} else if errors.As(err, new(*Error)) || errors.As(err, new(*expr.Error)) {
 		return err
 	}
 	return &Error{Path: path, Err: err}

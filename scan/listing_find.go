@@ -41,8 +41,8 @@ type folder struct {
 }
 
 // find sets f.sources to the files at a path, in the order of their paths.
-func (f *finder) find(ctx context.Context, whole string) error {
-	entry, err := f.store.Stat(ctx, whole)
+func (f *finder) find(ctx context.Context, whole string, look lookup) error {
+	entry, err := look()
 	if errors.Is(err, fs.ErrNotExist) && isGlob(whole) {
 		entry.IsFolder = true
 		entry.Path, f.glob, err = splitGlob(ctx, f.store, whole)
@@ -84,7 +84,7 @@ func (f *finder) findAll(ctx context.Context, paths []string, stores map[string]
 			return err
 		}
 		f.sources, f.glob, f.ignored = nil, nil, 0
-		if err := f.find(ctx, within); err != nil {
+		if err := f.find(ctx, within, func() (Entry, error) { return f.store.Stat(ctx, within) }); err != nil {
 			return err
 		}
 		all, ignored = append(all, f.sources...), ignored+f.ignored

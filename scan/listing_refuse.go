@@ -13,16 +13,18 @@ import (
 
 const (
 	acidTable       = "a Hive ACID (transactional) table"
+	deltaTable      = "a Delta Lake table"
+	icebergTable    = "an Iceberg table"
 	icebergMetadata = "metadata"
 )
 
 // tableLogs names what marks a table in which a log says which files and rows count.
 var tableLogs = [...]struct{ name, table string }{
-	{"_delta_log", "a Delta Lake table"},
+	{"_delta_log", deltaTable},
 	{".hoodie", "a Hudi table"},
 	{"_spark_metadata", "the output of a Spark stream"},
 	{"_orc_acid_version", acidTable},
-	{icebergMetadata, "an Iceberg table"},
+	{icebergMetadata, icebergTable},
 }
 
 var acidFolder = sync.OnceValue(func() *regexp.Regexp {
@@ -30,8 +32,12 @@ var acidFolder = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func refusal(folder, table, mark string) error {
-	return errorAt(folder, "", fmt.Errorf("this is %s (it has %s), which is not supported: "+
-		"read as plain files, it could give rows that were deleted, replaced or never committed", table, mark))
+	const danger = "read as plain files, it could give rows that were deleted, replaced or never committed"
+	if table == deltaTable || table == icebergTable {
+		return errorAt(folder, "", fmt.Errorf("this is %s (it has %s), so name this folder alone, and pick its rows with WHERE: %s",
+			table, mark, danger))
+	}
+	return errorAt(folder, "", fmt.Errorf("this is %s (it has %s), which is not supported: %s", table, mark, danger))
 }
 
 // refusalOf returns an error if a folder's entries show it to be such a table.

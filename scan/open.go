@@ -47,6 +47,7 @@ type Options struct {
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
 	// partitions that it rules out are left out of the table. A few of their
 	// files are opened, so that the types of columns do not depend on the filter.
+	// The files of a feed are ruled out by their bounds, and none of those is opened.
 	Filter  expr.Expr
 	Workers int // that open files; 0 means one a core
 
@@ -76,7 +77,14 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	} else if known.Feed != nil && options.Files != nil && len(options.Files) == 0 {
 		return openOutlined(ctx, path, &options, known)
 	}
-	switch feed, err := findFeed(ctx, path, &options, known); {
+	root := sync.OnceValues(func() (Entry, error) {
+		store, within, err := storeOf(path, options.Stores)
+		if err != nil {
+			return Entry{}, err
+		}
+		return store.Stat(ctx, within)
+	})
+	switch feed, err := findFeed(ctx, path, &options, known, root); {
 	case err != nil:
 		return nil, blamePath(ctx, path, err)
 	case feed != nil:
@@ -88,10 +96,13 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	case known.Feed != nil:
 		known, options.Outline = outline{}, nil
 	}
-	return openFiles(ctx, path, options, known)
+	return openFiles(ctx, path, options, known, root)
 }
 
-func openFiles(ctx context.Context, path string, options Options, known outline) (*Table, error) {
+// A lookup describes what a path names. It asks the store once.
+type lookup func() (Entry, error)
+
+func openFiles(ctx context.Context, path string, options Options, known outline, root lookup) (*Table, error) {
 	store, within, err := storeOf(path, options.Stores)
 	if err != nil {
 		return nil, err
@@ -111,7 +122,7 @@ func openFiles(ctx context.Context, path string, options Options, known outline)
 	case options.MorePaths != nil:
 		err = f.findAll(ctx, append([]string{path}, options.MorePaths...), options.Stores)
 	default:
-		err = f.find(ctx, within)
+		err = f.find(ctx, within, root)
 	}
 	listed := len(f.sources)
 	if err == nil && options.Choose != nil {
@@ -169,6 +180,7 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 			schema = t.layouts[0].schema
 		case s.format != nil:
 			schema, memory, err = s.describe(ctx, []Format{*s.format})
+			s.layout = t.layouts[0] // a feed's files have its columns
 		case s.isPipe():
 			schema, err = s.describePipe(ctx, options)
 		default:
@@ -177,7 +189,9 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 		if err != nil {
 			return s.blame(ctx, err)
 		}
-		s.layout = known.of(s, schema, file.Columns)
+		if s.layout == nil {
+			s.layout = known.of(s, schema, file.Columns)
+		}
 		if !alone && s.file != nil && kept.Add(memory) > mostKept {
 			s.forget()
 		}

@@ -92,7 +92,7 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 	s := &scanner{table: t, request: request, stats: t.found}
 	s.account = memory.OrPrivate(options.Account, 0)
 	s.listed = s.account.NewReservation()
-	s.stats.Files = len(t.sources)
+	s.stats.Files += len(t.sources)
 	s.ahead.scan = s
 	s.queue.workers = work.Threads(request.Workers)
 	s.queue.ahead = lead{request.Memory, s.account}

@@ -11,7 +11,7 @@ import (
 )
 
 type schemaCommand struct {
-	Path string `arg:"" help:"A file, a folder or a glob."`
+	Path string `arg:"" help:"A file, a folder, a glob or a lake table."`
 	readFlags
 }
 

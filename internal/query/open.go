@@ -18,6 +18,9 @@ func Open(ctx context.Context, path string, s Settings) (*scan.Table, error) {
 	}
 	s.Table.File, s.Table.Workers = s.File, s.Workers
 	s.Table.File.Memory = s.Memory
+	if s.NoPruning {
+		s.Table.Feeds = editSnapshots(s.Table.Feeds, dropBounds)
+	}
 	return scan.Open(ctx, path, s.Table)
 }
 

@@ -1,0 +1,106 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/scan/internal/convert"
+	"github.com/sluice/sluice/vector"
+)
+
+// pruneFiles returns the files of a snapshot in which, by its log, a row may pass the filter.
+func pruneFiles(ctx context.Context, snapshot *Snapshot, options *Options) (kept []FeedFile, _ error) {
+	if options.Filter == nil {
+		return snapshot.Files, nil
+	}
+	fields := snapshot.Schema.Fields()
+	for i, field := range fields { // the log's bounds are not those of values that are cut
+		if options.File.Timestamps == MicrosecondTimestamps && !sameValues(field.Type, inMicroseconds(field).Type) {
+			fields[i].Name = ""
+		}
+	}
+	schema := arrow.NewSchema(fields, nil)
+	filter, err := expr.BindPredicate(implied(sql.Tree(options.Filter), schema), schema)
+	if err != nil { // which the query will meet
+		return snapshot.Files, ctx.Err()
+	}
+	const filesPerJob = 256
+	parts := slices.Collect(slices.Chunk(snapshot.Files, filesPerJob))
+	err = each(ctx, len(parts), work.Threads(options.Workers), func(_ context.Context, i int) error {
+		parts[i] = slices.DeleteFunc(slices.Clone(parts[i]), newFileJudge(filter, schema).rulesOut)
+		return nil
+	})
+	return slices.Concat(parts...), err
+}
+
+// A fileJudge judges files by their bounds. A condition about columns that have one value in a
+// file, as partitions do, is tested on that value, so it may be of any kind.
+type fileJudge struct {
+	schema     *arrow.Schema
+	conditions []*expr.Predicate
+	testers    []*expr.Tester
+	row        vector.Batch
+}
+
+func newFileJudge(filter *expr.Predicate, schema *arrow.Schema) *fileJudge {
+	j := &fileJudge{schema: schema, conditions: filter.Conjuncts()}
+	j.row.Len, j.row.Columns = 1, make([]*vector.Vector, schema.NumFields())
+	for _, condition := range j.conditions {
+		j.testers = append(j.testers, condition.NewTester())
+	}
+	return j
+}
+
+func (j *fileJudge) rulesOut(file FeedFile) bool {
+	if file.Bounds == nil {
+		return false
+	}
+	for i, condition := range j.conditions {
+		verdict := condition.Judge(file.Bounds)
+		if verdict == expr.KeepsNone {
+			return true
+		} else if verdict == expr.KeepsSome && j.fillRow(file, condition.Columns()) {
+			if passes, err := j.testers[i].Test(&j.row); err == nil && !passes.Get(0) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// fillRow reports whether each of some columns has one value in a file.
+func (j *fileJudge) fillRow(file FeedFile, columns []int) bool {
+	for _, column := range columns {
+		value, ok := onlyValue(file.Bounds(column))
+		t := vector.ValueType(j.schema.Field(column).Type)
+		if !ok || vector.KindOf(t).Nested() {
+			return false
+		}
+		v, err := convert.Evaluate(sql.Constant(t, value))
+		if err != nil {
+			return false
+		}
+		j.row.Columns[column] = v
+	}
+	return true
+}
+
+func onlyValue(b expr.Bounds) (value any, ok bool) {
+	switch least := b.Min.(type) {
+	case nil:
+		return nil, b.AllNulls
+	case float64: // whose bounds leave out NaN
+		return nil, false
+	case []byte:
+		greatest, known := b.Max.([]byte)
+		return least, known && b.NoNulls && b.WholeMax && bytes.Equal(least, greatest)
+	default:
+		return least, b.NoNulls && b.Max == least
+	}
+}
