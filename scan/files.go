@@ -47,8 +47,9 @@ func (disk) Open(name string) (fs.File, error) {
 func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 type fileSystem struct {
-	fsys fs.FS
-	name func(path string) string
+	fsys    fs.FS
+	name    func(path string) string
+	forFeed bool // whether an entry without a time is from a log, and not of a file without one
 }
 
 func entryOf(path string, info fs.FileInfo) Entry {
@@ -135,7 +136,7 @@ func (s fileSystem) Open(_ context.Context, entry Entry) (Object, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
-	if err == nil && entry.Modified.IsZero() {
+	if err == nil && s.forFeed && entry.Modified.IsZero() {
 		entry.Modified = info.ModTime()
 	}
 	if err == nil && !entry.same(entryOf(entry.Path, info)) {
