@@ -99,7 +99,8 @@ func TestNoExportedNameShowsAnInternalType(t *testing.T) {
 	allowed := []string{
 		"sql.Error", "sql.Sealed", // as expr.Error, and in expr.Expr
 		"pushdown.Options", "pushdown.Scan", "memory.Account", "inventory.Origin", "inventory.File", // for the query layer, and marked as no promise
-		"sqljob.Builtin", // likewise, for sluice's own dialects
+		"jsontype.Documents", // likewise, for sluice's own feeds
+		"sqljob.Builtin",     // likewise, for sluice's own dialects
 	}
 	for folder := range readImports(t) {
 		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {

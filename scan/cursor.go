@@ -165,6 +165,9 @@ func (c *cursor) advance(ctx context.Context) (n int, err error) {
 			if metered, ok := c.chunk.(budget.Metered); ok {
 				metered.SetMeter(c.chunkMeter)
 			}
+			if remote, ok := c.chunk.(fetchingChunk); ok {
+				remote.SetContext(ctx)
+			}
 			if json, ok := c.chunk.(jsontype.Chunk); ok && c.table.json != nil {
 				json.Want(c.jsonRequest())
 			}

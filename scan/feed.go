@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -54,6 +55,9 @@ type Rewritten struct {
 }
 
 func (r *Rewritten) Error() string { return r.Cause }
+
+// ErrEmpty is the error of a [Feed] that takes its columns from its rows, and has had none yet.
+var ErrEmpty = errors.New("it has no records yet from which to tell its columns")
 
 // FeedKind finds the feeds of one kind, such as Delta Lake tables.
 type FeedKind struct {

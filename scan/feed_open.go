@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/work"
+	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
 // findFeed returns the feed that a path names, or nil if it names plain files.
@@ -152,6 +153,9 @@ func tableOf(ctx context.Context, snapshot *Snapshot, path string, options *Opti
 	t := &Table{decoders: new(sync.Pool), path: path, parallel: work.Threads(options.Workers)}
 	stated := newLayout(snapshot.Schema, nil, nil)
 	stated.first = &source{format: &Format{Name: "log"}, options: &options.File}
+	if jsontype.IsMarked(snapshot.Schema) {
+		stated.first.format = &Format{Name: jsontype.Name, GuessesTypes: true}
+	}
 	stated.first.entry.Path = path
 	clear(stated.void)
 	t.layouts = []*layout{stated}
@@ -192,6 +196,9 @@ func (o outline) feedSchema() (*arrow.Schema, error) {
 		return nil, nil
 	}
 	fields, err := decodeFields(o.Feed.Fields)
+	if o.Feed.IsJSON {
+		return jsontype.Marked(fields), err
+	}
 	return arrow.NewSchema(fields, nil), err
 }
 

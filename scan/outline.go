@@ -27,6 +27,7 @@ type outline struct {
 type feedOutline struct {
 	Span
 	Fields []byte `json:"fields"`
+	IsJSON bool   `json:"json,omitempty"` // whether those are shapes
 }
 
 type layoutOutline struct {
@@ -43,7 +44,7 @@ type layoutOutline struct {
 func (t *Table) Outline() (_ []byte, err error) {
 	o := outline{Version: outlineVersion, Top: t.top}
 	if t.span.Feed != "" {
-		o.Feed = &feedOutline{Span: t.span}
+		o.Feed = &feedOutline{Span: t.span, IsJSON: t.json != nil}
 		if o.Feed.Fields, err = encodeFields(t.layouts[0].fields); err != nil {
 			return nil, err
 		}

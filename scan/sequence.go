@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"io"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -30,6 +31,9 @@ type Chunk interface {
 	// vector is valid until the next Advance.
 	Read(column int, picked *vector.Selection) (*vector.Vector, error)
 }
+
+// A fetchingChunk asks a server for its rows as it advances. It is told first what governs that.
+type fetchingChunk interface{ SetContext(context.Context) }
 
 // RowFault is an error of a [Chunk] that is about one row, and after which the chunk
 // can go on. From Advance, it stands for that row. From Read, it undoes the last

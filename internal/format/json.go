@@ -73,6 +73,11 @@ func JSONKey(name string) string {
 	return `"` + string(escapeJSON([]byte(strings.ToValidUTF8(name, "\uFFFD")), 0)) + `":`
 }
 
+// JSONString appends a text as a string of JSON.
+func JSONString(dst, text []byte) []byte {
+	return append(escapeJSON(append(append(dst, '"'), text...), len(dst)+1), '"')
+}
+
 func jsonString(t arrow.DataType) Func {
 	text := For(t)
 	if kind := vector.KindOf(t); kind == vector.Bytes || kind.Nested() {

@@ -37,6 +37,8 @@ type progress struct {
 	first, next      int      // the batch's rows
 	bad              []badRow // from first on, in order
 	data             []byte   // the rows, and after them the batch's unescaped strings
+
+	blame func(row int, cause error) error // of documents, which have no sequence and no lines
 }
 
 // A badRow is to give an error in place of a row.
@@ -188,12 +190,19 @@ func (c *chunk) Read(number int, picked *vector.Selection) (*vector.Vector, erro
 
 // markBad takes a row before any that is known to be bad.
 func (c *chunk) markBad(row int, err error) {
-	fault := &scan.RowFault{Err: err, Text: string(c.Rows[c.rows[row].start:c.rows[row].end])}
-	c.bad = slices.Insert(c.bad, 0, badRow{row, fault})
+	if c.blame != nil {
+		err = c.blame(row, err)
+	} else {
+		err = &scan.RowFault{Err: err, Text: string(c.Rows[c.rows[row].start:c.rows[row].end])}
+	}
+	c.bad = slices.Insert(c.bad, 0, badRow{row, err})
 }
 
 // faultAt names the line of a byte of the rows.
 func (c *chunk) faultAt(at int, cause error) error {
+	if c.blame != nil {
+		return cause
+	}
 	line, err := c.LineAt(at)
 	if err != nil {
 		return err

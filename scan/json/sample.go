@@ -12,6 +12,8 @@ import (
 
 const probes = 32
 
+var errManyFields = fmt.Errorf("the sample has more than the limit of %d fields", maxFields)
+
 // A sampler grows a tree of evidence from rows. Bad ones have no say, and are met again when they are read.
 type sampler struct {
 	walker
@@ -19,9 +21,11 @@ type sampler struct {
 	good int
 }
 
+func newSampler() *sampler { return &sampler{root: &node{evidence: &evidence{fields: new(int)}}} }
+
 // sample returns the shape of the rows in the head, and of some further on in a local file of lines.
 func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructType, error) {
-	s := sampler{root: &node{evidence: &evidence{fields: new(int)}}}
+	s := newSampler()
 	text := in.Head[start:]
 	var rows []span
 	var at int
@@ -43,19 +47,24 @@ func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructT
 			return nil, err
 		}
 	}
-	if s.good == 0 && len(rows) > 0 { // the start of a bad row may still name the columns
-		s.index(text[:rows[0].end], int(rows[0].start))
-		s.row(s.root, 0, rows[0], 0)
-		at, fault = s.explain(rows[0])
+	if s.good == 0 && len(rows) > 0 {
+		at, fault = s.explain(text, rows[0])
 	}
 	switch e := s.root.evidence; {
 	case e.overflows:
-		return nil, fmt.Errorf("the sample has more than the limit of %d fields", maxFields)
+		return nil, errManyFields
 	case fault != nil && len(e.members) == 0:
 		return nil, fmt.Errorf("line %d: %w", 1+textfile.CountBreaks(in.Head[:start+at]), fault)
 	default:
 		return e.structShape(), nil
 	}
+}
+
+// explain tells why a row is bad, and where. Its start may still name the columns.
+func (s *sampler) explain(text []byte, row span) (at int, _ error) {
+	s.index(text[:row.end], int(row.start))
+	s.row(s.root, 0, row, 0)
+	return s.walker.explain(row)
 }
 
 func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }

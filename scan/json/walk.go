@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/scan/internal/jsontype"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
@@ -213,7 +214,7 @@ func (w *walker) value(n *node, slot uint32, i int) (after int, ok bool) {
 	}
 	switch {
 	case n.filled > slot:
-		return w.fail(int(value.start), fmt.Errorf("an object has the key %q twice", n.field.Path()))
+		return w.fail(int(value.start), jsontype.RepeatedKey(n.field.Path()))
 	case first == 'n':
 	case n.opener != 0 && n.opener != first:
 		return w.fail(int(value.start), misfit(n.field, text[value.start:value.end]))

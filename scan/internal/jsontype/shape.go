@@ -29,7 +29,13 @@ func Extend(known, fresh arrow.DataType) arrow.DataType {
 	return merger{keepsStrings: true}.merge(known, fresh)
 }
 
-type merger struct{ keepsStrings bool }
+// Widen is Merge for a source that never ends, in which one stray value must not turn a column into
+// text for good. Fields are added, and numbers and times widen. In any other conflict known stays.
+func Widen(known, fresh arrow.DataType) arrow.DataType {
+	return merger{keepsKinds: true}.merge(known, fresh)
+}
+
+type merger struct{ keepsStrings, keepsKinds bool }
 
 func (m merger) merge(a, b arrow.DataType) arrow.DataType {
 	both := func(ids ...arrow.Type) bool { return slices.Contains(ids, a.ID()) && slices.Contains(ids, b.ID()) }
@@ -40,20 +46,26 @@ func (m merger) merge(a, b arrow.DataType) arrow.DataType {
 		return a
 	case both(arrow.STRUCT):
 		return m.structs(a.(*arrow.StructType).Fields(), b.(*arrow.StructType).Fields())
+	case m.keepsKinds && a.ID() == arrow.STRUCT:
+		return a
 	case both(arrow.STRUCT, arrow.MAP):
 		return arrow.MapOf(arrow.BinaryTypes.String, m.merge(ValuesOf(a), ValuesOf(b)))
 	case both(arrow.LIST):
 		return arrow.ListOf(m.merge(a.(*arrow.ListType).Elem(), b.(*arrow.ListType).Elem()))
 	case arrow.TypeEqual(a, b):
 		return a
-	case both(arrow.INT64, arrow.FLOAT64):
+	case both(arrow.INT32, arrow.INT64): // the narrow types are Avro's
+		return arrow.PrimitiveTypes.Int64
+	case both(arrow.INT32, arrow.INT64, arrow.FLOAT32, arrow.FLOAT64):
 		return arrow.PrimitiveTypes.Float64
-	case both(arrow.INT64, arrow.DECIMAL128):
+	case both(arrow.INT32, arrow.INT64, arrow.DECIMAL128):
 		return &arrow.Decimal128Type{Precision: vector.MaxDecimal, Scale: max(scaleOf(a), scaleOf(b))}
 	case both(arrow.TIME64):
 		return arrow.FixedWidthTypes.Time64ns
 	case both(arrow.DATE32, arrow.TIMESTAMP) && timestampOf(a).TimeZone == timestampOf(b).TimeZone:
 		return &arrow.TimestampType{Unit: max(timestampOf(a).Unit, timestampOf(b).Unit), TimeZone: timestampOf(a).TimeZone}
+	case m.keepsKinds:
+		return a
 	case both(arrow.STRING, arrow.DATE32, arrow.TIMESTAMP, arrow.TIME64):
 		return arrow.BinaryTypes.String
 	default:
