@@ -38,12 +38,7 @@ const tripPartitions = 8
 // a key of its own, and by vendor_id there are two in all. The loads go over loopback to
 // the strict stand-in, which shares the cores. Put gets fewer rows, to end in seconds.
 func BenchmarkOpenMLDB(b *testing.B) {
-	path := *tripsFile
-	if path == "" {
-		path = filepath.Join(b.TempDir(), "trips.parquet")
-		must(b, dataset.Trips(path, dataset.TripRows, 1))
-	}
-	query := "SELECT * " + dataset.From(path)
+	query := tripQuery(b)
 	for _, key := range []string{"id", "passenger_count", "vendor_id"} {
 		b.Run("packets/key="+key, func(b *testing.B) { perSecond(b, func() int64 { return tripPackets(b, query, key) }) })
 	}
@@ -54,6 +49,15 @@ func BenchmarkOpenMLDB(b *testing.B) {
 			b.ReportMetric(rate/putRate, "x-put")
 		}
 	})
+}
+
+func tripQuery(b *testing.B) string {
+	path := *tripsFile
+	if path == "" {
+		path = filepath.Join(b.TempDir(), "trips.parquet")
+		must(b, dataset.Trips(path, dataset.TripRows, 1))
+	}
+	return "SELECT * " + dataset.From(path)
 }
 
 func perSecond(b *testing.B, run func() (rows int64)) float64 {

@@ -196,7 +196,9 @@ func (c *chaos) run(job chaosJob, kill bool) (finished bool) {
 }
 
 // check requires each row of the input to be in the table or in the rejects, once.
-func (c *chaos) check(job chaosJob) {
+func (c *chaos) check(job chaosJob) { c.checkRows(job, c.Query(c, "SELECT id, n FROM t")) }
+
+func (c *chaos) checkRows(job chaosJob, table string) {
 	var want []string
 	var wantRejected, rejected []int
 	for id := range c.rows {
@@ -206,7 +208,7 @@ func (c *chaos) check(job chaosJob) {
 			wantRejected = append(wantRejected, id+1)
 		}
 	}
-	got := strings.Split(c.Query(c, "SELECT id, n FROM t"), "\n")
+	got := strings.Split(table, "\n")
 	slices.Sort(got)
 	slices.Sort(want)
 	if !slices.Equal(got, slices.Compact(want)) {

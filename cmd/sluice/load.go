@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/clickhouse"
 	"github.com/sluice/sluice/bridge/doris"
 	"github.com/sluice/sluice/bridge/mysql"
 	"github.com/sluice/sluice/bridge/openmldb"
@@ -30,6 +31,7 @@ var targets = map[string]func(url string) (bridge.Target, error){
 	"postgresql": postgres.New,
 	"mysql":      mysql.New,
 	"mariadb":    mysql.New,
+	"clickhouse": clickhouse.New,
 	"doris":      doris.New,
 	"starrocks":  doris.New,
 	"voldemort":  voldemort.New,
@@ -43,7 +45,7 @@ func newSQLite(url string) (bridge.Target, error) {
 }
 
 type loadCommand struct {
-	To string `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, doris, starrocks, openmldb and voldemort."`
+	To string `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, clickhouse, doris, starrocks, openmldb and voldemort."`
 	loadFlags
 	runFlags
 }
@@ -66,7 +68,7 @@ type loadFlags struct {
 	Token         string `group:"Resuming" help:"Go on from the token of an earlier run."`
 	Name          string `group:"Resuming" help:"A name for the job: for a second feed from the same files, or for standard input to resume."`
 	ProgressTable string `group:"Resuming" xor:"progress" placeholder:"NAME" help:"Where to record progress (default: sluice_progress, beside the table)."`
-	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The same for Doris, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
+	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The same for ClickHouse, Doris, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
 	Arrived       *int64 `group:"Resuming" placeholder:"ROWS" help:"How many of the rows that a stopped job has left in doubt are in the table."`
 	NoProgress    bool   `group:"Resuming" xor:"progress" help:"Record no progress: running the command again loads its rows again."`
 
@@ -114,7 +116,7 @@ func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	scheme, _, _ := strings.Cut(url, ":")
 	newTarget, ok := targets[scheme]
 	if !ok {
-		return to, errors.New("--to must start with postgres://, mysql://, doris://, starrocks://, openmldb://, voldemort:// or sqlite:FILE")
+		return to, errors.New("--to must start with postgres://, mysql://, clickhouse://, doris://, starrocks://, openmldb://, voldemort:// or sqlite:FILE")
 	} else if c.Connections > maxThreads {
 		return to, fmt.Errorf("--connections must be from 1 to %d", maxThreads)
 	}
