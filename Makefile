@@ -30,17 +30,17 @@ test-cpus:
 # Needs a C compiler. The root package and scan are too slow to run whole; incremental runs are the root's State tests.
 test-race:
 	$(GO) test $(QUICK) -race ./agg/state/... ./internal/query/incremental/... ./internal/remote \
-		./bridge ./bridge/sqlite ./bridge/doris ./bridge/voldemort ./bridge/openmldb
+		./bridge ./bridge/sqlite ./bridge/clickhouse ./bridge/doris ./bridge/voldemort ./bridge/openmldb
 	$(GO) test $(QUICK) -race -run 'AtOnce|Concurrent|Cancel|Outlives|Leaving|Panic|State|Stopped' . ./scan
 
 # Needs PostgreSQL's, PgBouncer's and MariaDB's programs and SeaweedFS's weed; the tests start servers of their own on loopback.
-# The script installs MySQL 9 and PostgreSQL 18 from conda-forge, once.
+# The script installs MySQL 9 and PostgreSQL 18 from conda-forge, and ClickHouse from Debian and npm, once.
 # ZooKeeper is Debian's, or the one that ZOOKEEPER_CLASSPATH names, and needs java.
 # The script installs HDFS and its Java from conda-forge, once.
 # SLUICE_KILLS sets how many loads of each server are killed.
 test-integration:
 	.ci/servers
-	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./scan/s3 ./cmd/sluice
+	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./bridge/clickhouse ./scan/s3 ./cmd/sluice
 	$(GO) test -count=1 -tags integration -run ZooKeeper ./bridge/openmldb
 	folder=$$(scan/hdfs/environment.sh) && SLUICE_HDFS=$$folder $(GO) test -count=1 -tags integration ./scan/hdfs
 
