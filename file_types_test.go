@@ -165,18 +165,17 @@ func TestAForeignTypeIsHadByACastOrADeclaration(t *testing.T) {
 		arrow.Field{Name: "s", Type: arrow.StructOf(idField, arrow.Field{Name: "took", Type: w.Duration_s, Nullable: true})},
 		arrow.Field{Name: "month", Type: integer, Metadata: arrow.MetadataFrom(map[string]string{"ARROW:extension:name": "pandas.period"})},
 		arrow.Field{Name: "city", Type: arrow.BinaryTypes.Binary}, arrow.Field{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.Binary)}),
-		`[{"id": 1, "took": "90500ms", "span": {"months": -1, "days": 2, "nanoseconds": 3}, "big": "-1.5",
+		`[{"id": 1, "took": "90500ms", "span": {"months": -1, "days": 2, "nanoseconds": 3000}, "big": "-1.5",
 		   "s": {"id": 5, "took": "1s"}, "month": 648, "city": "WsO8cmljaA==", "tags": ["w6k="]}, {"id": 2}]`)
 	for _, c := range []struct{ items, columns, want string }{
 		{"id, s.id", "", "1,5 2,"},
-		{"took::text, span::text, s.took::text", "", "00:01:30.5,-1 month 2 days 00:00:00.000000003,00:00:01 ,,"},
+		{"took::text, span::text, s.took::text", "", "00:01:30.5,-1 month 2 days 00:00:00.000003,00:00:01 ,,"},
 		{"big::double, big::decimal(4,1), big::text, decode(city)", "", "-1.5,-1.5,-1.50,Zürich ,,,"},
 		{"took, big, month, city, tags", "took text, big double, month bigint, city text, tags text[]", `00:01:30.5,-1.5,648,Zürich,"[""é""]" ,,,,`},
 		{"sum(took)", "took bigint", "90500"},
-		{"*", "", "took has the type duration, which is not supported; cast it"},
+		{"*", "", "big has the type decimal(76,2), which is not supported; cast it"},
+		{"sum(took), max(span), max(s.took)", "took interval", "00:01:30.5,-1 month 2 days 00:00:00.000003,00:00:01"},
 		{"max(big)", "", "big has the type decimal(76,2)"},
-		{"s", "", "struct<id int64, took duration>"},
-		{"span = 'x'", "", "span has the type interval"},
 		{"month::text", "", "pandas.period, which is not supported; leave it out"},
 	} {
 		var options []sluice.Option

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bench/scenario"
+	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/parquet"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
@@ -72,7 +73,11 @@ func asParquet(t *testing.T, columns string, rows [][]string) *fstest.MapFile {
 	result := must(sluice.Query(t.Context(), "SELECT * FROM 't'", asCSV(columns, rows)...))
 	defer result.Close()
 	var file bytes.Buffer
-	must(result.Write(t.Context(), &file, parquet.Format))
+	format := parquet.Format
+	if strings.Contains(columns, "INTERVAL") { // of which Parquet holds only some
+		format = bridge.ArrowFile
+	}
+	must(result.Write(t.Context(), &file, format))
 	return &fstest.MapFile{Data: file.Bytes()}
 }
 

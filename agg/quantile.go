@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -169,7 +170,7 @@ func (q quantile) neighbours(lists *vector.Vector) (values, nexts *vector.Vector
 // interpolatedType returns the type of what lies between two values, or nil if nothing does.
 func interpolatedType(t arrow.DataType) arrow.DataType {
 	switch t := t.(type) {
-	case *arrow.Float32Type, *arrow.Decimal128Type, *arrow.Time64Type:
+	case *arrow.Float32Type, *arrow.Decimal128Type, *arrow.Time64Type, *arrow.MonthDayNanoIntervalType:
 		return t
 	case *arrow.Date32Type:
 		return &arrow.TimestampType{Unit: arrow.Microsecond}
@@ -192,6 +193,9 @@ func interpolate(result arrow.DataType, values, nexts *vector.Vector, fractions 
 			between[i] = mix(between[i], to[i], fraction)
 		}
 		return narrow(result, between), nil
+	}
+	if interval.Is(result) {
+		return interpolateIntervals(values, nexts, fractions), nil
 	}
 	scale := decimal.From(1)
 	if timed, ok := result.(arrow.TemporalWithUnit); ok {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -36,6 +37,9 @@ func total(t arrow.DataType) (Part, error) {
 }
 
 func sum(t arrow.DataType) (Recipe, error) {
+	if interval.Is(t) {
+		return intervalTotals(false), nil
+	}
 	p, err := total(t)
 	r := Recipe{Result: arrow.PrimitiveTypes.Float64, Parts: []Part{p}}
 	if d, ok := t.(*arrow.Decimal128Type); ok {
@@ -79,6 +83,9 @@ func finishDecimalSum(out *vector.Vector, totals State) (*vector.Vector, error) 
 }
 
 func avg(t arrow.DataType) (Recipe, error) {
+	if interval.Is(t) {
+		return intervalTotals(true), nil
+	}
 	p, err := total(t)
 	unit := unitOf(t)
 	return Recipe{

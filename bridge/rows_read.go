@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -129,6 +131,13 @@ func readTime(column arrow.Field) reader[time.Time] {
 }
 
 func readDuration(column arrow.Field) reader[time.Duration] {
+	if interval.Is(column.Type) {
+		return byRow(column, func(v *vector.Vector, row int) (time.Duration, bool) {
+			bits := vector.Values[decimal128.Num](v)[row]
+			length := time.Duration(interval.Length(bits))
+			return length * time.Microsecond, interval.Unpack(bits).Months == 0 && length.Abs() <= math.MaxInt64/time.Microsecond
+		})
+	}
 	if id := column.Type.ID(); id != arrow.TIME32 && id != arrow.TIME64 {
 		return nil
 	}
@@ -197,7 +206,7 @@ func readAny(column arrow.Field) reader[any] {
 		return boxed(readFloat[float64](column))
 	case arrow.DECIMAL128:
 		return boxed(readDecimal(column))
-	case arrow.STRING:
+	case arrow.STRING, arrow.INTERVAL_MONTH_DAY_NANO:
 		return boxed(readString(column))
 	case arrow.LIST:
 		return boxed(readNested[[]any](column))

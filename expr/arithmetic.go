@@ -33,7 +33,13 @@ func arithmetic(e *sql.Expr, operator byte, left, right *node) (*node, error) {
 	t := commonType(x.typ, y.typ)
 	switch {
 	case t != nil && familyOf(t) == instants && operator == '-':
-		return nil, e.Errorf("the difference of timestamps is an interval, which is not supported; use date_diff or epoch")
+		return elapsed(e, x, y), nil
+	case operator == '+' && x.typ.ID() == arrow.TIMESTAMP && isTextLiteral(y):
+		by, err := readInterval(y)
+		if err != nil {
+			return nil, err
+		}
+		return intervalArithmetic(e, []*node{x, by})
 	case t == nil || !familyOf(t).numeric():
 		return nil, refuse(e, []*node{left, right})
 	}

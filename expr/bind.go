@@ -50,11 +50,8 @@ func (b *Bound) Key() string { return b.root.key() }
 // bind binds an argument of a call, or a whole expression if that is nil.
 func bind(call, e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	n, err := bindNode(e, schema, depth)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case isInterval(n) && (call == nil || !takesIntervals(call.Name)):
-		return nil, misplacedInterval(n)
 	}
 	return admit(call, n)
 }

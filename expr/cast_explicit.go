@@ -47,12 +47,7 @@ func convertPart(e *sql.Expr, x *node, t arrow.DataType, lenient bool) *node {
 	return n
 }
 
-func typeName(t arrow.DataType) string {
-	if t.ID() == arrow.INTERVAL_MONTH_DAY_NANO {
-		return "interval"
-	}
-	return lex.Shorten(format.TypeName(t))
-}
+func typeName(t arrow.DataType) string { return lex.Shorten(format.TypeName(t)) }
 
 // convert is any CAST. It returns nil if there is none between the types.
 func convert(e *sql.Expr, x *node, t arrow.DataType) *node {

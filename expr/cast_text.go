@@ -3,6 +3,7 @@ package expr
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
@@ -27,6 +28,9 @@ func toText(n node) *node {
 func fromText(n node) *node {
 	t := n.typ
 	n.costly, n.fault = true, says("finds no "+sql.Valid(t))
+	if familyOf(t) == intervals {
+		return newScalar(n, eachText(chrono.ReadInterval))
+	}
 	switch vector.KindOf(t) {
 	case vector.Bytes:
 		return newScalar(n, readBinaries)
@@ -141,7 +145,7 @@ func readAs(n *node, t arrow.DataType) (*node, error) {
 			return number, nil
 		}
 		return nil, n.source.Errorf("%s is not a valid number", lex.Shorten(sql.Quote(n.text())))
-	case booleans, floats:
+	case booleans, floats, intervals:
 		tries = append(tries, t)
 	case clocks:
 		tries = append(tries, arrow.FixedWidthTypes.Time64ns)

@@ -56,7 +56,7 @@ func bindIn(e *sql.Expr, args []*node) (*node, error) {
 	var sets []*valueSet
 	var tests []*node
 	for _, item := range args[1:] {
-		if !item.isConstant() || item.isNull() || x.isConstant() || isNested(x) {
+		if !item.isConstant() || item.isNull() || x.isConstant() || isNested(x) || isInterval(x) {
 			test, err := compare(e, "=", x, item)
 			if err != nil {
 				return nil, err
@@ -102,6 +102,7 @@ func compare(e *sql.Expr, operator string, x, y *node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	x, y = lengthOf(x), lengthOf(y)
 	// Of two constants, a float is the one to go left, so that the other is rounded.
 	if x.isConstant() && (!y.isConstant() || familyOf(y.typ) == floats && familyOf(x.typ) != floats) {
 		operator, x, y = mirrored[operator], y, x

@@ -83,6 +83,8 @@ func bindDateTrunc(e *sql.Expr, args []*node) (*node, error) {
 	unit, err := unitNamed(args[0])
 	if err != nil {
 		return nil, err
+	} else if isInterval(args[1]) && unit <= chrono.Millennium {
+		return truncateInterval(e, unit, args[1]), nil
 	}
 	x, err := instant(e, args[1])
 	if err != nil {
@@ -106,9 +108,9 @@ func bindTimeBucket(e *sql.Expr, args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isInterval(width) && width.args[0].isConstant() && width.args[1].isConstant() {
-		months, _ := width.args[0].value.(int64)
-		switch length, _ := width.args[1].value.(int64); {
+	if isInterval(width) && width.isConstant() {
+		months, _ := partsOf(width)[0].value.(int64)
+		switch length, _ := partsOf(width)[1].value.(int64); {
 		case months == 0 && length > 0:
 			return convert(e, bucket(e, micros(x), length), x.typ), nil
 		case months > 0 && months <= math.MaxInt32 && length == 0:

@@ -109,6 +109,9 @@ func byDay(e *sql.Expr, name string, x *node, t arrow.DataType, compute func(day
 const outOfTime = "lies outside the range of dates"
 
 func datePart(e *sql.Expr, part chrono.Part, x *node) (_ *node, err error) {
+	if isInterval(x) {
+		return intervalPart(e, part, x)
+	}
 	onClock := part < chrono.Day || part == chrono.Epoch
 	if familyOf(x.typ) == clocks && onClock {
 		x = convert(x.source, x, clock)
@@ -181,6 +184,8 @@ func epochIn(unit arrow.TimeUnit) func(*sql.Expr, []*node) (*node, error) {
 	return func(e *sql.Expr, args []*node) (_ *node, err error) {
 		x, t := readNumber(args[0]), inUnit(args[0].typ, unit)
 		switch {
+		case isInterval(x):
+			return intervalEpochIn(e, unit, x), nil
 		case unit == arrow.Millisecond && familyOf(x.typ).numeric() && converts(x, bigint):
 			return castFor(e, retype(e, cast(x, bigint), t), timestamp), nil
 		case unit == arrow.Nanosecond && isNanos(x.typ):

@@ -62,7 +62,7 @@ func bindShiftedBucket(e *sql.Expr, args []*node) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		t, offset = commonType(t, origin.typ), offsetOf(e, finite(origin), !isZero(width.args[0]))
+		t, offset = commonType(t, origin.typ), offsetOf(e, finite(origin), !isZero(partsOf(width)[0]))
 	}
 	if x, err = intervalArithmetic(asOperator(e, "-"), []*node{x, offset}); err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func TestConstructors(t *testing.T) {
 
 func TestBindRefuses(t *testing.T) {
 	schema := arrow.NewSchema([]arrow.Field{
-		{Name: "took", Type: arrow.FixedWidthTypes.Duration_s}, {Name: "x", Type: arrow.PrimitiveTypes.Int8},
+		{Name: "took", Type: &arrow.Decimal256Type{Precision: 50}}, {Name: "x", Type: arrow.PrimitiveTypes.Int8},
 	}, nil)
 	deep := expr.Col("x")
 	must(expr.Bind(deep, schema))
@@ -115,7 +115,7 @@ func TestBindRefuses(t *testing.T) {
 		deep = expr.Neg(deep)
 	}
 	for want, e := range map[string]expr.Expr{
-		`column "took" has the type dura`: expr.IsNull(expr.Col("took")),
+		`column "took" has the type deci`: expr.IsNull(expr.Col("took")),
 		"there is no column #3":           expr.ColAt(2),
 		`x has no field "y"`:              expr.Field(expr.Col("x"), "y"),
 		"cannot be a literal":             expr.Lit(time.Second),

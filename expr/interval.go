@@ -1,32 +1,65 @@
 package expr
 
 import (
-	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
 
-// An interval is a node that is never evaluated: its arguments are, which count
-// months, microseconds, and those of the latter that were not given as days. A day is
-// always 24 hours, since the zone is UTC.
-func newInterval(e *sql.Expr, parts ...*node) *node {
-	return &node{kind: sql.KindCall, source: e, typ: arrow.FixedWidthTypes.MonthDayNanoInterval, args: parts}
+// newInterval takes counts of months, of microseconds, and of those of the latter that were
+// not given as days. A day is always 24 hours, since the zone is UTC.
+func newInterval(e *sql.Expr, months, micros, onClock *node) *node {
+	parts := []*node{months, micros, onClock}
+	n := *newScalar(node{source: e, name: "interval", typ: interval.Type, args: parts, fault: says(tooLong)}, packIntervals)
+	n.parts = parts
+	return &n
 }
 
-func isInterval(n *node) bool { return n.typ.ID() == arrow.INTERVAL_MONTH_DAY_NANO }
+const tooLong = "is too long for an interval"
 
-// takesIntervals reports whether a function's arguments may be intervals.
-func takesIntervals(name string) bool {
-	return name == "+" || name == "-" || name == "*" || name == "time_bucket" || name == "date_add" || name == "typeof"
+func packIntervals(s *Step, args []*vector.Vector) *vector.Vector {
+	out, months, micros := s.Result(), valuesOf[int64](args[0]), valuesOf[int64](args[1])
+	dst := valuesOf[decimal128.Num](out)
+	for row, onClock := range valuesOf[int64](args[2])[:len(dst)] {
+		var fits bool
+		dst[row], fits = interval.Parts{Months: months[row], Days: (micros[row] - onClock) / chrono.PerDay, Micros: onClock}.Pack()
+		if !fits {
+			s.Fail(row)
+		}
+	}
+	return out
 }
 
-func misplacedInterval(n *node) error {
-	return n.source.Errorf("an interval can only be added to a date or a time, or subtracted from one")
+// partsOf returns the counts that [newInterval] takes. So an interval that only moves a time is never packed.
+func partsOf(x *node) []*node {
+	if x.parts != nil {
+		return x.parts
+	}
+	e, months := x.source, fromParts(x, "months", func(p interval.Parts) int64 { return p.Months })
+	micros := calculate(e, '-', bigint, lengthOf(x), times(e, months, count(e, interval.Month*interval.Day)))
+	return []*node{months, micros, fromParts(x, "clock", func(p interval.Parts) int64 { return p.Micros })}
 }
+
+// fromParts computes a count of an interval.
+func fromParts(x *node, name string, compute func(interval.Parts) int64) *node {
+	n := node{source: x.source, name: "interval's " + name, typ: bigint, args: []*node{x}}
+	return newScalar(n, each(func(bits decimal128.Num) int64 { return compute(interval.Unpack(bits)) }))
+}
+
+// lengthOf returns what intervals are compared by, and any other node as it is.
+func lengthOf(x *node) *node {
+	if !isInterval(x) {
+		return x
+	}
+	return newScalar(node{source: x.source, name: "interval's length", typ: bigint, args: []*node{x}}, each(interval.Length))
+}
+
+func isInterval(n *node) bool { return interval.Is(n.typ) }
 
 func count(e *sql.Expr, n int64) *node { return constant(e, bigint, n) }
 
@@ -41,11 +74,10 @@ func times(e *sql.Expr, x, factor *node) *node {
 }
 
 func bindInterval(e *sql.Expr, args []*node) (*node, error) {
-	if len(args) == 1 {
-		if _, err := constantText(args[0], "an interval without a unit"); err != nil {
-			return nil, err
-		}
+	if len(args) == 1 && isTextLiteral(args[0]) {
 		return readInterval(args[0])
+	} else if len(args) == 1 {
+		return castTo(e, args[0], interval.Type)
 	}
 	unit, err := partNamed(args[1])
 	if err != nil {
@@ -93,26 +125,31 @@ func intervalArithmetic(e *sql.Expr, args []*node) (*node, error) {
 	} else if !isInterval(y) && operator != '-' {
 		x, y = y, x
 	}
-	switch factor := readNumber(x); {
+	switch factor := adapt(readNumber(x), bigint); {
+	case !isInterval(y) && y.isNull():
+		return constant(e, interval.Type, nil), nil
 	case !isInterval(y):
 	case operator == '*' && familyOf(factor.typ) == integers:
-		part := func(i int) *node { return times(e, y.args[i], cast(factor, bigint)) }
+		part := func(i int) *node { return times(e, partsOf(y)[i], cast(factor, bigint)) }
 		return newInterval(e, part(0), part(1), part(2)), nil
-	case operator == '*':
+	case (operator == '*' || e.Name == "/" && y == args[0]) && familyOf(factor.typ).numeric():
+		return scaleInterval(e, operator, y, factor), nil
+	case operator != '+' && operator != '-':
 	case isInterval(x):
-		part := func(i int) *node { return calculate(e, operator, bigint, x.args[i], y.args[i]) }
+		part := func(i int) *node { return calculate(e, operator, bigint, partsOf(x)[i], partsOf(y)[i]) }
 		return newInterval(e, part(0), part(1), part(2)), nil
 	case familyOf(x.typ) == clocks:
-		return moveClock(e, operator, convert(x.source, x, clock), y.args[1]), nil
+		return moveClock(e, operator, convert(x.source, x, clock), partsOf(y)[1]), nil
 	case converts(x, timestamp):
 		x, err := instant(e, x)
 		if err != nil {
 			return nil, err
 		}
-		if isZoned(x.typ) && !isZero(y.args[0]) && !isZero(y.args[2]) {
-			return moveZoned(e, operator, x, y), nil
+		parts := partsOf(y)
+		if isZoned(x.typ) && !isZero(parts[0]) && !isZero(parts[2]) {
+			return moveZoned(e, operator, x, parts), nil
 		}
-		return move(e, operator, micros(x), y.args[0], y.args[1]), nil
+		return move(e, operator, micros(x), parts[0], parts[1]), nil
 	}
 	return nil, refuse(e, args)
 }
@@ -132,8 +169,8 @@ func move(e *sql.Expr, operator byte, x, months, micros *node) *node {
 
 // moveZoned has DuckDB's order for a timestamptz: if any part of the interval goes
 // backward, its hours and less come before its months; else only what is under a millisecond.
-func moveZoned(e *sql.Expr, operator byte, x, interval *node) *node {
-	months, micros, onClock := interval.args[0], interval.args[1], interval.args[2]
+func moveZoned(e *sql.Expr, operator byte, x *node, parts []*node) *node {
+	months, micros, onClock := parts[0], parts[1], parts[2]
 	var backward []*node
 	for _, part := range []*node{months, calculate(e, '-', bigint, micros, onClock), onClock} {
 		test, _ := compare(e, "<", calculate(e, operator, bigint, count(e, 0), part), count(e, 0))

@@ -35,6 +35,9 @@ type node struct {
 	// set, if set, says that the call tests whether args[0] is a member.
 	set *valueSet
 
+	// parts, if set, are what an interval is made of.
+	parts []*node
+
 	// path, if set, says that the call finds one value in the JSON of args[0].
 	path *jsontext.Path
 

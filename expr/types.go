@@ -45,6 +45,7 @@ const (
 	instants // dates and timestamps
 	clocks   // times of day
 	texts    // strings and binary
+	intervals
 )
 
 func familyOf(t arrow.DataType) family {
@@ -63,6 +64,8 @@ func familyOf(t arrow.DataType) family {
 		return instants
 	case id == arrow.TIME32, id == arrow.TIME64:
 		return clocks
+	case id == arrow.INTERVAL_MONTH_DAY_NANO:
+		return intervals
 	case vector.KindOf(t) == vector.Bytes:
 		return texts
 	}

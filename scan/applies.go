@@ -9,14 +9,18 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/vector"
 )
 
 // checkOptions refuses the options that can change nothing about the table's files.
 func (t *Table) checkOptions(o FileOptions, witnesses []*source) error {
 	refuse := func(format string, args ...any) error { return &expr.Error{Message: fmt.Sprintf(format, args...)} }
 	format, fields := t.Format(), slices.DeleteFunc(t.schema.Fields(), twin.Is)
-	isTimed := func(f arrow.Field) bool { return f.Type.ID() == arrow.TIMESTAMP || f.Type.ID() == arrow.TIME64 }
+	isTimed := func(f arrow.Field) bool {
+		return f.Type.ID() == arrow.TIMESTAMP || f.Type.ID() == arrow.TIME64 || interval.Is(vector.ValueType(f.Type))
+	}
 	if format.isJSON() {
 		o.Text.Encoding, o.Columns = "", nil // which may name fields that no sample has
 	}

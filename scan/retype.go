@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/vector"
 )
@@ -23,7 +24,7 @@ func (t *Table) retype(options *FileOptions) {
 }
 
 // takeDeclared lets the declared type, which counts as the given layout's, win over
-// bytes if it is text, and over foreign types, whose text is then cast to it.
+// bytes if it is text, and over foreign types and intervals, whose text is then cast to it.
 func (c *column) takeDeclared(layout int) {
 	if !c.holds(layout) {
 		return
@@ -46,7 +47,7 @@ func (c *column) takeDeclared(layout int) {
 		switch {
 		case isForeign && !foreign.HasText:
 			return
-		case isForeign:
+		case isForeign, l != layout && c.holds(l) && interval.Is(vector.ValueType(t)):
 			spelled = true
 		case c.holds(l):
 			others = append(others, t)

@@ -111,9 +111,9 @@ func TestRecordRoundTrip(t *testing.T) {
 	if back := must(must(vector.FromRecord(record)).ToRecord(record.Schema())); !array.RecordEqual(back, record) {
 		t.Errorf("got %v, want %v", back, record)
 	}
-	_, err := vector.FromRecord(recordOf(parse(arrow.ListOf(fixed.MonthInterval), "[[]]")))
+	_, err := vector.FromRecord(recordOf(parse(arrow.ListOf(&arrow.Decimal256Type{Precision: 50}), "[[]]")))
 	if err == nil || !strings.Contains(err.Error(), `column "a": columns of type list`) {
-		t.Errorf("a list of intervals gave %v", err)
+		t.Errorf("a list of 50 digits gave %v", err)
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // FromArrow returns a vector over the memory of a, which must outlive it. Values
 // and the offsets of strings are shared, also those of a sliced array. Bitmaps are
 // shared if they fill whole words and are copied otherwise. The offsets of lists,
-// short decimals, half-precision floats, dictionary indexes of other than 32 bits
+// short decimals, intervals, half-precision floats, dictionary indexes of other than 32 bits
 // and the types that [ValueType] replaces are converted.
 func FromArrow(a arrow.Array) (*Vector, error) {
 	t := ValueType(a.DataType())
@@ -62,6 +62,8 @@ func (v *Vector) fillFlat(a arrow.Array) error {
 		return v.fillLargeStrings(mem.Cast[int64](data)[offset:offset+n+1], bufferOf(a, 2))
 	case arrow.DATE64:
 		v.Data = convert(mem.Cast[int64](data)[offset:offset+n], dayOf)
+	case arrow.DURATION, arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO:
+		return v.fillIntervals(a)
 	case arrow.FIXED_SIZE_BINARY:
 		width = fixedWidth(t)
 		offsets := make([]uint32, n+1)

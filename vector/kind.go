@@ -23,7 +23,7 @@ const (
 	Uint64
 	Float32 // also half-precision floats
 	Float64
-	Int128 // longer decimals, unscaled, as decimal128.Num
+	Int128 // longer decimals, unscaled, as decimal128.Num; also intervals, in a form that only ToArrow reads
 	Bytes  // strings and binary, of fixed or varying length
 	List   // also maps, which are lists of structs
 	Struct
@@ -47,8 +47,8 @@ var kinds = [...]Kind{
 	arrow.INT8: Int8, arrow.INT16: Int16, arrow.INT32: Int32, arrow.INT64: Int64,
 	arrow.UINT8: Uint8, arrow.UINT16: Uint16, arrow.UINT32: Uint32, arrow.UINT64: Uint64,
 	arrow.FLOAT16: Float32, arrow.FLOAT32: Float32, arrow.FLOAT64: Float64,
-	arrow.DECIMAL128: Int128,
-	arrow.DATE32:     Int32, arrow.TIME32: Int32, arrow.TIME64: Int64, arrow.TIMESTAMP: Int64,
+	arrow.DECIMAL128: Int128, arrow.INTERVAL_MONTH_DAY_NANO: Int128,
+	arrow.DATE32: Int32, arrow.TIME32: Int32, arrow.TIME64: Int64, arrow.TIMESTAMP: Int64,
 	arrow.STRING: Bytes, arrow.BINARY: Bytes, arrow.FIXED_SIZE_BINARY: Bytes,
 	arrow.LIST: List, arrow.MAP: List, arrow.STRUCT: Struct, arrow.SPARSE_UNION: Union,
 }

@@ -81,7 +81,7 @@ func TestUnionsMove(t *testing.T) {
 }
 
 func TestNestedTypesAreAsSupportedAsTheirFields(t *testing.T) {
-	typ := arrow.ListOf(arrow.StructOf(field("a", text), field("b", fixed.MonthInterval)))
+	typ := arrow.ListOf(arrow.StructOf(field("a", text), field("b", &arrow.Decimal256Type{Precision: 50})))
 	if _, err := vector.FromArrow(parse(typ, `[]`)); err == nil || vector.KindOf(typ) != vector.Unsupported {
 		t.Errorf("%s is taken", typ)
 	}

@@ -15,7 +15,7 @@ import (
 
 // ToArrow returns an array of type v.Type over the memory of v, valid for as long
 // as v is. It copies only what Arrow lays out differently: dictionary entries,
-// scattered strings and lists, short decimals and half-precision floats. It refuses
+// scattered strings and lists, short decimals, intervals and half-precision floats. It refuses
 // maps that are nested more than 10 deep.
 func (v *Vector) ToArrow() (arrow.Array, error) {
 	if err := nested.CheckArrays(v.Type); err != nil {
@@ -55,6 +55,8 @@ func (v *Vector) toData() (_ *array.Data, err error) {
 		values = v.fixedSizeValues()
 	case v.Kind == Bytes:
 		buffers = append(buffers, memory.NewBufferBytes(mem.Cast[byte](v.Starts[:v.Len+1])))
+	case id == arrow.INTERVAL_MONTH_DAY_NANO:
+		values = convert(Values[decimal128.Num](v), toArrowInterval)
 	case id == arrow.FLOAT16:
 		values = convert(Values[float32](v), float16.Fromfloat32)
 	case id == arrow.DECIMAL128 && v.Kind == Int64:

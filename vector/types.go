@@ -8,7 +8,7 @@ import (
 
 // ValueType returns the type that vectors of a column of type t have. At any
 // depth, dictionary and extension types give way to those of their values, and
-// Arrow's other forms of strings, lists, unions and dates to the usual ones. A
+// Arrow's other forms of strings, lists, unions, dates and intervals to the usual ones. A
 // column of the null type is one of int32.
 func ValueType(t arrow.DataType) arrow.DataType {
 	t = storedType(t)
@@ -30,6 +30,8 @@ func storedType(t arrow.DataType) arrow.DataType {
 		return arrow.BinaryTypes.Binary
 	case *arrow.Date64Type:
 		return arrow.PrimitiveTypes.Date32
+	case *arrow.DurationType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
+		return arrow.FixedWidthTypes.MonthDayNanoInterval
 	}
 	return nested.MapFields(t, func(field arrow.Field) arrow.Field {
 		field.Type = storedType(field.Type)

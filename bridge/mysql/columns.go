@@ -45,6 +45,8 @@ func columnType(t arrow.DataType, isKey bool) string {
 		return "time(6)"
 	case id == arrow.TIMESTAMP:
 		return "datetime(6)"
+	case id == arrow.INTERVAL_MONTH_DAY_NANO:
+		return "varchar(80)"
 	case format.IsUUID(t):
 		return "char(36)"
 	case vector.KindOf(t).Nested() && !hasLongDecimal(t):

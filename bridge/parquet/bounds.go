@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -47,7 +48,9 @@ func (b *bounds) add(v *vector.Vector) {
 	case vector.Float64:
 		widen(b, vector.Values[float64](v))
 	case vector.Int128:
-		b.addDecimals(vector.Values[decimal128.Num](v))
+		if !interval.Is(v.Type) { // which the format gives no order
+			b.addDecimals(vector.Values[decimal128.Num](v))
+		}
 	default:
 		for row := range v.Len {
 			b.addString(v.Bytes(row))

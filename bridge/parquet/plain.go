@@ -2,12 +2,14 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
@@ -40,8 +42,12 @@ func appendPlain(dst []byte, v *vector.Vector, physical meta.Type) []byte {
 	case vector.Bool:
 		return append(dst, v.Data[:(v.Len+7)/8]...)
 	case vector.Int128:
+		appendOne := appendDecimal
+		if interval.Is(v.Type) {
+			appendOne = appendInterval
+		}
 		for _, n := range vector.Values[decimal128.Num](v) {
-			dst = appendDecimal(dst, n)
+			dst = appendOne(dst, n)
 		}
 	case vector.Bytes:
 		for row := range v.Len {
@@ -58,4 +64,17 @@ func appendPlain(dst []byte, v *vector.Vector, physical meta.Type) []byte {
 
 func appendDecimal(dst []byte, n decimal128.Num) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(n.HighBits())), n.LowBits())
+}
+
+// intervalParts leaves no more milliseconds than 32 bits can count.
+func intervalParts(bits decimal128.Num) interval.Parts {
+	return interval.Unpack(bits).Within(math.MaxUint32 * 1000)
+}
+
+func appendInterval(dst []byte, bits decimal128.Num) []byte {
+	p := intervalParts(bits)
+	for _, count := range [...]int64{p.Months, p.Days, p.Micros / 1000} {
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(count))
+	}
+	return dst
 }

@@ -130,6 +130,10 @@ func leafOf(t arrow.DataType) (meta.SchemaElement, error) {
 		return stored(meta.ByteArray), nil
 	case *format.UUIDType:
 		return annotated(fixed(16), &meta.UUIDType{}), nil
+	case *arrow.MonthDayNanoIntervalType: // which has no logical type
+		e := fixed(12)
+		e.ConvertedType = thrift.New(deprecated.Interval)
+		return e, nil
 	case *arrow.FixedSizeBinaryType:
 		return fixed(t.ByteWidth), nil
 	case *arrow.Date32Type:

@@ -6,14 +6,16 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
 // encoder refuses the seconds that cannot become milliseconds, Parquet's
-// coarsest unit.
+// coarsest unit, and the intervals that it cannot hold.
 type encoder struct {
 	bridge.Encoder
 	fields []arrow.Field
@@ -21,48 +23,59 @@ type encoder struct {
 
 func (e encoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
 	for i, v := range batch.Columns {
-		if !hasSeconds(v.Type) {
+		if !mayMisfit(v.Type) {
 			continue
 		}
 		for row := range v.Len {
-			if !fitsMilliseconds(v, row) {
-				return bridge.NewRowError(e.fields[i].Name, v, row, errMilliseconds)
+			if cause := misfit(v, row); cause != nil {
+				return bridge.NewRowError(e.fields[i].Name, v, row, cause)
 			}
 		}
 	}
 	return e.Encoder.Encode(p, batch)
 }
 
-var errMilliseconds = errors.New("does not fit Parquet's milliseconds")
+var (
+	errMilliseconds = errors.New("does not fit Parquet's milliseconds")
+	errInterval     = errors.New("does not fit Parquet's intervals, which have no sign and no microseconds; " +
+		"write its text with ::string, or its length with epoch_us")
+)
 
 func inSeconds(t arrow.DataType) bool {
 	temporal, ok := t.(arrow.TemporalWithUnit)
 	return ok && temporal.TimeUnit() == arrow.Second
 }
 
-func hasSeconds(t arrow.DataType) bool {
+func mayMisfit(t arrow.DataType) bool {
 	if nested, ok := t.(arrow.NestedType); ok && !asJSON(t) {
-		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return hasSeconds(f.Type) })
+		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return mayMisfit(f.Type) })
 	}
-	return inSeconds(t)
+	return inSeconds(t) || interval.Is(t)
 }
 
-func fitsMilliseconds(v *vector.Vector, row int) bool {
+// misfit returns why a row cannot be written, or nil.
+func misfit(v *vector.Vector, row int) (cause error) {
 	switch {
 	case v.IsNull(row):
 	case v.Dict != nil:
-		return fitsMilliseconds(&v.Dict.Values, int(v.Codes[row]))
+		return misfit(&v.Dict.Values, int(v.Codes[row]))
 	case v.Kind == vector.Struct:
-		return !slices.ContainsFunc(v.Children, func(child *vector.Vector) bool { return !fitsMilliseconds(child, row) })
+		for i := 0; i < len(v.Children) && cause == nil; i++ {
+			cause = misfit(v.Children[i], row)
+		}
 	case v.Kind == vector.List:
-		for item := v.Starts[row]; item < v.Ends[row]; item++ {
-			if !fitsMilliseconds(v.Children[0], int(item)) {
-				return false
-			}
+		for item := v.Starts[row]; item < v.Ends[row] && cause == nil; item++ {
+			cause = misfit(v.Children[0], int(item))
 		}
 	case inSeconds(v.Type):
 		seconds, most := value.Stored(v, row), int64(math.MaxInt64)>>(64-8*v.Kind.Width())/1000
-		return -most <= seconds && seconds <= most
+		if seconds < -most || seconds > most {
+			return errMilliseconds
+		}
+	case interval.Is(v.Type):
+		if p := intervalParts(vector.Values[decimal128.Num](v)[row]); min(p.Months, p.Days, p.Micros) < 0 || p.Micros%1000 != 0 {
+			return errInterval
+		}
 	}
-	return true
+	return cause
 }

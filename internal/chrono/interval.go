@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/parse"
 )
 
@@ -80,4 +81,11 @@ func (s *span) addClock(text []byte) bool {
 	}
 	s.micros = s.micros.Plus(decimal.From(micros))
 	return s.add(hours, "h") && fit != parse.Invalid
+}
+
+// ReadInterval is [ParseInterval] for a value as vectors hold it.
+func ReadInterval(text []byte) (_ decimal.Int, ok bool) {
+	months, micros, clock, ok := ParseInterval(text)
+	bits, fits := interval.Parts{Months: months, Days: (micros - clock) / PerDay, Micros: clock}.Pack()
+	return decimal.FromNum(bits), ok && fits
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/array"
 )
 
-// ForeignType is the type of a file's column that no vector has, such as a duration. Its
+// ForeignType is the type of a file's column that no vector has, such as a decimal of 50 digits. Its
 // vectors hold the values' text, which a query has to ask for by a cast. If there is no
 // such text either, reading the column is an error.
 type ForeignType struct {
@@ -71,29 +71,6 @@ func (*ForeignType) Deserialize(_ arrow.DataType, data string) (arrow.ExtensionT
 	t := Foreign(label, nil, nil)
 	t.HasText = hasText == "true"
 	return t, nil
-}
-
-// Interval appends a length of time, whose last part is ticks of unit.
-func Interval(dst []byte, months, days, ticks int64, unit arrow.TimeUnit) []byte {
-	start := len(dst)
-	for i, n := range [...]int64{months / 12, months % 12, days} {
-		if n == 0 {
-			continue
-		}
-		dst = append(Int(dst, n), [...]string{" year", " month", " day"}[i]...)
-		if max(n, -n) > 1 {
-			dst = append(dst, 's')
-		}
-		dst = append(dst, ' ')
-	}
-	if ticks == 0 && len(dst) > start {
-		return dst[:len(dst)-1]
-	}
-	size, tick := uint64(ticks), uint64(unit.Multiplier())
-	if ticks < 0 {
-		dst, size = append(dst, '-'), -size
-	}
-	return clock(dst, size/(1e9/tick), size%(1e9/tick)*tick)
 }
 
 // LongDecimal appends a decimal of any length, given in two's complement from its highest byte.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -40,6 +41,10 @@ func For(t arrow.DataType) Func {
 		}
 	case *arrow.StringType:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return append(dst, v.Bytes(row)...) }
+	case *arrow.MonthDayNanoIntervalType:
+		return func(dst []byte, v *vector.Vector, row int) []byte {
+			return Interval(dst, interval.Unpack(vector.Values[decimal128.Num](v)[row]))
+		}
 	case *UUIDType:
 		return uuid
 	}
@@ -140,6 +145,8 @@ func TypeName(t arrow.DataType) string {
 			return "timestamptz"
 		}
 		return "timestamp"
+	case *arrow.MonthDayNanoIntervalType, *arrow.DurationType:
+		return "interval"
 	case *UUIDType:
 		return "uuid"
 	case *arrow.MapType:

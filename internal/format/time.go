@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/internal/interval"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -108,4 +110,27 @@ func triple(dst []byte, first uint64, width int, mark, second, third uint64) []b
 	pairs := first%100 | second<<24 | third<<48
 	tens := pairs * 103 >> 10 & 0x000f00000f00000f
 	return binary.LittleEndian.AppendUint64(dst, tens|(pairs-10*tens)<<8|0x3030003030003030|mark<<16|mark<<40)
+}
+
+// Interval appends one as in "1 year 2 days 03:00:00".
+func Interval(dst []byte, p interval.Parts) []byte {
+	start := len(dst)
+	for i, n := range [...]int64{p.Months / 12, p.Months % 12, p.Days} {
+		if n == 0 {
+			continue
+		}
+		dst = append(Int(dst, n), [...]string{" year", " month", " day"}[i]...)
+		if max(n, -n) > 1 {
+			dst = append(dst, 's')
+		}
+		dst = append(dst, ' ')
+	}
+	if p.Micros == 0 && len(dst) > start {
+		return dst[:len(dst)-1]
+	}
+	size := uint64(p.Micros)
+	if p.Micros < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	return clock(dst, size/1e6, size%1e6*1e3)
 }

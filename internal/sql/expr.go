@@ -4,7 +4,6 @@
 package sql
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -167,20 +166,6 @@ func Cast(x *Expr, t arrow.DataType) *Expr {
 		e.spelling = format.TypeName(t)
 	}
 	return e
-}
-
-// IsInterval reports whether e is an interval, which can only be an operand.
-func (e *Expr) IsInterval() bool {
-	if e == nil || e.Kind != KindCall {
-		return false
-	}
-	switch e.Name {
-	case "*":
-		return slices.ContainsFunc(e.Args, (*Expr).IsInterval)
-	case "+", "-":
-		return !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return !arg.IsInterval() })
-	}
-	return e.Name == "interval"
 }
 
 // Qualified splits table.column, which is parsed as a field of a struct.

@@ -40,13 +40,22 @@ func (p *parser) castExpr(name lex.Token) *Expr {
 	p.expect(")")
 	if name.Is("try_cast") && (e.Name == "cast" || e.Name == CastToJSON || e.Name == CastToUUID) {
 		e.Name = "try_" + e.Name
+	} else if name.Is("try_cast") && e.Name == "interval" && !isIntervalText(e.Args[0]) { // stored meanings have that as it is
+		e.Name, e.Type, e.spelling = "try_cast", arrow.FixedWidthTypes.MonthDayNanoInterval, "INTERVAL"
 	}
 	return e
 }
 
+func isIntervalText(e *Expr) bool {
+	text, _ := e.Value.([]byte)
+	_, ok := chrono.ReadInterval(text)
+	return ok
+}
+
 // castTo reads the type that x is cast to.
 func (p *parser) castTo(at lex.Token, x *Expr) *Expr {
-	if p.Accept("interval") {
+	if p.Is("interval") && !p.Peek().Is("[") {
+		p.Take()
 		return p.place(at, Call("interval", x))
 	}
 	if p.Is("json") && !p.Peek().Is("[") {

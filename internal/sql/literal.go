@@ -115,6 +115,8 @@ func Valid(t arrow.DataType) string {
 		return name + " (YYYY-MM-DD HH:MM:SS)"
 	case arrow.TIME32, arrow.TIME64:
 		return name + " (HH:MM:SS)"
+	case arrow.INTERVAL_MONTH_DAY_NANO:
+		return name + ", such as '1 day 12 hours'"
 	}
 	return name
 }

@@ -67,6 +67,7 @@ var typeNames = map[string]arrow.DataType{
 	"blob bytea binary varbinary":        arrow.BinaryTypes.Binary,
 	"date":                               arrow.FixedWidthTypes.Date32,
 	"time":                               arrow.FixedWidthTypes.Time64us,
+	"interval":                           arrow.FixedWidthTypes.MonthDayNanoInterval,
 	"time_ns":                            arrow.FixedWidthTypes.Time64ns,
 	"timestamp datetime timestamp_us":    &arrow.TimestampType{Unit: arrow.Microsecond},
 	"timestamp_s":                        &arrow.TimestampType{Unit: arrow.Second},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
@@ -64,6 +65,8 @@ func (c *column) prepare() error {
 		if t.TimeZone == "" || c.isDeclared {
 			c.readUsual = textfile.UsualTimestamps(t.Unit)
 		}
+	case *arrow.MonthDayNanoIntervalType:
+		c.read = func(_ *[]byte, text []byte) (decimal.Int, bool) { return chrono.ReadInterval(text) }
 	case *arrow.Time32Type:
 		c.read = timeReader(t.Unit)
 	case *arrow.Time64Type:

@@ -140,6 +140,8 @@ func (f *field) check(buffers [][]byte, n int, hasNulls bool) ([][]byte, error) 
 		}
 	case f.Type.ID() == arrow.DECIMAL128 && f.width != 16:
 		buffers[1] = resizeDecimals(buffers[1], f.width)
+	case f.inMicros && f.form == fixed:
+		buffers[1] = f.cutNanoseconds(buffers[1])
 	}
 	return buffers, nil
 }

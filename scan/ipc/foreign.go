@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/scan/internal/columnar"
@@ -20,11 +21,7 @@ func (f *field) markForeign(extension string, asStored bool) {
 	case *arrow.DurationType:
 		if asStored {
 			f.Type = arrow.PrimitiveTypes.Int64
-		} else {
-			f.foreign = columnar.Duration(t.Unit)
 		}
-	case *arrow.MonthIntervalType, *arrow.DayTimeIntervalType, *arrow.MonthDayNanoIntervalType:
-		f.foreign = format.Foreign("interval", nil, spellInterval)
 	case *arrow.Decimal256Type:
 		f.foreign = columnar.LongDecimal(t.Precision, t.Scale, true)
 	}
@@ -35,17 +32,17 @@ func (f *field) markForeign(extension string, asStored bool) {
 	}
 }
 
-// spellInterval tells Arrow's three kinds apart by their size.
-func spellInterval(dst, stored []byte) []byte {
-	word := func(i int) int64 { return int64(int32(binary.LittleEndian.Uint32(stored[4*i:]))) }
-	switch len(stored) {
-	case arrow.MonthIntervalSizeBytes:
-		return format.Interval(dst, word(0), 0, 0, arrow.Second)
-	case arrow.DayTimeIntervalSizeBytes:
-		return format.Interval(dst, 0, word(0), word(1), arrow.Millisecond)
-	default:
-		return format.Interval(dst, word(0), word(1), int64(binary.LittleEndian.Uint64(stored[8:])), arrow.Nanosecond)
+// cutNanoseconds returns the values of a duration or an interval in whole microseconds, and any others as they are.
+func (f *field) cutNanoseconds(values []byte) []byte {
+	if t, ok := f.Type.(*arrow.DurationType); !interval.Is(f.Type) && (!ok || t.Unit != arrow.Nanosecond) {
+		return values
 	}
+	values = slices.Clone(values)
+	for value := range slices.Chunk(values, f.width) {
+		nanos := int64(binary.LittleEndian.Uint64(value[f.width-8:]))
+		binary.LittleEndian.PutUint64(value[f.width-8:], uint64(nanos-nanos%1000))
+	}
+	return values
 }
 
 // spell turns the buffers of n values into those of their texts.
@@ -62,7 +59,7 @@ func (f *field) listedType() arrow.DataType {
 		return f.foreign
 	case f.values != nil:
 		return f.values.listedType()
-	case f.Type.ID() == arrow.NULL:
+	case f.Type.ID() == arrow.NULL, f.Type.ID() == arrow.DURATION: // whose unit a Parquet file needs
 		return f.Type
 	case len(children) == 0:
 		return vector.ValueType(f.Type)

@@ -83,9 +83,9 @@ func open(r io.Reader, options scan.FileOptions) (scan.Sequence, error) {
 	}
 	s.isFile = string(head) == fileMagic
 	if s.isFile {
-		err = s.readFooter(r, options.Columns)
+		err = s.readFooter(r, options)
 	} else {
-		err = s.readSchema(options.Columns)
+		err = s.readSchema(options)
 	}
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func open(r io.Reader, options scan.FileOptions) (scan.Sequence, error) {
 	return s, nil
 }
 
-func (s *sequence) readSchema(declared *arrow.Schema) error {
+func (s *sequence) readSchema(options scan.FileOptions) error {
 	m, err := s.message(nil)
 	if err != nil {
 		return err
@@ -102,13 +102,13 @@ func (s *sequence) readSchema(declared *arrow.Schema) error {
 	if m.kind != schemaMessage {
 		return errors.New("the stream does not start with a schema")
 	}
-	s.fields, err = parseSchema(m.header, declared)
+	s.fields, err = parseSchema(m.header, options)
 	return err
 }
 
 // readFooter does not count on a file holding a valid stream, which those of Polars
 // and of Arrow's Go writer do not.
-func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
+func (s *sequence) readFooter(r io.Reader, options scan.FileOptions) error {
 	file, isSeekable := r.(scan.Seekable)
 	if !isSeekable {
 		data, err := s.readAll()
@@ -122,7 +122,7 @@ func (s *sequence) readFooter(r io.Reader, declared *arrow.Schema) error {
 	if err != nil {
 		return err
 	}
-	if s.fields, err = parseSchema(footer.Table(1), declared); err != nil {
+	if s.fields, err = parseSchema(footer.Table(1), options); err != nil {
 		return err
 	}
 	dictionaries, records := blockOffsets(footer, 2), blockOffsets(footer, 3)

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/scan/internal/flat"
 	"github.com/sluice/sluice/vector"
@@ -19,6 +20,7 @@ type fields struct {
 	pandas   string           // its description of the table
 	declared *arrow.Schema
 	asStored bool // whether the current column's foreign types are wanted as they are stored
+	inMicros bool // as in a field
 	budget   int  // of bytes; objects may be shared, so a small buffer could describe a vast tree
 }
 
@@ -30,6 +32,7 @@ type field struct {
 	dictionary int64  // the id, if the form is coded
 	values     *field // of that dictionary
 	children   []*field
+	inMicros   bool                // whether the user has asked to drop nanoseconds
 	foreign    *format.ForeignType // or nil
 }
 
@@ -55,12 +58,13 @@ var bufferCounts = [...]int{
 	denseUnion: 2,
 }
 
-func parseSchema(schema flat.Table, declared *arrow.Schema) (_ *fields, err error) {
+func parseSchema(schema flat.Table, options scan.FileOptions) (_ *fields, err error) {
 	defer contain(&err)
 	if schema.Int(0, 2) != 0 {
 		return nil, errors.New("big-endian files are not supported")
 	}
-	fs := &fields{encoded: map[int64]*field{}, declared: declared, budget: 8 * schema.Size()}
+	fs := &fields{encoded: map[int64]*field{}, declared: options.Columns, budget: 8 * schema.Size()}
+	fs.inMicros = options.Timestamps == scan.MicrosecondTimestamps
 	fs.pandas = fs.lookup(schema, 2, columnar.PandasKey)
 	if fs.columns, err = fs.parseAll(schema.Tables(1), 0); schema.Failed() || !schema.Exists() {
 		return nil, errDamaged
@@ -124,6 +128,7 @@ func (fs *fields) parse(t flat.Table, depth int) (_ *field, err error) {
 		return nil, fmt.Errorf("column %q has an unknown or damaged type, of kind %d", f.Name, kind)
 	}
 	f.markForeign(extension, fs.asStored)
+	f.inMicros = fs.inMicros
 	encoding := t.Table(4)
 	if !encoding.Exists() {
 		return f, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
@@ -63,6 +64,8 @@ func (s *scalar) parse(text []byte) (_ decimal.Int, ok bool) {
 		}
 	}
 	switch t := s.dataType.(type) {
+	case *arrow.MonthDayNanoIntervalType:
+		return chrono.ReadInterval(text)
 	case *arrow.BooleanType:
 		value, ok := parse.Bool(text)
 		return decimal.From(kernel.Bit(value)), ok && (s.isDeclared || len(text) > 1)

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 	"github.com/x448/float16"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -35,6 +36,32 @@ func halfFloats(dst, src *vector.Vector) error {
 		values[i] = float16.Frombits(binary.LittleEndian.Uint16(src.Bytes(i))).Float32()
 	}
 	return nil
+}
+
+// intervals reads counts of months, days and milliseconds. The format gives them no sign, but
+// DuckDB takes the first two as signed, and so many months or days would be out of range anyway.
+func intervals(dst, src *vector.Vector) (err error) {
+	values := vector.Values[decimal128.Num](dst)
+	for i := 0; i < len(values) && err == nil; i++ {
+		word := func(at int) uint32 { return binary.LittleEndian.Uint32(src.Bytes(i)[at:]) }
+		values[i], err = interval.FromTicks(int64(int32(word(0))), int64(int32(word(4))), int64(word(8)), arrow.Millisecond)
+	}
+	return err
+}
+
+func durations(unit arrow.TimeUnit, inMicros bool) converter {
+	return func(dst, src *vector.Vector) (err error) {
+		values := vector.Values[decimal128.Num](dst)
+		for i, ticks := range vector.Values[int64](src) {
+			if inMicros && unit == arrow.Nanosecond {
+				ticks -= ticks % 1000
+			}
+			if values[i], err = interval.FromTicks(0, 0, ticks, unit); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // bigEndianDecimals reads two's complement numbers of any length.

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	text "github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/scan/internal/flat"
@@ -35,16 +37,17 @@ type foreignRules struct {
 	declared   *arrow.Schema
 	recorded   *arrow.Schema // nil unless it may have a foreign type
 	timedeltas []string
+	inMicros   bool // whether the user has asked to drop nanoseconds
 	plainTimes bool // whether the writer marks times of day as UTC, though its own have no zone
 
 	// Of the current top-level column:
 	name     string
 	asStored bool
-	leaves   []*text.ForeignType // of its recorded type, those that are still to come; most are nil
+	leaves   []arrow.DataType // of its recorded type, those that are still to come
 }
 
-func foreignRulesOf(f *footer, declared *arrow.Schema) foreignRules {
-	r := foreignRules{declared: declared}
+func foreignRulesOf(f *footer, options scan.FileOptions) foreignRules {
+	r := foreignRules{declared: options.Columns, inMicros: options.Timestamps == scan.MicrosecondTimestamps}
 	encoded, byArrow := f.lookup("ARROW:schema")
 	r.plainTimes = byArrow || strings.HasPrefix(f.CreatedBy, "parquet-cpp") || strings.HasPrefix(f.CreatedBy, "parquet-go version")
 	if !byArrow {
@@ -98,8 +101,8 @@ func (r *foreignRules) enter(name string) {
 	}
 }
 
-// appendLeaves appends for each leaf of t the foreign type that it is, or is part of.
-func appendLeaves(leaves []*text.ForeignType, t arrow.DataType, within *text.ForeignType) []*text.ForeignType {
+// appendLeaves appends for each leaf of t its type, or the foreign one that it is part of.
+func appendLeaves(leaves []arrow.DataType, t, within arrow.DataType) []arrow.DataType {
 	switch t := t.(type) {
 	case *text.ForeignType:
 		return appendLeaves(leaves, t.Stored, t)
@@ -109,34 +112,34 @@ func appendLeaves(leaves []*text.ForeignType, t arrow.DataType, within *text.For
 		}
 		return leaves
 	default:
-		return append(leaves, within)
+		return append(leaves, cmp.Or(within, t))
 	}
 }
 
-// ofLeaf returns the foreign type of the next leaf, or nil.
+// ofLeaf returns the foreign type of the next leaf, or nil. One that holds durations gives intervals from then on.
 func (r *foreignRules) ofLeaf(l *leaf, annotation format.LogicalTypeValue) *text.ForeignType {
-	var recorded *text.ForeignType
+	var recorded arrow.DataType
 	if len(r.leaves) > 0 {
 		recorded, r.leaves = r.leaves[0], r.leaves[1:]
 	}
+	foreign, _ := recorded.(*text.ForeignType)
+	duration, _ := recorded.(*arrow.DurationType)
 	_, isInterval := annotation.(*intervalType)
 	_, isDecimal := annotation.(*format.DecimalType)
 	clock, _ := annotation.(*format.TimeType)
-	switch t := l.logical.(type) {
-	case *arrow.Decimal256Type:
+	if t, ok := l.logical.(*arrow.Decimal256Type); ok {
 		return columnar.LongDecimal(t.Precision, t.Scale, false)
-	case *arrow.Time64Type:
-		if !r.asStored && slices.Contains(r.timedeltas, r.name) { // as fastparquet stores those
-			return columnar.Duration(t.Unit)
-		}
 	}
 	switch {
 	case r.asStored:
-		return nil
-	case recorded != nil && (!recorded.HasText || recorded.Label == columnar.DurationLabel && l.logical.ID() == arrow.INT64):
-		return recorded
+	case foreign != nil && !foreign.HasText:
+		return foreign
+	case duration != nil && l.logical.ID() == arrow.INT64:
+		l.makeInterval(durations(duration.Unit, r.inMicros))
+	case l.logical.ID() == arrow.TIME64 && slices.Contains(r.timedeltas, r.name): // as fastparquet stores those
+		l.makeInterval(durations(l.logical.(*arrow.Time64Type).Unit, r.inMicros))
 	case isInterval && l.width == intervalSize:
-		return text.Foreign("interval", l.logical, spellInterval)
+		l.makeInterval(intervals)
 	case l.unordered && isDecimal:
 		return text.Foreign("invalid decimal", l.logical, nil)
 	case l.unordered && vector.KindOf(l.logical) != vector.Bytes: // bytes pretend to be nothing else
@@ -162,9 +165,8 @@ func (r *foreignRules) ofGroup(stored arrow.DataType, annotation format.LogicalT
 	}
 }
 
-func spellInterval(dst, stored []byte) []byte {
-	word := func(i int) int64 { return int64(binary.LittleEndian.Uint32(stored[4*i:])) }
-	return text.Interval(dst, word(0), word(1), word(2), arrow.Millisecond)
+func (l *leaf) makeInterval(convert converter) {
+	l.logical, l.convert, l.unordered = interval.Type, convert, true
 }
 
 func zonedTime(t arrow.DataType) *text.ForeignType {

@@ -67,7 +67,7 @@ func open(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error
 		return nil, err
 	}
 	tree := schemaReader{elements: f.footer.Schema, times: timeRulesOf(&f.footer, options.Timestamps)}
-	tree.foreign = foreignRulesOf(&f.footer, options.Columns)
+	tree.foreign = foreignRulesOf(&f.footer, options)
 	root, err := tree.read(new(node), 0)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is damaged: %w", err)

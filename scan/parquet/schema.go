@@ -155,10 +155,11 @@ func (r *schemaReader) describeLeaf(n *node, element *format.SchemaElement) {
 	if _, isUUID := annotation.(*format.UUIDType); isUUID && l.physical == format.FixedLenByteArray && l.width == 16 {
 		n.field.Metadata = text.UUIDMetadata()
 	}
+	foreign := r.foreign.ofLeaf(l, annotationOf(element))
 	n.field.Type = l.logical
-	if t := r.foreign.ofLeaf(l, annotationOf(element)); t != nil {
-		n.field.Type = t
-		l.makeForeign(t)
+	if foreign != nil {
+		n.field.Type = foreign
+		l.makeForeign(foreign)
 	}
 }
 

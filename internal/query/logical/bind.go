@@ -248,7 +248,7 @@ func (b *binder) finish(input Node, q *block) (Node, error) {
 	selected := p.Columns()
 	var keys []SortKey
 	for _, key := range q.order {
-		e, _ := p.layout.orderable(q.items[key.Column])
+		e, _ := p.layout.orderable(p.layout.byLength(q.items[key.Column]))
 		column, err := p.add(q.names[key.Column], e, true)
 		if err != nil {
 			return nil, err

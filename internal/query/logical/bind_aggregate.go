@@ -60,7 +60,7 @@ func (g *grouping) lift(e *sql.Expr) (*sql.Expr, error) {
 	if isAggregate(e) {
 		return g.callOnSortKeys(e)
 	}
-	if !hasAggregate(e) && !hasWindow(e) && !hasUnnest(e) && hasColumn(e) && !e.IsInterval() && !hasSubquery(e) {
+	if !hasAggregate(e) && !hasWindow(e) && !hasUnnest(e) && hasColumn(e) && !hasSubquery(e) {
 		bound, err := g.layout.Bind(e)
 		if err != nil {
 			return nil, err

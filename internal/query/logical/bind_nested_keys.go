@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -14,6 +15,8 @@ import (
 //	aggregate count(*) by tags    =>    project FROM SORT KEY(key) AS tags, count(*)
 //	                                      aggregate count(*) by key
 //	                                        project SORT KEY(tags) AS key
+//
+// Intervals are compared by their lengths likewise, since 1 day equals 24 hours. A group shows the least of its forms.
 
 func isNested(t arrow.DataType) bool { return vector.KindOf(t).Nested() }
 
@@ -26,6 +29,21 @@ func toSortKey(e *sql.Expr) *sql.Expr {
 func fromSortKey(key *sql.Expr, t arrow.DataType) *sql.Expr {
 	e := sql.Call("", key)
 	e.Name, e.Type = sql.FromSortKey, t
+	return e
+}
+
+func lengthOf(e *sql.Expr) *sql.Expr { return sql.Call("epoch_us", e) }
+
+func (l Layout) isInterval(e *sql.Expr) bool {
+	bound, err := l.Bind(e)
+	return err == nil && interval.Is(bound.Type())
+}
+
+// byLength returns an expression's length if it is an interval, and else e.
+func (l Layout) byLength(e *sql.Expr) *sql.Expr {
+	if l.isInterval(e) {
+		return lengthOf(e)
+	}
 	return e
 }
 
@@ -52,6 +70,11 @@ func (b *binder) groupBySortKeys(n Node) Node {
 			key := b.newColumn(item.Name, arrow.BinaryTypes.Binary)
 			below.Items = append(below.Items, Item{key, toSortKey(item.Expr)})
 			next.Keys[i], above.Items[i].Expr = key.ID, fromSortKey(key.Ref(), item.Type)
+		} else if interval.Is(item.Type) {
+			key, least := b.newColumn(item.Name, arrow.PrimitiveTypes.Int64), b.newColumn(item.Name, item.Type)
+			below.Items = append(below.Items, Item{key, lengthOf(item.Expr)})
+			next.Calls = append(slices.Clip(next.Calls), Call{Column: least, Function: "min", Args: []ColumnID{item.ID}})
+			next.Keys[i], above.Items[i].Expr = key.ID, least.Ref()
 		}
 	}
 	if slices.Equal(next.Keys, a.Keys) {
@@ -87,6 +110,9 @@ func (g *grouping) callOnSortKeys(e *sql.Expr) (*sql.Expr, error) {
 	var picked arrow.DataType
 	e = e.WithArgs(slices.Clone(e.Args))
 	for i, arg := range slices.Backward(e.Args) {
+		if !picks {
+			arg = g.layout.byLength(arg)
+		}
 		e.Args[i], picked = g.layout.orderable(arg)
 	}
 	result, err := g.call(e)

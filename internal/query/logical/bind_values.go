@@ -115,7 +115,7 @@ func (b *binder) series(call *sql.Expr, parent *scope) (r relation, err error) {
 	case len(args) != 3:
 		return r, call.Errorf("%s takes an end, or a start, an end and perhaps a step", call.Name)
 	}
-	s := &seriesCall{call: call, start: args[0], end: args[1], step: args[2]}
+	s := &seriesCall{call: call, start: args[0], end: args[1], step: args[2], isTimed: NewLayout(nil, nil).isInterval(args[2])}
 	t, err := s.valueType()
 	if err != nil {
 		return r, err
@@ -125,7 +125,10 @@ func (b *binder) series(call *sql.Expr, parent *scope) (r relation, err error) {
 	return relation{n, newScope([]Column{column}, parent), plain(form(call.Name, encodeAll(args)...))}, err
 }
 
-type seriesCall struct{ call, start, end, step *sql.Expr }
+type seriesCall struct {
+	call, start, end, step *sql.Expr
+	isTimed                bool // whether the step is an interval
+}
 
 func (s *seriesCall) times() []string { return new(ClockUse).timesOf(s.call.Args...) }
 
@@ -134,17 +137,17 @@ func (s *seriesCall) valueType() (arrow.DataType, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.step.IsInterval() && (t.ID() == arrow.DATE32 || t.ID() == arrow.TIMESTAMP) {
+	if s.isTimed && (t.ID() == arrow.DATE32 || t.ID() == arrow.TIMESTAMP) {
 		micros := &arrow.TimestampType{Unit: arrow.Microsecond}
 		if own, ok := t.(*arrow.TimestampType); ok {
 			micros.TimeZone = own.TimeZone
 		}
 		return micros, nil
 	}
-	if !s.step.IsInterval() {
+	if !s.isTimed {
 		_, t, err = columnOf([]*sql.Expr{s.start, s.end, s.step}, s.call.Name)
 	}
-	if err == nil && (s.step.IsInterval() || !arrow.IsInteger(t.ID())) {
+	if err == nil && (s.isTimed || !arrow.IsInteger(t.ID())) {
 		err = s.call.Errorf("%s takes integers, or two dates or timestamps and an interval", s.call.Name)
 	}
 	return arrow.PrimitiveTypes.Int64, err
@@ -155,7 +158,7 @@ const longStep = int64(28 * 24 * time.Hour / time.Microsecond)
 
 func (s *seriesCall) bind(column Column) (Node, error) {
 	second, times := s.step, s.times()
-	if s.step.IsInterval() {
+	if s.isTimed {
 		second = sql.Call("+", sql.Cast(s.start, column.Type), s.step)
 	}
 	var numbers []int64
@@ -167,18 +170,18 @@ func (s *seriesCall) bind(column Column) (Node, error) {
 		n, ok := row.Columns[0].Scalar(0).(int64)
 		if !ok { // a NULL gives no rows
 			return &Series{Output: column, times: times}, nil
-		} else if s.step.IsInterval() && (n == format.InfiniteTimestamp || n == -format.InfiniteTimestamp) {
+		} else if s.isTimed && (n == format.InfiniteTimestamp || n == -format.InfiniteTimestamp) {
 			return nil, s.call.Errorf("%s cannot start or end at infinity", s.call.Name)
 		}
 		numbers = append(numbers, n)
 	}
 	start, end, step := numbers[0], numbers[1], numbers[2]
-	if s.step.IsInterval() {
+	if s.isTimed {
 		step -= start
 	}
 	if step == 0 {
 		return nil, s.call.Errorf("the step of %s cannot be 0", s.call.Name)
-	} else if s.step.IsInterval() && max(step, -step) >= longStep {
+	} else if s.isTimed && max(step, -step) >= longStep {
 		return s.stepByStep(column, start, end, step)
 	}
 	rows := s.count(start, end, step)

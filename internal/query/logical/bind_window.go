@@ -236,7 +236,7 @@ func (w *windowing) nodeFor(e *sql.Expr, measuresValues bool) (*Window, error) {
 	_, partition, order, _ := e.WindowParts()
 	node := &Window{Ties: w.ties}
 	for i, key := range slices.Concat(partition, order) {
-		column, err := w.input(key)
+		column, err := w.input(w.inputs.layout.byLength(key))
 		switch {
 		case err != nil:
 			return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -63,6 +64,8 @@ func comparison(term *sql.Expr, left, right *keySide) (operator string, x, y *sq
 	t := comparedAs(a, b)
 	if t == nil || t.ID() == arrow.NULL || vector.KindOf(t).Nested() {
 		return "", nil, nil
+	} else if interval.Is(t) {
+		return operator, lengthOf(castTo(x, a, t)), lengthOf(castTo(y, b, t))
 	}
 	return operator, castTo(x, a, t), castTo(y, b, t)
 }

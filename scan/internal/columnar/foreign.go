@@ -1,7 +1,6 @@
 package columnar
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -12,16 +11,6 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/vector"
 )
-
-// DurationLabel names the types that [Duration] returns.
-const DurationLabel = "duration"
-
-// Duration returns the type of 64-bit counts of a unit.
-func Duration(unit arrow.TimeUnit) *format.ForeignType {
-	return format.Foreign(DurationLabel, arrow.PrimitiveTypes.Int64, func(dst, stored []byte) []byte {
-		return format.Interval(dst, 0, 0, int64(binary.LittleEndian.Uint64(stored)), unit)
-	})
-}
 
 // LongDecimal returns the type of decimals that no vector can hold.
 func LongDecimal(precision, scale int32, lowByteFirst bool) *format.ForeignType {
@@ -35,11 +24,11 @@ func LongDecimal(precision, scale int32, lowByteFirst bool) *format.ForeignType 
 }
 
 // AsStored reports whether the user wants what a foreign type stores, by having declared
-// a type other than text for its column.
+// a type other than text or interval for its column.
 func AsStored(declared *arrow.Schema, column string) bool {
 	for i := 0; declared != nil && i < declared.NumFields(); i++ {
 		if field := declared.Field(i); strings.EqualFold(field.Name, column) {
-			return field.Type.ID() != arrow.STRING
+			return field.Type.ID() != arrow.STRING && field.Type.ID() != arrow.INTERVAL_MONTH_DAY_NANO
 		}
 	}
 	return false

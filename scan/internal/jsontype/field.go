@@ -80,7 +80,7 @@ func checkReadable(t arrow.DataType) error {
 			}
 		}
 	case arrow.NULL, arrow.STRING, arrow.BINARY, arrow.BOOL, arrow.FLOAT32, arrow.FLOAT64, arrow.DECIMAL128,
-		arrow.DATE32, arrow.TIMESTAMP, arrow.TIME32, arrow.TIME64:
+		arrow.DATE32, arrow.TIMESTAMP, arrow.TIME32, arrow.TIME64, arrow.INTERVAL_MONTH_DAY_NANO:
 	default:
 		if !arrow.IsInteger(t.ID()) {
 			return fmt.Errorf("JSON cannot be read as %s; declare it as text", format.TypeName(t))
