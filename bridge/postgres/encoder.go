@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -109,7 +110,7 @@ var oids = [...]struct {
 	{"boolean", 16}, {"bytea", 17}, {"bigint", 20}, {"smallint", 21}, {"integer", 23}, {"text", 25}, {"json", 114},
 	{"real", 700}, {"double precision", 701}, {"character", 1042}, {"bpchar", 1042}, {"character varying", 1043},
 	{"date", 1082}, {"time without time zone", 1083}, {"timestamp without time zone", 1114},
-	{"timestamp with time zone", 1184}, {"numeric", 1700}, {"uuid", 2950}, {"jsonb", 3802},
+	{"timestamp with time zone", 1184}, {"interval", 1186}, {"numeric", 1700}, {"uuid", 2950}, {"jsonb", 3802},
 }
 
 // oid returns the number of the type or of its elements, or 0.
@@ -169,6 +170,8 @@ func encoderFor(from arrow.DataType, to columnType) appender {
 		return only(from.ID() == arrow.DATE32, dateEncoder(to))
 	case "time without time zone":
 		return timeEncoder(from, to)
+	case "interval":
+		return only(interval.Is(from), intervalEncoder(to))
 	case "timestamp without time zone":
 		return timestampEncoder(from, to, false)
 	case "timestamp with time zone":

@@ -122,6 +122,8 @@ func typeFor(t arrow.DataType) string {
 			return "timestamp with time zone"
 		}
 		return "timestamp without time zone"
+	case arrow.INTERVAL_MONTH_DAY_NANO:
+		return "interval"
 	case arrow.STRING, arrow.NULL:
 		return "text"
 	case arrow.LIST, arrow.MAP, arrow.STRUCT, arrow.SPARSE_UNION:

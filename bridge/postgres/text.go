@@ -32,7 +32,7 @@ func literalFor(from arrow.DataType, to columnType) appender {
 	} else if list, ok := from.(*arrow.ListType); ok && to.isArray {
 		return arrayLiteral(list, to)
 	}
-	if !to.isKnown() || to.isArray { // the server parses a string
+	if !to.isKnown() || to.isArray || to.name == "interval" && from.ID() == arrow.STRING { // the server parses a string
 		if from.ID() != arrow.STRING {
 			return nil
 		}
@@ -58,6 +58,8 @@ func literalFor(from arrow.DataType, to columnType) appender {
 		case "double precision":
 			f, _ := value.Float(v, row, 64)
 			return format.Float(dst[:start], f, 64), nil
+		case "interval":
+			return intervalLiteral(dst[:start], v, row), nil
 		case "date", "timestamp without time zone", "timestamp with time zone":
 			dst = write(dst[:start], v, row)
 			if before, after, ok := bytes.Cut(dst[start:], []byte(" (BC)")); ok {

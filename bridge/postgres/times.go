@@ -1,12 +1,16 @@
 package postgres
 
 import (
+	"encoding/binary"
+	"fmt"
 	"math"
 
 	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -81,4 +85,26 @@ func timestampEncoder(from arrow.DataType, to columnType, zoned bool) appender {
 			return append64(dst, uint64((seconds-epoch)*1e6+nanos/1e3)), nil
 		}
 	}
+}
+
+func intervalEncoder(to columnType) appender {
+	tick := int64(to.tick() / 1000)
+	return func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
+		p := interval.Unpack(vector.Values[decimal128.Num](v)[row])
+		if p.Micros%tick != 0 {
+			return nil, to.tooPrecise
+		}
+		dst = binary.BigEndian.AppendUint64(appendLength(dst, 16), uint64(p.Micros))
+		return binary.BigEndian.AppendUint64(dst, uint64(p.Days)<<32|uint64(uint32(p.Months))), nil
+	}
+}
+
+// intervalLiteral gives every part a sign, since under some IntervalStyle the first would count for all.
+func intervalLiteral(dst []byte, v *vector.Vector, row int) []byte {
+	p := interval.Unpack(vector.Values[decimal128.Num](v)[row])
+	dst = fmt.Appendf(dst, "%+d months %+d days ", p.Months, p.Days)
+	if p.Micros >= 0 {
+		dst = append(dst, '+')
+	}
+	return format.Interval(dst, interval.Parts{Micros: p.Micros})
 }
