@@ -24,7 +24,7 @@ func jsonFunctions() table {
 		"->>,json_extract_string,json_extract_path_text": extractor(true),
 
 		"json_array_length": {1, 2, bindArrayLength},
-		"json_valid":        typed(takes(varchar).gives(boolean, validJSON)),
+		"json_valid":        {1, 1, bindValidJSON},
 		"to_json":           {1, 1, bindToJSON},
 		sql.CastToJSON + ",try_" + sql.CastToJSON: {1, 1, bindCastToJSON},
 	}
@@ -35,13 +35,13 @@ var notJSON = says(fmt.Sprintf("finds no valid JSON of up to %d levels", jsontex
 // documents is a step's strings as JSON. They are parsed once a batch, for all steps that seek
 // a path in them. With $.kind in slot 1 and $.n in slot 2:
 //
-//	{"kind":"view","n":7}     found[0:3] = 0-21  8-14  19-20
-//	{"n":null}                found[3:6] = 0-10  none  5-9
+//	{"kind":"view","n":7}     found[0:3] = 0-21   8-14  19-20
+//	{"n":null}                found[3:6] = 21-31  none  26-30
 type documents struct {
-	finder  jsontext.Finder
-	round   uint64
-	found   []jsontext.Span // each row's slots
-	invalid []int           // rows
+	finder        jsontext.Column
+	round         uint64
+	found         []jsontext.Span // each row's slots, in the vector's data
+	rows, invalid []uint32
 }
 
 // A search is the state of a step whose node has a path.
@@ -63,22 +63,24 @@ func (s *Step) seekPath() {
 
 // parse finds the paths in the first argument, and fails the rows that are not JSON.
 func (s *Step) parse() *documents {
+	d := s.documentsOf()
+	for _, row := range d.invalid {
+		s.Fail(int(row))
+	}
+	return d
+}
+
+func (s *Step) documentsOf() *documents {
 	d, v := s.args[0].documents, s.operands[0]
 	if slots := len(d.finder.Found()); d.round != s.program.round {
-		d.round, d.found, d.invalid = s.program.round, mem.Resize(d.found, slots*v.Len), d.invalid[:0]
+		d.round, d.found, d.rows = s.program.round, mem.Resize(d.found, slots*v.Len), d.rows[:0]
 		clear(d.found)
 		for row := range v.Len {
-			switch {
-			case v.IsNull(row):
-			case d.finder.Find(v.Bytes(row)):
-				copy(d.found[row*slots:], d.finder.Found())
-			default:
-				d.invalid = append(d.invalid, row)
+			if !v.IsNull(row) {
+				d.rows = append(d.rows, uint32(row))
 			}
 		}
-	}
-	for _, row := range d.invalid {
-		s.Fail(row)
+		d.invalid = d.finder.FindAll(d.invalid[:0], d.found, v.Data, v.Starts, v.Ends, d.rows)
 	}
 	return d
 }
@@ -101,9 +103,8 @@ func (d *documents) values(m *search, text []byte, row int) []jsontext.Span {
 func (s *Step) eachValue(use func(text []byte, value jsontext.Span, row int)) {
 	d, m, v := s.parse(), stateOf[search](s), s.operands[0]
 	for row := range v.Len {
-		text := v.Bytes(row)
-		if values := d.values(m, text, row); len(values) > 0 {
-			use(text, values[0], row)
+		if values := d.values(m, v.Data, row); len(values) > 0 {
+			use(v.Data, values[0], row)
 		} else if s.failed == nil || !s.failed.Get(row) {
 			s.SetNull(row)
 		}
@@ -190,6 +191,9 @@ func jsonValues(s *Step, _ []*vector.Vector) *vector.Vector {
 }
 
 func textValues(s *Step, _ []*vector.Vector) *vector.Vector {
+	if out := plainTexts(s); out != nil {
+		return out
+	}
 	return s.rewritten(func(dst, value []byte, row int) []byte {
 		if isJSONNull(value) {
 			s.SetNull(row)
@@ -198,13 +202,35 @@ func textValues(s *Step, _ []*vector.Vector) *vector.Vector {
 	})
 }
 
+// plainTexts leaves the texts where they are, or returns nil if any has to be rewritten.
+func plainTexts(s *Step) *vector.Vector {
+	d, m, text := s.parse(), stateOf[search](s), s.operands[0].Data
+	if len(m.rest) > 0 || len(d.invalid) > 0 {
+		return nil
+	}
+	out, slots := s.buffer.Spans(varchar, s.rows(), text), len(d.finder.Found())
+	for row := range out.Len {
+		value := d.found[row*slots+m.slot]
+		if value.To == 0 || isJSONNull(value.Of(text)) {
+			s.SetNull(row)
+		} else if plain, ok := jsontext.PlainText(text, value); ok {
+			value = plain
+		} else {
+			return nil
+		}
+		out.Starts[row], out.Ends[row] = value.From, value.To
+	}
+	return out
+}
+
 func isJSONNull(value []byte) bool { return string(value) == "null" }
 
 func allValues(s *Step, args []*vector.Vector) *vector.Vector {
 	d, m := s.parse(), stateOf[search](s)
-	return s.split(args[0], func(p *parts, text []byte, row int) {
-		for _, value := range d.values(m, text, row) {
-			p.add(int(value.From), int(value.To))
+	return s.split(args[0], func(p *parts, _ []byte, row int) {
+		start := args[0].Starts[row]
+		for _, value := range d.values(m, args[0].Data, row) {
+			p.add(int(value.From-start), int(value.To-start))
 		}
 	})
 }
@@ -230,6 +256,19 @@ func bindArrayLength(e *sql.Expr, args []*node) (*node, error) {
 	return bindPath(e, args, length)
 }
 
-func validJSON(s *Step, args []*vector.Vector) *vector.Vector {
-	return s.test(func(row int) bool { return jsontext.Valid(args[0].Bytes(row)) })
+// bindValidJSON shares the parse of the calls that seek paths.
+func bindValidJSON(e *sql.Expr, args []*node) (*node, error) {
+	args, err := coerce(e, args, varchar)
+	if err != nil {
+		return nil, err
+	}
+	n := node{source: e, name: "json valid", typ: boolean, args: args, path: new(jsontext.Path), costly: true}
+	return newScalar(n, func(s *Step, _ []*vector.Vector) *vector.Vector {
+		out := s.Result()
+		setAll(out.Bits(), out.Len)
+		for _, row := range s.documentsOf().invalid {
+			out.Bits().Clear(int(row))
+		}
+		return out
+	}), nil
 }

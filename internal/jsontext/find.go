@@ -19,6 +19,7 @@ type Finder struct {
 type branch struct {
 	Step
 	slot           int
+	isWanted       bool // whether a path ends here
 	members, items []*branch
 	usual          []usualKey // by position in the object
 }
@@ -71,6 +72,7 @@ func (f *Finder) Add(path Path) (slot int, rest Path) {
 			at = f.grow(&at.items, path[0])
 		}
 	}
+	at.isWanted = true
 	return at.slot, path
 }
 

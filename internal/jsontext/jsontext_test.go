@@ -98,6 +98,51 @@ func FuzzBesideTheStandardLibrary(f *testing.F) {
 	})
 }
 
+// FuzzAColumnBesideItsRows has a text follow the pattern of another, and the other way round.
+func FuzzAColumnBesideItsRows(f *testing.F) {
+	const model = ` {"0":"x","a":[1,2,{"x":3}],"a key that is longer than a prefix may be":{"b":-1.5,"c":{}},"d":{"e":1},"0":2,"z":null} `
+	for at := range len(model) {
+		for _, other := range []string{"", `"`, "\\", "0", "e1", ".", " ", "}", "\n", `{"e":[]}`} {
+			f.Add(model, model[:at]+other+model[at+1:])
+		}
+	}
+	f.Add(`{"d":null}`, `{"d":{"e":7}}`)
+	f.Fuzz(func(t *testing.T, a, b string) {
+		for _, paths := range [][]string{{"$.a[2].x", "$.0", "$.d.e"}, {"$", "$.d", "$.z"}} {
+			var c Column
+			var alone Finder
+			var wanted []int
+			for _, text := range paths {
+				path, _ := ParsePath(text)
+				slot, _ := c.Add(path)
+				alone.Add(path)
+				wanted = append(wanted, slot)
+			}
+			var text []byte
+			var starts, ends, rows []uint32
+			for row, one := range slices.Repeat([]string{a, b, b, a}, 5) {
+				rows, starts, text = append(rows, uint32(row)), append(starts, uint32(len(text))), append(text, one...)
+				ends = append(ends, uint32(len(text)))
+			}
+			slots := len(c.Found())
+			spans := make([]Span, slots*len(rows))
+			invalid := c.FindAll(nil, spans, text, starts, ends, rows)
+			for _, row := range rows {
+				own := text[starts[row]:ends[row]]
+				valid := alone.Find(own)
+				if valid == slices.Contains(invalid, row) {
+					t.Fatalf("%q: valid is %t", own, !valid)
+				}
+				for _, slot := range wanted {
+					if got := spans[int(row)*slots+slot].Of(text); valid && !bytes.Equal(got, alone.Found()[slot].Of(own)) {
+						t.Fatalf("%q: slot %d has %q", own, slot, got)
+					}
+				}
+			}
+		}
+	})
+}
+
 func BenchmarkFind(b *testing.B) {
 	text := []byte(`{"ts":"2026-01-01 00:00:20.546744","user":-7172157283444003676,"kind":"view","country":"EC",` +
 		`"http":{"url":"https://example.com/blog/2026/archive/post/13280163","status":200,"ms":28},"tags":["beta","café"]}`)

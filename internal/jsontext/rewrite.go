@@ -55,6 +55,22 @@ func AppendText(dst, value []byte) []byte {
 	return appendAtom(dst, value)
 }
 
+// PlainText returns where a valid value has its text as [AppendText] would give it, if it is a
+// string without escapes or a short integer.
+func PlainText(text []byte, value Span) (_ Span, ok bool) {
+	from, size := int(value.From), int(value.To-value.From)
+	if text[from] != '"' {
+		digits := wordAt(text, from) ^ '0'*ones
+		return value, size <= 8 && ((digits+(0x80-10)*ones)|digits)&highBits<<(64-8*size) == 0
+	}
+	inside := Span{value.From + 1, value.To - 1}
+	if size > 2+8 {
+		return inside, bytes.IndexByte(inside.Of(text), '\\') < 0
+	}
+	word := wordAt(text, from+1) ^ '\\'*ones
+	return inside, (word-ones)&^word&highBits<<(64-8*(size-2)) == 0
+}
+
 // IsText reports whether a valid string has that text.
 func IsText(quoted []byte, text string) bool {
 	if bytes.IndexByte(quoted, '\\') < 0 {

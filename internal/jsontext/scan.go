@@ -159,7 +159,10 @@ func scanString(text []byte, at int) (end int, escaped bool) {
 		case '"':
 			return at + 1, escaped
 		case '\\':
-			if _, size := readEscape(text[at:]); size > 0 {
+			if byteAt(text, at+1) == '"' {
+				at, escaped = at+2, true
+				continue
+			} else if _, size := readEscape(text[at:]); size > 0 {
 				at, escaped = at+size, true
 				continue
 			}

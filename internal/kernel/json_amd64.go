@@ -9,3 +9,6 @@ func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[4]uint64) (f
 
 //go:noescape
 func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int)
+
+//go:noescape
+func jsonValuesAVX2(ends []uint32, starts []uint32, text []byte, prefix *[32]byte, size int, kind int) (misses int)

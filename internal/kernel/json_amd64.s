@@ -362,3 +362,185 @@ DATA wide4<>+40(SB)/8, $0x2f2e2d2c2b2a2928
 DATA wide4<>+48(SB)/8, $0x3736353433323130
 DATA wide4<>+56(SB)/8, $0x3f3e3d3c3b3a3938
 GLOBL wide4<>(SB), RODATA|NOPTR, $64
+
+// func jsonValuesAVX2(ends []uint32, starts []uint32, text []byte, prefix *[32]byte, size int, kind int) (misses int)
+// Requires: AVX, AVX2, BMI, BMI2
+TEXT ·jsonValuesAVX2(SB), NOSPLIT, $0-104
+	MOVQ    ends_base+0(FP), AX
+	MOVQ    starts_base+24(FP), CX
+	MOVQ    starts_len+32(FP), DX
+	MOVQ    text_base+48(FP), BX
+	MOVQ    text_len+56(FP), SI
+	MOVQ    prefix+72(FP), DI
+	VMOVDQU (DI), Y0
+	MOVQ    size+80(FP), DI
+	MOVQ    kind+88(FP), R8
+	XORL    R9, R9
+	SUBQ    $0x61, SI
+	CMPQ    R8, $+0
+	JNE     next11
+	XORL    R8, R8
+
+loop12:
+	CMPQ      R8, DX
+	JGE       stop15
+	MOVL      (CX)(R8*4), R10
+	CMPQ      R10, SI
+	JGT       miss14
+	VPCMPEQB  (BX)(R10*1), Y0, Y1
+	VPMOVMSKB Y1, R11
+	NOTL      R11
+	BZHIQ     DI, R11, R11
+	JNZ       miss14
+	ADDQ      DI, R10
+
+next13:
+	MOVL R10, (AX)(R8*4)
+	INCQ R8
+	JMP  loop12
+
+miss14:
+	XORL R10, R10
+	INCQ R9
+	JMP  next13
+
+stop15:
+	MOVQ R9, misses+96(FP)
+	VZEROUPPER
+	RET
+
+next11:
+	CMPQ         R8, $+1
+	JNE          next16
+	MOVQ         $0x00000022, R8
+	VMOVQ        R8, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         $0x0000005c, R8
+	VMOVQ        R8, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         $0x0000001f, R8
+	VMOVQ        R8, X3
+	VPBROADCASTB X3, Y3
+	XORL         R8, R8
+
+loop17:
+	CMPQ      R8, DX
+	JGE       stop20
+	MOVL      (CX)(R8*4), R10
+	CMPQ      R10, SI
+	JGT       miss19
+	VPCMPEQB  (BX)(R10*1), Y0, Y4
+	VPMOVMSKB Y4, R11
+	NOTL      R11
+	BZHIQ     DI, R11, R11
+	JNZ       miss19
+	ADDQ      DI, R10
+	VMOVDQU   (BX)(R10*1), Y5
+	VPMINUB   Y5, Y3, Y4
+	VPCMPEQB  Y5, Y4, Y4
+	VPCMPEQB  Y5, Y1, Y6
+	VPOR      Y6, Y4, Y4
+	VPCMPEQB  Y5, Y2, Y6
+	VPOR      Y6, Y4, Y4
+	VPMOVMSKB Y4, R11
+	VMOVDQU   32(BX)(R10*1), Y5
+	VPMINUB   Y5, Y3, Y4
+	VPCMPEQB  Y5, Y4, Y4
+	VPCMPEQB  Y5, Y1, Y6
+	VPOR      Y6, Y4, Y4
+	VPCMPEQB  Y5, Y2, Y6
+	VPOR      Y6, Y4, Y4
+	VPMOVMSKB Y4, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
+	TZCNTQ    R11, R11
+	JCS       miss19
+	LEAQ      1(R10)(R11*1), R10
+	CMPB      -1(BX)(R10*1), $0x22
+	JNE       miss19
+
+next18:
+	MOVL R10, (AX)(R8*4)
+	INCQ R8
+	JMP  loop17
+
+miss19:
+	XORL R10, R10
+	INCQ R9
+	JMP  next18
+
+stop20:
+	MOVQ R9, misses+96(FP)
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ         R8, $+2
+	JNE          next21
+	MOVQ         $0x00000030, R8
+	VMOVQ        R8, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         $0x00000009, R8
+	VMOVQ        R8, X2
+	VPBROADCASTB X2, Y2
+	XORL         R8, R8
+
+loop22:
+	CMPQ      R8, DX
+	JGE       stop25
+	MOVL      (CX)(R8*4), R10
+	CMPQ      R10, SI
+	JGT       miss24
+	VPCMPEQB  (BX)(R10*1), Y0, Y3
+	VPMOVMSKB Y3, R11
+	NOTL      R11
+	BZHIQ     DI, R11, R11
+	JNZ       miss24
+	ADDQ      DI, R10
+	XORL      R11, R11
+	CMPB      (BX)(R10*1), $0x2d
+	SETEQ     R11
+	ADDQ      R11, R10
+	VMOVDQU   (BX)(R10*1), Y3
+	VPSUBB    Y1, Y3, Y3
+	VPMINUB   Y3, Y2, Y4
+	VPCMPEQB  Y3, Y4, Y4
+	VPMOVMSKB Y4, R12
+	CMPB      (BX)(R10*1), $0x30
+	SETEQ     R11
+	ADDL      R11, R11
+	TESTQ     R11, R12
+	JNZ       miss24
+	NOTQ      R12
+	TZCNTQ    R12, R11
+	JZ        miss24
+	ADDQ      R11, R10
+	CMPB      (BX)(R10*1), $0x2e
+	JNE       whole26
+	INCQ      R10
+	INCQ      R11
+	SARXQ     R11, R12, R12
+	TZCNTQ    R12, R11
+	JZ        miss24
+	ADDQ      R11, R10
+
+whole26:
+next23:
+	MOVL R10, (AX)(R8*4)
+	INCQ R8
+	JMP  loop22
+
+miss24:
+	XORL R10, R10
+	INCQ R9
+	JMP  next23
+
+stop25:
+	MOVQ R9, misses+96(FP)
+	VZEROUPPER
+	RET
+
+next21:
+	MOVQ R9, misses+96(FP)
+	VZEROUPPER
+	RET

@@ -11,3 +11,7 @@ func jsonTokensAVX2(tokens []uint32, text []byte, from int, state *[4]uint64) (f
 func jsonTokensAVX512(tokens []uint32, text []byte, from int, state *[4]uint64) (found int, stop int) {
 	panic("no assembly")
 }
+
+func jsonValuesAVX2(ends []uint32, starts []uint32, text []byte, prefix *[32]byte, size int, kind int) (misses int) {
+	panic("no assembly")
+}

@@ -46,3 +46,25 @@ func BenchmarkJSONTokens(b *testing.B) {
 		return func() { tokens, _ = AppendJSONTokens(tokens[:0], text, 0) }
 	})
 }
+
+func TestJSONValuesAgreesWithItsTwin(t *testing.T) {
+	pieces := []string{"a:", "a:", `"`, "0", "12", "-", ".", `\`, "\x1f", "é", strings.Repeat("7", 29), strings.Repeat("x", 60)}
+	forLengths(t, func(c *trial) {
+		var text []byte
+		var starts []uint32
+		for range c.n {
+			starts, text = append(starts, uint32(len(text))), append(text, pieces[c.IntN(len(pieces))]...)
+		}
+		text = guarded(c, text)
+		for _, prefix := range []string{"a:", strings.Repeat("x", MaxJSONPrefix)} {
+			for kind := range JSONNumber + 1 {
+				got, want := make([]uint32, c.n), make([]uint32, c.n)
+				if JSONValues(got, starts, text, []byte(prefix), kind) != slices.Contains(got, 0) {
+					c.Fatal("a miss is not reported")
+				}
+				portably(func() { JSONValues(want, starts, text, []byte(prefix), kind) })
+				same(c, got, want)
+			}
+		}
+	})
+}

@@ -14,6 +14,8 @@ func init() {
 			set.function("jsonTokens", "func(tokens []uint32, text []byte, from int, state *[4]uint64) (found, stop int)")
 			jsonTokens(set)
 		}
+		function("jsonValues", "func(ends, starts []uint32, text []byte, prefix *[32]byte, size, kind int) (misses int)")
+		jsonValues()
 	}
 }
 
@@ -93,4 +95,100 @@ func escapedBytes(backslashes GPVirtual, carry GPVirtual) GPVirtual {
 	XORQ(even, runs)
 	ANDQ(follows, runs)
 	return runs
+}
+
+// jsonValues has a loop for each JSONKind.
+func jsonValues() {
+	const reach = 32 + 65
+	ends, starts, n, text, last := base("ends"), base("starts"), length("starts"), base("text"), length("text")
+	prefix, size := load(Mem{Base: Load(Param("prefix"), GP64())}), Load(Param("size"), GP64())
+	kind, misses := Load(Param("kind"), GP64()), zero()
+	SUBQ(U8(reach), last)
+	for k, pass := range []func(text Mem) func(at GPVirtual, miss LabelRef){nil, passString, passNumber} {
+		when(kind, k, func() {
+			value := func(GPVirtual, LabelRef) {}
+			if pass != nil {
+				value = pass(text)
+			}
+			i, at, same, equal := zero(), GP64(), GP64(), YMM()
+			loop, next, miss, stop := newLabel("loop"), newLabel("next"), newLabel("miss"), newLabel("stop")
+			Label(loop)
+			CMPQ(i, n)
+			JGE(LabelRef(stop))
+			MOVL(starts.Idx(i, 4), at.As32())
+			CMPQ(at, last)
+			JGT(LabelRef(miss))
+			VPCMPEQB(text.Idx(at, 1), prefix, equal)
+			VPMOVMSKB(equal, same.As32())
+			NOTL(same.As32())
+			BZHIQ(size, same, same)
+			JNZ(LabelRef(miss))
+			ADDQ(size, at)
+			value(at, LabelRef(miss))
+			Label(next)
+			MOVL(at.As32(), ends.Idx(i, 4))
+			INCQ(i)
+			JMP(LabelRef(loop))
+			Label(miss)
+			XORL(at.As32(), at.As32())
+			INCQ(misses)
+			JMP(LabelRef(next))
+			Label(stop)
+			finish(misses)
+		})
+	}
+	finish(misses)
+}
+
+func passString(text Mem) func(at GPVirtual, miss LabelRef) {
+	quote, backslash, lastControl := byteConstant(narrow{}, '"'), byteConstant(narrow{}, '\\'), byteConstant(narrow{}, 0x1f)
+	return func(at GPVirtual, miss LabelRef) {
+		special := byHalves(text.Idx(at, 1), func(half Mem, found VecVirtual) {
+			bytes, other := load(half), YMM()
+			VPMINUB(bytes, lastControl, found)
+			VPCMPEQB(bytes, found, found)
+			for _, c := range []VecVirtual{quote, backslash} {
+				VPCMPEQB(bytes, c, other)
+				VPOR(other, found, found)
+			}
+		})
+		TZCNTQ(special, special)
+		JCS(miss)
+		LEAQ(Mem{Base: at, Index: special, Scale: 1, Disp: 1}, at)
+		CMPB(text.Idx(at, 1).Offset(-1), U8('"'))
+		JNE(miss)
+	}
+}
+
+func passNumber(text Mem) func(at GPVirtual, miss LabelRef) {
+	naught, nine := byteConstant(narrow{}, '0'), byteConstant(narrow{}, 9)
+	return func(at GPVirtual, miss LabelRef) {
+		is, digits, count, values, least, whole := zero(), GP64(), GP64(), YMM(), YMM(), newLabel("whole")
+		CMPB(text.Idx(at, 1), U8('-'))
+		SETEQ(is.As8())
+		ADDQ(is, at)
+		VPSUBB(naught, load(text.Idx(at, 1)), values)
+		VPMINUB(values, nine, least)
+		VPCMPEQB(values, least, least)
+		VPMOVMSKB(least, digits.As32())
+		CMPB(text.Idx(at, 1), U8('0')) // which no digit may follow
+		SETEQ(is.As8())
+		ADDL(is.As32(), is.As32())
+		TESTQ(is, digits)
+		JNZ(miss)
+		NOTQ(digits)
+		run := func() {
+			TZCNTQ(digits, count)
+			JZ(miss)
+			ADDQ(count, at)
+		}
+		run()
+		CMPB(text.Idx(at, 1), U8('.'))
+		JNE(LabelRef(whole))
+		INCQ(at)
+		INCQ(count)
+		SARXQ(count, digits, digits)
+		run()
+		Label(whole)
+	}
 }
