@@ -27,7 +27,7 @@ func (f *finder) take(files []Entry) (err error) {
 // not offered, and stays only if nothing else has one.
 func (f *finder) choose(choose func([]Entry, []string) ([]bool, error), hasOutline bool) error {
 	var files []Entry
-	var ruledOut []string
+	ruledOut := f.withheld
 	lends := len(f.sources) > 0 && f.sources[0].ruledOut
 	for _, s := range f.sources {
 		if !lends {

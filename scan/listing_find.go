@@ -22,7 +22,9 @@ type finder struct {
 	budget     int64 // that the list must fit; 0 for none
 	partitions *partitions
 	glob       *glob // nil if every file is wanted
+	withholds  func(Entry) bool // may be nil
 
+	withheld []string
 	top     string // the folder above any partitions
 	sources []*source
 	listed  int64 // the memory that those take
@@ -101,14 +103,21 @@ func (f *finder) nothingFound() error {
 	if f.ignored > 0 {
 		what += fmt.Sprintf(" (hidden or empty, and skipped: %d)", f.ignored)
 	}
-	return errors.New(what)
+	return noFiles(what)
 }
+
+// noFiles is an [ErrEmpty] in other words.
+type noFiles string
+
+func (e noFiles) Error() string { return string(e) }
+
+func (noFiles) Is(target error) bool { return target == ErrEmpty }
 
 func (f *finder) search(ctx context.Context, root folder) error {
 	// A folder may have been ruled out by a type that a later one proved too narrow.
 	for again := true; again; again = f.partitions.misjudged {
 		f.sources, f.pruned, f.ignored = nil, nil, 0
-		f.listed = 0
+		f.listed, f.withheld = 0, nil
 		f.partitions.restart()
 		if err := f.walk(ctx, root, true); err != nil {
 			return err
@@ -224,6 +233,8 @@ func (f *finder) consider(dir *folder, entry Entry, folders []folder) (_ []folde
 		err = dir.refusal
 	case entry.Size < 0:
 		err = errorAt(entry.Path, "", errIrregular)
+	case f.withholds != nil && f.withholds(entry):
+		f.withheld = append(f.withheld, entry.Path)
 	default:
 		f.add(entry, dir.labels)
 		err = f.checkRoom(entry)

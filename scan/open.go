@@ -44,6 +44,11 @@ type Options struct {
 	At *int64
 	// Stdin is what the path "-" reads; os.Stdin by default.
 	Stdin io.Reader
+	// HeedsPauses has a pipe that is silent for a second pass on the rows that have come. If that
+	// happens early, the types are inferred from those few.
+	HeedsPauses bool
+	// Withholds, if not nil, names files of a folder or a glob that are not to be read yet. They count as ruled out.
+	Withholds func(Entry) bool
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
 	// partitions that it rules out are left out of the table. A few of their
 	// files are opened, so that the types of columns do not depend on the filter.
@@ -107,7 +112,7 @@ func openFiles(ctx context.Context, path string, options Options, known outline,
 	if err != nil {
 		return nil, err
 	}
-	f := &finder{store: store, parallel: remoteRequests, budget: options.File.Memory}
+	f := &finder{store: store, parallel: remoteRequests, budget: options.File.Memory, withholds: options.Withholds}
 	f.partitions = &partitions{declared: options.File.Columns, filter: sql.Tree(options.Filter)}
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)

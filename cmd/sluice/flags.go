@@ -61,6 +61,7 @@ type runFlags struct {
 	queryFlags
 	stateFlags
 	workFlags
+	watchFlags
 
 	table []sluice.Option // that tell of a load's destination
 }
@@ -94,6 +95,11 @@ type (
 )
 
 func (f *runFlags) run(ctx context.Context, consume consumer) error {
+	if err := f.check(); err != nil {
+		return err
+	} else if f.Watch != nil {
+		return f.watch(ctx, consume)
+	}
 	return f.runWith(consume, func(limits []sluice.Option) (*sluice.Result, error) {
 		return sluice.Query(ctx, f.SQL, slices.Concat(f.options(), limits, f.stateOptions(), f.table)...)
 	})
@@ -110,6 +116,10 @@ func (f *workFlags) runWith(consume consumer, prepare func(limits []sluice.Optio
 		return err
 	}
 	defer result.Close()
+	return f.consume(result, consume, start)
+}
+
+func (f *workFlags) consume(result *sluice.Result, consume consumer, start time.Time) error {
 	m := startMeter(os.Stderr, terminalColumns(), func() (int64, float64) { return result.Stats().RowsRead, result.Done() })
 	rows, err := consume(result, m)
 	m.stop()

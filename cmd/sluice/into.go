@@ -5,12 +5,11 @@ import (
 	"github.com/sluice/sluice/internal/query"
 )
 
-// into tells a query which table it is for. What is wrong with the query or the flags is
-// left for the load to report.
-func (c *loadFlags) into(url string, text *textFlags) []sluice.Option {
+// into tells a query which table it is for.
+func (c *loadFlags) into(url string, text *textFlags) ([]sluice.Option, error) {
 	to, err := c.destination(url)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	s := query.Settings{Params: text.values()}
 	for name, path := range text.sources() {
@@ -18,10 +17,10 @@ func (c *loadFlags) into(url string, text *textFlags) []sluice.Option {
 	}
 	statement, err := query.Parse(text.SQL, &s)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	if to.Table, err = c.tableFor(statement.Path()); err != nil {
-		return nil
+		return nil, err
 	}
-	return []sluice.Option{sluice.Into(to)}
+	return []sluice.Option{sluice.Into(to)}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -135,15 +136,27 @@ func (c *loadFlags) tableFor(path string) (string, error) {
 	return cmp.Or(c.Table, name), nil
 }
 
-func (c *loadCommand) Run(ctx context.Context) error {
-	c.table = c.into(c.To, &c.textFlags)
-	return c.load(ctx, c.To, c.run, func(result *sluice.Result, to sluice.Destination) (bridge.Report, error) {
+func (c *loadCommand) Run(ctx context.Context) (err error) {
+	c.table, err = c.into(c.To, &c.textFlags)
+	if err != nil && c.Watch != nil { // one run has its own words for it
+		return usageError{err}
+	}
+	tell := summarize
+	if c.Watch != nil {
+		tell = c.noteLoad
+	}
+	return c.load(ctx, c.To, c.run, tell, func(result *sluice.Result, to sluice.Destination) (bridge.Report, error) {
+		show := to.Progress
+		to.Progress = func(r bridge.Report) {
+			show(r)
+			c.metrics.follow(r)
+		}
 		return result.Load(ctx, to)
 	})
 }
 
 // load puts the rows of a run into a database.
-func (c *loadFlags) load(ctx context.Context, url string, run runner,
+func (c *loadFlags) load(ctx context.Context, url string, run runner, tell func(io.Writer, *sluice.Destination, bridge.Report, error),
 	load func(*sluice.Result, sluice.Destination) (bridge.Report, error),
 ) error {
 	to, err := c.destination(url)
@@ -167,7 +180,7 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner,
 		}
 		report, err = load(result, to)
 		m.stop()
-		summarize(os.Stderr, &to, report, err)
+		tell(os.Stderr, &to, report, err)
 		return report.RowsLoaded, err
 	})
 	return errors.Join(err, writeReport(ctx, c.Report, report, err))

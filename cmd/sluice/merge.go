@@ -52,7 +52,7 @@ func (c *mergeCommand) Run(ctx context.Context) error {
 			*rate = max(*rate/c.Share, 1)
 		}
 	}
-	return c.load(ctx, c.To, c.run, func(_ *sluice.Result, to sluice.Destination) (bridge.Report, error) {
+	return c.load(ctx, c.To, c.run, summarize, func(_ *sluice.Result, to sluice.Destination) (bridge.Report, error) {
 		return c.merged.Load(ctx, to)
 	})
 }

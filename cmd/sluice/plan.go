@@ -66,7 +66,8 @@ func (c *planCommand) Run(ctx context.Context) error {
 	}
 	cut := sluice.Cut{SplitRows: c.SplitRows, Divisions: c.Divisions, Mode: to.Mode, Key: to.Key}
 	options := append(c.options(), limits...)
-	plan, err := sluice.NewPlan(ctx, c.SQL, cut, append(c.into(c.To, &c.textFlags), options...)...)
+	into, _ := c.into(c.To, &c.textFlags) // planning has its own words for any fault
+	plan, err := sluice.NewPlan(ctx, c.SQL, cut, append(into, options...)...)
 	if err != nil {
 		return err
 	}

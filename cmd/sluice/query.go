@@ -75,7 +75,9 @@ func (c *queryCommand) Run(ctx context.Context) error {
 		return c.run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
 			rows, err := consume(result, m)
 			m.stop()
-			if err == nil && result.Rejected() > 0 {
+			if err == nil && c.Watch != nil {
+				c.noteOutput(result, rows)
+			} else if err == nil && result.Rejected() > 0 {
 				fmt.Fprintf(os.Stderr, "sluice: rows rejected: %d, which are in %s\n", result.Rejected(), text.Printable(c.Rejects))
 			}
 			return rows, err

@@ -17,7 +17,7 @@ const atOnce = 16
 type Listing struct {
 	Files   []File
 	Folders []Folder // one for each path
-	// RuledOut has the places of the folders that a filter has left unlisted.
+	// RuledOut has the places of the folders that a filter has left unlisted, and of files that are withheld.
 	RuledOut []string
 
 	// Hash reads a listed file, and returns its Sum.
@@ -83,6 +83,9 @@ func (l *Listing) covers(place string) bool {
 func (l *Listing) ruledOut() func(place string) bool {
 	folders := slices.Sorted(slices.Values(l.RuledOut))
 	return func(place string) bool {
+		if _, isWithheld := slices.BinarySearch(folders, place); isWithheld {
+			return true
+		}
 		for folder := folderOf(place); len(folder) > 1; folder = folderOf(folder[:len(folder)-1]) {
 			if _, found := slices.BinarySearch(folders, folder[:len(folder)-1]); found {
 				return true

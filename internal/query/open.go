@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -22,6 +23,15 @@ func Open(ctx context.Context, path string, s Settings) (*scan.Table, error) {
 		s.Table.Feeds = editSnapshots(s.Table.Feeds, dropBounds)
 	}
 	return scan.Open(ctx, path, s.Table)
+}
+
+// List is [scan.List] for a source of a statement.
+func List(ctx context.Context, source *sql.Source, s Settings, before scan.Contents) (scan.Contents, error) {
+	if err := s.forSource(source); err != nil {
+		return scan.Contents{}, err
+	}
+	s.Table.File, s.Table.Workers = s.File, s.Workers
+	return scan.List(ctx, source.Paths[0], s.Table, before)
 }
 
 // TableError is the fault of a load's table, though it comes up while a file is opened.

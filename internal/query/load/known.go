@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -34,7 +35,9 @@ var errNoneKnown = errors.New("no listed file is known")
 // Prepare is [query.Prepare], but leaves unopened what the table of an append has had, and takes
 // the columns of that from its history. The loader still decides what is new.
 func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (*query.Query, error) {
-	to := s.Into
+	to, text := s.Into, s.File.Text
+	// Lines that are to be skipped could pass for a sample.
+	s.Table.HeedsPauses = to != nil && !logical.Groups(statement.Syntax) && text.Skip == 0 && text.Comment == ""
 	if to == nil || to.Check() != nil || to.Mode == bridge.Replace || to.DryRun || to.NoProgress ||
 		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.Path() == "" {
 		return query.Prepare(ctx, statement, s)

@@ -36,6 +36,10 @@ func attempt(ctx context.Context, q *query.Query, to bridge.Destination, idle bo
 			return report, false, failed
 		}
 		o := source.Origin
+		if q.Settings.Watched && o.Times != "" && to.Mode != bridge.Replace {
+			return report, false, query.Refusal("with --watch, a filter cannot read the current time, since each row is " +
+				"filtered only once; pass --mode replace, or drop --watch")
+		}
 		hasFeeds := len(feedsOf(q.Tables)) > 0 && o.Listing != nil
 		if hasFeeds {
 			followFeeds(q, o)

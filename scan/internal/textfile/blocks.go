@@ -29,6 +29,8 @@ type Blocks struct {
 	Start int64         // of the next block
 
 	stream io.Reader
+	paused func() bool // the stream, once its head has been read
+	head   int64       // the length of that
 	close  func()
 	size   int
 	ended  bool
@@ -49,6 +51,7 @@ func NewBlocks(in *Input, start, size int, memory int64) *Blocks {
 		s.File = bytes.NewReader(in.Head)
 	} else if s.File == nil {
 		s.stream, s.line = in.from(start), 1+CountBreaks(in.Head[:start])
+		s.paused, s.head = in.isPaused, int64(len(in.Head))
 	}
 	return s
 }
@@ -95,7 +98,7 @@ func (s *Blocks) Deal(b *Block, cutter Cutter) (err error) {
 	if s.File != nil {
 		b.size = int(min(int64(s.size), s.File.Size()-s.Start))
 		b.IsLast = s.Start+int64(b.size) == s.File.Size()
-	} else if b.size, b.IsLast, err = fill(s.stream, b.room(s.size)); err != nil {
+	} else if b.size, b.IsLast, err = fill(s.stream, b.room(s.size), s.endsEarly); err != nil {
 		b.isCut = true
 		return err
 	}
@@ -105,6 +108,9 @@ func (s *Blocks) Deal(b *Block, cutter Cutter) (err error) {
 	s.uncut = append(s.uncut, b)
 	return nil
 }
+
+// endsEarly reports whether a block of n bytes is all that a pipe has for now.
+func (s *Blocks) endsEarly(n int) bool { return n > 0 && s.Start+int64(n) >= s.head && s.paused() }
 
 // room returns the memory for a block. What follows it takes unescaped strings, and is
 // not touched otherwise.

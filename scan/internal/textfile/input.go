@@ -151,7 +151,7 @@ func (in *Input) from(start int) io.Reader {
 
 func (in *Input) replace(r io.Reader) { *in = Input{rest: r, Close: in.Close} }
 
-// Extend lengthens the head to size bytes, if there are so many.
+// Extend lengthens the head to size bytes, if there are so many before the end or a pipe's pause.
 func (in *Input) Extend(size int) error {
 	for !in.Whole && len(in.Head) < size {
 		step := max(3*len(in.Head), 16<<10)
@@ -163,18 +163,19 @@ func (in *Input) Extend(size int) error {
 		if cap(in.Head) <= old+step { // with only a little to spare, since it may be long
 			in.Head = append(make([]byte, 0, (old+step)*17/16+1), in.Head...)
 		}
-		n, ended, err := fill(in.rest, in.Head[old:old+step])
+		n, ended, err := fill(in.rest, in.Head[old:old+step], func(n int) bool { return in.isPaused() && hasRows(in.Head[:old+n]) })
 		in.Head, in.Whole = in.Head[:old+n], ended
-		if err != nil {
+		if err != nil || n < step {
 			return err
 		}
 	}
 	return nil
 }
 
-// fill is io.ReadFull, but tells the end of r from the cut end of what r decodes.
-func fill(r io.Reader, dst []byte) (n int, ended bool, err error) {
-	for n < len(dst) && err == nil {
+// fill is io.ReadFull, but tells the end of r from the cut end of what r decodes. It
+// stops early once suffices says so of the bytes that it has.
+func fill(r io.Reader, dst []byte, suffices func(n int) bool) (n int, ended bool, err error) {
+	for n < len(dst) && err == nil && !suffices(n) {
 		var got int
 		got, err = r.Read(dst[n:])
 		n += got

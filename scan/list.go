@@ -1,0 +1,55 @@
+package scan
+
+import (
+	"context"
+	"errors"
+)
+
+// Contents is what a path has now.
+type Contents struct {
+	Files []Entry // of a folder, a glob or a file
+	Span  Span    // of a feed, without From
+}
+
+// List finds what a path has now, and opens no data file. before is its last answer for the
+// path, or zero; a feed then reads only the new part of its log.
+func List(ctx context.Context, path string, options Options, before Contents) (now Contents, err error) {
+	if err := refusePassword(path); err != nil {
+		return now, err
+	}
+	feed, err := findFeed(ctx, path, &options, outline{})
+	if err != nil {
+		return now, blamePath(ctx, path, err)
+	} else if feed != nil {
+		defer feed.Close()
+		if now.Span, err = newestOf(ctx, feed, before.Span); err != nil {
+			return now, blamePath(ctx, path, err)
+		}
+		return now, nil
+	}
+	errListed := errors.New("the files are listed")
+	options.Choose = func(files []Entry, _ []string) ([]bool, error) {
+		now.Files = files
+		return nil, errListed
+	}
+	if _, err = openFiles(ctx, path, options, outline{}); errors.Is(err, errListed) {
+		return now, nil
+	}
+	return now, err
+}
+
+func newestOf(ctx context.Context, feed Feed, before Span) (Span, error) {
+	if before.Feed != feed.ID() {
+		before = Span{Feed: feed.ID()}
+	}
+	snapshot, err := feed.Read(ctx, before.To, "")
+	if errors.As(err, new(*Rewritten)) {
+		snapshot, err = feed.Read(ctx, "", "")
+	}
+	if errors.Is(err, ErrEmpty) && before.To != "" { // nothing has come from which to tell the columns
+		return before, nil
+	} else if err != nil {
+		return Span{}, err
+	}
+	return Span{Feed: feed.ID(), To: snapshot.Version}, nil
+}
