@@ -17,7 +17,8 @@ func List(ctx context.Context, path string, options Options, before Contents) (n
 	if err := refusePassword(path); err != nil {
 		return now, err
 	}
-	feed, err := findFeed(ctx, path, &options, outline{})
+	root := lookUp(ctx, path, options.Stores)
+	feed, err := findFeed(ctx, path, &options, outline{}, root)
 	if err != nil {
 		return now, blamePath(ctx, path, err)
 	} else if feed != nil {
@@ -32,7 +33,7 @@ func List(ctx context.Context, path string, options Options, before Contents) (n
 		now.Files = files
 		return nil, errListed
 	}
-	if _, err = openFiles(ctx, path, options, outline{}); errors.Is(err, errListed) {
+	if _, err = openFiles(ctx, path, options, outline{}, root); errors.Is(err, errListed) {
 		return now, nil
 	}
 	return now, err

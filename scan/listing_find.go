@@ -21,16 +21,16 @@ type finder struct {
 	parallel   int
 	budget     int64 // that the list must fit; 0 for none
 	partitions *partitions
-	glob       *glob // nil if every file is wanted
+	glob       *glob            // nil if every file is wanted
 	withholds  func(Entry) bool // may be nil
 
 	withheld []string
-	top     string // the folder above any partitions
-	sources []*source
-	listed  int64 // the memory that those take
-	ignored int
-	pruned  []folder
-	refusal error // the first that a folder had, to explain why nothing matched
+	top      string // the folder above any partitions
+	sources  []*source
+	listed   int64 // the memory that those take
+	ignored  int
+	pruned   []folder
+	refusal  error // the first that a folder had, to explain why nothing matched
 }
 
 // A folder is one that may hold wanted files.

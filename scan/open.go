@@ -82,13 +82,7 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 	} else if known.Feed != nil && options.Files != nil && len(options.Files) == 0 {
 		return openOutlined(ctx, path, &options, known)
 	}
-	root := sync.OnceValues(func() (Entry, error) {
-		store, within, err := storeOf(path, options.Stores)
-		if err != nil {
-			return Entry{}, err
-		}
-		return store.Stat(ctx, within)
-	})
+	root := lookUp(ctx, path, options.Stores)
 	switch feed, err := findFeed(ctx, path, &options, known, root); {
 	case err != nil:
 		return nil, blamePath(ctx, path, err)
@@ -106,6 +100,16 @@ func Open(ctx context.Context, path string, options Options) (*Table, error) {
 
 // A lookup describes what a path names. It asks the store once.
 type lookup func() (Entry, error)
+
+func lookUp(ctx context.Context, path string, stores map[string]Store) lookup {
+	return sync.OnceValues(func() (Entry, error) {
+		store, within, err := storeOf(path, stores)
+		if err != nil {
+			return Entry{}, err
+		}
+		return store.Stat(ctx, within)
+	})
+}
 
 func openFiles(ctx context.Context, path string, options Options, known outline, root lookup) (*Table, error) {
 	store, within, err := storeOf(path, options.Stores)

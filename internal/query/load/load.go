@@ -134,7 +134,9 @@ func Once(ctx context.Context, source bridge.Source) Attempt {
 }
 
 // All finishes an attempt that an earlier run has left, and then loads the rows that have come since.
-func All(to bridge.Destination, attempt Attempt) (bridge.Report, error) { return goOn(to, attempt, false) }
+func All(to bridge.Destination, attempt Attempt) (bridge.Report, error) {
+	return goOn(to, attempt, false)
+}
 
 func goOn(to bridge.Destination, attempt Attempt, idle bool) (bridge.Report, error) {
 	first, rest, err := attempt(to, idle)

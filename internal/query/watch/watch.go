@@ -22,10 +22,11 @@ type Lookout struct {
 	settings  query.Settings
 	interval  time.Duration
 
-	since map[sighting]time.Time // of each listed file: when it was first seen as it is now
-	feeds []scan.Contents        // for each source
-	ready map[sighting]bool      // the files that a round may read
-	taken *contents              // by the last round that has succeeded
+	hasLooked bool
+	since     map[sighting]time.Time // of each listed file: when it was first seen as it is now
+	feeds     []scan.Contents        // for each source
+	ready     map[sighting]bool      // the files that a round may read
+	taken     *contents              // by the last round that has succeeded
 }
 
 // A sighting is a file as it was listed.
@@ -65,6 +66,7 @@ func New(statement query.Statement, s query.Settings, hasState bool, interval ti
 // The query that take opens has to leave out the files that withholds names.
 func (l *Lookout) Round(ctx context.Context, start time.Time, take func(withholds func(scan.Entry) bool) error) (tried bool, _ error) {
 	now, err := l.look(ctx, start)
+	l.hasLooked = true
 	if errors.Is(err, scan.ErrEmpty) || err == nil && (now == nil || now.equal(l.taken)) {
 		return false, nil
 	} else if err != nil {
@@ -122,7 +124,7 @@ func (l *Lookout) look(ctx context.Context, start time.Time) (*contents, error) 
 func (l *Lookout) unchangedSince(file scan.Entry, now time.Time) time.Time {
 	if first, ok := l.since[sight(file)]; ok {
 		return first
-	} else if l.since == nil && !file.Modified.IsZero() && file.Modified.Before(now) {
+	} else if !l.hasLooked && !file.Modified.IsZero() && file.Modified.Before(now) {
 		return file.Modified
 	}
 	return now
@@ -150,4 +152,3 @@ func Passes(err error, to *bridge.Destination) bool {
 		return transient != nil && transient(err)
 	}
 }
-
