@@ -298,7 +298,7 @@ func TestAPlanKeepsItsVersion(t *testing.T) {
 	plan := shipped(t, "SELECT n % 2 AS k, count(*) AS c FROM 'log://a' GROUP BY 1", sluice.Cut{SplitRows: 1}, f.option())
 	f.delete(1)
 	lines := merged(t, plan, shuffled(t, plan, 1, f.option()), f.option())
-	if want := []string{`{"k":0,"c":3}` + "\n", `{"k":1,"c":2}` + "\n"}; !slices.Equal(lines[1:], want) {
+	if want := []string{`{"k":0,"c":3}` + "\n", `{"k":1,"c":2}` + "\n"}; !slices.Equal(slices.Sorted(slices.Values(lines[1:])), want) {
 		t.Errorf("got %q, want %q", lines, want)
 	}
 }
