@@ -70,7 +70,7 @@ func openJSON(e *sql.Expr, x *node, t arrow.DataType) *node {
 // and for any other value it fails.
 func (s *Step) children(d *documents, row int, bracket byte) (none jsontext.Children) {
 	text := s.operands[0].Bytes(row)
-	switch values := d.values(stateOf[search](s), text, row); {
+	switch values := d.values(stateOf[search](s), s.operands[0], row); {
 	case len(values) == 0 && s.failed != nil && s.failed.Get(row):
 	case len(values) == 0, isJSONNull(values[0].Of(text)):
 		s.SetNull(row)

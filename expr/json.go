@@ -85,16 +85,13 @@ func (s *Step) documentsOf() *documents {
 	return d
 }
 
-// values returns what a step's path leads to in a row.
-func (d *documents) values(m *search, text []byte, row int) []jsontext.Span {
-	at := row*len(d.finder.Found()) + m.slot
-	switch {
-	case d.found[at] == jsontext.Span{}:
+// values returns what a step's path leads to in a row, as places in that row's text.
+func (d *documents) values(m *search, v *vector.Vector, row int) []jsontext.Span {
+	found := d.found[row*len(d.finder.Found())+m.slot]
+	if found == (jsontext.Span{}) {
 		return nil
-	case len(m.rest) == 0:
-		return d.found[at : at+1]
 	}
-	m.found = m.rest.Walk(m.found[:0], text, d.found[at])
+	m.found = m.rest.Walk(m.found[:0], v.Bytes(row), jsontext.Span{From: found.From - v.Starts[row], To: found.To - v.Starts[row]})
 	return m.found
 }
 
@@ -103,8 +100,8 @@ func (d *documents) values(m *search, text []byte, row int) []jsontext.Span {
 func (s *Step) eachValue(use func(text []byte, value jsontext.Span, row int)) {
 	d, m, v := s.parse(), stateOf[search](s), s.operands[0]
 	for row := range v.Len {
-		if values := d.values(m, v.Data, row); len(values) > 0 {
-			use(v.Data, values[0], row)
+		if values := d.values(m, v, row); len(values) > 0 {
+			use(v.Bytes(row), values[0], row)
 		} else if s.failed == nil || !s.failed.Get(row) {
 			s.SetNull(row)
 		}
@@ -228,9 +225,8 @@ func isJSONNull(value []byte) bool { return string(value) == "null" }
 func allValues(s *Step, args []*vector.Vector) *vector.Vector {
 	d, m := s.parse(), stateOf[search](s)
 	return s.split(args[0], func(p *parts, _ []byte, row int) {
-		start := args[0].Starts[row]
-		for _, value := range d.values(m, args[0].Data, row) {
-			p.add(int(value.From-start), int(value.To-start))
+		for _, value := range d.values(m, args[0], row) {
+			p.add(int(value.From), int(value.To))
 		}
 	})
 }
