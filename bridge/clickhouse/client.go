@@ -56,9 +56,6 @@ func (c *client) chooseSettings(ctx context.Context) error {
 		return err
 	}
 	c.parameters, c.takesToken = url.Values{}, slices.Contains(known, tokenSetting)
-	if !c.takesToken { // or else a second packet with equal rows would vanish
-		wanted["insert_deduplicate"] = "0"
-	}
 	for name, text := range wanted {
 		if slices.Contains(known, name) {
 			c.parameters.Set(name, text)
@@ -67,6 +64,22 @@ func (c *client) chooseSettings(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// deduplicating returns the parameters of an INSERT that goes by a token, or by nothing
+// if that is "". Left to itself, the server would drop a second packet with equal rows.
+func (c *client) deduplicating(token string) url.Values {
+	parameters := maps.Clone(c.parameters)
+	if token != "" {
+		parameters.Set(tokenSetting, token)
+		return parameters
+	}
+	for name, off := range map[string]string{"insert_deduplicate": "0", "deduplicate_insert": "disable"} {
+		if parameters.Has(name) {
+			parameters.Set(name, off)
+		}
+	}
+	return parameters
 }
 
 // names returns those of some names that a system table lists.

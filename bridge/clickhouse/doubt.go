@@ -136,11 +136,13 @@ func (s *session) insertAgain(ctx context.Context, p *bridge.Packet) error {
 		return err
 	}
 	w, err := s.windowOf(ctx, t)
+	if err != nil {
+		return err
+	}
+	s.window = w
 	var before level
 	isMarked := json.Unmarshal([]byte(s.mark), &before) == nil
 	switch age := time.Since(p.Doubted); {
-	case err != nil:
-		return err
 	case t.Name == "" || isMarked && before.Stamp != t.stamp():
 		return s.inDoubt(p, "the table has been dropped since")
 	case w.lack != "":

@@ -42,7 +42,7 @@ func TestEngine(t *testing.T) {
 		"Conversions": conversions(true), "Dictionaries": dictionaries, "Names": names, "EqualPackets": equalPackets,
 		"ComputedColumns": computedColumns, "Emptied": emptied, "Create": create, "CreateNested": createNested,
 		"LostReplies": lostReplies, "DoubtsThatStop": doubtsThatStop, "Constraint": constraint, "ManyPartitions": manyPartitions,
-		"OneBlock": oneBlock, "Replace": replace, "ReplaceFaults": replaceFaults, "LateExchange": lateExchange,
+		"OneBlock": oneBlock, "Views": views, "Replace": replace, "ReplaceFaults": replaceFaults, "LateExchange": lateExchange,
 		"ReplaceResumes": replaceResumes, "ReplaceRefusals": replaceRefusals,
 	})
 }
@@ -58,6 +58,16 @@ func equalPackets(t *testing.T, s Server) {
 	j.Create, j.RowsPerSecond = true, 8*100
 	j.mustLoad(fixture.Repeat(1, 300, fixture.Of("n", int64s, 7)))
 	s.Want(t, counts, "300|1|7|7")
+}
+
+// Two views fill one table with equal blocks.
+func views(t *testing.T, s Server) {
+	s.Exec(t, numbers+keepsTokens, "CREATE TABLE shop.sink AS shop.t",
+		"CREATE MATERIALIZED VIEW shop.a TO shop.sink AS SELECT n FROM shop.t", "CREATE MATERIALIZED VIEW shop.b TO shop.sink AS SELECT n FROM shop.t")
+	j := newJob(t, s.URL())
+	j.RowsPerSecond = 8 * 100
+	j.mustLoad(fixture.Repeat(1, 300, fixture.Of("n", int64s, 7)))
+	s.Want(t, "SELECT (SELECT count() FROM shop.t), count() FROM shop.sink", "300|600")
 }
 
 func computedColumns(t *testing.T, s Server) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -88,12 +87,13 @@ func (s *session) insert(ctx context.Context, p *bridge.Packet) error {
 	for _, c := range s.loaded {
 		names = append(names, quoteName(c.Name))
 	}
-	parameters := maps.Clone(s.parameters)
+	token := s.token(p)
+	if s.window.lack != "" { // it would settle nothing, and a view's table could take two blocks for one by it
+		token = ""
+	}
+	parameters := s.deduplicating(token)
 	parameters.Set("query", fmt.Sprintf("INSERT INTO %s (%s) FORMAT Native", s.qualified(s.sink.Name), strings.Join(names, ", ")))
 	parameters.Set("query_id", s.token(p)) // so that two tries never run at once
-	if s.takesToken {
-		parameters.Set(tokenSetting, s.token(p))
-	}
 	a, err := s.change(ctx, parameters, p.Body.(*block).pieces()...)
 	// A view can refuse rows that the table has taken.
 	isRefused := isRefusedAtOnce(codeOf(err)) && len(s.sink.Views) == 0
