@@ -59,13 +59,21 @@ func newEncoder(schema *arrow.Schema, columns []bridge.Column, zone string) (bri
 	var refusals []string
 	for i, write := range e.newBlock().writers {
 		if write == nil {
-			refusals = append(refusals, value.Inconvertible(e.fields[i], format.Printable(columns[i].Type)).Error())
+			refusals = append(refusals, refusal(e.fields[i], columns[i].Type))
 		}
 	}
 	if refusals != nil {
-		return nil, errors.New(strings.Join(refusals, ". Also, ") + "; cast in the query, or leave a column out with * EXCLUDE")
+		return nil, errors.New(strings.Join(refusals, ". Also, "))
 	}
 	return e, nil
+}
+
+func refusal(from arrow.Field, to string) string {
+	advice := "; cast it in the query, or leave it out with * EXCLUDE"
+	if value.IsNumeric(from.Type) && strings.HasPrefix(parseType(to).values().name, "Date") {
+		advice = "; convert it in the query, as to_timestamp(x) does Unix seconds, and strptime(x::text, '%Y%m%d')::date 20240102"
+	}
+	return value.Inconvertible(from, format.Printable(to)).Error() + advice
 }
 
 func (e *encoder) Encode(p *bridge.Packet, batch *vector.Batch) error {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	. "github.com/sluice/sluice/internal/testserver/clickhousetest" //nolint:revive,staticcheck // for the faults' names
+	. "github.com/sluice/sluice/internal/testserver/clickhousetest" //nolint:revive // for the faults' names
 )
 
 type test func(*testing.T, Server)
@@ -122,7 +122,7 @@ func oldServer(t *testing.T, s Server) {
 
 func lostReplies(t *testing.T, s Server) {
 	s.Exec(t, numbers+" PARTITION BY n % 3"+keepsTokens)
-	inPart := func(w http.ResponseWriter, pass func() (int, []byte)) {
+	inPart := func(_ http.ResponseWriter, pass func() (int, []byte)) {
 		pass()
 		s.Exec(t, "ALTER TABLE shop.t DROP PARTITION 2") // which forgets its token too
 	}

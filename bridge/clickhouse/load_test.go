@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/clickhouse"
 	"github.com/sluice/sluice/bridge/internal/fixture"
-	. "github.com/sluice/sluice/internal/testserver/clickhousetest" //nolint:revive,staticcheck // for the faults' names
+	. "github.com/sluice/sluice/internal/testserver/clickhousetest" //nolint:revive // for the faults' names
 )
 
 func TestURLs(t *testing.T) {

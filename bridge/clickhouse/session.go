@@ -62,11 +62,12 @@ func (*session) Close() {}
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
 	var err error
-	if s.sink.Name == "" {
+	switch {
+	case s.sink.Name == "":
 		err = &bridge.StateError{Err: errors.New("this replacement has already finished; run it without a token")}
-	} else if p.Doubted.IsZero() {
+	case p.Doubted.IsZero():
 		err = s.insert(ctx, p)
-	} else {
+	default:
 		err = s.insertAgain(ctx, p)
 	}
 	if err != nil {

@@ -74,6 +74,13 @@ func (t columnType) unwrap(wrapper string) (_ columnType, ok bool) {
 	return t.inner(0), true
 }
 
+// values returns the T of LowCardinality(Nullable(T)), with either wrapper or none.
+func (t columnType) values() columnType {
+	t, _ = t.unwrap("LowCardinality")
+	t, _ = t.unwrap("Nullable")
+	return t
+}
+
 // field returns one of a tuple's. Its name may be "".
 func (t columnType) field(i int) (name string, _ columnType) {
 	text := t.argument(i)
@@ -176,9 +183,7 @@ var _ twin.Teller = (*target)(nil)
 // TwinKind says how to read CSV for a column. A DateTime takes times with an offset and
 // without, which only inference tells apart.
 func (*target) TwinKind(columnType string) twin.Kind {
-	t, _ := parseType(columnType).unwrap("LowCardinality")
-	t, _ = t.unwrap("Nullable")
-	switch t.name {
+	switch parseType(columnType).values().name {
 	case "Bool":
 		return twin.Bool
 	case "Int8", "UInt8":

@@ -107,11 +107,12 @@ func (c *clickHouseChaos) decide(statement string) clickhousetest.Fault {
 		close(c.moment)
 	}
 	odds := 3
-	if strings.HasPrefix(statement, "SELECT") {
+	switch {
+	case strings.HasPrefix(statement, "SELECT"):
 		odds = 50
-	} else if !c.hasTokens {
+	case !c.hasTokens:
 		odds = 20
-	} else if strings.HasPrefix(statement, "INSERT") {
+	case strings.HasPrefix(statement, "INSERT"):
 		odds = 8
 	}
 	if c.cutter.IntN(odds) > 0 {
