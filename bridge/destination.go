@@ -37,6 +37,12 @@ type Destination struct {
 	Key    []string // the columns that Upsert goes by
 	DryRun bool     // encodes every row and sends none
 
+	// AddColumns adds the columns that the table lacks, as Create would have made them.
+	AddColumns bool
+	// ReplaceWhere is a condition, such as "day = '2026-01-02'", for a Replace of only the rows
+	// that meet it. A new row that does not is a bad row. docs/replacing.md has the rules.
+	ReplaceWhere string
+
 	// These make the rows of an Upsert changes; docs/changes.md has the rules.
 
 	// NewestBy is a column of versions. A row changes its key only if it is not older than
@@ -100,6 +106,8 @@ func (d *Destination) Check() error {
 		return errors.New("--mode upsert and --key go together")
 	case d.Mode != Upsert && d.NewestBy+d.DeleteIf != "":
 		return errors.New("--newest-by and --delete-if need --mode upsert")
+	case d.Mode != Replace && d.ReplaceWhere != "":
+		return errors.New("--replace-where needs --mode replace")
 	case min(d.Limit, d.RowsPerSecond, d.BytesPerSecond, d.MaxRejects, int64(d.RetryFor)) < 0,
 		min(d.Connections, d.PacketBytes) < 0, d.Arrived != nil && *d.Arrived < 0:
 		return errors.New("a load's limits, rates and sizes cannot be negative")
@@ -110,8 +118,17 @@ func (d *Destination) Check() error {
 	case d.DryRun && d.Token != "":
 		return errors.New("--dry-run starts at the first row, and takes no --token")
 	default:
-		return nil
+		_, err := d.part()
+		return err
 	}
+}
+
+// part returns nil unless the load replaces a part of the table.
+func (d *Destination) part() (part *edit.Condition, err error) {
+	if d.ReplaceWhere != "" {
+		part, err = edit.ParseCondition(d.ReplaceWhere)
+	}
+	return part, err
 }
 
 // carried returns the source's columns in the order that encoders get them: those that are
@@ -140,11 +157,7 @@ func (d *Destination) carried(source *arrow.Schema) (columns []int, loaded *arro
 
 // findColumn finds the column of the result that a flag names.
 func findColumn(flag, name string, schema *arrow.Schema) (int, error) {
-	var names []string
-	for _, field := range schema.Fields() {
-		names = append(names, field.Name)
-	}
-	column, err := value.FindName(name, names)
+	column, err := value.FindField(name, schema)
 	if err != nil {
 		return 0, fmt.Errorf("%s: the result %w", flag, err)
 	}
@@ -153,8 +166,8 @@ func findColumn(flag, name string, schema *arrow.Schema) (int, error) {
 
 func (d *Destination) edits(r Request) (e edit.Request, err error) {
 	e.HasVersion, e.Deletes = d.NewestBy != "", d.DeleteIf != ""
-	if !e.HasVersion {
-		return e, nil
+	if e.Part, err = d.part(); err != nil || !e.HasVersion {
+		return e, err
 	} else if e.Version, err = findColumn("--newest-by", d.NewestBy, r.Schema); err != nil {
 		return e, err
 	}
@@ -189,24 +202,4 @@ func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 		r.Key = []int{0}
 	}
 	return r, cmp.Or(checkTypes(schema), value.CheckDistinct(schema))
-}
-
-// matchColumns returns the table's column for each of the schema's.
-func matchColumns(schema *arrow.Schema, table []Column) ([]Column, error) {
-	names := make([]string, len(table))
-	for i, column := range table {
-		names[i] = column.Name
-	}
-	var matched []Column
-	for _, field := range schema.Fields() {
-		i, err := value.FindName(field.Name, names)
-		if err != nil {
-			return nil, fmt.Errorf("the table %w", err)
-		}
-		if other := slices.Index(matched, table[i]); other >= 0 {
-			return nil, fmt.Errorf("both %q and %q would fill column %q", schema.Field(other).Name, field.Name, names[i])
-		}
-		matched = append(matched, table[i])
-	}
-	return matched, nil
 }

@@ -183,7 +183,7 @@ func (a *admission) enter() {
 // begin makes a new attempt on some listed files the outcome.
 func (a *admission) begin(ctx context.Context, files []int) error {
 	first := a.dated(checkpoint{Job: a.job.id, Attempt: nonce()})
-	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Command: a.job.command}
+	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Part: a.job.part, Command: a.job.command}
 	open.Timeless = a.job.timeless
 	a.stored[open.Key] = &stored{key: open.Key, checkpoint: first}
 	if !a.job.nameless {
@@ -216,7 +216,7 @@ func (a *admission) take(ctx context.Context, open *attempt, files []int) error 
 
 // commit stores the outcome.
 func (a *admission) commit(ctx context.Context) error {
-	a.history.Stamp = a.table.stamp
+	a.history.Stamp, a.history.Altering = a.table.stamp, false
 	if a.attempt != nil {
 		if err := a.prepareStage(ctx, a.session, &a.next); err != nil {
 			return err
@@ -307,7 +307,7 @@ func (a *admission) writeAttempt(ctx context.Context) (bool, error) {
 
 // keepForReplacement prepares the history that comes with the new rows.
 func (l *loader) keepForReplacement(h *history, own *attempt) {
-	if l.request.Mode == Replace {
+	if l.request.Mode == Replace && l.edits.Part == nil {
 		next := h.only(own)
 		next.Stamp = cmp.Or(l.checkpoint.Stage, next.Stamp)
 		l.afterReplacement = next.encode()

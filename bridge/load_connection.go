@@ -80,16 +80,13 @@ func (l *loader) meet(ctx context.Context, s Session) error {
 	}
 	ledger, ok := s.(Ledger)
 	l.recorded = ok && !l.NoProgress && !l.DryRun
-	if l.recorded || ok && !l.DryRun && l.request.Mode == Replace { // a table has only one stage
+	if l.recorded || ok && !l.DryRun && l.request.Mode == Replace { // a part has only one stage
 		if err := lock(ctx, ledger, l.job.lock); err != nil {
 			return err
 		}
 	}
-	table, err := s.Columns(ctx)
-	if err == nil {
-		l.columns, err = matchColumns(l.request.Schema, table)
-	}
-	if err == nil {
+	var err error
+	if l.columns, err = l.findColumns(ctx, s); err == nil {
 		l.newEncoder, err = s.Bind(ctx, l.columns)
 	}
 	if e, ok := s.(editor); ok {

@@ -227,14 +227,7 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) (err error) {
 		}
 	}
 	if d.next.Done && d.request.Mode == Replace && !d.DryRun {
-		rows, err := s.(Stager).Publish(ctx)
-		if err == nil && rows != d.next.Loaded {
-			err = fmt.Errorf("the table took %d of %d staged rows", rows, d.next.Loaded)
-		}
-		if err == nil && d.recorded {
-			err = d.forgetOthers(ctx, s.(Ledger))
-		}
-		if err != nil {
+		if err := d.publish(ctx, s); err != nil {
 			return fmt.Errorf("replacing the old rows: %w", err)
 		}
 	}
@@ -247,6 +240,29 @@ func (d *delivery) beforeCommit(ctx context.Context, s Session) (err error) {
 		return permanent{err}
 	}
 	return ctx.Err()
+}
+
+// publish swaps the rows of a replacement. That of a part leaves the history as a deletion
+// and an upsert would.
+func (d *delivery) publish(ctx context.Context, s Session) error {
+	rows, err := s.(Stager).Publish(ctx)
+	if err != nil {
+		return err
+	} else if rows != d.next.Loaded {
+		return fmt.Errorf("the table took %d of %d staged rows", rows, d.next.Loaded)
+	}
+	if d.edits.Part != nil {
+		d.txBatch.outcome = s.(editor).Outcome()
+	}
+	switch {
+	case !d.recorded:
+		return nil
+	case d.edits.Part == nil:
+		return d.forgetOthers(ctx, s.(Ledger))
+	default:
+		_, err := d.noteFilling(ctx, s.(Ledger), true)
+		return err
+	}
 }
 
 // checkRejects returns the first of a txBatch's bad rows that is one too many.

@@ -51,7 +51,7 @@ func LoadDivision(ctx context.Context, source Source, to Destination, division, 
 	if err != nil {
 		return Report{}, err
 	}
-	l.request.Create = l.request.Create && l.DryRun
+	l.request.Create, l.AddColumns = l.request.Create && l.DryRun, l.AddColumns && l.DryRun
 	err = l.consult(ctx, func(ledger Ledger) error {
 		if l.DryRun {
 			return nil
@@ -106,7 +106,7 @@ func newDividedLoader(source Source, to Destination, divisions int) (*loader, er
 // consult runs a step on a session of its own, which creates no table and holds no lock.
 func (l *loader) consult(ctx context.Context, step func(Ledger) error) error {
 	to := l.Destination
-	to.DryRun = true
+	to.DryRun, to.Notify = true, nil
 	dry, err := newLoader(l.source, to)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -11,11 +12,15 @@ import (
 
 // An editor is a session of sluice's own SQL targets, which can do more than their modes.
 type editor interface {
+	Session
+	Ledger
 	// Edit is called right after Connect. It reports whether the database can do such things.
 	Edit(request edit.Request) bool
 	// Overlaps reports whether a packet may be sent before the one before it has committed.
 	Overlaps() bool
-	// Outcome tells of the last packet that was sent.
+	// AddColumns adds a column for each field, and then is as Columns. A dry run only imagines them.
+	AddColumns(ctx context.Context, fields []arrow.Field) ([]Column, error)
+	// Outcome tells of the last Send or Publish.
 	Outcome() edit.Outcome
 	// ForgetDeleted lets rows of any version bring back the keys that were deleted so far,
 	// within the current transaction or a new one.
@@ -24,13 +29,17 @@ type editor interface {
 
 // askToEdit tells a new session what the load needs beyond its mode.
 func (l *loader) askToEdit(s Session) error {
-	if e, ok := s.(editor); ok && e.Edit(l.edits) {
+	e, isEditor := s.(editor)
+	if isEditor && e.Edit(l.edits) {
 		return nil
 	}
 	for _, flag := range []struct {
 		name  string
 		isSet bool
-	}{{"--newest-by", l.NewestBy != ""}, {"--delete-if", l.DeleteIf != ""}} {
+	}{
+		{"--newest-by", l.edits.HasVersion}, {"--delete-if", l.edits.Deletes},
+		{"--replace-where", l.edits.Part != nil}, {"--add-columns", l.AddColumns && !isEditor},
+	} {
 		if flag.isSet {
 			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", flag.name)
 		}
@@ -55,13 +64,17 @@ func amendHistory(ctx context.Context, ledger Ledger, change func(*history) erro
 	if err != nil || record.State == "" {
 		return err
 	}
-	h, _, damage := parseHistory(record)
+	h, before, damage := parseHistory(record)
 	if damage != nil {
 		return nil //nolint:nilerr // the next admission reports it
 	} else if err := change(h); err != nil {
 		return err
 	}
-	ok, err := storeHistory(ctx, ledger, record.State, h.encode())
+	after := h.encode()
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	ok, err := storeHistory(ctx, ledger, record.State, after)
 	if err == nil && !ok {
 		return errConflict
 	}
@@ -77,12 +90,15 @@ func (l *loader) noteFilling(ctx context.Context, ledger Ledger, wasNoted bool) 
 	}
 	return rows > 0, amendHistory(ctx, ledger, func(h *history) error {
 		h.Filled = rows > 0
-		for i := 0; i < len(h.Open) && !h.Filled; i++ {
-			s, err := recallAttempt(ctx, ledger, h.Open[i].Key)
+		for _, open := range h.Open {
+			if h.Filled || open.Mode == Replace { // whose rows are still to come
+				continue
+			}
+			s, err := recallAttempt(ctx, ledger, open.Key)
 			if err != nil {
 				return err
 			}
-			h.Open[i].Gone = s.Loaded
+			open.Gone = s.Loaded
 		}
 		return nil
 	})

@@ -30,6 +30,8 @@ const historyKey = "history"
 type history struct {
 	Stamp  string `json:"stamp,omitempty"`  // of the table
 	Filled bool   `json:"filled,omitempty"` // whether a finished attempt has put rows there
+	// Altering means that a load is adding columns, so that another stamp shows no loss.
+	Altering bool `json:"altering,omitempty"`
 	// Since is when this release first met records of version 1, in Unix nanoseconds.
 	Since    int64             `json:"since,omitempty"`
 	Jobs     []*jobEntry       `json:"jobs,omitempty"`
@@ -58,6 +60,7 @@ type attempt struct {
 	Key     string   `json:"key"` // of its record
 	Job     string   `json:"job"`
 	Mode    Mode     `json:"mode"`
+	Part    string   `json:"part,omitempty"` // a hash of the condition of a partial replacement
 	Command string   `json:"command"`
 	ID      string   `json:"id"` // by which the tasks of a plan find it
 	Files   fileList `json:"files"`
@@ -136,6 +139,9 @@ func (h *history) job(meaning string) *jobEntry {
 	}
 	return nil
 }
+
+// wasRewritten compares the table's stamp with the one that it has now.
+func (h *history) wasRewritten(now string) bool { return !h.Altering && wasRewritten(h.Stamp, now) }
 
 // doubtAll notes that the table may have lost its rows, though it has some.
 func (h *history) doubtAll() {

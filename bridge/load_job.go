@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/internal/inventory"
 )
 
@@ -17,6 +18,7 @@ type job struct {
 	timeless string // the same, at whatever time; or "" if no filter reads the clock
 	family   string // the same, without the constants of WHERE
 	name     string
+	part     string // of the condition of a partial replacement, or ""
 	command  string // the mode, the key, the way of reading and the lookups, which an attempt has to keep
 	id       string // of all that and the files as they are spelled, for tokens and tasks
 	// settings is of what else decides the rows of files that were loaded.
@@ -35,7 +37,7 @@ type job struct {
 	ended *position // of those rows, if an earlier run has loaded them all
 }
 
-func newJob(source Source, to *Destination, request Request) job {
+func newJob(source Source, to *Destination, request Request, part *edit.Condition) job {
 	j := job{files: source.Files, nameless: len(source.Files) == 0 && to.Name == "", name: hashTexts(to.Name)}
 	var key []string
 	for _, column := range slices.Sorted(slices.Values(request.Key)) {
@@ -43,6 +45,10 @@ func newJob(source Source, to *Destination, request Request) job {
 	}
 	if to.NewestBy+to.DeleteIf != "" { // no column has a name that starts so
 		key = append(key, "\x00newest by "+strings.ToLower(to.NewestBy), "\x00delete if "+strings.ToLower(to.DeleteIf))
+	}
+	if part != nil {
+		j.part = hashTexts(part.Identity())
+		key = append(key, "\x00where "+j.part)
 	}
 	spelling := append([]string{source.Recipe, string(request.Mode), to.Name}, key...)
 	if j.nameless {
@@ -72,7 +78,9 @@ func newJob(source Source, to *Destination, request Request) job {
 		j.timeless, j.meaning = j.meaning, hashTexts(j.meaning, j.Times)
 	}
 	switch {
-	case request.Mode == Replace: // a table has only one stage
+	case part != nil: // which has only one stage
+		j.lock = j.part
+	case request.Mode == Replace: // as the whole table has
 		j.formerKey = hashTexts(string(Replace))
 		j.lock = j.formerKey
 	case j.nameless:

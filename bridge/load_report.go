@@ -21,7 +21,8 @@ type Report struct {
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
 	// RowsSuperseded are those of the loaded changes that lost to a newer one of their key,
-	// in the table or in their packet. RowsDeleted are the table's rows that changes have deleted.
+	// in the table or in their packet. RowsDeleted are the table's rows that changes or a
+	// partial replacement have deleted.
 	RowsSuperseded int64 `json:"rows_superseded,omitempty"`
 	RowsDeleted    int64 `json:"rows_deleted,omitempty"`
 	// RowsHeld wait for the source's end, with a target that sends all in one go.

@@ -29,6 +29,8 @@ func (a *admission) decide(ctx context.Context, token checkpoint) error {
 		// An append's token only shows where the job was, since no file loads twice anyway.
 		if s, err := a.findToken(token); err != nil {
 			return err
+		} else if a.job.part != "" && s.Job != a.job.id { // one job may replace many parts
+			return errOtherJob
 		} else if s.Done && !appends {
 			a.next = s.checkpoint
 			return nil
@@ -77,7 +79,7 @@ func (a *admission) compare(ctx context.Context, known []inventory.File) (*inven
 // has rows, but not surely theirs.
 func (a *admission) checkTable(ctx context.Context) error {
 	h := a.history
-	rewritten := a.state != "" && wasRewritten(h.Stamp, a.table.stamp)
+	rewritten := a.state != "" && h.wasRewritten(a.table.stamp)
 	skips := a.answers.SkipKnown && a.request.Mode == Append
 	if a.table.empty && (rewritten || a.wasFilled()) {
 		if skips {
@@ -171,8 +173,8 @@ func (a *admission) findToken(token checkpoint) (*stored, error) {
 // that stand in the way, as far as that doubles nothing or the user has asked for it.
 func (a *admission) resume(ctx context.Context, asked *inventory.Outcome) (goesOn bool, _ error) {
 	for _, open := range slices.Clone(a.history.Open) {
-		sharesStage := open.Mode == Replace && a.request.Mode == Replace
-		if !a.job.owns(open) || (open.Mode == Replace) != (a.request.Mode == Replace) {
+		sharesStage := open.Mode == Replace && a.request.Mode == Replace && open.Part == a.job.part
+		if !a.job.owns(open) || !sharesStage && (open.Mode == Replace || a.request.Mode == Replace) {
 			if sharesStage {
 				a.drop(open)
 			}

@@ -14,7 +14,7 @@ func (a *admission) divideFeeds() {
 	}
 	var begun []inventory.File
 	for _, open := range a.history.Open {
-		if a.job.owns(open) && (open.Mode == Replace) == (a.request.Mode == Replace) {
+		if a.job.owns(open) && (open.Mode == Replace) == (a.request.Mode == Replace) && open.Part == a.job.part {
 			begun = append(begun, a.history.filesOf(open.Files)...)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // far as the target shows that. rows counts up to a limit, and is the limit if the target
 // cannot count. A table that is missing or may not be read has none.
 func Sight(ctx context.Context, source Source, to Destination, limit int64) (identity string, rows int64, err error) {
-	to.DryRun, to.Token, to.Progress = true, "", nil
+	to.DryRun, to.Token, to.Progress, to.Notify = true, "", nil, nil
 	l, err := newLoader(source, to)
 	if err != nil {
 		return "", 0, err

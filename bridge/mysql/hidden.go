@@ -36,7 +36,7 @@ func spareHiddenChildren(ctx context.Context, j *sqljob.Job, keys []foreignKey) 
 	case err != nil:
 		return err
 	case reaches:
-		lost, err := j.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s LIMIT 1 FOR UPDATE", j.Table.Quoted, losesAny(indexes)))
+		lost, err := j.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s AND (%s) LIMIT 1 FOR UPDATE", j.Table.Quoted, j.Replaced(), losesAny(indexes)))
 		if len(lost) > 0 {
 			return errHiddenChild
 		}
@@ -164,7 +164,7 @@ func tryDeleting(ctx context.Context, j *sqljob.Job, indexes []index, inbound []
 	if len(inbound) > 0 {
 		loses = losesAll
 	}
-	statement := "DELETE FROM " + j.Table.Quoted + " WHERE " + loses(unique)
+	statement := "DELETE FROM " + j.Table.Quoted + " WHERE " + j.Replaced() + " AND (" + loses(unique) + ")"
 	first, err := changedBeside(ctx, j, statement)
 	if err != nil || first <= 0 {
 		return err

@@ -55,6 +55,13 @@ func (s server) scenarios(t *testing.T) {
 			Setup: "DROP TABLE IF EXISTS sluice_deleted_t;\nCREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, v int, at timestamp NOT NULL);\n" +
 				"INSERT INTO t VALUES (1, 0, NOW())",
 		},
+		{
+			Name: "part beside a hidden child", Setup: parent("CASCADE"), User: "clerk", CSV: "id 2", To: loadtest.ReplacingWhere("id > 1"), Want: "1 2",
+		},
+		{
+			Name: "part with a hidden child", Setup: parent("CASCADE"), User: "clerk", CSV: "id 2", To: loadtest.ReplacingWhere("id < 5"),
+			Refusal: unseen, Want: "1",
+		},
 		{Name: "value for a generated column", Setup: folded, CSV: "id,folded 1,a", Refusal: `"folded" is generated`},
 		{
 			Name: "prefix index", Setup: "CREATE TABLE t (id varchar(9), PRIMARY KEY (id(2)))",

@@ -14,7 +14,11 @@ func (s *session) editing() *sqljob.Editing {
 		Bytewise:     `%s::text COLLATE "C"`,
 		Temporary:    "CREATE TEMP TABLE IF NOT EXISTS %s (%s) ON COMMIT DROP",
 		DeleteJoined: "DELETE FROM %[1]s t USING %[2]s c WHERE %[3]s",
-		Overlaps:     true,
+		Literal:      func(text string) string { return "E" + sqljob.Escape(text) },
+		UTC:          "+00",
+		SelfCascadeQuery: familySQL + `SELECT conrelid::regclass FROM pg_catalog.pg_constraint
+			WHERE confrelid IN (TABLE family) AND confdeltype IN ('c', 'n', 'd')`,
+		Overlaps: true,
 	}
 }
 
@@ -27,10 +31,11 @@ func (s *session) describeLoaded(ctx context.Context, _ sqljob.Conn, _ sqljob.Na
 		if at := slices.IndexFunc(attributes, func(a attribute) bool { return a.name == column.Name }); at >= 0 {
 			a = attributes[at]
 		}
-		columns[i] = sqljob.Column{Declared: column.Type + a.collation, IsText: a.collation != ""}
+		columns[i] = sqljob.Column{Declared: column.Type + a.collation, IsText: a.collation != "", IsNumber: target{}.TwinKind(column.Type).IsNumber()}
 		if column.Type == "enum" {
 			columns[i].Declared = a.declared
-		} else if a.collation != "" {
+		}
+		if column.Type == "enum" || a.collation != "" {
 			columns[i].Exact = `text COLLATE "C"`
 		}
 	}

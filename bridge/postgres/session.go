@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice/sluice/bridge"
@@ -58,7 +59,8 @@ func (s *session) findTables(ctx context.Context) error {
 	s.Job = sqljob.Job{
 		Conn: s.conn, Table: table, Identity: table.Quoted, Staged: nameIn(schema, sqljob.StageName(table.Quoted)),
 		Mark: func(n int) string { return "$" + strconv.Itoa(n) }, LongText: "text",
-		Deleted: nameIn(schema, sqljob.DeletedName(bare)), Quote: quote, Builtin: sqljob.Builtin{Editing: s.editing()},
+		Deleted: nameIn(schema, sqljob.DeletedName(bare)), Beside: func(bare string) sqljob.Name { return nameIn(schema, bare) },
+		Quote: quote, Builtin: sqljob.Builtin{Editing: s.editing()},
 		Swap: s.swap, Overriding: "OVERRIDING SYSTEM VALUE",
 	}
 	other, bare, err := parseTable(cmp.Or(s.request.ProgressTable, sqljob.ProgressTable))
@@ -75,19 +77,32 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	case !s.request.Create:
 		return nil, sqljob.ErrMissing
 	}
-	columns := columnsFor(s.request.Schema)
-	for _, column := range columns {
-		if err := checkName(column.Name); err != nil {
-			return nil, fmt.Errorf("%w; rename the column with AS", err)
-		}
-	}
-	if s.request.DryRun {
-		return columns, nil
+	columns, err := newColumns(s.request.Schema)
+	if err != nil || s.request.DryRun {
+		return columns, err
 	}
 	if err := s.Create(ctx, columns, s.request.Key); err != nil {
 		return nil, err
 	}
 	return s.describe(ctx, s.Table)
+}
+
+func newColumns(schema *arrow.Schema) ([]bridge.Column, error) {
+	columns := columnsFor(schema)
+	for _, column := range columns {
+		if err := checkName(column.Name); err != nil {
+			return nil, fmt.Errorf("%w; rename the column with AS", err)
+		}
+	}
+	return columns, nil
+}
+
+func (s *session) AddColumns(ctx context.Context, fields []arrow.Field) ([]bridge.Column, error) {
+	added, err := newColumns(arrow.NewSchema(fields, nil))
+	if err != nil {
+		return nil, err
+	}
+	return s.Add(ctx, added, s.request.DryRun, func() ([]bridge.Column, error) { return s.describe(ctx, s.Table) })
 }
 
 // columnsSQL lists a table's columns, with domains followed down to their bases.
@@ -161,7 +176,7 @@ func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error
 	switch {
 	case s.request.Mode == bridge.Replace:
 		s.into = s.Staged
-		return s.checkReplace(ctx)
+		return cmp.Or(s.BindPart(ctx, s.request, s.columns), s.checkReplace(ctx))
 	case s.Edits.HasChanges() && attributes != nil:
 		if err := sqljob.InOrder(func() error { return s.checkKey(ctx) }, func() error { return s.BindChanges(ctx, s.request, s.columns) }); err != nil {
 			return err

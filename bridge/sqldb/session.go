@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/internal/format"
@@ -45,7 +47,7 @@ func newSession(c *conn, request bridge.Request, done func()) *session {
 	}
 	s := &session{conn: c, request: request, done: done, verb: "INSERT", Job: sqljob.Job{
 		Conn: c, Table: name(request.Table), Identity: identity, Staged: name(sqljob.StageName(identity)),
-		Deleted: name(sqljob.DeletedName(identity)), Quote: c.dialect.Quote,
+		Deleted: name(sqljob.DeletedName(identity)), Beside: name, Quote: c.dialect.Quote,
 		Progress: name(cmp.Or(request.ProgressTable, sqljob.ProgressTable)),
 		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"), Builtin: c.dialect.Builtin,
 	}}
@@ -77,10 +79,7 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 	} else if !s.request.Create {
 		return nil, sqljob.ErrMissing
 	}
-	for i, field := range s.request.Schema.Fields() {
-		columnType := s.dialect.ColumnType(format.TypeOf(field), slices.Contains(s.request.Key, i))
-		columns = append(columns, bridge.Column{Name: field.Name, Type: columnType})
-	}
+	columns = s.columnsFor(s.request.Schema.Fields(), s.request.Key)
 	s.isImagined = s.request.DryRun
 	if s.isImagined {
 		return columns, nil
@@ -89,6 +88,17 @@ func (s *session) Columns(ctx context.Context) ([]bridge.Column, error) {
 		return nil, err
 	}
 	return s.describe(ctx)
+}
+
+func (s *session) columnsFor(fields []arrow.Field, key []int) (columns []bridge.Column) {
+	for i, field := range fields {
+		columns = append(columns, bridge.Column{Name: field.Name, Type: s.dialect.ColumnType(format.TypeOf(field), slices.Contains(key, i))})
+	}
+	return columns
+}
+
+func (s *session) AddColumns(ctx context.Context, fields []arrow.Field) ([]bridge.Column, error) {
+	return s.Add(ctx, s.columnsFor(fields, nil), s.request.DryRun, func() ([]bridge.Column, error) { return s.describe(ctx) })
 }
 
 func (s *session) describe(ctx context.Context) (columns []bridge.Column, err error) {
@@ -115,7 +125,7 @@ func (s *session) Bind(ctx context.Context, columns []bridge.Column) (_ func() b
 	case s.request.Mode == bridge.Upsert:
 		s.upsert = " " + d.Upsert(s.Names, s.key)
 	case s.request.Mode == bridge.Replace:
-		s.into, err = s.Staged.Quoted, s.refuseCascade(ctx)
+		s.into, err = s.Staged.Quoted, cmp.Or(s.BindPart(ctx, s.request, columns), s.refuseCascade(ctx))
 	}
 	if err == nil && d.Check != nil && !s.isImagined {
 		err = d.Check(ctx, s.conn, s.request, names)

@@ -5,12 +5,16 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/sql"
 )
 
 func editing() *sqljob.Editing {
 	return &sqljob.Editing{
-		Describe:     describe,
-		Bytewise:     "%s COLLATE BINARY",
+		Describe: describe,
+		Bytewise: "%s COLLATE BINARY",
+		Literal:  sql.Quote,
+		SelfCascadeQuery: `SELECT "table" FROM pragma_foreign_key_list(?1)
+			WHERE "table" = ?1 COLLATE NOCASE AND on_delete NOT IN ('NO ACTION', 'RESTRICT')`,
 		Temporary:    "CREATE TEMP TABLE IF NOT EXISTS %s (%s)",
 		DeleteJoined: "DELETE FROM %[1]s WHERE (%[5]s) IN (SELECT %[4]s FROM %[2]s c CROSS JOIN %[1]s t ON %[3]s)",
 	}
@@ -26,7 +30,9 @@ func describe(_ context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.C
 	for _, column := range loaded {
 		a := affinityOf(column.Type)
 		declared := [...]string{asNumber: "NUMERIC", asFloat: "REAL", asText: "TEXT", asGiven: "BLOB"}[a]
-		columns = append(columns, sqljob.Column{Declared: declared, Exact: declared, Order: momentOrder, IsText: a == asText})
+		columns = append(columns, sqljob.Column{
+			Declared: declared, Exact: declared, Order: momentOrder, IsText: a == asText, IsNumber: twinKind(column.Type).IsNumber(),
+		})
 	}
 	return columns, nil
 }

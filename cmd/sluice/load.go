@@ -60,6 +60,9 @@ type loadFlags struct {
 	DryRun bool     `help:"Encode every row and send none."`
 	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`
 
+	AddColumns   bool    `help:"Add the columns that the table lacks, as --create would have made them."`
+	ReplaceWhere *string `placeholder:"CONDITION" help:"In a replace, swap only the rows that meet a condition, such as \"day = '2026-01-02'\"."`
+
 	NewestBy string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, let a row change its key only if this column is not older than the one stored."`
 	DeleteIf string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, delete the key of a row in which this boolean column is true. It is not loaded."`
 
@@ -107,12 +110,18 @@ Example:
 func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
-		NewestBy: c.NewestBy, DeleteIf: c.DeleteIf,
+		AddColumns: c.AddColumns, NewestBy: c.NewestBy, DeleteIf: c.DeleteIf,
 		Archived: c.Archived, Overwritten: c.Overwritten, SkipKnown: c.SkipKnown, Again: c.Again,
 		Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
 		ProgressDir: c.ProgressDir, Arrived: c.Arrived,
 		RowsPerSecond: c.Rate, BytesPerSecond: int64(c.ByteRate), Connections: c.Connections, RetryFor: c.RetryFor,
 		MaxRejects: c.MaxRejects, Rejects: c.Rejects,
+	}
+	if c.ReplaceWhere != nil {
+		to.ReplaceWhere = *c.ReplaceWhere
+		if to.ReplaceWhere == "" { // as from a shell's variable that is not set
+			return to, errors.New("--replace-where is empty; to replace all rows, leave it out")
+		}
 	}
 	scheme, _, _ := strings.Cut(url, ":")
 	newTarget, ok := targets[scheme]

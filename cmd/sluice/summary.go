@@ -29,6 +29,8 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 		fmt.Fprintf(w, "dry run: would load %s into %s\n", countRows(r.RowsLoaded), table)
 	case to.Mode == bridge.Replace && !r.Complete:
 		fmt.Fprintf(w, "staged %s for %s, which still has its old rows\n", countRows(r.RowsLoaded), table)
+	case to.ReplaceWhere != "":
+		fmt.Fprintf(w, "loaded %s into %s, in place of %d\n", countRows(r.RowsLoaded), table, r.RowsDeleted)
 	default:
 		fmt.Fprintf(w, "loaded %s into %s\n", countRows(r.RowsLoaded), table)
 	}

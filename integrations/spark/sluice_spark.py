@@ -35,7 +35,8 @@ FAULT = "\x1e"  # brackets the binary's message inside Spark's report of a faile
 
 # The flags that all steps of a load need. Any other goes to `sluice plan` alone.
 LOAD_OPTIONS = ("--table", "--mode", "--key", "--name", "--progress-table", "--connections", "--retry-for")
-LOAD_SWITCHES = ("--create", "--archived", "--overwritten", "--skip-known", "--again", "--dry-run")
+EDIT_OPTIONS = ("--newest-by", "--delete-if", "--replace-where")
+LOAD_SWITCHES = ("--create", "--add-columns", "--archived", "--overwritten", "--skip-known", "--again", "--dry-run")
 
 # These go from the driver's environment to the binary on the executors, inside the tasks.
 # Spark's own means, spark.executorEnv, would put them in its UI and its event log.
@@ -161,7 +162,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--rate", metavar="ROWS", help="the most rows a second, over all tasks")
     parser.add_argument("--byte-rate", metavar="SIZE", help="the most bytes a second, over all tasks")
     parser.add_argument("--report", metavar="FILE", type=Path, help="write the load's counts, as JSON")
-    for flag in LOAD_OPTIONS:
+    for flag in LOAD_OPTIONS + EDIT_OPTIONS:
         parser.add_argument(flag, action="append", default=[], help="as for `sluice load`")
     for flag in LOAD_SWITCHES:
         parser.add_argument(flag, action="store_true", help="as for `sluice load`")
@@ -169,7 +170,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if options.output is None and not options.to:
         options.to = os.getenv("SLUICE_TO") or None
     given = vars(options)
-    load = [f"{flag}={value}" for flag in LOAD_OPTIONS for value in given[flag[2:].replace("-", "_")]]
+    load = [f"{flag}={value}" for flag in LOAD_OPTIONS + EDIT_OPTIONS for value in given[flag[2:].replace("-", "_")]]
     load += [flag for flag in LOAD_SWITCHES if given[flag[2:].replace("-", "_")]]
     load += [f"{flag}={rate}" for flag, rate in (("--rate", options.rate), ("--byte-rate", options.byte_rate)) if rate]
     if (options.to is None) == (options.output is None):

@@ -62,6 +62,11 @@ func (k Kind) Type() arrow.DataType {
 	}
 }
 
+// IsNumber reports whether the kind is for a column of numbers.
+func (k Kind) IsNumber() bool {
+	return k == Integer || k == Double || k == Numeral || k == Decimal || k == Flag
+}
+
 // Twin is a reading of the file's column Of, for the table's column Into.
 type Twin struct {
 	Of, Into string

@@ -10,12 +10,14 @@ type Request struct {
 	// Deletes means that encoders get one more column after the schema's, which is true
 	// where a row deletes its key.
 	Deletes bool
+	// Part, if not nil, has the rows that a replacement is of.
+	Part *Condition
 }
 
 // HasChanges reports whether the rows are more than those of a plain upsert.
 func (r Request) HasChanges() bool { return r.HasVersion || r.Deletes }
 
-// Outcome is what has become of some changes.
+// Outcome is what some changes or a partial replacement have done.
 type Outcome struct {
 	Superseded int64 // lost to a newer change of their key
 	Deleted    int64 // rows of the table

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +67,7 @@ func Common(caseless string) []Scenario {
 	loose := "CREATE TABLE t (id " + caseless + " PRIMARY KEY, n int);\nINSERT INTO t VALUES ('EU', 0)"
 	small := Upserting
 	small.PacketBytes = 1
-	return append(changeScenarios(caseless), []Scenario{
+	return slices.Concat(changeScenarios(caseless), partScenarios(caseless), []Scenario{
 		{Name: "required column", Setup: required, CSV: "id 3", Refusal: `no default: "name";`, Want: "1|a|0|1 2|b|0|2"},
 		{
 			Name: "required column in a dry run", Setup: required, CSV: "id 3", To: bridge.Destination{Mode: bridge.Replace, DryRun: true},
@@ -93,5 +94,5 @@ func Common(caseless string) []Scenario {
 			Setup: "CREATE TABLE t (id int PRIMARY KEY);\nCREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES t (id));\n" +
 				"INSERT INTO t VALUES (1);\nINSERT INTO child VALUES (1)",
 		},
-	}...)
+	})
 }

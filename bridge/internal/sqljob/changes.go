@@ -41,7 +41,6 @@ type Changes struct {
 	Packet  Name
 	Names   []string
 	winners string
-	outcome edit.Outcome
 }
 
 // BindChanges sets j.Changes if the rows are such, and makes the table of deleted keys if they need it.
@@ -78,14 +77,6 @@ func (j *Job) Overlaps() bool {
 	return j.Changes == nil || j.Builtin.Editing.Overlaps && !j.Edits.Deletes
 }
 
-// Outcome implements the loader's editor.
-func (j *Job) Outcome() edit.Outcome {
-	if j.Changes == nil {
-		return edit.Outcome{}
-	}
-	return j.Changes.outcome
-}
-
 func (c *Changes) definition() string {
 	var parts []string
 	for i, column := range c.columns {
@@ -113,7 +104,7 @@ func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert 
 			return err
 		}
 	}
-	c.outcome = edit.Outcome{}
+	j.outcome = edit.Outcome{}
 	err := InOrder(
 		func() error { return c.clear(ctx) },
 		func() (err error) {
@@ -128,7 +119,7 @@ func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert 
 		},
 		func() error { return run(&winners, c.winnersSQL(hasDeleted))() },
 		// A deletion that a later row of the packet undoes still resets the columns that are not loaded.
-		when(j.Edits.Deletes, run(&c.outcome.Deleted, c.deleteSQL())),
+		when(j.Edits.Deletes, run(&j.outcome.Deleted, c.deleteSQL())),
 		func() error { return when(hasDeleted, func() error { return c.noteDeleted(ctx) })() },
 		when(j.Edits.Deletes, func() (err error) {
 			deletions, err = j.count(ctx, c.winners+" WHERE "+deletesColumn+" = 1")
@@ -140,7 +131,7 @@ func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert 
 		},
 		func() error { return when(deletions > 0, func() error { return c.checkDeleted(ctx) })() },
 	)
-	c.outcome.Superseded = rows - winners
+	j.outcome.Superseded = rows - winners
 	return rows - dropped, err
 }
 

@@ -3,28 +3,40 @@ package sqljob
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/edit"
 )
 
 // Editing is what differs between the databases that can apply changes and replace a part.
-// Its texts are formats for package fmt.
 type Editing struct {
 	// Describe tells more of some columns of a table, which a dry run may only imagine.
 	Describe func(ctx context.Context, c Conn, table Name, columns []bridge.Column) ([]Column, error)
-	// Bytewise makes an expression compare byte by byte.
+	// Bytewise is a format that makes an expression compare byte by byte.
 	Bytewise string
-	// Temporary makes a table of a name and some columns, unless the session has it.
+	// Literal writes a text as a constant.
+	Literal func(text string) string
+	// UTC ends the text of a timestamp that has a zone.
+	UTC string
+	// SelfCascadeQuery, if not empty, takes a table and names it if deleting some of its rows can change others.
+	SelfCascadeQuery string
+	// Temporary is a format that makes a table of a name and some columns, unless the session has it.
 	// One of them is [RowColumn].
 	Temporary string
-	// DeleteJoined deletes the rows t of a table that meet a row c of another. It takes
+	// DeleteJoined is a format that deletes the rows t of a table that meet a row c of another. It takes
 	// both tables, the condition, the key of t, and that key without "t.".
 	DeleteJoined string
 	// Settings are statements that ready a session for changes.
 	Settings []string
 	// Overlaps means that versions hold even if two transactions upsert a key at once.
 	Overlaps bool
+}
+
+// Escape writes a text as a constant, for a server that reads backslashes in it.
+func Escape(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
 }
 
 // Column is a loaded column, as statements of sluice's own have to know it.
@@ -34,14 +46,38 @@ type Column struct {
 	// Exact, if the column has a collation, is a type for its values under [Editing.Bytewise].
 	Exact string
 	// Order, if not empty, is a format that makes its values compare as versions.
-	Order  string
-	IsText bool
+	Order            string
+	IsText, IsNumber bool
 }
 
 // Edit implements the loader's editor.
 func (j *Job) Edit(request edit.Request) bool {
 	j.Edits = request
+	if request.Part != nil {
+		j.Staged = j.Beside(StageName(j.Identity + "\x00" + request.Part.Identity()))
+	}
 	return j.Builtin.Editing != nil
+}
+
+// Outcome implements the loader's editor.
+func (j *Job) Outcome() edit.Outcome { return j.outcome }
+
+// Add adds columns to the table, unless somebody else does so meanwhile. describe lists those that it has.
+func (j *Job) Add(ctx context.Context, added []bridge.Column, dryRun bool, describe func() ([]bridge.Column, error)) ([]bridge.Column, error) {
+	if dryRun {
+		columns, err := describe()
+		return append(columns, added...), err
+	}
+	for _, column := range added {
+		_, err := j.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", j.Table.Quoted, j.Quote(column.Name), column.Type))
+		if err == nil {
+			continue
+		}
+		if now, _ := describe(); !slices.ContainsFunc(now, func(c bridge.Column) bool { return c.Name == column.Name }) {
+			return nil, fmt.Errorf("column %q: %w", column.Name, err)
+		}
+	}
+	return describe()
 }
 
 // exact returns a column's value, such as t.id, as an expression that no collation applies to.

@@ -26,7 +26,11 @@ func (j *Job) Sent(schema *arrow.Schema, columns []bridge.Column) (*arrow.Schema
 
 // Encoders returns a maker of encoders for the loader's rows, given one for those of [Job.Sent].
 func (j *Job) Encoders(request bridge.Request, newEncoder func() bridge.Encoder) func() bridge.Encoder {
-	if !j.Edits.HasChanges() {
+	if j.Edits.Part != nil {
+		return func() bridge.Encoder {
+			return &partEncoder{Encoder: newEncoder(), part: j.part, schema: request.Schema}
+		}
+	} else if !j.Edits.HasChanges() {
 		return newEncoder
 	}
 	edits := j.Edits

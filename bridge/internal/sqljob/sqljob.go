@@ -47,6 +47,8 @@ type Job struct {
 	Conn
 	Table, Progress Name
 	Staged, Deleted Name
+	// Beside names a table of sluice's own that goes with Table.
+	Beside func(bare string) Name
 	// Identity is the same for all ways to write the table's name.
 	Identity string
 	Names    []string // of the columns that are loaded, quoted
@@ -62,6 +64,9 @@ type Job struct {
 
 	Edits   edit.Request // once Edit has been called
 	Changes *Changes     // once BindChanges has been called, if the rows are such
+
+	part    *part // once BindPart has been called, if a part is replaced
+	outcome edit.Outcome
 
 	job   string // once Recall has named it
 	depth int    // of the calls of Atomically that are under way

@@ -4,12 +4,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
 )
 
 // FindName returns the index of the one column that has the name, or else of the one
 // that has it without regard to case. Its error lacks a subject.
 func FindName(name string, columns []string) (int, error) {
 	return FindFolded(name, columns, strings.ToLower)
+}
+
+// FindField is [FindName] for the columns of a schema.
+func FindField(name string, schema *arrow.Schema) (int, error) {
+	var names []string
+	for _, field := range schema.Fields() {
+		names = append(names, field.Name)
+	}
+	return FindName(name, names)
 }
 
 // FindFolded is [FindName] with another way to fold names.

@@ -77,7 +77,7 @@ func (t *fedTable) afterLoad(ctx context.Context, report bridge.Report, startedO
 	switch {
 	case t.to.Mode == bridge.Replace:
 		return store.Sighting{}, nil
-	case startedOver || last.Identity == "" || t.to.DeleteIf != "":
+	case startedOver || last.Identity == "" || t.to.DeleteIf != "" || t.to.AddColumns:
 		return t.sight(ctx)
 	case report.JobLoaded == 0 || last.Rows >= t.rowLimit():
 		return last, nil

@@ -1,0 +1,106 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/bridge/internal/value"
+)
+
+// findColumns returns the table's column for each that is loaded. It adds those that are missing, if it may.
+func (l *loader) findColumns(ctx context.Context, s Session) ([]Column, error) {
+	table, err := s.Columns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var missing []arrow.Field
+	var names []string
+	for i, field := range l.request.Schema.Fields() {
+		if slices.ContainsFunc(table, func(c Column) bool { return strings.EqualFold(c.Name, field.Name) }) {
+			continue
+		} else if slices.Contains(l.request.Key, i) { // which needs an index too
+			return matchColumns(l.request.Schema, table)
+		}
+		missing, names = append(missing, field), append(names, `"`+strings.ReplaceAll(field.Name, `"`, `""`)+`"`)
+	}
+	e, canAdd := s.(editor)
+	if missing != nil && l.AddColumns && canAdd {
+		if table, err = l.addColumns(ctx, e, missing); err != nil {
+			return nil, err
+		}
+		missing = nil
+	}
+	columns, err := matchColumns(l.request.Schema, table)
+	if err == nil || missing == nil {
+		return columns, err
+	}
+	advice := fmt.Sprintf("leave out what it lacks with SELECT * EXCLUDE (%s)", strings.Join(names, ", "))
+	if canAdd {
+		advice = "pass --add-columns, or " + advice
+	}
+	return nil, fmt.Errorf("%w; %s", err, advice)
+}
+
+// addColumns keeps the history from taking the table for one that was rewritten. Not every database
+// can alter a table in a transaction, so the history is told before, and gets the new stamp after.
+func (l *loader) addColumns(ctx context.Context, e editor, fields []arrow.Field) ([]Column, error) {
+	note := func(change func(h *history, stamp string)) error {
+		if !l.recorded {
+			return nil
+		} else if err := e.Prepare(ctx); err != nil {
+			return err
+		}
+		stamp, err := e.Stamp(ctx)
+		if err == nil {
+			err = amendHistory(ctx, e, func(h *history) error { change(h, stamp); return nil })
+		}
+		if err != nil {
+			return err
+		}
+		return e.Commit(ctx)
+	}
+	if err := note(func(h *history, stamp string) { h.Altering = !h.wasRewritten(stamp) }); err != nil {
+		return nil, err
+	}
+	table, err := e.AddColumns(ctx, fields)
+	noted := note(func(h *history, stamp string) {
+		if h.Altering {
+			h.Stamp, h.Altering = stamp, false
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("--add-columns: %w", err)
+	}
+	verb := "added"
+	if l.DryRun {
+		verb = "would add"
+	}
+	for _, field := range fields {
+		l.notice(fmt.Sprintf("%s column %q to table %q", verb, field.Name, l.Table))
+	}
+	return table, noted
+}
+
+// matchColumns returns the table's column for each of the schema's.
+func matchColumns(schema *arrow.Schema, table []Column) ([]Column, error) {
+	names := make([]string, len(table))
+	for i, column := range table {
+		names[i] = column.Name
+	}
+	var matched []Column
+	for _, field := range schema.Fields() {
+		i, err := value.FindName(field.Name, names)
+		if err != nil {
+			return nil, fmt.Errorf("the table %w", err)
+		}
+		if other := slices.Index(matched, table[i]); other >= 0 {
+			return nil, fmt.Errorf("both %q and %q would fill column %q", schema.Field(other).Name, field.Name, names[i])
+		}
+		matched = append(matched, table[i])
+	}
+	return matched, nil
+}
