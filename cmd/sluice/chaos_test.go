@@ -26,6 +26,9 @@ type chaosJob struct {
 	outcome func(id int) string
 }
 
+// deleted is the outcome of an id whose key the table must not have.
+const deleted = "deleted"
+
 func chaosJobs(rows int) []chaosJob {
 	const groups = 5000
 	row := func(id, n int, isGood bool) string {
@@ -36,7 +39,19 @@ func chaosJobs(rows int) []chaosJob {
 	}
 	// A row is bad by its CHECK, by a cast, or as a line of CSV.
 	checked := func(id int) string { return row(id, id%3000, id%3000 != 2999) }
+	// The versions of a key come in an order of its own, and some of them delete it.
+	versions := rows / groups
+	changes := fmt.Sprintf("SELECT id %% %d AS id, (id // %[1]d + id %% %[1]d) %% %d AS n, id %% 3 = 0 AS gone FROM 'rows.parquet'", groups, versions)
+	changed := func(id int) string {
+		key := id % groups
+		if newest := key + groups*(versions-1-key%versions); newest%3 == 0 {
+			return deleted
+		}
+		return row(key, versions-1, true)
+	}
 	return []chaosJob{
+		{"--mode upsert --key id --newest-by n --delete-if gone", changes, changed},
+		{"--mode replace --replace-where id>=-1", "SELECT id, id % 3000 AS n FROM 'rows.parquet'", checked},
 		{"", "SELECT id, id % 3000 AS n FROM 'rows.parquet'", checked},
 		{"", "SELECT id, CAST(n AS INT) AS n FROM 'rows.csv'", func(id int) string {
 			return row(id, id%3000, id%3000 != 2999 && id%1700 != 1699 && id%2300 != 2299)
@@ -85,9 +100,12 @@ func runChaos(t *testing.T, db dbtest.Database, rows, kills int) {
 		case strings.Contains(job.flags, "replace"):
 			c.Exec(t, "INSERT INTO t VALUES (-1, 0)")
 		}
+		if strings.Contains(job.flags, "replace-where") {
+			c.Exec(t, "INSERT INTO t VALUES (-2, 0)")
+		}
 		_ = os.Remove(filepath.Join(c.folder, "rejects"))
 		for tries := 0; !c.run(job, tries < 2+kills/25); tries++ {
-			if got := c.Query(t, "SELECT count(*) FROM t"); strings.Contains(job.flags, "replace") && got != "1" {
+			if got := c.Query(t, "SELECT count(*) FROM t WHERE id <> -2"); strings.Contains(job.flags, "replace") && got != "1" {
 				c.check(job)
 			}
 		}
@@ -202,11 +220,14 @@ func (c *chaos) checkRows(job chaosJob, table string) {
 	var want []string
 	var wantRejected, rejected []int
 	for id := range c.rows {
-		if row := job.outcome(id); row != "" {
-			want = append(want, row)
-		} else {
+		if row := job.outcome(id); row == "" {
 			wantRejected = append(wantRejected, id+1)
+		} else if row != deleted {
+			want = append(want, row)
 		}
+	}
+	if strings.Contains(job.flags, "replace-where") {
+		want = append(want, "-2|0")
 	}
 	got := strings.Split(table, "\n")
 	slices.Sort(got)
