@@ -1,0 +1,109 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/sluice/sluice/scan/internal/lake"
+)
+
+// An appended file is one that a commit has added with new rows.
+type appended struct {
+	*add
+	commit int64
+}
+
+// filesAfter returns what the commits after first, up to last, have appended. Compactions
+// are passed over, so a file may no longer be one of the table's.
+func (l *log) filesAfter(ctx context.Context, first, last int64) (added []*add, err error) {
+	if last < first {
+		return nil, rewritten("commit %d comes before commit %d, which was read already", last, first)
+	}
+	var files []appended
+	seen, compacted := make(map[string]bool), make(map[string]bool)
+	var before []lake.Field
+	l.listed = 0
+	err = l.readCommits(ctx, first+1, last, withFiles, func(commit int64, a *actions) error {
+		if a.protocol != nil {
+			if err := a.protocol.check(); err != nil {
+				return err
+			}
+		}
+		for _, gone := range a.removed {
+			if gone.changesData() {
+				return rewritten("commit %d deleted or updated rows", commit)
+			}
+			compacted[gone.Path] = true
+		}
+		for _, file := range a.added {
+			if file.changesData() && !seen[file.Path] {
+				files = append(files, appended{file, commit})
+			}
+			seen[file.Path] = true
+		}
+		if a.metadata != nil {
+			if err := l.checkColumns(ctx, first, &before, commit, a.metadata); err != nil {
+				return err
+			}
+		}
+		return l.checkRoom(a.added)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		added = append(added, file.add)
+	}
+	if last == l.newest { // or else any may have been compacted since
+		files = slices.DeleteFunc(files, func(file appended) bool { return !compacted[file.Path] })
+	}
+	return added, l.checkPresent(ctx, files)
+}
+
+// checkColumns refuses a commit that gives the name of a column of commit first to another,
+// since the rows that were read then have other values now. before keeps those columns.
+func (l *log) checkColumns(ctx context.Context, first int64, before *[]lake.Field, commit int64, changed *metadata) error {
+	if *before == nil {
+		head, err := l.headerAt(ctx, first)
+		if err != nil {
+			return err
+		} else if *before, err = head.metadata.fields(); err != nil {
+			return err
+		}
+	}
+	after, err := changed.fields()
+	if name, ok := reassigned(*before, after); ok {
+		return rewritten("commit %d gave the name %q to another column", commit, name)
+	}
+	return err
+}
+
+func reassigned(before, after []lake.Field) (name string, ok bool) {
+	byName := make(map[string]*lake.Field, len(before))
+	for i := range before {
+		byName[before[i].Name] = &before[i]
+	}
+	for _, field := range after {
+		if old := byName[field.Name]; old == nil {
+			continue
+		} else if !slices.Equal(old.Names, field.Names) {
+			return field.Name, true
+		} else if name, ok := reassigned(old.Children, field.Children); ok {
+			return field.Name + "." + name, true
+		}
+	}
+	return "", false
+}
+
+func (l *log) checkPresent(ctx context.Context, files []appended) error {
+	stat := func(ctx context.Context, file appended) (struct{}, error) {
+		_, err := l.stat(ctx, file.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = rewritten("the files that commit %d appended have since been vacuumed", file.commit)
+		}
+		return struct{}{}, err
+	}
+	return inOrder(ctx, files, stat, func(int, struct{}) error { return nil })
+}

@@ -1,0 +1,127 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow/go/v14/arrow"
+
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/lake"
+	"github.com/sluice/sluice/vector"
+)
+
+// A table has the columns of one version.
+type table struct {
+	*lake.Table
+	log        *log
+	fields     []lake.Field
+	partitions []*lake.Field
+	isWidened  bool // whether any column has had a narrower type
+}
+
+func newTable(l *log, m *metadata) (*table, error) {
+	fields, err := m.fields()
+	if err != nil {
+		return nil, err
+	}
+	t := &table{Table: lake.NewTable(fields, m.mapping() == "id", l.options), log: l, fields: fields}
+	t.isWidened = strings.Contains(m.SchemaString, "delta.typeChanges")
+	for _, name := range m.PartitionColumns {
+		at := slices.IndexFunc(fields, func(f lake.Field) bool { return strings.EqualFold(f.Name, name) })
+		if at < 0 {
+			return nil, fmt.Errorf("the table is partitioned by %q, which is not in its schema", name)
+		}
+		t.partitions = append(t.partitions, &fields[at])
+	}
+	return t, nil
+}
+
+func (t *table) fileOf(file *add) (scan.FeedFile, error) {
+	data := lake.DataFile{Path: file.Path, Size: file.Size, Format: "Parquet"}
+	if len(t.partitions) > 0 {
+		values, err := t.partitionValues(file.PartitionValues)
+		if err != nil {
+			return scan.FeedFile{}, err
+		}
+		data.Constant = func(field *lake.Field) (any, bool) {
+			if at := slices.Index(t.partitions, field); at >= 0 {
+				return values[at], true
+			}
+			return nil, false
+		}
+	}
+	if deleted := file.DeletionVector; deleted != nil {
+		data.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) { return deleted.read(ctx, t.log) }
+	}
+	data.Bounds = func(column int) expr.Bounds { return file.bounds(&t.fields[column], t.isWidened) }
+	return t.File(data)
+}
+
+func (t *table) partitionValues(texts map[string]string) ([]any, error) {
+	values := make([]any, len(t.partitions))
+	for i, field := range t.partitions {
+		var text string
+		for name, stated := range texts {
+			if strings.EqualFold(name, field.Names[0]) {
+				text = stated
+			}
+		}
+		if text == "" {
+			continue
+		}
+		values[i] = parseValue(field.Type, []byte(text))
+		if values[i] == nil {
+			return nil, fmt.Errorf("the log gives the partition column %q the value %q, which is no %s",
+				field.Name, text, format.TypeName(field.Type))
+		}
+	}
+	return values, nil
+}
+
+// parseValue returns what the text of a partition's value or of a bound stands for, as
+// [vector.Vector.Scalar] would, or nil. A time without an offset is taken to be in UTC.
+func parseValue(t arrow.DataType, text []byte) any {
+	switch t := t.(type) {
+	case *arrow.StringType, *arrow.BinaryType:
+		return text
+	case *arrow.BooleanType:
+		return valueIf(parse.Bool(text))
+	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
+		n, fit := parse.Int(text)
+		spare := 64 - 8*vector.KindOf(t).Width()
+		return valueIf(n, fit == parse.Exact && n<<spare>>spare == n)
+	case *arrow.Float32Type:
+		x, ok := parse.Float32(text)
+		return valueIf(float64(x), ok)
+	case *arrow.Float64Type:
+		return valueIf(parse.Float64(text))
+	case *arrow.Date32Type:
+		days, fit := parse.Date(text)
+		return valueIf(int64(days), fit == parse.Exact)
+	case *arrow.TimestampType:
+		micros, fit := parse.Timestamp(text, t.Unit, t.TimeZone != "")
+		return valueIf(micros, fit != parse.Invalid)
+	case *arrow.Decimal128Type:
+		n, fit := parse.Decimal(text, int(t.Precision), int(t.Scale))
+		if t.Precision <= vector.MaxShortDecimal {
+			return valueIf(int64(n.Lo), fit != parse.Invalid)
+		}
+		return valueIf(n.Num(), fit != parse.Invalid)
+	default:
+		return nil
+	}
+}
+
+func valueIf[T any](value T, ok bool) any {
+	if !ok {
+		return nil
+	}
+	return value
+}
