@@ -23,6 +23,7 @@ import (
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
+	"github.com/sluice/sluice/scan/delta"
 	"github.com/sluice/sluice/scan/iceberg"
 	"github.com/sluice/sluice/scan/ipc"
 	"github.com/sluice/sluice/scan/json"
@@ -32,7 +33,7 @@ import (
 
 var formats = []scan.Format{parquet.Format, orc.Format, ipc.Format, json.Format, csv.Format}
 
-var feeds = []scan.FeedKind{iceberg.Kind}
+var feeds = []scan.FeedKind{delta.Kind, iceberg.Kind}
 
 // Query checks a SELECT against the files that it names, and reads no rows yet.
 // The caller closes the result.
