@@ -22,6 +22,8 @@ func (c *column) number(s *source, file File) int {
 	place := c.places[s.layout.index]
 	if c.parent == nil {
 		return s.layout.stored[place]
+	} else if c.isNarrowed {
+		return file.(narrowingFile).Narrowed(c.parent.number(s, file), place)
 	}
 	return file.(MemberFile).Member(c.parent.number(s, file), place)
 }

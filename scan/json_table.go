@@ -156,6 +156,8 @@ func (t *Table) typed(l *layout) []arrow.Field {
 func (t *Table) jsonField(c *column, l *layout) *jsontype.Field {
 	if c.parent == nil {
 		return t.json.Children[l.stored[c.places[l.index]]]
+	} else if c.isNarrowed {
+		return t.jsonField(c.parent, l).Narrowed(c.places[l.index])
 	}
 	return t.jsonField(c.parent, l).Children[c.places[l.index]]
 }

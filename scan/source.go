@@ -39,6 +39,7 @@ type source struct {
 	file       File  // nil if it is parsed anew for each use, to save memory
 	users      int32 // of file; the table is one, if it keeps it
 	hasMembers bool
+	narrows    bool // whether the file is a narrowingFile
 
 	ruledOut bool // whether it only lends its schema to a table with no other file
 	dropsTop bool // whether its first rows are left out as totals
@@ -77,6 +78,7 @@ func (s *source) describe(ctx context.Context, formats []Format) (_ *arrow.Schem
 			const perColumn = 256 // for its place in the schema, and in each group
 			schema, s.groups, s.users = s.file.Schema(), s.file.Groups(), 1
 			_, s.hasMembers = s.file.(MemberFile)
+			_, s.narrows = s.file.(narrowingFile)
 			memory = perFile + counter.read.Load() + int64(perColumn*schema.NumFields()*(len(s.groups)+2))
 			if holder, ok := s.file.(budget.Holder); ok {
 				memory += holder.Held()

@@ -24,6 +24,7 @@ type column struct {
 
 	conflict *conflict // in it or a child; field then has the first layout's type
 
+	isNarrowed   bool // whether it is its parent, a list, with only the field of the items that places has
 	isPath       bool // whether its value is the path of the file
 	outvotesVoid bool // whether its type is that of the layouts with values alone
 }

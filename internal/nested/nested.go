@@ -33,3 +33,20 @@ func MapFields(t arrow.DataType, change func(arrow.Field) arrow.Field) arrow.Dat
 		return t
 	}
 }
+
+// ItemFields returns those of a list of structs, and nothing for any other type.
+func ItemFields(t arrow.DataType) []arrow.Field {
+	if list, ok := t.(*arrow.ListType); ok {
+		if item, ok := list.Elem().(*arrow.StructType); ok {
+			return item.Fields()
+		}
+	}
+	return nil
+}
+
+// Narrow returns a list of structs whose items have only one of their fields.
+func Narrow(list arrow.DataType, field int) *arrow.ListType {
+	item := list.(*arrow.ListType).ElemField()
+	item.Type = arrow.StructOf(item.Type.(*arrow.StructType).Field(field))
+	return arrow.ListOfField(item)
+}

@@ -38,7 +38,7 @@ type badValue struct {
 
 func newColumn(c *chunk, f *jsontype.Field) *column {
 	col := &column{chunk: c, field: f, node: c.nodes.node(f), scalar: scalarOf(f)}
-	col.node.isWhole = f.Origin != jsontype.Declared // a declared struct has chosen its fields
+	col.node.isWhole = col.node.isWhole || f.Origin != jsontype.Declared // a declared struct has chosen its fields
 	for _, child := range f.Children {
 		col.children = append(col.children, newColumn(c, child))
 	}

@@ -227,4 +227,6 @@ func (f *file) Schema() *arrow.Schema { return f.schema }
 
 func (f *file) Member(column, field int) int { return f.columns[column].children[field].number }
 
+func (f *file) Narrowed(column, field int) int { return f.columns[column].narrowed[field].number }
+
 func (f *file) Groups() []scan.Group { return f.groups }

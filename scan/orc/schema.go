@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
@@ -63,8 +64,16 @@ type node struct {
 	dataType arrow.DataType
 	parent   *node
 	children []*node
+	narrowed []*node        // a list of structs with each of their fields alone
 	clock    columnar.Clock // of a timestamp
 	anyScale bool           // whether it is a decimal that declares no precision
+}
+
+func (n *node) narrow(field int) *node {
+	list, item, t := *n, *n.children[0], nested.Narrow(n.dataType, field)
+	list.dataType, list.children = t, []*node{&item}
+	item.dataType, item.children = t.Elem(), item.children[field:field+1]
+	return &list
 }
 
 func (f *file) parseSchema(types [][]byte, clockOf func(column int) columnar.Clock) error {
@@ -90,6 +99,11 @@ func (f *file) parseSchema(types [][]byte, clockOf func(column int) columnar.Clo
 		n.number = i
 		if n.kind == kindStruct {
 			f.columns = append(f.columns, n.children...)
+		} else if fields := nested.ItemFields(n.dataType); len(fields) > 1 {
+			for field := range fields {
+				n.narrowed = append(n.narrowed, n.narrow(field))
+			}
+			f.columns = append(f.columns, n.narrowed...)
 		}
 	}
 	return nil

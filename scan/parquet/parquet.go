@@ -151,6 +151,8 @@ func (f *file) Groups() []scan.Group { return f.groups }
 
 func (f *file) Member(column, field int) int { return f.columns[column].children[field].number }
 
+func (f *file) Narrowed(column, field int) int { return f.columns[column].narrowed[field].number }
+
 func (f *file) OpenColumn(group, index int, used scan.Column) (scan.Column, error) {
 	node := f.columns[index]
 	if err := columnar.CheckReadable(node.field.Type); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	text "github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/scan/internal/columnar"
 	"github.com/sluice/sluice/vector"
 )
@@ -26,9 +27,10 @@ type node struct {
 	field    arrow.Field
 	leaf     *leaf
 	children []*node
-	defined  uint8 // the least definition level at which the node is not NULL
-	lists    uint8 // those around the node, which is its greatest repetition level
-	repeated bool  // whether it is a list that no annotation has claimed
+	defined  uint8   // the least definition level at which the node is not NULL
+	lists    uint8   // those around the node, which is its greatest repetition level
+	narrowed []*node // a list of structs with each of their fields alone
+	repeated bool    // whether it is a list that no annotation has claimed
 	id       columnar.FieldID
 	number   int // among the file's columns, if it is one or a member of one
 	// inNullable is set below a struct that may be NULL. Writers differ on whether
@@ -63,7 +65,7 @@ func idsOf(nodes []*node) []columnar.FieldID {
 	return ids
 }
 
-// columnsOf numbers the top-level columns, and after them the members of structs.
+// columnsOf numbers the top-level columns, and after them the members of structs and the narrowed lists.
 func columnsOf(root *node) []*node {
 	columns := slices.Clone(root.children)
 	for i := 0; i < len(columns); i++ {
@@ -74,9 +76,21 @@ func columnsOf(root *node) []*node {
 				member.inNullable = n.defined > 0
 			}
 			columns = append(columns, n.children...)
+		} else if fields := nested.ItemFields(n.field.Type); len(fields) > 1 {
+			for field := range fields {
+				n.narrowed = append(n.narrowed, n.narrow(field))
+			}
+			columns = append(columns, n.narrowed...)
 		}
 	}
 	return columns
+}
+
+func (n *node) narrow(field int) *node {
+	list, item, t := *n, *n.children[0], nested.Narrow(n.field.Type, field)
+	list.field.Type, list.children = t, []*node{&item}
+	item.field.Type, item.children = t.Elem(), item.children[field:field+1]
+	return &list
 }
 
 // A schemaReader rebuilds the tree from the footer's depth-first list.

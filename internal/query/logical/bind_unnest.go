@@ -43,6 +43,11 @@ func (u *unnesting) item(call *sql.Expr, name string) (Column, error) {
 	if e.Kind == sql.KindLiteral && e.Type.ID() == arrow.NULL {
 		e = sql.Cast(e, arrow.ListOf(arrow.Null))
 	}
+	if bound, err := u.layout.Bind(e); err == nil && e.Kind == sql.KindColumn { // which needs no copy
+		if at := Position(own, ColumnID(e.Index)); arrow.TypeEqual(own[at].Type, bound.Type()) {
+			u.byKey[bound.Key()] = at
+		}
+	}
 	list, err := u.add(e.String(), e, true)
 	if err != nil {
 		return Column{}, err

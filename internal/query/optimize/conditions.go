@@ -169,3 +169,41 @@ func terms(e *sql.Expr) int {
 	}
 	return count
 }
+
+// mapArgs returns e with each of its arguments replaced.
+func mapArgs(e *sql.Expr, replace func(*sql.Expr) *sql.Expr) *sql.Expr {
+	if e.Kind != sql.KindCall {
+		return e
+	}
+	e = e.WithArgs(slices.Clone(e.Args))
+	for i, arg := range e.Args {
+		e.Args[i] = replace(arg)
+	}
+	return e
+}
+
+// mapExprs returns a node with each expression replaced that it computes of its inputs.
+func mapExprs(node logical.Node, replace func(*sql.Expr) *sql.Expr) logical.Node {
+	switch n := node.(type) {
+	case *logical.Project:
+		next := *n
+		next.Items = slices.Clone(n.Items)
+		for i, item := range n.Items {
+			if item.Expr.Kind != sql.KindColumn || logical.ColumnID(item.Expr.Index) != item.ID {
+				next.Items[i].Expr = replace(item.Expr)
+			}
+		}
+		return &next
+	case *logical.Filter:
+		next := *n
+		next.Condition = replace(n.Condition)
+		return &next
+	case *logical.Join:
+		if n.Condition != nil {
+			next := *n
+			next.Condition = replace(n.Condition)
+			return &next
+		}
+	}
+	return node
+}

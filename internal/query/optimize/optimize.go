@@ -28,6 +28,7 @@ var passes = []pass{
 	{name: "build_sides", apply: buildSides, needsJoin: true},
 	{name: "carry_constants", apply: carryConstants, needsJoin: true},
 	{name: "merge_projections", apply: mergeProjections},
+	{name: "prune_items", apply: pruneItems},
 	{name: "push_limits", apply: pushLimits},
 	{name: "top_n", apply: topN},
 	{name: "top_per_partition", apply: topPerPartition},
@@ -36,6 +37,7 @@ var passes = []pass{
 	{name: "prune_top", apply: pruneTop, usesStatistics: true},
 	{name: "metadata_aggregates", apply: metadataAggregates, usesStatistics: true},
 	{name: "prune_columns", apply: pruneColumns},
+	{name: "parse_once", apply: parseOnce},
 }
 
 // Run applies all passes, in their order.

@@ -71,6 +71,10 @@ func writeShop() {
 	}
 	write("sales", 10000, func(i int64) sale { return sale{i, i % 1000, i % 10, i % 7} })
 	write("items", 1000, func(i int64) item { return item{Item: i, Price: i % 100} })
+	type basket struct {
+		Items []item `parquet:"items,list"`
+	}
+	write("baskets", 1, func(int64) basket { return basket{} })
 	write("shops", 10, func(i int64) shop { return shop{Shop: i} })
 }
 

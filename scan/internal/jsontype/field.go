@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/vector"
 )
@@ -169,6 +170,13 @@ func (f *Field) finish(next *int) {
 	case id == arrow.STRUCT:
 		f.Type = arrow.StructOf(fields...)
 	}
+}
+
+// Narrowed returns a second reading of a list of structs, with only one of their fields. It goes by that field's number.
+func (f *Field) Narrowed(field int) *Field {
+	t, item := nested.Narrow(f.Type, field), f.Children[0]
+	only := &Field{Type: t.Elem(), Origin: Declared, Children: item.Children[field : field+1], TwinOf: item}
+	return &Field{Type: t, Origin: Declared, Number: item.Children[field].Number, Children: []*Field{only}, TwinOf: f}
 }
 
 // Path returns the name by which the field, or the list or the map that it is an item of, is declared.
