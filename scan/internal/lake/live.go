@@ -82,7 +82,7 @@ func (f *liveFile) Exact(group, column int) (nulls int64, ok bool) {
 	if !f.isWhole(group) {
 		return 0, false
 	}
-	return f.storedFile.Exact(group, column)
+	return exactOf(f.storedFile, group, column)
 }
 
 func (f *liveFile) Zones(group, column int) (zones []scan.Zone, _ error) {

@@ -19,7 +19,6 @@ type storedFile interface {
 	scan.File
 	scan.MemberFile
 	scan.IndexedFile
-	scan.ExactFile
 	scan.RangedFile
 	scan.SizedFile
 	columnar.Identified
@@ -117,7 +116,15 @@ func (f *mappedFile) Bloom(group, column int) (func(from, to int64, value any) b
 
 func (f *mappedFile) Exact(group, column int) (nulls int64, ok bool) {
 	if b := f.columns[column]; b.keepsValues() {
-		return f.file.Exact(group, b.storedNumber)
+		return exactOf(f.file, group, b.storedNumber)
+	}
+	return 0, false
+}
+
+// exactOf allows for ORC, which vouches for no statistics.
+func exactOf(file storedFile, group, column int) (nulls int64, ok bool) {
+	if exact, ok := file.(scan.ExactFile); ok {
+		return exact.Exact(group, column)
 	}
 	return 0, false
 }
