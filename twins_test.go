@@ -127,6 +127,37 @@ func TestSubqueriesThatGroupKeepTheTablesTypes(t *testing.T) {
 	}
 }
 
+func TestTextIsCarriedAsItIsWritten(t *testing.T) {
+	const refused = `!would not reach the table's column "v" as it is written…--columns 'v text'`
+	for query, want := range map[string]string{
+		"SELECT lag(v) OVER (ORDER BY n) AS v FROM f":                                  "NULL 1.10 10.50",
+		"SELECT lead(v, 1, w) OVER (ORDER BY v) AS v FROM f WHERE v > 0":               "10.50 3.30",
+		"SELECT first_value(v) OVER (ORDER BY v DESC) AS v FROM f LIMIT 1":             "10.50",
+		"SELECT max(coalesce(v, w)) OVER () AS v FROM f LIMIT 1":                       "10.50",
+		"SELECT x AS v FROM (SELECT n, nth_value(v, 2) OVER () AS x FROM f) WHERE n=1": "10.50",
+		"SELECT (SELECT v FROM f WHERE n = 1) AS v":                                    "1.10",
+		"SELECT (SELECT max(v) FROM f WHERE n < o.n) AS v FROM 'f' o ORDER BY n":       "NULL 1.10 10.50",
+		"SELECT (SELECT w FROM f WHERE n = o.n + 1) AS v FROM 'f' o ORDER BY n":        "3.30 4.40 NULL",
+		"SELECT coalesce(v, w) AS v FROM f":                                            "1.10 10.50 4.40",
+		"SELECT CASE WHEN v > 2 THEN v ELSE 0 END AS v FROM f":                         "0 10.50 0",
+		"SELECT nullif(v, 1.1) AS v FROM f":                                            "NULL 10.50 NULL",
+		"SELECT v FROM (SELECT DISTINCT ifnull(v, w) AS v FROM f) WHERE v < 2":         "1.10",
+		"SELECT v FROM (SELECT coalesce(min(v), 0) AS v FROM f) WHERE v < 2":           "1.10",
+		"SELECT lag(v * 2) OVER (ORDER BY n) AS v FROM f":                              "NULL 2.2 21.0",
+		"SELECT greatest(v, 0) AS v FROM f":                                            refused,
+		"SELECT DISTINCT coalesce(v, w) AS v FROM f ORDER BY v DESC":                   "10.50 4.40 1.10",
+		"SELECT coalesce(g, w) AS v FROM (SELECT greatest(v, 0) AS g, w FROM f)":       refused,
+		"SELECT a AS v FROM f AS t(a, b)":                                              refused,
+		"SELECT (a * 2)::text AS v FROM f AS t(a, b)":                                  "2.2 21.0 NULL",
+		"SELECT mode(v) AS v FROM f":                                                   refused,
+		"SELECT lag(v) OVER (ORDER BY v) AS v FROM f GROUP BY v":                       refused,
+	} {
+		t.Run(query, func(t *testing.T) {
+			typedCase{"", "v,w,n 1.10,2.20,1 10.50,3.30,2 ,4.40,3", query, want}.check(t, typedSQLite(t, "v text"))
+		})
+	}
+}
+
 func TestAUnionStopsWhereAStarWouldRewriteText(t *testing.T) {
 	for query, want := range map[string]string{
 		"SELECT * FROM f UNION ALL SELECT * FROM 'g'":       "!column \"version\"…--columns",

@@ -26,6 +26,9 @@ func Standard(columnType string) Kind {
 	}
 }
 
+// IsVerbatim reports whether the table takes the very characters, which an inferred type may not keep.
+func (k Kind) IsVerbatim() bool { return k == Text || k == Dated || k == Bytes || k == Bytea }
+
 // IsText reports whether the values stay as they are written, and so do not sort as what they mean.
 func (k Kind) IsText() bool {
 	return k == Text || k == Dated || k == Bytes || k == Numeral || k == Decimal || k == ISO

@@ -32,10 +32,15 @@ func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Query, schema 
 	}
 	to, file := *s.Into, s.File
 	s.Told, s.Bind.KeepsNulls = true, true
+	table := sync.OnceValues(func() ([]twin.Twin, error) { return kindsOf(ctx, to, file, schema) })
+	s.Bind.FillsText = func(output string) bool {
+		columns, _ := table() // opening the file has told of an error
+		return slices.ContainsFunc(columns, func(t twin.Twin) bool { return t.Kind == twin.Text && strings.EqualFold(t.Into, output) })
+	}
 	s.TwinsOf = func(source *sql.Source) func() ([]string, error) {
 		return sync.OnceValues(func() (names []string, _ error) {
-			twins, err := twinsFor(ctx, syntax, source, file, to, schema)
-			for _, t := range twins {
+			columns, err := table()
+			for _, t := range twinsFor(syntax, source, file, columns) {
 				names = append(names, t.Name())
 			}
 			return names, err
@@ -46,10 +51,8 @@ func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Query, schema 
 	}
 }
 
-// twinsFor leaves out the columns that the user has declared.
-func twinsFor(ctx context.Context, syntax *sql.Query, source *sql.Source, file scan.FileOptions, to bridge.Destination,
-	schema *arrow.Schema,
-) ([]twin.Twin, error) {
+// kindsOf has a twin for each of the table's columns, with only Into and Kind.
+func kindsOf(ctx context.Context, to bridge.Destination, file scan.FileOptions, schema *arrow.Schema) (table []twin.Twin, _ error) {
 	columns, err := columnsOf(ctx, to, schema)
 	if err != nil {
 		return nil, &query.TableError{Table: to.Table, Err: cmp.Or(ctx.Err(), err)}
@@ -58,14 +61,17 @@ func twinsFor(ctx context.Context, syntax *sql.Query, source *sql.Source, file s
 	if target, ok := to.Target.(twin.Teller); ok {
 		kindOf = target.TwinKind
 	}
-	var table []twin.Twin
-	var names []string
 	for _, column := range columns {
-		if strings.EqualFold(column.Name, to.DeleteIf) { // which is not loaded
-			continue
-		}
 		table = append(table, twin.Twin{Into: column.Name, Kind: kindOf(column.Type).For(to.Create, file.Text.Dump)})
-		names = append(names, column.Name)
+	}
+	return table, nil
+}
+
+// twinsFor leaves out the columns that the user has declared.
+func twinsFor(syntax *sql.Query, source *sql.Source, file scan.FileOptions, table []twin.Twin) []twin.Twin {
+	var names []string
+	for _, column := range table {
+		names = append(names, column.Into)
 	}
 	var declared []arrow.Field
 	if file.Columns != nil {
@@ -81,7 +87,7 @@ func twinsFor(ctx context.Context, syntax *sql.Query, source *sql.Source, file s
 	if logical.TakesNames(syntax, names) && len(declared) < len(names) && !slices.ContainsFunc(declared, isForeign) {
 		twins = append(twins, twin.Naming(names))
 	}
-	return twins, nil
+	return twins
 }
 
 // columnsOf changes nothing. A table that the load would create has no columns yet.
@@ -145,6 +151,7 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 	if !errors.Is(err, inventory.ErrUnlike) || to.Again || isPiped || !slices.ContainsFunc(q.Tables, hasTwins) {
 		return report, err
 	}
+	s.Bind.FillsText = nil
 	s.Told, s.File.Twins = false, func() ([]string, error) { return nil, nil }
 	if reopen() != nil {
 		return report, err
@@ -162,11 +169,11 @@ func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination)
 	var twins []twin.Twin
 	for _, t := range q.Tables {
 		if guessesTypes(t) && to.Check() == nil {
-			own, err := twinsFor(ctx, q.Syntax, t.Source, t.Settings.File, to, q.Schema())
+			table, err := kindsOf(ctx, to, t.Settings.File, q.Schema())
 			if err != nil {
 				return err
 			}
-			twins = append(twins, own...)
+			twins = append(twins, twinsFor(q.Syntax, t.Source, t.Settings.File, table)...)
 		}
 	}
 	for _, t := range twins {

@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ import (
 type Options struct {
 	// KeepsNulls gives a selected NULL the null type, which goes into any column of a table. Else it is an integer.
 	KeepsNulls bool
+	// FillsText, if not nil, reports whether an output goes into a table's column of text.
+	FillsText func(output string) bool
 	// Now is the time of now() and current_date.
 	Now time.Time
 }
@@ -36,6 +39,7 @@ type binder struct {
 	origins   map[ColumnID]*origin  // of the scans' columns
 	twins     map[ColumnID][]Column // which go along with a column, though no name finds them
 	standsFor map[ColumnID]ColumnID // the key of each twin that rides along with one
+	renamed   map[ColumnID]bool     // by their places, as in AS t(a, b)
 	shared    []*sharedQuery
 	stars     stars
 	// outer has the columns that subqueries have taken from the blocks around them.
@@ -54,6 +58,7 @@ func newBinder(tables Tables, options Options) *binder {
 	return &binder{
 		Options: options, tables: tables, main: true,
 		origins: map[ColumnID]*origin{}, twins: map[ColumnID][]Column{}, standsFor: map[ColumnID]ColumnID{},
+		renamed: map[ColumnID]bool{},
 	}
 }
 
@@ -71,7 +76,11 @@ func Bind(s *sql.Query, tables Tables, options Options) (Node, error) {
 	if err != nil {
 		return nil, b.hintAtSample(err)
 	}
-	return Transform(b.groupByTwins(b.withShared(r.node)), b.groupBySortKeys), nil
+	tree := b.groupByTwins(b.withShared(r.node))
+	if err := b.refuseRewriting(tree); err != nil {
+		return nil, err
+	}
+	return Transform(tree, b.groupBySortKeys), nil
 }
 
 // subquery binds a block within another. It may use the columns of parent, unless that is nil.
@@ -233,6 +242,9 @@ func (p *projection) put(name string, e *sql.Expr, t arrow.DataType) Column {
 func (b *binder) finish(input Node, q *block) (Node, error) {
 	p := b.newProjection(input)
 	for i, e := range q.items[:q.selected] {
+		if q.isRoot {
+			e = cmp.Or(b.twinOf(e, q.names[i], p.layout), e)
+		}
 		if _, err := p.add(q.names[i], e, false); err != nil && q.onlyPasses(e) {
 			p.put(q.names[i], e, p.layout.typeOf(ColumnID(e.Index)))
 		} else if err != nil {

@@ -46,7 +46,7 @@ func (b *binder) derived(s *sql.Query, names []string, parent *scope) (relation,
 		return r, err
 	}
 	r.meaning = compose("query", r.meaning)
-	return rename(r, names[:min(len(names), len(r.columns))]), nil
+	return b.rename(r, names[:min(len(names), len(r.columns))]), nil
 }
 
 func (b *binder) aliased(t *sql.Aliased, parent *scope) (relation, error) {
@@ -57,7 +57,7 @@ func (b *binder) aliased(t *sql.Aliased, parent *scope) (relation, error) {
 		return r, t.At.Errorf("the table %q has %d columns, but %d names are given", t.Name, len(r.columns), len(t.Columns))
 	}
 	if t.Columns != nil || len(r.tables) > 1 {
-		r = rename(r, t.Columns)
+		r = b.rename(r, t.Columns)
 	}
 	r.scope = &scope{parent: parent, columns: r.columns, tables: []namedTable{{t.Name, r.columns, r.tables[0].hidden, t.FromPath}}}
 	return r, nil
@@ -65,7 +65,7 @@ func (b *binder) aliased(t *sql.Aliased, parent *scope) (relation, error) {
 
 // rename makes one table of a relation, whose first columns get some names. A name that comes
 // twice gets a number: a, a_1.
-func rename(r relation, names []string) relation {
+func (b *binder) rename(r relation, names []string) relation {
 	columns, taken := slices.Clone(r.columns), make(map[string]bool)
 	changed := make(map[ColumnID]string)
 	for i, column := range columns {
@@ -79,7 +79,7 @@ func rename(r relation, names []string) relation {
 		}
 		taken[name], columns[i].Name = true, name
 		if name != column.Name {
-			changed[column.ID] = name
+			changed[column.ID], b.renamed[column.ID] = name, true
 		}
 	}
 	if len(changed) > 0 {

@@ -142,7 +142,10 @@ func (b *binder) noteTwins(all []Column) []Column {
 // passTwins has the twins go along with the columns that a subquery passes on.
 func (p *projection) passTwins(areKeys bool) {
 	for _, item := range p.Items {
-		if item.Expr.Kind != sql.KindColumn || Position(p.outer, item.ID) >= 0 && Position(p.Input.Columns(), item.ID) < 0 {
+		if item.Expr.Kind != sql.KindColumn {
+			p.computeTwins(item)
+			continue
+		} else if Position(p.outer, item.ID) >= 0 && Position(p.Input.Columns(), item.ID) < 0 {
 			continue
 		}
 		own := Column{ColumnID(item.Expr.Index), item.Field}

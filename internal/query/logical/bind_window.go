@@ -227,6 +227,9 @@ func (w *windowing) lift(e *sql.Expr) (*sql.Expr, error) {
 	if _, ok := w.called[key]; !ok {
 		call.Column = w.newColumn(e.String(), call.Type)
 		w.called[key], node.Calls = call.Column, append(node.Calls, call)
+		if err := w.liftTwins(e, call.Column); err != nil {
+			return nil, err
+		}
 	}
 	return columnAt(e, e.String(), int(w.called[key].ID)), nil
 }

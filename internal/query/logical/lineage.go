@@ -144,8 +144,9 @@ func nameOfItem(e *sql.Expr, alias string) string {
 
 // A descent follows a column to a source, as long as it may be passed on unchanged.
 type descent struct {
-	source *sql.Source
-	tried  map[namedIn]bool // since a WITH may be reached in very many ways
+	source  *sql.Source
+	tried   map[namedIn]bool // since a WITH may be reached in very many ways
+	carried map[string]bool  // the source's columns that calls on the way carry
 }
 
 type namedIn struct {
@@ -176,7 +177,7 @@ func (d descent) names(from sql.Table, column *sql.Expr) []string {
 		}
 		if step := (namedIn{t.Query, column.Name}); !d.tried[step] {
 			d.tried[step] = true
-			below = d.names(t.Query.From, selected(t.Query, column.Name))
+			below = d.names(t.Query.From, d.selected(t.Query, column.Name))
 		}
 	case *sql.SetOperation:
 		at := positionIn(t.Operands[0], column.Name)
@@ -203,13 +204,17 @@ func positionIn(s *sql.Query, name string) int {
 }
 
 // selected returns the column that a block may give under a name. That has no name if it is computed.
-func selected(s *sql.Query, name string) *sql.Expr {
+func (d descent) selected(s *sql.Query, name string) *sql.Expr {
 	at := positionIn(s, name)
 	if at < 0 {
 		return sql.Col(name)
 	}
 	e := withTables(s.Items[at].Expr, s.From)
-	return cmp.Or(passedOn(e), argumentOf(e, "min", "max"), sql.Col(""))
+	column := cmp.Or(passedOn(e), argumentOf(e, "min", "max"))
+	if column == nil {
+		d.carry(s, e)
+	}
+	return cmp.Or(column, sql.Col(""))
 }
 
 // beforeRenaming undoes a list of column names, where the subquery's own can be told.

@@ -41,7 +41,7 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 	items := itemsOf(s)
 	sortsByPlace := slices.ContainsFunc(s.OrderBy, func(o sql.Order) bool { return o.Expr == nil || !hasColumn(o.Expr) })
 	for _, t := range table {
-		var column *sql.Expr
+		d, column := descent{source, map[namedIn]bool{}, map[string]bool{}}, sql.Col("")
 		switch item := itemFor(items, t.Into); {
 		case item != nil && passedOn(item.Expr) != nil:
 			column = passedOn(item.Expr)
@@ -51,10 +51,16 @@ func Twins(s *sql.Query, source *sql.Source, table []twin.Twin) (twins []twin.Tw
 			column = item.Expr.Args[0]
 		case item == nil && hasStar(s):
 			column = sql.Col(t.Into)
-		default:
-			continue
+		case item != nil:
+			d.carry(s, item.Expr)
 		}
-		names := descent{source, map[namedIn]bool{}}.names(s.From, column)
+		names := d.names(s.From, column)
+		for _, name := range slices.Sorted(maps.Keys(d.carried)) {
+			used[strings.ToLower(name)] = true
+			if t.Kind.IsVerbatim() && (names == nil || name != names[len(names)-1]) {
+				twins = append(twins, twin.Twin{Of: name, Into: t.Into, Kind: t.Kind})
+			}
+		}
 		if names == nil {
 			continue
 		}
