@@ -91,7 +91,10 @@ func (p *planner) readKeys(ctx context.Context, s *keySet) (_ *deletedKeys, err 
 		}
 		grown := int64(size+builders[0].Len()*hashtable.FrozenSize(keys.types, nullable)) - held
 		held += grown
-		return p.reserve(grown)
+		if !p.fits(&p.keyBytes, grown) {
+			return errors.New("the table's equality deletes take more than half of --memory; raise that, or compact the table")
+		}
+		return nil
 	}
 	for i, oldest := len(s.files)-1, s.firstAfter(s.oldestTarget); i >= oldest; i-- {
 		if err := keys.read(ctx, s.files[i], add); err != nil {
@@ -108,14 +111,6 @@ func (p *planner) readKeys(ctx context.Context, s *keySet) (_ *deletedKeys, err 
 		keys.table, _, err = hashtable.Freeze(ctx, all, nullable, nil, 1)
 	}
 	return keys, err
-}
-
-// reserve counts memory for keys.
-func (p *planner) reserve(bytes int64) error {
-	if budget := p.options.File.Memory; p.keyBytes.Add(bytes) > budget/2 && budget > 0 {
-		return errors.New("the table's equality deletes take more than half of --memory; raise that, or compact the table")
-	}
-	return nil
 }
 
 // A keyReader reads the fields by which rows are deleted, from delete files and data files alike.

@@ -17,7 +17,7 @@ import (
 // since returns the first column of the rows that are new since a version, or why those cannot be told.
 func (b *table) since(version string) string {
 	opened, err := scan.Open(b.Context(), folder, scan.Options{
-		Formats: []scan.Format{parquet.Format}, Feeds: []scan.FeedKind{iceberg.Kind}, Stores: map[string]scan.Store{"lake": b},
+		Formats: []scan.Format{parquet.Format}, Feeds: []scan.FeedKind{iceberg.Kind}, Stores: map[string]scan.Store{"mem": b},
 		Between: func(string) (from, to string) { return version, "" },
 	})
 	if err != nil {

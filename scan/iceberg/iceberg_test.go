@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/sluice/sluice"
 )
 
 var (
@@ -119,11 +122,11 @@ func TestVersion1WithoutManifestLists(t *testing.T) {
 func TestWhereFilesAreFound(t *testing.T) {
 	outside := filepath.ToSlash(filepath.Join(t.TempDir(), "a %20.parquet"))
 	for _, c := range []struct{ location, recorded, stored string }{
-		{location, "s3a://elsewhere/t/x", "t/x"},
+		{location, "s3a://lake/t/x", "t/x"},
 		{location + "/", location + "/x", "t/x"},
 		{"/t", "hdfs://node:8020/t/x", "t/x"},
-		{location, "lake://elsewhere/t2/x", "elsewhere/t2/x"},
-		{location, "lake://other/t/x", "other/t/x"},
+		{location, "mem://lake/t2/x", "lake/t2/x"},
+		{location, "mem://other/t/x", "other/t/x"},
 		{location, outside, ""},
 		{location, "file:" + outside, ""},
 		{location, "file://" + outside, ""},
@@ -194,17 +197,17 @@ func TestAMetadataFileNamesItsTable(t *testing.T) {
 	b := newTable(t, id)
 	b.append(b.data(ids(1)...))
 	b.append(b.data(ids(2)...))
-	b.want("SELECT * FROM 'lake://t/metadata/v2.metadata.json'", "1")
-	b.want("SELECT * FROM 'lake://t/'", "1 2")
+	b.want("SELECT * FROM 'mem://t/metadata/v2.metadata.json'", "1")
+	b.want("SELECT * FROM 'mem://t/'", "1 2")
 }
 
 func TestPlainFilesWithSuchNamesStayPlain(t *testing.T) {
 	b := newTable(t, id)
 	b.files["p/metadata/a.csv"] = &fstest.MapFile{Data: []byte("n\n1\n")}
 	b.files["q/a.metadata.json"] = &fstest.MapFile{Data: []byte(`{"n": 2}` + "\n" + `{"n": 3}`)}
-	b.want("SELECT n FROM 'lake://p'", "1")
-	b.want("SELECT n FROM 'lake://q/a.metadata.json'", "2 3")
-	b.want("SELECT n FROM 'lake://q/*.metadata.json'", "2 3")
+	b.want("SELECT n FROM 'mem://p'", "1")
+	b.want("SELECT n FROM 'mem://q/a.metadata.json'", "2 3")
+	b.want("SELECT n FROM 'mem://q/*.metadata.json'", "2 3")
 }
 
 func TestRefusals(t *testing.T) {
@@ -237,6 +240,12 @@ func TestRefusals(t *testing.T) {
 		b.save()
 		b.refuses("SELECT * FROM t", words)
 	}
+}
+
+func TestTheListOfFilesHoldsToTheMemory(t *testing.T) {
+	b := newTable(t, id)
+	b.append(slices.Repeat([]entry{b.data().with("file_path", strings.Repeat("x", 1<<16))}, 400)...)
+	b.refuses("SELECT * FROM t", "the list of the table's files takes more than half of --memory", sluice.Memory(64<<20))
 }
 
 // FuzzTable damages one file of a table, which may give an error but no panic.

@@ -189,5 +189,9 @@ func (p *planner) fileOf(e *entry, specID int) (f *file, err error) {
 	} else {
 		f.delete, err = deleteFileOf(e)
 	}
+	const perFile = 600 // for its structs and closures
+	if !p.fits(&p.listBytes, int64(perFile+2*len(f.path)+len(f.stats))) {
+		return nil, errors.New("the list of the table's files takes more than half of --memory; raise that, or compact the table")
+	}
 	return f, err
 }

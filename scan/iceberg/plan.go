@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/lake"
@@ -32,7 +33,7 @@ type planner struct {
 	columns []lake.Field
 	table   *lake.Table
 
-	keyBytes atomic.Int64 // that the equality deletes take which have been read
+	listBytes, keyBytes atomic.Int64 // that the files take, and the equality deletes that have been read
 }
 
 func newPlanner(m *metadata, schemaID int, mover mover, options scan.FeedOptions) (_ *planner, err error) {
@@ -49,6 +50,12 @@ func newPlanner(m *metadata, schemaID int, mover mover, options scan.FeedOptions
 	}
 	p.table, p.partitions = lake.NewTable(p.columns, true, options), newPartitions(m.Specs, p.typeOf)
 	return p, nil
+}
+
+// fits adds to a count of bytes, and reports whether that is still within half of the budget.
+func (p *planner) fits(held *atomic.Int64, bytes int64) bool {
+	budget := p.options.File.Memory
+	return held.Add(bytes) <= max(budget/2, memory.Trivial) || budget <= 0
 }
 
 // typeOf returns the type of a primitive field, or nil.

@@ -25,8 +25,8 @@ import (
 
 // A table lies at folder. No store has the scheme of its location, so asking there is an error.
 const (
-	folder   = "lake://t"
-	location = "s3://elsewhere/t"
+	folder   = "mem://t"
+	location = "s3://lake/t"
 )
 
 type object = map[string]any
@@ -42,6 +42,7 @@ type table struct {
 	manifests []object // of the current snapshot
 	written   int      // metadata files
 	commits   int64
+	options   []sluice.Option // of each query
 
 	mu     sync.Mutex
 	opened []string
@@ -301,7 +302,8 @@ func (b *table) append(entries ...entry) object { return b.commit("append", entr
 
 // query returns the rows with spaces between them, or an error's text. In the query, t stands for the table.
 func (b *table) query(query string, options ...sluice.Option) string {
-	result, err := sluice.Query(b.Context(), strings.Replace(query+" ", " FROM t ", " FROM '"+folder+"' ", 1), append(options, sluice.Store("lake", b))...)
+	options = append(slices.Concat(options, b.options), sluice.Store("mem", b))
+	result, err := sluice.Query(b.Context(), strings.Replace(query+" ", " FROM t ", " FROM '"+folder+"' ", 1), options...)
 	var text strings.Builder
 	if err == nil {
 		defer result.Close()

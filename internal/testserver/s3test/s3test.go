@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -31,8 +32,12 @@ const (
 
 // Server is a SeaweedFS whose listeners are all on loopback.
 type Server struct {
-	URL    string
+	URL string
+	// CatalogURL is that of its REST catalogue of Iceberg tables, which wants requests signed for S3.
+	CatalogURL string
+
 	client *minio.Client
+	shell  []string // the arguments by which weed shell finds it
 }
 
 // Start runs a server with one empty bucket, in a temporary folder, until the test
@@ -46,10 +51,11 @@ func Start(t testing.TB) *Server {
 	arguments := []string{
 		"-logtostderr", "server", "-dir=" + folder, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-master.peers=none", "-master.volumeSizeLimitMB=8192", "-volume.max=16", "-volume.minFreeSpace=0",
-		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=" + identities, "-s3.iam=false", "-s3.port.iceberg=0",
+		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=" + identities, "-s3.iam=false",
 		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock",
 	}
-	ports := freePorts(t, 8)
+	ports := freePorts(t, 9)
+	arguments = append(arguments, fmt.Sprint("-s3.port.iceberg=", ports[8]))
 	for i, part := range []string{"s3", "filer", "volume", "master"} {
 		arguments = append(arguments, fmt.Sprintf("-%s.port=%d", part, ports[i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[4+i]))
 	}
@@ -78,7 +84,8 @@ func Start(t testing.TB) *Server {
 	})
 
 	host := fmt.Sprint("127.0.0.1:", ports[0])
-	s := &Server{URL: "http://" + host}
+	s := &Server{URL: "http://" + host, CatalogURL: fmt.Sprint("http://127.0.0.1:", ports[8])}
+	s.shell = []string{"shell", fmt.Sprintf("-master=127.0.0.1:%d.%d", ports[3], ports[7]), fmt.Sprintf("-filer=127.0.0.1:%d.%d", ports[1], ports[5])}
 	s.client, err = minio.New(host, &minio.Options{
 		Creds: credentials.NewStaticV4(AccessKeyID, SecretAccessKey, ""), Region: "us-east-1",
 	})
@@ -110,6 +117,17 @@ func (s *Server) put(ctx context.Context, key string, data []byte) error {
 func (s *Server) Put(t testing.TB, key string, data []byte) {
 	t.Helper()
 	must(t, s.put(t.Context(), key, data))
+}
+
+// MakeWarehouse makes a bucket for the catalogue's tables.
+func (s *Server) MakeWarehouse(t testing.TB, name string) {
+	t.Helper()
+	shell := exec.CommandContext(t.Context(), "weed", s.shell...)
+	shell.Dir = t.TempDir()
+	shell.Env, shell.Stdin = []string{"HOME=" + shell.Dir}, strings.NewReader("s3tables.bucket -create -account 000000000000 -name "+name+"\n")
+	if said, err := shell.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
 }
 
 // Proxy returns the URL of a loopback proxy whose requests go through handle, which

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/remote"
@@ -68,13 +69,15 @@ func (c *client) get(ctx context.Context, route string, answer any) error {
 }
 
 func (c *client) authorize(request *http.Request) error {
-	switch token := cmp.Or(c.granted, c.Token); {
+	switch token := strings.TrimSpace(cmp.Or(c.granted, c.Token)); {
 	case c.service != "" && c.Sign == nil:
 		return errors.New("sigv4 needs a Config with Sign")
 	case c.service != "":
 		return c.Sign(request, c.service)
+	case strings.ContainsFunc(token, unicode.IsControl):
+		return errors.New("the token has a line break or the like; check ICEBERG_TOKEN")
 	case token != "":
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	return nil
 }
