@@ -160,6 +160,7 @@ func (w *packer) flushIfIdle() {
 
 func (w *packer) push() {
 	if w.packet != nil && w.packet.Rows > 0 {
+		sealPacket(w.encoder, w.packet)
 		w.exchange.push(w.part, w.packet)
 		w.packet = nil
 	}

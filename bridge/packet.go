@@ -29,8 +29,9 @@ type Packet struct {
 	First, Last int64
 	Doubted     time.Time
 
-	reserved bool
-	part     int // of the stream
+	reserved  bool
+	part      int    // of the stream
+	partition string // the folders of an output's file
 }
 
 // Size returns the bytes that the rows take.
@@ -56,6 +57,14 @@ type Encoder interface {
 	// p must not share memory with batch. A value that cannot be converted gives
 	// a [*RowError], and leaves p.Rows as it was.
 	Encode(p *Packet, batch *vector.Batch) error
+}
+
+// sealPacket lets an encoder do what takes all of a packet's rows, such as to compress them,
+// while it still has them in its worker's cache.
+func sealPacket(e Encoder, p *Packet) {
+	if sealer, ok := e.(interface{ Seal(*Packet) }); ok {
+		sealer.Seal(p)
+	}
 }
 
 // RowError reports a row that cannot be converted or that a target refuses.

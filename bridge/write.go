@@ -3,6 +3,7 @@ package bridge
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -20,12 +21,40 @@ type Format func(w io.Writer, schema *arrow.Schema) (Output, error)
 
 // Output is a file that is being written.
 type Output interface {
-	// NewEncoder returns an encoder for one worker. It may be called concurrently.
+	// NewEncoder returns an encoder for one worker. It may be called concurrently. Its
+	// packets suit any output of the same format and schema.
 	NewEncoder() Encoder
 	// Write takes the packets in row order. It must not keep their memory.
 	Write(p *Packet) error
 	// Finish completes the file. It is not called after a failure.
 	Finish() error
+}
+
+// Compression is a way to compress an output.
+type Compression string
+
+// The compressions. Only Parquet takes all.
+const (
+	Uncompressed Compression = "none"
+	Snappy       Compression = "snappy"
+	Gzip         Compression = "gzip"
+	Zstd         Compression = "zstd"
+)
+
+// Compressed returns a format with another compression. CSV and JSON Lines are compressed
+// as a whole, with gzip or zstd. Arrow compresses its buffers, with zstd, and Parquet its pages.
+func Compressed(format Format, with Compression) Format {
+	return func(w io.Writer, schema *arrow.Schema) (Output, error) {
+		output, err := format(w, schema)
+		if err != nil {
+			return nil, err
+		}
+		able, ok := output.(interface{ Compress(Compression) bool })
+		if ok && able.Compress(with) || !ok && with == Uncompressed {
+			return output, nil
+		}
+		return nil, fmt.Errorf("this format cannot be compressed with %q", with)
+	}
 }
 
 // Write writes the rows of s to w in order, and returns their number. w needs no
@@ -34,7 +63,7 @@ func Write(ctx context.Context, w io.Writer, format Format, s vector.Stream, lim
 	if err := checkTypes(s.Schema()); err != nil {
 		return 0, err
 	}
-	buffered := joiner{bufio.NewWriterSize(w, 2*largeWrite), w}
+	buffered := newJoiner(w)
 	output, err := format(buffered, s.Schema())
 	if err != nil {
 		return 0, err
@@ -57,6 +86,8 @@ type joiner struct {
 	large io.Writer
 }
 
+func newJoiner(w io.Writer) joiner { return joiner{bufio.NewWriterSize(w, 2*largeWrite), w} }
+
 func (j joiner) Write(b []byte) (int, error) {
 	if len(b) < largeWrite {
 		return j.small.Write(b)
@@ -66,16 +97,3 @@ func (j joiner) Write(b []byte) (int, error) {
 	}
 	return j.large.Write(b)
 }
-
-// textOutput writes packets as they are.
-type textOutput struct {
-	Layout
-	w io.Writer
-}
-
-func (o *textOutput) Write(p *Packet) error {
-	_, err := o.w.Write(p.Data)
-	return err
-}
-
-func (*textOutput) Finish() error { return nil }

@@ -15,22 +15,24 @@ import (
 
 // ArrowStream is the [Format] of Arrow's IPC stream.
 func ArrowStream(w io.Writer, schema *arrow.Schema) (Output, error) {
-	if err := checkDepth(schema); err != nil {
-		return nil, err
-	}
-	schema = withoutUUIDs(schema)
-	return &arrowOutput{schema: schema, writer: ipc.NewWriter(w, ipc.WithSchema(schema))}, nil
+	return newArrowOutput(schema, func(options ...ipc.Option) recordWriter { return ipc.NewWriter(w, options...) })
 }
 
 // ArrowFile is the [Format] of Arrow's IPC file, also known as Feather. The
 // writer need not be able to seek.
 func ArrowFile(w io.Writer, schema *arrow.Schema) (Output, error) {
+	return newArrowOutput(schema, func(options ...ipc.Option) recordWriter {
+		writer, _ := ipc.NewFileWriter(&teller{w: w}, options...) // which only seeks
+		return writer
+	})
+}
+
+func newArrowOutput(schema *arrow.Schema, open func(...ipc.Option) recordWriter) (Output, error) {
 	if err := checkDepth(schema); err != nil {
 		return nil, err
 	}
 	schema = withoutUUIDs(schema)
-	writer, err := ipc.NewFileWriter(&teller{w: w}, ipc.WithSchema(schema))
-	return &arrowOutput{schema: schema, writer: writer}, err
+	return &arrowOutput{schema: schema, open: open, writer: open(ipc.WithSchema(schema))}, nil
 }
 
 // checkDepth refuses what Arrow's writer cannot take, before any row is read.
@@ -79,17 +81,45 @@ func (t *teller) Write(b []byte) (int, error) {
 
 func (t *teller) Seek(int64, int) (int64, error) { return t.at, nil }
 
+type recordWriter interface {
+	Write(arrow.Record) error
+	Close() error
+}
+
 type arrowOutput struct {
-	schema *arrow.Schema
-	writer interface {
-		Write(arrow.Record) error
-		Close() error
-	}
+	schema  *arrow.Schema
+	open    func(...ipc.Option) recordWriter
+	writer  recordWriter
+	records int
 	// pending gathers the packets of parts with few rows into one record.
 	pending Packet
 }
 
 func (o *arrowOutput) NewEncoder() Encoder { return newCopier(o.schema, true) }
+
+// Compress serves [Compressed].
+func (o *arrowOutput) Compress(with Compression) bool {
+	if with == Zstd {
+		o.writer = o.open(ipc.WithSchema(o.schema), ipc.WithZstd())
+	}
+	return with == Zstd || with == Uncompressed
+}
+
+// Unwritten implements [holder]. The schema is written at each end of a file.
+func (o *arrowOutput) Unwritten(next *Packet) int {
+	const perField, perRecord = 512, 24
+	size := 512 + o.pending.Size() + next.Size() + perRecord*o.records
+	var add func(arrow.Field) arrow.Field
+	add = func(field arrow.Field) arrow.Field {
+		size += perField + 2*len(field.Name)
+		nested.MapFields(field.Type, add)
+		return field
+	}
+	for _, field := range o.schema.Fields() {
+		add(field)
+	}
+	return size
+}
 
 func (o *arrowOutput) Write(p *Packet) error {
 	const small = outputPacketBytes / 16
@@ -133,6 +163,7 @@ func (o *arrowOutput) write(p *Packet) error {
 		return err
 	}
 	defer record.Release()
+	o.records++
 	return o.writer.Write(record)
 }
 

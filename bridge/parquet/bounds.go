@@ -3,6 +3,8 @@ package parquet
 import (
 	"bytes"
 	"math"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
@@ -15,78 +17,109 @@ import (
 // maxBound keeps long strings out of the footer.
 const maxBound = 256
 
-// bounds are the least and the greatest value of a chunk, plainly encoded, or nil
-// before the first.
+// bounds are the least and the greatest of some values, plainly encoded, or nil if there
+// are none. Their bytes never change.
 type bounds struct {
 	least, greatest []byte
-	decimals        [2]decimal128.Num // the same, if they are long decimals
-	hasNaN          bool              // which readers disagree about, so then there are no bounds
+	less            func(a, b []byte) bool
+	hasNaN          bool // which readers disagree about, so then there are no bounds
 }
 
-func (b *bounds) encoded() (least, greatest []byte) {
+func boundsOf(v *vector.Vector) bounds {
+	switch v.Kind {
+	case vector.Bool:
+		trues := v.Bits().Count()
+		return ofNumbers([]uint8{uint8(kernel.Bit(trues == v.Len)), uint8(kernel.Bit(trues > 0))})
+	case vector.Int32:
+		return ofNumbers(vector.Values[int32](v))
+	case vector.Int64:
+		return ofNumbers(vector.Values[int64](v))
+	case vector.Uint32:
+		return ofNumbers(vector.Values[uint32](v))
+	case vector.Uint64:
+		return ofNumbers(vector.Values[uint64](v))
+	case vector.Float32:
+		return ofNumbers(vector.Values[float32](v))
+	case vector.Float64:
+		return ofNumbers(vector.Values[float64](v))
+	case vector.Int128:
+		if interval.Is(v.Type) { // which the format gives no order
+			return bounds{}
+		}
+		return ofDecimals(vector.Values[decimal128.Num](v))
+	default:
+		return ofStrings(v)
+	}
+}
+
+func ofNumbers[T kernel.Number](values []T) bounds {
+	least, greatest := kernel.MinMax(values)
+	if least == 0 { // the format asks floats to cover both zeros
+		least = T(math.Copysign(0, -1))
+	}
+	less := func(a, b []byte) bool { return mem.Cast[T](a)[0] < mem.Cast[T](b)[0] }
+	return bounds{mem.Cast[byte]([]T{least}), mem.Cast[byte]([]T{greatest + 0}), less, greatest != greatest}
+}
+
+func ofDecimals(values []decimal128.Num) bounds {
+	least, greatest := values[0], values[0]
+	for _, n := range values {
+		least, greatest = decimal128.Min(least, n), decimal128.Max(greatest, n)
+	}
+	less := func(a, b []byte) bool { return int8(a[0]) < int8(b[0]) || a[0] == b[0] && bytes.Compare(a, b) < 0 }
+	return bounds{least: appendDecimal(nil, least), greatest: appendDecimal(nil, greatest), less: less}
+}
+
+func ofStrings(v *vector.Vector) bounds {
+	least, greatest := v.Bytes(0), v.Bytes(0)
+	for row := range v.Len {
+		if value := v.Bytes(row); bytes.Compare(value, least) < 0 {
+			least = value
+		} else if bytes.Compare(value, greatest) > 0 {
+			greatest = value
+		}
+	}
+	// One byte past the limit is enough to show that a bound is too long.
+	keep := func(value []byte) []byte { return append([]byte{}, value[:min(len(value), maxBound+1)]...) }
+	return bounds{least: keep(least), greatest: keep(greatest), less: func(a, b []byte) bool { return bytes.Compare(a, b) < 0 }}
+}
+
+func (b *bounds) widen(other bounds) {
+	if other.least == nil {
+		return
+	}
+	if b.least == nil || other.less(other.least, b.least) {
+		b.least = other.least
+	}
+	if b.greatest == nil || other.less(b.greatest, other.greatest) {
+		b.greatest = other.greatest
+	}
+	b.hasNaN = b.hasNaN || other.hasNaN
+}
+
+// exact returns nil for bounds that are not to be written.
+func (b *bounds) exact() (least, greatest []byte) {
 	if b.hasNaN || max(len(b.least), len(b.greatest)) > maxBound {
 		return nil, nil
 	}
 	return b.least, b.greatest
 }
 
-func (b *bounds) add(v *vector.Vector) {
-	switch v.Kind {
-	case vector.Bool:
-		trues := v.Bits().Count()
-		widen(b, []uint8{uint8(kernel.Bit(trues == v.Len)), uint8(kernel.Bit(trues > 0))})
-	case vector.Int32:
-		widen(b, vector.Values[int32](v))
-	case vector.Int64:
-		widen(b, vector.Values[int64](v))
-	case vector.Uint32:
-		widen(b, vector.Values[uint32](v))
-	case vector.Uint64:
-		widen(b, vector.Values[uint64](v))
-	case vector.Float32:
-		widen(b, vector.Values[float32](v))
-	case vector.Float64:
-		widen(b, vector.Values[float64](v))
-	case vector.Int128:
-		if !interval.Is(v.Type) { // which the format gives no order
-			b.addDecimals(vector.Values[decimal128.Num](v))
+// shortened returns short strings that enclose the bounds, or nil. They are UTF-8 if those are.
+func (b *bounds) shortened() (least, greatest []byte) {
+	cut := func(value []byte) []byte {
+		end := min(len(value), maxBound/4)
+		for end > 0 && end < len(value) && !utf8.RuneStart(value[end]) {
+			end--
 		}
-	default:
-		for row := range v.Len {
-			b.addString(v.Bytes(row))
+		return value[:end]
+	}
+	for rest := cut(b.greatest); len(rest) > 0; {
+		last, size := utf8.DecodeLastRune(rest)
+		rest = rest[:len(rest)-size]
+		if last != utf8.RuneError && utf8.ValidRune(last+1) {
+			return cut(b.least), utf8.AppendRune(slices.Clip(rest), last+1)
 		}
 	}
-}
-
-func widen[T kernel.Number](b *bounds, values []T) {
-	least, greatest := kernel.MinMax(values)
-	if b.least != nil {
-		least, greatest = min(least, mem.Cast[T](b.least)[0]), max(greatest, mem.Cast[T](b.greatest)[0])
-	}
-	if least == 0 { // the format asks floats to cover both zeros
-		least = T(math.Copysign(0, -1))
-	}
-	b.least, b.greatest, b.hasNaN = mem.Cast[byte]([]T{least}), mem.Cast[byte]([]T{greatest + 0}), greatest != greatest
-}
-
-func (b *bounds) addString(value []byte) {
-	switch {
-	case b.least == nil:
-		b.least, b.greatest = append([]byte{}, value...), append([]byte{}, value...)
-	case bytes.Compare(value, b.least) < 0:
-		b.least = append(b.least[:0], value...)
-	case bytes.Compare(value, b.greatest) > 0:
-		b.greatest = append(b.greatest[:0], value...)
-	}
-}
-
-func (b *bounds) addDecimals(values []decimal128.Num) {
-	least, greatest := values[0], values[0]
-	if b.least != nil {
-		least, greatest = b.decimals[0], b.decimals[1]
-	}
-	for _, n := range values {
-		least, greatest = decimal128.Min(least, n), decimal128.Max(greatest, n)
-	}
-	b.decimals, b.least, b.greatest = [2]decimal128.Num{least, greatest}, appendDecimal(nil, least), appendDecimal(nil, greatest)
+	return nil, nil
 }

@@ -4,105 +4,80 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"math/bits"
+	"sync/atomic"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
-// A chunk is one leaf's pages in the open row group.
-type chunk struct {
-	place
-	physical meta.Type
-
-	pages          []byte
-	entries, nulls int64
-	size           int64 // of the pages before compression
+// A page is what one packet has of a leaf. Its worker has sealed it, unless it has distinct.
+type page struct {
+	entries, nulls int
+	levels         []byte
 	bounds         bounds
-	dictionary     dictionary
-	coded, plain   bool // whether there are such pages; the coded ones come first
+
+	distinct   *vector.Vector // the values, each once
+	codes      []uint32       // into distinct, for each entry that is not NULL
+	plainBytes int            // the most that the values take without a dictionary
+	varied     *atomic.Bool   // once it is set, the workers no longer number this leaf's values
+
+	sealed []byte // the header, and the body compressed
+	size   int    // of those before compression
 }
 
-func newChunk(at place, physical meta.Type) *chunk { return &chunk{place: at, physical: physical} }
-
-func (c *chunk) reset() {
-	c.dictionary.reset()
-	*c = chunk{place: c.place, physical: c.physical, pages: c.pages[:0], dictionary: c.dictionary}
+// mostBytes bounds what the page adds to a file.
+func (p *page) mostBytes() int {
+	described := indexEntryBytes + 2*(min(len(p.bounds.least), maxBound)+min(len(p.bounds.greatest), maxBound))
+	if p.distinct == nil {
+		return described + len(p.sealed)
+	}
+	return described + mostCompressed(len(p.levels)+p.plainBytes+2*len(p.codes))
 }
 
-// A pager encodes pages, in memory that it reuses.
+// mostCompressed bounds the size of a sealed page.
+func mostCompressed(body int) int { return body + body/64 + 96 }
+
+// A pager seals pages, in memory that it reuses.
 type pager struct {
-	shredder         shredder
-	coding           coding
-	rows, levels     []uint32
-	dense, converted vector.Buffer
+	compress         codec.Compressor
 	body, compressed []byte
 	header           bytes.Buffer
+	codes            []uint32
+	expanded         vector.Buffer
 }
 
-// write adds a page to each leaf of a column.
-func (p *pager) write(leaves []*chunk, column *vector.Vector) error {
-	p.shredder.leaf = func(v *vector.Vector, entries []entry) error {
-		c := leaves[0]
-		leaves = leaves[1:]
-		return p.writePage(c, v, entries)
-	}
-	return p.shredder.shred(column)
+func (w *pager) sealPlain(p *page, v *vector.Vector, physical meta.Type) {
+	w.body = appendPlain(append(w.body[:0], p.levels...), v, physical)
+	w.sealData(p, w.body, meta.Plain)
 }
 
-func (p *pager) writePage(c *chunk, v *vector.Vector, entries []entry) error {
-	p.body = p.body[:0]
-	if c.repetition > 0 {
-		p.levels = mem.Resize(p.levels, len(entries))
-		for i, e := range entries {
-			p.levels[i] = uint32(e.repetition)
-		}
-		p.appendLevels(c.repetition)
-	}
-	p.rows, p.levels = mem.Resize(p.rows, len(entries)), mem.Resize(p.levels, len(entries))
-	rows, levels, n := p.rows, p.levels[:len(entries)], 0
-	for i, e := range entries {
-		levels[i], rows[n] = uint32(e.definition), uint32(e.row)
-		n += int(kernel.Bit(e.row != absent))
-	}
-	p.appendLevels(c.definition)
-	if n < v.Len {
-		v = p.dense.Take(v, rows[:n])
-	}
+func (w *pager) sealCoded(p *page, width int) {
+	w.body = appendRun(append(append(w.body[:0], p.levels...), byte(width)), p.codes, width)
+	w.sealData(p, w.body, meta.RLEDictionary)
+}
+
+func (w *pager) sealData(p *page, body []byte, encoding meta.Encoding) {
 	header := meta.DataPageHeader{
-		NumValues: int32(len(entries)), DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
-		Statistics: meta.Statistics{NullCount: int64(len(entries) - n)},
+		NumValues: int32(p.entries), Encoding: encoding, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
+		Statistics: meta.Statistics{NullCount: int64(p.nulls)},
 	}
-	if n > 0 {
-		header.Encoding = p.appendValues(c, asStored(&p.converted, v, c.physical))
-	}
-	c.entries, c.nulls = c.entries+int64(len(entries)), c.nulls+header.Statistics.NullCount
-	var err error
-	c.pages, err = p.seal(c, c.pages, p.body, meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)})
-	return err
+	p.sealed, p.size = w.seal(p.sealed[:0], body, meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)})
 }
 
-func (p *pager) appendLevels(greatest int) {
-	start := len(p.body)
-	p.body = appendRun(append(p.body, 0, 0, 0, 0), p.levels, bits.Len(uint(greatest)))
-	binary.LittleEndian.PutUint32(p.body[start:], uint32(len(p.body)-start-4))
-}
-
-func (p *pager) appendValues(c *chunk, v *vector.Vector) meta.Encoding {
-	if !c.plain && c.dictionary.encode(&p.coding, v, c.physical, &c.bounds) {
-		width := max(bits.Len(uint(len(c.dictionary.keys)-1)), 1)
-		c.coded, p.body = true, appendRun(append(p.body, byte(width)), p.coding.codes, width)
-		return meta.RLEDictionary
-	}
-	c.bounds.add(v)
-	c.plain, p.body = true, appendPlain(p.body, v, c.physical)
-	return meta.Plain
+// seal appends a page to dst, and also returns its size before compression.
+func (w *pager) seal(dst, body []byte, header meta.PageHeader) (_ []byte, size int) {
+	w.compressed = w.compress(w.compressed[:0], body)
+	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(w.compressed))
+	header.CRC = int32(crc32.ChecksumIEEE(w.compressed))
+	w.header.Reset()
+	_ = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&w.header)).Encode(&header) // a buffer never fails
+	return append(append(dst, w.header.Bytes()...), w.compressed...), w.header.Len() + len(body)
 }
 
 // appendRun appends values as one run of the hybrid encoding, repeated or packed.
@@ -117,37 +92,4 @@ func appendRun(dst []byte, values []uint32, width int) []byte {
 	dst = mem.ExtendTo(dst, start+groups*width+bitpack.PaddingInt32)
 	bitpack.Pack(dst[start:], values, uint(width))
 	return dst[:start+groups*width]
-}
-
-// seal appends a page to dst: its header, and its body compressed.
-func (p *pager) seal(c *chunk, dst, body []byte, header meta.PageHeader) ([]byte, error) {
-	p.compressed = s2.EncodeSnappy(mem.Resize(p.compressed, s2.MaxEncodedLen(len(body))), body)
-	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(p.compressed))
-	header.CRC = int32(crc32.ChecksumIEEE(p.compressed))
-	p.header.Reset()
-	err := thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&p.header)).Encode(&header)
-	c.size += int64(p.header.Len() + len(body))
-	return append(append(dst, p.header.Bytes()...), p.compressed...), err
-}
-
-// finish returns the page that goes before a chunk's others, if any, and the
-// description of the chunk at that offset in the file.
-func (p *pager) finish(c *chunk, offset int64) (dictionary []byte, m meta.ColumnMetaData, err error) {
-	m = meta.ColumnMetaData{
-		Type: c.physical, PathInSchema: c.path, Codec: meta.Snappy, NumValues: c.entries,
-		Encoding: []meta.Encoding{meta.Plain, meta.RLE}, Statistics: meta.Statistics{NullCount: c.nulls},
-	}
-	m.Statistics.MinValue, m.Statistics.MaxValue = c.bounds.encoded()
-	if m.Statistics.MaxValue != nil && c.physical != meta.Float && c.physical != meta.Double { // whose zeros get a sign
-		m.Statistics.IsMinValueExact, m.Statistics.IsMaxValueExact = thrift.New(true), thrift.New(true)
-	}
-	if c.coded {
-		header := meta.DictionaryPageHeader{NumValues: int32(len(c.dictionary.keys))}
-		dictionary, err = p.seal(c, nil, c.dictionary.page,
-			meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
-		m.DictionaryPageOffset, m.Encoding = offset, append(m.Encoding, meta.RLEDictionary)
-	}
-	m.DataPageOffset = offset + int64(len(dictionary))
-	m.TotalUncompressedSize, m.TotalCompressedSize = c.size, int64(len(dictionary)+len(c.pages))
-	return dictionary, m, err
 }

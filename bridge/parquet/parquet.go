@@ -1,11 +1,12 @@
 // Package parquet writes results as Parquet files.
 //
-// Each packet of rows becomes one page in the chunk of each leaf column. The chunks
-// wait in memory, compressed, until their row group is full.
+// Each packet of rows becomes one page of each leaf column. The worker that has filled
+// the packet encodes and compresses its pages. Where values repeat, it only numbers them,
+// and the output turns those numbers into the codes of its own dictionary. The pages wait
+// in memory, compressed, until their row group is full.
 package parquet
 
 import (
-	"context"
 	"encoding/binary"
 	"io"
 	"sync/atomic"
@@ -16,8 +17,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
-	"github.com/sluice/sluice/internal/work"
-	"github.com/sluice/sluice/vector"
+	"github.com/sluice/sluice/internal/codec"
 )
 
 // A row group ends at whichever comes first.
@@ -28,17 +28,23 @@ const (
 
 const magic = "PAR1"
 
-// Format is the [bridge.Format] of Parquet, compressed with Snappy.
+// Format is the [bridge.Format] of Parquet, with statistics and a page index. It is
+// compressed with Snappy, unless [bridge.Compressed] chooses otherwise.
 func Format(w io.Writer, schema *arrow.Schema) (bridge.Output, error) {
 	if err := value.CheckDistinct(schema); err != nil {
 		return nil, err
 	}
 	o := &output{w: w, schema: schema, footer: meta.FileMetaData{Version: 1, CreatedBy: "sluice"}}
 	var err error
-	if o.footer.Schema, o.columns, err = describe(schema); err != nil {
+	if o.footer.Schema, o.leaves, err = describe(schema); err != nil {
 		return nil, err
 	}
-	o.pagers = make([]pager, min(work.Threads(0), len(o.columns)))
+	o.chunks, o.varied = make([]chunk, len(o.leaves)), make([]atomic.Bool, len(o.leaves))
+	for i := range o.leaves {
+		o.chunks[i].leaf = &o.leaves[i]
+		o.footer.ColumnOrders = append(o.footer.ColumnOrders, meta.ColumnOrder{Value: &meta.TypeDefinedOrder{}})
+	}
+	o.Compress(bridge.Snappy)
 	return o, o.put([]byte(magic))
 }
 
@@ -46,35 +52,69 @@ type output struct {
 	w      io.Writer
 	offset int64
 	schema *arrow.Schema
-	footer meta.FileMetaData
+	leaves []leaf
+	codec  meta.CompressionCodec
+	varied []atomic.Bool // for the encoders: the leaves that have outgrown a dictionary
 
-	columns     [][]*chunk // the leaves of each
-	pagers      []pager
-	rows, bytes int // of the open row group
+	pager       pager
+	chunks      []chunk // of the open row group, as are
+	rows, bytes int
+
+	footer      meta.FileMetaData
+	indexes     []pageIndex // of the chunks in the footer
+	footerBytes int         // the most that those take
+}
+
+// Compress serves [bridge.Compressed].
+func (o *output) Compress(with bridge.Compression) bool {
+	switch with {
+	case bridge.Uncompressed:
+		o.codec, o.pager.compress = meta.Uncompressed, codec.AppendRaw
+	case bridge.Snappy:
+		o.codec, o.pager.compress = meta.Snappy, codec.AppendSnappy
+	case bridge.Gzip:
+		o.codec, o.pager.compress = meta.Gzip, codec.AppendGzip
+	case bridge.Zstd:
+		o.codec, o.pager.compress = meta.Zstd, codec.AppendZstd
+	default:
+		return false
+	}
+	return true
 }
 
 func (o *output) NewEncoder() bridge.Encoder {
-	return encoder{bridge.NewCopier(o.schema), o.schema.Fields()}
+	e := &encoder{copier: bridge.NewCopier(o.schema), fields: o.schema.Fields(), leaves: o.leaves, varied: o.varied}
+	e.compress = o.pager.compress
+	return e
 }
 
-// Write shares out the columns, not the rows, so that row groups need not end
-// where the stream's parts do.
 func (o *output) Write(p *bridge.Packet) error {
-	builders := p.Body.([]vector.Builder)
-	var claimed atomic.Int64
-	err := work.Run(context.Background(), len(o.pagers), func(_ context.Context, worker int) error {
-		for i := claimed.Add(1) - 1; i < int64(len(builders)); i = claimed.Add(1) - 1 {
-			if err := o.pagers[worker].write(o.columns[i], builders[i].Vector()); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	o.rows, o.bytes = o.rows+p.Rows, o.bytes+p.Size()
-	if err != nil || o.rows < groupRows && o.bytes < groupBytes {
-		return err
+	b := p.Body.(*body)
+	if b.unsealed != nil { // by a caller other than bridge
+		o.NewEncoder().(*encoder).Seal(p)
+	}
+	for i := 0; i < len(o.chunks) && b.err == nil; i++ {
+		b.err = o.chunks[i].add(&b.pages[i], int64(o.rows), &o.pager)
+	}
+	o.rows += p.Rows
+	o.bytes += b.rawBytes
+	if b.err != nil || o.rows < groupRows && o.bytes < groupBytes {
+		return b.err
 	}
 	return o.endGroup()
+}
+
+// Unwritten returns the most that the file grows by, if it ends after one more packet.
+func (o *output) Unwritten(next *bridge.Packet) int {
+	size := 64 + o.footerBytes
+	for i := range o.chunks {
+		c := &o.chunks[i]
+		size += len(c.pages) + mostCompressed(len(c.entries)) + c.footerBytes() + next.Body.(*body).pages[i].mostBytes()
+	}
+	for _, element := range o.footer.Schema {
+		size += 32 + len(element.Name)
+	}
+	return size
 }
 
 func (o *output) endGroup() error {
@@ -82,21 +122,21 @@ func (o *output) endGroup() error {
 		return nil
 	}
 	group := meta.RowGroup{NumRows: int64(o.rows), FileOffset: o.offset, Ordinal: int16(len(o.footer.RowGroups))}
-	for _, leaves := range o.columns {
-		for _, c := range leaves {
-			dictionary, described, err := o.pagers[0].finish(c, o.offset)
-			if err == nil {
-				err = o.put(dictionary, c.pages)
-			}
-			if err != nil {
-				return err
-			}
-			group.Columns = append(group.Columns, meta.ColumnChunk{MetaData: described})
-			group.TotalByteSize += described.TotalUncompressedSize
-			c.reset()
+	for i := range o.chunks {
+		c := &o.chunks[i]
+		dictionary, described := c.finish(o.offset, &o.pager)
+		if err := o.put(dictionary, c.pages); err != nil {
+			return err
 		}
+		described.Codec = o.codec
+		group.Columns = append(group.Columns, meta.ColumnChunk{MetaData: described})
+		group.TotalByteSize += described.TotalUncompressedSize
+		o.indexes = append(o.indexes, c.index)
+		o.footerBytes += c.footerBytes()
+		c.reset()
 	}
-	o.footer.RowGroups, o.footer.NumRows = append(o.footer.RowGroups, group), o.footer.NumRows+group.NumRows
+	o.footer.RowGroups = append(o.footer.RowGroups, group)
+	o.footer.NumRows += group.NumRows
 	o.rows, o.bytes = 0, 0
 	return nil
 }
@@ -104,17 +144,23 @@ func (o *output) endGroup() error {
 func (o *output) Finish() error {
 	if err := o.endGroup(); err != nil {
 		return err
+	} else if err := o.putIndexes(); err != nil {
+		return err
 	}
-	for _, leaves := range o.columns {
-		for range leaves {
-			o.footer.ColumnOrders = append(o.footer.ColumnOrders, meta.ColumnOrder{Value: &meta.TypeDefinedOrder{}})
-		}
-	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &o.footer)
+	_, length, err := o.putThrift(&o.footer)
 	if err != nil {
 		return err
 	}
-	return o.put(footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))
+	return o.put(binary.LittleEndian.AppendUint32(nil, uint32(length)), []byte(magic))
+}
+
+func (o *output) putThrift(v any) (offset int64, length int32, _ error) {
+	data, err := thrift.Marshal(new(thrift.CompactProtocol), v)
+	if err != nil {
+		return 0, 0, err
+	}
+	offset = o.offset
+	return offset, int32(len(data)), o.put(data)
 }
 
 func (o *output) put(pieces ...[]byte) error {

@@ -20,18 +20,15 @@ func asJSON(t arrow.DataType) bool {
 	return t.ID() == arrow.SPARSE_UNION || isStruct && len(s.Fields()) == 0
 }
 
-// describe returns the file's schema, depth first, and a chunk for each leaf of
-// each column.
-func describe(schema *arrow.Schema) (elements []meta.SchemaElement, columns [][]*chunk, err error) {
+// describe returns the file's schema, depth first, and its leaves.
+func describe(schema *arrow.Schema) (elements []meta.SchemaElement, leaves []leaf, err error) {
 	d := describer{elements: []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}}}
 	for _, f := range schema.Fields() {
-		d.leaves = nil
 		if err := d.field(f.Name, f, meta.Optional, place{}); err != nil {
 			return nil, nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}
-		columns = append(columns, d.leaves)
 	}
-	return d.elements, columns, nil
+	return d.elements, d.leaves, nil
 }
 
 // A place is where in the schema an element lies, with the greatest levels there.
@@ -40,9 +37,15 @@ type place struct {
 	repetition, definition int
 }
 
+// A leaf is a column of the file, which has values of one physical type.
+type leaf struct {
+	place
+	physical meta.Type
+}
+
 type describer struct {
 	elements []meta.SchemaElement
-	leaves   []*chunk
+	leaves   []leaf
 }
 
 func (d *describer) add(e meta.SchemaElement, name string, how meta.FieldRepetitionType, in place) place {
@@ -73,7 +76,7 @@ func annotated(e meta.SchemaElement, t meta.LogicalTypeValue, old ...deprecated.
 func (d *describer) field(name string, f arrow.Field, how meta.FieldRepetitionType, in place) error {
 	if !vector.KindOf(f.Type).Nested() || asJSON(f.Type) {
 		e, err := leafOf(format.TypeOf(f))
-		d.leaves = append(d.leaves, newChunk(d.add(e, name, how, in), e.Type.V))
+		d.leaves = append(d.leaves, leaf{d.add(e, name, how, in), e.Type.V})
 		return err
 	}
 	switch t := f.Type.(type) {

@@ -14,25 +14,20 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// encoder refuses the seconds that cannot become milliseconds, Parquet's
+// checkRanges refuses the seconds that cannot become milliseconds, Parquet's
 // coarsest unit, and the intervals that it cannot hold.
-type encoder struct {
-	bridge.Encoder
-	fields []arrow.Field
-}
-
-func (e encoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
+func checkRanges(fields []arrow.Field, batch *vector.Batch) error {
 	for i, v := range batch.Columns {
 		if !mayMisfit(v.Type) {
 			continue
 		}
 		for row := range v.Len {
 			if cause := misfit(v, row); cause != nil {
-				return bridge.NewRowError(e.fields[i].Name, v, row, cause)
+				return bridge.NewRowError(fields[i].Name, v, row, cause)
 			}
 		}
 	}
-	return e.Encoder.Encode(p, batch)
+	return nil
 }
 
 var (

@@ -1,4 +1,4 @@
-// Package codec decompresses the blocks of Parquet and ORC files.
+// Package codec compresses and decompresses blocks, such as those of Parquet and ORC files.
 package codec
 
 import (

@@ -6,11 +6,14 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// Strings numbers distinct strings from 0. The zero Strings is ready for use.
+// Strings numbers distinct strings, or integers, from 0. The zero Strings is ready for use.
 type Strings struct {
 	table   Table
 	encoder Encoder
 }
+
+// Reset forgets the strings and their type, and keeps the memory.
+func (s *Strings) Reset() { s.table.layout, s.table.index.Keys = nil, s.table.index.Keys[:0] }
 
 // Len counts the strings.
 func (s *Strings) Len() int { return s.table.Len() }

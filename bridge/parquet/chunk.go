@@ -1,0 +1,114 @@
+package parquet
+
+import (
+	"math/bits"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sluice/sluice/internal/hashtable"
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
+)
+
+// Once a dictionary has reached either limit, its leaf's further pages are plain.
+const (
+	dictionaryEntries = 1 << 15
+	dictionaryBytes   = 512 << 10
+)
+
+// A chunk is one leaf's pages in the open row group.
+type chunk struct {
+	*leaf
+	pages         []byte
+	values, nulls int64
+	size          int64 // of the pages before compression
+	bounds        bounds
+	index         pageIndex
+
+	dictionary hashtable.Strings
+	entries    []byte // the dictionary's, plainly encoded
+	// plain is set by the first plain page. No coded one may follow, since some readers
+	// would look up the plain values too.
+	plain bool
+}
+
+func (c *chunk) reset() {
+	c.dictionary.Reset()
+	*c = chunk{leaf: c.leaf, pages: c.pages[:0], dictionary: c.dictionary, entries: c.entries[:0]}
+}
+
+func (c *chunk) add(p *page, firstRow int64, w *pager) error {
+	if p.distinct == nil && p.nulls < p.entries || c.dictionary.Len() >= dictionaryEntries || len(c.entries) >= dictionaryBytes {
+		c.plain = true
+		p.varied.Store(true)
+	}
+	switch {
+	case p.distinct == nil:
+	case c.plain:
+		w.sealPlain(p, w.expanded.Take(p.distinct, p.codes), c.physical)
+	default:
+		if err := c.recode(p, w); err != nil {
+			return err
+		}
+		w.sealCoded(p, max(bits.Len(uint(c.dictionary.Len()-1)), 1))
+	}
+	c.index.add(p, len(c.pages), firstRow, c.physical)
+	c.bounds.widen(p.bounds)
+	c.pages = append(c.pages, p.sealed...)
+	c.values += int64(p.entries)
+	c.nulls += int64(p.nulls)
+	c.size += int64(p.size)
+	return nil
+}
+
+// recode turns a page's codes into the dictionary's, which gains the values that are new.
+func (c *chunk) recode(p *page, w *pager) error {
+	known := c.dictionary.Len()
+	w.codes = mem.Resize(w.codes, p.distinct.Len)
+	if err := c.dictionary.Intern(w.codes, asKeys(p.distinct)); err != nil {
+		return err
+	}
+	kernel.Gather(p.codes, w.codes, p.codes)
+	added := make([]uint32, c.dictionary.Len()-known)
+	for row, code := range w.codes {
+		if int(code) >= known {
+			added[int(code)-known] = uint32(row)
+		}
+	}
+	c.entries = appendPlain(c.entries, w.expanded.Take(p.distinct, added), c.physical)
+	return nil
+}
+
+// finish returns the page that goes before the others, if any, and the description of
+// the chunk at that offset in the file.
+func (c *chunk) finish(offset int64, w *pager) (dictionary []byte, m meta.ColumnMetaData) {
+	m = meta.ColumnMetaData{
+		Type: c.physical, PathInSchema: c.path, NumValues: c.values, TotalUncompressedSize: c.size,
+		Encoding: []meta.Encoding{meta.Plain, meta.RLE}, Statistics: meta.Statistics{NullCount: c.nulls},
+	}
+	m.Statistics.MinValue, m.Statistics.MaxValue = c.bounds.exact()
+	if m.Statistics.MaxValue != nil && c.physical != meta.Float && c.physical != meta.Double { // whose zeros get a sign
+		m.Statistics.IsMinValueExact, m.Statistics.IsMaxValueExact = thrift.New(true), thrift.New(true)
+	}
+	if c.dictionary.Len() > 0 {
+		header := meta.DictionaryPageHeader{NumValues: int32(c.dictionary.Len())}
+		var size int
+		dictionary, size = w.seal(nil, c.entries, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
+		m.DictionaryPageOffset, m.Encoding = offset, append(m.Encoding, meta.RLEDictionary)
+		m.TotalUncompressedSize += int64(size)
+	}
+	m.DataPageOffset = offset + int64(len(dictionary))
+	m.TotalCompressedSize = int64(len(dictionary) + len(c.pages))
+	c.index.start = m.DataPageOffset
+	return dictionary, m
+}
+
+// footerBytes bounds what describes the chunk at the end of the file.
+func (c *chunk) footerBytes() int {
+	size := 128 + c.index.bytes + min(len(c.bounds.least), maxBound) + min(len(c.bounds.greatest), maxBound)
+	for _, name := range c.path {
+		size += 4 + len(name)
+	}
+	return size
+}
