@@ -17,6 +17,8 @@ type Limits struct {
 	// Memory is the bytes of converted rows that workers may hold while earlier
 	// rows are not ready. 0 means as much as helps.
 	Memory int64
+	// TempDir is where [WriteFiles] spills. By default it is the system's temporary folder.
+	TempDir string
 	// Account is for sluice's own planner, and no promise to users. Workers hold no
 	// more than it grants.
 	Account *memory.Account

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/internal/memory"
 )
 
@@ -56,7 +58,7 @@ func (f *finder) find(ctx context.Context, whole string, look lookup) error {
 	if !entry.IsFolder {
 		root.path = parentOf(entry.Path)
 	}
-	top, err := f.partitions.enclosing(&root)
+	top, err := f.partitions.enclosing(&root, func(top string) ([]arrow.Field, error) { return recordedKeys(ctx, f.store, cmp.Or(top, ".")) })
 	if err != nil {
 		return err
 	}

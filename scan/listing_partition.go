@@ -7,25 +7,25 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/hive"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan/internal/convert"
 	"github.com/sluice/sluice/vector"
 )
-
-// hiveNull is how a folder's name spells NULL.
-const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
 // A key is a column whose values are in the names of folders, such as day=2026-01-31.
 type key struct {
 	name     string
 	typ      arrow.DataType // nil while all values are NULL
 	declared bool
+	recorded *arrow.Field                  // if the folder's writer has declared it
 	judged   bool                          // whether a filter has relied on its type
 	values   map[string]*vector.Dictionary // of one entry, by their text
 }
@@ -42,6 +42,7 @@ type partitions struct {
 	declared *arrow.Schema
 	filter   *sql.Expr
 	keys     []*key
+	recorded func() ([]arrow.Field, error) // by the writer of the folder that is being listed; may be nil
 
 	testers   map[string]*expr.Tester // by the keys that they take; nil if the filter says nothing of those
 	misjudged bool                    // whether a judged key has changed its type
@@ -49,11 +50,12 @@ type partitions struct {
 
 // enclosing gives root the labels of the partitions that it is or lies right in,
 // and returns the folder above those.
-func (p *partitions) enclosing(root *folder) (top string, err error) {
+func (p *partitions) enclosing(root *folder, recorded func(top string) ([]arrow.Field, error)) (top string, err error) {
 	var folders []string
 	for top = root.path; strings.Index(path.Base(top), "=") > 0; top = parentOf(top) {
 		folders = append(folders, top)
 	}
+	p.recorded = sync.OnceValues(func() ([]arrow.Field, error) { return recorded(top) })
 	for _, folder := range slices.Backward(folders) {
 		if root.labels, err = p.label(root.labels, folder); err != nil {
 			return "", err
@@ -68,14 +70,18 @@ func (p *partitions) label(above []label, folder string) ([]label, error) {
 	if !ok || name == "" {
 		return above, nil
 	}
-	l := label{p.key(unescape(name)), unescape(text), folder}
+	name = hive.Unescape(name)
+	if err := p.recall(name); err != nil {
+		return nil, err
+	}
+	l := label{p.key(name), hive.Unescape(text), folder}
 	if i := slices.IndexFunc(above, func(other label) bool { return other.key == l.key }); i >= 0 {
 		if above[i].text != l.text {
 			return nil, errorAt(folder, "", fmt.Errorf("the path gives %q two values", l.key.name))
 		}
 		return above, nil
 	}
-	if k := l.key; !k.declared && l.text != hiveNull {
+	if k := l.key; !k.declared && l.text != hive.Null {
 		t := typeOfText(l.text)
 		if k.typ != nil && k.typ != t {
 			t = arrow.BinaryTypes.String
@@ -86,6 +92,24 @@ func (p *partitions) label(above []label, folder string) ([]label, error) {
 		}
 	}
 	return append(slices.Clip(above), l), nil
+}
+
+// recall gives a new key the type that it was written with, if that is known.
+func (p *partitions) recall(name string) error {
+	if p.recorded == nil || p.find(name) != nil {
+		return nil
+	}
+	fields, err := p.recorded()
+	if i := indexOf(fields, name); i >= 0 {
+		p.key(name).record(fields[i])
+	}
+	return err
+}
+
+func (k *key) record(field arrow.Field) {
+	if !k.declared && field.Type.ID() != arrow.NULL {
+		k.typ, k.declared, k.recorded = field.Type, true, &field
+	}
 }
 
 func (p *partitions) key(name string) *key {
@@ -129,21 +153,6 @@ func (p *partitions) ofFiles() *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
-// unescape decodes each %XX once. Unlike in a URL, any other percent sign stands for itself.
-func unescape(text string) string {
-	var plain []byte
-	for i := 0; i < len(text); i++ {
-		if text[i] == '%' && i+2 < len(text) {
-			if b, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				plain, i = append(plain, byte(b)), i+2
-				continue
-			}
-		}
-		plain = append(plain, text[i])
-	}
-	return string(plain)
-}
-
 // typeOfText returns a type whose value is written as just that text.
 func typeOfText(text string) arrow.DataType {
 	isTime := func(layout string) bool {
@@ -168,18 +177,29 @@ func (k *key) field() arrow.Field {
 	if k.typ == nil {
 		return arrow.Field{Name: k.name, Type: arrow.BinaryTypes.String, Nullable: true}
 	}
-	return arrow.Field{Name: k.name, Type: k.typ, Nullable: true}
+	field := arrow.Field{Name: k.name, Type: k.typ, Nullable: true}
+	if k.recorded != nil {
+		field.Metadata = k.recorded.Metadata // which marks a UUID
+	}
+	return field
 }
 
 // value returns the label's value, or nil for NULL. Only the first call for a
 // text writes anything.
 func (l label) value() (*vector.Dictionary, error) {
 	k := l.key
-	if known := k.values[l.text]; known != nil || l.text == hiveNull {
+	if known := k.values[l.text]; known != nil || l.text == hive.Null {
 		return known, nil
 	}
-	v, err := convert.Evaluate(expr.Cast(expr.Lit(l.text), k.typ))
-	if err != nil {
+	cast := expr.Cast(expr.Lit(l.text), k.typ)
+	if format.IsUUID(format.TypeOf(k.field())) {
+		cast = expr.Call(sql.CastToUUID, expr.Lit(l.text))
+	}
+	v, err := convert.Evaluate(cast)
+	if err != nil && k.recorded != nil {
+		return nil, errorAt(l.folder, "", fmt.Errorf("%q is not of the type %s that %s gives to %q; give another with --columns",
+			l.text, format.TypeName(k.typ), hive.Success, k.name))
+	} else if err != nil {
 		return nil, errorAt(l.folder, "", fmt.Errorf("%q is not of the type %s that --columns gives to %q",
 			l.text, format.TypeName(k.typ), k.name))
 	}

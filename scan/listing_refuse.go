@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sluice/sluice/internal/hive"
 )
 
 const (
@@ -24,6 +26,7 @@ var tableLogs = [...]struct{ name, table string }{
 	{".hoodie", "a Hudi table"},
 	{"_spark_metadata", "the output of a Spark stream"},
 	{"_orc_acid_version", acidTable},
+	{hive.Unfinished, ""},
 	{icebergMetadata, icebergTable},
 }
 
@@ -33,7 +36,9 @@ var acidFolder = sync.OnceValue(func() *regexp.Regexp {
 
 func refusal(folder, table, mark string) error {
 	const danger = "read as plain files, it could give rows that were deleted, replaced or never committed"
-	if table == deltaTable || table == icebergTable {
+	if mark == hive.Unfinished {
+		return errorAt(folder, "", errUnfinished)
+	} else if table == deltaTable || table == icebergTable {
 		return errorAt(folder, "", fmt.Errorf("this is %s (it has %s), so name this folder alone, and pick its rows with WHERE: %s",
 			table, mark, danger))
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/ipc"
+
+	"github.com/sluice/sluice/internal/hive"
 )
 
 const outlineVersion = 1
@@ -21,7 +23,8 @@ type outline struct {
 	Top     string          `json:"top"`  // the folder above any partitions
 	Keys    []byte          `json:"keys"` // of the null type while all values are NULL
 	Layouts []layoutOutline `json:"layouts"`
-	Feed    *feedOutline    `json:"feed,omitempty"` // in place of the others
+	Exact   []string        `json:"exact,omitempty"` // the keys whose types their writer has recorded
+	Feed    *feedOutline    `json:"feed,omitempty"`  // in place of the others
 }
 
 type feedOutline struct {
@@ -58,6 +61,8 @@ func (t *Table) Outline() (_ []byte, err error) {
 		keys[i] = k.field()
 		if k.typ == nil {
 			keys[i].Type = arrow.Null
+		} else if k.recorded != nil {
+			o.Exact = append(o.Exact, k.name)
 		}
 	}
 	if o.Keys, err = encodeFields(keys); err != nil {
@@ -107,7 +112,9 @@ func (o outline) startKeys(p *partitions) error {
 	}
 	keys, err := decodeFields(o.Keys)
 	for _, field := range keys {
-		if k := p.key(field.Name); !k.declared && field.Type.ID() != arrow.NULL {
+		if k := p.key(field.Name); slices.Contains(o.Exact, field.Name) {
+			k.record(field)
+		} else if !k.declared && field.Type.ID() != arrow.NULL {
 			k.typ = keyType(field.Type)
 		}
 	}
@@ -154,11 +161,7 @@ func (o outline) layouts(p *partitions, options *Options) (layouts []*layout, _ 
 	return layouts, nil
 }
 
-func encodeFields(fields []arrow.Field) ([]byte, error) {
-	var data bytes.Buffer
-	err := ipc.NewWriter(&data, ipc.WithSchema(arrow.NewSchema(fields, nil))).Close()
-	return data.Bytes(), err
-}
+func encodeFields(fields []arrow.Field) ([]byte, error) { return hive.EncodeFields(fields) }
 
 func decodeFields(data []byte) ([]arrow.Field, error) {
 	reader, err := ipc.NewReader(bytes.NewReader(data))

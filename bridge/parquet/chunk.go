@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
@@ -25,6 +26,7 @@ type chunk struct {
 	size          int64 // of the pages before compression
 	bounds        bounds
 	index         pageIndex
+	encodings     []meta.Encoding // beside those that every chunk has
 
 	dictionary hashtable.Strings
 	entries    []byte // the dictionary's, plainly encoded
@@ -52,6 +54,9 @@ func (c *chunk) add(p *page, firstRow int64, w *pager) error {
 			return err
 		}
 		w.sealCoded(p, max(bits.Len(uint(c.dictionary.Len()-1)), 1))
+	}
+	if p.encoding != meta.Plain && !slices.Contains(c.encodings, p.encoding) {
+		c.encodings = append(c.encodings, p.encoding)
 	}
 	c.index.add(p, len(c.pages), firstRow, c.physical)
 	c.bounds.widen(p.bounds)
@@ -85,7 +90,7 @@ func (c *chunk) recode(p *page, w *pager) error {
 func (c *chunk) finish(offset int64, w *pager) (dictionary []byte, m meta.ColumnMetaData) {
 	m = meta.ColumnMetaData{
 		Type: c.physical, PathInSchema: c.path, NumValues: c.values, TotalUncompressedSize: c.size,
-		Encoding: []meta.Encoding{meta.Plain, meta.RLE}, Statistics: meta.Statistics{NullCount: c.nulls},
+		Encoding: append([]meta.Encoding{meta.Plain, meta.RLE}, c.encodings...), Statistics: meta.Statistics{NullCount: c.nulls},
 	}
 	m.Statistics.MinValue, m.Statistics.MaxValue = c.bounds.exact()
 	if m.Statistics.MaxValue != nil && c.physical != meta.Float && c.physical != meta.Double { // whose zeros get a sign
@@ -95,7 +100,7 @@ func (c *chunk) finish(offset int64, w *pager) (dictionary []byte, m meta.Column
 		header := meta.DictionaryPageHeader{NumValues: int32(c.dictionary.Len())}
 		var size int
 		dictionary, size = w.seal(nil, c.entries, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
-		m.DictionaryPageOffset, m.Encoding = offset, append(m.Encoding, meta.RLEDictionary)
+		m.DictionaryPageOffset = offset
 		m.TotalUncompressedSize += int64(size)
 	}
 	m.DataPageOffset = offset + int64(len(dictionary))

@@ -27,8 +27,9 @@ type page struct {
 	plainBytes int            // the most that the values take without a dictionary
 	varied     *atomic.Bool   // once it is set, the workers no longer number this leaf's values
 
-	sealed []byte // the header, and the body compressed
-	size   int    // of those before compression
+	encoding meta.Encoding
+	sealed   []byte // the header, and the body compressed
+	size     int    // of those before compression
 }
 
 // mostBytes bounds what the page adds to a file.
@@ -46,14 +47,22 @@ func mostCompressed(body int) int { return body + body/64 + 96 }
 // A pager seals pages, in memory that it reuses.
 type pager struct {
 	compress         codec.Compressor
+	mayDelta         bool // only with zstd, whose readers are recent enough
 	body, compressed []byte
 	header           bytes.Buffer
 	codes            []uint32
 	expanded         vector.Buffer
 }
 
+// sealPlain seals a page without a dictionary.
 func (w *pager) sealPlain(p *page, v *vector.Vector, physical meta.Type) {
-	w.body = appendPlain(append(w.body[:0], p.levels...), v, physical)
+	w.body = append(w.body[:0], p.levels...)
+	if w.mayDelta && physical == meta.Int64 && v.Len >= blockValues && isDense(mem.Cast[int64](v.Data)) {
+		w.body = appendDeltas(w.body, mem.Cast[int64](v.Data))
+		w.sealData(p, w.body, meta.DeltaBinaryPacked)
+		return
+	}
+	w.body = appendPlain(w.body, v, physical)
 	w.sealData(p, w.body, meta.Plain)
 }
 
@@ -67,6 +76,7 @@ func (w *pager) sealData(p *page, body []byte, encoding meta.Encoding) {
 		NumValues: int32(p.entries), Encoding: encoding, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
 		Statistics: meta.Statistics{NullCount: int64(p.nulls)},
 	}
+	p.encoding = encoding
 	p.sealed, p.size = w.seal(p.sealed[:0], body, meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)})
 }
 

@@ -67,6 +67,7 @@ type output struct {
 
 // Compress serves [bridge.Compressed].
 func (o *output) Compress(with bridge.Compression) bool {
+	o.pager.mayDelta = with == bridge.Zstd
 	switch with {
 	case bridge.Uncompressed:
 		o.codec, o.pager.compress = meta.Uncompressed, codec.AppendRaw
@@ -84,7 +85,7 @@ func (o *output) Compress(with bridge.Compression) bool {
 
 func (o *output) NewEncoder() bridge.Encoder {
 	e := &encoder{copier: bridge.NewCopier(o.schema), fields: o.schema.Fields(), leaves: o.leaves, varied: o.varied}
-	e.compress = o.pager.compress
+	e.compress, e.mayDelta = o.pager.compress, o.pager.mayDelta
 	return e
 }
 

@@ -30,6 +30,7 @@ func commands() []command {
 		{"plan", distributed, "Cut a query into splits and divisions.", flagsOf[planCommand]},
 		{"partial", distributed, "Turn some splits of a plan into pieces.", flagsOf[partialCommand]},
 		{"merge", distributed, "Finish one division from its pieces, and write or load it.", flagsOf[mergeCommand]},
+		{"commit", distributed, "Have the files that the merges wrote to a folder appear.", flagsOf[commitCommand]},
 	}
 }
 

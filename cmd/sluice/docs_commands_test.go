@@ -123,5 +123,5 @@ func TestEachCommandsHelpHasAnExampleThatRuns(t *testing.T) {
 		}
 		text += "\n" + strings.ReplaceAll(help, "| source", "") // which is fish's
 	}
-	runShown(t, text, needsServer+"|partial*|merge*") // they take a table of many splits
+	runShown(t, text, needsServer+"|partial*|merge*|commit*") // they take a table of many splits
 }

@@ -29,7 +29,7 @@ type mergeCommand struct {
 
 func (*mergeCommand) Help() string {
 	return `It writes the rows as query does or, with the --to and the flags that plan had, loads them
-exactly once, however often it runs.
+exactly once, however often it runs. The files that it writes to a folder appear with sluice commit.
 
 Example:
 
@@ -41,9 +41,9 @@ func (c *mergeCommand) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case c.To == "":
-		return c.write(ctx, c.run)
+		return c.write(ctx, c.run, func(*sluice.Result) folderWriter { return c.merged })
 	case c.outputFlags != outputFlags{}:
-		return usageError{errors.New("--output and --format do not go with --to or SLUICE_TO")}
+		return usageError{errors.New("--output, --format and the other flags for output do not go with --to or SLUICE_TO")}
 	case c.Share < 1:
 		return usageError{errors.New("--share must be at least 1")}
 	}

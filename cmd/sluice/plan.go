@@ -96,11 +96,15 @@ func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.
 
 // stepFlags are what partial and merge share.
 type stepFlags struct {
-	Plan string `required:"" placeholder:"FILE" help:"What sluice plan wrote."`
+	planFlag
 	workFlags
 }
 
-func (f *stepFlags) readPlan() (*sluice.Plan, error) {
+type planFlag struct {
+	Plan string `required:"" placeholder:"FILE" help:"What sluice plan wrote."`
+}
+
+func (f *planFlag) readPlan() (*sluice.Plan, error) {
 	data, err := os.ReadFile(f.Plan)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,11 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -29,4 +33,33 @@ func TestS3(t *testing.T) {
 	server.Put(t, "numbers.csv", numbers)
 	scripts(t, "testdata/s3", "URL="+dbtest.PostgreSQL(t).URL, "AWS_ENDPOINT_URL="+server.URL,
 		"AWS_ACCESS_KEY_ID="+s3test.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+s3test.SecretAccessKey)
+}
+
+// TestKilledWritesOfS3 kills each run at one of its requests, and loses some replies.
+func TestKilledWritesOfS3(t *testing.T) {
+	var left, requests atomic.Int64
+	moment := make(chan time.Time, 1)
+	url := s3test.Start(t).Proxy(t, func(server http.Handler, w http.ResponseWriter, r *http.Request) {
+		if left.Add(-1) == 0 {
+			moment <- time.Now()
+		}
+		if r.Method != http.MethodGet && r.Method != http.MethodHead && requests.Add(1)%41 == 0 {
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	c := newFolderChaos(t, "s3://"+s3test.Bucket+"/chaos", "AWS_ENDPOINT_URL="+url, "AWS_REGION=us-east-1",
+		"AWS_ACCESS_KEY_ID="+s3test.AccessKeyID, "AWS_SECRET_ACCESS_KEY="+s3test.SecretAccessKey)
+	c.moment = func() <-chan time.Time {
+		left.Store(0)
+		select {
+		case <-moment:
+		default:
+		}
+		left.Store(1 + c.random.Int64N(130))
+		return moment
+	}
+	c.runAll(12)
 }

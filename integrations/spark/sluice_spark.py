@@ -1,10 +1,10 @@
 """Run a sluice query on a Spark cluster, and load or write its result from the executors.
 
     spark-submit sluice_spark.py --to postgres://user@host/db --table totals --create "SELECT ..."
-    spark-submit sluice_spark.py --output /shared/totals "SELECT ..."
+    spark-submit sluice_spark.py --output s3://lake/totals --partition-by day "SELECT ..."
 
-The binary does all the work, as `sluice plan`, `partial` and `merge`. Spark runs the tasks,
-carries the pieces between them, and retries. docs/spark.md has the rules.
+The binary does all the work, as `sluice plan`, `partial`, `merge` and `commit`. Spark runs the
+tasks, carries the pieces between them, and retries. docs/spark.md has the rules.
 """
 
 from __future__ import annotations
@@ -34,9 +34,21 @@ MOST_LOADERS = 32  # tasks, which stays within a database's usual limit on conne
 FAULT = "\x1e"  # brackets the binary's message inside Spark's report of a failed task
 
 # The flags that all steps of a load need. Any other goes to `sluice plan` alone.
-LOAD_OPTIONS = ("--table", "--mode", "--key", "--name", "--progress-table", "--connections", "--retry-for")
-EDIT_OPTIONS = ("--newest-by", "--delete-if", "--replace-where")
+LOAD_OPTIONS: tuple[str, ...] = (
+    "--table",
+    "--mode",
+    "--key",
+    "--name",
+    "--progress-table",
+    "--connections",
+    "--retry-for",
+)
+LOAD_OPTIONS += ("--newest-by", "--delete-if", "--replace-where")
 LOAD_SWITCHES = ("--create", "--add-columns", "--archived", "--overwritten", "--skip-known", "--again", "--dry-run")
+
+# The flags that all steps of writing a folder need.
+OUTPUT_OPTIONS = ("--format", "--compression", "--partition-by", "--max-file-size", "--output-delimiter")
+OUTPUT_SWITCHES = ("--no-output-header", "--overwrite")
 
 # These go from the driver's environment to the binary on the executors, inside the tasks.
 # Spark's own means, spark.executorEnv, would put them in its UI and its event log.
@@ -67,8 +79,7 @@ class Job:
     memory: str
     load: list[str]
     environment: dict[str, str]
-    output: Path | None
-    format: str
+    output: list[str]  # the flags, if the rows go to a folder
 
     def call(self, step: str, *flags: str) -> None:
         threads = f"--threads={this_task().cpus()}"
@@ -99,17 +110,13 @@ class Job:
                     piece.write(data)
             for division in divisions:
                 flags = [f"--division={division}", f"--temp-dir={folder}", folder]
-                if self.output is not None:
-                    part = self.output / self.part(division)
-                    self.call("merge", *flags, f"--format={self.format}", f"--output={part}")
+                if self.output:
+                    self.call("merge", *flags, *self.output)
                     continue
                 self.call("merge", *flags, *self.load, f"--report={folder}/report.json")
                 report = json.loads(Path(folder, "report.json").read_bytes())
                 report["already_loaded"] &= this_task().attemptNumber() == 0  # else an earlier try may have done it
                 yield report
-
-    def part(self, division: int) -> str:
-        return f"part-{division:05}.{self.format}"
 
 
 def this_task() -> TaskContext:
@@ -142,6 +149,20 @@ def call(command: Sequence[str], environment: dict[str, str]) -> bytes:
     return done.stdout
 
 
+def given(options: argparse.Namespace, valued: Sequence[str], switches: Sequence[str]) -> list[str]:
+    """Return some flags as the binary takes them."""
+    values = {flag: getattr(options, flag[2:].replace("-", "_")) for flag in (*valued, *switches)}
+    return [f"{flag}={value}" for flag in valued for value in values[flag]] + [
+        flag for flag in switches if values[flag]
+    ]
+
+
+def commit(options: argparse.Namespace, plan: bytes, *flags: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
+        Path(folder, "plan.json").write_bytes(plan)
+        call([options.sluice, "commit", f"--plan={folder}/plan.json", *options.output, *flags], options.environment)
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="spark-submit sluice_spark.py",
@@ -150,33 +171,35 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     parser.add_argument("--to", metavar="URL", help="the database (default: $SLUICE_TO)")
-    parser.add_argument(
-        "--output", "-o", metavar="FOLDER", type=Path, help="a new folder that every executor can reach"
-    )
-    parser.add_argument(
-        "--format", choices=("parquet", "csv", "jsonl", "arrow"), default="parquet", help="of its files"
-    )
+    parser.add_argument("--output", "-o", metavar="FOLDER", help="on s3:// or hdfs://, or mounted on every machine")
     parser.add_argument("--sluice", metavar="FILE", default="sluice", help="the binary to ship (default: on PATH)")
     parser.add_argument("--tasks", metavar="N", type=int, help="the most for each stage (default: by the input)")
     parser.add_argument("--memory", metavar="SIZE", default="512MB", help="for each task (default: %(default)s)")
     parser.add_argument("--rate", metavar="ROWS", help="the most rows a second, over all tasks")
     parser.add_argument("--byte-rate", metavar="SIZE", help="the most bytes a second, over all tasks")
     parser.add_argument("--report", metavar="FILE", type=Path, help="write the load's counts, as JSON")
-    for flag in LOAD_OPTIONS + EDIT_OPTIONS:
-        parser.add_argument(flag, action="append", default=[], help="as for `sluice load`")
-    for flag in LOAD_SWITCHES:
-        parser.add_argument(flag, action="store_true", help="as for `sluice load`")
+    for command, valued, switches in (
+        ("load", LOAD_OPTIONS, LOAD_SWITCHES),
+        ("query", OUTPUT_OPTIONS, OUTPUT_SWITCHES),
+    ):
+        for flag in valued:
+            parser.add_argument(flag, action="append", default=[], help=f"as for `sluice {command}`")
+        for flag in switches:
+            parser.add_argument(flag, action="store_true", help=f"as for `sluice {command}`")
     options, rest = parser.parse_known_args(arguments)
     if options.output is None and not options.to:
         options.to = os.getenv("SLUICE_TO") or None
-    given = vars(options)
-    load = [f"{flag}={value}" for flag in LOAD_OPTIONS + EDIT_OPTIONS for value in given[flag[2:].replace("-", "_")]]
-    load += [flag for flag in LOAD_SWITCHES if given[flag[2:].replace("-", "_")]]
+    load, output = given(options, LOAD_OPTIONS, LOAD_SWITCHES), given(options, OUTPUT_OPTIONS, OUTPUT_SWITCHES)
     load += [f"{flag}={rate}" for flag, rate in (("--rate", options.rate), ("--byte-rate", options.byte_rate)) if rate]
     if (options.to is None) == (options.output is None):
         parser.error("give either --to or --output")
     if options.output is not None and (load or options.report):
         parser.error("the flags of a load need --to")
+    if options.output is None and output:
+        parser.error("the flags of an output need --output")
+    if options.output is not None:
+        folder = options.output if "://" in options.output else Path(options.output).absolute()
+        options.output = [f"--output={folder}/", "--format=parquet", *output]
     if options.tasks is not None and options.tasks < 1:
         parser.error("--tasks must be at least 1")
     options.load, options.rest = load, rest
@@ -198,11 +221,9 @@ def prepare(options: argparse.Namespace) -> tuple[bytes, Report]:
         with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
             plan = call([*command, f"--report={folder}/report.json"], options.environment)
             return plan, json.loads(Path(folder, "report.json").read_bytes())
-    if ":/" in str(options.output):
-        raise SluiceError("sluice: --output must be a folder that every machine has mounted, not a URL", 2)
-    if options.output.exists() and (not options.output.is_dir() or any(options.output.iterdir())):
-        raise SluiceError(f"sluice: {options.output} is not an empty folder; remove it or choose another", 2)
-    return call(command, options.environment), {}
+    plan = call(command, options.environment)
+    commit(options, plan, "--dry-run")
+    return plan, {}
 
 
 def connect() -> SparkContext:
@@ -229,8 +250,7 @@ def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list
         memory=options.memory,
         load=[*options.load, f"--share={mergers}"],
         environment=options.environment,
-        output=options.output and options.output.absolute(),
-        format=options.format,
+        output=options.output or [],
     )
     chunks: RDD[tuple[int, Chunk]] = context.parallelize([], mergers)
     if body["shuffle"]:
@@ -238,8 +258,6 @@ def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list
         chunks = pieces.partitionBy(mergers, lambda division: division)
     merged = chunks.mapPartitionsWithIndex(lambda task, own: job.merge(range(task, divisions, mergers), own))
 
-    if job.output is not None:
-        job.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
         Path(folder, job.plan).write_bytes(plan)
         shutil.copy(options.sluice, Path(folder, job.binary))  # under a name that no other file of the job has
@@ -251,10 +269,6 @@ def run(context: SparkContext, options: argparse.Namespace, plan: bytes) -> list
             if FAULT not in str(error):
                 raise
             raise SluiceError(str(error).split(FAULT)[1]) from None
-    if job.output is not None:
-        if not all((job.output / job.part(division)).exists() for division in range(divisions)):
-            raise SluiceError(f"sluice: the executors' {job.output} is not the driver's; it must be a shared folder")
-        (job.output / "_SUCCESS").touch()
     return reports
 
 
@@ -278,6 +292,8 @@ def main(arguments: Sequence[str]) -> int:
         if not before.get("already_loaded"):
             with connect() as context:
                 reports = run(context, options, plan)
+        if options.output is not None:
+            commit(options, plan)
     except SluiceError as error:
         print(error, file=sys.stderr)
         return error.status

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/bench/dataset"
 	"github.com/sluice/sluice/internal/testserver/dbtest"
+	"github.com/sluice/sluice/internal/testserver/foldertest"
 	"github.com/sluice/sluice/internal/testserver/sparktest"
 )
 
@@ -69,6 +70,7 @@ func TestDriver(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, trial){
 		"loads once though tasks fail":       testLoad,
 		"writes files":                       testOutput,
+		"writes partitions that others read": testPartitions,
 		"tells why a task has failed":        testFault,
 		"refuses before it starts a cluster": testRefusals,
 	} {
@@ -124,12 +126,27 @@ func testLoad(t *testing.T, s trial) {
 func testOutput(t *testing.T, s trial) {
 	query, folder := "SELECT day, region, price "+s.from+" WHERE qty > 40", filepath.Join(t.TempDir(), "out")
 	run(t, s.submit(driver, "--sluice", s.sluice, "--output", folder, "--split-rows", "50000", "--divisions", "3", query), 0, "")
-	read(t, folder+"/part-00002.parquet")
+	read(t, folder+"/part-00002-00000.parquet")
 	read(t, folder+"/_SUCCESS")
 	got := run(t, exec.Command(s.sluice, "query", "SELECT * "+dataset.From(folder)), 0, "")
 	if want := run(t, exec.Command(s.sluice, "query", query), 0, ""); !bytes.Equal(got, want) || len(want) < 10_000 {
 		t.Errorf("got %d bytes of rows, want %d", len(got), len(want))
 	}
+}
+
+// testPartitions has pyarrow and Spark read what the tasks have written, and what killed runs leave.
+func testPartitions(t *testing.T, s trial) {
+	root := t.TempDir()
+	query := "SELECT *, [qty, NULL] AS list, {'mode': mode} AS struct, repeat(region, 100) AS long, " +
+		"qty * 0.5::double AS half, ['..', 'a/b%', 'é +', 'A', 'a', NULL][qty % 6 + 1] AS k " + s.from
+	run(t, s.submit(driver, "--sluice", s.sluice, "--output", root+"/zstd", "--split-rows", "50000", "--divisions", "2",
+		"--partition-by", "k", "--compression", "zstd", "--max-file-size", "200KB", query), 0, "wrote 200000 rows")
+	run(t, exec.Command(s.sluice, "query", "-o", root+"/gzip", "--partition-by", "k", "--compression", "gzip", query), 0, "")
+	run(t, exec.Command(s.sluice, "query", "-o", root+"/rows.arrow", query), 0, "")
+	run(t, exec.Command(s.sluice, "query", "-o", root+"/deltas.parquet", "--compression", "zstd",
+		"SELECT range * range AS n FROM range(300000)"), 0, "")
+	killed := foldertest.Kills(t, foldertest.Disk{}, "disk://"+root+"/kills", false, false)
+	run(t, s.submit(append([]string{"--master", "local[2]", "testdata/readers.py", root}, killed...)...), 0, "all agree")
 }
 
 func testFault(t *testing.T, s trial) {
@@ -155,8 +172,9 @@ func testRefusals(t *testing.T, s trial) {
 		{1, "load its rows twice", []string{to, "--no-progress"}},
 		{1, "--limit", []string{to, "--limit", "5"}},
 		{2, "--state", []string{to, "--state", t.TempDir()}},
-		{2, "not an empty folder", []string{"-o", s.Home}},
-		{2, "not a URL", []string{"--output=s3://bucket/out"}},
+		{2, "name another folder", []string{"-o", s.Home}},
+		{2, "no column", []string{"-o", t.TempDir(), "--partition-by", "day"}},
+		{2, "need --output", []string{to, "--partition-by", "day"}},
 	} {
 		args := append([]string{driver, "--sluice", s.sluice, "SELECT region " + s.from}, refusal.flags...)
 		run(t, s.Python(args...), refusal.status, refusal.phrase)

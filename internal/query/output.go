@@ -2,15 +2,17 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/sluice/sluice/internal/publish"
 	"github.com/sluice/sluice/internal/wholefile"
 	"github.com/sluice/sluice/scan"
 )
@@ -27,6 +29,44 @@ func (q *Query) CheckOutput(ctx context.Context, path string, runsAgain bool) er
 	default:
 		return nil
 	}
+}
+
+// CheckPlace is [Query.CheckOutput] for a folder, or a file in a store. sample is a path like
+// those of a folder's files, and own has further local paths that the run uses.
+func (q *Query) CheckPlace(ctx context.Context, output publish.Place, sample string, runsAgain bool, own ...string) error {
+	stores := q.Settings.Table.Stores
+	place := spell(ctx, output.Path, nil, stores)
+	holds := func(path string) bool {
+		return path == place || strings.HasPrefix(path, strings.TrimSuffix(place, "/")+"/")
+	}
+	for _, path := range own {
+		if path != "" && holds(spell(ctx, path, nil, nil)) {
+			return Refusal("%s lies in the output, %s; name another place for it", path, output.Path)
+		}
+	}
+	exists, err := output.Exists(ctx)
+	if err != nil || !exists && !runsAgain {
+		return err
+	}
+	isRead := func(input string) bool {
+		input = spell(ctx, input, stores[""], stores)
+		return holds(input) || isUnder(strings.TrimSuffix(place+"/"+sample, "/"), input)
+	}
+	if slices.ContainsFunc(q.paths(), func(input string) bool { return input != "-" && isRead(input) }) ||
+		slices.ContainsFunc(q.ListedFiles(), func(file scan.Entry) bool { return holds(spell(ctx, file.Path, stores[""], stores)) }) {
+		return Refusal("the output, %s, has files that the query reads; name another", output.Path)
+	}
+	return nil
+}
+
+// spell returns the one spelling of a path. local, if not nil, is the store of those without a scheme.
+func spell(ctx context.Context, path string, local scan.Store, stores map[string]scan.Store) string {
+	if scheme := publish.Scheme(path); scheme != "" {
+		return strings.TrimRight(cmp.Or(resolve(ctx, stores[scheme], path), path), "/")
+	} else if local == nil {
+		local = scan.Local()
+	}
+	return resolve(ctx, local, strings.TrimPrefix(path, "file://"))
 }
 
 func (q *Query) isListed(ctx context.Context, path string) bool {
@@ -73,18 +113,22 @@ func (q *Query) paths() (paths []string) {
 }
 
 func liesIn(ctx context.Context, path, input string) bool {
-	pattern := resolve(ctx, scan.Local(), strings.TrimPrefix(input, "file://"))
-	for place := resolve(ctx, scan.Local(), path); place != filepath.ToSlash(filepath.Dir(place)); place = filepath.ToSlash(filepath.Dir(place)) {
-		name := filepath.Base(place)
+	return isUnder(spell(ctx, path, nil, nil), spell(ctx, input, nil, nil))
+}
+
+// isUnder reports whether the listing of a folder or a glob would find a file. Both are resolved.
+func isUnder(place, pattern string) bool {
+	for {
+		folder, name := path.Split(place)
 		if place == pattern {
 			return true
-		} else if name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=") {
+		} else if name == "" || name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=") {
 			return false
 		} else if matches, _ := doublestar.Match(pattern, place); matches {
 			return true
 		}
+		place = strings.TrimSuffix(folder, "/")
 	}
-	return false
 }
 
 func isSQLite(path string) bool {

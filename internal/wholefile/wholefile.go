@@ -28,7 +28,7 @@ func Write(path string, write func(io.Writer) error, ready func(draft fs.FileInf
 		path = target
 	}
 	draft := filepath.Join(filepath.Dir(path), DraftPrefix+rand.Text())
-	info, err := fill(draft, old, write)
+	info, err := Fill(draft, old, write)
 	if err == nil && ready != nil {
 		err = ready(info)
 	}
@@ -45,8 +45,8 @@ func Write(path string, write func(io.Writer) error, ready func(draft fs.FileInf
 	return err
 }
 
-// fill makes a file with the permissions of old, if there is one.
-func fill(path string, old fs.FileInfo, write func(io.Writer) error) (info fs.FileInfo, err error) {
+// Fill makes a new file, with the permissions of old if that is not nil, and puts it on disk.
+func Fill(path string, old fs.FileInfo, write func(io.Writer) error) (info fs.FileInfo, err error) {
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()

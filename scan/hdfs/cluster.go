@@ -152,6 +152,13 @@ func withLimits(options hdfs.ClientOptions) hdfs.ClientOptions {
 
 type impatientConn struct{ net.Conn }
 
+func (c impatientConn) Write(src []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(2 * remote.StallTimeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(src)
+}
+
 func (c impatientConn) Read(dst []byte) (int, error) {
 	if err := c.SetReadDeadline(time.Now().Add(remote.StallTimeout)); err != nil {
 		return 0, err

@@ -21,7 +21,7 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// Store reads paths such as hdfs://host:8020/folder, hdfs://nameservice/folder
+// Store reads and writes paths such as hdfs://host:8020/folder, hdfs://nameservice/folder
 // and, for the default file system, hdfs:///folder.
 type Store struct {
 	find func(authority string) (*cluster, error)
@@ -29,6 +29,8 @@ type Store struct {
 
 	mutex    sync.Mutex
 	clusters map[string]*cluster // by authority
+
+	creating sync.Mutex // a client fills its caches without a lock when it creates a file
 }
 
 // New returns a store that reaches the cluster of a path with the options that

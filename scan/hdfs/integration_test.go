@@ -46,6 +46,7 @@ func TestHadoop(t *testing.T) {
 	t.Run("denied", l.testDenied)
 	t.Run("open for writing", l.testOpenForWriting)
 	t.Run("change", l.testChange)
+	t.Run("writes", l.testWrites)
 	t.Run("failover and restart", l.testFailoverAndRestart)
 }
 

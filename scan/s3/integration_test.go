@@ -36,6 +36,7 @@ func TestSeaweedFS(t *testing.T) {
 	server.Put(t, "big", content)
 	for name, test := range map[string]func(*testing.T, *s3test.Server, []byte){
 		"names": testNames, "pages": testPages, "faults": testFaults, "change": testChange, "refusals": testRefusals,
+		"writes": testWrites,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, content) })
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// Store reads paths such as s3://bucket/key, whatever their scheme. Keys are taken
+// Store reads and writes paths such as s3://bucket/key, whatever their scheme. Keys are taken
 // as written, with no percent-decoding.
 type Store struct {
 	connect   func() (*connection, error)

@@ -2,6 +2,7 @@ package s3
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -27,8 +28,8 @@ func newTransport() *http.Transport {
 	}
 }
 
-// A patientTransport repeats requests, none of which has a body. It lies below the
-// library, so that a throttled listing goes on from its page.
+// A patientTransport repeats requests. It lies below the library,
+// so that a throttled listing goes on from its page.
 type patientTransport struct {
 	*http.Transport
 	patience remote.Patience
@@ -42,8 +43,12 @@ var passingStatuses = []int{
 }
 
 func (t *patientTransport) RoundTrip(request *http.Request) (reply *http.Response, err error) {
+	content, err := contentOf(request)
+	if err != nil {
+		return nil, err
+	}
 	err = t.patience.Retry(request.Context(), func() (err error) {
-		reply, err = t.send(request) //nolint:bodyclose // one that is dropped lies in memory
+		reply, err = t.send(request, content) //nolint:bodyclose // one that is dropped lies in memory
 		_, known := t.answered.Load(request.URL.Host)
 		_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		switch {
@@ -63,8 +68,26 @@ func (t *patientTransport) RoundTrip(request *http.Request) (reply *http.Respons
 	return nil, err
 }
 
+// contentOf reads a request's body, so that it can be sent again.
+func contentOf(request *http.Request) ([]byte, error) {
+	if request.Body == nil || request.Body == http.NoBody {
+		return nil, nil
+	}
+	defer request.Body.Close()
+	content := bytes.NewBuffer(make([]byte, 0, max(request.ContentLength, 0)+bytes.MinRead))
+	_, err := content.ReadFrom(request.Body)
+	return content.Bytes(), err
+}
+
 // send makes a request once. It reads any reply but an object's content whole, so that a cut one is a failure.
-func (t *patientTransport) send(request *http.Request) (*http.Response, error) {
+func (t *patientTransport) send(request *http.Request, content []byte) (*http.Response, error) {
+	if len(content) > 0 {
+		const slowest = 32 << 10 // bytes a second; nothing else ends an upload that the server has stopped reading
+		ctx, cancel := context.WithTimeout(request.Context(), 2*remote.StallTimeout+time.Duration(len(content)/slowest)*time.Second)
+		defer cancel()
+		request = request.Clone(ctx)
+		request.Body = io.NopCloser(bytes.NewReader(content))
+	}
 	reply, err := t.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

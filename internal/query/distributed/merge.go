@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -42,6 +43,17 @@ func (p *Plan) Merge(ctx context.Context, division int, pieces []Piece, blame Bl
 	}
 	return &Division{q, p, division}, nil
 }
+
+// Of returns the division's plan, and its number in that.
+func (d *Division) Of() (*Plan, int) { return d.of, d.number }
+
+// Outline prepares the query over no split, for its columns and its paths.
+func (p *Plan) Outline(ctx context.Context, s query.Settings) (*query.Query, error) {
+	return p.open(ctx, 0, 0, func(tree logical.Node) logical.Node { return tree }, s)
+}
+
+// ID is a hash of the plan.
+func (p *Plan) ID() string { return p.id }
 
 // A knownPiece is one whose head has been read.
 type knownPiece struct {

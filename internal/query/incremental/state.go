@@ -72,7 +72,10 @@ func Open(ctx context.Context, statement query.Statement, s query.Settings, opti
 		return nil, err
 	}
 	st := &State{Options: options, folder: folder, statement: statement, settings: s}
-	if st.Query, err = st.prepare(ctx, nil); err != nil {
+	if err = st.confirm(ctx); err == nil {
+		st.Query, err = st.prepare(ctx, nil)
+	}
+	if err != nil {
 		_ = folder.Close()
 		return nil, err
 	}

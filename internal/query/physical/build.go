@@ -66,7 +66,7 @@ func Build(tree logical.Node, env Env) (_ *Run, err error) {
 		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
 	}
 	r.openPool()
-	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.mostAhead(), Account: r.account.Sub()}
+	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.mostAhead(), TempDir: env.TempDir, Account: r.account.Sub()}
 	if r.Result, err = r.Stream(tree); err != nil {
 		return nil, err
 	}

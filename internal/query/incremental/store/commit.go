@@ -77,36 +77,25 @@ func (f *Folder) prepare(ctx context.Context, run Run) (next manifest, err error
 // commit is one rename, with no work after it. Until then, the next manifest lies ready
 // under another name, and a successor that finds the file decides: see [Folder.Rewind].
 func (f *Folder) CommitWith(ctx context.Context, run Run, path string, write func(io.Writer) (rows int64, _ error)) error {
-	f.sweep()
 	whole, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	var next manifest
 	var rows int64
 	fill := func(w io.Writer) (err error) {
 		rows, err = write(w)
 		return err
 	}
-	err = wholefile.Write(path, fill, func(draft fs.FileInfo) (err error) {
-		if next, err = f.prepare(ctx, run); err != nil {
-			return err
-		}
-		next.Output, f.untidy = &output{[]byte(whole), draft.Size(), draft.ModTime().UnixNano(), rows == 0}, true
-		return writeRecord(f.at(nextName), next, next.files)
+	return f.commitAround(ctx, run, func(ready func(*output) error) error {
+		return wholefile.Write(path, fill, func(draft fs.FileInfo) error {
+			return ready(&output{Path: []byte(whole), Size: draft.Size(), Modified: draft.ModTime().UnixNano(), Empty: rows == 0})
+		})
 	})
-	if err == nil {
-		err = os.Rename(f.at(nextName), f.at(manifestName))
-	}
-	if err == nil {
-		f.base, f.pending = next, nil
-	}
-	return err
 }
 
 // appeared reports whether the file is there, as its run wrote it.
 func (o *output) appeared() bool {
-	if o == nil {
+	if o == nil || o.Mark != "" {
 		return false
 	}
 	info, err := os.Stat(string(o.Path))

@@ -53,6 +53,7 @@ type Folder struct {
 
 	base    manifest  // what the next run starts from
 	before  *manifest // the stored one, if base is that of a run that only got as far as its output file
+	doubted *manifest // that of a run whose output may have appeared, for [Folder.Confirm]
 	pending *pending
 	untidy  bool // whether Close leaves all files as they are
 
@@ -119,6 +120,8 @@ func (f *Folder) load() error {
 	}
 	if hasNext && next.Runs == f.base.Runs+1 && next.Output.appeared() {
 		f.before, f.base = new(f.base), next
+	} else if hasNext && next.Runs == f.base.Runs+1 && next.Output != nil && next.Output.Mark != "" {
+		f.doubted = &next
 	}
 	if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
 		return f.mismatch("the flags for reading files have changed")

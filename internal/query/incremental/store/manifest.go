@@ -75,6 +75,7 @@ type output struct {
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"`
 	Empty    bool   `json:"empty,omitempty"` // whether it has no rows after all
+	Mark     string `json:"mark,omitempty"`  // of one that is [Published], in place of its size and time
 }
 
 // A pending run has started on some files, and may have let rows out.
