@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -71,7 +72,7 @@ func newBatcher(l *loader, txBatches int) *batcher {
 		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
 		resume: l.checkpoint.position, skip: l.checkpoint.Skip, schema: l.reading.Rows.Schema(),
 	}
-	b.at = position{Place: b.resume.Place, Row: b.resume.Row - b.resume.Skip}
+	b.at = position{Place: b.resume.Place, Row: b.resume.Row - b.resume.Skip, Digest: b.resume.Before, Before: b.resume.Before}
 	if doubt := l.checkpoint.Doubt; doubt != nil {
 		b.doubted = doubt.Row - b.resume.Row
 	}
@@ -140,7 +141,12 @@ func (b *batcher) feed(ctx context.Context, copies *exchange) error {
 
 func (b *batcher) addCopy(ctx context.Context, copied *Packet) error {
 	if b.reading.Place != nil && copied.part != b.part {
-		b.part, b.at.Place, b.at.Skip = copied.part, b.reading.Place(copied.part), 0
+		place := b.reading.Place(copied.part)
+		if !bytes.Equal(place, b.resume.Place) {
+			b.passVanished()
+		}
+		b.part = copied.part
+		b.reach(place)
 	}
 	if bad, ok := copied.Body.(*vector.BadRow); ok {
 		return b.add(ctx, &vector.Batch{Len: 1}, bad, len(bad.Text))
@@ -148,8 +154,20 @@ func (b *batcher) addCopy(ctx context.Context, copied *Packet) error {
 	return b.add(ctx, batchOf(copied, b.schema), nil, copied.Size()/copied.Rows)
 }
 
+// reach notes that the next row is the first at a place.
+func (b *batcher) reach(place []byte) { b.at.Place, b.at.Skip, b.at.Before = place, 0, b.at.Digest }
+
+// passVanished is for a run that has had no row of the part that it resumes. In a source that
+// may differ they have expired, and so there is none to pass over. A direct session's may lie further on.
+func (b *batcher) passVanished() {
+	if b.part < 0 && b.reading.Place != nil && len(b.reading.Keys) > 0 && b.direct == nil {
+		b.at, b.skip, b.resume.Skip = b.resume, 0, 0
+	}
+}
+
 // reconcile checks, at the end of the reading, that every row of it has arrived.
 func (b *batcher) reconcile() error {
+	b.passVanished()
 	if b.skip > 0 {
 		return errUnlike
 	}
@@ -278,6 +296,11 @@ func (b *batcher) advance(batch *vector.Batch, from, n int) {
 		if b.direct != nil && b.skip == 0 {
 			b.txBatch.digests = append(b.txBatch.digests, b.at.Digest)
 		}
+	}
+	// A count of rows would be wrong once compaction had removed any.
+	if b.reading.PlaceAt != nil && b.reading.Place != nil {
+		last := vector.Values[int64](batch.Columns[b.reading.Keys[0]])[from+n-1]
+		b.reach(b.reading.PlaceAt(b.part, last+1))
 	}
 }
 

@@ -24,6 +24,7 @@ type position struct {
 	Skip   int64  `json:"skip,omitempty"`   // the rows between there and the row
 	Row    int64  `json:"row,omitempty"`    // all rows before it
 	Digest uint64 `json:"digest,omitempty"` // the sum of their keys' hashes
+	Before uint64 `json:"before,omitempty"` // the digest of those before the place
 }
 
 // A checkpoint is how far a job has come. It is both a record's State and a token.

@@ -233,7 +233,7 @@ func (h *directSend) positionAt(at int) position {
 		n := p.number(at-1) - p.first
 		place.Row, place.Skip = place.Row+n, place.Skip+n
 		if len(p.digests) > 0 {
-			place.Digest = p.digests[n-1]
+			place.Digest = p.digests[at-1]
 		}
 	}
 	return place

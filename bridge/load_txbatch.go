@@ -33,7 +33,7 @@ type txBatch struct {
 	rows     vector.Batch
 	unread   []unreadRow // in order
 	bad      []badRow    // in order
-	digests  []uint64    // after each row, if the job has any and may stop within the txBatch
+	digests  []uint64    // after each row of the vectors, if the job has any and may stop within the txBatch
 
 	packet    Packet
 	whole     bool         // whether the packet has all rows but the bad ones

@@ -44,8 +44,11 @@ type Reading struct {
 	Place func(part int) []byte
 	// Keys are columns that tell rows apart. A resumed load stops unless the rows
 	// that it passes over have the keys of those that were done. It is for a reading
-	// without Place that may differ from the one before.
+	// that may differ from the one before.
 	Keys []int
+	// PlaceAt is for sluice's own queries of topics, whose one key is an offset. It names
+	// the place of that offset within a part. It is no promise to users.
+	PlaceAt func(part int, offset int64) []byte
 	// Counts, if not nil, may be called at any time.
 	Counts func() Counts
 }

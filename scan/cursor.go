@@ -166,7 +166,7 @@ func (c *cursor) advance(ctx context.Context) (n int, err error) {
 				metered.SetMeter(c.chunkMeter)
 			}
 			if remote, ok := c.chunk.(fetchingChunk); ok {
-				remote.SetContext(ctx)
+				remote.Prepare(ctx, c.start.offsetIn(c.task))
 			}
 			if json, ok := c.chunk.(jsontype.Chunk); ok && c.table.json != nil {
 				json.Want(c.jsonRequest())

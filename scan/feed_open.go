@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 )
@@ -159,6 +160,7 @@ func tableOf(ctx context.Context, snapshot *Snapshot, path string, options *Opti
 	stated.first.entry.Path = path
 	clear(stated.void)
 	t.layouts = []*layout{stated}
+	t.offsets, _ = snapshot.Schema.Metadata().GetValue(pushdown.OffsetsKey)
 	room := finder{budget: options.File.Memory}
 	for _, file := range snapshot.Files {
 		room.sources = append(room.sources, &source{handle: handle{store: file.Store, entry: file.Entry}, format: file.Format})
@@ -189,6 +191,12 @@ func isRemote(file FeedFile) bool {
 
 // Span says which rows of a feed the table has. It is zero for plain files.
 func (t *Table) Span() Span { return t.span }
+
+// Offsets returns the column that has the offsets of a topic's records. It is no promise to users.
+func (t *Table) Offsets() (column int, ok bool) {
+	column = indexOf(t.schema.Fields(), t.offsets)
+	return column, t.offsets != "" && column >= 0 && t.schema.Field(column).Type.ID() == arrow.INT64
+}
 
 // feedSchema returns the columns of the feed that the outline is of, or nil.
 func (o outline) feedSchema() (*arrow.Schema, error) {

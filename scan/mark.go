@@ -17,7 +17,9 @@ const (
 	mostTextShares = 8
 )
 
-func placeOf(m pushdown.Mark) place { return place{uint64(m.File), uint64(m.Group), uint64(m.At)} }
+func placeOf(m pushdown.Mark) place {
+	return place{file: uint64(m.File), group: uint64(m.Group), at: uint64(m.At)}
+}
 
 func (p place) compare(other place) int {
 	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.group, other.group), cmp.Compare(p.at, other.at))
@@ -60,7 +62,7 @@ func (s *scanner) clip() {
 
 // isPast reports whether a row or a chunk of a task lies past the end of the scan's share.
 func (q *queue) isPast(t *task, at int64) bool {
-	return q.end != nil && place{uint64(t.file), uint64(t.index), uint64(at)}.compare(*q.end) >= 0
+	return q.end != nil && placeOf(pushdown.Mark{File: t.file, Group: t.index, At: at}).compare(*q.end) >= 0
 }
 
 // rowsOf returns the row at which the reading of a group ends.

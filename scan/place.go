@@ -14,7 +14,21 @@ const placedSplitRows = 1 << 17
 type place struct {
 	file, group uint64 // indexes
 	at          uint64 // a row of the group, or a chunk of a sequence
+	offset      int64  // of the first record of that chunk to read, if its records have any
 }
+
+func (p place) offsetIn(t *task) int64 {
+	if uint64(t.file) != p.file {
+		return 0
+	}
+	return p.offset
+}
+
+// The bytes that may follow the three numbers of a place.
+const (
+	withoutTotals = 1
+	withOffset    = 2 // and then that
+)
 
 func parsePlace(data []byte) (p place, err error) {
 	if data == nil {
@@ -28,15 +42,27 @@ func parsePlace(data []byte) (p place, err error) {
 		}
 		data = data[n:]
 	}
+	if len(data) > 0 && data[0] == withOffset {
+		p.offset, _ = binary.Varint(data[1:])
+	}
 	return p, nil
+}
+
+// PlaceAt implements [pushdown.Scan].
+func (s *scanner) PlaceAt(part int, offset int64) []byte {
+	s.queue.placing.Lock()
+	defer s.queue.placing.Unlock()
+	p := s.queue.places[part]
+	p.offset = offset
+	return s.spell(p)
 }
 
 // Place implements [pushdown.Scan].
 func (s *scanner) Place(part int) []byte {
-	s.queue.placing.Lock()
-	defer s.queue.placing.Unlock()
-	p := s.queue.places[part]
-	return s.spell(p)
+	if part == 0 && s.start.offset > 0 { // which lies in the first part
+		return s.PlaceAt(0, s.start.offset)
+	}
+	return s.PlaceAt(part, 0)
 }
 
 // spell adds a byte to the place of a chunk whose first rows are left out as totals. A place
@@ -44,7 +70,9 @@ func (s *scanner) Place(part int) []byte {
 func (s *scanner) spell(p place) []byte {
 	data := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, p.file), p.group), p.at)
 	if p.at == 0 && p.file < uint64(len(s.table.sources)) && s.table.sources[p.file].dropsTop {
-		data = append(data, 1)
+		data = append(data, withoutTotals)
+	} else if p.offset > 0 {
+		data = binary.AppendVarint(append(data, withOffset), p.offset)
 	}
 	return data
 }
@@ -82,7 +110,7 @@ func (q *queue) note(s split) {
 	if !q.placed {
 		return
 	}
-	p := place{uint64(s.task.file), uint64(s.task.index), uint64(s.from)}
+	p := place{file: uint64(s.task.file), group: uint64(s.task.index), at: uint64(s.from)}
 	if s.chunk != nil {
 		p.at = uint64(q.chunks - 1)
 	}

@@ -32,8 +32,11 @@ type Chunk interface {
 	Read(column int, picked *vector.Selection) (*vector.Vector, error)
 }
 
-// A fetchingChunk asks a server for its rows as it advances. It is told first what governs that.
-type fetchingChunk interface{ SetContext(context.Context) }
+// A fetchingChunk asks a server for its records as it advances. It is told each time
+// what governs that, and the offset before which none is wanted.
+type fetchingChunk interface {
+	Prepare(ctx context.Context, from int64)
+}
 
 // RowFault is an error of a [Chunk] that is about one row, and after which the chunk
 // can go on. From Advance, it stands for that row. From Read, it undoes the last

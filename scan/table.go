@@ -44,6 +44,7 @@ type Table struct {
 	book     *guess.Book
 	feed     Feed // nil for plain files
 	span     Span
+	offsets  string // the name of a feed's column of them, or ""
 }
 
 // Schema lists the columns of all the files, and then the partition keys.

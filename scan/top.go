@@ -118,7 +118,7 @@ func (s *scanner) Skip(rows int64) (skipped int64) {
 		}
 		for group, g := range source.groups {
 			at := min(rows-skipped, g.Rows)
-			s.start, skipped = (place{uint64(file), uint64(group), uint64(at)}), skipped+at
+			s.start, skipped = (place{file: uint64(file), group: uint64(group), at: uint64(at)}), skipped+at
 			if at < g.Rows {
 				return skipped
 			}

@@ -19,6 +19,8 @@ type Scan interface {
 	// Place names where a claimed part starts, if [Options.Places] is set. It holds for
 	// any scan of the same files.
 	Place(part int) []byte
+	// PlaceAt is Place for a record within the part, if the table has a column of offsets.
+	PlaceAt(part int, offset int64) []byte
 	// Cut divides the table into shares, each with about that many rows that statistics
 	// do not rule out. It returns where they start; the first is the zero Mark.
 	Cut(ctx context.Context, rows int64) ([]Mark, error)
@@ -110,3 +112,7 @@ func FileAt(place []byte) int {
 	file, _ := binary.Uvarint(place)
 	return int(file)
 }
+
+// OffsetsKey is the key of the metadata by which a feed's schema names its column of offsets.
+// Those rise within each of its files, and its chunks can start at any.
+const OffsetsKey = "sluice.offsets"

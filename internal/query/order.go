@@ -131,20 +131,25 @@ func carryKey(node logical.Node) (logical.Node, []logical.ColumnID) {
 	input, keys := carryKey(node.Inputs()[0])
 	switch n := node.(type) {
 	case *logical.Project:
-		carrying, own, below := *n, n.Columns(), input.Columns()
-		carrying.Input, carrying.Items = input, slices.Clone(n.Items)
-		for _, key := range keys {
-			if logical.Position(own, key) < 0 {
-				carrying.Items = append(carrying.Items, logical.Keep(below[logical.Position(below, key)])...)
-			}
-		}
-		return &carrying, keys
+		return carry(n, input, keys), keys
 	case *logical.Sort:
 		return breakTies(n, input, keys), keys
 	case *logical.Limit: // which has to keep the same rows each time
 		input = sortByKey(input, keys)
 	}
 	return node.WithInputs([]logical.Node{input}), keys
+}
+
+// carry returns a projection of another input, which also keeps some columns of it.
+func carry(n *logical.Project, input logical.Node, columns []logical.ColumnID) *logical.Project {
+	carrying, own, below := *n, n.Columns(), input.Columns()
+	carrying.Input, carrying.Items = input, slices.Clone(n.Items)
+	for _, column := range columns {
+		if logical.Position(own, column) < 0 {
+			carrying.Items = append(carrying.Items, logical.Keep(below[logical.Position(below, column)])...)
+		}
+	}
+	return &carrying
 }
 
 func sortByKey(n logical.Node, keys []logical.ColumnID) logical.Node {

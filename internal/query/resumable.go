@@ -25,6 +25,7 @@ type Load struct {
 func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 	streams := q.Tree.Properties().Streams
 	var keys []logical.ColumnID
+	var expires, hasOffsets bool
 	resumable := func(tree logical.Node) logical.Node {
 		tree = ChangeMains(tree, func(s *logical.Scan) {
 			if files, ok := load.Files[s.Source]; ok {
@@ -32,9 +33,13 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 			}
 			if streams && load.Seeks {
 				s.Pushdown.Places, s.Pushdown.From = true, load.From
+				expires = s.Table.Span().Expires
 			}
 		})
 		tree, keys = Repeatable(tree)
+		if carrying, offsets := carryOffsets(tree); expires && carrying != nil {
+			tree, keys, hasOffsets = carrying, logical.IDs([]logical.Column{offsets}), true
+		}
 		if streams || load.MaxBadRows > 0 {
 			tree = tolerate(tree, load.MaxBadRows)
 		}
@@ -54,10 +59,34 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 	}
 	if streams && load.Seeks {
 		reading.Place = run.Scan.Place
-	} else {
+	}
+	if hasOffsets {
+		reading.PlaceAt = run.Scan.PlaceAt
+	}
+	if reading.Place == nil || expires {
 		reading.Keys = logical.NewLayout(run.Tree.Columns(), run.Result.Schema()).Positions(keys)
 	}
 	return reading, nil
+}
+
+// carryOffsets passes a topic's offsets up to the top of a tree. It returns nil
+// if there are none, or if a record may become several rows.
+func carryOffsets(node logical.Node) (_ logical.Node, offsets logical.Column) {
+	switch n := node.(type) {
+	case *logical.Scan:
+		if column, ok := n.Table.Offsets(); ok && logical.Position(n.Output, n.All[column].ID) >= 0 {
+			return n, n.All[column]
+		}
+	case *logical.Filter:
+		if input, offsets := carryOffsets(n.Input); input != nil {
+			return n.WithInputs([]logical.Node{input}), offsets
+		}
+	case *logical.Project:
+		if input, offsets := carryOffsets(n.Input); input != nil {
+			return carry(n, input, []logical.ColumnID{offsets.ID}), offsets
+		}
+	}
+	return nil, offsets
 }
 
 // ChangeMains returns a tree with changed copies of the scans of its main tables.
