@@ -154,6 +154,7 @@ func TestClientsComeOnlyWithTheirPackages(t *testing.T) {
 		"github.com/minio/minio-go":      "./scan/s3",
 		"github.com/aws/aws-sdk-go-v2":   "./scan/s3",
 		"github.com/colinmarc/hdfs":      "./scan/hdfs",
+		"github.com/twmb/franz-go":       "./scan/kafka",
 		"go.etcd.io/bbolt":               "./agg/state/bolt",
 	} {
 		for from := range graph {

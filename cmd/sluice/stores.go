@@ -4,6 +4,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/scan/hdfs"
 	"github.com/sluice/sluice/scan/iceberg/rest"
+	"github.com/sluice/sluice/scan/kafka"
 	"github.com/sluice/sluice/scan/s3"
 )
 
@@ -18,5 +19,6 @@ func stores() []sluice.Option {
 		sluice.Store("s3n", buckets),
 		sluice.Store("hdfs", hdfs.FromEnvironment()),
 		sluice.Feeds(rest.Kind(login)),
+		sluice.Feeds(kafka.FromEnvironment()),
 	}
 }

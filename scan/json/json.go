@@ -83,11 +83,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		if err != nil {
 			return nil, err
 		}
-		row, err := jsontype.Settle(shape, options.Columns, nil)
-		if err != nil {
-			return nil, err
-		}
-		return &jsontype.Request{Row: row, Fields: row.Children, IsStar: true}, nil
+		return jsontype.RequestAll(shape, options.Columns)
 	})
 	return s, nil
 }
@@ -130,11 +126,8 @@ func (s *sequence) Shape() (*arrow.StructType, error) { return s.shape() }
 
 // Schema leaves an error to the first chunk.
 func (s *sequence) Schema() *arrow.Schema {
-	all, err := s.all()
-	if err != nil {
-		return arrow.NewSchema(nil, nil)
-	}
-	return arrow.NewSchema(all.Row.Type.(*arrow.StructType).Fields(), nil)
+	all, _ := s.all()
+	return all.Schema()
 }
 
 func (s *sequence) Next(used scan.Chunk) (scan.Chunk, error) {

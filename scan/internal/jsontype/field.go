@@ -54,6 +54,23 @@ type Request struct {
 	IsStar bool
 }
 
+// RequestAll is for a caller other than the scan, which gets all the fields of a shape.
+func RequestAll(shape *arrow.StructType, declared *arrow.Schema) (*Request, error) {
+	row, err := Settle(shape, declared, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Request{Row: row, Fields: row.Children, IsStar: true}, nil
+}
+
+// Schema lists the columns of the row. A nil request has none.
+func (r *Request) Schema() *arrow.Schema {
+	if r == nil {
+		return arrow.NewSchema(nil, nil)
+	}
+	return arrow.NewSchema(r.Row.Type.(*arrow.StructType).Fields(), nil)
+}
+
 // Settle returns the row of a table. The columns that are only declared follow those of the shape,
 // and then come the twins that are text.
 func Settle(shape *arrow.StructType, declared *arrow.Schema, twins []string) (*Field, error) {
