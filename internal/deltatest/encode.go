@@ -18,7 +18,7 @@ import (
 // encodeRows writes the columns in the order of their names, which need not be the table's.
 func (d *Table) encodeRows(rows [][]any) []byte {
 	nodes := map[string]parquet.Node{
-		"long": parquet.Int(64), "double": parquet.Leaf(parquet.DoubleType), "string": parquet.String(),
+		"long": parquet.Int(64), "double": parquet.Leaf(parquet.DoubleType), "string": parquet.Encoded(parquet.String(), &parquet.RLEDictionary),
 		"boolean": parquet.Leaf(parquet.BooleanType), "date": parquet.Date(),
 	}
 	group := parquet.Group{}
@@ -30,7 +30,7 @@ func (d *Table) encodeRows(rows [][]any) []byte {
 	schema := parquet.NewSchema("table", group)
 	var content bytes.Buffer
 	w := parquet.NewWriter(&content, schema, parquet.MaxRowsPerRowGroup(int64(cmp.Or(d.GroupRows, len(rows)))),
-		parquet.PageBufferSize(cmp.Or(d.PageBytes, 1<<18)), parquet.DataPageStatistics(true))
+		parquet.PageBufferSize(cmp.Or(d.PageBytes, 1<<18)), parquet.DataPageStatistics(true), parquet.Compression(&parquet.Snappy))
 	stored := make([]parquet.Row, len(rows))
 	for r := range stored {
 		stored[r] = make(parquet.Row, len(group))
