@@ -38,7 +38,8 @@ func parseOnly() {
 // A shownCommand goes on past a line's end after a backslash or within quotes.
 var shownCommand = regexp.MustCompile(`(?m)^ *sluice (?:\\\n|\\.|"[^"]*"|'[^']*'|#.*|.)*`)
 
-const needsServer = "*://*"
+// needsServer also has the commands that never end.
+const needsServer = "*://*|*--watch*"
 
 // runShown runs the sluice commands of some text in order, beside the files that they name.
 // Those that match a shell's pattern are only parsed.
