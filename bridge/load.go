@@ -48,7 +48,7 @@ func newLoader(source Source, to Destination) (*loader, error) {
 	}
 	l := &loader{
 		Destination: to, source: source, request: request, edits: edits, carried: carried, promise: to.Target.Promise(),
-		job: newJob(source, &to, request, edits.Part), throttle: newThrottle(&to), tally: newTally(),
+		job: newJob(source, &to, request, edits.Part), throttle: newThrottle(&to), tally: newTally(to.Table),
 	}
 	l.request.Notify = l.notice
 	if l.job.nameless && (to.Token != "" || to.Limit > 0 && !to.DryRun) {

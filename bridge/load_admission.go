@@ -186,6 +186,8 @@ func (a *admission) begin(ctx context.Context, files []int) error {
 	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Part: a.job.part, Command: a.job.command}
 	open.Timeless = a.job.timeless
 	a.stored[open.Key] = &stored{key: open.Key, checkpoint: first}
+	a.entry.Called, a.entry.Path = a.Name, a.job.Path
+	a.entry.Mode, a.entry.Began = a.request.Mode, a.tally.Started.Unix()
 	if !a.job.nameless {
 		a.history.Open = append(a.history.Open, open)
 	}
@@ -244,6 +246,7 @@ func (a *admission) commit(ctx context.Context) error {
 	}
 	if a.attempt != nil {
 		a.job.key = a.attempt.Key
+		a.tally.noteFiles(a.job.Listing.Pick(a.attempt.Picked))
 		a.startWatch(a.table)
 		a.keepForReplacement(a.history, a.attempt)
 	}

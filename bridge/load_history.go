@@ -54,6 +54,12 @@ type jobEntry struct {
 	Last     string   `json:"last,omitempty"`  // the key of the latest of those
 	Loaded   int64    `json:"loaded,omitempty"`
 	Plan     string   `json:"plan,omitempty"` // the ID of the last load that has finished, or found nothing to do
+
+	// These are of its last attempt, for people. The query is not among them, since its constants may be secrets.
+	Called string `json:"called,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Mode   Mode   `json:"mode,omitempty"`
+	Began  int64  `json:"began,omitempty"` // in Unix seconds
 }
 
 type attempt struct {

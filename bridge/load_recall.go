@@ -2,6 +2,8 @@ package bridge
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -9,55 +11,69 @@ import (
 	"github.com/sluice/sluice/internal/work"
 )
 
-// Recall returns the files that a table has had from the append whose Origin has a hint, and
-// their outline, or nothing. It is for sluice's own queries, and no promise to users.
-func Recall(ctx context.Context, to Destination, hint string) (known []inventory.File, outline []byte) {
-	// Any fault is left for the load to meet.
-	_ = work.Catch(func() (err error) {
-		known, outline, err = recallJob(ctx, &to, hint)
-		return err
-	})
-	return known, outline
+// Recall returns what a table remembers, and changes nothing. It is for sluice's own queries
+// and its command, and no promise to users.
+func Recall(ctx context.Context, to Destination) (remembered inventory.Remembered, err error) {
+	err = work.Catch(func() error { return recallTable(ctx, &to, &remembered) })
+	return remembered, err
 }
 
-// recallJob returns the files that an append has given its table, if that still has rows.
-func recallJob(ctx context.Context, to *Destination, hint string) (known []inventory.File, outline []byte, _ error) {
-	local, err := newJournal(nil, to)
-	var ledger Ledger = local
-	var record Record
-	if err == nil {
-		record, _ = local.Recall(ctx, historyKey)
+func recallTable(ctx context.Context, to *Destination, remembered *inventory.Remembered) error {
+	if local, err := newJournal(nil, to); err == nil {
+		if record, _ := local.Recall(ctx, historyKey); record.State != "" {
+			return recallJobs(ctx, local, remembered)
+		}
 	}
-	if record.State == "" {
-		request := Request{Schema: arrow.NewSchema(nil, nil), Table: to.Table, Mode: Append, DryRun: true, ProgressTable: to.ProgressTable}
-		s, err := to.Target.Connect(ctx, request)
-		if err != nil {
-			return nil, nil, err
-		}
-		defer s.Close()
-		var ok bool
-		if ledger, ok = s.(Ledger); !ok {
-			return nil, nil, nil
-		} else if rows, err := ledger.Count(ctx, 1); rows == 0 {
-			return nil, nil, err
-		} else if record, err = ledger.Recall(ctx, historyKey); err != nil {
-			return nil, nil, err
-		}
+	request := Request{Schema: arrow.NewSchema(nil, nil), Table: to.Table, Mode: Append, DryRun: true, ProgressTable: to.ProgressTable}
+	s, err := to.Target.Connect(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ledger, ok := s.(Ledger)
+	if !ok {
+		return nil
+	}
+	rows, err := ledger.Count(ctx, 1)
+	if err != nil {
+		return err
+	}
+	remembered.Emptied = rows == 0
+	return recallJobs(ctx, ledger, remembered)
+}
+
+func recallJobs(ctx context.Context, ledger Ledger, remembered *inventory.Remembered) error {
+	record, err := ledger.Recall(ctx, historyKey)
+	if err != nil {
+		return err
 	}
 	h, _, err := parseHistory(record)
+	if err != nil {
+		return fmt.Errorf("it %w", err)
+	}
 	for _, entry := range h.Jobs {
-		if entry.Hint != hashTexts(hint) || entry.Name != hashTexts(to.Name) {
-			continue
+		job := inventory.Job{
+			ID: entry.Meaning[:min(len(entry.Meaning), 8)], Name: entry.Called, Mode: string(entry.Mode), Path: entry.Path,
+			Outline: entry.Outline, Files: h.filesOf(entry.Files), Loaded: entry.Loaded,
+			Matches: func(hint, name string) bool { return entry.Hint == hashTexts(hint) && entry.Name == hashTexts(name) },
 		}
-		known, outline = h.filesOf(entry.Files), entry.Outline
+		if entry.Began != 0 {
+			job.Began = time.Unix(entry.Began, 0)
+		}
 		for _, open := range h.Open {
 			if open.Job != entry.Meaning {
 				continue
 			}
-			if s, err := recallAttempt(ctx, ledger, open.Key); err == nil && s.Done {
-				known = inventory.Merge(known, h.filesOf(open.Files))
+			switch s, err := recallAttempt(ctx, ledger, open.Key); {
+			case err != nil:
+				return err
+			case s.Done:
+				job.Files, job.Loaded = inventory.Merge(job.Files, h.filesOf(open.Files)), job.Loaded+s.Loaded
+			default:
+				job.Unfinished = append(job.Unfinished, inventory.Attempt{Files: h.filesOf(open.Files), Loaded: s.Loaded, Rejected: s.Rejected})
 			}
 		}
+		remembered.Jobs = append(remembered.Jobs, job)
 	}
-	return known, outline, err
+	return nil
 }

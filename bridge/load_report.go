@@ -2,10 +2,13 @@ package bridge
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/internal/inventory"
 )
 
 // Report tells what one run of a job has done. Unless the query groups, sorts or
@@ -49,6 +52,11 @@ type Report struct {
 	// did not get as far as its first row or cannot be resumed.
 	Token string `json:"token"`
 
+	Table   string    `json:"table"`
+	Started time.Time `json:"started,omitzero"`
+	// Files has the paths of those that the run has taken, one a line.
+	Files string `json:"-"`
+
 	// Notices are what the target had to say, such as why it took a slower way, one a line.
 	Notices string `json:"notices,omitempty"`
 
@@ -69,11 +77,18 @@ type tally struct {
 	earlyRetries atomic.Int64 // of packets that were sent before their turn
 	mu           sync.Mutex   // for notices
 	notices      []string
-	start        time.Time
 	latencies    [700]int64 // which reach to a week
 }
 
-func newTally() *tally { return &tally{start: time.Now()} }
+func newTally(table string) *tally { return &tally{Report: Report{Table: table, Started: time.Now()}} }
+
+func (t *tally) noteFiles(files []inventory.File) {
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, strings.ReplaceAll(f.Place, "\n", `\n`))
+	}
+	t.Files = strings.Join(slices.Compact(paths), "\n")
+}
 
 func (t *tally) addPacket(bytes int, latency time.Duration) {
 	t.Packets++
@@ -111,7 +126,7 @@ func (l *loader) report(fault error) Report {
 	t, p := l.tally, l.checkpoint
 	r := t.Report
 	if l.held != nil {
-		p, r = *l.held, Report{RowsHeld: r.RowsLoaded, Packets: r.Packets, Bytes: r.Bytes}
+		p, r = *l.held, Report{Table: r.Table, Started: r.Started, Files: r.Files, RowsHeld: r.RowsLoaded, Packets: r.Packets, Bytes: r.Bytes}
 	}
 	if p.Doubt != nil {
 		r.RowsInDoubt = p.Doubt.Row - p.Row
@@ -119,7 +134,7 @@ func (l *loader) report(fault error) Report {
 	t.mu.Lock()
 	r.Notices = strings.Join(t.notices, "\n")
 	t.mu.Unlock()
-	r.Fault, r.Elapsed, r.LatencyP50, r.LatencyP99 = fault, time.Since(t.start), t.latency(0.5), t.latency(0.99)
+	r.Fault, r.Elapsed, r.LatencyP50, r.LatencyP99 = fault, time.Since(t.Started), t.latency(0.5), t.latency(0.99)
 	r.JobLoaded, r.JobRejected, r.Complete = p.Loaded, p.Rejected, p.Done
 	if p.Job != "" && !p.Done && !l.job.nameless && !l.DryRun && l.held == nil {
 		r.Token = p.token()

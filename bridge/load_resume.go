@@ -42,6 +42,7 @@ func (l *loader) startUnrecorded(ctx context.Context, s Session, token checkpoin
 	err := l.prepareStage(ctx, s, &next)
 	if err == nil {
 		l.checkpoint = next
+		l.tally.noteFiles(l.job.Listing.Files)
 	}
 	return err
 }

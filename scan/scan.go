@@ -93,6 +93,11 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 	s.account = memory.OrPrivate(options.Account, 0)
 	s.listed = s.account.NewReservation()
 	s.stats.Files += len(t.sources)
+	for _, source := range t.sources {
+		if source.store != nil {
+			s.stats.Bytes += max(source.entry.Size, 0)
+		}
+	}
 	s.ahead.scan = s
 	s.queue.workers = work.Threads(request.Workers)
 	s.queue.ahead = lead{request.Memory, s.account}

@@ -6,6 +6,8 @@ type Stats struct {
 	Ignored       int // hidden files and folders, and empty files
 	FoldersPruned int // what lies in these is in no other count
 
+	Bytes int64 // of the files that were opened
+
 	Files, FilesPruned   int   // the groups and rows of those that a log rules out are in no count
 	Groups, GroupsPruned int   // row groups or stripes
 	Pages, PagesPruned   int   // of the filter's columns, in the indexes that were read

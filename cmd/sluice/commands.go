@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -25,6 +27,8 @@ func commands() []command {
 		{"query", "", "Run a query and write its rows.", flagsOf[queryCommand]},
 		{"load", "", "Run a query and load its rows into a database.", flagsOf[loadCommand]},
 		{"schema", "", "List a file's columns and their types.", flagsOf[schemaCommand]},
+		{"describe", "", "Count a file's rows, and show each column's NULLs, bounds and distinct values.", flagsOf[describeCommand]},
+		{"status", "", "Show what a table or a state folder remembers.", flagsOf[statusCommand]},
 		{"explain", "", "Show how a query would run.", flagsOf[explainCommand]},
 		{"completion", "", "Print the script that completes commands in a shell.", flagsOf[completionCommand]},
 		{"plan", distributed, "Cut a query into splits and divisions.", flagsOf[planCommand]},
@@ -50,8 +54,22 @@ func newParser(offered []command) *kong.Kong {
 	}
 	var global struct {
 		Version kong.VersionFlag `help:"Print the version and the kernels in use."`
+		Quiet   quietFlag        `short:"q" help:"Say nothing on standard error but what has gone wrong."`
 	}
 	return kong.Must(&global, options...)
+}
+
+// remarks takes progress, summaries and notices.
+var remarks io.Writer = os.Stderr
+
+type quietFlag bool
+
+// AfterApply is called by the parser of the command line.
+func (q quietFlag) AfterApply() error {
+	if q {
+		remarks = io.Discard
+	}
+	return nil
 }
 
 // parse reads a command line. Its errors end with what to do next.

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/sluice/sluice"
@@ -112,6 +111,6 @@ func (f *csvFlags) text() scan.TextOptions {
 }
 
 func (f *csvFlags) options() []sluice.Option {
-	notify := func(notice string) { fmt.Fprintln(os.Stderr, "sluice:", format.Printable(notice)) }
+	notify := func(notice string) { fmt.Fprintln(remarks, "sluice:", format.Printable(notice)) }
 	return []sluice.Option{sluice.Text(f.text()), sluice.Notify(notify)}
 }

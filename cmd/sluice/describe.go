@@ -2,12 +2,20 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"text/tabwriter"
+
+	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/dustin/go-humanize"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/scan"
 )
 
 type schemaCommand struct {
@@ -22,38 +30,102 @@ func (c *schemaCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lines := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var lines [][]string
 	for _, field := range schema.Fields() {
-		kind := format.TypeName(format.TypeOf(field))
-		_, _ = fmt.Fprintf(lines, "%s\t%s\n", format.Printable(field.Name), format.Printable(kind))
+		lines = append(lines, []string{field.Name, format.TypeName(format.TypeOf(field))})
 	}
-	return lines.Flush()
+	return printColumns(lines)
 }
 
-type explainCommand struct {
-	Analyze bool `help:"Run the query, and add each operator's rows, time, memory and spill."`
-	queryFlags
+// printColumns aligns some lines of users' text.
+func printColumns(lines [][]string) error {
+	aligned := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, cells := range lines {
+		for i, cell := range cells {
+			cells[i] = format.Printable(strings.ReplaceAll(cell, "\t", " "))
+		}
+		_, _ = fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+	}
+	return aligned.Flush()
+}
+
+type describeCommand struct {
+	Path       string `arg:"" help:"A file, a folder, a glob or a lake table."`
+	NoDistinct bool   `help:"Leave out the distinct counts, which take a reading of all rows. Footers then answer the rest where they can."`
+	readFlags
 	resourceFlags
 }
 
-func (*explainCommand) Help() string {
-	return `Example:
-
-  sluice explain "SELECT count(*) FROM 'sales' WHERE day >= '2026-01-01'"`
+func (*describeCommand) Help() string {
+	return "The distinct counts are within about 1% once they pass 1,024.\n\nExample:\n\n  sluice describe sales.parquet"
 }
 
-func (c *explainCommand) Run(ctx context.Context) error {
+func (c *describeCommand) Run(ctx context.Context) error {
+	if c.Path == "-" {
+		return usageError{errors.New("describe reads its input twice; save the pipe to a file first")}
+	}
 	limits, err := c.limits()
 	if err != nil {
 		return err
 	}
-	options := append(c.options(), limits...)
-	if c.Analyze {
-		options = append(options, sluice.Analyze())
+	options := slices.Concat(c.options(), limits)
+	schema, err := sluice.Schema(ctx, c.Path, append(slices.Clip(options), sluice.Notify(nil))...)
+	if err != nil {
+		return err
 	}
-	plan, err := sluice.Explain(ctx, c.SQL, options...)
-	if err == nil {
-		_, err = fmt.Print(plan)
+	items := []string{"count(*)"}
+	for _, field := range schema.Fields() {
+		items = append(items, c.measures(field)...)
 	}
-	return err
+	values, stats, err := onlyRow(ctx, "SELECT "+strings.Join(items, ", ")+" FROM ?", append(options, sluice.Params(c.Path)))
+	if err != nil {
+		return err
+	}
+	fmt.Printf("files  %d\nrows   %s\nbytes  %s\n\n", stats.Files, values[0], humanize.Bytes(uint64(stats.Bytes)))
+	lines := [][]string{{"column", "type", "nulls", "min", "max", "distinct"}}
+	for i, field := range schema.Fields() {
+		lines = append(lines, append([]string{field.Name, format.TypeName(format.TypeOf(field))}, values[1+i*measures:][:measures]...))
+	}
+	return printColumns(lines)
+}
+
+const measures = 4
+
+// measures returns the expressions for a column's NULLs, least and greatest value, and distinct count.
+func (c *describeCommand) measures(field arrow.Field) []string {
+	name := lex.Quote(field.Name)
+	items := []string{"count(*) - count(" + name + ")", "NULL", "NULL", "NULL"}
+	if arrow.IsNested(field.Type.ID()) || field.Type.ID() == arrow.NULL {
+		return items
+	}
+	items[1], items[2] = "min("+name+")::varchar", "max("+name+")::varchar"
+	if !c.NoDistinct {
+		items[3] = "approx_count_distinct(" + name + ")"
+	}
+	return items
+}
+
+// onlyRow returns the values of a query's one row as short texts.
+func onlyRow(ctx context.Context, query string, options []sluice.Option) (texts []string, _ scan.Stats, _ error) {
+	result, err := sluice.Query(ctx, query, options...)
+	if err != nil {
+		return nil, scan.Stats{}, err
+	}
+	defer result.Close()
+	for row, err := range sluice.Rows[[]any](ctx, result) {
+		if err != nil {
+			return nil, scan.Stats{}, err
+		}
+		for _, value := range row {
+			if value == nil {
+				value = "-"
+			}
+			text := fmt.Sprint(value)
+			if short := fmt.Sprintf("%.40s", text); short != text {
+				text = short + "..."
+			}
+			texts = append(texts, text)
+		}
+	}
+	return texts, result.Stats(), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -120,7 +119,7 @@ func (f *workFlags) runWith(consume consumer, prepare func(limits []sluice.Optio
 }
 
 func (f *workFlags) consume(result *sluice.Result, consume consumer, start time.Time) error {
-	m := startMeter(os.Stderr, terminalColumns(), func() (int64, float64) { return result.Stats().RowsRead, result.Done() })
+	m := startMeter(remarks, terminalColumns(), func() (int64, float64) { return result.Stats().RowsRead, result.Done() })
 	rows, err := consume(result, m)
 	m.stop()
 	if err == nil && f.Stats {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -189,7 +188,7 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner, tell func(
 		}
 		report, err = load(result, to)
 		m.stop()
-		tell(os.Stderr, &to, report, err)
+		tell(remarks, &to, report, err)
 		return report.RowsLoaded, err
 	})
 	return errors.Join(err, writeReport(ctx, c.Report, report, err))

@@ -89,7 +89,7 @@ func (c *planCommand) prepare(ctx context.Context, plan *sluice.Plan, to sluice.
 	}
 	report, err := plan.Prepare(ctx, to, options...)
 	if report.AlreadyLoaded {
-		summarize(os.Stderr, &to, report, err)
+		summarize(remarks, &to, report, err)
 	}
 	return errors.Join(err, writeReport(ctx, c.Report, report, err))
 }

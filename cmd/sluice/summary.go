@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -81,8 +82,12 @@ func writeReport(ctx context.Context, path string, report bridge.Report, failure
 	}
 	whole := struct {
 		bridge.Report
-		Error string `json:"error,omitempty"`
-	}{Report: report}
+		Files []string `json:"files"`
+		Error string   `json:"error,omitempty"`
+	}{Report: report, Files: []string{}}
+	if report.Files != "" {
+		whole.Files = strings.Split(report.Files, "\n")
+	}
 	if failure != nil {
 		whole.Error = failure.Error()
 	}

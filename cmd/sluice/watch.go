@@ -73,7 +73,7 @@ func (f *watchFlags) noteOutput(result *sluice.Result, rows int64) {
 	r := bridge.Report{RowsRead: result.Stats().RowsRead, RowsLoaded: rows, RowsRejected: result.Rejected()}
 	f.metrics.finish(r)
 	if r.RowsRead+rows+r.RowsRejected > 0 {
-		logRound(os.Stderr, "wrote %s; %d read, %d rejected", countRows(rows), r.RowsRead, r.RowsRejected)
+		logRound(remarks, "wrote %s; %d read, %d rejected", countRows(rows), r.RowsRead, r.RowsRejected)
 	}
 }
 

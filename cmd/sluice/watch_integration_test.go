@@ -9,7 +9,7 @@ import (
 )
 
 func TestAWatchRidesOutARestart(t *testing.T) {
-	db := dbtest.Postgres(t)
+	db := dbtest.PostgreSQL(t)
 	w := startWatching(t, "load", "--to", db.URL, "--table", "t", "--create", "--retry-for", "1ms", "FROM 'in'")
 	w.deliver("a.csv", "n\n1\n2\n")
 	w.await("loaded 2 rows")

@@ -34,7 +34,9 @@ func startWatching(t *testing.T, args ...string) watching {
 	return w
 }
 
-func (w watching) deliver(name, text string) { writeFile(w.T, filepath.Join(w.folder, "in", name), text) }
+func (w watching) deliver(name, text string) {
+	writeFile(w.T, filepath.Join(w.folder, "in", name), text)
+}
 
 // await passes over the lines of the log before one that has a phrase.
 func (w watching) await(phrase string) {

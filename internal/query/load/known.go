@@ -42,7 +42,7 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 		Answers(&s).Again || s.NoPruning || statement.Path() == "-" || statement.Path() == "" {
 		return query.Prepare(ctx, statement, s)
 	}
-	known, outline := bridge.Recall(ctx, *to, statement.Hint(s.Params))
+	known, outline := recall(ctx, *to, statement.Hint(s.Params))
 	if to.Mode == bridge.Upsert && !s.Watched { // it reads all plain files again
 		known = slices.DeleteFunc(known, func(f inventory.File) bool { return !f.IsFeed })
 	}
@@ -77,6 +77,17 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 		q.Settings.Table.Outline = nil
 	}
 	return q, nil
+}
+
+// recall returns the files that a table has had from a job, and their outline. Any fault is left for the load to meet.
+func recall(ctx context.Context, to bridge.Destination, hint string) (known []inventory.File, outline []byte) {
+	remembered, err := bridge.Recall(ctx, to)
+	for _, job := range remembered.Jobs {
+		if err == nil && !remembered.Emptied && job.Matches(hint, to.Name) {
+			known, outline = job.Files, job.Outline
+		}
+	}
+	return known, outline
 }
 
 func findUnknown(ctx context.Context, path string, listed []scan.Entry, known []inventory.File, stores map[string]scan.Store) ([]bool, error) {

@@ -163,6 +163,10 @@ func After(first bridge.Report, to bridge.Destination) (_ bridge.Destination, sp
 
 // AddReports returns the report of a run that has done two loads.
 func AddReports(first, last bridge.Report) bridge.Report {
+	last.Started = first.Started
+	if last.Files != first.Files {
+		last.Files = strings.Trim(first.Files+"\n"+last.Files, "\n")
+	}
 	last.RowsRead += first.RowsRead
 	last.RowsFiltered += first.RowsFiltered
 	last.RowsSkipped += first.RowsSkipped

@@ -23,7 +23,7 @@ func (r *Run) Stats() (all scan.Stats) {
 	for _, one := range r.scans {
 		s := one.Stats()
 		all = scan.Stats{
-			Ignored: all.Ignored + s.Ignored, FoldersPruned: all.FoldersPruned + s.FoldersPruned,
+			Ignored: all.Ignored + s.Ignored, FoldersPruned: all.FoldersPruned + s.FoldersPruned, Bytes: all.Bytes + s.Bytes,
 			Files: all.Files + s.Files, FilesPruned: all.FilesPruned + s.FilesPruned,
 			Groups: all.Groups + s.Groups, GroupsPruned: all.GroupsPruned + s.GroupsPruned,
 			Pages: all.Pages + s.Pages, PagesPruned: all.PagesPruned + s.PagesPruned,

@@ -107,6 +107,16 @@ func (f *Folder) claim() error {
 }
 
 func (f *Folder) load() error {
+	if err := f.recall(); err != nil {
+		return err
+	} else if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
+		return f.mismatch("the flags for reading files have changed")
+	}
+	return nil
+}
+
+// recall reads the folder's records.
+func (f *Folder) recall() error {
 	var next manifest
 	var run pending
 	_, err := recall(f.at(manifestName), &f.base, &f.base.fileSet)
@@ -122,9 +132,6 @@ func (f *Folder) load() error {
 		f.before, f.base = new(f.base), next
 	} else if hasNext && next.Runs == f.base.Runs+1 && next.Output != nil && next.Output.Mark != "" {
 		f.doubted = &next
-	}
-	if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
-		return f.mismatch("the flags for reading files have changed")
 	}
 	return nil
 }
