@@ -165,6 +165,16 @@ func (c *outputFlags) format() (bridge.Format, error) {
 	return format, nil
 }
 
+// headless returns the format without its header, if it is CSV.
+func (c *outputFlags) headless(format bridge.Format) bridge.Format {
+	flags := *c
+	flags.NoOutputHeader = true
+	if headless, err := flags.format(); err == nil {
+		return headless
+	}
+	return format
+}
+
 func (c *outputFlags) folder() (_ sluice.Folder, err error) {
 	f := c.form()
 	folder := sluice.Folder{Path: c.Output, Extension: "." + f.name, MaxFileSize: int64(c.MaxFileSize), Overwrite: c.Overwrite}

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+
+	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice"
 	text "github.com/sluice/sluice/internal/format"
@@ -42,6 +45,9 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	if wholefile.Leads(c.Rejects)(c.Output) {
 		return usageError{errors.New("--rejects and --output name the same file")}
 	}
+	if err := c.checkWatch(); err != nil {
+		return usageError{err}
+	}
 	c.table = append(c.table, sluice.Rejects(c.MaxRejects, c.Rejects))
 	return c.write(ctx, func(ctx context.Context, consume consumer) error {
 		return c.run(ctx, func(result *sluice.Result, m *meter) (int64, error) {
@@ -57,6 +63,20 @@ func (c *queryCommand) Run(ctx context.Context) error {
 	}, func(result *sluice.Result) folderWriter { return result })
 }
 
+// checkWatch refuses an output that could not take a second round.
+func (c *queryCommand) checkWatch() error {
+	switch name := c.form().name; {
+	case c.Watch == nil || c.isFolder():
+		return nil
+	case isReplaced(c.Output) && c.Emit != "all":
+		return errors.New("with --watch, each round would replace the file; pass --emit all, or name a folder with a slash at its end")
+	case !isReplaced(c.Output) && (name == "parquet" || name == "arrow"):
+		return fmt.Errorf("with --watch, the rounds cannot share one stream of %s; write csv or jsonl, or pass --output", name)
+	default:
+		return nil
+	}
+}
+
 // A folderWriter is a result, or a division of one.
 type folderWriter interface {
 	WriteFolder(context.Context, sluice.Folder) (rows int64, err error)
@@ -68,13 +88,18 @@ func (c *outputFlags) write(ctx context.Context, run runner, writer func(*sluice
 	if err != nil {
 		return err
 	}
-	format := folder.Format
+	var headed []string // the names that an earlier round has written
 	return run(ctx, func(result *sluice.Result, m *meter) (rows int64, err error) {
 		if c.isFolder() {
 			return writer(result).WriteFolder(ctx, folder)
 		} else if isReplaced(c.Output) {
-			return result.WriteFile(ctx, c.Output, format)
+			return result.WriteFile(ctx, c.Output, folder.Format)
 		}
+		format, names := folder.Format, namesOf(result.Schema())
+		if slices.Equal(names, headed) {
+			format = c.headless(format)
+		}
+		headed = names
 		err = writeOutput(ctx, c.Output, func(w io.Writer) (err error) {
 			if file, ok := w.(*os.File); ok && !isFile(file) {
 				w = interruptibleWriter{w, ctx}
@@ -87,6 +112,13 @@ func (c *outputFlags) write(ctx context.Context, run runner, writer func(*sluice
 		})
 		return rows, err
 	})
+}
+
+func namesOf(schema *arrow.Schema) (names []string) {
+	for _, field := range schema.Fields() {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 func isFile(f *os.File) bool {
