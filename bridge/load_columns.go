@@ -11,6 +11,21 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 )
 
+// A widener is a session that can add columns to its table.
+type widener interface {
+	// AddColumns adds a column for each field, and then is as Columns. A dry run only imagines them.
+	AddColumns(ctx context.Context, fields []arrow.Field) ([]Column, error)
+}
+
+// widener returns nil for a session that is none, even under its journal.
+func (l *loader) widener(s Session) widener {
+	if l.direct != nil {
+		s = l.direct
+	}
+	w, _ := s.(widener)
+	return w
+}
+
 // findColumns returns the table's column for each that is loaded. It adds those that are missing, if it may.
 func (l *loader) findColumns(ctx context.Context, s Session) ([]Column, error) {
 	table, err := s.Columns(ctx)
@@ -27,9 +42,9 @@ func (l *loader) findColumns(ctx context.Context, s Session) ([]Column, error) {
 		}
 		missing, names = append(missing, field), append(names, `"`+strings.ReplaceAll(field.Name, `"`, `""`)+`"`)
 	}
-	e, canAdd := s.(editor)
+	canAdd := l.widener(s) != nil
 	if missing != nil && l.AddColumns && canAdd {
-		if table, err = l.addColumns(ctx, e, missing); err != nil {
+		if table, err = l.addColumns(ctx, s, missing); err != nil {
 			return nil, err
 		}
 		missing = nil
@@ -47,9 +62,10 @@ func (l *loader) findColumns(ctx context.Context, s Session) ([]Column, error) {
 
 // addColumns keeps the history from taking the table for one that was rewritten. Not every database
 // can alter a table in a transaction, so the history is told before, and gets the new stamp after.
-func (l *loader) addColumns(ctx context.Context, e editor, fields []arrow.Field) ([]Column, error) {
+func (l *loader) addColumns(ctx context.Context, s Session, fields []arrow.Field) ([]Column, error) {
 	note := func(change func(h *history, stamp string)) error {
-		if !l.recorded {
+		e, isEditor := s.(editor)
+		if !l.recorded || !isEditor { // a direct session's stamp stays as it is
 			return nil
 		} else if err := e.Prepare(ctx); err != nil {
 			return err
@@ -66,7 +82,7 @@ func (l *loader) addColumns(ctx context.Context, e editor, fields []arrow.Field)
 	if err := note(func(h *history, stamp string) { h.Altering = !h.wasRewritten(stamp) }); err != nil {
 		return nil, err
 	}
-	table, err := e.AddColumns(ctx, fields)
+	table, err := l.widener(s).AddColumns(ctx, fields)
 	noted := note(func(h *history, stamp string) {
 		if h.Altering {
 			h.Stamp, h.Altering = stamp, false

@@ -14,12 +14,11 @@ import (
 type editor interface {
 	Session
 	Ledger
+	widener
 	// Edit is called right after Connect. It reports whether the database can do such things.
 	Edit(request edit.Request) bool
 	// Overlaps reports whether a packet may be sent before the one before it has committed.
 	Overlaps() bool
-	// AddColumns adds a column for each field, and then is as Columns. A dry run only imagines them.
-	AddColumns(ctx context.Context, fields []arrow.Field) ([]Column, error)
 	// Outcome tells of the last Send or Publish.
 	Outcome() edit.Outcome
 	// ForgetDeleted lets rows of any version bring back the keys that were deleted so far,
@@ -38,7 +37,7 @@ func (l *loader) askToEdit(s Session) error {
 		isSet bool
 	}{
 		{"--newest-by", l.edits.HasVersion}, {"--delete-if", l.edits.Deletes},
-		{"--replace-where", l.edits.Part != nil}, {"--add-columns", l.AddColumns && !isEditor},
+		{"--replace-where", l.edits.Part != nil}, {"--add-columns", l.AddColumns && l.widener(s) == nil},
 	} {
 		if flag.isSet {
 			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", flag.name)

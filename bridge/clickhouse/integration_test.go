@@ -32,7 +32,8 @@ func TestDebian(t *testing.T) {
 	t.Parallel()
 	runTests(t, Debian(t), map[string]test{
 		"Conversions": conversions(false), "Dictionaries": dictionaries, "Names": names, "EqualPackets": equalPackets,
-		"ComputedColumns": computedColumns, "Emptied": emptied, "CreateOld": createOld, "OldServer": oldServer,
+		"ComputedColumns": computedColumns, "Emptied": emptied, "CreateOld": createOld, "AddedColumns": addedColumns,
+		"OldServer": oldServer,
 	})
 }
 
@@ -42,7 +43,8 @@ func TestEngine(t *testing.T) {
 		"Conversions": conversions(true), "Dictionaries": dictionaries, "Names": names, "EqualPackets": equalPackets,
 		"ComputedColumns": computedColumns, "Emptied": emptied, "Create": create, "CreateNested": createNested,
 		"LostReplies": lostReplies, "DoubtsThatStop": doubtsThatStop, "Constraint": constraint, "ManyPartitions": manyPartitions,
-		"OneBlock": oneBlock, "Views": views, "Replace": replace, "ReplaceFaults": replaceFaults, "LateExchange": lateExchange,
+		"OneBlock": oneBlock, "Views": views, "AddedColumns": addedColumns,
+		"Replace": replace, "ReplaceFaults": replaceFaults, "LateExchange": lateExchange,
 		"ReplaceResumes": replaceResumes, "ReplaceRefusals": replaceRefusals,
 	})
 }
@@ -75,6 +77,23 @@ func computedColumns(t *testing.T, s Server) {
 	newJob(t, s.URL()).mustFail(fixture.Stream(fixture.Of("m", int64s, 1)), `no column "m"`)
 	newJob(t, s.URL()).mustLoad(fixture.Counting(1))
 	s.Want(t, "SELECT N, d, m, a FROM shop.t", "0|1|2|3")
+}
+
+func addedColumns(t *testing.T, s Server) {
+	s.Exec(t, numbers)
+	first := newJob(t, s.URL())
+	first.mustLoad(fixture.Counting(1))
+	wider := fixture.Repeat(1, 1, fixture.Of("n", int64s, 1), fixture.Of("a", texts, "x"), fixture.Of("b", doubles, 1.5))
+	j := newJob(t, s.Proxy(t, inTurn("ALTER", LoseRequest, LoseReply)).URL())
+	j.Name, j.ProgressDir = "wider", first.ProgressDir
+	j.mustFail(wider, "--add-columns")
+	j.AddColumns, j.DryRun = true, true
+	j.mustLoad(wider.Rewind())
+	s.Want(t, "SELECT * FROM shop.t", "0")
+	j.DryRun = false
+	j.mustLoad(wider.Rewind())
+	first.mustLoad(fixture.Counting(1))
+	s.Want(t, "SELECT * FROM shop.t ORDER BY n", `0|\N|\N`+"\n1|x|1.5")
 }
 
 func names(t *testing.T, s Server) {

@@ -138,8 +138,10 @@ func TestTokensThatCannotBeTrusted(t *testing.T) {
 	}
 }
 
-func TestUpsertIsRefused(t *testing.T) {
+func TestWhatItCannotDoIsRefused(t *testing.T) {
 	j := newJob(t, StartStandIn(t, "MergeTree", "n Int64").URL())
 	j.Mode, j.Key = bridge.Upsert, []string{"n"}
 	j.mustFail(fixture.Counting(1), "ReplacingMergeTree")
+	j.Mode, j.Key, j.ReplaceWhere = bridge.Replace, nil, "n = 0"
+	j.mustFail(fixture.Counting(1), "cannot do --replace-where")
 }

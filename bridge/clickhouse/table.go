@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/web"
 )
@@ -122,16 +124,21 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 	return columns, err
 }
 
-// create makes a table that keeps tokens, unless this is a dry run.
-func (s *session) create(ctx context.Context) ([]bridge.Column, error) {
+// define returns the columns that keep a schema's values, and their SQL.
+func (s *session) define(ctx context.Context, schema *arrow.Schema) (columns []bridge.Column, definitions []string, _ error) {
 	recent, err := s.names(ctx, "data_type_families", []string{"Bool", "Date32", "DateTime64", "Map"})
-	columns := ownColumns(s.request.Schema, func(name string) bool { return slices.Contains(recent, name) })
-	if err != nil || s.request.DryRun {
-		return columns, err
-	}
-	var definitions []string
+	columns = ownColumns(schema, func(name string) bool { return slices.Contains(recent, name) })
 	for _, c := range columns {
 		definitions = append(definitions, quoteName(c.Name)+" "+c.Type)
+	}
+	return columns, definitions, err
+}
+
+// create makes a table that keeps tokens, unless this is a dry run.
+func (s *session) create(ctx context.Context) ([]bridge.Column, error) {
+	columns, definitions, err := s.define(ctx, s.request.Schema)
+	if err != nil || s.request.DryRun {
+		return columns, err
 	}
 	settings := ""
 	if s.takesToken {
@@ -139,6 +146,23 @@ func (s *session) create(ctx context.Context) ([]bridge.Column, error) {
 	}
 	return columns, s.run(ctx, "CREATE TABLE IF NOT EXISTS %s (%s) ENGINE = MergeTree ORDER BY tuple()%s",
 		s.qualified(s.request.Table), strings.Join(definitions, ", "), settings)
+}
+
+// AddColumns is for --add-columns. A dry run only imagines them.
+func (s *session) AddColumns(ctx context.Context, fields []arrow.Field) ([]bridge.Column, error) {
+	if !s.table.storesRows() {
+		return nil, fmt.Errorf("a table of the engine %s passes its rows on, so add them wherever those go", s.Safe(s.table.Engine))
+	}
+	imagined, definitions, err := s.define(ctx, arrow.NewSchema(fields, nil))
+	if err == nil && !s.request.DryRun {
+		imagined = nil
+		err = s.run(ctx, "ALTER TABLE %s ADD COLUMN %s", s.qualified(s.table.Name), strings.Join(definitions, ", ADD COLUMN "))
+	}
+	if err != nil {
+		return nil, err
+	}
+	columns, err := s.Columns(ctx)
+	return append(columns, imagined...), err
 }
 
 // Inspect calls no table empty that passes its rows on.
