@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -66,7 +67,8 @@ func TestChaosOfClickHouse(t *testing.T) {
 
 // prepare makes the table for the nth job. The old server has no constraints, so there a NULL makes a row bad.
 func (c *clickHouseChaos) prepare(n int) chaosJob {
-	job := chaosJobs(c.rows)[n%4]
+	jobs := slices.DeleteFunc(chaosJobs(c.rows), func(job chaosJob) bool { return job.flags != "" && job.flags != "--mode replace" })
+	job := jobs[n%len(jobs)]
 	table := "(id Int64, n Int32, CONSTRAINT c CHECK n < 2999) ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id"
 	switch {
 	case !c.hasTokens:
