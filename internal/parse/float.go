@@ -15,7 +15,7 @@ func Float64(text []byte) (float64, bool) {
 	var values [1]int64
 	var scales [1]uint8
 	values[0], scales[0] = kernel.Numeral(text)
-	Doubles(values[:], scales[:], PrintedDigits)
+	doublesSingly(values[:], scales[:], PrintedDigits)
 	if scales[0] != 0 {
 		return anyFloat(text, 64)
 	}
@@ -26,6 +26,16 @@ func Float64(text []byte) (float64, bool) {
 // scales to 0. It leaves to [Float64], with a scale that is not 0, the few that lie
 // next to a tie and those that a double may not hold: see [IsEveryday].
 func Doubles(values []int64, scales []uint8, digits uint8) {
+	const stretch = 64 // that is converted singly where the kernel has stopped
+	for len(values) > 0 {
+		done := kernel.Doubles(values, scales, float64(powersOfTen[digits]), 1e13)
+		end := min(done+stretch, len(values))
+		doublesSingly(values[done:end], scales[done:end], digits)
+		values, scales = values[end:], scales[end:]
+	}
+}
+
+func doublesSingly(values []int64, scales []uint8, digits uint8) {
 	scales = scales[:len(values)]
 	for i, value := range values {
 		scale := scales[i]

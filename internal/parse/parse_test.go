@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -13,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 // check takes cases as "text|want". A want is empty for a text that is refused,
@@ -82,6 +84,39 @@ func TestFloatsRoundAsStrconvDoes(t *testing.T) {
 		agree(t, text)
 		agree(t, text[:point]+"."+text[point:])
 		agree(t, strconv.FormatFloat(math.Ldexp(1+float64(random.IntN(3)-1)/(1<<52), random.IntN(70)-8), 'f', -1, 64))
+	}
+}
+
+func TestDoublesRoundAsStrconvDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	texts, values, scales := make([]string, 100), make([]int64, 100), make([]uint8, 100)
+	for round := range 3000 {
+		digits := uint8(KeptDigits + round%3)
+		for i := range texts {
+			size := 1 + random.IntN(int(digits))
+			if random.IntN(50) == 0 {
+				size = 18
+			}
+			numeral := strconv.FormatUint(random.Uint64N(powersOfTen[size]), 10)
+			numeral = strings.Repeat("0", random.IntN(20-len(numeral))) + numeral
+			point := 1 + random.IntN(min(len(numeral), 14))
+			texts[i] = strings.TrimSuffix("-"[:i%2]+cmp.Or(strings.TrimLeft(numeral[:point], "0"), "0")+"."+numeral[point:], ".")
+			values[i], scales[i] = kernel.Numeral([]byte(texts[i]))
+		}
+		Doubles(values, scales, digits)
+		left := 0
+		for i, text := range texts {
+			value, scale := kernel.Numeral([]byte(text))
+			want, _ := strconv.ParseFloat(text, 64)
+			if isEveryday := IsEveryday(value, scale, digits); scales[i] != 0 && isEveryday {
+				left++
+			} else if scales[i] == 0 && (!isEveryday || uint64(values[i]) != math.Float64bits(want)) {
+				t.Fatalf("%s with %d digits reads as %v", text, digits, math.Float64frombits(uint64(values[i])))
+			}
+		}
+		if left > 10 {
+			t.Fatalf("%d of %d are left", left, len(texts))
+		}
 	}
 }
 
