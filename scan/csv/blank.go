@@ -3,6 +3,9 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 var errEmptyEnd = errors.New("the last rows have nothing but delimiters, and could be a spreadsheet's blank rows " +
@@ -11,37 +14,33 @@ var errEmptyEnd = errors.New("the last rows have nothing but delimiters, and cou
 // An ending judges the rows of only delimiters that end a file. Spreadsheets leave them
 // below their data. It is shown all the text, so that the outcome depends on no sample.
 type ending struct {
-	delimiter byte
-	allowed   int // a single one among LFs is a program's NULL group
-	empty     int // rows since the last data, counted up to two
+	delimiter []byte
+	allowed   int // those of one row among LFs, which is a program's NULL group
+	count     int // of the delimiters below the last data
 }
 
 // ending returns nil if an option has settled such rows, or a database, which leaves none, wrote the file.
 func (s *sniffer) ending() *ending {
 	if s.options.KeepEmptyRows || s.options.SkipEmptyRows || s.isRaw() {
 		return nil
+	} else if slices.ContainsFunc(s.rows, func(r row) bool { return len(s.top.raw(r.first)) == 0 && s.top.isEmpty(r) }) {
+		s.notify("rows with nothing in any field are read as NULLs; --skip-empty-rows drops them")
 	}
-	e := &ending{delimiter: s.dialect.Delimiter}
+	e := &ending{delimiter: []byte(s.dialect.delimiter())}
 	if line, _ := cutLine(s.Head); hasPrefix(s.Head[len(line):], "\n") {
-		e.allowed = 1
+		e.allowed = len(s.columns) - int(kernel.Bit(!s.trailing))
 	}
 	return e
 }
 
 // add takes the next whole rows, and reports whether the file would be in doubt if they were its last.
 func (e *ending) add(rows []byte) (isInDoubt bool) {
-	if data := endOfData(rows, e.delimiter); data > 0 {
+	if data := endOfData(rows, e.delimiter[0]); data > 0 {
 		_, rows = cutLine(rows[data:])
-		e.empty = 0
+		e.count = 0
 	}
-	for ; e.empty < 2; e.empty++ {
-		at := bytes.IndexByte(rows, e.delimiter)
-		if at < 0 {
-			break
-		}
-		_, rows = cutLine(rows[at:])
-	}
-	return e.empty > e.allowed
+	e.count += bytes.Count(rows, e.delimiter)
+	return e.count > max(e.allowed, 0)
 }
 
 // endOfData returns the length of rows without the delimiters and line breaks that end them.

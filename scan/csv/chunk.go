@@ -26,7 +26,7 @@ type chunk struct {
 	left    []uint8       // see textfile.BatchReader
 	scratch []byte
 
-	numerals []int64 // see respell
+	numerals []int64 // see respell and checkCodes
 }
 
 // progress is what a chunk forgets when it is used again.

@@ -1,12 +1,12 @@
 package csv
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/scan/internal/guess"
@@ -14,40 +14,22 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// spellings returns nil for a column that cannot hold codes.
-func (c *chunk) spellings(column *column) *guess.Spellings {
-	if !column.mayBeCodes {
+// checkCodes notes how a column's fractions are written, and refuses it once it has had both 4.1 and 4.10.
+func (c *chunk) checkCodes(column *column, texts *vector.Vector) error {
+	spellings := c.sequence.book.Of(column.name)
+	if spellings == nil {
 		return nil
 	}
-	return c.sequence.book.Of(column.name)
-}
-
-// readSpellings does what readUsual does, if the column has that, and notes how its fractions are written.
-func (c *chunk) readSpellings(column *column, v, texts *vector.Vector) {
-	spellings, numerals := c.spellings(column), vector.Values[int64](v)
-	textfile.UsualIntegers(v, texts, c.left)
-	spellings.Add(numerals, c.left)
-	if column.readUsual != nil {
-		parse.Doubles(numerals, c.left, column.digits)
-	}
-	if bytes.IndexByte(c.left, kernel.NoNumeral) < 0 {
-		return
-	}
+	c.numerals = mem.Resize(c.numerals, texts.Len)
+	kernel.Numerals(c.numerals, c.left, texts.Data, texts.Starts, texts.Ends)
 	for row, scale := range c.left {
 		if scale == kernel.NoNumeral {
-			value, scale := column.numeral(&c.scratch, texts.Bytes(row))
-			spellings.Add([]int64{value}, []uint8{scale})
+			c.numerals[row], c.left[row] = column.numeral(&c.scratch, texts.Bytes(row))
 		}
 	}
-}
-
-// checkSpellings refuses a column of which the chunks so far have had both 4.1 and 4.10.
-func (c *chunk) checkSpellings(column *column) error {
-	if spellings := c.spellings(column); spellings == nil {
-		return nil
-	} else if clash := spellings.Clash(); clash != "" {
+	if clash := spellings.Add(c.numerals, c.left); clash != nil {
 		return fmt.Errorf("%s could be two codes or one number; pass %s or %s",
-			clash, textfile.Declaration(column.name, "text"), textfile.Declaration(column.name, "double"))
+			*clash, textfile.Declaration(column.name, "text"), textfile.Declaration(column.name, "double"))
 	}
 	return nil
 }
@@ -61,16 +43,10 @@ func (c *column) numeral(scratch *[]byte, text []byte) (value int64, scale uint8
 func (s *sniffer) settleCodes(t *twinColumn) {
 	c := &s.columns[t.field]
 	c.mayBeCodes = c.mayBeCodes && (t.Kind == twin.Text || t.Kind == twin.Dated)
-	if !c.mayBeCodes || t.Alone {
-		return
-	}
-	var scratch []byte
 	spellings := new(guess.Spellings)
-	for _, r := range s.rows {
-		value, scale := c.numeral(&scratch, s.trimmed(r, t.field))
-		spellings.Add([]int64{value}, []uint8{scale})
-	}
-	if spellings.Clash() != "" {
-		*c = column{name: c.name, dataType: arrow.BinaryTypes.String}
+	for i := 0; i < len(s.rows) && c.mayBeCodes && !t.Alone; i++ {
+		if value, scale := c.numeral(new([]byte), s.trimmed(s.rows[i], t.field)); spellings.Add([]int64{value}, []uint8{scale}) != nil {
+			*c = column{name: c.name, dataType: arrow.BinaryTypes.String}
+		}
 	}
 }

@@ -50,24 +50,31 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	if err != nil {
 		return nil, err
 	}
-	s := &sniffer{Input: in, options: options.Text, declared: options.Columns, twinNames: options.Twins,
+	s := &sniffer{Input: in, options: options.Text, twinNames: options.Twins,
 		cutsNanos: options.Timestamps == scan.MicrosecondTimestamps, sizes: sizes}
 	notify := options.Notify
 	if notify == nil {
 		notify = func(string) {}
 	}
+	if options.Columns != nil {
+		s.declared = options.Columns.Fields()
+	}
 	var rows *sequence
-	if err = s.sniff(); err == nil {
+	if err := s.sniff(); err != nil {
+		s.doubt("%w", err)
+	} else {
 		s.describe()
 		// Only tabs make a dump likely enough to search each chunk. A sample with backslashes has decided.
 		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
 		rows = newSequence(in, s.layout, min(s.start, len(in.Head)), sizes.block, options.Memory)
 		rows.ending, rows.totalsRows, rows.notify = s.ending(), s.totalsRows, notify
-		s.doubts = append(s.doubts, rows.foresee(sizes.probe)...)
+		for _, err := range rows.foresee(sizes.probe) {
+			s.doubt("%w", err)
+		}
 	}
-	if err = s.verdict(err); err != nil {
+	if s.doubts != nil {
 		in.Close()
-		return nil, err
+		return nil, s.doubts
 	}
 	for _, notice := range s.notices { // which may be beside the point in a file that is refused
 		notify(notice)

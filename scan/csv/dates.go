@@ -34,7 +34,7 @@ func readMoment(scratch *[]byte, text []byte, order scan.DateOrder) (m parse.Mom
 	case !ok || m.Has&parse.Excess != 0:
 		return m, seen | other
 	case m.Infinite():
-		return m, named
+		return m, infinite
 	}
 	const nanosReach = math.MaxInt64/1_000_000_000 - 24*60*60
 	hasOffset := m.Has&parse.Offset != 0
@@ -135,5 +135,5 @@ func clockTraits(scratch *[]byte, text []byte) traits {
 	if fit != parse.Exact || bytes.ContainsAny(*scratch, "+- ") {
 		return other
 	}
-	return clock | when(ticks%1000 != 0, nanos)
+	return timeOfDay | when(ticks%1000 != 0, nanos)
 }

@@ -2,53 +2,53 @@ package csv
 
 import (
 	"bytes"
-	"cmp"
-	"strings"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 )
 
-// evidence is what the sampled values of a column show. Each reading that a file
-// leaves open has a set of the traits that the values have under it.
-type evidence struct {
-	numbers [2]numberEvidence // by marks
-	moments [2]traits         // by orders
-	clocks  traits
-	truths  traits
-
-	example  []byte // the first value
-	stray    []byte // the value that left no reading but text
-	twoWays  []byte // the first value that depends on the mark or the order
-	hasAny   bool   // whether a value is not NULL
-	hasEmpty bool   // whether a value is ""
-	hasBare  bool   // whether a value has no quotes
-	scratch  []byte
-}
-
+// A value can be read in two ways: with the first of these, or with the second.
 var (
 	marks  = [2]byte{'.', ','}
 	orders = [2]scan.DateOrder{scan.DayFirst, scan.MonthFirst}
-	truths = map[string]traits{"true": truth, "false": truth, "yes": truth, "no": no, "t": letterT, "f": letterF}
 )
 
-type numberEvidence struct {
+// evidence is what the sampled values of a column show. 1,234 and 5 are grouped integers
+// in the first way, and a fraction and an integer in the second.
+type evidence struct {
+	ways [2]shape // of the values above any stray one
+
+	example  []byte // the first value
+	stray    []byte // the first that is of another kind in both ways, or of none
+	twoWays  []byte // the first that depends on the way
+	hasAny   bool   // whether a value is not NULL
+	hasEmpty bool   // whether a value is ""
+	hasBare  bool   // whether a value has no quotes
+}
+
+// A shape describes a value, or several.
+type shape struct {
 	traits
 	whole, scale int   // the most digits before and after the mark
-	long         int   // counts the values of 16 or 17 significant digits
+	long         int   // counts the numbers of 16 or 17 significant digits
 	digits       uint8 // the most that one of those has
 }
 
+func (a shape) with(b shape) shape {
+	return shape{a.traits | b.traits, max(a.whole, b.whole), max(a.scale, b.scale), a.long + b.long, max(a.digits, b.digits)}
+}
+
 func (l *layout) examine(g *grid, rows []row, index int) (e evidence) {
+	var scratch []byte
 	for i := 0; i < len(rows) && e.stray == nil; i++ {
 		text, isQuoted := l.cell(g, rows[i], index)
 		e.hasAny = e.hasAny || isQuoted || len(text) > 0
 		text = parse.Trim(text)
-		if len(text) == 0 {
-			e.hasEmpty = e.hasEmpty || isQuoted
-		} else if e.hasBare = e.hasBare || !isQuoted; !e.addUsual(text) {
-			e.add(text)
+		e.hasEmpty = e.hasEmpty || isQuoted && len(text) == 0
+		e.hasBare = e.hasBare || !isQuoted && len(text) > 0
+		if len(text) > 0 && !e.addUsual(text) {
+			e.add(&scratch, text)
 		}
 	}
 	return e
@@ -58,83 +58,73 @@ func (l *layout) examine(g *grid, rows []row, index int) (e evidence) {
 // many long ones, those were printed from doubles, though not always by one rule.
 func (e *evidence) addUsual(text []byte) bool {
 	const many = 32
-	n, digits := &e.numbers[0], uint8(parse.KeptDigits)
-	if n.has(other|inexact) || !n.has(integer|fraction) {
+	n, digits := &e.ways[0], uint8(parse.KeptDigits)
+	if !n.are(numbers&^inexact) || !n.has(integer|fraction) {
 		return false
 	} else if n.long >= many {
 		digits = n.digits
 	}
 	value, scale := kernel.Numeral(text)
-	if !parse.IsEveryday(value, scale, digits) || scale > 0 && (!n.has(fraction) || !e.numbers[1].has(other)) {
+	if !parse.IsEveryday(value, scale, digits) || scale > 0 && (!n.has(fraction) || e.ways[1].are(numbers)) {
 		return false
 	}
 	n.whole, n.scale = max(n.whole, len(text)-int(scale)), max(n.scale, int(scale))
 	return true
 }
 
-func (e *evidence) add(text []byte) {
+func (e *evidence) add(scratch *[]byte, text []byte) {
 	if e.example == nil {
 		e.example = text
 	}
-	const longestValue = 64 << 10 // a field's start then tells that it is text, at less cost
-	if len(text) > longestValue && digitsAt(text[1:]) < 2 {
-		text = text[:longestValue]
+	first := shapeIn(scratch, text, 0)
+	second := first
+	if first.has(marked | grouped | ordered | other) {
+		second = shapeIn(scratch, text, 1)
 	}
-	var seen traits
-	for way := range 2 {
-		if !e.numbers[way].has(other) {
-			e.addNumber(&e.numbers[way], text, marks[way])
-		}
-		if e.moments[way].has(other) {
-			continue
-		} else if seen == 0 || seen.has(ordered) {
-			_, seen = readMoment(&e.scratch, text, orders[way])
-		}
-		e.moments[way] |= seen
-		if e.twoWays == nil && seen.has(ordered) {
-			e.twoWays = text
-		}
+	if e.twoWays == nil && (first.traits | second.traits).has(grouped|ordered) {
+		e.twoWays = text
 	}
-	if !e.clocks.has(other) {
-		e.clocks |= clockTraits(&e.scratch, text)
-	}
-	if !e.truths.has(other) {
-		e.truths |= cmp.Or(truths[strings.ToLower(string(text))], other)
-	}
-	if (e.numbers[0].traits & e.numbers[1].traits & e.moments[0] & e.moments[1] & e.clocks & e.truths).has(other) {
+	first, second = first.with(e.ways[0]), second.with(e.ways[1])
+	if first.areOfOneKind() || second.areOfOneKind() {
+		e.ways = [2]shape{first, second}
+	} else {
 		e.stray = text
 	}
 }
 
-func (e *evidence) addNumber(n *numberEvidence, text []byte, mark byte) {
-	plain, seen := plainNumber(&e.scratch, text, mark)
-	shape := shapeOf(plain)
-	n.traits |= seen | shape.traits | when(bytes.Count(text, []byte{'.'}) != 3, undotted)
-	n.whole, n.scale = max(n.whole, shape.whole), max(n.scale, shape.scale)
-	if _, digits := significant(plain); shape.has(fraction) && !shape.has(exponent) && digits > parse.KeptDigits &&
-		digits <= parse.PrintedDigits {
-		n.long, n.digits = n.long+1, max(n.digits, uint8(digits))
+var truthWords = map[string]traits{"true": truth, "false": truth, "yes": truth, "no": no, "t": letterT, "f": letterF}
+
+// shapeIn reads a text in one way, as whichever kind of value it is.
+func shapeIn(scratch *[]byte, text []byte, way int) shape {
+	const longestValue = 64 << 10
+	if len(text) > longestValue {
+		return shape{traits: other}
+	} else if _, seen := readMoment(scratch, text, orders[way]); !seen.has(other) {
+		return shape{traits: seen}
+	} else if seen := clockTraits(scratch, text); !seen.has(other) {
+		return shape{traits: seen}
+	} else if len(text) <= len("false") && truthWords[string(bytes.ToLower(text))] != 0 {
+		return shape{traits: truthWords[string(bytes.ToLower(text))]}
 	}
-	if e.twoWays == nil && seen.has(grouped) {
-		e.twoWays = text
+	plain, seen := plainNumber(scratch, text, marks[way])
+	n := shapeOf(plain)
+	n.traits |= seen | when(bytes.Count(text, []byte{'.'}) != 3, undotted)
+	if _, digits := significant(plain); n.has(fraction) && !n.has(exponent) && digits > parse.KeptDigits && digits <= parse.PrintedDigits {
+		n.long, n.digits = 1, uint8(digits)
 	}
+	return n
+}
+
+// isOf reports whether a text has one of some traits, in either way.
+func isOf(some traits, text []byte) bool {
+	first, second := shapeIn(new([]byte), text, 0), shapeIn(new([]byte), text, 1)
+	return first.has(some) && !first.has(other) || second.has(some) && !second.has(other)
 }
 
 // isValue reports whether a text is a number, a date, a time, true or false.
 func isValue(text []byte) bool {
-	var e evidence
-	text = parse.Trim(text)
-	if _, scale := kernel.Numeral(text); scale != kernel.NoNumeral {
-		return true
-	} else if !bytes.ContainsAny(text, "0123456789") {
+	if !bytes.ContainsAny(text, "0123456789") {
 		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 	}
-	e.add(text)
-	return e.stray == nil
-}
-
-func isDate(text []byte) bool {
-	var e evidence
-	e.add(text)
-	return !(e.moments[0] & e.moments[1]).has(other)
+	return isOf(numbers|moments|times, parse.Trim(text))
 }

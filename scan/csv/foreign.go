@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan"
@@ -35,25 +34,17 @@ const markup, json = `^\s*<([!?]|.*</|[^,;|\t\n]*>\s*(\n|$))`, `^\s*(\{\s*["}]|\
 func refuseForeign(head []byte, o scan.TextOptions) error {
 	head = head[:min(len(head), 4<<10)]
 	first, _ := cutLine(head)
-	at := slices.IndexFunc(signatures, func(s signature) bool { return hasPrefix(head, s.magic) })
-	controls := func(text []byte) (n int) {
-		for _, c := range text {
-			n += int(kernel.Bit(c == 0 || c < ' ' && c != hiveDelimiter && c != o.Delimiter && c-'\t' > 4))
-		}
-		return n
+	controls := 0 // a value may hold one, but a table does not start with many
+	for _, c := range head {
+		controls += int(kernel.Bit(c == 0 || c < ' ' && c != hiveDelimiter && c != o.Delimiter && c-'\t' > 4))
 	}
 	var what string
-	switch {
+	switch at := slices.IndexFunc(signatures, func(s signature) bool { return hasPrefix(head, s.magic) }); {
 	case at >= 0:
 		what = signatures[at].what
-	case o.Dump:
-		return nil
-	case len(head) >= 4 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		what = "binary, or text that needs --encoding utf-16le"
-	// A value may hold a control character, but a table does not start with many.
-	case controls(head) > max(len(head)/20, 3) || bytes.IndexByte(first, 0) >= 0 || controls(first) > 0 && !utf8.Valid(head):
-		what = fmt.Sprintf("binary, and starts with %q", head[:min(len(head), 8)])
-	case o.Delimiter != 0 || o.LongDelimiter != "" || bytes.IndexAny(bytes.TrimSpace(head), "<{[") != 0:
+	case !o.Dump && (controls > max(len(head)/20, 3) || bytes.IndexByte(first, 0) >= 0):
+		what = fmt.Sprintf("binary, or text that needs --encoding utf-16le, and starts with %q", head[:min(len(head), 8)])
+	case o.Dump || o.Delimiter != 0 || o.LongDelimiter != "" || bytes.IndexAny(bytes.TrimSpace(head), "<{[") != 0:
 		return nil
 	case regexp.MustCompile(markup).Match(head):
 		what = "HTML or XML"

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,45 +15,41 @@ import (
 func defaultName(index int) string { return "column" + strconv.Itoa(index) }
 
 // nameColumns makes the names differ, and matches the declared ones.
-func (s *sniffer) nameColumns(first row, hasHeader bool) {
+func (s *sniffer) nameColumns(hasHeader bool) {
 	var ofTable []string
-	if !hasHeader && (s.options.Header == scan.WithoutHeader || s.isRowOfTable(first)) {
+	if !hasHeader && (s.options.Header == scan.WithoutHeader || s.isRowOfTable(s.first)) {
 		ofTable = s.namesOfTable()
 	}
 	taken, repeats := map[string]bool{}, map[string]int{}
 	for i := range s.columns {
 		name := ""
 		if hasHeader {
-			text, _ := (&layout{dialect: s.dialect}).cell(&s.top, first, i) // even if it is spelt like a NULL
+			text, _ := (&layout{dialect: s.dialect}).cell(&s.top, s.first, i) // even if it is spelt like a NULL
 			name = strings.TrimSpace(string(text))
 		} else if ofTable != nil {
 			name = ofTable[i]
 		}
-		if name == "" {
-			name = defaultName(i)
-		}
+		name = cmp.Or(name, defaultName(i))
 		for base := name; taken[name]; {
 			repeats[base]++
 			name = base + "_" + strconv.Itoa(repeats[base])
 		}
 		s.columns[i].name, taken[name] = name, true
 	}
-	if s.declared != nil {
-		s.declare()
-	}
+	s.declare()
 }
 
 // declare gives the declared types to the columns of their names, or else by position.
 // Other files may have the names that this one lacks.
 func (s *sniffer) declare() {
-	places, inOrder := slices.Repeat([]int{-1}, s.declared.NumFields()), true
+	places, inOrder := slices.Repeat([]int{-1}, len(s.declared)), true
 	for i, c := range s.columns {
-		if at := s.declaredField(c.name); at >= 0 && (places[at] < 0 || s.declared.Field(at).Name == c.name) {
+		if at := s.declaredField(c.name); at >= 0 && (places[at] < 0 || s.declared[at].Name == c.name) {
 			places[at], inOrder = i, inOrder && at == i
 		}
 	}
 	renames := slices.Contains(places, -1) && inOrder && len(places) == len(s.columns)
-	for at, field := range s.declared.Fields() {
+	for at, field := range s.declared {
 		if renames {
 			places[at], s.columns[at].name = at, field.Name
 		}
@@ -64,16 +61,8 @@ func (s *sniffer) declare() {
 
 // declaredField returns the declared column of a name, in any case, or -1.
 func (s *sniffer) declaredField(name string) int {
-	if s.declared == nil {
-		return -1
+	if exact := slices.IndexFunc(s.declared, func(f arrow.Field) bool { return f.Name == name }); exact >= 0 {
+		return exact
 	}
-	if exact := s.declared.FieldIndices(name); len(exact) > 0 {
-		return exact[0]
-	}
-	for i := range s.declared.NumFields() {
-		if strings.EqualFold(s.declared.Field(i).Name, name) {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(s.declared, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
 }

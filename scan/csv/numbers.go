@@ -65,41 +65,41 @@ func digitsAt(text []byte) (n int) {
 }
 
 // shapeOf describes a plain number.
-func shapeOf(plain []byte) (shape numberEvidence) {
+func shapeOf(plain []byte) (number shape) {
 	value, ok := parse.Float64(plain)
 	if !ok || bytes.IndexByte(plain, '_') >= 0 || len(parse.Trim(plain)) < len(plain) {
-		return numberEvidence{traits: other}
+		return shape{traits: other}
 	}
 	digits := bytes.TrimLeft(plain, "+-")
 	if digits[0] > '9' {
-		return numberEvidence{traits: named}
+		return shape{traits: named}
 	}
-	shape.whole = digitsAt(digits)
-	rest := digits[shape.whole:]
+	number.whole = digitsAt(digits)
+	rest := digits[number.whole:]
 	hasPoint := len(rest) > 0 && rest[0] == '.'
 	if hasPoint {
-		shape.scale = digitsAt(rest[1:])
-		rest = rest[1+shape.scale:]
+		number.scale = digitsAt(rest[1:])
+		rest = rest[1+number.scale:]
 	}
 	_, fit := parse.Int(plain)
 	switch {
-	case shape.whole > 1 && digits[0] == '0':
-		shape.traits = zeros
-	case shape.scale > 0, len(rest) > 0 && rest[1] < '0':
-		shape.traits = fraction
+	case number.whole > 1 && digits[0] == '0':
+		number.traits = zeros
+	case number.scale > 0, len(rest) > 0 && rest[1] < '0':
+		number.traits = fraction
 	case hasPoint || len(rest) > 0 || plain[0] == '+' || fit != parse.Exact:
-		shape.traits = code
+		number.traits = code
 	default:
-		shape.traits = integer
+		number.traits = integer
 	}
 	mantissa := digits[:len(digits)-len(rest)]
 	if len(rest) > 0 {
-		shape.traits |= exponent
+		number.traits |= exponent
 	}
 	if (len(rest) == 0 || !isPrintout(value, mantissa)) && !keepsDigits(value, mantissa) {
-		shape.traits |= inexact
+		number.traits |= inexact
 	}
-	return shape
+	return number
 }
 
 // isPrintout reports whether a number with an exponent was evidently printed from a double.

@@ -56,8 +56,10 @@ func (c *chunk) Read(index int, picked *vector.Selection) (*vector.Vector, error
 		}
 		v = buffer.Flat(column.dataType, texts.Len)
 		done = c.convert(column, texts, buffer, v)
-		if err := c.checkSpellings(column); err != nil {
-			return nil, err
+		if column.mayBeCodes {
+			if err := c.checkCodes(column, texts); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if done < len(firsts) {
@@ -150,9 +152,7 @@ func (c *chunk) convert(column *column, texts *vector.Vector, buffer *vector.Buf
 		clear(v.Data)
 	}
 	c.left = mem.Resize(c.left, v.Len)
-	if c.spellings(column) != nil {
-		c.readSpellings(column, v, texts)
-	} else if column.readUsual != nil {
+	if column.readUsual != nil {
 		column.readUsual(v, texts, c.left)
 	}
 	if column.readUsual != nil && bytes.Count(c.left, []byte{0}) == v.Len {

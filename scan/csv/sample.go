@@ -10,23 +10,17 @@ import (
 
 const probes = 32
 
-// takeSample takes the rows below the table's first in the head, and some from further on in a longer file.
-func (s *sniffer) takeSample() (err error) {
-	if !s.Whole && s.File != nil {
-		err = s.probe()
-	}
-	s.rows = s.dataRows(&s.top, s.first.first+1)
-	return err
-}
-
 // dataRows returns the rows that fit, from a field on.
 func (l *layout) dataRows(g *grid, from int) []row {
 	return slices.DeleteFunc(slices.Collect(g.rows()), func(r row) bool { return r.first < from || l.ignores(g, r) || !l.fits(g, r) })
 }
 
-// probe adds rows to the text, evenly up to the file's end. A probe may start inside
-// quotes, so it counts only if all its rows fit.
+// probe adds rows to the head of a longer file, evenly up to its end. A probe may start
+// inside quotes, so it counts only if all its rows fit.
 func (s *sniffer) probe() error {
+	if s.Whole || s.File == nil {
+		return nil
+	}
 	from := int64(len(s.Head))
 	size := min(int64(s.sizes.probe), s.File.Size()-from)
 	text := slices.Grow(slices.Clip(s.text[:s.top.start(s.top.remainder().first)]), probes*int(size))
@@ -41,11 +35,8 @@ func (s *sniffer) probe() error {
 			rows = endLine(rows, rows)
 		}
 		g.split(rows, 0, s.dialect)
-		isTable := !g.malformed
-		for r := range g.rows() {
-			isTable = isTable && (s.ignores(&g, r) || s.fits(&g, r))
-		}
-		if isTable {
+		isRagged := func(r row) bool { return !s.ignores(&g, r) && !s.fits(&g, r) }
+		if !g.malformed && !slices.ContainsFunc(slices.Collect(g.rows()), isRagged) {
 			text = append(text, rows[:g.start(g.remainder().first)]...)
 		}
 	}
@@ -60,25 +51,24 @@ func (s *sniffer) trimmed(r row, index int) []byte {
 	return parse.Trim(text)
 }
 
-func (s *sniffer) countValues(r row) (n int) {
+func (s *sniffer) hasValues(r row) bool {
 	for i := range r.width {
-		n += int(kernel.Bit(isValue(s.trimmed(r, i))))
+		if isValue(s.trimmed(r, i)) {
+			return true
+		}
 	}
-	return n
+	return false
 }
 
 // share returns how many of a column's first values pass a test, from 0 to 1, or NaN if it has none.
 func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
-	var all, passed float64
-	for i := 0; i < len(rows) && all < 2*fewestRows; i++ {
+	var all, passed uint64
+	for i := 0; i < len(rows) && all < openingRows; i++ {
 		if text := s.trimmed(rows[i], index); len(text) > 0 {
-			all++
-			if test(text) {
-				passed++
-			}
+			all, passed = all+1, passed+uint64(kernel.Bit(test(text)))
 		}
 	}
-	return passed / all
+	return float64(passed) / float64(all)
 }
 
 // standsOut reports whether a cell is text in a column of numbers, dates or the like.

@@ -3,7 +3,6 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -23,7 +22,7 @@ type sniffer struct {
 	*textfile.Input
 	*layout
 	options  scan.TextOptions
-	declared *arrow.Schema
+	declared []arrow.Field
 	sizes    sizes
 
 	twinNames func() ([]string, error) // or nil
@@ -38,7 +37,7 @@ type sniffer struct {
 	usual      habits
 	totalsRows *totalsRows
 	notices    []string
-	doubts     []error
+	doubts     error
 }
 
 func (s *sniffer) sniff() error {
@@ -47,9 +46,13 @@ func (s *sniffer) sniff() error {
 	}
 	s.findDialect()
 	if rows := s.text[:s.top.start(s.top.fields())]; !s.dialect.isDump && !utf8.Valid(rows[s.start:]) && !s.mayHoldBytes() {
-		s.doubts = append(s.doubts, s.faultAt(s.start+textfile.ValidPrefix(rows[s.start:]), textfile.ErrEncoding))
+		s.doubt("%w", s.faultAt(s.start+textfile.ValidPrefix(rows[s.start:]), textfile.ErrEncoding))
 	}
-	return s.findColumns()
+	err := s.findColumns()
+	if err == nil && s.doubts != nil && s.top.malformed { // which would otherwise come with its row
+		return errMalformed
+	}
+	return err
 }
 
 // readHead reads enough rows for a sample, and finds the first line to heed.
@@ -94,21 +97,10 @@ func (s *sniffer) notify(format string, args ...any) {
 	s.notices = append(s.notices, fmt.Sprintf(format, args...))
 }
 
+// doubt adds to the one error that has all that keeps the file from being read.
 func (s *sniffer) doubt(format string, args ...any) {
-	s.doubts = append(s.doubts, fmt.Errorf(format, args...))
-}
-
-// verdict makes one error of the doubts and err. With any of those, it also tells of a malformed quote.
-func (s *sniffer) verdict(err error) error {
-	if err == nil && len(s.doubts) > 0 && s.top.malformed {
-		err = errMalformed
+	if s.doubts != nil {
+		format, args = "%w. Also, "+format, append([]any{s.doubts}, args...)
 	}
-	for _, doubt := range slices.Backward(s.doubts) {
-		if err == nil {
-			err = doubt
-		} else {
-			err = fmt.Errorf("%w. Also, %w", doubt, err)
-		}
-	}
-	return err
+	s.doubts = fmt.Errorf(format, args...)
 }

@@ -5,27 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 )
 
-const (
-	mostTotals = 12 // rows at either end
-	totalWords = `(totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|итого|合计|总计|合計)`
-)
+const mostTotals = 12 // rows at either end
 
-var (
-	totalWord = regexp.MustCompile(`(?i)(^|\s)` + totalWords + `(\s|$)`) // as in "Total sales", and in "Sum 41"
-	bareTotal = regexp.MustCompile(`(?i)^(.* total|(grand|sub|zwischen)?[ -]?` + totalWords + `) *([:(]|$)`)
+// totalWords are what spreadsheets and people call a row of sums. Where chunks are cut depends on them.
+var totalWords = []string{"total", "totals", "sum", "summe", "gesamt", "gesamtergebnis", "totale", "totaal", "итого", "合计", "总计", "合計"}
 
-	errSubtotals = errors.New("rows between the data could be subtotals or data; " +
-		"pass --no-skip-totals, and leave out any totals with WHERE")
-)
+var errSubtotals = errors.New("rows between the data could be subtotals or data; pass --no-skip-totals, and leave out any totals with WHERE")
 
-// label returns the first text of a row if that speaks of totals, or else nil.
+// label returns the first text of a row, unless that is long or quotes show that the line may start inside a field.
 func (d *dialect) label(line []byte) []byte {
 	const longest = 60
 	text, _, _ := bytes.Cut(bytes.TrimLeft(line, d.delimiter()), []byte(d.delimiter()))
@@ -33,11 +26,31 @@ func (d *dialect) label(line []byte) []byte {
 	before = bytes.TrimRight(before, " ")
 	opensField := len(before) == 0 || bytes.HasSuffix(before, []byte(d.delimiter()))
 	isPartOfRow := d.Quote != 0 && hasQuote && (!opensField || bytes.Count(line, []byte{d.Quote})%2 == 1)
-	name := bytes.Trim(text, ` "':`)
-	if len(text) > longest || d.isComment(line) || isPartOfRow || !totalWord.Match(name) && !bareTotal.Match(name) {
+	if len(text) > longest || d.isComment(line) || isPartOfRow {
 		return nil
 	}
-	return name
+	return bytes.Trim(text, ` "':`)
+}
+
+func isTotalWord(word []byte) bool {
+	return slices.ContainsFunc(totalWords, func(w string) bool { return bytes.EqualFold(word, []byte(w)) })
+}
+
+// hasWord is true of "Total sales", and of "Sum 41".
+func hasWord(label []byte) bool {
+	for word := range bytes.FieldsSeq(label) {
+		if isTotalWord(word) {
+			return true
+		}
+	}
+	return false
+}
+
+// isBare is true of "Total", "North total" and "Subtotal: Search".
+func isBare(label []byte) bool {
+	label, _, _ = bytes.Cut(label, []byte(":"))
+	label, _, _ = bytes.Cut(label, []byte(" ("))
+	return isTotalWord(label) || bytes.EqualFold(label[max(len(label)-len("total"), 0):], []byte("total"))
 }
 
 // A totalsRows judges the rows of a file that call themselves totals.
@@ -55,31 +68,30 @@ func (s *sniffer) findTotals() {
 	if s.options.KeepTotals || s.isRaw() && !s.options.SkipTotals {
 		return
 	}
-	f := &totalsRows{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[min(s.start, len(s.text)):], whole: s.Whole}
+	from := min(s.start, len(s.text))
+	f := &totalsRows{layout: s.layout, skips: s.options.SkipTotals, sample: s.text[from:], whole: s.Whole}
 	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
 		f.sample = bytes.Clone(f.sample[:most])
 	}
-	s.totalsRows = f
-	for n, from := 0, s.start; n < mostTotals && len(s.rows) > 0; n++ {
-		r := s.rows[0]
-		if endOfData(s.text[from:s.top.start(r.first)], s.dialect.Delimiter) > 0 || !f.isTotals(s.top.line(r), f.sample, f.whole) {
+	for n := range mostTotals {
+		line, below := cutLine(bytes.TrimLeft(s.text[from:], "\r\n"))
+		if !f.isTotals(line) {
 			break
 		} else if n == 0 && !f.skips {
-			s.doubts = append(s.doubts, f.refusal("first", s.top.line(r)))
+			s.doubt("%w", f.refusal("first", line))
 		}
-		from = s.top.start(r.first + r.width)
-		f.start, s.rows = int64(from), s.rows[1:]
+		from = len(s.text) - len(below)
+		f.start = int64(from)
 	}
 	end := f.endOfRows(s.text)
-	for len(s.rows) > 0 && s.top.start(s.rows[len(s.rows)-1].first) >= end {
-		s.rows = s.rows[:len(s.rows)-1]
-	}
-	for i, from := 0, max(s.start, int(f.start)); i < len(s.rows)-1 && (i < 2*openingRows || f.skips); i++ {
+	s.totalsRows, s.rows = f, slices.DeleteFunc(s.rows, func(r row) bool { return s.top.start(r.first) < from || s.top.start(r.first) >= end })
+	for i := 0; i < len(s.rows)-1 && (i < 2*openingRows || f.skips); i++ {
 		r := s.rows[i]
-		if f.isTotals(s.top.line(r), s.text[from:s.top.start(r.first)], true) {
+		group := totalsRows{layout: f.layout, skips: f.skips, sample: s.text[from:s.top.start(r.first)], whole: true}
+		if group.isTotals(s.top.line(r)) {
 			s.doubt("line %d: %w", s.lineOf(r), errSubtotals)
 			return
-		} else if s.dialect.label(s.top.line(r)) != nil {
+		} else if name := s.dialect.label(s.top.line(r)); hasWord(name) || isBare(name) {
 			from = s.top.start(r.first + r.width)
 		}
 	}
@@ -100,7 +112,7 @@ func (f *totalsRows) lastLine(rows []byte) (start int, line []byte) {
 // endOfRows returns the length of rows without the totals that end them.
 func (f *totalsRows) endOfRows(rows []byte) int {
 	for range mostTotals {
-		if start, line := f.lastLine(rows); f.isTotals(line, f.sample, f.whole) {
+		if start, line := f.lastLine(rows); f.isTotals(line) {
 			rows = rows[:start]
 		}
 	}
@@ -115,7 +127,7 @@ func (f *totalsRows) cut(rows []byte, isLast bool, notify func(string)) (end int
 	if isLast || f.skips {
 		end = f.endOfRows(rows)
 	}
-	if !isLast && totalWord.Match(f.dialect.label(line)) {
+	if !isLast && hasWord(f.dialect.label(line)) {
 		end, usual = min(start, end), start
 	}
 	switch {
@@ -125,40 +137,35 @@ func (f *totalsRows) cut(rows []byte, isLast bool, notify func(string)) (end int
 		f.holdsMore = end < usual
 	case end < len(rows) && !f.skips:
 		return end, f.refusal("last", line)
-	case end == len(rows) && f.signs(line, f.sample, f.whole) > 0:
+	case end == len(rows) && f.signs(line) > 0:
 		notify(fmt.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(line)))
 	}
 	return end, nil
 }
 
-func (f *totalsRows) isTotals(line, text []byte, areAll bool) bool {
-	return f.signs(line, text, areAll) >= 2-int(kernel.Bit(f.skips))
-}
+func (f *totalsRows) isTotals(line []byte) bool { return f.signs(line) >= 2-int(kernel.Bit(f.skips)) }
 
-// signs counts what marks a labelled line as the totals of the rows in a text: a bare label,
+// signs counts what marks a labelled line as totals: a bare label,
 // a label that does not suit its column or its row, and each column that adds up to its number.
-func (f *totalsRows) signs(line, text []byte, areAll bool) int {
+func (f *totalsRows) signs(line []byte) int {
 	name := f.dialect.label(line)
-	if name == nil {
+	if !hasWord(name) && !isBare(name) {
 		return 0
 	}
-	isBare := bareTotal.Match(name)
-	signs := int(kernel.Bit(isBare))
-	s := sniffer{layout: f.layout}
-	s.top.split(slices.Concat(line, []byte{'\n'}, text), 0, f.dialect)
+	s, signs := sniffer{layout: f.layout}, int(kernel.Bit(isBare(name)))
+	s.top.split(slices.Concat(line, []byte{'\n'}, f.sample), 0, f.dialect)
 	rows := f.dataRows(&s.top, 0)
 	if len(rows) == 0 || rows[0].first > 0 {
 		return signs + 1
 	}
-	own := rows[0]
 	s.rows = slices.DeleteFunc(rows[1:], func(r row) bool {
 		other := f.dialect.label(s.top.line(r))
-		return other != nil && (!isBare || bareTotal.Match(other))
+		return isBare(other) || hasWord(other) && !isBare(name)
 	})
 	for i := range f.columns {
-		cell := s.trimmed(own, i)
+		cell := s.trimmed(rows[0], i)
 		isOdd := bytes.Contains(cell, name) && s.standsOut(cell, i, s.rows)
-		signs += int(kernel.Bit(isOdd || s.addsUp(cell, i, '.', areAll) || s.addsUp(cell, i, ',', areAll)))
+		signs += int(kernel.Bit(isOdd || s.addsUp(cell, i, '.', f.whole) || s.addsUp(cell, i, ',', f.whole)))
 	}
 	return signs
 }
@@ -166,17 +173,11 @@ func (f *totalsRows) signs(line, text []byte, areAll bool) int {
 // addsUp reports whether a number is the sum of two or more in a column or, if those are only some, exceeds it.
 func (s *sniffer) addsUp(text []byte, index int, mark byte, areAll bool) bool {
 	const rounding = 0.002 // the share by which the sum of rounded cells may be off
-	var scratch []byte
-	number := func(text []byte) float64 {
-		plain, seen := plainNumber(&scratch, text, mark)
-		if value, ok := parse.Float64(plain); ok && !seen.has(other) {
-			return value
-		}
-		return 0
-	}
-	total, sum, size, terms := number(text), 0.0, 0.0, 0
+	c, scratch := column{mark: mark, isMarkKnown: true, isDeclared: true}, new([]byte)
+	total, _ := parse.Float64(c.number(scratch, text, 0))
+	sum, size, terms := 0.0, 0.0, 0
 	for _, r := range s.rows {
-		if value := number(s.trimmed(r, index)); value != 0 {
+		if value, _ := parse.Float64(c.number(scratch, s.trimmed(r, index), 0)); value != 0 {
 			sum, size, terms = sum+value, size+math.Abs(value), terms+1
 		}
 	}

@@ -138,12 +138,12 @@ func (s *sniffer) prepareTwins() error {
 // amountType is a decimal for numbers such as prices, with room for what the sample has missed.
 func (s *sniffer) amountType(e *evidence) arrow.DataType {
 	const spareScale, spareDigits = 4, 3
-	way, _ := s.markOf(e)
-	n := e.numbers[way]
+	way, _ := s.usual.wayOf(e, numbers)
+	n := e.ways[way]
 	if !s.Whole {
 		n.scale = max(n.scale, spareScale)
 	}
-	if n.has(named|exponent) || n.whole+spareDigits+n.scale > vector.MaxShortDecimal {
+	if n.has(named|infinite|exponent) || n.whole+spareDigits+n.scale > vector.MaxShortDecimal {
 		return arrow.PrimitiveTypes.Float64
 	}
 	return &arrow.Decimal128Type{Precision: vector.MaxShortDecimal, Scale: int32(n.scale)}

@@ -78,7 +78,7 @@ func TestNearMissesAreReported(t *testing.T) {
 		values("1|n/a|3 -> string", scan.TextOptions{}, `because of "n/a"; if that means NULL, pass --null`),
 		values("1/31/20 -> string", scan.TextOptions{}, "--date-order"),
 		values("192.168.100.200 -> string", scan.TextOptions{}, "--decimal ','"),
-		values(`1|"" -> string: 1|`, scan.TextOptions{}, `because it has ""`),
+		values(`1|"" -> string: 1|`, scan.TextOptions{}, `it has ""`),
 		values(`"1"|"" -> int64: 1|NULL`, scan.TextOptions{}, ""),
 		example{name: "list", text: "a,b\n\"1,2\",x\n", want: "a string, b string; 1,2|x", wantNotice: "--decimal ','"},
 	)
@@ -92,6 +92,7 @@ func TestAmbiguityStopsUntilItIsSettled(t *testing.T) {
 		values("03/04/2020 -> date: 2020-03-04", scan.TextOptions{DateOrder: scan.MonthFirst}, ""),
 		example{name: "by another date", text: "a,b\n03/04/2020,03/14/2020\n",
 			want: "a date, b date; 2020-03-04|2020-03-14"},
+		example{name: "above a bad value", text: "d\n03/04/2020\nsoon\n", columns: "d date", wantError: "could have the day or the month first"},
 		example{name: "point", text: "a;b\n1.234;x\n",
 			wantError: `"1.234" could have decimals or thousands; pass --decimal`},
 		example{name: "comma", text: "a,b\n\"1,234\",x\n", wantError: "--decimal"},

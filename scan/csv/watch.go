@@ -88,7 +88,7 @@ func (c *chunk) checkUnseen(v *vector.Vector, index int) error {
 		return nil
 	}
 	name, e := c.columns[index].name, c.examine(&c.grid, c.dataRows(&c.grid, 0), index)
-	t := (&sniffer{Input: new(textfile.Input), layout: c.layout}).infer(name, &e)
+	t, _ := habits{delimiter: c.dialect.Delimiter}.infer(&e)
 	if t.ID() == arrow.STRING {
 		return nil
 	}

@@ -2,6 +2,7 @@ package guess
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,14 +21,16 @@ type Spellings struct {
 	clash atomic.Pointer[string]
 }
 
-// Add takes what kernel.Numerals gives. It is safe for concurrent use.
-func (s *Spellings) Add(values []int64, scaleOf []uint8) {
+// Add takes what kernel.Numerals gives, and names any two spellings of one fraction that the
+// set has by now. Whole numbers, such as 1.0 and 1.00, never clash. It is safe for concurrent use.
+func (s *Spellings) Add(values []int64, scaleOf []uint8) (clash *string) {
 	scaleOf = scaleOf[:len(values)]
 	for i, numeral := range values {
 		if scale := scaleOf[i]; uint64(numeral) < numerals && scale < scales && !s.has(uint64(numeral), scale) {
 			s.addNew(uint64(numeral), scale)
 		}
 	}
+	return s.clash.Load()
 }
 
 func (s *Spellings) has(numeral uint64, scale uint8) bool {
@@ -44,41 +47,23 @@ func (s *Spellings) addNew(numeral uint64, scale uint8) {
 	}
 	for other := short; places > 0 && places < scales && other < numerals; other, places = other*10, places+1 {
 		if places != scale && s.has(other, places) {
-			clash := spell(min(other, numeral), min(places, scale)) + " and " + spell(max(other, numeral), max(places, scale))
-			s.clash.CompareAndSwap(nil, &clash)
+			few, many, value := int(min(places, scale)), int(max(places, scale)), float64(other)/math.Pow10(int(places))
+			s.clash.CompareAndSwap(nil, new(fmt.Sprintf(`"%.*f" and "%.*f"`, few, value, many, value)))
 		}
 	}
-}
-
-func spell(numeral uint64, scale uint8) string {
-	digits := fmt.Sprintf("%0*d", int(scale)+1, numeral)
-	point := len(digits) - int(scale)
-	return `"` + digits[:point] + "." + digits[point:] + `"`
-}
-
-// Clash names two spellings of one fraction, or is empty. Whole numbers, such as 1.0 and 1.00, never clash.
-func (s *Spellings) Clash() string {
-	if clash := s.clash.Load(); clash != nil {
-		return *clash
-	}
-	return ""
 }
 
 // A Book has the spellings of a table's columns. A column's name may differ in case from file to file.
-type Book struct{ columns, exempt sync.Map }
+type Book struct{ columns sync.Map }
 
 // Exempt says that a column holds quantities, whose spelling does not matter.
-func (b *Book) Exempt(name string) { b.exempt.Store(strings.ToLower(name), true) }
+func (b *Book) Exempt(name string) { b.columns.Store(strings.ToLower(name), (*Spellings)(nil)) }
 
 // Of returns the spellings of a column, or nil if it is exempt.
 func (b *Book) Of(name string) *Spellings {
-	found, ok := b.columns.Load(name)
+	found, ok := b.columns.Load(strings.ToLower(name))
 	if !ok {
-		found = (*Spellings)(nil)
-		if _, isExempt := b.exempt.Load(strings.ToLower(name)); !isExempt {
-			found, _ = b.columns.LoadOrStore(strings.ToLower(name), new(Spellings))
-		}
-		b.columns.Store(name, found)
+		found, _ = b.columns.LoadOrStore(strings.ToLower(name), new(Spellings))
 	}
 	return found.(*Spellings)
 }
