@@ -87,7 +87,7 @@ func (c *cluster) greet(ctx context.Context, brokers int) (err error) {
 		case err == nil:
 			return nil
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
-			return backoff.Permanent(errors.New("the cluster has no such topic"))
+			return backoff.Permanent(outage{errors.New("the cluster has no such topic")}) // as a broker may say while it starts
 		case errors.Is(err, io.EOF):
 			err = fmt.Errorf("the broker hangs up, so check KAFKA_SECURITY_PROTOCOL and any SASL credentials: %w", err)
 		}

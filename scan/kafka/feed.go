@@ -67,10 +67,18 @@ func (f *feed) Read(ctx context.Context, from, to string) (*scan.Snapshot, error
 	end, err := f.parse(to)
 	if err != nil {
 		return nil, err
-	} else if to == "" {
-		if end.partitions, err = f.now(ctx, start); err != nil {
-			return nil, err
-		}
+	}
+	now, isHeld, err := f.cluster.extents(ctx)
+	if err == nil {
+		err = f.checkContinues(ctx, start, now)
+	}
+	if err == nil && to == "" {
+		end.partitions, err = f.advance(start, now)
+	}
+	if err != nil {
+		return nil, err
+	} else if notify := f.options.File.Notify; notify != nil && isHeld && to == "" {
+		notify(f.name + ": an open transaction holds back the latest records, which are left for a later run")
 	}
 	ranges := f.between(start, end)
 	end.shape = widen(widen(f.earlierShape(), start.shape), end.shape)
@@ -101,33 +109,35 @@ func (f *feed) parse(text string) (version, error) {
 	return v, err
 }
 
-// now returns how far the partitions go, once it is sure that they go on from a version.
-func (f *feed) now(ctx context.Context, from version) ([]extent, error) {
-	extents, held, err := f.cluster.extents(ctx)
-	if err != nil {
-		return nil, err
-	} else if notify := f.options.File.Notify; notify != nil && len(held) > 0 {
-		notify(f.name + ": an open transaction holds back the latest records, which are left for a later run")
-	}
-	for p := 0; from.partitions != nil && p < len(extents); p++ {
-		had, has := from.extent(p), extents[p]
-		switch {
-		case has.next < had.next:
-			err = truncated(int32(p), has.next, had.next)
-		case has.first > had.next && !f.skipsLost:
-			err = lost(int32(p), had.next, has.first)
-		case has.first < had.next:
-			err = f.cluster.ask(ctx, func(m *metadata) error { return f.cluster.verify(ctx, m, int32(p), had) })
+// checkContinues makes sure that the partitions are those of a version, with records added or expired.
+func (f *feed) checkContinues(ctx context.Context, v version, now []extent) error {
+	for p, had := range v.partitions {
+		if now[p].next < had.next {
+			return truncated(int32(p), now[p].next, had.next)
+		} else if now[p].first >= had.next {
+			continue
 		}
-		if err != nil {
-			return nil, err
-		}
-		extents[p].first = had.first
-		if has.next == had.next {
-			extents[p] = had
+		if err := f.cluster.ask(ctx, func(m *metadata) error { return f.cluster.verify(ctx, m, int32(p), had) }); err != nil {
+			return err
 		}
 	}
-	return extents, nil
+	return nil
+}
+
+// advance returns the extents of the version after from. It finds lost records before any row is read,
+// which cannot be done for a run that resumes, since that may have had them.
+func (f *feed) advance(from version, now []extent) ([]extent, error) {
+	for p := 0; from.partitions != nil && p < len(now); p++ {
+		had := from.extent(p)
+		if now[p].first > had.next && !f.skipsLost {
+			return nil, lost(int32(p), had.next, now[p].first)
+		}
+		now[p].first = had.first
+		if now[p].next == had.next {
+			now[p] = had
+		}
+	}
+	return now, nil
 }
 
 // extent gives an empty one at offset 0 for a partition that was added later.

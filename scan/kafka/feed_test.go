@@ -130,16 +130,20 @@ func TestATruncatedLogStopsTheRun(t *testing.T) {
 	c := kafkatest.Start(t, 1)
 	c.Produce(ids(0, 0, 5)...)
 	first := must(between(t, c.URL(), "", "")).Span().To
-	_, err := between(t, c.URL(), strings.Replace(first, ";0-5@", ";0-8@", 1), "")
-	wantError(t, err, "had reached offset 8, and has been cut back to 5")
+	longer := strings.Replace(first, ";0-5@", ";0-8@", 1) // as if an earlier leader had had three more records
+	wantCut := func() {
+		for _, to := range []string{"", must(between(t, c.URL(), "", "")).Span().To} {
+			_, err := between(t, c.URL(), longer, to)
+			wantError(t, err, "had reached offset 8, and has been cut back to 5")
+		}
+	}
+	wantCut()
 
 	c.Must(c.MoveTopicPartition(kafkatest.Topic, 0, 1-c.LeaderFor(kafkatest.Topic, 0)))
 	c.Produce(ids(0, 5, 10)...)
 	want(t, firstColumn(t, must(between(t, c.URL(), first, ""))), "5 6 7 8 9")
-	diverged := strings.Replace(first, ";0-5@", ";0-8@", 1) // the old leader had three records that the new one lacks
-	_, err = between(t, c.URL(), diverged, "")
-	wantError(t, err, "had reached offset 8, and has been cut back to 5")
-	wantError(t, firstColumn(t, must(between(t, c.URL(), "", diverged))), "cut back to 5")
+	wantCut()
+	wantError(t, firstColumn(t, must(between(t, c.URL(), "", longer))), "cut back to 5")
 }
 
 // Users store versions, so this one has to open in every release.

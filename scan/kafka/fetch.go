@@ -26,6 +26,7 @@ type stretch struct {
 	from, to int64
 	records  []*kgo.Record
 	bytes    int  // as they were sent
+	memory   int  // that they take
 	isLost   bool // whether the offsets lie before the log's start
 }
 
@@ -80,12 +81,22 @@ func (r *offsetRange) fetchOnce(ctx context.Context, m *metadata, offset int64, 
 	if sent.ErrorCode != 0 {
 		return nil, kerr.ErrorForCode(sent.ErrorCode)
 	}
-	const mostGrowth = 8
-	inflater := &inflater{r.cluster.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), mostGrowth * bytes, 0}
+	return r.unpack(sent, offset, bytes)
+}
+
+// unpack leaves out markers and aborted records.
+func (r *offsetRange) unpack(sent *kmsg.FetchResponseTopicPartition, offset int64, bytes int) (*stretch, error) {
+	const mostGrowth, perRecord = 8, 200
+	codecs := r.cluster.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Partition: r.partition}
 	s := &stretch{from: offset}
-	got, next := kgo.ProcessFetchPartition(options, sent, inflater, func(batch kgo.FetchBatchMetrics) { s.bytes += batch.CompressedBytes })
-	switch s.records, s.to = got.Records, next; {
+	got, next := kgo.ProcessFetchPartition(options, sent, &inflater{Decompressor: codecs, most: mostGrowth * bytes},
+		func(batch kgo.FetchBatchMetrics) {
+			s.bytes += batch.CompressedBytes
+			s.memory += batch.UncompressedBytes + perRecord*batch.NumRecords
+		})
+	s.records, s.to = got.Records, next
+	switch {
 	case errors.As(got.Err, new(*kgo.ErrDecompressTooLarge)):
 		return nil, backoff.Permanent(fmt.Errorf("the batch at offset %d is larger than the limit of %d MiB", next, maxBatchBytes>>20))
 	case got.Err != nil && !errors.Is(got.Err, errEnough):

@@ -16,13 +16,14 @@ const (
 	readUncommitted, readCommitted = 0, 1
 )
 
-// extents returns what each partition has now, up to its last stable offset, and the
-// partitions in which an open transaction holds that back.
-func (c *cluster) extents(ctx context.Context) (extents []extent, held []int, _ error) {
-	if err := c.ask(ctx, func(*metadata) error { return c.refresh(ctx) }); err != nil {
-		return nil, nil, err
-	}
-	err := c.ask(ctx, func(m *metadata) (err error) {
+// extents returns what each partition has now, up to its last stable offset, and
+// whether an open transaction holds any of those back.
+func (c *cluster) extents(ctx context.Context) (extents []extent, isHeld bool, _ error) {
+	err := c.ask(ctx, func(*metadata) (err error) {
+		if err := c.refresh(ctx); err != nil { // for any partitions that were added
+			return err
+		}
+		m := c.metadata.Load()
 		var starts, ends, stable []int64 // in an order that keeps a log in motion from confusing them
 		if starts, err = c.list(ctx, m, earliest, readUncommitted); err != nil {
 			return err
@@ -33,13 +34,11 @@ func (c *cluster) extents(ctx context.Context) (extents []extent, held []int, _ 
 		}
 		for p, leader := range m.leaders {
 			extents = append(extents, extent{starts[p], max(starts[p], stable[p]), leader.epoch})
-			if stable[p] < ends[p] {
-				held = append(held, p)
-			}
+			isHeld = isHeld || stable[p] < ends[p]
 		}
 		return nil
 	})
-	return extents, held, err
+	return extents, isHeld, err
 }
 
 // list returns an offset for each partition.

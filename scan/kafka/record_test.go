@@ -2,6 +2,7 @@ package kafka_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -88,6 +89,24 @@ func TestTheSampleHasTheNewestRecords(t *testing.T) {
 	c.Produce(kafkatest.Values(0, slices.Repeat([]string{`{"pad":"` + strings.Repeat("x", 1000) + `"}`}, 3000)...)...)
 	c.Produce(kafkatest.Values(0, `{"new":1}`)...)
 	want(t, answer(t, c.URL(), "SELECT sum(new), count(*) FROM topic"), "1,3001")
+}
+
+func TestNamesThatAreDataDoNotGrowTheVersionForEver(t *testing.T) {
+	c, version := kafkatest.Start(t, 1), ""
+	var sizes []int
+	for round := range 8 {
+		var value []byte
+		for i := range 1000 {
+			value = fmt.Appendf(value, `,"user-%d-%d":1`, round, i)
+		}
+		c.Produce(kafkatest.Values(0, `{"n":1`+string(value)+"}")...)
+		table := must(between(t, c.URL(), version, ""))
+		version, sizes = table.Span().To, append(sizes, table.Schema().NumFields())
+		want(t, firstColumn(t, table), "1")
+	}
+	if sizes[1] == sizes[0] || sizes[7] != sizes[4] {
+		t.Errorf("the numbers of columns are %v", sizes)
+	}
 }
 
 func TestATopicOfOtherValuesSaysWhy(t *testing.T) {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	sampleBytes      = 1 << 20 // at the starts of all ranges together, and again at their ends
-	leastSampleBytes = 16 << 10
+	sampleBytes = 1 << 20 // at the starts of all ranges together, and again at their ends
+	// mostShapeText stops a shape from growing for ever where the names of fields are data.
+	mostShapeText = 64 << 10
 )
 
 // sample widens a shape by the oldest and the newest values of each range.
@@ -28,7 +29,7 @@ func (f *feed) sample(ctx context.Context, ranges []*offsetRange, known *arrow.S
 	group.SetLimit(atOnce)
 	for i, r := range ranges {
 		group.Go(func() (err error) {
-			samples[i], err = r.sample(fetching, max(sampleBytes/len(ranges), leastSampleBytes))
+			samples[i], err = r.sample(fetching, sampleBytes/len(ranges)+1)
 			return err
 		})
 	}
@@ -40,6 +41,8 @@ func (f *feed) sample(ctx context.Context, ranges []*offsetRange, known *arrow.S
 	switch {
 	case err != nil:
 		return nil, err
+	case len(known.Fields()) > 0 && len(shape.String()) > mostShapeText:
+		return known, nil
 	case len(shape.Fields()) > 0 || f.options.File.Columns != nil:
 		return shape, nil
 	case fault != nil:
@@ -55,14 +58,16 @@ func (r *offsetRange) sample(ctx context.Context, bytes int) ([]*kgo.Record, err
 	if err != nil || reached >= r.next {
 		return head, err
 	}
-	tail, _, err := r.take(ctx, max(reached, r.next-int64(len(head))), 2*bytes)
+	const marker = 1
+	tail, _, err := r.take(ctx, max(reached, r.next-marker-int64(len(head))), 2*bytes)
 	return append(head, tail...), err
 }
 
 // take returns copies of the records that have values, from an offset on, and where it has stopped.
 func (r *offsetRange) take(ctx context.Context, offset int64, bytes int) (taken []*kgo.Record, reached int64, _ error) {
-	for offset < r.next {
-		got, err := r.fetch(ctx, offset, max(bytes, leastFetchBytes))
+	for size := bytes; offset < r.next && bytes > 0; size *= 2 { // since many records may be aborted
+		size = min(size, mostFetchBytes)
+		got, err := r.fetch(ctx, offset, size)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -159,12 +159,7 @@ func (w *window) fetchSome() error {
 		return err
 	}
 	w.waiting, w.at = got.within(w.at, w.end), got.to
-	const perRecord = 200
-	bytes := perRecord * len(got.records)
-	for _, record := range got.records {
-		bytes += len(record.Key) + len(record.Value)
-	}
-	return w.meter.Hold(w, bytes, "a batch of records")
+	return w.meter.Hold(w, got.memory, "a batch of records")
 }
 
 func (w *window) encodeSome() error {

@@ -143,6 +143,8 @@ func Passes(err error, to *bridge.Destination) bool {
 	switch {
 	case isNetwork, errors.As(err, new(*net.DNSError)), errors.Is(err, context.DeadlineExceeded):
 		return true
+	case errors.As(err, new(interface{ MayPass() })): // as a feed says of a server that is not ready
+		return true
 	case isSource:
 		return errors.Is(err, scan.ErrChanged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF)
 	case to == nil || to.Target == nil || errors.Is(err, bridge.ErrInDoubt):
