@@ -37,7 +37,8 @@ var ownColumns = [...]ownColumn{
 }
 
 func appendTimestamp(dst []byte, r *kgo.Record) []byte {
-	if r.Timestamp.IsZero() || r.Timestamp.UnixMilli() < 0 {
+	// The client wraps a time past 2262 around, as when a producer has counted microseconds.
+	if r.Timestamp.UnixMilli() < 0 || r.Timestamp.Nanosecond()%1e6 != 0 {
 		return append(dst, "null"...)
 	}
 	return append(format.Timestamp(append(dst, '"'), r.Timestamp.UnixMilli(), arrow.Millisecond, true), '"')
