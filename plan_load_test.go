@@ -144,6 +144,7 @@ func testDividedLoads(t *testing.T, db dbtest.Database, target bridge.Target, pa
 	}
 
 	testRivalLoads(start("rivals", "SELECT n FROM $"))
+	testDividedEdits(start("edited", "SELECT n, count(*) AS v, count(*) = 2 AS gone FROM $ GROUP BY n"))
 
 	d := start("merged", grouped)
 	d.to.Mode, d.to.Key = bridge.Upsert, []string{"N"}
@@ -184,6 +185,22 @@ func (i interrupted) Connect(ctx context.Context, request bridge.Request) (bridg
 		i.by()
 	}
 	return i.Target.Connect(ctx, request)
+}
+
+func testDividedEdits(d dividedLoad) {
+	d.to.Mode, d.to.Key, d.to.NewestBy, d.to.DeleteIf = bridge.Upsert, []string{"n"}, "v", "gone"
+	d.loads(3, "300|300")
+	d.write("d", 0, 300)
+	must(0, d.run(3, true))
+	d.loads(3, "0|0")
+	d.write("d", 300, 310)
+	d.loads(3, "10|10")
+
+	d.to.Mode, d.to.Key, d.to.NewestBy, d.to.DeleteIf = bridge.Replace, nil, "", ""
+	d.to.ReplaceWhere, d.to.AddColumns, d.query = "n < 305", true, d.query+" HAVING n < 100"
+	must(0, d.run(3, true))
+	d.loads(3, "105|105")
+	d.db.Want(d.T, "SELECT count(gone) FROM edited", "100")
 }
 
 // testRivalLoads has a whole load overtake a task.
