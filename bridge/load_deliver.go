@@ -125,8 +125,9 @@ func (d *delivery) sendEarly(ctx context.Context, conn *connection) (inVain bool
 	if err == nil {
 		select {
 		case <-p.before.committed:
-			d.sent = true
-			return false
+			if d.sent, err = d.takeTurn(ctx, conn.session, true); d.sent {
+				return false
+			}
 		case <-time.After(max(minTurnWait, 2*p.latency)):
 		case <-ctx.Done():
 		}
@@ -189,6 +190,9 @@ func (d *delivery) commit(ctx context.Context, conn *connection) error {
 		}
 	}
 	if !d.sent {
+		if _, err := d.takeTurn(ctx, s, false); err != nil {
+			return err
+		}
 		p.sentBytes, p.outcome = 0, edit.Outcome{}
 		allowed := d.MaxRejects - d.checkpoint.Rejected - int64(len(p.unread))
 		err := p.sift(0, p.rows.Len, allowed, func(from, to int) error { return d.send(ctx, s, from, to) })

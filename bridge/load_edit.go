@@ -19,6 +19,9 @@ type editor interface {
 	Edit(request edit.Request) bool
 	// Overlaps reports whether a packet may be sent before the one before it has committed.
 	Overlaps() bool
+	// TakeTurn has a transaction wait for those of other loads that it could conflict with. If it has
+	// sent a packet before its turn, holds reports whether that is still right after what has committed since.
+	TakeTurn(ctx context.Context, hasSent bool) (holds bool, err error)
 	// Outcome tells of the last Send or Publish.
 	Outcome() edit.Outcome
 	// ForgetDeleted lets rows of any version bring back the keys that were deleted so far,
@@ -44,6 +47,14 @@ func (l *loader) askToEdit(s Session) error {
 		}
 	}
 	return nil
+}
+
+// takeTurn is [editor.TakeTurn] for any session.
+func (l *loader) takeTurn(ctx context.Context, s Session, hasSent bool) (holds bool, _ error) {
+	if !l.edits.HasChanges() || l.DryRun {
+		return true, nil
+	}
+	return s.(editor).TakeTurn(ctx, hasSent)
 }
 
 // carriedFields returns those of the columns that encoders get.

@@ -18,7 +18,7 @@ func (s *session) editing() *sqljob.Editing {
 		UTC:          "+00",
 		SelfCascadeQuery: familySQL + `SELECT conrelid::regclass FROM pg_catalog.pg_constraint
 			WHERE confrelid IN (TABLE family) AND confdeltype IN ('c', 'n', 'd')`,
-		Overlaps: true,
+		Lock: s.lockChanges,
 	}
 }
 
@@ -42,8 +42,6 @@ func (s *session) describeLoaded(ctx context.Context, _ sqljob.Conn, _ sqljob.Na
 	return columns, err
 }
 
-// lockChanges has a transaction that deletes wait for all others that change the table, and
-// those for it. Neither would see what the other has not committed.
 func (s *session) lockChanges(ctx context.Context) error {
 	lock := "pg_advisory_xact_lock_shared"
 	if s.Edits.Deletes {
@@ -52,7 +50,17 @@ func (s *session) lockChanges(ctx context.Context) error {
 	if err := s.Begin(ctx); err != nil {
 		return err
 	}
-	// Compiling a packet's statements takes longer than it saves.
-	_, err := s.Exec(ctx, "SELECT pg_catalog."+lock+"("+lockKey+"), pg_catalog.set_config('jit', 'off', true)", s.Key("changes"))
+	_, err := s.Exec(ctx, "SELECT pg_catalog."+lock+"("+lockKey+")", s.Key("changes"))
 	return err
+}
+
+// applyChanges does without compiling, which takes longer than it saves on a packet.
+func (s *session) applyChanges(ctx context.Context, fill func() (int64, error)) (int64, error) {
+	if _, err := s.Exec(ctx, "SET LOCAL jit = off"); err != nil {
+		return 0, err
+	}
+	return s.Changes.Apply(ctx, fill, func(rows int64) (sqljob.Upserted, error) {
+		given, dropped, err := s.merge(ctx, rows)
+		return sqljob.Upserted{Older: rows - given, Dropped: dropped}, err
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
@@ -39,18 +38,21 @@ func (s *session) packetTableSQL(attributes []attribute) string {
 	return fmt.Sprintf("CREATE TEMP TABLE %s (%s) ON COMMIT DROP", packetTable.Quoted, strings.Join(columns, ", "))
 }
 
-// merge moves the rows on from the packet's table, and counts those that the table has dropped.
-func (s *session) merge(ctx context.Context, copied int64) (dropped int64, err error) {
+// merge moves the rows on from the packet's table. It counts those that it has given the table, and those
+// that the table has dropped.
+func (s *session) merge(ctx context.Context, copied int64) (given, dropped int64, err error) {
 	result := s.run(ctx, s.mergeSQL, nil)
 	switch {
 	case s.request.Mode != bridge.Upsert:
-		return copied - result.CommandTag.RowsAffected(), result.Err
+		return copied, copied - result.CommandTag.RowsAffected(), result.Err
 	case state(result.Err) == "21000", result.Err == nil && string(result.Rows[0][1]) == "t": // a row was met twice, or by another key
-		return 0, &bridge.RowError{Err: sqljob.ErrOtherKey}
+		return 0, 0, &bridge.RowError{Err: sqljob.ErrOtherKey}
 	case result.Err != nil:
-		return 0, result.Err
+		return 0, 0, result.Err
 	}
-	return strconv.ParseInt(string(result.Rows[0][0]), 10, 64)
+	var merged int64
+	_, err = fmt.Sscan(string(result.Rows[0][0]), &given, &merged)
+	return given, given - merged, err
 }
 
 func (s *session) appendSQL() string {
@@ -59,7 +61,7 @@ func (s *session) appendSQL() string {
 		packetTable.Quoted, s.Table.Quoted, strings.Join(s.Names, ", "), rowOrder)
 }
 
-// upsertSQL gives how many rows were dropped, and whether one has met a row of another key.
+// upsertSQL gives how many rows were to be merged and how many were, and whether one has met a row of another key.
 // That shows as a key that is stored but was not sent, since an update leaves the key alone.
 func (s *session) upsertSQL(attributes []attribute) string {
 	key, names := sqljob.Pick(s.Names, s.request.Key), strings.Join(s.Names, ", ")
@@ -82,7 +84,7 @@ func (s *session) upsertSQL(attributes []attribute) string {
 			source = "t"
 		}
 		value := source + ".%[1]s"
-		if s.Edits.HasVersion { // another transaction may have stored a newer one since the winners were chosen
+		if s.Edits.HasVersion { // another transaction may have stored a newer one since this statement began
 			value = "CASE WHEN " + strings.ReplaceAll(s.Changes.IsNewer("t", source), "%", "%%") + " THEN t.%[1]s ELSE " + value + " END"
 		}
 		return sqljob.Assignments(s.Names, key, value)
@@ -103,13 +105,13 @@ func (s *session) upsertSQL(attributes []attribute) string {
 	latest := fmt.Sprintf(`packet AS (DELETE FROM %s RETURNING *),
 		latest AS (SELECT DISTINCT ON (%s) %s FROM packet ORDER BY %[2]s, %[4]s DESC)`, packetTable.Quoted, keys, names, rowOrder)
 	if s.Changes != nil {
-		latest = fmt.Sprintf("latest AS (SELECT %s %s)", names, s.Changes.Upserts(""))
+		latest = fmt.Sprintf("latest AS (SELECT c.%s %s)", strings.Join(s.Names, ", c."), s.Changes.Current())
 	}
 	return fmt.Sprintf(`WITH %s, %s
 		inserted AS (INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT * FROM latest %s
 			ON CONFLICT (%s) DO UPDATE SET %s %s),
 		merged AS (%s)
-		SELECT (SELECT count(*) FROM latest) - (SELECT count(*) FROM merged), %s`,
+		SELECT (SELECT count(*) FROM latest) || ' ' || (SELECT count(*) FROM merged), %s`,
 		latest, updated, s.Table.Quoted, names, onlyNew,
 		strings.Join(key, ", "), set("excluded"), returning, merged, otherKey)
 }

@@ -199,14 +199,10 @@ func (s *session) chooseRoute(ctx context.Context, attributes []attribute) error
 }
 
 func (s *session) Send(ctx context.Context, p *bridge.Packet) (int64, error) {
-	var err error
-	if s.Changes != nil {
-		err = s.lockChanges(ctx)
-	} else if s.mergeSQL != "" {
-		err = s.makePacketTable(ctx)
-	}
-	if err != nil {
-		return 0, err
+	if s.packetSQL != "" {
+		if err := s.makePacketTable(ctx); err != nil {
+			return 0, err
+		}
 	}
 	rows, err := s.Atomically(ctx, func() (int64, error) {
 		rows, err := s.take(ctx, p)
@@ -237,15 +233,14 @@ func (s *session) take(ctx context.Context, p *bridge.Packet) (int64, error) {
 		}
 		return tag.RowsAffected(), err
 	}
-	merge := func(rows int64) (int64, error) { return s.merge(ctx, rows) }
 	if s.Changes != nil {
-		return s.Changes.Apply(ctx, fill, merge)
+		return s.applyChanges(ctx, fill)
 	}
 	rows, err := fill()
 	if err != nil || s.mergeSQL == "" {
 		return rows, err
 	}
-	dropped, err := merge(rows)
+	_, dropped, err := s.merge(ctx, rows)
 	return rows - dropped, err
 }
 

@@ -7,17 +7,18 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/bridge/internal/sqljob"
 )
 
 // sendChanges is Send for rows that have versions or delete.
 func (s *session) sendChanges(ctx context.Context, p *bridge.Packet) (int64, error) {
 	fill := func() (int64, error) { return s.add(ctx, p) }
-	upsert := func(rows int64) (dropped int64, _ error) {
+	upsert := func(rows int64) (sqljob.Upserted, error) {
 		taken, err := s.Exec(ctx, s.winnersSQL())
 		if !s.Builtin.CountsUpserts {
 			taken = rows
 		}
-		return rows - taken, s.blameUpsert(err)
+		return sqljob.Upserted{Dropped: rows - taken}, s.blameUpsert(err)
 	}
 	return s.Atomically(ctx, func() (int64, error) {
 		rows, err := s.Changes.Apply(ctx, fill, upsert)

@@ -83,6 +83,19 @@ func shuffledLogs(t trial) {
 	}
 }
 
+// overtaking has packets under way at once whose changes of a key meet no common row.
+func overtaking(t trial) {
+	path := t.file("a.csv", 0, rows)
+	for _, columns := range []string{
+		"n // 200 * 100 + n % 100 AS id, n AS v, n // 100 % 2 = 1 AS gone",  // insertions, and then their deletions
+		"n // 200 * 100 + n % 100 AS id, -n AS v, n // 100 % 2 = 0 AS gone", // deletions, and then older insertions
+	} {
+		t.Exec(t, "DROP TABLE IF EXISTS t")
+		t.load(rows, "SELECT "+columns+" FROM '"+path+"'", Changing)
+		t.Want(t, "SELECT count(*) FROM t", "0")
+	}
+}
+
 // versionsAlone has packets of the same keys under way at once.
 func versionsAlone(t trial) {
 	query := "SELECT n % 300 AS id, (n * 7) % 1000 AS v, s FROM '" + t.file("a.csv", 0, rows) + "'"

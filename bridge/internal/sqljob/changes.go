@@ -72,9 +72,28 @@ func (j *Job) BindChanges(ctx context.Context, request bridge.Request, loaded []
 	return c.ensureDeleted(ctx)
 }
 
-// Overlaps implements the loader's editor. A deletion would miss a row that is not yet committed.
-func (j *Job) Overlaps() bool {
-	return j.Changes == nil || j.Builtin.Editing.Overlaps && !j.Edits.Deletes
+// Overlaps implements the loader's editor.
+func (j *Job) Overlaps() bool { return j.Changes == nil || j.Builtin.Editing.Lock != nil }
+
+// TakeTurn implements the loader's editor. Two transactions that change one row wait for each other. So
+// a packet can only have missed the insertion of a key that it deletes, or the deletion of one that it upserts.
+func (j *Job) TakeTurn(ctx context.Context, hasSent bool) (holds bool, _ error) {
+	c, lock := j.Changes, j.Builtin.Editing.Lock
+	if lock == nil {
+		return true, nil
+	} else if err := lock(ctx); err != nil || !hasSent {
+		return err == nil, err
+	}
+	if j.Edits.Deletes {
+		if left, err := c.findUndeleted(ctx); left != "" || err != nil {
+			return false, err
+		}
+	}
+	if ok, err := c.hasDeleted(ctx); !ok || err != nil {
+		return err == nil, err
+	}
+	missed, err := j.Query(ctx, "SELECT count(*) "+c.Upserts(fmt.Sprintf("JOIN %s d ON %s", j.Deleted.Quoted, c.isDeleted("d"))))
+	return err == nil && missed[0][0] == "0", err
 }
 
 func (c *Changes) definition() string {
@@ -91,12 +110,27 @@ func (c *Changes) Upserts(joined string) string {
 	return fmt.Sprintf("FROM %s c %s WHERE c.%s = 0", c.winners, joined, deletesColumn)
 }
 
+// Current is [Changes.Upserts] without the rows that are older than the table's. It is for a database
+// with [Editing.Lock]. A row that is looked up just before it is written costs little more.
+func (c *Changes) Current() string {
+	if !c.job.Edits.HasVersion {
+		return c.Upserts("")
+	}
+	return fmt.Sprintf("%s AND %s IS NOT TRUE", c.Upserts("LEFT JOIN "+c.job.Table.Quoted+" t ON "+c.sameKey()), c.IsNewer("t", "c"))
+}
+
+// Upserted counts some of the winners that an upsert was given.
+type Upserted struct {
+	Older   int64 // than the table's rows
+	Dropped int64 // by a trigger or a rule
+}
+
 // Apply applies a packet within the transaction. fill puts the rows into c.Packet, and counts
-// them. upsert takes those of [Changes.Upserts], and counts the ones that the table has dropped.
-// The result counts the rows that are accounted for.
-func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert func(rows int64) (dropped int64, err error)) (int64, error) {
+// them. upsert takes so many rows of [Changes.Upserts]. The result counts the rows that are accounted for.
+func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert func(rows int64) (Upserted, error)) (int64, error) {
 	j := c.job
-	var rows, winners, deletions, dropped int64
+	var rows, winners, deletions int64
+	var upserted Upserted
 	var hasDeleted bool
 	run := func(count *int64, sql string) func() error {
 		return func() (err error) {
@@ -111,10 +145,8 @@ func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert 
 			rows, err = fill()
 			return err
 		},
-		func() (err error) { // which another job may have made by now
-			if j.Edits.HasVersion {
-				hasDeleted, err = j.Exists(ctx, j.Deleted)
-			}
+		func() (err error) {
+			hasDeleted, err = c.hasDeleted(ctx)
 			return err
 		},
 		func() error { return run(&winners, c.winnersSQL(hasDeleted))() },
@@ -126,13 +158,13 @@ func (c *Changes) Apply(ctx context.Context, fill func() (int64, error), upsert 
 			return err
 		}),
 		func() (err error) {
-			dropped, err = upsert(winners - deletions)
+			upserted, err = upsert(winners - deletions)
 			return err
 		},
 		func() error { return when(deletions > 0, func() error { return c.checkDeleted(ctx) })() },
 	)
-	j.outcome.Superseded = rows - winners
-	return rows - dropped, err
+	j.outcome.Superseded = rows - winners + upserted.Older
+	return rows - upserted.Dropped, err
 }
 
 func when(condition bool, step func() error) func() error {
@@ -200,11 +232,14 @@ func (c *Changes) winnersSQL(hasDeleted bool) string {
 	order, joins, conditions := "c."+RowColumn+" DESC", "", "c.sluice_rank = 1"
 	if c.job.Edits.HasVersion {
 		order = c.version("c") + " DESC, " + order
-		joins = fmt.Sprintf("LEFT JOIN %s t ON %s", c.job.Table.Quoted, c.sameKey())
-		conditions += " AND " + c.IsNewer("t", "c") + " IS NOT TRUE"
+		isOlder := fmt.Sprintf("(SELECT %s FROM %s t WHERE %s)", c.IsNewer("t", "c"), c.job.Table.Quoted, c.sameKey())
+		if c.job.Builtin.Editing.Lock != nil { // its upsert asks that of the others
+			isOlder = fmt.Sprintf("CASE WHEN c.%s = 1 THEN %s END", deletesColumn, isOlder)
+		}
+		conditions += " AND " + isOlder + " IS NOT TRUE"
 	}
 	if hasDeleted {
-		joins += fmt.Sprintf(" LEFT JOIN %s d ON %s", c.job.Deleted.Quoted, c.isDeleted("d"))
+		joins = fmt.Sprintf("LEFT JOIN %s d ON %s", c.job.Deleted.Quoted, c.isDeleted("d"))
 		conditions += " AND " + c.IsNewer("d", "c") + " IS NOT TRUE"
 	}
 	return fmt.Sprintf(`INSERT INTO %s SELECT c.%s
@@ -225,15 +260,22 @@ func (c *Changes) deleteJoined(table Name, other, condition string) string {
 	return fmt.Sprintf(c.job.Builtin.Editing.DeleteJoined, table.Quoted, other, condition, "t."+strings.Join(key, ", t."), strings.Join(key, ", "))
 }
 
-// checkDeleted fails if a key that was to be deleted still meets a row.
-func (c *Changes) checkDeleted(ctx context.Context) error {
+// findUndeleted returns "1" if a key that was to be deleted has a row, "0" if it only meets one of another key, and else "".
+func (c *Changes) findUndeleted(ctx context.Context) (string, error) {
 	rows, err := c.job.Query(ctx, fmt.Sprintf(
 		"SELECT max((SELECT CASE WHEN %s THEN 1 ELSE 0 END FROM %s t WHERE %s LIMIT 1)) FROM %s c WHERE c.%s = 1",
 		c.sameKey(), c.job.Table.Quoted, c.Meets(), c.winners, deletesColumn))
-	switch {
-	case err != nil || rows[0][0] == "":
+	if err != nil {
+		return "", err
+	}
+	return rows[0][0], nil
+}
+
+func (c *Changes) checkDeleted(ctx context.Context) error {
+	switch left, err := c.findUndeleted(ctx); {
+	case err != nil || left == "":
 		return err
-	case rows[0][0] == "0":
+	case left == "0":
 		return &bridge.RowError{Err: ErrOtherKey}
 	default:
 		return errors.New("a row is still there after DELETE; a trigger, a rule or a policy may keep it")

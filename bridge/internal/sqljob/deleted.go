@@ -68,6 +68,14 @@ func (c *Changes) ensureDeleted(ctx context.Context) error {
 	return j.blameDeleted(err)
 }
 
+// hasDeleted asks for each packet, since another job may make the table of deleted keys at any time.
+func (c *Changes) hasDeleted(ctx context.Context) (bool, error) {
+	if !c.job.Edits.HasVersion {
+		return false, nil
+	}
+	return c.job.Exists(ctx, c.job.Deleted)
+}
+
 // isDeleted is the condition that a row of the deleted keys has the key of c.
 func (c *Changes) isDeleted(row string) string {
 	return c.list(" AND ", func(column Column, name string) string {

@@ -30,8 +30,11 @@ type Editing struct {
 	DeleteJoined string
 	// Settings are statements that ready a session for changes.
 	Settings []string
-	// Overlaps means that versions hold even if two transactions upsert a key at once.
-	Overlaps bool
+	// Lock, if not nil, has a transaction wait for the others that change the table, unless neither
+	// deletes. Its statements must then see all that has committed, so that [Job.TakeTurn] can check
+	// a packet. And its upsert must leave out the rows that are older than the table's, even while another
+	// transaction writes those. Without Lock, the server has to keep transactions apart by itself.
+	Lock func(ctx context.Context) error
 }
 
 // Escape writes a text as a constant, for a server that reads backslashes in it.
