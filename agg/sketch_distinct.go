@@ -1,9 +1,11 @@
 package agg
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -22,6 +24,8 @@ const (
 	// The first byte of a sketch's encoding says what follows.
 	sortedHashes = 0 // of 8 bytes each, little-endian
 	registers    = 1 // as the library encodes them
+
+	precision = 14
 )
 
 // A distinctSketch is a set of hashes, and once those are too many a HyperLogLog of 2^14
@@ -29,12 +33,21 @@ const (
 type distinctSketch struct {
 	slots []uint64 // probed linearly; no hash is 0
 	count int
-	dense *hyperloglog.Sketch
+	// dense is the library's encoding, which ends in the registers. Its InsertHash would take most of a query's time.
+	dense     []byte
+	registers *[1 << precision]uint8
+}
+
+func insertHash(registers *[1 << precision]uint8, hash uint64) {
+	register := &registers[hash>>(64-precision)]
+	if rank := uint8(bits.LeadingZeros64(hash<<precision|1<<(precision-1))) + 1; rank > *register {
+		*register = rank
+	}
 }
 
 func (d *distinctSketch) add(hash uint64) {
 	if d.dense != nil {
-		d.dense.InsertHash(hash)
+		insertHash(d.registers, hash)
 		return
 	}
 	mask := uint64(len(d.slots) - 1)
@@ -54,7 +67,8 @@ func (d *distinctSketch) add(hash uint64) {
 func (d *distinctSketch) grow(toDense bool) {
 	hashes := d.slots
 	if toDense {
-		*d = distinctSketch{dense: hyperloglog.NewNoSparse()}
+		dense, _ := hyperloglog.NewNoSparse().MarshalBinary() // which fails only for a sketch without a precision
+		*d = distinctSketch{dense: dense, registers: (*[1 << precision]uint8)(dense[len(dense)-1<<precision:])}
 	} else {
 		*d = distinctSketch{slots: make([]uint64, 2*len(hashes))}
 	}
@@ -67,14 +81,17 @@ func (d *distinctSketch) grow(toDense bool) {
 
 func (d *distinctSketch) merge(encoded []byte) error {
 	if len(encoded) > 0 && encoded[0] == registers {
-		var other hyperloglog.Sketch
-		if err := other.UnmarshalBinary(encoded[1:]); err != nil {
-			return err
-		}
 		if d.dense == nil {
 			d.grow(true)
 		}
-		return d.dense.Merge(&other)
+		others, ok := bytes.CutPrefix(encoded[1:], d.dense[:len(d.dense)-len(d.registers)])
+		if !ok || len(others) != len(d.registers) {
+			return errors.New("its registers are of another form")
+		}
+		for i, rank := range others {
+			d.registers[i] = max(d.registers[i], rank)
+		}
+		return nil
 	}
 	if len(encoded)%8 != 1 || encoded[0] != sortedHashes {
 		return errors.New("its form is unknown")
@@ -88,8 +105,7 @@ func (d *distinctSketch) merge(encoded []byte) error {
 // encode gives equal sets equal bytes, by which a state tells that a group has not changed.
 func (d *distinctSketch) encode(dst []byte) []byte {
 	if d.dense != nil {
-		dst, _ = d.dense.AppendBinary(append(dst, registers)) // which fails only for a sketch without a precision
-		return dst
+		return append(append(dst, registers), d.dense...)
 	}
 	hashes := slices.DeleteFunc(slices.Clone(d.slots), func(hash uint64) bool { return hash == 0 })
 	slices.Sort(hashes)
@@ -108,16 +124,27 @@ func estimateDistinct(encoded []byte) (int64, error) {
 type distinctSketches struct {
 	sketches[*distinctSketch]
 	floats []float64
+	hashes []uint64
 }
 
-// Update hashes what is stored of each value, but for floats that are equal. The hash is a part of the stored format.
 func (d *distinctSketches) Update(ids []uint32, args []*vector.Vector) error {
-	v, width := args[0], args[0].Kind.Width()
-	add := func(row int, value []byte) { d.grow(ids[row], 1).add(max(xxh3.Hash(value), 1)) }
-	switch v.Kind {
+	for row, hash := range d.hash(args[0]) {
+		if s := d.groups[ids[row]]; s != nil && s.registers != nil && d.sizes[ids[row]] == d.fullSize {
+			insertHash(s.registers, max(hash, 1))
+		} else {
+			d.grow(ids[row], 1).add(max(hash, 1))
+		}
+	}
+	return nil
+}
+
+// hash takes what is stored of each value, but for floats that are equal. It is a part of the stored format.
+func (d *distinctSketches) hash(v *vector.Vector) []uint64 {
+	d.hashes = mem.Resize(d.hashes, v.Len)
+	switch hashes, width := d.hashes, v.Kind.Width(); v.Kind {
 	case vector.Bytes:
-		for row := range ids {
-			add(row, v.Bytes(row))
+		for row := range hashes {
+			hashes[row] = xxh3.Hash(v.Bytes(row))
 		}
 	case vector.Bool, vector.Float32, vector.Float64:
 		var word [8]byte
@@ -125,14 +152,14 @@ func (d *distinctSketches) Update(ids []uint32, args []*vector.Vector) error {
 			if value != value {
 				value = math.NaN()
 			}
-			add(row, binary.LittleEndian.AppendUint64(word[:0], math.Float64bits(value+0))) // -0 + 0 is 0
+			hashes[row] = xxh3.Hash(binary.LittleEndian.AppendUint64(word[:0], math.Float64bits(value+0))) // -0 + 0 is 0
 		}
 	default:
-		for row := range ids {
-			add(row, v.Data[row*width:][:width])
+		for row := range hashes {
+			hashes[row] = xxh3.Hash(v.Data[row*width:][:width])
 		}
 	}
-	return nil
+	return d.hashes
 }
 
 func newDistinctSketches() Accumulator {
