@@ -62,6 +62,10 @@ func (w *writer) value() string {
 		if w.likeDuckDB {
 			return w.nested()
 		}
+	case 16, 17, 18:
+		if w.likeDuckDB {
+			return pick(w.source, w.spelling, w.ofInterval)()
+		}
 	}
 	return w.anyColumn().name
 }

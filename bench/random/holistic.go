@@ -5,7 +5,9 @@ func (w *writer) holistic() string {
 	tame := w.column(func(c *column) bool { return c.family == numbers && c.tame }).name
 	fraction := pick(w.source, "0", "0.1", "0.25", "0.5", "0.7", "0.99", "1", "-0.25")
 	order := " ORDER BY " + w.anyColumn().name + w.direction() + ", " + rowID + w.direction()
-	switch w.IntN(11) {
+	switch w.IntN(13) {
+	case 11, 12:
+		return w.intervalAggregate()
 	case 0:
 		return w.fold("count_if", w.condition(1))
 	case 1:

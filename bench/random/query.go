@@ -37,7 +37,10 @@ type writer struct {
 func (t *Table) Query() Query {
 	w := &writer{Table: t}
 	var modifier, where, rest string
+	unnests := t.likeDuckDB && t.oneIn(12)
 	switch shape := t.IntN(10); {
+	case unnests:
+		where, rest = w.unnested()
 	case shape < 4:
 		rest = w.selectRows()
 	case shape < 5:
@@ -49,7 +52,7 @@ func (t *Table) Query() Query {
 	default:
 		rest = w.selectGroups()
 	}
-	if t.oneIn(2) {
+	if !unnests && t.oneIn(2) {
 		where = " WHERE " + w.condition(t.IntN(4))
 	}
 	w.Text = "SELECT " + modifier + strings.Join(w.items, ", ") + " FROM " + quote(t.path) + where + rest
@@ -79,6 +82,9 @@ func (w *writer) addKey(e string) string {
 func (w *writer) selectValues() (keys []string) {
 	if w.oneIn(12) {
 		w.items = []string{pick(w.source, "*", "* EXCLUDE ("+w.anyColumn().name+")")}
+		if name := w.anyColumn().name; w.likeDuckDB && w.oneIn(2) {
+			w.items[0] = pick(w.source, "* REPLACE ("+w.value()+" AS "+name+")", "* RENAME ("+name+" AS renamed)")
+		}
 		return nil
 	}
 	for range 1 + w.IntN(4) {
