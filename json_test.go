@@ -106,3 +106,14 @@ func TestLoadOfJSONResumes(t *testing.T) {
 		must(0, db.Close())
 	}
 }
+
+func TestARowOfManyValuesIsRefusedBeforeItIsParsed(t *testing.T) {
+	t.Chdir(t.TempDir())
+	long := `{"l":[` + strings.Repeat("1,", 2_000_000) + "1]}\n"
+	for _, before := range []int{0, 200_000} {
+		save(t, "f.jsonl", strings.Repeat(`{"l":[1]}`+"\n", before)+long)
+		if got := printed(t, "SELECT sum(len(l)) FROM t", "f.jsonl", sluice.Memory(64<<20)); !strings.Contains(got, "a row with so many values") {
+			t.Errorf("after %d rows, got %s", before, got)
+		}
+	}
+}

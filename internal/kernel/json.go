@@ -16,20 +16,36 @@ import (
 // tokens that are punctuation, is one whole string. Escapes are left to the caller to check,
 // unless all are usual ones.
 func AppendJSONTokens(tokens []uint32, text []byte, from int) (_ []uint32, hasUnusual bool) {
-	const step, overrun = 16 << 10, 16
 	var state jsonState
-	for from < len(text) {
-		part := text[:min(from+step, len(text))]
-		tokens = slices.Grow(tokens, len(part)-from+overrun)
-		room, found := tokens[len(tokens):cap(tokens)], 0
-		if useAVX512 {
-			found, from = jsonTokensAVX512(room, part, from, (*[4]uint64)(&state))
-		} else if useAVX2 {
-			found, from = jsonTokensAVX2(room, part, from, (*[4]uint64)(&state))
-		}
-		tokens, from = state.appendTokens(tokens[:len(tokens)+found], part, from), len(part)
+	for ; from < len(text); from += jsonStep {
+		tokens = state.appendStep(tokens, text, from)
 	}
 	return tokens, state[3] != 0
+}
+
+// CountJSONTokens returns the room that [AppendJSONTokens] needs, and takes little itself.
+func CountJSONTokens(text []byte) (room int) {
+	var state jsonState
+	var tokens []uint32
+	for from := 0; from < len(text); from += jsonStep {
+		tokens = state.appendStep(tokens[:0], text, from)
+		room += len(tokens)
+	}
+	return room + jsonStep + jsonOverrun
+}
+
+const jsonStep, jsonOverrun = 16 << 10, 16
+
+func (s *jsonState) appendStep(tokens []uint32, text []byte, from int) []uint32 {
+	part := text[:min(from+jsonStep, len(text))]
+	tokens = slices.Grow(tokens, len(part)-from+jsonOverrun)
+	room, found := tokens[len(tokens):cap(tokens)], 0
+	if useAVX512 {
+		found, from = jsonTokensAVX512(room, part, from, (*[4]uint64)(s))
+	} else if useAVX2 {
+		found, from = jsonTokensAVX2(room, part, from, (*[4]uint64)(s))
+	}
+	return s.appendTokens(tokens[:len(tokens)+found], part, from)
 }
 
 // A jsonState tells of the next byte whether it is in a string (all bits), whether it is

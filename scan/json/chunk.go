@@ -139,10 +139,6 @@ func (c *chunk) start() error {
 
 // walk fills the nodes with the rows before end, or before a bad one.
 func (c *chunk) walk(end int) error {
-	const (
-		stretch  = 16 << 10 // is indexed at a time, so that its tokens stay in the first-level cache
-		perToken = 32       // with the cells that it may cause, and their spare capacity
-	)
 	c.nodes.clear()
 	w, root := &c.walker, c.nodes[c.request.Row]
 	for c.next < end {
@@ -150,12 +146,10 @@ func (c *chunk) walk(end int) error {
 		for last+1 < end && c.rows[last+1].end-from <= stretch {
 			last++
 		}
-		w.index(c.Rows[:c.rows[last].end], int(from))
-		if len(w.tokens) > stretch {
-			if err := c.meter.Hold(w, perToken*len(w.tokens), "a row with so many values"); err != nil {
-				return c.faultAt(int(from), err)
-			}
+		if err := w.reserve(c.meter, c.Rows[from:c.rows[last].end]); err != nil {
+			return c.faultAt(int(from), err)
 		}
+		w.index(c.Rows[:c.rows[last].end], int(from))
 		for token := 0; c.next <= last; c.next++ {
 			var ok bool
 			if token, ok = w.row(root, uint32(c.next-c.first), c.rows[c.next], token); !ok {

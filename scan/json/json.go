@@ -77,7 +77,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 	form, start := formOf(in.Head)
 	s := &sequence{Blocks: textfile.NewBlocks(in, start, sizes.block, options.Memory), form: form}
 	s.splitter.isArray = form == array
-	s.shape = sync.OnceValues(func() (*arrow.StructType, error) { return sample(in, form, start, sizes.probe) })
+	s.shape = sync.OnceValues(func() (*arrow.StructType, error) { return sample(in, form, start, sizes.probe, options.Memory) })
 	s.all = sync.OnceValues(func() (*jsontype.Request, error) {
 		shape, err := s.shape()
 		if err != nil {

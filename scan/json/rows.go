@@ -36,6 +36,7 @@ func formOf(head []byte) (_ form, start int) {
 	}
 	var w walker
 	for size := len(line); ; size = min(2*size+1, len(text)) {
+		_ = w.reserve(nil, text[:size]) // which without a meter only spares the garbage of growing
 		w.index(text[:size], 0)
 		if end, ok := w.object(nil, 0, 0); ok {
 			after := int(w.tokens[end]) + 1

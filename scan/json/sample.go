@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
@@ -17,15 +18,18 @@ var errManyFields = fmt.Errorf("the sample has more than the limit of %d fields"
 // A sampler grows a tree of evidence from rows. Bad ones have no say, and are met again when they are read.
 type sampler struct {
 	walker
-	root *node
-	good int
+	root    *node
+	good    int
+	meter   *budget.Meter
+	failure error // to fit in memory
 }
 
 func newSampler() *sampler { return &sampler{root: &node{evidence: &evidence{fields: new(int)}}} }
 
 // sample returns the shape of the rows in the head, and of some further on in a local file of lines.
-func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructType, error) {
+func sample(in *textfile.Input, form form, start, probeSize int, memory int64) (*arrow.StructType, error) {
 	s := newSampler()
+	s.meter = budget.Private(memory).NewMeter()
 	text := in.Head[start:]
 	var rows []span
 	var at int
@@ -47,7 +51,9 @@ func sample(in *textfile.Input, form form, start, probeSize int) (*arrow.StructT
 			return nil, err
 		}
 	}
-	if s.good == 0 && len(rows) > 0 {
+	if s.failure != nil {
+		return nil, s.failure
+	} else if s.good == 0 && len(rows) > 0 {
 		at, fault = s.explain(text, rows[0])
 	}
 	switch e := s.root.evidence; {
@@ -71,6 +77,10 @@ func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n
 
 func (s *sampler) take(text []byte, rows []span) {
 	for _, row := range rows {
+		if err := s.reserve(s.meter, text[row.start:row.end]); err != nil {
+			s.failure = err
+			return
+		}
 		s.index(text[:row.end], int(row.start))
 		if _, ok := s.row(nil, 0, row, 0); ok {
 			s.row(s.root, 0, row, 0)

@@ -3,9 +3,11 @@ package json
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
@@ -31,6 +33,25 @@ var (
 	errCut      = errors.New("the line ends before its object does")
 	errDeep     = fmt.Errorf("the JSON is nested more than the limit of %d levels deep", maxDepth)
 )
+
+// stretch is how many bytes of rows are indexed at a time, so that their tokens stay in the first-level cache.
+const stretch = 16 << 10
+
+// perToken is the bytes of one, with the cells that it may cause and their spare capacity.
+const perToken = 32
+
+// reserve asks for the memory that a long row takes, before any is used.
+func (w *walker) reserve(meter *budget.Meter, row []byte) error {
+	if len(row) <= 4*stretch {
+		return nil
+	}
+	room := kernel.CountJSONTokens(row)
+	err := meter.Hold(w, perToken*room, "a row with so many values")
+	if err == nil {
+		w.tokens = slices.Grow(w.tokens[:0], room)
+	}
+	return err
+}
 
 // index readies the walker for the rows in text[from:].
 func (w *walker) index(text []byte, from int) {
