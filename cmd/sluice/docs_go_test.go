@@ -31,6 +31,7 @@ import (
 	"github.com/sluice/sluice/bridge/postgres"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/iceberg/rest"
 	"github.com/sluice/sluice/scan/s3"
 	"github.com/sluice/sluice/vector"
 )
