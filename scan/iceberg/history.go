@@ -146,10 +146,8 @@ func (p *planner) addedBy(ctx context.Context, s *snapshot) ([]scan.FeedFile, er
 }
 
 func checkPresence(ctx context.Context, files []scan.FeedFile) error {
-	for _, f := range files {
-		if _, err := f.Store.Stat(ctx, f.Path); err != nil {
-			return lake.Blame(f.Path, err)
-		}
-	}
-	return nil
+	return eachAtOnce(ctx, len(files), func(ctx context.Context, i int) error {
+		_, err := files[i].Store.Stat(ctx, files[i].Path)
+		return lake.Blame(files[i].Path, err)
+	})
 }

@@ -37,6 +37,7 @@ func openPath(ctx context.Context, name string, options scan.FeedOptions) (scan.
 	if err != nil {
 		return nil, err
 	}
+	options.StoreOf = storesBeside(placeOf(name), options.StoreOf)
 	if !isMetadataFile(name) {
 		f := &folder{store: store, path: join(name, metadataFolder)}
 		feed, err := open(ctx, f.current, name, options)

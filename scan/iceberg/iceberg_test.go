@@ -119,30 +119,42 @@ func TestVersion1WithoutManifestLists(t *testing.T) {
 	}
 }
 
+// tableWithFileAt returns a table with the row 2, whose one data file is recorded at some path, and that file's content.
+func tableWithFileAt(t *testing.T, tableLocation, recorded string) (*table, *fstest.MapFile) {
+	b := newTable(t, id)
+	b.root["location"] = tableLocation
+	data := b.data(ids(1, 2)...)
+	content := b.files["t"+strings.TrimPrefix(data.path(), location)]
+	b.remove(data.path())
+	b.append(data.with("file_path", recorded), b.positionDelete(row{recorded, int64(0)}))
+	return b, content
+}
+
 func TestWhereFilesAreFound(t *testing.T) {
-	outside := filepath.ToSlash(filepath.Join(t.TempDir(), "a %20.parquet"))
 	for _, c := range []struct{ location, recorded, stored string }{
 		{location, "s3a://lake/t/x", "t/x"},
 		{location + "/", location + "/x", "t/x"},
 		{"/t", "hdfs://node:8020/t/x", "t/x"},
 		{location, "mem://lake/t2/x", "lake/t2/x"},
 		{location, "mem://other/t/x", "other/t/x"},
-		{location, outside, ""},
-		{location, "file:" + outside, ""},
-		{location, "file://" + outside, ""},
+		{location, "/beside/x", "t/beside/x"},
 	} {
-		b := newTable(t, id)
-		b.root["location"] = c.location
-		data := b.data(ids(1, 2)...)
-		content := b.files["t"+strings.TrimPrefix(data.path(), location)]
-		b.remove(data.path())
-		if c.stored == "" {
-			check(os.WriteFile(outside, content.Data, 0o600))
-		} else {
-			b.files[c.stored] = content
-		}
-		b.append(data.with("file_path", c.recorded), b.positionDelete(row{c.recorded, int64(0)}))
+		b, content := tableWithFileAt(t, c.location, c.recorded)
+		b.files[c.stored] = content
 		b.want("SELECT * FROM t", "2")
+	}
+}
+
+func TestOnlyALocalTableNamesLocalFiles(t *testing.T) {
+	for _, scheme := range []string{"", "file:", "file://"} {
+		disk := filepath.ToSlash(t.TempDir())
+		b, content := tableWithFileAt(t, location, scheme+disk+"/a %20")
+		check(os.CopyFS(disk, b.files))
+		check(os.WriteFile(disk+"/a %20", content.Data, 0o600))
+		b.want("SELECT * FROM '"+disk+"/t'", "2")
+		if scheme != "" {
+			b.refuses("SELECT * FROM t", "must not name a file of this machine")
+		}
 	}
 }
 

@@ -1,7 +1,10 @@
 package iceberg
 
 import (
+	"errors"
 	"strings"
+
+	"github.com/sluice/sluice/scan"
 )
 
 // A place is a path as a table records it, taken apart. Writers spell one place in
@@ -56,6 +59,23 @@ func (m mover) find(recorded string) string {
 		return recorded
 	default:
 		return p.scheme + "://" + p.host + p.path
+	}
+}
+
+// storesBeside keeps a table in a remote store from naming this machine's files.
+func storesBeside(table place, storeOf func(string) (scan.Store, string, error)) func(string) (scan.Store, string, error) {
+	if table.scheme == "" || table.scheme == "file" {
+		return storeOf
+	}
+	return func(path string) (scan.Store, string, error) {
+		switch p := placeOf(path); strings.ToLower(p.scheme) {
+		case "file":
+			return nil, "", &scan.Error{Path: path, Err: errors.New("a table in another store must not name a file of this machine")}
+		case "":
+			return storeOf(table.scheme + "://" + table.host + "/" + strings.TrimPrefix(p.path, "/"))
+		default:
+			return storeOf(path)
+		}
 	}
 }
 
