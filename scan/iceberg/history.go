@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/lake"
 )
@@ -146,7 +147,7 @@ func (p *planner) addedBy(ctx context.Context, s *snapshot) ([]scan.FeedFile, er
 }
 
 func checkPresence(ctx context.Context, files []scan.FeedFile) error {
-	return eachAtOnce(ctx, len(files), func(ctx context.Context, i int) error {
+	return work.Each(ctx, len(files), requestsAtOnce, func(ctx context.Context, i int) error {
 		_, err := files[i].Store.Stat(ctx, files[i].Path)
 		return lake.Blame(files[i].Path, err)
 	})

@@ -16,6 +16,9 @@ import (
 	"github.com/sluice/sluice/scan/internal/lake"
 )
 
+// requestsAtOnce is more than the cores, since a remote store is slow to answer.
+const requestsAtOnce = 16
+
 // A planner lists a table's files, for reading with one of its schemas.
 type planner struct {
 	*metadata
@@ -84,7 +87,7 @@ func (p *planner) allFiles(ctx context.Context, id int64) ([]scan.FeedFile, erro
 // readManifests returns the wanted files of all, by their sequence numbers.
 func (p *planner) readManifests(ctx context.Context, manifests []*manifest, wanted func(*entry) (bool, error)) ([]*file, error) {
 	each := make([][]*file, len(manifests))
-	err := eachAtOnce(ctx, len(manifests), func(ctx context.Context, i int) (err error) {
+	err := work.Each(ctx, len(manifests), requestsAtOnce, func(ctx context.Context, i int) (err error) {
 		each[i], err = p.readManifest(ctx, manifests[i], wanted)
 		return err
 	})
@@ -123,16 +126,4 @@ func (p *planner) describe(files []*file) ([]scan.FeedFile, error) {
 // dataFile stands for all the rows of a file of any content.
 func (p *planner) dataFile(f *file) lake.DataFile {
 	return lake.DataFile{Path: p.mover.find(f.path), Size: f.size, Format: f.format, Constant: f.partition.constant}
-}
-
-// eachAtOnce calls job for the numbers below n, on more goroutines than there are cores, since a remote store is slow to answer.
-func eachAtOnce(ctx context.Context, n int, job func(ctx context.Context, i int) error) error {
-	const most = 16
-	var next atomic.Int64
-	return work.Run(ctx, min(n, most), func(ctx context.Context, _ int) (err error) {
-		for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
-			err = cmp.Or(job(ctx, i), ctx.Err())
-		}
-		return err
-	})
 }
