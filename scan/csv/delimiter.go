@@ -148,7 +148,8 @@ func (s *sniffer) findLongDelimiter(o opening) string {
 	}
 	symbols := regexp.MustCompile(`[,;|:~^!@#$&*=?<>\x01-\x1f¦§¬│；]{2,}|[¦§¬│；]`)
 	for _, run := range symbols.FindAll(line[:min(len(line), 1<<10)], 4) {
-		isChance := bytes.ContainsAny(run, ",;\t\x01") && bytes.Count(line, run) == 1 // as in 1,$5
+		inner := bytes.Trim(run, ",;\t\x01")
+		isChance := len(inner) == len(run)-1 || len(inner) == 0 && bytes.Count(line, run) == 1 // as in 1,$5 and 1,,2
 		if s.isDelimiterGiven() || isChance || o.isEven() && bytes.IndexByte(bytes.ReplaceAll(line, run, nil), s.dialect.Delimiter) >= 0 {
 			continue
 		} else if s.try(string(run)).isEven() {

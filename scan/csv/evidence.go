@@ -123,7 +123,9 @@ func isOf(some traits, text []byte) bool {
 
 // isValue reports whether a text is a number, a date, a time, true or false.
 func isValue(text []byte) bool {
-	if !bytes.ContainsAny(text, "0123456789") {
+	if _, scale := kernel.Numeral(text); scale != kernel.NoNumeral {
+		return true
+	} else if !bytes.ContainsAny(text, "0123456789") {
 		return bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))
 	}
 	return isOf(numbers|moments|times, parse.Trim(text))

@@ -138,6 +138,7 @@ func TestTitles(t *testing.T) {
 		example{name: "several", text: "Sales\nby day\nof shops\nin 2020\n\n" + clean, want: cleanWant,
 			wantNotice: "on line 6"},
 		example{name: "padded", text: "Sales,,\n,,\n" + clean, want: cleanWant, wantNotice: "on line 3"},
+		example{name: "no rows", text: "Sales\n\na;b\n", want: "a null, b null", wantNotice: "title"},
 		example{name: "or a name", text: "a,\n,x\n,y\n", want: "a null, column1 string; NULL|x; NULL|y"},
 		example{name: "above text", text: "People\na,b\nx,y\n", want: "a string, b string; x|y", wantNotice: "title"},
 		example{name: "with a comma", text: "Sales, 2020\n\n" + clean, wantError: "pass --skip 2"},

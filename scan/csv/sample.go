@@ -65,7 +65,7 @@ func (s *sniffer) share(rows []row, index int, test func([]byte) bool) float64 {
 	var all, passed uint64
 	for i := 0; i < len(rows) && all < openingRows; i++ {
 		if text := s.trimmed(rows[i], index); len(text) > 0 {
-			all, passed = all+1, passed+uint64(kernel.Bit(test(text)))
+			all, passed = all+1, passed+kernel.Bit(test(text))
 		}
 	}
 	return float64(passed) / float64(all)

@@ -31,9 +31,9 @@ func openingOf(title, rows []row) opening {
 	return o
 }
 
-// isTable reports whether most rows agree, which below a title takes two.
+// isTable reports whether most rows agree, which below a title of several lines takes two.
 func (o opening) isTable() bool {
-	return 2*o.agreeing >= len(o.rows) && o.agreeing > min(len(o.title), 1)
+	return o.agreeing > 0 && 2*o.agreeing >= len(o.rows) && o.agreeing >= min(len(o.title), 2)
 }
 
 func (o opening) isEven() bool { return o.isTable() && o.agreeing == len(o.rows) }

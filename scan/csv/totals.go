@@ -48,9 +48,11 @@ func hasWord(label []byte) bool {
 
 // isBare is true of "Total", "North total" and "Subtotal: Search".
 func isBare(label []byte) bool {
-	label, _, _ = bytes.Cut(label, []byte(":"))
-	label, _, _ = bytes.Cut(label, []byte(" ("))
-	return isTotalWord(label) || bytes.EqualFold(label[max(len(label)-len("total"), 0):], []byte("total"))
+	if remark := bytes.IndexAny(label, ":("); remark >= 0 {
+		label = bytes.TrimSpace(label[:remark])
+	}
+	end := label[max(len(label)-len("total"), 0):]
+	return isTotalWord(label) || bytes.EqualFold(end, []byte("total")) || bytes.EqualFold(end, []byte("summe"))
 }
 
 // A totalsRows judges the rows of a file that call themselves totals.

@@ -18,6 +18,8 @@ func TestTotals(t *testing.T) {
 		example{name: "set apart", text: data + ",\n\"Grand total:\",7\r\n\r\n", wantError: refused},
 		example{name: "rounded", text: "a;b;n\nx;;10,33\ny;;10,33\n;Summe;20,67", wantError: refused},
 		example{name: "below dates", text: "day,mean\n2020-01-01,1\n2020-01-02,3\nTOTAL,2\n", wantError: refused},
+		example{name: "with a remark", text: data + "Total : net,7\n", wantError: refused},
+		example{name: "compound", text: data + "Gesamtsumme(EUR),7\n", wantError: refused},
 		example{name: "dropped", text: data + "Total,7\n,\n\n", options: skip, want: want},
 		example{name: "no type from it", text: "a,n\n1,1\n2,2\nTotal,3.0", options: skip, want: "a int64, n int64; 1|1; 2|2"},
 		example{name: "none to drop", text: data, options: skip, want: want},

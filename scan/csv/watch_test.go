@@ -28,6 +28,7 @@ func TestADialectInDoubtNamesItsFlag(t *testing.T) {
 		example{name: "colons", text: "1::Up (2009)::A|B\n2::Her::C\n", wantError: "--delimiter '::'"},
 		example{name: "between quotes", text: `"a"::"b"` + "\n1::2\n", wantError: "--delimiter '::'"},
 		example{name: "semicolons", text: changed(",", ";;"), wantError: "--delimiter ';;'"},
+		example{name: "around a pipe", text: "a\t|\tb\n1\t|\t2\n", wantError: `--delimiter '\t|\t'`},
 		example{name: "broken bar", text: changed(",", "¦"), wantError: "--delimiter '¦'"},
 		example{name: "symbols in values", text: "a,b\nx::y,$5\n", want: two + "x::y|$5"},
 		example{name: "single quotes", text: "a,b\n'x,y','z'\n", wantError: `--quote "'"`},
