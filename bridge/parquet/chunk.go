@@ -60,7 +60,8 @@ func (c *chunk) add(p *page, firstRow int64, w *pager) error {
 	}
 	c.index.add(p, len(c.pages), firstRow, c.physical)
 	c.bounds.widen(p.bounds)
-	c.pages = append(c.pages, p.sealed...)
+	c.pages = mem.Extend(c.pages, len(p.sealed))
+	copy(c.pages[len(c.pages)-len(p.sealed):], p.sealed)
 	c.values += int64(p.entries)
 	c.nulls += int64(p.nulls)
 	c.size += int64(p.size)

@@ -9,6 +9,7 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -18,6 +19,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/mem"
 )
 
 // A row group ends at whichever comes first.
@@ -39,7 +41,11 @@ func Format(w io.Writer, schema *arrow.Schema) (bridge.Output, error) {
 	if o.footer.Schema, o.leaves, err = describe(schema); err != nil {
 		return nil, err
 	}
-	o.chunks, o.varied = make([]chunk, len(o.leaves)), make([]atomic.Bool, len(o.leaves))
+	o.workspace, _ = workspaces.Get().(*workspace)
+	if o.workspace == nil {
+		o.workspace = new(workspace)
+	}
+	o.chunks, o.varied = mem.ExtendTo(o.chunks, len(o.leaves))[:len(o.leaves)], make([]atomic.Bool, len(o.leaves))
 	for i := range o.leaves {
 		o.chunks[i].leaf = &o.leaves[i]
 		o.footer.ColumnOrders = append(o.footer.ColumnOrders, meta.ColumnOrder{Value: &meta.TypeDefinedOrder{}})
@@ -47,6 +53,14 @@ func Format(w io.Writer, schema *arrow.Schema) (bridge.Output, error) {
 	o.Compress(bridge.Snappy)
 	return o, o.put([]byte(magic))
 }
+
+// A workspace is the memory of an output, which the next file of a folder takes over.
+type workspace struct {
+	pager  pager
+	chunks []chunk // of the open row group
+}
+
+var workspaces sync.Pool
 
 type output struct {
 	w      io.Writer
@@ -56,9 +70,8 @@ type output struct {
 	codec  meta.CompressionCodec
 	varied []atomic.Bool // for the encoders: the leaves that have outgrown a dictionary
 
-	pager       pager
-	chunks      []chunk // of the open row group, as are
-	rows, bytes int
+	*workspace
+	rows, bytes int // of the open row group
 
 	footer      meta.FileMetaData
 	indexes     []pageIndex // of the chunks in the footer
@@ -148,6 +161,8 @@ func (o *output) Finish() error {
 	} else if err := o.putIndexes(); err != nil {
 		return err
 	}
+	workspaces.Put(o.workspace)
+	o.workspace = nil
 	_, length, err := o.putThrift(&o.footer)
 	if err != nil {
 		return err

@@ -58,7 +58,7 @@ func Fill(path string, old fs.FileInfo, write func(io.Writer) error) (info fs.Fi
 	if old != nil {
 		_ = file.Chmod(mode) // undoes the umask, where the file system has permissions
 	}
-	if err = write(file); err == nil {
+	if err = write(writingBack(file)); err == nil {
 		err = file.Sync()
 	}
 	if err == nil {
