@@ -40,8 +40,12 @@ func (c *chunk) reset() {
 	*c = chunk{leaf: c.leaf, pages: c.pages[:0], dictionary: c.dictionary, entries: c.entries[:0]}
 }
 
+func (c *chunk) takesCodes() bool {
+	return !c.plain && c.dictionary.Len() < dictionaryEntries && len(c.entries) < dictionaryBytes
+}
+
 func (c *chunk) add(p *page, firstRow int64, w *pager) error {
-	if p.distinct == nil && p.nulls < p.entries || c.dictionary.Len() >= dictionaryEntries || len(c.entries) >= dictionaryBytes {
+	if p.distinct == nil && p.nulls < p.entries || !c.takesCodes() {
 		c.plain = true
 		p.varied.Store(true)
 	}

@@ -170,7 +170,7 @@ func (e *encoder) number(p *page, v *vector.Vector) (*vector.Vector, error) {
 		return nil, err
 	}
 	distinct.Type, distinct.Kind = v.Type, v.Kind
-	p.plainBytes = len(v.Data) + 4*len(v.Starts)
+	p.plainBytes = plainBytes(v)
 	return distinct, nil
 }
 

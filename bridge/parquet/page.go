@@ -32,14 +32,20 @@ type page struct {
 	size     int    // of those before compression
 }
 
-// mostBytes bounds what the page adds to a file.
-func (p *page) mostBytes() int {
+// mostBytes bounds what the page adds to a chunk.
+func (p *page) mostBytes(to *chunk) int {
 	described := indexEntryBytes + 2*(min(len(p.bounds.least), maxBound)+min(len(p.bounds.greatest), maxBound))
-	if p.distinct == nil {
+	switch {
+	case p.distinct == nil:
 		return described + len(p.sealed)
+	case to.takesCodes():
+		return described + mostCompressed(len(p.levels)+2*len(p.codes)+32+plainBytes(p.distinct))
+	default:
+		return described + mostCompressed(len(p.levels)+p.plainBytes)
 	}
-	return described + mostCompressed(len(p.levels)+p.plainBytes+2*len(p.codes))
 }
+
+func plainBytes(v *vector.Vector) int { return len(v.Data) + 4*len(v.Starts) }
 
 // mostCompressed bounds the size of a sealed page.
 func mostCompressed(body int) int { return body + body/64 + 96 }

@@ -123,7 +123,7 @@ func (o *output) Unwritten(next *bridge.Packet) int {
 	size := 64 + o.footerBytes
 	for i := range o.chunks {
 		c := &o.chunks[i]
-		size += len(c.pages) + mostCompressed(len(c.entries)) + c.footerBytes() + next.Body.(*body).pages[i].mostBytes()
+		size += len(c.pages) + mostCompressed(len(c.entries)) + c.footerBytes() + next.Body.(*body).pages[i].mostBytes(c)
 	}
 	for _, element := range o.footer.Schema {
 		size += 32 + len(element.Name)

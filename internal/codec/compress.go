@@ -43,7 +43,7 @@ func AppendZstd(dst, src []byte) []byte {
 	w, ok := zstdWriters.Get().(*zstd.Encoder)
 	if !ok {
 		w, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true))
+			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 	}
 	defer zstdWriters.Put(w)
 	return w.EncodeAll(src, dst)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
-import pyarrow.feather
+import pyarrow.ipc
 from pyspark.sql import SparkSession
 
 
@@ -19,7 +19,7 @@ def count_or_fail(count: Callable[[str], int], folder: str) -> int | None:
 root, *killed = sys.argv[1:]
 spark = SparkSession.builder.getOrCreate()
 spark.sparkContext.setLogLevel("OFF")
-want = pyarrow.feather.read_table(f"{root}/rows.arrow")
+want = pyarrow.ipc.open_file(f"{root}/rows.arrow").read_all()
 order = [(field.name, "ascending") for field in want.schema if field.name not in ("list", "struct")]
 for name in ("zstd", "gzip"):
     frame = spark.read.parquet(f"{root}/{name}")

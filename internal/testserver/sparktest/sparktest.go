@@ -64,6 +64,7 @@ func (c Cluster) command(program string, args []string) *exec.Cmd {
 	command.Env = []string{
 		"SPARK_HOME=" + c.Home, "HOME=" + c.Home, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=127.0.0.1",
 		"PYSPARK_PYTHON=" + c.python(), "PATH=" + os.Getenv("PATH") + ":" + c.environment + "/bin",
+		"LC_ALL=C.UTF-8", // or else the JVM misses the files whose names are not ASCII
 	}
 	return command
 }
