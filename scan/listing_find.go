@@ -58,7 +58,7 @@ func (f *finder) find(ctx context.Context, whole string, look lookup) error {
 	if !entry.IsFolder {
 		root.path = parentOf(entry.Path)
 	}
-	top, err := f.partitions.enclosing(&root, func(top string) ([]arrow.Field, error) { return recordedKeys(ctx, f.store, cmp.Or(top, ".")) })
+	top, err := f.partitions.enclosing(&root, func(folder string) ([]arrow.Field, error) { return recordedKeys(ctx, f.store, cmp.Or(folder, ".")) })
 	if err != nil {
 		return err
 	}

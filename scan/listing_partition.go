@@ -50,12 +50,18 @@ type partitions struct {
 
 // enclosing gives root the labels of the partitions that it is or lies right in,
 // and returns the folder above those.
-func (p *partitions) enclosing(root *folder, recorded func(top string) ([]arrow.Field, error)) (top string, err error) {
+func (p *partitions) enclosing(root *folder, recorded func(folder string) ([]arrow.Field, error)) (top string, err error) {
 	var folders []string
 	for top = root.path; strings.Index(path.Base(top), "=") > 0; top = parentOf(top) {
 		folders = append(folders, top)
 	}
-	p.recorded = sync.OnceValues(func() ([]arrow.Field, error) { return recorded(top) })
+	p.recorded = sync.OnceValues(func() ([]arrow.Field, error) {
+		fields, err := recorded(top)
+		if fields == nil && err == nil && root.path != top { // which may have been written as a folder of its own
+			return recorded(root.path)
+		}
+		return fields, err
+	})
 	for _, folder := range slices.Backward(folders) {
 		if root.labels, err = p.label(root.labels, folder); err != nil {
 			return "", err

@@ -119,8 +119,9 @@ func (f *Folder) judge(ctx context.Context, s *survey) error {
 		return err
 	case unfinished && record == nil:
 		s.hasData = false
-	case record != nil && record.Run == f.Follows && record.Rows == 0, f.Overwrite:
-	case record == nil || record.Run != f.Follows || !f.Adds:
+	case f.Overwrite:
+	case record != nil && record.Run == f.Follows && record.Rows == 0 && len(s.output) <= 2: // the record, and one file
+	case record == nil || record.Run != f.Follows || !f.Adds || record.Rows == 0:
 		return fmt.Errorf("%s %w", f.Path, ErrHoldsData)
 	case record.Extension != f.Record.Extension || !slices.Equal(record.Keys, f.Record.Keys):
 		return fmt.Errorf("%s has %s files with --partition-by %q; pass the same, or name another folder",
