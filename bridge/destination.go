@@ -146,7 +146,7 @@ func (d *Destination) carried(source *arrow.Schema) (columns []int, loaded *arro
 	}
 	field := source.Field(flag)
 	if t := vector.ValueType(field.Type); t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
-		return nil, nil, fmt.Errorf("--delete-if: column %q is %s, not boolean; compute one in the query, as in op = 'D' AS deleted",
+		return nil, nil, fmt.Errorf("--delete-if: column %q is %s, not boolean; cast it in the query, or compute one, as in op = 'D' AS deleted",
 			field.Name, format.TypeName(t))
 	} else if slices.ContainsFunc(append([]string{d.NewestBy}, d.Key...), func(name string) bool { return strings.EqualFold(name, field.Name) }) {
 		return nil, nil, fmt.Errorf("--delete-if: column %q is not loaded, so it cannot be in --key or --newest-by", field.Name)

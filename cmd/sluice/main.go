@@ -74,6 +74,9 @@ func report(w io.Writer, err error) int {
 
 // printable escapes a message. Its line breaks stay, unless they may be a path's.
 func printable(err error) string {
+	if usage, ok := errors.AsType[usageError](err); ok && errors.As(usage.error, new(*expr.Error)) { // of a flag's SQL
+		err = usage.error
+	}
 	if errors.As(err, new(*scan.Error)) || errors.As(err, new(*fs.PathError)) || errors.As(err, new(usageError)) {
 		return format.Printable(err.Error())
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -101,6 +102,8 @@ func combine(op string, operands ...*sql.Expr) (*Condition, error) {
 func compare(op string, column *sql.Expr, values ...*sql.Expr) (*Condition, error) {
 	if column.Kind != sql.KindColumn {
 		return nil, unsupported(column)
+	} else if op == In && len(values) == 0 {
+		return nil, column.Errorf("IN needs at least one value")
 	}
 	c := &Condition{Op: op, Column: column.Name}
 	for _, e := range values {
@@ -114,7 +117,9 @@ func compare(op string, column *sql.Expr, values ...*sql.Expr) (*Condition, erro
 }
 
 func constantOf(e *sql.Expr) (Constant, error) {
-	if e.Kind != sql.KindLiteral || e.Type == nil {
+	if e.Kind == sql.KindCall && e.Name == "cast" && Moment(0, e.Type) != "" {
+		return castMoment(e)
+	} else if e.Kind != sql.KindLiteral || e.Type == nil {
 		return Constant{}, unsupported(e)
 	}
 	switch v := e.Value.(type) {
@@ -131,6 +136,19 @@ func constantOf(e *sql.Expr) (Constant, error) {
 		}
 	}
 	return Constant{Text: e.String()}, nil
+}
+
+// castMoment reads such as '2026-01-02'::date.
+func castMoment(e *sql.Expr) (Constant, error) {
+	c, err := constantOf(e.Args[0])
+	if err != nil {
+		return c, err
+	}
+	ticks, fit := parse.Ticks(e.Type)([]byte(c.Text))
+	if fit == parse.Invalid || !c.IsQuoted {
+		return c, e.Errorf("%s", sql.NotA(c.Text, e.Type))
+	}
+	return Constant{Moment(ticks, e.Type), true}, nil
 }
 
 // Moment returns the text of a date, a time or a timestamp, or "" for another type.

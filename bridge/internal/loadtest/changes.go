@@ -120,6 +120,16 @@ func deletionsAlone(t trial) {
 	t.Exec(t, "CREATE TABLE sluice_deleted_t (proof_that_there_was_none int)")
 }
 
+// flagsOfCSV has files from which no boolean could be inferred. The table's own column of the flag's name is left alone.
+func flagsOfCSV(t trial) {
+	t.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, v int, s text, gone int)")
+	t.load(3, t.changes("a.csv", "1,,1,a 2,,1,b 3,,1,c"), Changing)
+	t.load(2, t.changes("b.csv", "1,1,2, 2,0,2,x"), Changing)
+	t.load(1, t.changes("c.csv", "3,t,2,"), Changing)
+	t.load(0, all(t.write("d.csv", "id,gone,v,s\n")), Changing)
+	t.Want(t, "SELECT * FROM t", "2|2|x|NULL")
+}
+
 func deletedKeys(t trial) {
 	old := t.changes("old.csv", "1,false,1,a 2,false,1,b")
 	t.load(2, old, Changing)
@@ -155,12 +165,12 @@ func deletedKeys(t trial) {
 
 func wrongChanges(t trial) {
 	query := t.changes("a.csv", "1,false,1,a 2,true,2,b")
+	t.refuse(strings.Replace(query, "*", "id, v, v + 1 AS gone", 1), Changing, "not boolean")
 	for phrase, change := range map[string]func(*with){
-		"need --mode upsert":    func(to *with) { to.Mode, to.Key = bridge.Append, nil },
-		"not boolean":           func(to *with) { to.DeleteIf = "s" },
-		`--newest-by: the resu`: func(to *with) { to.NewestBy = "x" },
-		"two versions":          func(to *with) { to.NewestBy = "id" },
-		"is not loaded":         func(to *with) { to.Key = []string{"gone"} },
+		"need --mode upsert": func(to *with) { to.Mode, to.Key = bridge.Append, nil },
+		`no column "x"`:      func(to *with) { to.NewestBy = "x" },
+		"two versions":       func(to *with) { to.NewestBy = "id" },
+		"is not loaded":      func(to *with) { to.Key = []string{"gone"} },
 	} {
 		to := Changing
 		change(&to)

@@ -45,7 +45,8 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"all questions at once": allQuestionsAtOnce, "append after upserts": appendAfterUpserts, "rejects into data": rejectsIntoData,
 		"changes, shuffled": shuffledLogs, "changes by versions alone": versionsAlone, "changes by deletions alone": deletionsAlone,
 		"changes and deleted keys": deletedKeys, "changes that are wrong": wrongChanges, "changes that overtake": overtaking,
-		"part, a day": replacedDay, "part, conditions": conditions, "part, days at once": daysAtOnce, "added columns": addedColumns,
+		"changes with flags of CSV": flagsOfCSV,
+		"part, a day":               replacedDay, "part, conditions": conditions, "part, days at once": daysAtOnce, "added columns": addedColumns,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress",

@@ -103,7 +103,7 @@ func conditions(t trial) {
 	for _, condition := range []string{
 		"n = 1", "n IN (10, 3, 99)", "2.5 > n", "n BETWEEN -1 AND 3 AND NOT n = 2", "n = '10'", "x = 0.1", "x >= -7.0 AND x < 1e3", "m = 2.5",
 		"m > 2", "s = 'eu'", "s <> 'eu'", "s > 'EU'", `s = 'it''s \''); --?'`, "s NOT IN ('eu', 'EU') OR s IS NULL", "s IS NOT NULL",
-		"d = '2026-01-02'", "d > DATE '2026-1-1'", "ts > '2026-01-02'", "ts >= '2026-01-02' AND ts < '2026-01-03'",
+		"d = '2026-01-02'", "d > DATE '2026-1-1'", "ts < '2026-01-02 10:00'::date", "ts > '2026-01-02'", "ts >= '2026-01-02' AND ts < '2026-01-03'",
 		"ts = TIMESTAMP '2026-01-02 00:00:00.500'", "tz < '2026-01-02'", "tz = '2026-01-02T14:00:00+02:00'", "b", "NOT b", "b = false OR n = 4",
 	} {
 		t.load(5, fmt.Sprintf(rows, 1), Replacing)
@@ -123,7 +123,7 @@ func conditions(t trial) {
 	for condition, phrase := range map[string]string{
 		"n = 1; DROP TABLE t": "--replace-where", "upper(s) = 'EU'": "only compare", "n = x": "only compare", "true": "only compare",
 		"n IN (SELECT 1)": "--replace-where", "n = NULL": "IS NULL", "s = 0": "single quotes", "n = 'abc'": "holds numbers",
-		"b = 7": "holds booleans", "other = 1": `no column "other"`, " ": "--replace-where",
+		"b = 7": "holds booleans", "n IN ()": "--replace-where", "d = 'soon'::date": "soon", "other = 1": `no column "other"`, " ": "--replace-where",
 	} {
 		t.refuse(fmt.Sprintf(rows, 0), ReplacingWhere(condition), phrase)
 	}

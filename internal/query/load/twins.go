@@ -40,7 +40,7 @@ func AskTable(ctx context.Context, s *query.Settings, syntax *sql.Query, schema 
 	s.TwinsOf = func(source *sql.Source) func() ([]string, error) {
 		return sync.OnceValues(func() (names []string, _ error) {
 			columns, err := table()
-			for _, t := range twinsFor(syntax, source, file, columns) {
+			for _, t := range twinsFor(syntax, source, file, columns, to.DeleteIf) {
 				names = append(names, t.Name())
 			}
 			return names, err
@@ -67,11 +67,15 @@ func kindsOf(ctx context.Context, to bridge.Destination, file scan.FileOptions, 
 	return table, nil
 }
 
-// twinsFor leaves out the columns that the user has declared.
-func twinsFor(syntax *sql.Query, source *sql.Source, file scan.FileOptions, table []twin.Twin) []twin.Twin {
+// twinsFor leaves out the columns that the user has declared. deleteIf, if not empty, is read as a boolean.
+func twinsFor(syntax *sql.Query, source *sql.Source, file scan.FileOptions, table []twin.Twin, deleteIf string) []twin.Twin {
 	var names []string
 	for _, column := range table {
 		names = append(names, column.Into)
+	}
+	if deleteIf != "" {
+		table = slices.DeleteFunc(slices.Clone(table), func(t twin.Twin) bool { return strings.EqualFold(t.Into, deleteIf) })
+		table = append(table, twin.Twin{Into: deleteIf, Kind: twin.Bool})
 	}
 	var declared []arrow.Field
 	if file.Columns != nil {
@@ -173,7 +177,7 @@ func RefuseRewriting(ctx context.Context, q *query.Query, to bridge.Destination)
 			if err != nil {
 				return err
 			}
-			twins = append(twins, twinsFor(q.Syntax, t.Source, t.Settings.File, table)...)
+			twins = append(twins, twinsFor(q.Syntax, t.Source, t.Settings.File, table, to.DeleteIf)...)
 		}
 	}
 	for _, t := range twins {
