@@ -21,7 +21,10 @@ import (
 
 const (
 	defaultPacketBytes = 4 << 20
-	minPacketBytes     = 64 << 10
+	// changePacketBytes is for changes. Each packet of those may pass over all of a table's pages,
+	// and one of twice the size takes PostgreSQL a sixth less work for each row.
+	changePacketBytes = 8 << 20
+	minPacketBytes    = 64 << 10
 	// copyBytes is what a worker hands to the batcher at once.
 	copyBytes = 256 << 10
 	// loadAheadBytes is what a worker may hold of those. More gains little, since
@@ -71,6 +74,9 @@ func newBatcher(l *loader, txBatches int) *batcher {
 		loader: l, empty: make(chan *txBatch, txBatches), full: make(chan *txBatch, txBatches), part: -1,
 		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
 		resume: l.checkpoint.position, skip: l.checkpoint.Skip, schema: l.reading.Rows.Schema(),
+	}
+	if l.edits.HasChanges() {
+		b.maxBytes = cmp.Or(l.PacketBytes, changePacketBytes)
 	}
 	b.at = position{Place: b.resume.Place, Row: b.resume.Row - b.resume.Skip, Digest: b.resume.Before, Before: b.resume.Before}
 	if doubt := l.checkpoint.Doubt; doubt != nil {
