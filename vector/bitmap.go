@@ -89,7 +89,11 @@ func (b Bitmap) Not(x Bitmap, n int) {
 // whose bits must be clear.
 func (b Bitmap) Put(at int, src []byte, offset, n int) {
 	const step = 56 // what one unaligned load is sure to hold
-	for done := 0; done < n; done += step {
+	done := 0
+	if at%8 == 0 && offset%8 == 0 && n >= 64 {
+		done = 8 * copy(b.Bytes()[at/8:][:n/8], src[offset/8:])
+	}
+	for ; done < n; done += step {
 		from, to, count := uint(offset+done), uint(at+done), uint(min(step, n-done))
 		word := kernel.LoadWord(src, int(from/8)) >> (from % 8) & (1<<count - 1)
 		b[to/64] |= word << (to % 64)

@@ -168,6 +168,7 @@ func TestPartitionValuesOfEachType(t *testing.T) {
 		{"timestamp_ntz", "2026-01-02", "2026-01-02 00:00:00"},
 		{"decimal(38,18)", "1E-18", "0.000000000000000001"}, {"decimal(5, 2)", "-1.5", "-1.50"},
 		{"double", "-Infinity", "-inf"}, {"double", "NaN", "nan"}, {"float", "1.1", "1.1"}, {"boolean", "true", "true"},
+		{"binary", `\u0061\u0062`, "ab"}, {"binary", "cd", "cd"},
 		{"byte", "-128", "-128"}, {"byte", "128", `error: the partition column "p" the value "128", which is no int8`},
 		{"long", "1.5", "error: which is no int64"}, {"date", "soon", "error: which is no date"},
 	} {

@@ -19,20 +19,37 @@ import (
 type columnStats struct{ rows, least, greatest, nulls any }
 
 // bounds returns what can be trusted of the statistics. Deleted rows may be among those that they cover.
-func (a *add) bounds(field *lake.Field, isWidened bool) (b expr.Bounds) {
+func (t *table) bounds(a *add, field *lake.Field) (b expr.Bounds) {
 	var s columnStats
-	if vector.KindOf(field.Type).Nested() || field.Type.ID() == arrow.BINARY { // on which writers disagree
+	if field.Children != nil || field.Type.ID() == arrow.BINARY { // on which writers disagree
 		return b
 	} else if a.parsedStats != nil {
 		s = a.parsedStats.of(field)
 	} else {
 		s = statsOf([]byte(a.Stats), field)
 	}
-	if nulls, ok := s.nulls.(int64); ok {
+	if nulls, ok := s.nulls.(int64); ok && !t.repeated[field.Names[0]] {
 		b.NoNulls, b.AllNulls = nulls == 0, nulls > 0 && s.rows == nulls
 	}
-	b.Min, b.Max = loosen(field.Type, s.least, -1, isWidened), loosen(field.Type, s.greatest, 1, isWidened)
+	b.Min, b.Max = loosen(field.Type, s.least, -1, t.isWidened), loosen(field.Type, s.greatest, 1, t.isWidened)
 	return b
+}
+
+// noteRepeated lists the names that files may have within lists and maps. delta-rs
+// puts their counts of NULLs in the place of those of any columns of the same names.
+func (t *table) noteRepeated(fields []lake.Field, isWithin bool) {
+	for _, field := range fields {
+		isList := vector.KindOf(vector.ValueType(field.Type)) == vector.List
+		if isList {
+			for _, name := range []string{"item", "element", "key", "keys", "value", "values"} {
+				t.repeated[name] = true
+			}
+		}
+		if isWithin && field.Names != nil {
+			t.repeated[field.Names[0]] = true
+		}
+		t.noteRepeated(field.Children, isWithin || isList)
+	}
 }
 
 // statsOf reads a text such as {"numRecords":3,"minValues":{"id":1},"maxValues":{"id":7},"nullCount":{"id":0}}.
@@ -117,7 +134,8 @@ func loosen(t arrow.DataType, bound any, direction int64, isWidened bool) any {
 	case decimal128.Num:
 		n := decimal.FromNum(bound)
 		slack, _ := decimal.Quo(n.Abs(), decimal.From(direction*doubleSlack))
-		return n.Plus(slack).Num()
+		isClamped := n == decimal.From(int64(math.MaxInt64)) || n == decimal.From(int64(math.MinInt64)) // by delta-rs
+		return valueIf(n.Plus(slack).Num(), !isClamped)
 	case float64:
 		if isWidened { // it may be the shortest spelling of a float, which is another double
 			bound = float64(math.Nextafter32(float32(bound), float32(math.Inf(int(direction)))))

@@ -45,6 +45,7 @@ func TestBoundsAreAsLooseAsTheirWriters(t *testing.T) {
 		{"decimal(38,20)", "0.1", "0.3", "= 0.30000000000000000001", "> 0.31"},
 		{"decimal(18,0)", "1e17", "1.0e17", "= 99999999999999999", "< 5"},
 		{"decimal(38,0)", "12345678901234567890123456789012345678", "null", "= 12345678901234567890123456789012345678", "< 5"},
+		{"decimal(38,0)", "1", "9223372036854775807", "= 99999999999999999999", "< 1"},
 		{"double", "1.5", `"NaN"`, "> 9", "< 1"},
 		{"float", "1.1", "1.1", "= 1.1::float", "< 1"},
 		{"long", `"many"`, "7", "= 1", "= 8"},
@@ -60,4 +61,12 @@ func TestBoundsAreAsLooseAsTheirWriters(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheNullsOfAMapAreNotThoseOfAColumnOfTheSameName(t *testing.T) {
+	table := deltatest.Create(t, t.TempDir(), "key long")
+	table.Append([]any{nil})
+	declare(table, nil, field("key", "long"), field("m", object{"type": "map", "keyType": "string", "valueType": "long"}))
+	restate(table, 1, object{"stats": `{"numRecords":1,"nullCount":{"key":0,"value":0}}`})
+	want(t, table.Folder, "SELECT count(*) FROM t WHERE key IS NULL", "1")
 }

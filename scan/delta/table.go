@@ -1,7 +1,9 @@
 package delta
 
 import (
+	"bytes"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +26,7 @@ type table struct {
 	fields     []lake.Field
 	partitions []*lake.Field
 	isWidened  bool // whether any column has had a narrower type
+	repeated   map[string]bool
 }
 
 func newTable(l *log, m *metadata) (*table, error) {
@@ -31,8 +34,9 @@ func newTable(l *log, m *metadata) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{Table: lake.NewTable(fields, m.mapping() == "id", l.options), log: l, fields: fields}
+	t := &table{Table: lake.NewTable(fields, m.mapping() == "id", l.options), log: l, fields: fields, repeated: make(map[string]bool)}
 	t.isWidened = strings.Contains(m.SchemaString, "delta.typeChanges")
+	t.noteRepeated(fields, false)
 	for _, name := range m.PartitionColumns {
 		at := slices.IndexFunc(fields, func(f lake.Field) bool { return strings.EqualFold(f.Name, name) })
 		if at < 0 {
@@ -60,7 +64,7 @@ func (t *table) fileOf(file *add) (scan.FeedFile, error) {
 	if deleted := file.DeletionVector; deleted != nil {
 		data.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) { return deleted.read(ctx, t.log) }
 	}
-	data.Bounds = func(column int) expr.Bounds { return file.bounds(&t.fields[column], t.isWidened) }
+	data.Bounds = func(column int) expr.Bounds { return t.bounds(file, &t.fields[column]) }
 	return t.File(data)
 }
 
@@ -89,8 +93,10 @@ func (t *table) partitionValues(texts map[string]string) ([]any, error) {
 // [vector.Vector.Scalar] would, or nil. A time without an offset is taken to be in UTC.
 func parseValue(t arrow.DataType, text []byte) any {
 	switch t := t.(type) {
-	case *arrow.StringType, *arrow.BinaryType:
+	case *arrow.StringType:
 		return text
+	case *arrow.BinaryType:
+		return unescapeBytes(text)
 	case *arrow.BooleanType:
 		return valueIf(parse.Bool(text))
 	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
@@ -117,6 +123,19 @@ func parseValue(t arrow.DataType, text []byte) any {
 	default:
 		return nil
 	}
+}
+
+// unescapeBytes reads bytes as delta-rs spells them, each like \u00ff. Spark writes them as they are.
+func unescapeBytes(text []byte) (plain []byte) {
+	const prefix = `\u00`
+	for escape := range slices.Chunk(text, len(prefix)+2) {
+		digits, isEscape := bytes.CutPrefix(escape, []byte(prefix))
+		var err error
+		if plain, err = hex.AppendDecode(plain, digits); err != nil || !isEscape || len(digits) == 0 {
+			return text
+		}
+	}
+	return plain
 }
 
 func valueIf[T any](value T, ok bool) any {

@@ -147,9 +147,6 @@ func (f *liveFile) liveOf(group int) (*vector.Selection, error) {
 	return live, nil
 }
 
-// longestSpan is the most positions that a batch covers, however few are live.
-const longestSpan = 4 * vector.BatchRows
-
 // A liveColumn reads the live rows of a stored one.
 type liveColumn struct {
 	wrapper
@@ -192,7 +189,8 @@ func (c *liveColumn) Span(row int64) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return c.rowsIn(position, min(span, longestSpan)), nil
+	// A batch ends with a word of the bitmap, since the next is then picked without shifts.
+	return c.rowsIn(position, min(span, vector.BatchRows-position%64)), nil
 }
 
 // ZoneAt implements [scan.BoundedColumn].
