@@ -41,7 +41,7 @@ test-race:
 test-integration:
 	.ci/servers
 	$(GO) test -count=1 -tags integration . ./bridge/postgres ./bridge/mysql ./bridge/clickhouse ./scan/s3 ./cmd/sluice
-	$(GO) test -count=1 -tags integration -run SeaweedFS ./scan/iceberg
+	$(GO) test -count=1 -tags integration -run SeaweedFS ./scan/delta ./scan/iceberg
 	$(GO) test -count=1 -tags integration -run ZooKeeper ./bridge/openmldb
 	folder=$$(scan/hdfs/environment.sh) && SLUICE_HDFS=$$folder $(GO) test -count=1 -tags integration ./scan/hdfs
 
