@@ -103,10 +103,11 @@ func narrowedTableOf(ctx context.Context, snapshot *Snapshot, path string, optio
 		return nil, err
 	}
 	var ruledOut int
+	var ranks []int
 	if options.Files != nil {
 		snapshot.Files, err = pick(all, options.Files)
 	} else {
-		snapshot.Files, err = pruneFiles(ctx, snapshot, options)
+		ranks, err = pruneFiles(ctx, snapshot, options)
 		ruledOut = len(all) - len(snapshot.Files)
 	}
 	if err != nil {
@@ -118,6 +119,7 @@ func narrowedTableOf(ctx context.Context, snapshot *Snapshot, path string, optio
 		return nil, err
 	}
 	t.found.Files, t.found.FilesPruned = ruledOut, ruledOut
+	t.ranks = ranks
 	if shown != nil {
 		t.layouts[0].first.format = shown
 	}

@@ -14,10 +14,11 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// pruneFiles returns the files of a snapshot in which, by its log, a row may pass the filter.
-func pruneFiles(ctx context.Context, snapshot *Snapshot, options *Options) (kept []FeedFile, _ error) {
+// pruneFiles leaves in a snapshot the files in which, by its log, a row may pass the filter.
+// It returns the indexes that those had, or nil if it has judged none.
+func pruneFiles(ctx context.Context, snapshot *Snapshot, options *Options) (ranks []int, _ error) {
 	if options.Filter == nil {
-		return snapshot.Files, nil
+		return nil, nil
 	}
 	fields := snapshot.Schema.Fields()
 	for i, field := range fields { // the log's bounds are not those of values that are cut
@@ -28,15 +29,25 @@ func pruneFiles(ctx context.Context, snapshot *Snapshot, options *Options) (kept
 	schema := arrow.NewSchema(fields, nil)
 	filter, err := expr.BindPredicate(implied(sql.Tree(options.Filter), schema), schema)
 	if err != nil { // which the query will meet
-		return snapshot.Files, ctx.Err()
+		return nil, ctx.Err()
 	}
 	const filesPerJob = 256
-	parts := slices.Collect(slices.Chunk(snapshot.Files, filesPerJob))
-	err = each(ctx, len(parts), work.Threads(options.Workers), func(_ context.Context, i int) error {
-		parts[i] = slices.DeleteFunc(slices.Clone(parts[i]), newFileJudge(filter, schema).rulesOut)
+	all := snapshot.Files
+	parts := make([][]int, (len(all)+filesPerJob-1)/filesPerJob)
+	err = each(ctx, len(parts), work.Threads(options.Workers), func(_ context.Context, part int) error {
+		judge := newFileJudge(filter, schema)
+		for i := part * filesPerJob; i < min((part+1)*filesPerJob, len(all)); i++ {
+			if !judge.rulesOut(all[i]) {
+				parts[part] = append(parts[part], i)
+			}
+		}
 		return nil
 	})
-	return slices.Concat(parts...), err
+	ranks, snapshot.Files = slices.Concat(parts...), nil
+	for _, rank := range ranks {
+		snapshot.Files = append(snapshot.Files, all[rank])
+	}
+	return ranks, err
 }
 
 // A fileJudge judges files by their bounds. A condition about columns that have one value in a

@@ -48,6 +48,18 @@ func parsePlace(data []byte) (p place, err error) {
 	return p, nil
 }
 
+// find returns where a stored place lies among the table's files. That counts all the files of a
+// feed, since a later run may have other statistics, and rule out more or fewer.
+func (t *Table) find(stored place) place {
+	at, isKept := slices.BinarySearch(t.ranks, int(stored.file))
+	if t.ranks != nil && !isKept {
+		return place{file: uint64(at)}
+	} else if isKept {
+		stored.file = uint64(at)
+	}
+	return stored
+}
+
 // PlaceAt implements [pushdown.Scan].
 func (s *scanner) PlaceAt(part int, offset int64) []byte {
 	s.queue.placing.Lock()
@@ -68,7 +80,11 @@ func (s *scanner) Place(part int) []byte {
 // spell adds a byte to the place of a chunk whose first rows are left out as totals. A place
 // without it is of a load that counted those rows.
 func (s *scanner) spell(p place) []byte {
-	data := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, p.file), p.group), p.at)
+	file := p.file
+	if file < uint64(len(s.table.ranks)) {
+		file = uint64(s.table.ranks[file])
+	}
+	data := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(nil, file), p.group), p.at)
 	if p.at == 0 && p.file < uint64(len(s.table.sources)) && s.table.sources[p.file].dropsTop {
 		data = append(data, withoutTotals)
 	} else if p.offset > 0 {

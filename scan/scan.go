@@ -128,9 +128,10 @@ func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedS
 func (s *scanner) push(o pushdown.Options) (err error) {
 	if s.start, err = parsePlace(o.From); err != nil {
 		return err
-	} else if o.From != nil && len(o.From) < len(s.spell(s.start)) {
+	} else if o.From != nil && s.table.ranks == nil && len(o.From) < len(s.spell(s.start)) {
 		return errCountedTotals
 	}
+	s.start = s.table.find(s.start)
 	if o.Share != nil {
 		if from := placeOf(o.Share.From); s.start.compare(from) < 0 {
 			s.start = from

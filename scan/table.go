@@ -44,6 +44,7 @@ type Table struct {
 	book     *guess.Book
 	feed     Feed // nil for plain files
 	span     Span
+	ranks    []int  // of the sources among the feed's files, if a filter may have left some out
 	offsets  string // the name of a feed's column of them, or ""
 }
 
@@ -69,9 +70,12 @@ func (t *Table) Files() []Entry {
 // in the given order. Only the table itself has to be closed.
 func (t *Table) Subset(files []int) *Table {
 	view := new(*t)
-	view.sources = make([]*source, len(files))
+	view.sources, view.ranks = make([]*source, len(files)), nil
 	for i, file := range files {
 		view.sources[i] = t.sources[file]
+		if t.ranks != nil {
+			view.ranks = append(view.ranks, t.ranks[file])
+		}
 	}
 	return view
 }

@@ -265,6 +265,7 @@ func FuzzLog(f *testing.F) {
 	for version := range 3 {
 		f.Add(must(os.ReadFile(logFile(table, version, "json"))))
 	}
+	want(f, ".", "SELECT id FROM t", "2", sluice.FS(os.DirFS(table.Folder)))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		name := logFile(table, 3, "json")
 		if strings.HasPrefix(string(content), "PAR1") {
@@ -272,7 +273,8 @@ func FuzzLog(f *testing.F) {
 		}
 		check(t, os.WriteFile(name, content, 0o600))
 		defer os.Remove(name)
-		if got, _ := ask(t, table.Folder, "SELECT * FROM t WHERE id > 0", sluice.Memory(256<<20)); strings.Contains(got, "panicked") {
+		own := sluice.FS(os.DirFS(table.Folder)) // whichever paths the log names
+		if got, _ := ask(t, ".", "SELECT * FROM t WHERE id > 0", own, sluice.Memory(256<<20)); strings.Contains(got, "panicked") {
 			t.Error(got)
 		}
 	})

@@ -4,11 +4,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sluice/sluice"
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/deltatest"
+	"github.com/sluice/sluice/internal/pushdown"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/delta"
+	"github.com/sluice/sluice/scan/parquet"
+	"github.com/sluice/sluice/vector"
 )
 
 func TestFilesThatTheLogRulesOutAreNotOpened(t *testing.T) {
@@ -69,4 +76,47 @@ func TestTheNullsOfAMapAreNotThoseOfAColumnOfTheSameName(t *testing.T) {
 	declare(table, nil, field("key", "long"), field("m", object{"type": "map", "keyType": "string", "valueType": "long"}))
 	restate(table, 1, object{"stats": `{"numRecords":1,"nullCount":{"key":0,"value":0}}`})
 	want(t, table.Folder, "SELECT count(*) FROM t WHERE key IS NULL", "1")
+}
+
+// A load that is resumed may have other statistics than its first run had, or be told to use none.
+func TestAPlaceHoldsWhicheverFilesAreRuledOut(t *testing.T) {
+	table := deltatest.Create(t, t.TempDir(), "id long")
+	table.GroupRows = 2
+	for _, first := range []int{0, 100, 10, 200, 20} {
+		table.Append(ids(first, first+4)...)
+	}
+	table.DeleteByVector(idIs(200))
+	filter := must(expr.Parse("id >= 100"))
+	read := func(prunes bool, from []byte) (rows [][]int64, places [][]byte) {
+		options := scan.Options{Formats: []scan.Format{parquet.Format}, Feeds: []scan.FeedKind{delta.Kind}}
+		if prunes {
+			options.Filter = filter
+		}
+		opened := must(scan.Open(t.Context(), table.Folder, options))
+		defer opened.Close()
+		request := scan.Request{Columns: []int{0}, Filter: must(expr.BindPredicate(filter, opened.Schema())), NoPruning: !prunes}
+		s := must(opened.ScanPlanned(request, pushdown.Options{Places: true, From: from}))
+		cursor := s.Open()
+		defer cursor.Close()
+		for part, ok, err := cursor.Claim(t.Context()); ok || err != nil; part, ok, err = cursor.Claim(t.Context()) {
+			check(t, err)
+			rows, places = append(rows, nil), append(places, s.Place(part))
+			check(t, vector.DrainPart(t.Context(), cursor, func(b *vector.Batch) error {
+				rows[part] = append(rows[part], vector.Values[int64](must(b.Columns[0].Clone()))...)
+				return nil
+			}))
+		}
+		return rows, places
+	}
+	for _, prunes := range []bool{true, false} {
+		rows, places := read(prunes, nil)
+		if got := fmt.Sprint(slices.Concat(rows...)); got != "[100 101 102 103 201 202 203]" {
+			t.Fatalf("got %s", got)
+		}
+		for part, place := range places {
+			if rest, _ := read(!prunes, place); !slices.Equal(slices.Concat(rest...), slices.Concat(rows[part:]...)) {
+				t.Errorf("from %v: got %v, want %v", place, rest, rows[part:])
+			}
+		}
+	}
 }
