@@ -29,7 +29,11 @@ func findFeed(ctx context.Context, path string, options *Options, known outline,
 		return nil, err
 	}
 	for _, kind := range options.Feeds {
-		if kind.Names != nil && kind.Names(path) {
+		switch {
+		case kind.Names == nil:
+		case len(options.MorePaths) > 0 && (kind.Names(path) || slices.ContainsFunc(options.MorePaths, kind.Names)):
+			return nil, errors.New("a list of paths can name only files; put a topic or a table together with others by UNION ALL")
+		case kind.Names(path):
 			return kind.Open(ctx, path, given)
 		}
 	}

@@ -8,11 +8,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/internal/testserver/clickhousetest"
 	"github.com/sluice/sluice/internal/testserver/dbtest"
 	"github.com/sluice/sluice/internal/testserver/kafkatest"
 )
 
-func TestAHundredKilledLoadsOfATopic(t *testing.T) { killTopicLoads(t, dbtest.PostgreSQL(t), 100) }
+func TestAHundredKilledLoadsOfATopic(t *testing.T) {
+	db := dbtest.PostgreSQL(t)
+	killTopicLoads(t, db.URL, db, topicJobs, 100)
+}
+
+// ClickHouse has no transactions, so a packet in doubt has to be made again from the topic.
+func TestKilledAppendsOfATopicToClickHouse(t *testing.T) {
+	server, job := clickhousetest.Engine(t), topicJobs[0]
+	job.check = strings.Replace(job.check, "FROM t", "FROM shop.t", 1)
+	killTopicLoads(t, server.URL(), server, []topicJob{job}, 40)
+}
 
 // kcat writes with librdkafka, which shares no code with sluice's client or with the stand-in broker.
 func TestRecordsOfKcat(t *testing.T) {

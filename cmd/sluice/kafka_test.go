@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,9 +84,14 @@ func produceUntil(t *testing.T, c *kafkatest.Cluster) (stop func() [topicUsers]u
 	return stop
 }
 
+type sqlServer interface {
+	Exec(t testing.TB, statements ...string)
+	Query(t testing.TB, query string) string
+}
+
 // killTopicLoads kills each job so many times, and requires it to end with each committed record once.
-func killTopicLoads(t *testing.T, db dbtest.Database, kills int) {
-	for _, job := range topicJobs {
+func killTopicLoads(t *testing.T, url string, db sqlServer, jobs []topicJob, kills int) {
+	for _, job := range jobs {
 		t.Run(job.name, func(t *testing.T) {
 			c, folder, random := kafkatest.Start(t, topicPartitions), t.TempDir(), rand.New(rand.NewPCG(7, 8))
 			db.Exec(t, "DROP TABLE IF EXISTS t")
@@ -93,10 +99,10 @@ func killTopicLoads(t *testing.T, db dbtest.Database, kills int) {
 			run := func(life time.Duration, pace string) (isKilled bool) {
 				ctx, cancel := context.WithTimeout(t.Context(), life)
 				defer cancel()
-				flags := fmt.Sprintf("load --to %s --table t --create --source topic=%s %s %s", db.URL, c.URL(), job.flags, pace)
+				flags := fmt.Sprintf("load --to %s --table t --create --source topic=%s %s %s", url, c.URL(), job.flags, pace)
 				var output bytes.Buffer
 				command := exec.CommandContext(ctx, "sluice", append(strings.Fields(flags), job.query)...)
-				command.Dir, command.Stderr = folder, &output
+				command.Dir, command.Stderr, command.Env = folder, &output, append(command.Environ(), "XDG_STATE_HOME="+folder)
 				err := command.Run()
 				if err != nil && command.ProcessState.ExitCode() > 0 {
 					t.Fatalf("%s: %v\n%s", flags, err, &output)
@@ -121,10 +127,15 @@ func killTopicLoads(t *testing.T, db dbtest.Database, kills int) {
 				want = append(want, job.outcome(totals))
 			}
 			run(time.Minute, "")
-			db.Want(t, job.check, strings.Join(want, "\n"))
+			if got := strings.Fields(db.Query(t, job.check)); !slices.Equal(got, want) {
+				t.Errorf("got  %s\nwant %s", got, want)
+			}
 			t.Logf("%d runs were killed and %d finished", killed, finished)
 		})
 	}
 }
 
-func TestKilledLoadsOfATopic(t *testing.T) { killTopicLoads(t, dbtest.SQLite(t), 4) }
+func TestKilledLoadsOfATopic(t *testing.T) {
+	db := dbtest.SQLite(t)
+	killTopicLoads(t, db.URL, db, topicJobs, 4)
+}

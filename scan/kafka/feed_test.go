@@ -198,6 +198,13 @@ func TestWaitingForABrokerEnds(t *testing.T) {
 	wantError(t, err, "gave up after retrying for 100ms", "KAFKA_STORAGE_ERROR")
 }
 
+func TestAListOfTopicsIsRefused(t *testing.T) {
+	c := kafkatest.Start(t, 1)
+	c.Produce(ids(0, 0, 2)...)
+	wantError(t, answer(t, c.URL(), fmt.Sprintf("SELECT * FROM read_json(['%s', '%[1]s'])", c.URL())), "UNION ALL")
+	want(t, answer(t, c.URL(), "SELECT id FROM topic UNION ALL SELECT id FROM topic"), "0|1|0|1")
+}
+
 func TestBadPathsKeepTheirSecrets(t *testing.T) {
 	for path, cause := range map[string]string{
 		"kafka://127.0.0.1:1":                                   "name a broker and one topic",

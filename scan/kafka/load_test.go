@@ -138,13 +138,14 @@ func TestAResumedUnnestStopsRatherThanLoseRows(t *testing.T) {
 }
 
 func TestColumnsOfTextGetValuesAsWritten(t *testing.T) {
-	j := newJob(t, "SELECT price, _offset FROM topic")
-	j.Exec(t, "CREATE TABLE t (price text, _offset text)")
+	j := newJob(t, "SELECT at, price, _offset FROM topic")
+	j.to.Create = false
+	j.Exec(t, "CREATE TABLE t (at text, price text, _offset text)")
 	for range 2 {
-		j.Produce(kafkatest.Values(0, `{"price":1.10}`)...)
+		j.Produce(kafkatest.Values(0, `{"at":"2026-01-02T03:04:05Z","price":1.10}`)...)
 		j.Must(j.run(0))
 	}
-	j.Want(t, "SELECT * FROM t", "1.10|0\n1.10|1")
+	j.Want(t, "SELECT * FROM t", "2026-01-02T03:04:05Z|1.10|0\n2026-01-02T03:04:05Z|1.10|1")
 }
 
 func TestTombstonesCanDeleteTheirKeys(t *testing.T) {
