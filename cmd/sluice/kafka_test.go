@@ -114,9 +114,9 @@ func killTopicLoads(t *testing.T, url string, db sqlServer, jobs []topicJob, kil
 			for killed < kills {
 				pace := []string{"", "--threads 3", "--rate 20000", "--rate 4000 --connections 3"}[random.IntN(4)]
 				if run(time.Duration((0.1+random.Float64())*float64(span)), pace) {
-					killed, span = killed+1, span*21/20
+					killed, span = killed+1, span*11/10
 				} else {
-					finished, span = finished+1, span*4/5
+					finished, span = finished+1, span*2/3
 				}
 				if random.IntN(10) == 0 {
 					c.ShufflePartitionLeaders()

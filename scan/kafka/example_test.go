@@ -3,7 +3,6 @@ package kafka_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -29,7 +28,8 @@ func Example_keyedState() {
 			return fmt.Sprint(user, " ", before+rows.Len), nil
 		})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	defer clicks.Close()
 

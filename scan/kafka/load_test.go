@@ -148,6 +148,23 @@ func TestColumnsOfTextGetValuesAsWritten(t *testing.T) {
 	j.Want(t, "SELECT * FROM t", "2026-01-02T03:04:05Z|1.10|0\n2026-01-02T03:04:05Z|1.10|1")
 }
 
+func TestAStrayRecordChangesNoTypeOfAJob(t *testing.T) {
+	plain := newJob(t, "SELECT id + 0 AS id, old FROM topic")
+	grouped := newJob(t, "SELECT id + 0 AS id, count(old) AS n FROM topic GROUP BY 1")
+	grouped.to.Mode, grouped.to.Key = bridge.Upsert, []string{"id"}
+	for j, options := range map[*job][]sluice.Option{plain: nil, grouped: {sluice.State(filepath.Join(t.TempDir(), "state"))}} {
+		j.to.MaxRejects, j.to.Rejects = 1, filepath.Join(t.TempDir(), "rejects")
+		j.Produce(kafkatest.Values(0, `{"id":1,"old":true}`)...)
+		j.Must(j.run(0, options...))
+		j.Must(j.DeleteRecords(kafkatest.Topic, 0, 1))
+		j.Produce(kafkatest.Values(0, `{"id":"two"}`, `{"id":3}`)...)
+		j.Must(j.run(0, options...))
+		j.Produce(kafkatest.Values(0, `{"id":4}`)...)
+		j.Must(j.run(0, options...))
+		j.wantIDs("1 3 4")
+	}
+}
+
 func TestTombstonesCanDeleteTheirKeys(t *testing.T) {
 	j := newJob(t, "SELECT _key, id, _tombstone FROM topic")
 	j.to.Mode, j.to.Key, j.to.DeleteIf = bridge.Upsert, []string{"_key"}, "_tombstone"

@@ -172,5 +172,5 @@ func (w *window) encodeSome() error {
 	w.parsing, w.waiting = w.waiting[:len(w.ends)], w.waiting[len(w.ends):]
 	w.documents.Start(w.text, w.ends, func(document int, cause error) error { return w.fault(w.parsing[document], document, cause) })
 	const copies = 2 // since strings are unescaped after the text
-	return w.meter.Hold(&w.encoder.text, copies*len(w.text), "a record")
+	return w.meter.Hold(&w.text, copies*len(w.text), "a record")
 }
