@@ -74,7 +74,7 @@ func times(e *sql.Expr, x, factor *node) *node {
 }
 
 func bindInterval(e *sql.Expr, args []*node) (*node, error) {
-	if len(args) == 1 && isTextLiteral(args[0]) {
+	if len(args) == 1 && isTextLiteral(args[0]) && !args[0].json {
 		return readInterval(args[0])
 	} else if len(args) == 1 {
 		return castTo(e, args[0], interval.Type)
