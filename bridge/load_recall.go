@@ -11,11 +11,12 @@ import (
 	"github.com/sluice/sluice/internal/work"
 )
 
-// Recall returns what a table remembers, and changes nothing. It is for sluice's own queries
-// and its command, and no promise to users.
-func Recall(ctx context.Context, to Destination) (remembered inventory.Remembered, err error) {
-	err = work.Catch(func() error { return recallTable(ctx, &to, &remembered) })
-	return remembered, err
+func init() {
+	inventory.Recall = func(ctx context.Context, destination any) (remembered inventory.Remembered, err error) {
+		to := destination.(Destination)
+		err = work.Catch(func() error { return recallTable(ctx, &to, &remembered) })
+		return remembered, err
+	}
 }
 
 func recallTable(ctx context.Context, to *Destination, remembered *inventory.Remembered) error {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice"
-	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query/incremental/store"
@@ -50,7 +49,7 @@ func (c *statusCommand) Run(ctx context.Context) error {
 }
 
 func (c *statusCommand) showTable(ctx context.Context, to sluice.Destination) error {
-	remembered, err := bridge.Recall(ctx, to)
+	remembered, err := inventory.Recall(ctx, to)
 	if err != nil {
 		return fmt.Errorf("reading the history of table %q: %w", to.Table, err)
 	} else if len(remembered.Jobs) == 0 {

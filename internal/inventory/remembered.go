@@ -1,6 +1,13 @@
 package inventory
 
-import "time"
+import (
+	"context"
+	"time"
+)
+
+// Recall returns what the table of a bridge.Destination remembers, and changes nothing.
+// Package bridge sets it, which spares that package an export.
+var Recall func(ctx context.Context, destination any) (Remembered, error)
 
 // Remembered is what a table's history says.
 type Remembered struct {

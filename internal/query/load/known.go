@@ -81,7 +81,7 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 
 // recall returns the files that a table has had from a job, and their outline. Any fault is left for the load to meet.
 func recall(ctx context.Context, to bridge.Destination, hint string) (known []inventory.File, outline []byte) {
-	remembered, err := bridge.Recall(ctx, to)
+	remembered, err := inventory.Recall(ctx, to)
 	for _, job := range remembered.Jobs {
 		if err == nil && !remembered.Emptied && job.Matches(hint, to.Name) {
 			known, outline = job.Files, job.Outline
