@@ -123,6 +123,7 @@ func TestOnlyWhatIsNeededIsDecoded(t *testing.T) {
 	}
 	want := scan.Stats{
 		Files: 1, Groups: 10, GroupsPruned: 7, Rows: 100_000, RowsPruned: 70_000, RowsRead: 30_000, RowsKept: 300,
+		Bytes: int64(len("count")),
 	}
 	if s.Stats() != want {
 		t.Errorf("got %+v, want %+v", s.Stats(), want)

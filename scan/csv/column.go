@@ -94,10 +94,8 @@ func readBool(_ *[]byte, text []byte) (decimal.Int, bool) {
 // number returns a text as a plain number, or nil if it has a trait that an inferred
 // column refuses or could be read in two ways.
 func (c *column) number(scratch *[]byte, text []byte, refused traits) []byte {
-	if c.doubtsPoint {
-		if _, seen := plainNumber(scratch, text, ','); seen.has(grouped) {
-			return nil
-		}
+	if c.doubts(scratch, text) {
+		return nil
 	}
 	plain, seen := plainNumber(scratch, text, c.mark)
 	if seen.has(other) || seen.has(grouped) && !c.isMarkKnown {
@@ -117,6 +115,15 @@ func (c *column) number(scratch *[]byte, text []byte, refused traits) []byte {
 		return nil
 	}
 	return plain
+}
+
+// doubts reports whether the point in a text could as well part thousands.
+func (c *column) doubts(scratch *[]byte, text []byte) bool {
+	if !c.doubtsPoint {
+		return false
+	}
+	_, seen := plainNumber(scratch, text, ',')
+	return seen.has(grouped)
 }
 
 func (c *column) integerReader() func(*[]byte, []byte) (decimal.Int, bool) {
@@ -205,7 +212,7 @@ func (c *column) misfit(text []byte) error {
 		flag = "--date-order if the day and the month are the other way round"
 	case moment.has(clock) && !moment.has(other) && c.dataType.ID() == arrow.DATE32:
 		wider = "timestamp"
-	case c.mark != 0 && isValue(text) && (seen.has(grouped) || shape.has(other) || c.mark == ',' || c.doubtsPoint):
+	case c.mark != 0 && isValue(text) && (seen.has(grouped) || shape.has(other) || c.mark == ',' || c.doubts(new([]byte), parse.Trim(text))):
 		flag = "--decimal if it is a number"
 	case arrow.IsInteger(c.dataType.ID()) && shape.has(fraction) && !shape.has(inexact):
 		wider = "double"

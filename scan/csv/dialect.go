@@ -35,6 +35,11 @@ func dialectOf(delimiter string, o scan.TextOptions) dialect {
 
 func (d *dialect) delimiter() string { return string([]byte{d.Delimiter}) + d.tail }
 
+// mayGroupByPoints reports whether a spreadsheet that writes a thousand as 1.000 could have saved the text.
+func (d *dialect) mayGroupByPoints() bool {
+	return !d.isDump && (d.Delimiter == ';' || d.Delimiter == '\t')
+}
+
 // suitsKernel reports whether the kernel would split a text rightly.
 func (d *dialect) suitsKernel(text []byte) bool {
 	has := func(part ...byte) bool { return bytes.Contains(text, part) }

@@ -21,7 +21,7 @@ type habit struct {
 
 type habits struct {
 	mark, order habit
-	delimiter   byte
+	dialect     *dialect
 }
 
 // findHabit takes the option's way, or else the only one that some columns prove.
@@ -42,8 +42,7 @@ func (s *sniffer) findHabit(kind traits, given int) habit {
 // wayOf returns the option's way, or the only one that a column's values allow, or else the file's.
 func (h habits) wayOf(e *evidence, kind traits) (way int, isOpen bool) {
 	first, second := e.ways[0], e.ways[1]
-	// Semicolons are the delimiter where commas are the decimal mark.
-	usual, matters := h.mark, second.has(marked) || first.has(marked) && h.delimiter == ';'
+	usual, matters := h.mark, second.has(marked) || first.has(marked) && h.dialect.mayGroupByPoints()
 	if kind == moments {
 		usual, matters = h.order, first.has(ordered) && !first.has(dotted)
 	}
@@ -58,7 +57,7 @@ func (s *sniffer) typeColumns() error {
 		s.evidence = append(s.evidence, s.examine(&s.top, s.rows, i))
 	}
 	mark, order := slices.Index(marks[:], s.options.Decimal), slices.Index(orders[:], s.options.DateOrder)
-	s.usual = habits{s.findHabit(numbers, mark), s.findHabit(moments, order), s.dialect.Delimiter}
+	s.usual = habits{s.findHabit(numbers, mark), s.findHabit(moments, order), &s.dialect}
 	for i := range s.columns {
 		c := &s.columns[i]
 		if c.dataType == nil && s.hasOnlyTwins(i) { // its own type is of no consequence
@@ -102,7 +101,7 @@ func (h habits) infer(e *evidence) (_ arrow.DataType, advice string) {
 	}
 	text := arrow.BinaryTypes.String
 	// 1,5 and 100,200,300 may be lists, and 1.100.200 a version.
-	mayBeList := way == 1 && h.delimiter == ',' ||
+	mayBeList := way == 1 && h.dialect.Delimiter == ',' ||
 		n.has(grouped) && !n.has(marked) && !e.ways[1-way].are(numbers) && (!h.mark.isKnown || h.mark.way != way)
 	switch {
 	case e.stray != nil, !n.areOfOneKind(), n.has(zeros), n.has(code) && !n.has(fraction):
@@ -146,7 +145,7 @@ func (s *sniffer) settle(c *column, e *evidence) error {
 			c.digits = parse.PrintedDigits
 		}
 		c.isMarkKnown = s.usual.mark.isKnown || e.ways[way].has(marked|grouped)
-		c.doubtsPoint = !c.isMarkKnown && s.dialect.Delimiter == ';'
+		c.doubtsPoint = !c.isMarkKnown && s.dialect.mayGroupByPoints()
 		if isOpen {
 			s.usual.mark.isKnown = true // one column is enough to name a flag
 			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", textfile.Quoted(e.twoWays))

@@ -95,6 +95,8 @@ func TestAmbiguityStopsUntilItIsSettled(t *testing.T) {
 		example{name: "above a bad value", text: "d\n03/04/2020\nsoon\n", columns: "d date", wantError: "could have the day or the month first"},
 		example{name: "point", text: "a;b\n1.234;x\n",
 			wantError: `"1.234" could have decimals or thousands; pass --decimal`},
+		example{name: "point between tabs", text: "a\tb\n1.234\tx\n", wantError: "could have decimals or thousands"},
+		example{name: "point that is no thousands mark", text: "a\tb\n1.234\t0.125\n", want: "a float64, b float64; 1.234|0.125"},
 		example{name: "comma", text: "a,b\n\"1,234\",x\n", wantError: "--decimal"},
 		example{name: "by another number", text: "a;b\n1.234;1,5\n", want: "a int64, b float64; 1234|1.5"},
 		values("1,234 -> float64: 1.234", scan.TextOptions{Decimal: ','}, ""),

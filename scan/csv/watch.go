@@ -88,7 +88,7 @@ func (c *chunk) checkUnseen(v *vector.Vector, index int) error {
 		return nil
 	}
 	name, e := c.columns[index].name, c.examine(&c.grid, c.dataRows(&c.grid, 0), index)
-	t, _ := habits{delimiter: c.dialect.Delimiter}.infer(&e)
+	t, _ := habits{dialect: &c.dialect}.infer(&e)
 	if t.ID() == arrow.STRING {
 		return nil
 	}
