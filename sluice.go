@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/incremental"
 	"github.com/sluice/sluice/internal/query/load"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
 	"github.com/sluice/sluice/scan/delta"
@@ -60,7 +61,7 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 // parse also checks the options, and completes them for the statement.
 func (s *settings) parse(ctx context.Context, text string) (statement query.Statement, err error) {
 	if s.state != (stateSettings{}) && !s.state.on {
-		return statement, query.Refusal("--emit all needs --state")
+		return statement, query.Refusal("%s", wording.Either("--emit all needs --state", "sluice.EmitAll and sluice.ManualCommit need sluice.State"))
 	} else if err := s.Rejects.Check(); err != nil {
 		return statement, err
 	} else if err := s.arrangeParams(text); err != nil {

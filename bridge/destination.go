@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -103,20 +104,20 @@ func (d *Destination) Check() error {
 	case !slices.Contains([]Mode{"", Append, Replace, Upsert}, d.Mode):
 		return fmt.Errorf("there is no mode %q", d.Mode)
 	case (d.Mode == Upsert) != (len(d.Key) > 0) && !d.Target.Promise().Keyed:
-		return errors.New("--mode upsert and --key go together")
+		return wording.New("--mode upsert and --key go together")
 	case d.Mode != Upsert && d.NewestBy+d.DeleteIf != "":
-		return errors.New("--newest-by and --delete-if need --mode upsert")
+		return wording.New("--newest-by and --delete-if need --mode upsert")
 	case d.Mode != Replace && d.ReplaceWhere != "":
-		return errors.New("--replace-where needs --mode replace")
+		return wording.New("--replace-where needs --mode replace")
 	case min(d.Limit, d.RowsPerSecond, d.BytesPerSecond, d.MaxRejects, int64(d.RetryFor)) < 0,
 		min(d.Connections, d.PacketBytes) < 0, d.Arrived != nil && *d.Arrived < 0:
 		return errors.New("a load's limits, rates and sizes cannot be negative")
 	case d.MaxRejects > 0 && d.Rejects == "" && !d.DryRun:
-		return errors.New("--max-rejects needs --rejects, a file for the bad rows")
+		return wording.New("--max-rejects needs --rejects, a file for the bad rows")
 	case d.Again && d.SkipKnown:
-		return errors.New("--again and --skip-known are opposite answers; pass one")
+		return wording.New("--again and --skip-known are opposite answers; pass one")
 	case d.DryRun && d.Token != "":
-		return errors.New("--dry-run starts at the first row, and takes no --token")
+		return wording.New("--dry-run starts at the first row, and takes no --token")
 	default:
 		_, err := d.part()
 		return err
@@ -140,16 +141,16 @@ func (d *Destination) carried(source *arrow.Schema) (columns []int, loaded *arro
 	if d.DeleteIf == "" {
 		return columns, source, nil
 	}
-	flag, err := findColumn("--delete-if", d.DeleteIf, source)
+	flag, err := findColumn(wording.Of("--delete-if"), d.DeleteIf, source)
 	if err != nil {
 		return nil, nil, err
 	}
 	field := source.Field(flag)
 	if t := vector.ValueType(field.Type); t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
-		return nil, nil, fmt.Errorf("--delete-if: column %q is %s, not boolean; cast it in the query, or compute one, as in op = 'D' AS deleted",
+		return nil, nil, wording.Errorf("--delete-if: column %q is %s, not boolean; cast it in the query, or compute one, as in op = 'D' AS deleted",
 			field.Name, format.TypeName(t))
 	} else if slices.ContainsFunc(append([]string{d.NewestBy}, d.Key...), func(name string) bool { return strings.EqualFold(name, field.Name) }) {
-		return nil, nil, fmt.Errorf("--delete-if: column %q is not loaded, so it cannot be in --key or --newest-by", field.Name)
+		return nil, nil, wording.Errorf("--delete-if: column %q is not loaded, so it cannot be in --key or --newest-by", field.Name)
 	}
 	fields := slices.Delete(slices.Clone(source.Fields()), flag, flag+1)
 	return append(slices.Delete(columns, flag, flag+1), flag), arrow.NewSchema(fields, nil), nil
@@ -168,14 +169,14 @@ func (d *Destination) edits(r Request) (e edit.Request, err error) {
 	e.HasVersion, e.Deletes = d.NewestBy != "", d.DeleteIf != ""
 	if e.Part, err = d.part(); err != nil || !e.HasVersion {
 		return e, err
-	} else if e.Version, err = findColumn("--newest-by", d.NewestBy, r.Schema); err != nil {
+	} else if e.Version, err = findColumn(wording.Of("--newest-by"), d.NewestBy, r.Schema); err != nil {
 		return e, err
 	}
 	switch field := r.Schema.Field(e.Version); {
 	case slices.Contains(r.Key, e.Version):
-		return e, fmt.Errorf("--newest-by: column %q is in --key, so no key could have two versions", field.Name)
+		return e, wording.Errorf("--newest-by: column %q is in --key, so no key could have two versions", field.Name)
 	case vector.KindOf(field.Type).Nested():
-		return e, fmt.Errorf("--newest-by: column %q is nested; a version is a number, a time or a text", field.Name)
+		return e, wording.Errorf("--newest-by: column %q is nested; a version is a number, a time or a text", field.Name)
 	default:
 		return e, nil
 	}
@@ -190,7 +191,7 @@ func (d *Destination) request(schema *arrow.Schema) (Request, error) {
 		return r, errors.New("a load needs at least one column")
 	}
 	for _, name := range d.Key {
-		column, err := findColumn("--key", name, schema)
+		column, err := findColumn(wording.Of("--key"), name, schema)
 		if err != nil {
 			return r, err
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/bridge/internal/edit"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/internal/work"
 )
 
@@ -52,7 +53,7 @@ func newLoader(source Source, to Destination) (*loader, error) {
 	}
 	l.request.Notify = l.notice
 	if l.job.nameless && (to.Token != "" || to.Limit > 0 && !to.DryRun) {
-		return nil, errors.New("rows that come from no files need a --name for --limit and --token")
+		return nil, wording.New("rows that come from no files need a --name for --limit and --token")
 	}
 	return l, nil
 }

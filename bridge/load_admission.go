@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // An admission is the start of a recorded run. It reads the table's history, applies the
@@ -115,7 +115,7 @@ func (a *admission) checkDamage(key string, damage error) error {
 	if local, ok := a.session.(*journal); ok {
 		where = local.path(key)
 	}
-	return fmt.Errorf("the job's record in %s %w; --again loads all rows anew", where, damage)
+	return wording.Errorf("the job's record in %s %w; --again loads all rows anew", where, damage)
 }
 
 // finish adds the files of an attempt that is done to those of its job.

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A widener is a session that can add columns to its table.
@@ -55,7 +56,7 @@ func (l *loader) findColumns(ctx context.Context, s Session) ([]Column, error) {
 	}
 	advice := fmt.Sprintf("leave out what it lacks with SELECT * EXCLUDE (%s)", strings.Join(names, ", "))
 	if canAdd {
-		advice = "pass --add-columns, or " + advice
+		advice = wording.Of("pass --add-columns, or ") + advice
 	}
 	return nil, fmt.Errorf("%w; %s", err, advice)
 }
@@ -89,7 +90,7 @@ func (l *loader) addColumns(ctx context.Context, s Session, fields []arrow.Field
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("--add-columns: %w", err)
+		return nil, wording.Errorf("--add-columns: %w", err)
 	}
 	verb := "added"
 	if l.DryRun {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/bridge/internal/edit"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 const (
@@ -277,7 +278,7 @@ func (l *loader) checkRejects(p *txBatch, before checkpoint) error {
 	}
 	var err error = p.rejections()[allowed].RowError
 	if l.MaxRejects > 0 {
-		err = fmt.Errorf("the job has more than %d bad rows (--max-rejects): %w", l.MaxRejects, err)
+		err = wording.Errorf("the job has more than %d bad rows (--max-rejects): %w", l.MaxRejects, err)
 	}
 	return permanent{err}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge/internal/call"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/internal/work"
 )
 
@@ -22,11 +23,11 @@ func (l *loader) join(ctx context.Context) error {
 	}
 	switch {
 	case l.Arrived != nil && p.Doubt == nil:
-		return errors.New("--arrived settles rows that are in doubt, and this job has none")
+		return wording.New("--arrived settles rows that are in doubt, and this job has none")
 	case l.direct == nil:
 		return nil
 	case p.Doubt != nil && l.Limit > 0 && l.Limit < p.Doubt.Row-p.Row:
-		return fmt.Errorf("the last run left a packet of %d rows in doubt, so --limit cannot be less", p.Doubt.Row-p.Row)
+		return wording.Errorf("the last run left a packet of %d rows in doubt, so --limit cannot be less", p.Doubt.Row-p.Row)
 	}
 	if err := l.hold(); err != nil {
 		return err
@@ -210,7 +211,7 @@ func (h *directSend) settle(ctx context.Context, rows int) error {
 	arrived := *h.Arrived
 	h.Arrived = nil
 	if arrived > int64(rows) {
-		return fmt.Errorf("--arrived is %d, but only %d rows are in doubt", arrived, rows)
+		return wording.Errorf("--arrived is %d, but only %d rows are in doubt", arrived, rows)
 	}
 	h.start.Started++ // so that the target cannot take what follows for the rows that were in doubt
 	return h.advance(ctx, h.after(int(arrived)), nil)
@@ -283,7 +284,7 @@ func (l *loader) explain(err error) error {
 	case p.Doubt == nil || p.Doubt.Held:
 		return err
 	case errors.Is(err, ErrInDoubt):
-		return fmt.Errorf("%w; see how many of rows %d to %d the table has, and pass that number as --arrived", err, p.Row+1, p.Doubt.Row)
+		return wording.Errorf("%w; see how many of rows %d to %d the table has, and pass that number as --arrived", err, p.Row+1, p.Doubt.Row)
 	default:
 		return fmt.Errorf("%w; rows %d to %d may be in the table", err, p.Row+1, p.Doubt.Row)
 	}

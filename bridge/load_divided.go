@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A divided job is admitted as one load would be, which settles its attempt and its files.
@@ -16,7 +18,7 @@ import (
 var (
 	errUnshared = errors.New("this target cannot take rows from many tasks exactly once, as PostgreSQL and MySQL can; " +
 		"write the result to files, and load those with sluice load")
-	errUnplanned = errors.New("it is not ready for this plan, or was emptied, or another job has taken over; " +
+	errUnplanned = wording.New("it is not ready for this plan, or was emptied, or another job has taken over; " +
 		"run sluice plan with the same --to, --table, --mode, --key and --name")
 )
 
@@ -89,13 +91,13 @@ func newDividedLoader(source Source, to Destination, divisions int) (*loader, er
 	case l.promise.Writers < 2:
 		return nil, errUnshared
 	case l.job.nameless:
-		return nil, errors.New("rows that come from no files need a --name to be loaded in divisions")
+		return nil, wording.New("rows that come from no files need a --name to be loaded in divisions")
 	case to.NoProgress:
-		return nil, errors.New("--no-progress would let a repeated task load its rows twice")
+		return nil, wording.New("--no-progress would let a repeated task load its rows twice")
 	case to.Limit > 0 || to.Token != "":
-		return nil, errors.New("--limit and --token need a job with one position, and many tasks have no such")
+		return nil, wording.New("--limit and --token need a job with one position, and many tasks have no such")
 	case to.MaxRejects > 0 || to.Rejects != "":
-		return nil, errors.New("many tasks cannot share --max-rejects and --rejects; filter the bad rows out in the query")
+		return nil, wording.New("many tasks cannot share --max-rejects and --rejects; filter the bad rows out in the query")
 	case divisions < 1 || divisions > 1 && to.Mode == Replace:
 		return nil, fmt.Errorf("a load in mode %s cannot have %d divisions", l.request.Mode, divisions)
 	default:

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge/internal/edit"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // An editor is a session of sluice's own SQL targets, which can do more than their modes.
@@ -39,11 +40,11 @@ func (l *loader) askToEdit(s Session) error {
 		name  string
 		isSet bool
 	}{
-		{"--newest-by", l.edits.HasVersion}, {"--delete-if", l.edits.Deletes},
-		{"--replace-where", l.edits.Part != nil}, {"--add-columns", l.AddColumns && l.widener(s) == nil},
+		{wording.Of("--newest-by"), l.edits.HasVersion}, {wording.Of("--delete-if"), l.edits.Deletes},
+		{wording.Of("--replace-where"), l.edits.Part != nil}, {wording.Of("--add-columns"), l.AddColumns && l.widener(s) == nil},
 	} {
 		if flag.isSet {
-			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", flag.name)
+			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", wording.Of(flag.name))
 		}
 	}
 	return nil

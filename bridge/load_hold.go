@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // hold finds out whether the session keeps the rows back.
@@ -14,7 +16,7 @@ func (l *loader) hold() error {
 		return nil
 	}
 	if l.request.Chunked {
-		return errors.New("this load sends all its rows in one go, and so takes neither --limit nor --token")
+		return wording.New("this load sends all its rows in one go, and so takes neither --limit nor --token")
 	} else if l.checkpoint.Doubt != nil && l.Arrived == nil {
 		return fmt.Errorf("an earlier run left rows in doubt: %w", ErrInDoubt)
 	}
@@ -76,7 +78,7 @@ func (a account) Unwrap() error { return a.error }
 
 // unreleased is the error of a run that finds a holder's sending unfinished.
 func unreleased(d *doubt) error {
-	return fmt.Errorf("an earlier run stopped while it sent its rows in one go, so the table may have some, and %w; "+
+	return wording.Errorf("an earlier run stopped while it sent its rows in one go, so the table may have some, and %w; "+
 		"make the table anew and run the same command, or empty it and pass --again (that run's end: %s)",
 		ErrInDoubt, cmp.Or(d.Fault, "it was killed"))
 }

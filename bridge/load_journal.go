@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sluice/sluice/internal/wholefile"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A journal makes a [Ledger] of a direct session, by keeping each record in a local file.
@@ -38,7 +39,7 @@ const journalExtension = ".progress"
 func (l *loader) adopt(s Direct) (Session, error) {
 	l.direct = s
 	if l.ProgressTable != "" {
-		return nil, errors.New("this target has no progress table; --progress-dir says where its progress is kept")
+		return nil, wording.New("this target has no progress table; --progress-dir says where its progress is kept")
 	} else if l.NoProgress || l.DryRun || l.job.nameless {
 		return s, nil
 	}
@@ -76,7 +77,7 @@ func journalError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return permanent{fmt.Errorf("keeping the job's progress: %w; name another folder with --progress-dir, "+
+	return permanent{wording.Errorf("keeping the job's progress: %w; name another folder with --progress-dir, "+
 		"or do without resuming with --no-progress", err)}
 }
 

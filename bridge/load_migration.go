@@ -3,12 +3,12 @@ package bridge
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Version 1 kept no history. It had a record for each spelling of a command, with hashes
@@ -203,7 +203,7 @@ func (a *admission) askOfFormer(c *inventory.Comparison, o *inventory.Outcome) {
 	} else if len(suspects) > 0 {
 		var halfway string
 		if a.former.stopped > 0 {
-			halfway = fmt.Sprintf("it stopped halfway after %d rows, so first run that command again, spelled as it was; then, ", a.former.stopped)
+			halfway = wording.Sprintf("it stopped halfway after %d rows, so first run that command again, spelled as it was; then, ", a.former.stopped)
 		}
 		o.Ask(a.answers.Again, "an earlier release of sluice has loaded files that it knew only by their spelling, and %s may be among them; "+
 			"%sif the table has all its rows, pass --skip-known once; if it is new, pass --again once", inventory.Names(suspects), halfway)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // This file has the rules for running a load again, which docs/reruns.md states for users.
@@ -139,7 +140,7 @@ func (a *admission) refuseMixture(ctx context.Context) error {
 	if len(loaded) == 0 || len(fresh) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the table was emptied after it had %s, and %s is new; if it is a staging table that gets drained, "+
+	return wording.Errorf("the table was emptied after it had %s, and %s is new; if it is a staging table that gets drained, "+
 		"pass --skip-known to load only what is new; if its rows were lost, pass --again once to load all",
 		inventory.Names(loaded), inventory.Names(fresh))
 }
@@ -225,8 +226,8 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 	isDoubted := slices.ContainsFunc(c.Known, func(f inventory.File) bool { return f.Doubted })
 	switch {
 	case open.Command != a.job.command || s.Divisions != a.divisions:
-		return nil, "its files, its lookups, the flags for reading them, its mode or its divisions have changed since; " +
-			"put them back to go on", nil
+		return nil, wording.Of("its files, its lookups, the flags for reading them, its mode or its divisions have changed since; " +
+			"put them back to go on"), nil
 	case a.job.Lost != nil:
 		return nil, fmt.Sprintf("its rows can no longer be read (%v); mend that to go on", a.job.Lost), nil
 	case s.Unlike && a.answers.Again:
@@ -236,7 +237,7 @@ func (a *admission) findResumable(ctx context.Context, open *attempt, c *invento
 			return nil, "has lost its stage", err
 		}
 	case isDoubted && (open.Mode == Upsert || !a.answers.SkipKnown):
-		return nil, "the table was truncated, rewritten or made anew since; if it still has those rows, pass --skip-known", nil
+		return nil, wording.Of("the table was truncated, rewritten or made anew since; if it still has those rows, pass --skip-known"), nil
 	}
 	if !a.continues() {
 		files = a.distinctFiles(c)

@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
-const replaceInstead = "pass --mode replace, or --mode upsert with a key"
+func replaceInstead() string { return wording.Of("pass --mode replace, or --mode upsert with a key") }
 
 // chooseFiles returns the listed files that a new attempt takes, or none. asked has what
 // came of the job's unfinished attempts.
@@ -28,7 +29,7 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 	if err != nil {
 		return nil, err
 	}
-	policy := inventory.Policy{Answers: a.answers, Otherwise: replaceInstead}
+	policy := inventory.Policy{Answers: a.answers, Otherwise: replaceInstead()}
 	if run := a.job.Run; run != nil && !run.First { // the state has asked already
 		policy.Answers = inventory.Answers{Again: true}
 	}
@@ -69,7 +70,7 @@ func (a *admission) chooseChanged(ctx context.Context, own []inventory.File) ([]
 	if err != nil {
 		return nil, err
 	}
-	o, err := c.Settle(ctx, inventory.Policy{Answers: a.answers, Repeatable: true, Otherwise: "pass --mode replace"})
+	o, err := c.Settle(ctx, inventory.Policy{Answers: a.answers, Repeatable: true, Otherwise: wording.Of("pass --mode replace")})
 	if err != nil {
 		return nil, permanent{err}
 	} else if o.Stop != nil {
@@ -197,10 +198,10 @@ func (a *admission) askOfShare(skipped []int, o *inventory.Outcome) bool {
 			"if not, delete them and pass --again once, or pass --mode replace", names)
 	case len(o.Fresh) > 0 && !a.job.Narrows:
 		o.Ask(a.answers.Again, "the table has had %s, and this load cannot leave files out; name only new files, "+
-			"or %s, or pass --again once to append the rows of all", names, replaceInstead)
+			"or %s, or pass --again once to append the rows of all", names, replaceInstead())
 	case len(o.Fresh) > 0 && !a.job.RowByRow && !a.answers.SkipKnown:
 		o.Ask(a.answers.Again, "the table has had %s, and the query groups or limits the rows of all files; to keep totals, %s "+
-			"and perhaps --state; to append those of the new files alone, pass --skip-known", names, replaceInstead)
+			"and perhaps --state; to append those of the new files alone, pass --skip-known", names, replaceInstead())
 	default:
 		return false
 	}

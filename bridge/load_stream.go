@@ -2,11 +2,12 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"math"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
-var errOtherStream = errors.New("a job of this --name has finished, with other rows than these; " +
+var errOtherStream = wording.New("a job of this --name has finished, with other rows than these; " +
 	"if they are new, give each delivery a --name of its own, or pass --again once; if the table has them, pass --skip-known")
 
 // checkStream reads the rows of a finished job that has no files. Nothing else can tell

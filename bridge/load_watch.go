@@ -2,15 +2,16 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // errEmptied stops a load whose table has lost rows under it.
-var errEmptied = errors.New("the table was emptied, truncated or rewritten during the load; run the same command again")
+var errEmptied = wording.New("the table was emptied, truncated or rewritten during the load; run the same command again")
 
 // A tableStatus is what a server shows of a table.
 type tableStatus struct {

@@ -1,13 +1,12 @@
 package expr
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // foreignPart returns t if it has a foreign type within it, and else nil.
@@ -34,9 +33,9 @@ func admit(call *sql.Expr, x *node) (*node, error) {
 	remedy := "leave it out, as with * EXCLUDE"
 	switch {
 	case t.HasText:
-		remedy = fmt.Sprintf("cast it, as in %s::string, or give it a type with --columns", name)
+		remedy = wording.Sprintf("cast it, as in %s::string, or give it a type with --columns", name)
 	case t.Stored != nil:
-		remedy += ", or declare it in --columns to get the " + typeName(t.Stored) + " that it is stored as"
+		remedy += wording.Sprintf(", or declare it in --columns to get the %s that it is stored as", typeName(t.Stored))
 	}
 	return nil, x.source.Errorf("column %s has the type %s, which is not supported; %s", name, typeName(x.foreign), remedy)
 }

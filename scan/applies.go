@@ -11,12 +11,13 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/interval"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
 // checkOptions refuses the options that can change nothing about the table's files.
 func (t *Table) checkOptions(o FileOptions, witnesses []*source) error {
-	refuse := func(format string, args ...any) error { return &expr.Error{Message: fmt.Sprintf(format, args...)} }
+	refuse := func(format string, args ...any) error { return &expr.Error{Message: wording.Sprintf(format, args...)} }
 	format, fields := t.Format(), slices.DeleteFunc(t.schema.Fields(), twin.Is)
 	isTimed := func(f arrow.Field) bool {
 		return f.Type.ID() == arrow.TIMESTAMP || f.Type.ID() == arrow.TIME64 || interval.Is(vector.ValueType(f.Type))
@@ -61,9 +62,9 @@ func (o *Options) checkForFeed(path string, files []FeedFile) error {
 	case len(flags) > 0:
 		message = fmt.Sprintf("only CSV takes %s, and %q is no CSV file", strings.Join(flags, " and "), path)
 	case isLake && o.File.Columns != nil:
-		message = fmt.Sprintf("--columns cannot apply, since the log of %q states its columns; use CAST in the query", path)
+		message = wording.Sprintf("--columns cannot apply, since the log of %q states its columns; use CAST in the query", path)
 	case isLake && o.File.Timestamps == NanosecondTimestamps:
-		message = fmt.Sprintf("--timestamps ns cannot apply, since the log of %q states the unit of its timestamps", path)
+		message = wording.Sprintf("--timestamps ns cannot apply, since the log of %q states the unit of its timestamps", path)
 	default:
 		return nil
 	}
@@ -80,17 +81,17 @@ func (o *Options) checkForFeed(path string, files []FeedFile) error {
 // flags lists those that stand for the options that are set.
 func (o TextOptions) flags() (set []string) {
 	for flag, isSet := range map[string]bool{
-		"--encoding": o.Encoding != "", "--skip": o.Skip != 0, "--null": len(o.Nulls) > 0,
-		"--decimal": o.Decimal != 0, "--date-order": o.DateOrder != InferredDateOrder,
-		"--header": o.Header == WithHeader, "--no-header": o.Header == WithoutHeader,
-		"--delimiter": o.Delimiter != 0 || o.LongDelimiter != "", "--quote": o.Quote != 0 || o.NoQuotes,
-		"--escape": o.Escape != 0 || o.Dump || o.NoEscapes, "--comment": o.Comment != "" || o.NoComments,
-		"--skip-empty-rows": o.SkipEmptyRows, "--no-skip-empty-rows": o.KeepEmptyRows,
-		"--skip-totals": o.SkipTotals, "--no-skip-totals": o.KeepTotals,
-		"--skip-repeated-headers": o.SkipRepeatedHeaders, "--no-skip-repeated-headers": o.KeepRepeatedHeaders,
+		wording.Of("--encoding"): o.Encoding != "", wording.Of("--skip"): o.Skip != 0, wording.Of("--null"): len(o.Nulls) > 0,
+		wording.Of("--decimal"): o.Decimal != 0, wording.Of("--date-order"): o.DateOrder != InferredDateOrder,
+		wording.Of("--header"): o.Header == WithHeader, wording.Of("--no-header"): o.Header == WithoutHeader,
+		wording.Of("--delimiter"): o.Delimiter != 0 || o.LongDelimiter != "", wording.Of("--quote"): o.Quote != 0 || o.NoQuotes,
+		wording.Of("--escape"): o.Escape != 0 || o.Dump || o.NoEscapes, wording.Of("--comment"): o.Comment != "" || o.NoComments,
+		wording.Of("--skip-empty-rows"): o.SkipEmptyRows, wording.Of("--no-skip-empty-rows"): o.KeepEmptyRows,
+		wording.Of("--skip-totals"): o.SkipTotals, wording.Of("--no-skip-totals"): o.KeepTotals,
+		wording.Of("--skip-repeated-headers"): o.SkipRepeatedHeaders, wording.Of("--no-skip-repeated-headers"): o.KeepRepeatedHeaders,
 	} {
 		if isSet {
-			set = append(set, flag)
+			set = append(set, wording.Of(flag))
 		}
 	}
 	slices.Sort(set)

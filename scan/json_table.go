@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
@@ -56,7 +57,7 @@ func (t *Table) mergeJSON(options *FileOptions, witnesses []*source) error {
 	for _, added := range t.json.Children[len(fields):] {
 		fields = append(fields, arrow.Field{Name: added.Name, Type: arrow.Null, Nullable: true})
 		if notify := options.Notify; notify != nil && added.TwinOf == nil {
-			notify(fmt.Sprintf("%s: --columns names %q, which is in no sampled row", t.path, added.Name))
+			notify(wording.Sprintf("%s: --columns names %q, which is in no sampled row", t.path, added.Name))
 		}
 	}
 	schema, merged := arrow.NewSchema(fields, nil), map[string]*layout{}

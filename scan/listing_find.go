@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 var errIrregular = errors.New("not a regular file: it is a pipe, a device, or a link that is broken or circular")
@@ -250,7 +251,7 @@ func (f *finder) checkRoom(added Entry) error {
 	if f.budget <= 0 || f.listed <= max(f.budget/4*3, memory.Trivial) {
 		return nil
 	}
-	return fmt.Errorf("the list of the first %d files already fills the memory; raise --memory by about %d bytes for each further file",
+	return wording.Errorf("the list of the first %d files already fills the memory; raise --memory by about %d bytes for each further file",
 		len(f.sources), 4*listedSize(added)/3)
 }
 

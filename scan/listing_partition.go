@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/hive"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/convert"
 	"github.com/sluice/sluice/vector"
 )
@@ -203,10 +204,10 @@ func (l label) value() (*vector.Dictionary, error) {
 	}
 	v, err := convert.Evaluate(cast)
 	if err != nil && k.recorded != nil {
-		return nil, errorAt(l.folder, "", fmt.Errorf("%q is not of the type %s that %s gives to %q; give another with --columns",
+		return nil, errorAt(l.folder, "", wording.Errorf("%q is not of the type %s that %s gives to %q; give another with --columns",
 			l.text, format.TypeName(k.typ), hive.Success, k.name))
 	} else if err != nil {
-		return nil, errorAt(l.folder, "", fmt.Errorf("%q is not of the type %s that --columns gives to %q",
+		return nil, errorAt(l.folder, "", wording.Errorf("%q is not of the type %s that --columns gives to %q",
 			l.text, format.TypeName(k.typ), k.name))
 	}
 	if k.values == nil {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // placedSplitRows is about the size of every split of a scan that names places. It
@@ -93,7 +95,7 @@ func (s *scanner) spell(p place) []byte {
 	return data
 }
 
-var errCountedTotals = errors.New("the load began with the totals at the top of a file among its rows, " +
+var errCountedTotals = wording.New("the load began with the totals at the top of a file among its rows, " +
 	"so going on would lose some; --again starts over, before which an append's rows should be deleted")
 
 // seek drops the tasks before the scan's first place, and starts the queue inside the next.

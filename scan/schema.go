@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/guess"
 )
 
@@ -105,13 +106,13 @@ func (t *Table) checkHeaders(header Header, declared *arrow.Schema) error {
 		var cause string
 		switch n, m := first.numbered(), l.numbered(); {
 		case n != m && min(n, m) == 0:
-			cause = "only one of %s and %s seems to have a header; name all columns in order with --columns, " +
-				"or pass --header or --no-header"
+			cause = wording.Of("only one of %s and %s seems to have a header; name all columns in order with --columns, " +
+				"or pass --header or --no-header")
 		case n != m && (declared == nil || indexOf(declared.Fields(), last) < 0):
-			cause = "%s and %s have no headers and differ in width, so their columns may not line up; read them apart or, " +
-				"if some only lack the last columns, declare the very last, as in --columns '" + last + " text'"
+			cause = wording.Of("%s and %s have no headers and differ in width, so their columns may not line up; read them apart or, "+
+				"if some only lack the last columns, declare the very last, as in --columns '") + last + " text'"
 		case header == InferredHeader && (first.isAllText() || l.isAllText()) && exceeds(first, l) && exceeds(l, first):
-			cause = "the first rows of %s and %s differ, and could be names or data; pass --header or --no-header"
+			cause = wording.Of("the first rows of %s and %s differ, and could be names or data; pass --header or --no-header")
 		default:
 			continue
 		}

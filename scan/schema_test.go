@@ -59,16 +59,16 @@ func TestFilesWithoutHeadersMustLineUp(t *testing.T) {
 func TestOptionsThatCannotApply(t *testing.T) {
 	table := files{"p": withN(1), "c/a": []byte("n,m\n1,2\n"), "c/b": []byte("n,m,k\nx,2,007\n"), "short": []byte("a,b")}
 	table.check(t, map[string]string{
-		"SELECT * FROM 'p'":     `error: only CSV takes --no-header and --null, and "p" is Parquet`,
+		"SELECT * FROM 'p'":     `error: only CSV takes TextOptions.Nulls and scan.WithoutHeader, and "p" is Parquet`,
 		"SELECT * FROM 'short'": "column0 string, column1 string: a,b",
 	}, sluice.Text(scan.TextOptions{Header: scan.WithoutHeader, Nulls: []string{"NA"}}))
 	table.check(t, map[string]string{
-		"SELECT * FROM 'c'": `error: --timestamps cannot apply, since "c" has no column of times`,
+		"SELECT * FROM 'c'": `error: sluice.Timestamps cannot apply, since "c" has no column of times`,
 		"SELECT * FROM 'p'": "n int64: 1",
 	}, sluice.Timestamps(scan.MicrosecondTimestamps))
 	table.check(t, map[string]string{
-		"SELECT * FROM 'p'":   `error: --columns names "k", which is not among the columns of "p" ("n")`,
-		"SELECT * FROM 'c/a'": `error: --columns names "k", which is not among the columns`,
+		"SELECT * FROM 'p'":   `error: sluice.Columns names "k", which is not among the columns of "p" ("n")`,
+		"SELECT * FROM 'c/a'": `error: sluice.Columns names "k", which is not among the columns`,
 		"SELECT * FROM 'c'":   "n string, m int64, k int32: 1,2, | x,2,7",
 	}, declare("k int"))
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 	"github.com/sluice/sluice/vector"
@@ -150,7 +151,7 @@ func (t *Table) Close() error {
 
 // describeType says which type a column has in a layout, and where.
 func (t *Table) describeType(c *column, layout int) string {
-	place, name := "--columns", format.TypeName(c.types[layout])
+	place, name := wording.Of("--columns"), format.TypeName(c.types[layout])
 	if layout < len(t.layouts) {
 		place = t.layouts[layout].first.entry.Path
 	}

@@ -105,7 +105,7 @@ func TestDeclaredColumnsNameTheNamelessByPosition(t *testing.T) {
 		"SELECT unused FROM 't'": `error: unknown column "unused"`,
 	}, declare("id bigint, name varchar, unused int"))
 	table.check(t, map[string]string{
-		"SELECT name FROM 't/a'": `error: t/a: column "name" is int32 in t/a but string in --columns`,
+		"SELECT name FROM 't/a'": `error: t/a: column "name" is int32 in t/a but string in sluice.Columns`,
 	}, declare("name varchar, id bigint"))
 }
 

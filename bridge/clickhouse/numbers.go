@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -13,12 +12,13 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
 const maxDigits = 78 // of the widest type
 
-var errNoNumber = errors.New("is no number; if it means NULL in a CSV file, pass --null")
+var errNoNumber = wording.New("is no number; if it means NULL in a CSV file, pass --null")
 
 func integers(from arrow.DataType, to columnType) converter {
 	width := to.width()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A replacement fills a stage, which is a copy of the table, and exchanges the two. A table's
@@ -24,13 +25,13 @@ func (s *session) checkReplaceable(ctx context.Context) error {
 	case err != nil:
 		return err
 	case engine != "Atomic" && engine != "Shared":
-		return fmt.Errorf("--mode replace needs EXCHANGE TABLES, which a database of the engine Atomic has, and not one of %s", s.Safe(engine))
+		return wording.Errorf("--mode replace needs EXCHANGE TABLES, which a database of the engine Atomic has, and not one of %s", s.Safe(engine))
 	case !t.storesRows():
-		return fmt.Errorf("--mode replace needs a table that stores its rows, which one of the engine %s does not", s.Safe(t.Engine))
+		return wording.Errorf("--mode replace needs a table that stores its rows, which one of the engine %s does not", s.Safe(t.Engine))
 	case strings.HasPrefix(t.Engine, "Replicated"):
-		return errors.New("--mode replace would change only this replica of the table")
+		return wording.New("--mode replace would change only this replica of the table")
 	case len(t.Views) > 0:
-		return fmt.Errorf("--mode replace would leave the materialized view %q without the new rows", t.Views[0])
+		return wording.Errorf("--mode replace would leave the materialized view %q without the new rows", t.Views[0])
 	default:
 		return nil
 	}

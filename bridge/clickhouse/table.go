@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A table is a row of system.tables. Old servers leave some fields empty.
@@ -111,7 +112,7 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 			return nil, err
 		}
 	case s.table.Name == "":
-		return nil, fmt.Errorf("database %q has no such table, or user %q may not see it; --create makes it", s.database, s.User)
+		return nil, wording.Errorf("database %q has no such table, or user %q may not see it; --create makes it", s.database, s.User)
 	}
 	s.columns, err = ask[column](ctx, &s.client, "SELECT * FROM system.columns WHERE database = %s AND table = %s",
 		quoteText(s.database), quoteText(s.request.Table))

@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -22,7 +22,7 @@ const (
 	maxPrecision     = 9
 )
 
-var errNoTime = errors.New("is no date or timestamp; if it means NULL in a CSV file, pass --null")
+var errNoTime = wording.New("is no date or timestamp; if it means NULL in a CSV file, pass --null")
 
 func digitsOf(unit arrow.TimeUnit) int { return 3 * int(unit) }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A description is what a front end tells of a table.
@@ -90,7 +91,7 @@ func (s *session) describe(ctx context.Context) (table description, err error) {
 	case a.IsBusy():
 		return table, s.unexpected(a)
 	case refusal != "" && s.request.Create:
-		return table, fmt.Errorf("%s; --create cannot choose a table's model, partitions and buckets, so make it first", refusal)
+		return table, wording.Errorf("%s; --create cannot choose a table's model, partitions and buckets, so make it first", refusal)
 	case refusal != "":
 		return table, errors.New(refusal)
 	case a.Code == http.StatusNotFound || a.Code == http.StatusMethodNotAllowed || a.Code == http.StatusNotImplemented:

@@ -2,16 +2,16 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/wording"
 )
 
-var errHiddenChild = errors.New("the new rows lack keys of the old, and a deletion reaches a table whose foreign keys this " +
+var errHiddenChild = wording.New("the new rows lack keys of the old, and a deletion reaches a table whose foreign keys this " +
 	"user cannot see; use --mode upsert, or let sluice check those with GRANT SELECT, REFERENCES ON *.*")
 
 // seesAllQuery gives a row to a user who can see the constraints even of the server's own tables.

@@ -16,13 +16,14 @@ import (
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
 var (
 	errSpaces     = errors.New("ends in a space, which the column would drop; trim it with rtrim(x) in the query")
 	errJSONDigits = errors.New("has a number that MySQL's json would round to a double; load it into a longtext column")
-	errNoNumber   = errors.New("is no number; if it means NULL in a CSV file, pass --null")
+	errNoNumber   = wording.New("is no number; if it means NULL in a CSV file, pass --null")
 )
 
 // converter refuses what the server would round or cut even in strict mode. The

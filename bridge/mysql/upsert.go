@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // upsert fails for a row that meets one whose key has other bytes. The clause can raise
@@ -46,7 +47,7 @@ func checkIndexes(parts [][]string, loaded, generated, key []string) error {
 	}
 	for _, part := range parts {
 		if index := part[0]; reached[index] && inKey[index] < len(key) {
-			return fmt.Errorf("an upsert would also match rows by the unique index %q, which is not --key", index)
+			return wording.Errorf("an upsert would also match rows by the unique index %q, which is not --key", index)
 		}
 	}
 	return nil

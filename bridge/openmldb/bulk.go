@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // BulkLoadError is the account of a BulkLoad that failed after it had changed the table,
@@ -60,7 +61,7 @@ func (e *BulkLoadError) Error() string {
 		}
 		from = to
 	}
-	return fmt.Sprintf("%v. The table's state is [%s]. BulkLoad cannot be resumed or repeated: "+
+	return wording.Sprintf("%v. The table's state is [%s]. BulkLoad cannot be resumed or repeated: "+
 		"drop the table, create it again and run the same command", e.Err, strings.Join(states, "; "))
 }
 
@@ -96,7 +97,7 @@ func (s *session) Release(ctx context.Context) error {
 	case slices.ContainsFunc(states, PartitionState.isTouched):
 		return &BulkLoadError{states, err}
 	default:
-		return &bridge.StateError{Err: fmt.Errorf("%w; no row has reached the table, so the same command can run again", err)}
+		return &bridge.StateError{Err: wording.Errorf("%w; no row has reached the table, so the same command can run again", err)}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/wire"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // preAggregates is the database of the tables that long windows keep their buckets in.
@@ -48,7 +49,7 @@ func (s *session) askNameServer(ctx context.Context) (infos []wire.Message, err 
 func findTable(infos []wire.Message, database, name string) (*listing, error) {
 	at := slices.IndexFunc(infos, func(info wire.Message) bool { return info.Text(13) == database && info.Text(1) == name })
 	if at < 0 {
-		return nil, fmt.Errorf("database %q has no table %q; make it with CREATE TABLE, since --create cannot choose its indexes", database, name)
+		return nil, wording.Errorf("database %q has no table %q; make it with CREATE TABLE, since --create cannot choose its indexes", database, name)
 	}
 	l, err := parseListing(infos[at])
 	if err != nil {

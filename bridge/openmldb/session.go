@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 func (t *target) Promise() bridge.Promise {
@@ -19,7 +20,7 @@ func (t *target) Promise() bridge.Promise {
 
 func (t *target) Connect(_ context.Context, request bridge.Request) (bridge.Session, error) {
 	if request.Mode != bridge.Append {
-		return nil, fmt.Errorf("OpenMLDB takes only --mode append, not %s", request.Mode)
+		return nil, wording.Errorf("OpenMLDB takes only --mode append, not %s", request.Mode)
 	}
 	return &session{target: t, request: request, client: &client{login: t.login, timeout: t.timeout, idle: map[string][]*connection{}}}, nil
 }
@@ -45,7 +46,7 @@ func (s *session) Columns(ctx context.Context) (columns []bridge.Column, err err
 	}
 	s.putReason = s.table.hazard
 	if s.request.Chunked {
-		s.putReason = cmp.Or(s.putReason, "BulkLoad cannot stop at --limit or go on from --token")
+		s.putReason = cmp.Or(s.putReason, wording.Of("BulkLoad cannot stop at --limit or go on from --token"))
 	}
 	for _, c := range slices.Concat(s.table.Columns, s.table.added) {
 		columns = append(columns, bridge.Column{Name: c.Name, Type: c.Type.String()})

@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -16,7 +16,7 @@ const (
 	maxScale       = 16383
 )
 
-var errNoNumber = errors.New("is no number; if it means NULL in a CSV file, pass --null")
+var errNoNumber = wording.New("is no number; if it means NULL in a CSV file, pass --null")
 
 // numeralEncoder writes a number that is text as a numeric, with the digits that it has.
 func numeralEncoder(to columnType) appender {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // cascadeSQL lists the other tables whose rows change when a table's are deleted. A view
@@ -25,8 +26,8 @@ const policiesSQL = familySQL + `SELECT c.oid::regclass FROM pg_catalog.pg_class
 // checkReplace fails if deleting the table's rows would take more than those, or fewer.
 func (s *session) checkReplace(ctx context.Context) error {
 	for _, check := range [][2]string{
-		{heirsSQL, "to replace its rows would delete those of table %q, which inherits from it; use --mode upsert"},
-		{policiesSQL, "the row-level security of table %q may hide old rows, which would stay; use --mode upsert, or a role that bypasses it"},
+		{heirsSQL, wording.Of("to replace its rows would delete those of table %q, which inherits from it; use --mode upsert")},
+		{policiesSQL, wording.Of("the row-level security of table %q may hide old rows, which would stay; use --mode upsert, or a role that bypasses it")},
 	} {
 		if table, err := s.value(ctx, check[0], s.Table.Quoted); err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 type session struct {
@@ -318,7 +319,7 @@ func (s *session) Prepare(ctx context.Context) error {
 	}
 	publication, err := s.publication(ctx, s.Progress.Quoted)
 	if publication != "" {
-		s.notify(fmt.Sprintf("the publication %q includes the progress table %q, and a subscriber that lacks it will stop; "+
+		s.notify(wording.Sprintf("the publication %q includes the progress table %q, and a subscriber that lacks it will stop; "+
 			"make it there too, or choose one that is not published with --progress-table", publication, s.Progress.Bare))
 		s.notify = func(string) {} // Prepare may be called again
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/bridge/internal/typed"
 	"github.com/sluice/sluice/bridge/sqldb"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // New returns the database file at path as a target, without opening it. A load
@@ -39,7 +40,7 @@ func New(path string) (bridge.Target, error) {
 	return typed.Target(sqldb.Opening(dialect, func(request bridge.Request) (*sql.DB, func(), error) {
 		file := connector(path)
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !request.Create {
-			return nil, nil, fmt.Errorf("%s does not exist; --create makes it", path)
+			return nil, nil, wording.Errorf("%s does not exist; --create makes it", path)
 		} else if errors.Is(err, fs.ErrNotExist) && request.DryRun {
 			file = ":memory:"
 		}

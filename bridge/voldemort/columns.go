@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A side is the columns that make an entry's key, or its value.
@@ -36,7 +37,7 @@ func newEntries(store *Store, schema *arrow.Schema, keyColumns []int) (_ *entrie
 	}
 	e := new(entries)
 	if e.key, err = newSide(store.key, fields, keyColumns, nil); err != nil {
-		return nil, fmt.Errorf("the store's key is %s, but the choice of columns (--key) %w", store.key, err)
+		return nil, wording.Errorf("the store's key is %s, but the choice of columns (--key) %w", store.key, err)
 	}
 	var others []int
 	for i := range fields {

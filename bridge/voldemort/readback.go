@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/wire"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // ErrLost is the cause of a bad row that readers would not see, since the store keeps
@@ -124,7 +125,7 @@ func lossError(node Node, key []byte, sent Clock, stored wire.Message) error {
 	if written.After(time.Now()) {
 		advice = "the clock of this host or of that writer is wrong"
 	} else if !written.Before(sent.Time) {
-		advice = "a job with another --name has a new time"
+		advice = wording.Of("a job with another --name has a new time")
 	}
 	return fmt.Errorf("key %.60q with clock {%d:%d} of %s %w on %s, with clock {%s} of %s; %s", key, sent.Node, sent.Version,
 		formatTime(sent.Time), ErrLost, node, strings.Join(entries, ", "), formatTime(written), advice)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -14,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/internal/spill"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -105,7 +105,7 @@ func (v *survey) tooMany(row int64, bad *vector.BadRow) error {
 	if v.job.MaxRejects == 0 {
 		return &bridge.RowError{Row: row, Err: bad.Err}
 	}
-	return fmt.Errorf("the job has more than %d bad rows (--max-rejects): row %d: %w", v.job.MaxRejects, row, bad.Err)
+	return wording.Errorf("the job has more than %d bad rows (--max-rejects): row %d: %w", v.job.MaxRejects, row, bad.Err)
 }
 
 // marks emits the number and mark of each row that is not to be sent.
@@ -205,7 +205,7 @@ func (e surveyedEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
 		if marks[row] != 0 {
 			c := e.key.columns[0]
 			return bridge.NewRowError(c.name, batch.Columns[c.index], row,
-				fmt.Errorf("%w of row %d; with --mode upsert the last row of a key wins", ErrRepeatedKey, marks[row]))
+				wording.Errorf("%w of row %d; with --mode upsert the last row of a key wins", ErrRepeatedKey, marks[row]))
 		}
 	}
 	if e.fault != nil {

@@ -25,6 +25,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/bridge/internal/parameter"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 const defaultPort = "6667"
@@ -62,7 +63,7 @@ func (t *target) parse(text string) error {
 	case u.User != nil:
 		return errors.New("a Voldemort URL has no user or password")
 	case strings.Trim(u.Path, "/") != "":
-		return errors.New("a Voldemort URL has no path; --table names the store")
+		return wording.New("a Voldemort URL has no path; --table names the store")
 	}
 	t.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 	return parameter.Read(u.RawQuery, map[string]parameter.Rule{

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 )
@@ -27,6 +28,8 @@ const (
 
 // A usageError is a fault in the command line.
 type usageError struct{ error }
+
+func init() { wording.UseFlags(true) }
 
 func main() {
 	postponeCollection()

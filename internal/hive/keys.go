@@ -1,8 +1,6 @@
 package hive
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -21,20 +20,20 @@ func Columns(schema *arrow.Schema, names []string) (columns []int, _ error) {
 		column := slices.IndexFunc(fields, isNamed)
 		switch {
 		case column < 0 || name == "":
-			return nil, fmt.Errorf("--partition-by: the result has no column %q", name)
+			return nil, wording.Errorf("--partition-by: the result has no column %q", name)
 		case slices.ContainsFunc(fields[column+1:], isNamed):
-			return nil, fmt.Errorf("--partition-by: the result has two columns named %q", name)
+			return nil, wording.Errorf("--partition-by: the result has two columns named %q", name)
 		case slices.Contains(columns, column):
-			return nil, fmt.Errorf("--partition-by names %q twice", name)
+			return nil, wording.Errorf("--partition-by names %q twice", name)
 		case vector.KindOf(fields[column].Type).Nested() || interval.Is(fields[column].Type): // of which equal ones differ in text
-			return nil, fmt.Errorf("--partition-by: %q has the type %s, which cannot name a folder", name, format.TypeName(fields[column].Type))
+			return nil, wording.Errorf("--partition-by: %q has the type %s, which cannot name a folder", name, format.TypeName(fields[column].Type))
 		case len(Escape(nil, []byte(name)))+len("=")+len(Null) > MaxName:
-			return nil, fmt.Errorf("--partition-by: the name %q is too long for a folder; give the column another with AS", name)
+			return nil, wording.Errorf("--partition-by: the name %q is too long for a folder; give the column another with AS", name)
 		}
 		columns = append(columns, column)
 	}
 	if len(columns) == len(fields) && len(columns) > 0 {
-		return nil, errors.New("--partition-by leaves no column for the files")
+		return nil, wording.New("--partition-by leaves no column for the files")
 	}
 	return columns, nil
 }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // The lengths of a day, in microseconds, and of a month, in days.
@@ -34,7 +36,7 @@ func Is(t arrow.DataType) bool { return t.ID() == arrow.INTERVAL_MONTH_DAY_NANO 
 // The causes for which other formats' values are no intervals.
 var (
 	ErrRange       = errors.New("an interval is longer than 292,000 years")
-	ErrNanoseconds = errors.New("an interval has nanoseconds, and sluice keeps microseconds; pass --timestamps us to drop them")
+	ErrNanoseconds = wording.New("an interval has nanoseconds, and sluice keeps microseconds; pass --timestamps us to drop them")
 )
 
 // Parts are those of an interval.

@@ -3,6 +3,8 @@ package inventory
 import (
 	"context"
 	"errors"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Origin is what package sluice tells the loader of where a query's rows come from.
@@ -73,7 +75,7 @@ var (
 	// ErrNoReceipt reports a table that does not have the run that a state's next one builds on.
 	ErrNoReceipt = errors.New("the table lacks the rows of the state's last run")
 	// ErrUnlike stops a job whose first rows are not those that it has loaded.
-	ErrUnlike = errors.New("the rows are not those that the job's earlier run had, so going on could lose or double " +
+	ErrUnlike = wording.New("the rows are not those that the job's earlier run had, so going on could lose or double " +
 		"some (as when HAVING, DISTINCT or ORDER BY looks at a sum of floats, or other data comes under one --name); " +
 		"--again starts over, before which an append's rows should be deleted")
 	// ErrUnopened is from an [Origin.Choose] whose table was opened without a file that is wanted.

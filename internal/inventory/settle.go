@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Answers are what the user has said of ambiguous files.
@@ -41,7 +43,7 @@ type Outcome struct {
 func (o *Outcome) Ask(again bool, format string, args ...any) {
 	o.Asked = true
 	if !again {
-		o.Stop = errors.Join(o.Stop, fmt.Errorf(format, args...))
+		o.Stop = errors.Join(o.Stop, wording.Errorf(format, args...))
 	}
 }
 

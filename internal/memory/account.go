@@ -1,8 +1,9 @@
 package memory
 
 import (
-	"fmt"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // An Account is one operator's part of a pool. Its workers may use it concurrently.
@@ -164,5 +165,5 @@ type TooLargeError struct {
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("%s takes about %dMB of memory; pass --memory %dMB or more", e.What, e.Bytes/1e6, e.Needed/1e6+1)
+	return wording.Sprintf("%s takes about %dMB of memory; pass --memory %dMB or more", e.What, e.Bytes/1e6, e.Needed/1e6+1)
 }

@@ -49,7 +49,7 @@ func TestCheckGoesByTheLimitAlone(t *testing.T) {
 	if err := account.Check("a value", 48e6); err != nil {
 		t.Errorf("got %v, want three quarters of the pool to fit", err)
 	}
-	const want = "a value takes about 99MB of memory; pass --memory 133MB or more"
+	const want = "a value takes about 99MB of memory; pass sluice.Memory 133MB or more"
 	if err := account.Check("a value", 99e6); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}

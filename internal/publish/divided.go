@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/hive"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 func receiptOf(work Place, division int) Place {
@@ -76,7 +77,7 @@ func (f *Folder) readReceipt(ctx context.Context, work Place, division int, r *r
 	case !found || r.Record.Run != f.Record.Run || slices.ContainsFunc(r.Files, isStrange):
 		return fmt.Errorf("division %d has no files for %s; run its merge, on a machine that shares the folder", division, f.Path)
 	case r.Record.Extension != f.Record.Extension || !slices.Equal(r.Record.Keys, f.Record.Keys):
-		return fmt.Errorf("division %d was merged with another format or --partition-by; give all steps the same flags", division)
+		return wording.Errorf("division %d was merged with another format or --partition-by; give all steps the same flags", division)
 	default:
 		return nil
 	}

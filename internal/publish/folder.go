@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/hive"
 	"github.com/sluice/sluice/internal/wholefile"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Folder is a place that is to get the files of a run.
@@ -29,7 +30,7 @@ var (
 	// ErrHoldsData reports a folder whose files a run may neither replace nor add to.
 	ErrHoldsData = errors.New("holds data")
 	// ErrForeign reports a folder that has more than a result.
-	ErrForeign = errors.New("which not even --overwrite would replace; name another folder")
+	ErrForeign = wording.New("which not even --overwrite would replace; name another folder")
 )
 
 const (
@@ -124,7 +125,7 @@ func (f *Folder) judge(ctx context.Context, s *survey) error {
 	case record == nil || record.Run != f.Follows || !f.Adds || record.Rows == 0:
 		return fmt.Errorf("%s %w", f.Path, ErrHoldsData)
 	case record.Extension != f.Record.Extension || !slices.Equal(record.Keys, f.Record.Keys):
-		return fmt.Errorf("%s has %s files with --partition-by %q; pass the same, or name another folder",
+		return wording.Errorf("%s has %s files with --partition-by %q; pass the same, or name another folder",
 			f.Path, record.Extension, strings.Join(record.Keys, ","))
 	default:
 		s.base, s.stale = record, slices.DeleteFunc(left.Added, func(name string) bool { return !fs.ValidPath(name) || name == "." })

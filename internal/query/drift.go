@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
@@ -42,7 +42,7 @@ func (q *Query) CheckDrift(ctx context.Context) error {
 		}
 		to := vector.ValueType(now[0].Type)
 		if !arrow.TypeEqual(from, to) && computesWith(q.Tree, old.Name, keepsOrder(from, to)) {
-			return fmt.Errorf("the new files turn column %q from %s into %s, so the query would treat it otherwise than "+
+			return wording.Errorf("the new files turn column %q from %s into %s, so the query would treat it otherwise than "+
 				"for the rows so far; take those files out, or start anew with its type in --columns",
 				old.Name, format.TypeName(from), format.TypeName(to))
 		}

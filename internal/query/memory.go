@@ -2,10 +2,10 @@ package query
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/query/physical"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 )
@@ -56,7 +56,7 @@ func (q *Query) fitReaders(ctx context.Context, table *scan.Table, s scan.Planne
 		return err
 	}
 	if needed := reader + reader/3; needed > q.env.Memory {
-		return &scan.Error{Path: table.Path(), Err: fmt.Errorf("a page and the dictionary of each column that is "+
+		return &scan.Error{Path: table.Path(), Err: wording.Errorf("a page and the dictionary of each column that is "+
 			"read take about %dMB; pass --memory %dMB or more, or read fewer columns", reader/1e6, needed/1e6+1)}
 	}
 	q.env.Workers = int(min(int64(q.env.Workers), max(q.env.Memory/2/reader, 1)))

@@ -9,7 +9,6 @@ package query
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -23,6 +22,7 @@ import (
 	"github.com/sluice/sluice/internal/query/optimize"
 	"github.com/sluice/sluice/internal/query/physical"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -226,5 +226,5 @@ func (q *Query) Close() error {
 
 // Refusal is the error for a query or a command that is wrong whatever the files hold.
 func Refusal(format string, args ...any) error {
-	return &expr.Error{Message: fmt.Sprintf(format, args...)}
+	return &expr.Error{Message: wording.Sprintf(format, args...)}
 }

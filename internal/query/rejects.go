@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/query/physical"
 	"github.com/sluice/sluice/internal/rejects"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Rejects says where the bad rows of a run go that is no load.
@@ -20,9 +21,9 @@ type Rejects struct {
 func (r Rejects) Check() error {
 	switch {
 	case r.Most < 0:
-		return Refusal("--max-rejects cannot be negative")
+		return Refusal("%s cannot be negative", wording.Either("--max-rejects", "the limit of sluice.Rejects"))
 	case r.Most > 0 && r.Path == "":
-		return Refusal("--max-rejects needs --rejects, a file for the bad rows")
+		return Refusal("%s, a file for the bad rows", wording.Either("--max-rejects needs --rejects", "sluice.Rejects needs a path"))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -36,7 +37,7 @@ func TooMany(most int64, row error) error {
 	if most == 0 {
 		return row
 	}
-	return fmt.Errorf("the job has more than %d bad rows (--max-rejects): %w", most, row)
+	return fmt.Errorf("the job has more than %d bad rows (%s): %w", most, wording.Either("--max-rejects", "sluice.Rejects or Destination.MaxRejects"), row)
 }
 
 // Values returns a row of flat vectors as a JSON object.

@@ -190,7 +190,7 @@ func TestSortFailures(t *testing.T) {
 		late         func() error
 	}{
 		{"broken", t.TempDir(), func() error { return broken }},
-		{"--temp-dir", filepath.Join(t.TempDir(), "missing"), func() error { return nil }},
+		{"sluice.TempDir", filepath.Join(t.TempDir(), "missing"), func() error { return nil }},
 		{"canceled", t.TempDir(), func() error { cancel(); return nil }},
 	} {
 		input := cut(nil, []*vector.Vector{counting(50_000)}, 1000, 2)

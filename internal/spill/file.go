@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // File is a temporary file of checksummed blocks, made when first written to. It
@@ -78,7 +79,7 @@ func (f *File) write(data []byte) (Block, error) {
 		_, err = file.WriteAt(data, offset)
 	}
 	if err != nil {
-		return Block{}, fmt.Errorf("the query needs more than its memory, and %w; raise --memory or choose another --temp-dir",
+		return Block{}, wording.Errorf("the query needs more than its memory, and %w; raise --memory or choose another --temp-dir",
 			f.failure("write to", err))
 	}
 	f.Account.AddSpilled(int64(len(data)))

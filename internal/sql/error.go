@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Error is a fault in a query. Users know it as expr.Error, and its fields are promised.
@@ -20,7 +21,7 @@ type Error struct {
 
 // Errorf returns an [*Error] at the place of e.
 func (e *Expr) Errorf(format string, args ...any) error {
-	return errorAt(e.text, e.offset, fmt.Sprintf(format, args...))
+	return errorAt(e.text, e.offset, wording.Sprintf(format, args...))
 }
 
 // errorAt returns an [*Error] at a byte offset of a query's text.

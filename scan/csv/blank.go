@@ -2,13 +2,13 @@ package csv
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/wording"
 )
 
-var errEmptyEnd = errors.New("the last rows have nothing but delimiters, and could be a spreadsheet's blank rows " +
+var errEmptyEnd = wording.New("the last rows have nothing but delimiters, and could be a spreadsheet's blank rows " +
 	"or rows of NULLs; pass --skip-empty-rows to drop them, or --no-skip-empty-rows to keep them")
 
 // An ending judges the rows of only delimiters that end a file. Spreadsheets leave them

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
@@ -204,16 +205,16 @@ func (c *column) misfit(text []byte) error {
 	if c.isDeclared {
 		how = "declared"
 	}
-	wider, flag := "text", "--null if it means NULL"
+	wider, flag := "text", wording.Of("--null if it means NULL")
 	_, moment := readMoment(new([]byte), parse.Trim(text), scan.DayFirst)
 	plain, seen := plainNumber(new([]byte), parse.Trim(text), '.')
 	switch shape := shapeOf(plain); {
 	case moment.has(ordered) && c.mark == 0:
-		flag = "--date-order if the day and the month are the other way round"
+		flag = wording.Of("--date-order if the day and the month are the other way round")
 	case moment.has(clock) && !moment.has(other) && c.dataType.ID() == arrow.DATE32:
 		wider = "timestamp"
 	case c.mark != 0 && isValue(text) && (seen.has(grouped) || shape.has(other) || c.mark == ',' || c.doubts(new([]byte), parse.Trim(text))):
-		flag = "--decimal if it is a number"
+		flag = wording.Of("--decimal if it is a number")
 	case arrow.IsInteger(c.dataType.ID()) && shape.has(fraction) && !shape.has(inexact):
 		wider = "double"
 	case c.dataType.ID() == arrow.FLOAT64 && shape.has(inexact):

@@ -8,12 +8,12 @@ package csv
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
@@ -86,9 +86,9 @@ const orOpenQuote = ", or a quote in it is never closed"
 
 // What can be wrong with the form of a file.
 var (
-	errOpenQuote = errors.New("the quote that opens the field is never closed; " +
+	errOpenQuote = wording.New("the quote that opens the field is never closed; " +
 		"if quotes are plain text, pass --quote none")
-	errMalformed = errors.New("text follows the quote that closes the field; " +
+	errMalformed = wording.New("text follows the quote that closes the field; " +
 		`if quotes inside are written \", pass --escape '\' (--escape dump if MySQL wrote them), and if all are plain text, --quote none`)
 	errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB%s", textfile.MaxRowBytes>>20, orOpenQuote)
 )

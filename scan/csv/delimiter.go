@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
@@ -102,7 +103,7 @@ func (s *sniffer) doubtsDialect() bool {
 		s.doubt("%w", errDump)
 		s.options.Dump, s.options.Escape = true, 0
 	} else if r, mark := s.findComment(o.rows); mark != "" {
-		flag := strings.Replace("--comment '"+mark+"'", " '-", "='-", 1) // or else it would pass for another flag
+		flag := strings.Replace(wording.Sprintf("--comment '%s'", mark), " '-", "='-", 1) // or else it would pass for another flag
 		s.doubt("line %d could be a comment; pass %s to skip such lines, or --comment none", s.lineOf(r), flag)
 		s.options.Comment = mark
 	} else if run := s.findLongDelimiter(o); run != "" {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -43,13 +44,13 @@ func refuseForeign(head []byte, o scan.TextOptions) error {
 	case at >= 0:
 		what = signatures[at].what
 	case !o.Dump && (controls > max(len(head)/20, 3) || bytes.IndexByte(first, 0) >= 0):
-		what = fmt.Sprintf("binary, or text that needs --encoding utf-16le, and starts with %q", head[:min(len(head), 8)])
+		what = wording.Sprintf("binary, or text that needs --encoding utf-16le, and starts with %q", head[:min(len(head), 8)])
 	case o.Dump || o.Delimiter != 0 || o.LongDelimiter != "" || bytes.IndexAny(bytes.TrimSpace(head), "<{[") != 0:
 		return nil
 	case regexp.MustCompile(markup).Match(head):
 		what = "HTML or XML"
 	case regexp.MustCompile(json).Match(head):
-		what = "JSON, which needs objects for rows, and neither read_csv nor --skip"
+		what = wording.Of("JSON, which needs objects for rows, and neither read_csv nor --skip")
 	default:
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/guess"
 	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
@@ -108,13 +109,13 @@ func (h habits) infer(e *evidence) (_ arrow.DataType, advice string) {
 	case n.has(zoned) && n.has(unzoned), n.has(nanos) && n.has(far):
 	case !n.has(integer|fraction|date|timeOfDay|truth) && (!n.has(letterT) || !n.has(letterF)): // NO and F are also codes
 	case e.hasEmpty && e.hasBare: // a writer that quotes all writes "" for nothing
-		return text, `it has "", which --columns makes NULL`
+		return text, wording.Of(`it has "", which --columns makes NULL`)
 	case n.are(truths):
 		return arrow.FixedWidthTypes.Boolean, ""
 	case n.are(times):
 		return &arrow.Time64Type{Unit: unit}, ""
 	case n.has(shortYear) && !h.order.isGiven:
-		return text, "if it holds dates, pass --date-order"
+		return text, wording.Of("if it holds dates, pass --date-order")
 	case n.has(zoned):
 		return &arrow.TimestampType{Unit: unit, TimeZone: "UTC"}, ""
 	case n.has(clock):
@@ -122,7 +123,7 @@ func (h habits) infer(e *evidence) (_ arrow.DataType, advice string) {
 	case n.has(date):
 		return arrow.FixedWidthTypes.Date32, ""
 	case !n.has(undotted), mayBeList && !isOpen && !h.mark.isGiven:
-		return text, fmt.Sprintf("if it holds numbers, declare it in --columns with --decimal '%c'", marks[way])
+		return text, wording.Sprintf("if it holds numbers, declare it in --columns with --decimal '%c'", marks[way])
 	case !n.has(fraction | named | infinite):
 		return arrow.PrimitiveTypes.Int64, ""
 	case !n.has(inexact):
@@ -130,7 +131,7 @@ func (h habits) infer(e *evidence) (_ arrow.DataType, advice string) {
 	case !n.has(named|infinite|exponent) && n.whole+n.scale <= vector.MaxDecimal:
 		return &arrow.Decimal128Type{Precision: vector.MaxDecimal, Scale: int32(n.scale)}, ""
 	default:
-		return text, "no type keeps all its digits, so declare it a double in --columns to round them"
+		return text, wording.Of("no type keeps all its digits, so declare it a double in --columns to round them")
 	}
 	return text, ""
 }
@@ -148,7 +149,7 @@ func (s *sniffer) settle(c *column, e *evidence) error {
 		c.doubtsPoint = !c.isMarkKnown && s.dialect.mayGroupByPoints()
 		if isOpen {
 			s.usual.mark.isKnown = true // one column is enough to name a flag
-			return fmt.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", textfile.Quoted(e.twoWays))
+			return wording.Errorf("%s could have decimals or thousands; pass --decimal '.' or --decimal ','", textfile.Quoted(e.twoWays))
 		}
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
 		way, isOpen := s.usual.wayOf(e, moments)
@@ -158,7 +159,7 @@ func (s *sniffer) settle(c *column, e *evidence) error {
 		c.takesShortYears = c.isDeclared || s.usual.order.isGiven
 		if isOpen {
 			s.usual.order.isKnown = true
-			return fmt.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy", textfile.Quoted(e.twoWays))
+			return wording.Errorf("%s could have the day or the month first; pass --date-order dmy or --date-order mdy", textfile.Quoted(e.twoWays))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/guess"
 )
 
@@ -63,13 +64,13 @@ func (l *layout) ragged(g *grid, r row) error {
 	}
 	switch line := g.line(r); {
 	case hasPrefix(line, "#") || hasPrefix(line, "//") || hasPrefix(line, "--"):
-		where += "; if it is a comment, pass --comment with its first characters, as in --comment=--"
+		where += wording.Of("; if it is a comment, pass --comment with its first characters, as in --comment=--")
 	case l.watchesQuotes && bytes.IndexByte(line, '"') >= 0:
-		where += "; if quotes are plain text, pass --quote none"
+		where += wording.Of("; if quotes are plain text, pass --quote none")
 	case l.dialect.Quote == '"' && bytes.Contains(line, []byte(l.dialect.delimiter()+"'")):
-		where += `; if single quotes enclose fields, pass --quote "'"`
+		where += wording.Of(`; if single quotes enclose fields, pass --quote "'"`)
 	case !l.dialect.isDump && bytes.IndexByte(line, '\\') >= 0:
-		where += "; if backslashes are a database's escapes, pass --escape dump"
+		where += wording.Of("; if backslashes are a database's escapes, pass --escape dump")
 	}
 	return fmt.Errorf("the row has %s but the table has %s: %s", counted(r.width, "field"), counted(n, "column"), where)
 }

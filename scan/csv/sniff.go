@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
@@ -94,7 +95,7 @@ func (s *sniffer) faultAt(at int, cause error) error {
 }
 
 func (s *sniffer) notify(format string, args ...any) {
-	s.notices = append(s.notices, fmt.Sprintf(format, args...))
+	s.notices = append(s.notices, wording.Sprintf(format, args...))
 }
 
 // doubt adds to the one error that has all that keeps the file from being read.
@@ -102,5 +103,5 @@ func (s *sniffer) doubt(format string, args ...any) {
 	if s.doubts != nil {
 		format, args = "%w. Also, "+format, append([]any{s.doubts}, args...)
 	}
-	s.doubts = fmt.Errorf(format, args...)
+	s.doubts = wording.Errorf(format, args...)
 }

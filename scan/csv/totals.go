@@ -2,13 +2,12 @@ package csv
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 const mostTotals = 12 // rows at either end
@@ -16,7 +15,7 @@ const mostTotals = 12 // rows at either end
 // totalWords are what spreadsheets and people call a row of sums. Where chunks are cut depends on them.
 var totalWords = []string{"total", "totals", "sum", "summe", "gesamt", "gesamtergebnis", "totale", "totaal", "итого", "合计", "总计", "合計"}
 
-var errSubtotals = errors.New("rows between the data could be subtotals or data; pass --no-skip-totals, and leave out any totals with WHERE")
+var errSubtotals = wording.New("rows between the data could be subtotals or data; pass --no-skip-totals, and leave out any totals with WHERE")
 
 // label returns the first text of a row, unless that is long or quotes show that the line may start inside a field.
 func (d *dialect) label(line []byte) []byte {
@@ -100,7 +99,7 @@ func (s *sniffer) findTotals() {
 }
 
 func (f *totalsRows) refusal(which string, line []byte) error {
-	return fmt.Errorf("the %s row, %q, could be the totals of the others or data; "+
+	return wording.Errorf("the %s row, %q, could be the totals of the others or data; "+
 		"pass --skip-totals to drop such rows, or --no-skip-totals to keep them", which, f.dialect.label(line))
 }
 
@@ -140,7 +139,7 @@ func (f *totalsRows) cut(rows []byte, isLast bool, notify func(string)) (end int
 	case end < len(rows) && !f.skips:
 		return end, f.refusal("last", line)
 	case end == len(rows) && f.signs(line) > 0:
-		notify(fmt.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(line)))
+		notify(wording.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(line)))
 	}
 	return end, nil
 }

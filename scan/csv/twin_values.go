@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
@@ -180,9 +181,9 @@ func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) 
 // misfit tells why a text was refused, and the way out.
 func (t *twinColumn) misfit(text []byte) error {
 	declare := func(kind string) string {
-		return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(textfile.SQLName(t.Of), "'", `'\''`), kind)
+		return wording.Sprintf("--columns '%s %s'", strings.ReplaceAll(textfile.SQLName(t.Of), "'", `'\''`), kind)
 	}
-	wanted, advice := "a "+string(t.Kind), "--date-order if the day and the month are the other way round"
+	wanted, advice := "a "+string(t.Kind), wording.Of("--date-order if the day and the month are the other way round")
 	_, seen := readMoment(new([]byte), parse.Trim(text), t.order)
 	switch t.Kind {
 	case twin.Text, twin.Dated:
@@ -192,14 +193,14 @@ func (t *twinColumn) misfit(text []byte) error {
 	case twin.Bool, twin.Time:
 		advice = declare("text") + " and convert it in the query"
 	case twin.Amount:
-		return fmt.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
+		return wording.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
 			textfile.Quoted(text), format.TypeName(t.dataType), declare("decimal(38,12)"))
 	case twin.Integer, twin.Flag:
 		wanted, advice = "an integer", declare("double")+" and round it in the query"
 	case twin.Double:
 		advice = declare("double") + " to round it"
 	case twin.Numeral, twin.Decimal:
-		wanted, advice = "a number", "--decimal"
+		wanted, advice = "a number", wording.Of("--decimal")
 	case twin.ISO:
 		wanted = "a date"
 	case twin.Instant:
@@ -211,8 +212,8 @@ func (t *twinColumn) misfit(text []byte) error {
 	if seen.has(date) && (t.Kind == twin.Date || t.Kind == twin.Timestamp && seen.has(zoned)) {
 		advice = declare("text") + " and cast it in the query"
 	} else if (t.Kind == twin.Time || seen.has(date)) && len(withoutNanos(text)) < len(text) {
-		advice = "--timestamps us to cut its nanoseconds"
+		advice = wording.Of("--timestamps us to cut its nanoseconds")
 	}
-	return fmt.Errorf("%s does not fit the table's column %q, which takes %s; pass %s, or --null if it means NULL",
+	return wording.Errorf("%s does not fit the table's column %q, which takes %s; pass %s, or --null if it means NULL",
 		textfile.Quoted(text), t.Into, wanted, advice)
 }

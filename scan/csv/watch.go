@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,17 +9,18 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
 // These signs of another reading may show anywhere in a file, so chunks look for them as the sniffer does.
 var (
-	errDump = errors.New(`backslashes could be a database's escapes; pass --escape dump if MySQL's OUTFILE or ` +
+	errDump = wording.New(`backslashes could be a database's escapes; pass --escape dump if MySQL's OUTFILE or ` +
 		`PostgreSQL's COPY wrote them, --null '\N' if only that is special, or --escape none if they are text`)
-	errSwallowed = errors.New("a quoted field holds what could be whole rows; " +
+	errSwallowed = wording.New("a quoted field holds what could be whole rows; " +
 		`pass --quote none if quotes are plain text, or --quote '"' if they enclose it`)
-	errRepeated = errors.New("the header is repeated below, as where files were joined; " +
+	errRepeated = wording.New("the header is repeated below, as where files were joined; " +
 		"pass --skip-repeated-headers to drop such rows, or --no-skip-repeated-headers to keep them")
 )
 

@@ -239,9 +239,9 @@ func TestRefusals(t *testing.T) {
 	}
 	table := deltatest.Create(t, t.TempDir(), "id long")
 	table.Append(ids(0, 2)...)
-	want(t, table.Folder, "SELECT * FROM t", "error: only CSV takes --skip", sluice.Text(scan.TextOptions{Skip: 1}))
-	want(t, table.Folder, "SELECT * FROM t", "error: --columns cannot apply", sluice.Columns(must(expr.ParseColumns("id double"))))
-	want(t, table.Folder, "SELECT * FROM t", "error: --timestamps ns cannot apply", sluice.Timestamps(scan.NanosecondTimestamps))
+	want(t, table.Folder, "SELECT * FROM t", "error: only CSV takes TextOptions.Skip", sluice.Text(scan.TextOptions{Skip: 1}))
+	want(t, table.Folder, "SELECT * FROM t", "error: sluice.Columns cannot apply", sluice.Columns(must(expr.ParseColumns("id double"))))
+	want(t, table.Folder, "SELECT * FROM t", "error: scan.NanosecondTimestamps cannot apply", sluice.Timestamps(scan.NanosecondTimestamps))
 	want(t, table.Folder+"/*.parquet", "SELECT * FROM t", "error: so name this folder alone")
 	whole := must(os.ReadFile(logFile(table, 1, "json")))
 	for cause, content := range map[string][]byte{"line 2 is damaged": whole[:len(whole)-9], "the file is empty": nil} {

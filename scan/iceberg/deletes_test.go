@@ -126,5 +126,5 @@ func TestManyDeletes(t *testing.T) {
 	b.commit("delete", slices.Repeat([]entry{b.equalityDelete([]column{name}, all[0][1:], all[1][1:])}, 2)...)
 	b.commit("delete", slices.Repeat([]entry{b.equalityDelete([]column{name}, even...)}, 40)...)
 	b.want("SELECT min(id) FROM t", "3")
-	b.refuses("SELECT * FROM t", "more than half of --memory", sluice.Memory(64<<20))
+	b.refuses("SELECT * FROM t", "more than half of sluice.Memory", sluice.Memory(64<<20))
 }

@@ -107,7 +107,7 @@ func TestValuesBeyondTheSample(t *testing.T) {
 		`"2020-01-31 01:02:03"|"2020-01-31 01:02:03.1234567"`: `'a timestamp_ns'`,
 	} {
 		first, second, _ := strings.Cut(values, "|")
-		examples[values] = example{text: valuesOf(first, second, first), sampled: true, want: "a ...]; !line 2: ...; pass --columns " + want + "; [..."}
+		examples[values] = example{text: valuesOf(first, second, first), sampled: true, want: "a ...]; !line 2: ...; pass sluice.Columns " + want + "; [..."}
 	}
 	examples["another case"] = example{text: "{\"a\":1}\n{\"A\":2}\n", sampled: true, want: "a int64; [1]; [2]"}
 	check(t, examples)

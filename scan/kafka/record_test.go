@@ -41,7 +41,7 @@ func TestFieldsCannotHideBehindOwnColumns(t *testing.T) {
 func TestKeysThatAreNoText(t *testing.T) {
 	c := kafkatest.Start(t, 1)
 	c.Produce(&kgo.Record{Key: []byte("\x00\xff\\x41"), Value: []byte(`{"n":1}`)})
-	wantError(t, answer(t, c.URL(), "SELECT _key FROM topic"), "partition 0, offset 0: the key", "--columns '_key blob'")
+	wantError(t, answer(t, c.URL(), "SELECT _key FROM topic"), "partition 0, offset 0: the key", "sluice.Columns '_key blob'")
 	want(t, answer(t, c.URL(), "SELECT _key FROM topic", columns("_key blob")), `\x00\xFF\x5Cx41`)
 	want(t, answer(t, c.URL(), "SELECT n FROM topic"), "1")
 }
@@ -77,7 +77,7 @@ func TestTypesOutlastTheirSamples(t *testing.T) {
 	second := must(between(t, c.URL(), first.Span().To, ""))
 	want(t, fieldTypes(first), "n int64, price int64, day date, note string")
 	want(t, fieldTypes(second), "n int64, price float64, day date, note int64, new bool")
-	wantError(t, firstColumn(t, second), "offset 1", "--columns 'n text'")
+	wantError(t, firstColumn(t, second), "offset 1", "sluice.Columns 'n text'")
 
 	c.Must(c.DeleteRecords(kafkatest.Topic, 0, 2))
 	want(t, fieldTypes(must(between(t, c.URL(), "", first.Span().To))), fieldTypes(first))

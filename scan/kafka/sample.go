@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/json"
 )
@@ -48,7 +48,7 @@ func (f *feed) sample(ctx context.Context, ranges []*offsetRange, known *arrow.S
 	case fault != nil:
 		return nil, fault
 	default:
-		return nil, fmt.Errorf("%w; --columns can declare them", scan.ErrEmpty)
+		return nil, wording.Errorf("%w; --columns can declare them", scan.ErrEmpty)
 	}
 }
 

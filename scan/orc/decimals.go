@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -21,8 +22,6 @@ const maxDecimalSize = 19
 
 // undeclaredScale is that of a column of Hive 0.11 or 0.12, whose values each have their own.
 const undeclaredScale = 18
-
-const scaleRemedy = "; the file declares no scale, so give one that suits with --columns, such as decimal(38,6) or decimal(38,30)"
 
 // takeDeclaredScales gives the columns that have no scale a user's.
 func (f *file) takeDeclaredScales(declared *arrow.Schema) {
@@ -74,7 +73,7 @@ func (c *column) openDecimals(n *node) decoder {
 	d := reuse[decimals](c)
 	d.dataType, d.remedy, d.skipped = t, "", 0
 	if n.anyScale {
-		d.remedy = scaleRemedy
+		d.remedy = wording.Of("; the file declares no scale, so give one that suits with --columns, such as decimal(38,6) or decimal(38,30)")
 	}
 	d.in.reset(c.source(n, dataStream))
 	openRuns(c, &d.scales, n, secondaryStream, true)

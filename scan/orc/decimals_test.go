@@ -29,7 +29,7 @@ func TestDecimalsWithoutAScaleKeepTheirDigits(t *testing.T) {
 			must(t, err)
 		}
 		got, err := readGroup(f, 0, 0)
-		if err != nil && (c.want != 0 || !strings.Contains(err.Error(), "--columns")) || err == nil && got[1] != decimal128.FromI64(c.want) {
+		if err != nil && (c.want != 0 || !strings.Contains(err.Error(), "sluice.Columns")) || err == nil && got[1] != decimal128.FromI64(c.want) {
 			t.Errorf("%+v: got %v and %v", c, got, err)
 		}
 	}

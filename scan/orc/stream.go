@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -44,7 +45,7 @@ func (st *storage) readMessage(at extent) ([]byte, error) {
 	const copies = 4 // the buffer doubles as it grows, and is then cloned
 	for size := memory.Trivial / copies; len(s.data) <= maxMetadataSize && s.next < s.end; size *= 2 {
 		if st.memory > 0 && size > memory.Trivial/copies && int64(copies*size) > st.memory {
-			return nil, fmt.Errorf("metadata of over %dMB, as the statistics of very long strings make, does not fit; raise --memory", len(s.data)/1e6)
+			return nil, wording.Errorf("metadata of over %dMB, as the statistics of very long strings make, does not fit; raise --memory", len(s.data)/1e6)
 		}
 		if err := s.fill(min(size, maxMetadataSize+1)); err != nil {
 			return nil, err

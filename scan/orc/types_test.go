@@ -214,7 +214,7 @@ func TestTimestamps(t *testing.T) {
 			want: nanos("2020-07-01 00:00:00")},
 		{name: "unknown zone", file: timestampFile(kindTimestamp, "Mars/Gale", 0, "2020-01-01 00:00:00"), err: "Mars/Gale"},
 		{name: "the host's zone", file: timestampFile(kindTimestamp, "Local", 0, "2020-01-01 00:00:00"), err: "unknown"},
-		{name: "out of range", file: pacific("9999-01-01 08:00:00"), err: "--timestamps us"},
+		{name: "out of range", file: pacific("9999-01-01 08:00:00"), err: "scan.MicrosecondTimestamps"},
 		{name: "wide statistics", file: pacific("9999-01-01 08:00:00").withFooter(wide...),
 			want: micros("9999-01-01 00:00:00")},
 		{name: "Spark's year 1", file: pacific("0000-12-30 08:00:00").withFooter(spark...),

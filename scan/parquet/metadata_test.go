@@ -100,10 +100,10 @@ func TestInt96FollowsItsWriter(t *testing.T) {
 		want       string
 	}{
 		{day: year2020, nanos: 1, want: "2020-01-01T00:00:00.000000001Z"},
-		{day: year1, want: "pass --timestamps us"},
+		{day: year1, want: "pass scan.MicrosecondTimestamps"},
 		{day: year1, nanos: 1001, unit: scan.MicrosecondTimestamps, want: "0001-01-01T00:00:00.000001Z"},
 		{spark: "version 4.1.2", day: year1, want: "0001-01-01T00:00:00Z"},
-		{spark: "version 4.1.2", day: year2020, nanos: 1, want: "pass --timestamps ns"},
+		{spark: "version 4.1.2", day: year2020, nanos: 1, want: "pass scan.NanosecondTimestamps"},
 		{spark: "version 4.1.2 legacyINT96 - timeZone UTC", day: year1 - 2, want: "0001-01-01T00:00:00Z"},
 		{spark: "version 2.4.8", day: year1, want: "ambiguous"},
 		{spark: "version 2.4.8", day: year2020, want: "2020-01-01T00:00:00Z"},

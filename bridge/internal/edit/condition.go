@@ -2,7 +2,6 @@ package edit
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // The operators of a condition, beside <, <=, > and >=.
@@ -48,7 +48,7 @@ func ParseCondition(text string) (*Condition, error) {
 		c, err = conditionOf(tree)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--replace-where: %w", err)
+		return nil, wording.Errorf("--replace-where: %w", err)
 	}
 	return c, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/bridge/internal/value"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // The columns that follow the loaded ones in a packet of changes.
@@ -54,7 +55,7 @@ func (j *Job) BindChanges(ctx context.Context, request bridge.Request, loaded []
 		return err
 	}
 	if v := j.Edits.Version; j.Edits.HasVersion && columns[v].IsText && value.IsNumeric(request.Schema.Field(v).Type) {
-		return fmt.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; "+
+		return wording.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; "+
 			"load the versions into a column of numbers", loaded[v].Name)
 	}
 	c := &Changes{job: j, columns: columns, key: request.Key, Names: append(slices.Clone(j.Names), RowColumn, deletesColumn)}

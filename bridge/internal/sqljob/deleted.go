@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // DeletedName returns the bare name of the table that has a table's deleted keys, each with
@@ -63,7 +65,7 @@ func (c *Changes) ensureDeleted(ctx context.Context) error {
 	}
 	_, err := j.Query(ctx, fmt.Sprintf("SELECT %s, d.%s FROM %s d WHERE 1 = 0", c.exactKey("d"), c.Names[version], j.Deleted.Quoted))
 	if err != nil && !j.Transient(err) {
-		err = fmt.Errorf("%w; if it is of another --key or --newest-by, drop it", err)
+		err = wording.Errorf("%w; if it is of another --key or --newest-by, drop it", err)
 	}
 	return j.blameDeleted(err)
 }

@@ -1,13 +1,13 @@
 package sqljob
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/edit"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -44,7 +44,7 @@ func Deletes(batch *vector.Batch, row int) bool {
 	return vector.Values[int64](batch.Columns[len(batch.Columns)-1])[row] == 1
 }
 
-var errNoVersion = errors.New("cannot be a version for --newest-by")
+var errNoVersion = wording.New("cannot be a version for --newest-by")
 
 // A changeEncoder numbers the rows. Of a deletion it keeps only the key and the version,
 // so that no other value can make it a bad row.

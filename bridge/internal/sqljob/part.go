@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -38,7 +39,7 @@ func (j *Job) BindPart(ctx context.Context, request bridge.Request, loaded []bri
 		return err
 	}
 	if j.part, err = j.bindCondition(j.Edits.Part, request.Schema, columns); err != nil {
-		return fmt.Errorf("--replace-where: %w", err)
+		return wording.Errorf("--replace-where: %w", err)
 	}
 	return nil
 }
@@ -159,7 +160,7 @@ func (p *part) test(columns []*vector.Vector, row int) (t truth, column int) {
 	return no, p.column
 }
 
-var errOutside = errors.New("is outside the condition of --replace-where")
+var errOutside = wording.New("is outside the condition of --replace-where")
 
 // A partEncoder refuses the rows that are not of the part.
 type partEncoder struct {

@@ -12,13 +12,14 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/edit"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // ProgressTable is the usual name of the progress table.
 const ProgressTable = "sluice_progress"
 
 // ErrMissing is the error for a table that may not be created.
-var ErrMissing = errors.New("it does not exist; --create makes it")
+var ErrMissing = wording.New("it does not exist; --create makes it")
 
 // Conn is a connection whose statements mark their parameters as Job.Mark says.
 type Conn interface {
@@ -150,6 +151,6 @@ func (j *Job) advise(err error, first string) error {
 	if err == nil || j.Transient(err) {
 		return err
 	}
-	return fmt.Errorf("the progress table %s: %w; either %s grant SELECT, INSERT, UPDATE and DELETE on it, "+
+	return wording.Errorf("the progress table %s: %w; either %s grant SELECT, INSERT, UPDATE and DELETE on it, "+
 		"or name another with --progress-table, or do without resuming with --no-progress", j.Progress.Quoted, err, first)
 }

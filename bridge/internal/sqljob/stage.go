@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Stage implements [bridge.Stager].
@@ -32,7 +34,7 @@ func (j *Job) Publish(ctx context.Context) (rows int64, err error) {
 		if outside, err := j.hasRows(ctx, j.Staged, j.part.sql+" IS NOT TRUE"); err != nil {
 			return 0, err
 		} else if outside {
-			return 0, errors.New("as the table stores them, some new rows are outside the condition of --replace-where")
+			return 0, wording.New("as the table stores them, some new rows are outside the condition of --replace-where")
 		}
 	}
 	empty := func() error { return j.empty(ctx) }
@@ -93,7 +95,7 @@ func (j *Job) RefuseCascade(ctx context.Context, query, table string) error {
 		rows, err = j.Query(ctx, j.Builtin.Editing.SelfCascadeQuery, table)
 	}
 	if len(rows) > 0 {
-		return fmt.Errorf("to replace its rows would delete or change rows of table %q, which refer to them; "+
+		return wording.Errorf("to replace its rows would delete or change rows of table %q, which refer to them; "+
 			"use --mode upsert", rows[0][0])
 	}
 	return err

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // NoKey is the error for an upsert whose key the table does not enforce.
 func NoKey(key []string) error {
-	return fmt.Errorf("--mode upsert needs a primary key or a unique index on exactly (%s)", strings.Join(key, ", "))
+	return wording.Errorf("--mode upsert needs a primary key or a unique index on exactly (%s)", strings.Join(key, ", "))
 }
 
 // Require is the error, if there are any, for columns that need a value and get none.

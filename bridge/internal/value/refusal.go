@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -116,7 +117,7 @@ func RoundingAdvice(from arrow.DataType, columnType string) string {
 	switch cast := castFor(columnType); {
 	case strings.HasPrefix(cast, "time") && isNanos(from) && (size == "6" || strings.HasSuffix(columnType, word+" without time zone") ||
 		strings.HasSuffix(columnType, word+" with time zone")):
-		return "; --timestamps us cuts nanoseconds to microseconds"
+		return wording.Of("; --timestamps us cuts nanoseconds to microseconds")
 	case strings.HasPrefix(cast, "timestamp"):
 		return "; date_trunc('second', x) in the query cuts the fraction off, and 'millisecond' all but three digits"
 	case cast == "time":

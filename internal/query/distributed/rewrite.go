@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/logical"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // A tree is cut at its exchange: the first aggregation or window that its main table's rows
@@ -98,7 +99,7 @@ func indivisible(q *query.Query, mode bridge.Mode, key []string) string {
 	case mode == bridge.Replace:
 		return "a table is replaced in one transaction"
 	case mode == bridge.Upsert && (exchange == nil || slices.ContainsFunc(keys, isOutOfKey)):
-		return "rows of one --key could lie in several divisions, unless that has all the keys of a GROUP BY or PARTITION BY"
+		return wording.Of("rows of one --key could lie in several divisions, unless that has all the keys of a GROUP BY or PARTITION BY")
 	default:
 		return ""
 	}

@@ -2,12 +2,12 @@ package incremental
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/query/load"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -53,7 +53,7 @@ func (st *State) recomputes(replaces bool) error {
 	if st.rewritten == "" {
 		return nil
 	} else if !replaces {
-		return fmt.Errorf("%w: %s: %s, and rows that were given cannot be taken back; load with --mode upsert, or start a new state",
+		return wording.Errorf("%w: %s: %s, and rows that were given cannot be taken back; load with --mode upsert, or start a new state",
 			store.ErrMismatch, st.statement.Path(), st.rewritten)
 	}
 	st.notify(st.rewritten + ", so the result is computed anew from all rows, and given whole")

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/query/load"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -106,7 +107,7 @@ func (c *choice) takeAll(compared *inventory.Comparison) error {
 	}
 	for _, f := range c.known {
 		if !present[f.Sum] && !f.Empty {
-			return fmt.Errorf("%w: the new files have other types, and %s is no longer there to be read with them; "+
+			return wording.Errorf("%w: the new files have other types, and %s is no longer there to be read with them; "+
 				"take the new files out, or start a new state with --columns", store.ErrMismatch, f.Place)
 		}
 	}

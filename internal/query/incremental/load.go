@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // Load puts what the new files give into a table, and then advances the state.
@@ -58,7 +59,7 @@ func (st *State) load(ctx context.Context, to bridge.Destination) (bridge.Report
 		}
 	}
 	if err != nil && !to.Again && to.Mode != bridge.Replace {
-		return bridge.Report{}, fmt.Errorf("%w: %w to go on, or delete the rows that that load has added and pass --again", store.ErrMismatch, err)
+		return bridge.Report{}, wording.Errorf("%w: %w to go on, or delete the rows that that load has added and pass --again", store.ErrMismatch, err)
 	} else if err != nil {
 		if err := st.reopen(ctx, nil); err != nil {
 			return bridge.Report{}, err
@@ -187,7 +188,7 @@ func (st *State) checkRewritten(to *bridge.Destination) error {
 	case to.Mode != bridge.Upsert && to.Mode != bridge.Replace:
 		return load.RefuseAppend(fmt.Errorf("%w: %s: %s", store.ErrMismatch, st.statement.Path(), st.rewritten))
 	case to.Mode == bridge.Upsert && st.retyped && st.folder.HasGroups():
-		return fmt.Errorf("%w: %s, and types have changed too, so the groups that have vanished cannot be told; "+
+		return wording.Errorf("%w: %s, and types have changed too, so the groups that have vanished cannot be told; "+
 			"run once with --mode replace and --emit all", store.ErrMismatch, st.rewritten)
 	default:
 		return st.recomputes(true)
@@ -218,7 +219,7 @@ func (st *State) checkMode(to *bridge.Destination) error {
 	for _, name := range to.Key {
 		column, err := sql.Col(name).Resolve(arrow.NewSchema(fields, nil))
 		if err != nil {
-			return fmt.Errorf("--key: %w", err)
+			return wording.Errorf("--key: %w", err)
 		}
 		key = append(key, column)
 	}

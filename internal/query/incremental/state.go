@@ -15,14 +15,16 @@ import (
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/query/physical"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
-var (
-	errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
-	errNoMain   = query.Refusal("--state follows the files of one table, which has to be the first in FROM, " +
+var errAdvanced = errors.New("the state has advanced past this result; call Query for the next")
+
+func refuseWithoutMain() error {
+	return query.Refusal("--state follows the files of one table, which has to be the first in FROM, " +
 		"outside any UNION ALL of other files and any WITH that is used twice")
-)
+}
 
 // Options are those of a state.
 type Options struct {
@@ -64,7 +66,7 @@ func Open(ctx context.Context, statement query.Statement, s query.Settings, opti
 	case statement.Path() == "-":
 		return nil, query.Refusal("--state needs files, and cannot remember standard input")
 	case statement.Path() == "":
-		return nil, errNoMain
+		return nil, refuseWithoutMain()
 	}
 	job := store.Job{Query: statement.Text, Recipe: query.RecipeOf(statement.Text, s.Params), Settings: query.DescribeReading(s.File)}
 	folder, err := store.Open(options.Folder, job)
@@ -135,7 +137,7 @@ func (st *State) open(ctx context.Context, only []inventory.File, anew bool) (*q
 // check refuses a query whose rows would not add up to the whole table's. anew is as from checkTypes.
 func (st *State) check(ctx context.Context, q *query.Query) (anew bool, err error) {
 	if !q.FollowsFirst() {
-		return false, errNoMain
+		return false, refuseWithoutMain()
 	}
 	err = st.folder.CheckQuery(func(text string) (recipe, meaning string) {
 		return query.RecipeOf(text, st.settings.Params), meaningOn(q, text)
@@ -206,7 +208,7 @@ func (st *State) Start() (run *Run, err error) {
 	case unfinished:
 		return nil, errors.New("a load with this state is unfinished; run that again first")
 	case table != "":
-		return nil, fmt.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
+		return nil, wording.Errorf("%w: it feeds the table %q, which would miss the new rows; load them, or only look with --emit all",
 			store.ErrMismatch, table)
 	default:
 		if err := st.recomputes(st.EmitAll || st.varies()); err != nil {

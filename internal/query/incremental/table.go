@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/query/incremental/store"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // countedGroups bounds the work of checking that a table still has a state's groups.
@@ -62,7 +63,7 @@ func (t *fedTable) startsOver(ctx context.Context) (bool, error) {
 func (t *fedTable) lacksRows() error {
 	cause := fmt.Sprintf("%q has lost rows, was rewritten or restored, or is not the table that the last run loaded", t.to.Table)
 	if !t.refillable {
-		return fmt.Errorf("%w: %s; if that was meant, as for a staging table, pass --skip-known to load only the new files; "+
+		return wording.Errorf("%w: %s; if that was meant, as for a staging table, pass --skip-known to load only the new files; "+
 			"if rows were lost, start a new state, which loads the files that the table lacks", store.ErrMismatch, cause)
 	} else if t.to.Notify != nil {
 		t.to.Notify(cause + ", so every group is loaded")

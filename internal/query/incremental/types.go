@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // reads lists the table's columns that a tree uses.
@@ -54,13 +55,13 @@ func (st *State) checkTypes(q *query.Query) (anew bool, _ error) {
 		}
 	}
 	if q.Table.Span().Expires {
-		return false, fmt.Errorf("%w: %s, and the earlier records may be gone; start a new state with its type in --columns",
+		return false, wording.Errorf("%w: %s, and the earlier records may be gone; start a new state with its type in --columns",
 			store.ErrMismatch, cause)
 	} else if st.rewritten != "" {
 		keepsGroups = false // those that have vanished could not be told
 	}
 	if !keepsGroups && !st.EmitAll && st.folder.HasGroups() {
-		return false, fmt.Errorf("%w: %s, so the groups may differ from those given so far; "+
+		return false, wording.Errorf("%w: %s, so the groups may differ from those given so far; "+
 			"take those files out, or run once with --emit all to compute all groups anew", store.ErrMismatch, cause)
 	}
 	st.notify(cause + ", so all files are read anew")

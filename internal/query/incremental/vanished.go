@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // goneColumn marks the rows of a load that only deletes.
@@ -39,7 +40,7 @@ func (st *State) deleteVanished(ctx context.Context, recomputed *store.Update, t
 		RowsPerSecond: to.RowsPerSecond, BytesPerSecond: to.BytesPerSecond, Connections: to.Connections, RetryFor: to.RetryFor,
 	}
 	if _, err := bridge.Load(ctx, bridge.FromStream(run.Result, run.Limits), deleting); err != nil {
-		return fmt.Errorf("deleting the %d groups that have vanished (--mode replace with --emit all needs no deletes): %w", vanished, err)
+		return wording.Errorf("deleting the %d groups that have vanished (--mode replace with --emit all needs no deletes): %w", vanished, err)
 	}
 	if to.Notify != nil {
 		to.Notify(fmt.Sprintf("groups that have vanished, and were deleted from the table: %d", vanished))

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -93,6 +93,6 @@ func unpin(q *query.Query) {
 
 // RefuseAppend explains why an append cannot go past a change of old rows.
 func RefuseAppend(rewritten error) error {
-	return fmt.Errorf("%w, so the rows that were loaded are no longer those of the source, and an append cannot mend that; "+
+	return wording.Errorf("%w, so the rows that were loaded are no longer those of the source, and an append cannot mend that; "+
 		"pass --mode replace, or --mode upsert with a key", rewritten)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // starredSources finds the sources for which one more column would change the result: stars lead
@@ -75,7 +76,7 @@ func (b *binder) hintAtSample(err error) error {
 	if fault, ok := errors.AsType[*sql.Error](err); ok && sql.IsUnknownName(fault) {
 		for _, table := range b.tables {
 			if table.Format().Name == "JSON" {
-				fault.Message = strings.TrimSuffix(fault.Message, "?") + "; if the sample of the JSON has missed it, declare it in --columns"
+				fault.Message = strings.TrimSuffix(fault.Message, "?") + wording.Of("; if the sample of the JSON has missed it, declare it in --columns")
 				break
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -31,7 +32,7 @@ func (c Clock) Timestamp(seconds, nanos int64) (int64, error) {
 	if c.Unit == arrow.Microsecond {
 		perSecond, fraction, limit = 1e6, nanos/1e3, math.MaxInt64/1_000_000
 		if fraction*1e3 != nanos && !c.cut {
-			return 0, fmt.Errorf("timestamp %s has nanoseconds; pass --timestamps ns to keep them or --timestamps us to cut them off",
+			return 0, wording.Errorf("timestamp %s has nanoseconds; pass --timestamps ns to keep them or --timestamps us to cut them off",
 				formatTime(seconds, nanos))
 		}
 	}
@@ -43,7 +44,7 @@ func (c Clock) Timestamp(seconds, nanos int64) (int64, error) {
 	if c.Unit == arrow.Microsecond {
 		return 0, fmt.Errorf("a timestamp %d seconds from 1970 is out of range", seconds)
 	}
-	return 0, fmt.Errorf("timestamp %s does not fit in nanoseconds; pass --timestamps us", formatTime(seconds, nanos))
+	return 0, wording.Errorf("timestamp %s does not fit in nanoseconds; pass --timestamps us", formatTime(seconds, nanos))
 }
 
 func formatTime(seconds, nanos int64) string {

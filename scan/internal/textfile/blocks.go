@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -197,7 +198,7 @@ func (b *Block) CheckCarry(orElse string) error {
 		return fmt.Errorf("the row is longer than the limit of %d MiB%s", MaxRowBytes>>20, orElse)
 	}
 	if memory.Check(b.blocks.memory, "a row", int64(copies*size)) != nil {
-		return fmt.Errorf("the row is longer than the %dMB that --memory allows%s; with --memory 128MB or more a row may have %d MiB",
+		return wording.Errorf("the row is longer than the %dMB that --memory allows%s; with --memory 128MB or more a row may have %d MiB",
 			size/1e6, orElse, MaxRowBytes>>20)
 	}
 	return nil

@@ -1,13 +1,14 @@
 package textfile
 
 import (
-	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // ErrEncoding is for bytes that are no text.
-var ErrEncoding = errors.New("the text is not UTF-8, or not what --encoding says; " +
+var ErrEncoding = wording.New("the text is not UTF-8, or not what --encoding says; " +
 	"name its character set, as in --encoding windows-1252")
 
 // Quoted shows the start of a value in a message.
@@ -21,7 +22,7 @@ func Quoted(text []byte) string {
 
 // Declaration returns the flag that gives a column a type.
 func Declaration(name, typeName string) string {
-	return fmt.Sprintf("--columns '%s %s'", strings.ReplaceAll(SQLName(name), "'", `'\''`), typeName)
+	return wording.Sprintf("--columns '%s %s'", strings.ReplaceAll(SQLName(name), "'", `'\''`), typeName)
 }
 
 // SQLName quotes a name if it needs that.

@@ -26,6 +26,7 @@ import (
 
 	"github.com/sluice/sluice/internal/stable"
 	"github.com/sluice/sluice/internal/wholefile"
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // The names start with an underscore, so that a table whose folder holds them skips them.
@@ -110,7 +111,7 @@ func (f *Folder) load() error {
 	if err := f.recall(); err != nil {
 		return err
 	} else if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
-		return f.mismatch("the flags for reading files have changed")
+		return f.mismatch(wording.Of("the flags for reading files have changed"))
 	}
 	return nil
 }
