@@ -12,11 +12,11 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-func TestScalarAndAggregateFunctionsCannotShareAName(t *testing.T) {
+func TestANameThatIsRegisteredOrReliedOnCannotBeTaken(t *testing.T) {
 	scalar := expr.Scalar{Result: arrow.PrimitiveTypes.Int8, Compute: func(s *expr.Step, _ []*vector.Vector) *vector.Vector {
 		return s.Result()
 	}}
-	for _, name := range []string{"ABS", "avg", "cast"} {
+	for _, name := range []string{"BIT_OR", "avg", "cast", "+"} {
 		for _, register := range []func(){
 			func() { agg.Register(name, agg.Lookup("sum")) },
 			func() { expr.Register(name, scalar) },
@@ -31,8 +31,8 @@ func TestScalarAndAggregateFunctionsCannotShareAName(t *testing.T) {
 			}()
 		}
 	}
-	if agg.Lookup("abs") != nil {
-		t.Error("abs has become an aggregate")
+	if agg.Lookup("cast") != nil {
+		t.Error("cast has become an aggregate")
 	}
 }
 

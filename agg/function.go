@@ -19,7 +19,10 @@ import (
 // given types, or an error that continues its name, as in "takes a number".
 type Function func(args []arrow.DataType) (Recipe, error)
 
-var functionsMu sync.RWMutex
+var (
+	registered   = map[string]Function{} // the program's own
+	registeredMu sync.RWMutex
+)
 
 var functions = map[string]Function{
 	"any_value":             unary(anyValue),
@@ -91,31 +94,38 @@ func init() {
 			}
 		}
 	}
-	names.Join(func(name string) bool { return Lookup(name) != nil })
 }
 
 // Register adds an aggregate function for all later queries. Names match without
-// regard to case. It panics if an aggregate or a scalar function has the name.
+// regard to case. The function takes the place of a built-in one of its name. Register panics
+// if the program has registered the name before, or if sluice itself relies on it, as on count.
 func Register(name string, f Function) {
 	name = strings.ToLower(name)
 	names.Claim(name)
-	functionsMu.Lock()
-	defer functionsMu.Unlock()
-	functions[name] = f
+	registeredMu.Lock()
+	defer registeredMu.Unlock()
+	registered[name] = f
 }
 
 // Functions lists the names of the aggregate functions.
 func Functions() []string {
-	functionsMu.RLock()
-	defer functionsMu.RUnlock()
-	return slices.Sorted(maps.Keys(functions))
+	registeredMu.RLock()
+	defer registeredMu.RUnlock()
+	builtIn := slices.DeleteFunc(slices.Collect(maps.Keys(functions)), func(name string) bool { return names.BuiltIn(name) == "" })
+	all := slices.AppendSeq(builtIn, maps.Keys(registered))
+	slices.Sort(all)
+	return all
 }
 
 // Lookup returns the aggregate function of a name, or nil.
 func Lookup(name string) Function {
-	functionsMu.RLock()
-	defer functionsMu.RUnlock()
-	return functions[strings.ToLower(name)]
+	registeredMu.RLock()
+	defer registeredMu.RUnlock()
+	name = strings.ToLower(name)
+	if f := functions[names.BuiltIn(name)]; f != nil {
+		return f
+	}
+	return registered[name]
 }
 
 func unary(bind func(arrow.DataType) (Recipe, error)) Function {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/vector"
 )
@@ -86,7 +87,7 @@ func signatureOf(input *arrow.Schema, call Call) (s signature, columns []int, er
 
 func (s signature) resolve(name string) (r Recipe, err error) {
 	function := Lookup(name)
-	form, hasForm := forms[strings.ToLower(name)]
+	form, hasForm := forms[names.BuiltIn(strings.ToLower(name))]
 	switch {
 	case function == nil:
 		return r, fmt.Errorf("there is no aggregate function %q", name)

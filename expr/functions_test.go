@@ -59,7 +59,7 @@ func TestRegisteredFunctions(t *testing.T) {
 		}
 	}()
 	unfilled := func(s *expr.Step, _ []*vector.Vector) *vector.Vector { return s.Result() }
-	expr.Register("lower", expr.Scalar{Result: arrow.PrimitiveTypes.Int8, Compute: unfilled})
+	expr.Register("half", expr.Scalar{Result: arrow.PrimitiveTypes.Int8, Compute: unfilled})
 }
 
 func TestCostlyWorkIsDoneOnlyWhereNeeded(t *testing.T) {

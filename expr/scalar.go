@@ -29,18 +29,11 @@ type Scalar struct {
 	Fault string
 }
 
-func init() {
-	names.Join(func(name string) bool {
-		functionsMu.RLock()
-		defer functionsMu.RUnlock()
-		return functions()[name].bind != nil
-	})
-}
-
 // Register adds a scalar function for all later queries, in one form or several. A
 // call takes the form that has its arguments' types, or else the first that they
-// convert to. Names match without regard to case. It panics if a scalar or an aggregate
-// function has the name, or if a form is incomplete.
+// convert to. Names match without regard to case. The function takes the place of a
+// built-in one of its name. Register panics if the program has registered the name before,
+// if sluice itself relies on it, as on cast and count, or if a form is incomplete.
 func Register(name string, forms ...Scalar) {
 	incomplete := func(f Scalar) bool {
 		return f.Compute == nil || slices.ContainsFunc(append([]arrow.DataType{f.Result}, f.Args...),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -80,7 +81,7 @@ func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.Contains(listings, call.Function) && call.Order == nil && sortBelow(g.Input) != nil {
+	if slices.Contains(listings, names.BuiltIn(call.Function)) && call.Order == nil && sortBelow(g.Input) != nil {
 		return nil, e.Errorf("%s does not keep the order of a subquery; put ORDER BY inside its parentheses", e.Name)
 	}
 	key := call.key()

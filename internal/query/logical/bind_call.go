@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -76,19 +77,20 @@ func bindCall(e *sql.Expr, compute func(*sql.Expr) (Column, error)) (Call, error
 
 func splitArguments(e *sql.Expr) (args, constants []*sql.Expr, order []sql.Order) {
 	args, order = e.SplitOrder()
-	isQuantile := e.Name == "quantile_cont" || e.Name == "quantile_disc"
+	name := names.BuiltIn(e.Name)
+	isQuantile := name == "quantile_cont" || name == "quantile_disc"
 	switch {
-	case slices.Contains(ignoresOrder, e.Name):
+	case slices.Contains(ignoresOrder, name):
 		order = nil
 	case len(order) != 1:
-	case e.Name == "mode" && len(args) == 0 && !order[0].Descending:
+	case name == "mode" && len(args) == 0 && !order[0].Descending:
 		return []*sql.Expr{order[0].Expr}, nil, nil
 	case isQuantile && len(args) == 1 && order[0].Descending:
 		return []*sql.Expr{order[0].Expr}, []*sql.Expr{sql.Call("-", sql.Cast(args[0], arrow.PrimitiveTypes.Float64))}, nil
 	case isQuantile && len(args) == 1:
 		return []*sql.Expr{order[0].Expr}, args, nil
 	}
-	if from, ok := constantsFrom[e.Name]; ok && from < len(args) {
+	if from, ok := constantsFrom[name]; ok && from < len(args) {
 		return args[:from], args[from:], order
 	}
 	return args, nil, order

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -20,7 +21,7 @@ func readsClock(e *sql.Expr) bool {
 	if e.Kind == sql.KindColumn {
 		return e.Table == "" && slices.Contains(clockWords, strings.ToLower(e.Name))
 	}
-	return len(e.Args) == 0 && slices.Contains(clockFunctions, e.Name)
+	return len(e.Args) == 0 && slices.Contains(clockFunctions, names.BuiltIn(e.Name))
 }
 
 // clock returns the constant that such an expression stands for.

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/interval"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -103,8 +104,9 @@ var (
 
 // callOnSortKeys is [grouping.call], for arguments that may be nested.
 func (g *grouping) callOnSortKeys(e *sql.Expr) (*sql.Expr, error) {
-	picks := comparers[e.Name] > 0 && comparers[e.Name] == len(e.Args)
-	if !picks && (counters[e.Name] == 0 || e.Name == "count" && !e.Distinct) {
+	name := names.BuiltIn(e.Name)
+	picks := comparers[name] > 0 && comparers[name] == len(e.Args)
+	if !picks && (counters[name] == 0 || name == "count" && !e.Distinct) {
 		return g.call(e)
 	}
 	var picked arrow.DataType

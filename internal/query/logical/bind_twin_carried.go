@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
 )
@@ -61,7 +62,7 @@ func (b *binder) twinOf(e *sql.Expr, into string, in Layout) *sql.Expr {
 		over := *e.Window
 		over.Function, over.Args = "arg_"+over.Function, over.Args+1
 		next.Window, next.Args = &over, slices.Insert(next.Args, 1, e.Args[0])
-	case e.Name == "greatest", e.Name == "least", isWindow(e) && slices.Contains(choosers, e.Window.Function):
+	case e.Name == "greatest", e.Name == "least", isWindow(e) && slices.Contains(choosers, names.BuiltIn(e.Window.Function)):
 		return nil
 	}
 	return next

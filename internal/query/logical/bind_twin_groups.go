@@ -57,7 +57,7 @@ func (g *grouping) carryTwins() {
 	columns := g.Columns()
 	for _, call := range g.node.Calls {
 		isExtreme := call.Function == "min" || call.Function == "max"
-		if !isExtreme && !slices.Contains(pickers, call.Function) || call.Constants != nil {
+		if !isExtreme && !isPicker(call.Function) || call.Constants != nil {
 			continue
 		}
 		own := columns[Position(columns, call.Args[0])]

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/query/window"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -158,7 +159,7 @@ func withoutDistinct(e *sql.Expr) (*sql.Expr, error) {
 	if inner := innerWindow(e); inner != nil {
 		return nil, inner.Errorf("a window function cannot be used inside another; compute it in a subquery")
 	}
-	if !e.Distinct || windowFunctions[e.Window.Function] != nil {
+	if !e.Distinct || windowFunctions[names.BuiltIn(e.Window.Function)] != nil {
 		return e, nil
 	}
 	if e.Window.Start != sql.UnboundedPreceding {

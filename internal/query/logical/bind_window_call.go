@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/query/window"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -39,7 +40,7 @@ var windowFunctions = map[string]*windowFunction{
 
 // call binds all of a window function but its partition and order.
 func (w *windowing) call(e *sql.Expr) (c WindowCall, err error) {
-	name, f := e.Window.Function, windowFunctions[e.Window.Function]
+	name, f := e.Window.Function, windowFunctions[names.BuiltIn(e.Window.Function)]
 	args, _, _, _ := e.WindowParts()
 	c.Function, c.IgnoreNulls = name, e.Window.IgnoreNulls
 	switch {

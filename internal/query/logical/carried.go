@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/query/window"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -15,7 +16,7 @@ import (
 var choosers = []string{"max", "min", "mode", "quantile", "quantile_disc"}
 
 func givesAValue(aggregate string) bool {
-	return slices.Contains(pickers, aggregate) || slices.Contains(choosers, aggregate)
+	return isPicker(aggregate) || slices.Contains(choosers, names.BuiltIn(aggregate))
 }
 
 // carried returns the places of the arguments that a call carries.
@@ -27,6 +28,7 @@ func carried(e *sql.Expr) (places []int) {
 	if isWindow(e) {
 		name, args = e.Window.Function, e.Args[:e.Window.Args]
 	}
+	name = names.BuiltIn(name)
 	for i := range args {
 		var carries bool
 		switch f := windowFunctions[name]; name {

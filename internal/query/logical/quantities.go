@@ -3,6 +3,7 @@ package logical
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
@@ -50,7 +51,9 @@ func usedAsValues(n Node) (ids []ColumnID) {
 		return ids
 	case *Aggregate:
 		others := *n
-		others.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(c Call) bool { return slices.Contains(summing, c.Function) && !c.Distinct })
+		others.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(c Call) bool {
+			return slices.Contains(summing, names.BuiltIn(c.Function)) && !c.Distinct
+		})
 		return others.Uses()
 	default:
 		return n.Uses()

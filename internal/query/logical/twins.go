@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
 )
@@ -14,9 +15,11 @@ import (
 // pickers are the aggregates that give one value of their first argument, chosen by something else.
 var pickers = []string{"any_value", "arg_max", "arg_min", "first", "last", "max_by", "min_by"}
 
+func isPicker(aggregate string) bool { return slices.Contains(pickers, names.BuiltIn(aggregate)) }
+
 // passedOn returns the column whose values an item gives unchanged, or nil.
 func passedOn(item *sql.Expr) *sql.Expr {
-	if item.Kind == sql.KindCall && slices.Contains(pickers, item.Name) && len(item.Args) > 0 {
+	if item.Kind == sql.KindCall && isPicker(item.Name) && len(item.Args) > 0 {
 		item = item.Args[0]
 	}
 	if item.Kind != sql.KindColumn {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -19,6 +20,9 @@ import (
 func parseOnce(tree logical.Node, _ Options) logical.Node {
 	// A scan with a filter decodes its other columns only for the rows that pass, which is worth more if they are many.
 	const mostColumns = 4
+	if names.BuiltIn("json_valid") == "" {
+		return tree
+	}
 	next := logical.ColumnID(-1)
 	return rewriteEach(tree, func(project *logical.Project) logical.Node {
 		scan, list := filteredScan(project.Input)
@@ -65,8 +69,8 @@ func filteredScan(n logical.Node) (*logical.Scan, []conjunct) {
 
 // documentOf returns the column that a call takes some text from by constant paths, or checks; or else nil.
 func documentOf(e *sql.Expr) *sql.Expr {
-	isStep := func(names ...string) bool {
-		return e.Kind == sql.KindCall && slices.Contains(names, e.Name) && len(e.Args) == 2 && e.Args[1].Kind == sql.KindLiteral
+	isStep := func(steps ...string) bool {
+		return e.Kind == sql.KindCall && slices.Contains(steps, names.BuiltIn(e.Name)) && len(e.Args) == 2 && e.Args[1].Kind == sql.KindLiteral
 	}
 	if !isStep("->>", "json_extract_string", "json_extract_path_text") && !isCall(e, "json_valid") {
 		return nil
