@@ -40,8 +40,8 @@ func (l *loader) askToEdit(s Session) error {
 		name  string
 		isSet bool
 	}{
-		{wording.Of("--newest-by"), l.edits.HasVersion}, {wording.Of("--delete-if"), l.edits.Deletes},
-		{wording.Of("--replace-where"), l.edits.Part != nil}, {wording.Of("--add-columns"), l.AddColumns && l.widener(s) == nil},
+		{"--newest-by", l.edits.HasVersion}, {"--delete-if", l.edits.Deletes},
+		{"--replace-where", l.edits.Part != nil}, {"--add-columns", l.AddColumns && l.widener(s) == nil},
 	} {
 		if flag.isSet {
 			return fmt.Errorf("this target cannot do %s, as PostgreSQL, MySQL and SQLite can", wording.Of(flag.name))

@@ -81,14 +81,14 @@ func (o *Options) checkForFeed(path string, files []FeedFile) error {
 // flags lists those that stand for the options that are set.
 func (o TextOptions) flags() (set []string) {
 	for flag, isSet := range map[string]bool{
-		wording.Of("--encoding"): o.Encoding != "", wording.Of("--skip"): o.Skip != 0, wording.Of("--null"): len(o.Nulls) > 0,
-		wording.Of("--decimal"): o.Decimal != 0, wording.Of("--date-order"): o.DateOrder != InferredDateOrder,
-		wording.Of("--header"): o.Header == WithHeader, wording.Of("--no-header"): o.Header == WithoutHeader,
-		wording.Of("--delimiter"): o.Delimiter != 0 || o.LongDelimiter != "", wording.Of("--quote"): o.Quote != 0 || o.NoQuotes,
-		wording.Of("--escape"): o.Escape != 0 || o.Dump || o.NoEscapes, wording.Of("--comment"): o.Comment != "" || o.NoComments,
-		wording.Of("--skip-empty-rows"): o.SkipEmptyRows, wording.Of("--no-skip-empty-rows"): o.KeepEmptyRows,
-		wording.Of("--skip-totals"): o.SkipTotals, wording.Of("--no-skip-totals"): o.KeepTotals,
-		wording.Of("--skip-repeated-headers"): o.SkipRepeatedHeaders, wording.Of("--no-skip-repeated-headers"): o.KeepRepeatedHeaders,
+		"--encoding": o.Encoding != "", "--skip": o.Skip != 0, "--null": len(o.Nulls) > 0,
+		"--decimal": o.Decimal != 0, "--date-order": o.DateOrder != InferredDateOrder,
+		"--header": o.Header == WithHeader, "--no-header": o.Header == WithoutHeader,
+		"--delimiter": o.Delimiter != 0 || o.LongDelimiter != "", "--quote": o.Quote != 0 || o.NoQuotes,
+		"--escape": o.Escape != 0 || o.Dump || o.NoEscapes, "--comment": o.Comment != "" || o.NoComments,
+		"--skip-empty-rows": o.SkipEmptyRows, "--no-skip-empty-rows": o.KeepEmptyRows,
+		"--skip-totals": o.SkipTotals, "--no-skip-totals": o.KeepTotals,
+		"--skip-repeated-headers": o.SkipRepeatedHeaders, "--no-skip-repeated-headers": o.KeepRepeatedHeaders,
 	} {
 		if isSet {
 			set = append(set, wording.Of(flag))
