@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/fixture"
 	"github.com/sluice/sluice/bridge/internal/loadtest"
@@ -23,7 +24,7 @@ func TestNothingElseIsHarmed(t *testing.T) {
 			loadtest.Play(t, db, postgres.New, reset, scenarios)
 		}
 		for name, test := range map[string]func(*testing.T, dbtest.Database){
-			"truncated part": truncatedPart, "lost stage": lostStage, "libpq": libpqParameters,
+			"truncated part": truncatedPart, "lost stage": lostStage, "libpq": libpqParameters, "late deletions": lateDeletions,
 		} {
 			db.Exec(t, reset)
 			t.Run(name, func(t *testing.T) { test(t, db) })
@@ -162,6 +163,22 @@ func lostStage(t *testing.T, db dbtest.Database) {
 	to.Progress = nil
 	fixture.Must(named(t, db.URL, to))
 	db.Want(t, "SELECT count(*), min(n) FROM t", "100|0")
+}
+
+// lateDeletions has a packet's deletions commit while the next packet, with older changes of their keys, is under way.
+func lateDeletions(t *testing.T, db dbtest.Database) {
+	db.Exec(t, `CREATE TABLE t (id bigint PRIMARY KEY, v bigint);
+		CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 20); RETURN NULL; END';
+		CREATE TRIGGER nap BEFORE DELETE ON t EXECUTE FUNCTION nap()`)
+	to := loadtest.Changing
+	to.Target, to.Table, to.PacketBytes, to.Connections = fixture.Must(postgres.New(db.URL)), "t", 2000, 2
+	for _, olderDeletes := range []string{"false", "true"} {
+		db.Exec(t, "DROP TABLE IF EXISTS sluice_deleted_t; TRUNCATE t")
+		fixture.Must(sluice.Load(t.Context(), "SELECT range // 2 - range % 2 * 30 AS id, 2 - range % 2 AS v, "+
+			"range % 2 = 0 OR "+olderDeletes+" AS gone FROM range(1000)", to))
+		db.Want(t, "SELECT count(*) FROM t WHERE id >= 0", "0")
+		db.Want(t, "SELECT count(*), min(v) FROM sluice_deleted_t WHERE id >= 0", "500|2")
+	}
 }
 
 func libpqParameters(t *testing.T, db dbtest.Database) {

@@ -85,10 +85,12 @@ func (c *Changes) isDeleted(row string) string {
 	})
 }
 
-// noteDeleted has the deleted keys follow the winners.
+// noteDeleted has the deleted keys follow the winners. A newer deletion may have committed since those
+// were chosen. That stays, for [Job.TakeTurn] or the primary key to find.
 func (c *Changes) noteDeleted(ctx context.Context) error {
 	j, version := c.job, c.Names[c.job.Edits.Version]
-	_, err := j.Exec(ctx, c.deleteJoined(j.Deleted, c.winners, "c."+deletesColumn+" IN (0, 1) AND "+c.isDeleted("t")))
+	outdated := fmt.Sprintf("c.%s IN (0, 1) AND %s AND %s IS NOT TRUE", deletesColumn, c.isDeleted("t"), c.IsNewer("t", "c"))
+	_, err := j.Exec(ctx, c.deleteJoined(j.Deleted, c.winners, outdated))
 	if err == nil && j.Edits.Deletes {
 		_, err = j.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT %s, c.%[3]s FROM %[5]s c WHERE c.%s = 1",
 			j.Deleted.Quoted, strings.Join(Pick(c.Names, c.key), ", "), version, c.exactKey("c"), c.winners, deletesColumn))
