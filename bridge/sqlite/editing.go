@@ -21,9 +21,11 @@ func editing() *sqljob.Editing {
 }
 
 // momentOrder has texts that are timestamps compare as such, however they are spelled,
-// since SQLite has no other type for those. Its own functions drop digits of the fraction.
+// since SQLite has no other type for those. Its own functions drop digits of the fraction,
+// and know the offset +02:00 but neither +02 nor +0200.
 const momentOrder = `coalesce(CASE WHEN %[1]s GLOB '????-??-??*' THEN
-	datetime(%[1]s) || printf('%%.9f', CAST('0' || substr(%[1]s, 20) AS REAL)) END, %[1]s)`
+	coalesce(datetime(%[1]s), datetime(%[1]s || ':00'), datetime(substr(%[1]s, 1, length(%[1]s) - 2) || ':' || substr(%[1]s, -2)))
+	|| printf('%%.9f', CAST('0' || substr(%[1]s, 20) AS REAL)) END, %[1]s)`
 
 // describe allows for text with a collation in any column.
 func describe(_ context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.Column) (columns []sqljob.Column, _ error) {

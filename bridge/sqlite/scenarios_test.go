@@ -26,6 +26,12 @@ func TestNothingElseIsHarmed(t *testing.T) {
 				"(2, '2026-01-02T10:00:00Z', 0), (3, '2026-01-02 10:00:00.999999', 0)",
 			CSV: "id,gone,v,n 1,false,2026-01-02T11:00:00+02:00,1 2,false,2026-01-02T10:00:00.000001Z,1 3,true,2026-01-02T10:00:00.999998,1",
 		},
+		{
+			Name: "versions with short offsets", To: loadtest.Changing, Query: "SELECT id, n FROM t", Want: "1|1 2|1 3|1",
+			Setup: "CREATE TABLE t (id int PRIMARY KEY, v text, n int)",
+			CSV: "id,gone,v,n 1,,2026-11-01T01:10:00-05,1 1,,2026-11-01T01:50:00-04,0 2,,2026-01-02T05:00:00Z,1 2,,2026-01-02T10:00:00+0530,0 " +
+				"3,,2026-01-02T12:00:00.5+02,1 3,,2026-01-02T10:00:00.25Z,0",
+		},
 		{Name: "NULL is no default", Setup: "CREATE TABLE t (id int, s text NOT NULL DEFAULT null)", CSV: "id 1", Refusal: `no default: "s"`},
 		{Name: "rowid is not required", Setup: "CREATE TABLE t (id integer NOT NULL PRIMARY KEY, n int)", CSV: "n 5", Want: "1|5"},
 		{
