@@ -202,3 +202,28 @@ func TestOverwritingKeepsTheFolderItself(t *testing.T) {
 		t.Errorf("it is another folder, of the mode %v", after.Mode())
 	}
 }
+
+func TestHiddenFilesOfOthersStay(t *testing.T) {
+	to := sluice.Folder{Path: t.TempDir()}
+	others := []string{"_backup.csv", ".notes.json", "_schema.parquet", ".mine.crc"}
+	for _, name := range append(others, "._SUCCESS.crc") {
+		must(0, os.WriteFile(filepath.Join(to.Path, name), []byte("mine"), 0o666))
+	}
+	for _, to.Overwrite = range []bool{false, true} {
+		must(0, foldertest.Write(t.Context(), "SELECT 1 AS n", to))
+		for _, name := range others {
+			must(os.Stat(filepath.Join(to.Path, name)))
+		}
+	}
+	if _, err := os.Stat(to.Path + "/._SUCCESS.crc"); err == nil {
+		t.Error("the checksum of another _SUCCESS has stayed, for which Hadoop would refuse this one")
+	}
+}
+
+func TestFolderThatSparkIsWritingHoldsData(t *testing.T) {
+	to := sluice.Folder{Path: t.TempDir()}
+	must(0, os.MkdirAll(to.Path+"/_temporary/0", 0o777))
+	if err := foldertest.Write(t.Context(), "SELECT 1 AS n", to); err == nil || !strings.Contains(err.Error(), "--overwrite") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -36,6 +36,8 @@ var (
 const (
 	recordVersion = 1
 	draftsName    = "_sluice-drafts"
+	// hadoopDrafts has the files of a job of Spark's or Hive's that has not committed yet.
+	hadoopDrafts = "_temporary"
 	// blockValue is in no partition's name, since hive.Escape leaves no underscore at the start.
 	blockValue = "__unfinished__"
 )
@@ -89,7 +91,7 @@ func (f *Folder) survey(ctx context.Context) (s survey, err error) {
 		case name == hive.Unfinished || name == draftsName:
 		case isOutput(name, entry.IsFolder):
 			s.output = append(s.output, name)
-			s.hasData = s.hasData || !isHidden(name) && !strings.HasSuffix(name, "="+blockValue)
+			s.hasData = s.hasData || (!isHidden(name) || name == hadoopDrafts) && !strings.HasSuffix(name, "="+blockValue)
 		case (isHidden(name) || name == "lost+found") && !slices.Contains(tableLogs, name):
 			s.others = true
 		default:
@@ -162,10 +164,18 @@ func isHidden(name string) bool {
 // isOutput knows the names that sluice, Spark, Hive and DuckDB write at the top of a result.
 func isOutput(name string, isFolder bool) bool {
 	if isFolder {
-		return strings.Index(name, "=") > 0 && name[0] != '.' || name == "_temporary"
+		return strings.Index(name, "=") > 0 && name[0] != '.' || name == hadoopDrafts
+	} else if isHidden(name) { // which no reader takes for data, whatever its extension
+		return slices.Contains([]string{hive.Success, "_metadata", "_common_metadata"}, name) ||
+			strings.HasPrefix(name, wholefile.DraftPrefix) || isChecksum(name)
 	}
 	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst"))
-	return slices.Contains([]string{hive.Success, "_metadata", "_common_metadata"}, name) ||
-		slices.Contains([]string{".parquet", ".orc", ".csv", ".tsv", ".json", ".jsonl", ".arrow", ".crc"}, extension) ||
-		slices.ContainsFunc([]string{"part-", "unfinished.", wholefile.DraftPrefix}, func(start string) bool { return strings.HasPrefix(name, start) })
+	return slices.Contains([]string{".parquet", ".orc", ".csv", ".tsv", ".json", ".jsonl", ".arrow"}, extension) ||
+		strings.HasPrefix(name, "part-") || strings.HasPrefix(name, "unfinished.")
+}
+
+// isChecksum knows Hadoop's checksum of an output, as .part-0.orc.crc is of part-0.orc.
+func isChecksum(name string) bool {
+	of, ok := strings.CutSuffix(name[1:], ".crc")
+	return ok && of != "" && isOutput(of, false)
 }
