@@ -186,6 +186,7 @@ func wrongChanges(t trial) {
 	to = Changing
 	to.NewestBy = "s"
 	t.refuse(strings.Replace(query, "*", "id, gone, v + 1 AS s", 1), to, "10 would be older than 9")
+	t.refuse(t.changes("numerals.csv", "1,false,1,10 1,false,1,9"), to, "10 would be older than 9", "--columns")
 
 	// Another rule makes another attempt.
 	to = Changing

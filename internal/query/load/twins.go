@@ -150,6 +150,8 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 	}
 	if err != nil {
 		return report, err
+	} else if err := RefuseNumeralVersions(q, to); err != nil {
+		return report, err
 	}
 	report, err = load()
 	if !errors.Is(err, inventory.ErrUnlike) || to.Again || isPiped || !slices.ContainsFunc(q.Tables, hasTwins) {
@@ -166,6 +168,25 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 func guessesTypes(t query.Table) bool { return t.Format().GuessesTypes }
 
 func hasTwins(t query.Table) bool { return slices.ContainsFunc(t.Schema().Fields(), twin.Is) }
+
+// RefuseNumeralVersions is for numbers in CSV that a text column takes as they are written.
+// The target refuses other numbers there, but sees these only as text.
+func RefuseNumeralVersions(q *query.Query, to bridge.Destination) error {
+	for _, table := range q.Tables {
+		for _, field := range table.Schema().Fields() {
+			t, _ := twin.Parse(field.Name)
+			if t.Kind != twin.Text && t.Kind != twin.Dated || !strings.EqualFold(t.Into, to.NewestBy) {
+				continue
+			}
+			inferred, _ := table.Schema().FieldsByName(t.Of)
+			if len(inferred) > 0 && (arrow.IsInteger(inferred[0].Type.ID()) || arrow.IsFloating(inferred[0].Type.ID())) {
+				return fmt.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; load the versions into a column "+
+					"of numbers or, if all have one length, declare %q as text with --columns", t.Into, t.Of)
+			}
+		}
+	}
+	return nil
+}
 
 // RefuseRewriting is for CSV that cannot be opened again. It fails if some column would not
 // reach the table as it is written.
