@@ -39,6 +39,8 @@ const newestReaderVersion = 3
 
 var knownFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
+	// Writers turn these on in tables that have no variant column. Such a column is refused with the schema.
+	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
 }
 
 func (p *protocol) check() error {

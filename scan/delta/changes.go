@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan/internal/lake"
 )
 
@@ -19,7 +20,7 @@ type appended struct {
 // are passed over, so a file may no longer be one of the table's.
 func (l *log) filesAfter(ctx context.Context, first, last int64) (added []*add, err error) {
 	if last < first {
-		return nil, rewritten("commit %d comes before commit %d, which was read already", last, first)
+		return nil, lake.Rewritten("commit %d comes before commit %d, which was read already", last, first)
 	}
 	var files []appended
 	seen, compacted := make(map[string]bool), make(map[string]bool)
@@ -33,7 +34,7 @@ func (l *log) filesAfter(ctx context.Context, first, last int64) (added []*add, 
 		}
 		for _, gone := range a.removed {
 			if gone.changesData() {
-				return rewritten("commit %d deleted or updated rows", commit)
+				return lake.Rewritten("commit %d deleted or updated rows", commit)
 			}
 			compacted[gone.Path] = true
 		}
@@ -74,36 +75,18 @@ func (l *log) checkColumns(ctx context.Context, first int64, before *[]lake.Fiel
 		}
 	}
 	after, err := changed.fields()
-	if name, ok := reassigned(*before, after); ok {
-		return rewritten("commit %d gave the name %q to another column", commit, name)
+	if name, ok := lake.Reassigned(*before, after, false); ok {
+		return lake.Rewritten("commit %d gave the name %q to another column", commit, name)
 	}
 	return err
 }
 
-func reassigned(before, after []lake.Field) (name string, ok bool) {
-	byName := make(map[string]*lake.Field, len(before))
-	for i := range before {
-		byName[before[i].Name] = &before[i]
-	}
-	for _, field := range after {
-		if old := byName[field.Name]; old == nil {
-			continue
-		} else if !slices.Equal(old.Names, field.Names) {
-			return field.Name, true
-		} else if name, ok := reassigned(old.Children, field.Children); ok {
-			return field.Name + "." + name, true
-		}
-	}
-	return "", false
-}
-
 func (l *log) checkPresent(ctx context.Context, files []appended) error {
-	stat := func(ctx context.Context, file appended) (struct{}, error) {
-		_, err := l.stat(ctx, file.Path)
+	return work.Each(ctx, len(files), lake.RequestsAtOnce, func(ctx context.Context, i int) error {
+		_, _, err := l.stat(ctx, files[i].Path)
 		if errors.Is(err, fs.ErrNotExist) {
-			err = rewritten("the files that commit %d appended have since been vacuumed", file.commit)
+			return lake.Rewritten("the files that commit %d appended have since been vacuumed", files[i].commit)
 		}
-		return struct{}{}, err
-	}
-	return inOrder(ctx, files, stat, func(int, struct{}) error { return nil })
+		return err
+	})
 }

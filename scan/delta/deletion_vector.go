@@ -57,18 +57,12 @@ func (d *deletionVector) readStored(ctx context.Context, l *log) (*roaring64.Bit
 	if err != nil {
 		return nil, err
 	}
-	entry, err := l.stat(ctx, path)
+	store, entry, err := l.stat(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	store, _, _ := l.options.StoreOf(path)
 	const afterVersion = 1 // the file's first byte
-	stored, err := lake.ReadRange(ctx, store, entry, max(d.Offset, afterVersion), d.Size+lake.VectorFrame)
-	if err != nil {
-		return nil, lake.Blame(path, err)
-	}
-	positions, err := lake.DecodeStoredVector(stored)
-	return positions, lake.Blame(path, err)
+	return lake.ReadVector(ctx, store, entry, max(d.Offset, afterVersion), d.Size+lake.VectorFrame)
 }
 
 func (d *deletionVector) path(l *log) (string, error) {

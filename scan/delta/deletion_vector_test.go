@@ -62,12 +62,12 @@ func TestDamagedVectors(t *testing.T) {
 	byPath := with(with(lastAction(table, 2, "add")["deletionVector"].(object), "storageType", "p"), "pathOrInlineDv", "file://"+stored)
 	for answer, vector := range map[string]object{
 		"0 | 2": byPath,
-		"error: deleted row 3 of the file, which has only 3":          deltatest.InlineVector(0, 3),
-		"error: deleted row 4294967296 of the file, which has only 3": deltatest.InlineVector(1 << 32),
-		"error: has 1 rows, and the log says 2":                       with(deltatest.InlineVector(0), "cardinality", 2),
-		"error: deletion vector in the log is damaged":                with(deltatest.InlineVector(0), "pathOrInlineDv", "~~~~~"),
-		"error: the deletion vector is damaged":                       with(deltatest.InlineVector(0), "sizeInBytes", 20),
-		`error: storage type "x"`:                                     with(deltatest.InlineVector(0), "storageType", "x"),
+		"error: deleted row 3 of the file, which has only 3":       deltatest.InlineVector(0, 3),
+		"error: deleted row 4294967296 of the file, and the limit": deltatest.InlineVector(1 << 32),
+		"error: has 1 rows, and the log says 2":                    with(deltatest.InlineVector(0), "cardinality", 2),
+		"error: deletion vector in the log is damaged":             with(deltatest.InlineVector(0), "pathOrInlineDv", "~~~~~"),
+		"error: the deletion vector is damaged":                    with(deltatest.InlineVector(0), "sizeInBytes", 20),
+		`error: storage type "x"`:                                  with(deltatest.InlineVector(0), "storageType", "x"),
 	} {
 		restate(table, 2, object{"deletionVector": vector})
 		want(t, table.Folder, "SELECT * FROM t", answer)

@@ -98,14 +98,10 @@ func (f *feed) Read(ctx context.Context, from, to string) (_ *scan.Snapshot, err
 	return snapshot, nil
 }
 
-func rewritten(format string, args ...any) error {
-	return &scan.Rewritten{Cause: fmt.Sprintf(format, args...)}
-}
-
 // expiredAsRewritten is for a reader of changes, who may still be able to read the whole table.
 func expiredAsRewritten(err error, from string) error {
 	if missing, ok := errors.AsType[missingCommit](err); ok && from != "" {
-		return rewritten("commit %d is no longer in the table's log", int64(missing))
+		return lake.Rewritten("commit %d is no longer in the table's log", int64(missing))
 	}
 	return err
 }
@@ -120,13 +116,13 @@ func (f *feed) commitOf(ctx context.Context, version string) (int64, error) {
 	number, stated, _ := strings.Cut(version, "-")
 	commit, err := strconv.ParseInt(number, 10, 64)
 	if err != nil {
-		return 0, rewritten("%q is no version of a Delta Lake table", version)
+		return 0, lake.Rewritten("%q is no version of a Delta Lake table", version)
 	} else if commit > f.newest {
-		return 0, rewritten("commit %d was read before, but the table's log now ends at commit %d", commit, f.newest)
+		return 0, lake.Rewritten("commit %d was read before, but the table's log now ends at commit %d", commit, f.newest)
 	}
 	actual, err := f.fingerprint(ctx, commit)
 	if stated != "" && actual != "" && stated != actual {
-		return 0, rewritten("commit %d is not the one that was read before, so the table has another history", commit)
+		return 0, lake.Rewritten("commit %d is not the one that was read before, so the table has another history", commit)
 	}
 	return commit, err
 }

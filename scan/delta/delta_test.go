@@ -192,7 +192,7 @@ func TestPathsInTheLog(t *testing.T) {
 	}
 	root := sluice.Store("far", scan.FS(os.DirFS("/")))
 	want(t, "far://"+table.Folder, "SELECT * FROM t AT (VERSION => 2)", "0 | 1", root)
-	want(t, "far://"+table.Folder, "SELECT * FROM t", "error: names a file of this machine", root)
+	want(t, "far://"+table.Folder, "SELECT * FROM t", "error: must not name a file of this machine", root)
 }
 
 func TestTheLogsSchemaRules(t *testing.T) {
@@ -221,7 +221,8 @@ func TestRefusals(t *testing.T) {
 		return object{"metaData": more}
 	}
 	for cause, action := range map[string]object{
-		`not supported: ["variantType"]`:           {"protocol": object{"minReaderVersion": 3, "readerFeatures": []string{"v2Checkpoint", "variantType"}}},
+		`not supported: ["geospatial"]`:            {"protocol": object{"minReaderVersion": 3, "readerFeatures": []string{"variantType", "geospatial"}}},
+		`variantType: the type "variant" is not`:   metadata(`"variant"`, object{}),
 		"needs reader version 4":                   {"protocol": object{"minReaderVersion": 4}},
 		`column "id": the type "geography" is not`: metadata(`"geography"`, object{}),
 		`the type "decimal(39,0)" is not`:          metadata(`"decimal(39,0)"`, object{}),

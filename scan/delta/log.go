@@ -30,7 +30,8 @@ const (
 type log struct {
 	options     scan.FeedOptions
 	store       scan.Store
-	root        string // of the table as the store takes it, with a last slash
+	root        string     // of the table as the store takes it, with a last slash
+	place       lake.Place // of root
 	commits     map[int64]scan.Entry
 	checkpoints []checkpoint // the whole ones, in order
 	newest      int64
@@ -54,6 +55,7 @@ func listLog(ctx context.Context, folder string, options scan.FeedOptions) (_ *l
 	} else if !strings.HasSuffix(l.root, "/") {
 		l.root += "/"
 	}
+	l.place = lake.PlaceOf(l.root)
 	entries, err := l.store.List(ctx, l.root+logFolder)
 	if err != nil {
 		return nil, lake.Blame(l.root+logFolder, err)
@@ -253,9 +255,8 @@ func (l *log) checkRoom(added []*add) error {
 
 // inOrder fetches some items at a time, and visits their results in order.
 func inOrder[T, R any](ctx context.Context, items []T, fetch func(context.Context, T) (R, error), visit func(i int, result R) error) error {
-	const atOnce = 16
-	for start := 0; start < len(items); start += atOnce {
-		some := items[start:min(start+atOnce, len(items))]
+	for start := 0; start < len(items); start += lake.RequestsAtOnce {
+		some := items[start:min(start+lake.RequestsAtOnce, len(items))]
 		results, errs := make([]R, len(some)), make([]error, len(some))
 		err := work.Run(ctx, len(some), func(ctx context.Context, i int) error {
 			results[i], errs[i] = fetch(ctx, some[i])

@@ -11,10 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/nested"
 	"github.com/sluice/sluice/scan/internal/lake"
-	"github.com/sluice/sluice/vector"
 )
-
-const maxDepth = 100 // of nested columns, as in Parquet
 
 // mapping is how the table's columns are found in its files: by "name" or "id" as the schema gives
 // those, or by "none" but their own names.
@@ -61,8 +58,8 @@ type nestedType struct {
 func parseType(text json.RawMessage, isMapped bool, depth int) (lake.Field, error) {
 	var name string
 	var t nestedType
-	if depth > maxDepth {
-		return lake.Field{}, fmt.Errorf("columns are nested more than %d deep", maxDepth)
+	if depth > lake.MaxDepth {
+		return lake.Field{}, lake.ErrTooDeep
 	} else if json.Unmarshal(text, &name) == nil {
 		flat, err := flatType(name)
 		return lake.Field{Field: arrow.Field{Type: flat, Nullable: true}}, err
@@ -101,7 +98,7 @@ func parseType(text json.RawMessage, isMapped bool, depth int) (lake.Field, erro
 		}
 		parsed = lake.StructOf(fields...)
 	default:
-		failure = fmt.Errorf("the type %q is not supported", t.Type)
+		failure = lake.Unsupported(t.Type)
 	}
 	return parsed, failure
 }
@@ -134,11 +131,9 @@ func flatType(name string) (arrow.DataType, error) {
 		return &arrow.TimestampType{Unit: arrow.Microsecond}, nil
 	case "void":
 		return arrow.Null, nil
+	case "variant":
+		return nil, fmt.Errorf("it needs the reader feature variantType: %w", lake.Unsupported(name))
+	default:
+		return lake.Decimal(name)
 	}
-	var t arrow.Decimal128Type
-	_, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "decimal(%d,%d)", &t.Precision, &t.Scale)
-	if err != nil || t.Precision < 1 || t.Precision > vector.MaxDecimal || t.Scale < 0 || t.Scale > t.Precision {
-		return nil, fmt.Errorf("the type %q is not supported", name)
-	}
-	return &t, nil
 }

@@ -109,7 +109,7 @@ func (p *parsedStats) of(field *lake.Field) columnStats {
 		if timestamp, ok := stored.(*arrow.TimestampType); ok && timestamp.Unit == arrow.Microsecond && t.ID() == arrow.TIMESTAMP {
 			stored = t // whose zone INT96 does not tell
 		}
-		return valueIf(values[at], arrow.TypeEqual(stored, t))
+		return lake.When(arrow.TypeEqual(stored, t), values[at])
 	}
 	return columnStats{
 		p.rows, member(p.ofMinima, p.minima, field.Type), member(p.ofMaxima, p.maxima, field.Type),
@@ -130,17 +130,17 @@ func loosen(t arrow.DataType, bound any, direction int64, isWidened bool) any {
 			slack = timeSlack(bound)
 		}
 		moved := bound + direction*slack
-		return valueIf(moved, slack == 0 || (moved > bound) == (direction > 0))
+		return lake.When(slack == 0 || (moved > bound) == (direction > 0), moved)
 	case decimal128.Num:
 		n := decimal.FromNum(bound)
 		slack, _ := decimal.Quo(n.Abs(), decimal.From(direction*doubleSlack))
 		isClamped := n == decimal.From(int64(math.MaxInt64)) || n == decimal.From(int64(math.MinInt64)) // by delta-rs
-		return valueIf(n.Plus(slack).Num(), !isClamped)
+		return lake.When(!isClamped, n.Plus(slack).Num())
 	case float64:
 		if isWidened { // it may be the shortest spelling of a float, which is another double
 			bound = float64(math.Nextafter32(float32(bound), float32(math.Inf(int(direction)))))
 		}
-		return valueIf(bound, !math.IsNaN(bound))
+		return lake.When(!math.IsNaN(bound), bound)
 	case []byte: // a prefix, and perhaps a last character that is meant to be above all others
 		if last, size := utf8.DecodeLastRune(bound); last == utf8.RuneError || last == utf8.MaxRune || last == '\x7f' {
 			return bound[:len(bound)-size]

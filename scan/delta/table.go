@@ -13,10 +13,8 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
-	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/lake"
-	"github.com/sluice/sluice/vector"
 )
 
 // A table has the columns of one version.
@@ -89,40 +87,13 @@ func (t *table) partitionValues(texts map[string]string) ([]any, error) {
 	return values, nil
 }
 
-// parseValue returns what the text of a partition's value or of a bound stands for, as
-// [vector.Vector.Scalar] would, or nil. A time without an offset is taken to be in UTC.
+// parseValue reads the text of a partition's value or of a bound, and returns nil if it is not of the type.
 func parseValue(t arrow.DataType, text []byte) any {
-	switch t := t.(type) {
-	case *arrow.StringType:
-		return text
-	case *arrow.BinaryType:
+	if t.ID() == arrow.BINARY {
 		return unescapeBytes(text)
-	case *arrow.BooleanType:
-		return valueIf(parse.Bool(text))
-	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type:
-		n, fit := parse.Int(text)
-		spare := 64 - 8*vector.KindOf(t).Width()
-		return valueIf(n, fit == parse.Exact && n<<spare>>spare == n)
-	case *arrow.Float32Type:
-		x, ok := parse.Float32(text)
-		return valueIf(float64(x), ok)
-	case *arrow.Float64Type:
-		return valueIf(parse.Float64(text))
-	case *arrow.Date32Type:
-		days, fit := parse.Date(text)
-		return valueIf(int64(days), fit == parse.Exact)
-	case *arrow.TimestampType:
-		micros, fit := parse.Timestamp(text, t.Unit, t.TimeZone != "")
-		return valueIf(micros, fit != parse.Invalid)
-	case *arrow.Decimal128Type:
-		n, fit := parse.Decimal(text, int(t.Precision), int(t.Scale))
-		if t.Precision <= vector.MaxShortDecimal {
-			return valueIf(int64(n.Lo), fit != parse.Invalid)
-		}
-		return valueIf(n.Num(), fit != parse.Invalid)
-	default:
-		return nil
 	}
+	value, _ := lake.ParseValue(t, text)
+	return value
 }
 
 // unescapeBytes reads bytes as delta-rs spells them, each like \u00ff. Spark writes them as they are.
@@ -136,11 +107,4 @@ func unescapeBytes(text []byte) (plain []byte) {
 		}
 	}
 	return plain
-}
-
-func valueIf[T any](value T, ok bool) any {
-	if !ok {
-		return nil
-	}
-	return value
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/hashtable"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/lake"
 	"github.com/sluice/sluice/vector"
@@ -91,7 +92,7 @@ func (p *planner) readKeys(ctx context.Context, s *keySet) (_ *deletedKeys, err 
 		}
 		grown := int64(size+builders[0].Len()*hashtable.FrozenSize(keys.types, nullable)) - held
 		held += grown
-		if !p.fits(&p.keyBytes, grown) {
+		if budget := p.options.File.Memory; p.keyBytes.Add(grown) > max(budget/2, memory.Trivial) && budget > 0 {
 			return wording.New("the table's equality deletes take more than half of --memory; raise that, or compact the table")
 		}
 		return nil

@@ -39,15 +39,11 @@ func (p *planner) vectorDeleter(f *file) deleter {
 		if err != nil {
 			return err
 		}
-		stored, err := lake.ReadRange(ctx, store, scan.Entry{Path: path}, f.delete.offset, f.delete.length)
-		if err != nil {
-			return lake.Blame(path, err)
-		}
-		positions, err := lake.DecodeStoredVector(stored)
+		positions, err := lake.ReadVector(ctx, store, scan.Entry{Path: path}, f.delete.offset, f.delete.length)
 		if err == nil {
 			deleted.Or(positions)
 		}
-		return lake.Blame(path, err)
+		return err
 	}
 }
 

@@ -50,7 +50,7 @@ func (p *planner) filesSince(ctx context.Context, from string, to int64) ([]scan
 			err = checkPresence(ctx, added)
 		}
 		if errors.Is(err, fs.ErrNotExist) && s.ID != to {
-			return nil, rewritten("the files of snapshot %d have been removed", s.ID)
+			return nil, lake.Rewritten("the files of snapshot %d have been removed", s.ID)
 		} else if err != nil {
 			return nil, err
 		}
@@ -59,7 +59,9 @@ func (p *planner) filesSince(ctx context.Context, from string, to int64) ([]scan
 	return files, nil
 }
 
-func changedRows(s *snapshot) error { return rewritten("snapshot %d deleted or updated rows", s.ID) }
+func changedRows(s *snapshot) error {
+	return lake.Rewritten("snapshot %d deleted or updated rows", s.ID)
+}
 
 // checkColumnsSince makes sure that the rows which were read with a schema still have those values.
 func (p *planner) checkColumnsSince(schemaID int) error {
@@ -68,11 +70,11 @@ func (p *planner) checkColumnsSince(schemaID int) error {
 	}
 	older := p.schema(schemaID)
 	if older == nil {
-		return rewritten("the columns have changed, and their schema %d has expired", schemaID)
+		return lake.Rewritten("the columns have changed, and their schema %d has expired", schemaID)
 	}
 	columns, err := p.names.columns(older)
-	if name := replacedField(columns, p.columns); name != "" {
-		return rewritten("column %q was replaced by another of that name", name)
+	if name, ok := lake.Reassigned(columns, p.columns, true); ok {
+		return lake.Rewritten("column %q was replaced by another of that name", name)
 	}
 	return err
 }
@@ -84,11 +86,11 @@ func (p *planner) commitsBetween(from, to int64) (commits []*snapshot, err error
 		switch {
 		case s != nil && len(commits) < len(p.snapshots): // or else they are in a circle
 		case p.snapshots[from] == nil:
-			return nil, rewritten("snapshot %d has expired, and what came after it cannot be told", from)
+			return nil, lake.Rewritten("snapshot %d has expired, and what came after it cannot be told", from)
 		case s == nil && id != noSnapshot:
-			return nil, rewritten("snapshot %d has expired before it was read", id)
+			return nil, lake.Rewritten("snapshot %d has expired before it was read", id)
 		default:
-			return nil, rewritten("snapshot %d was rolled back or replaced, and the table is now at snapshot %d", from, to)
+			return nil, lake.Rewritten("snapshot %d was rolled back or replaced, and the table is now at snapshot %d", from, to)
 		}
 		commits = append(commits, s)
 		id = noSnapshot
@@ -133,7 +135,7 @@ func (p *planner) addedBy(ctx context.Context, s *snapshot) ([]scan.FeedFile, er
 	if cause, ok := errors.AsType[*scan.Rewritten](err); ok {
 		return nil, cause
 	} else if added, _ := count(s.Summary.AddedFiles); err == nil && int64(len(files)) < added {
-		return nil, rewritten("the manifests do not tell which files snapshot %d has added", s.ID)
+		return nil, lake.Rewritten("the manifests do not tell which files snapshot %d has added", s.ID)
 	} else if err != nil || len(files) == 0 {
 		return nil, err
 	}
@@ -147,7 +149,7 @@ func (p *planner) addedBy(ctx context.Context, s *snapshot) ([]scan.FeedFile, er
 }
 
 func checkPresence(ctx context.Context, files []scan.FeedFile) error {
-	return work.Each(ctx, len(files), requestsAtOnce, func(ctx context.Context, i int) error {
+	return work.Each(ctx, len(files), lake.RequestsAtOnce, func(ctx context.Context, i int) error {
 		_, err := files[i].Store.Stat(ctx, files[i].Path)
 		return lake.Blame(files[i].Path, err)
 	})

@@ -14,12 +14,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/lake"
 )
 
 // Kind finds a table by its folder, or by one of its metadata files.
@@ -37,7 +37,7 @@ func openPath(ctx context.Context, name string, options scan.FeedOptions) (scan.
 	if err != nil {
 		return nil, err
 	}
-	options.StoreOf = storesBeside(placeOf(name), options.StoreOf)
+	options.StoreOf = storesBeside(lake.PlaceOf(name), options.StoreOf)
 	if !isMetadataFile(name) {
 		f := &folder{store: store, path: join(name, metadataFolder)}
 		feed, err := open(ctx, f.current, name, options)
@@ -137,11 +137,7 @@ func (f *feed) refresh(ctx context.Context) (m *metadata, err error) {
 	}
 	m, err = f.current(ctx)
 	if err == nil && m.id() != f.id {
-		return nil, rewritten("the table was dropped and made anew")
+		return nil, lake.Rewritten("the table was dropped and made anew")
 	}
 	return m, err
-}
-
-func rewritten(format string, args ...any) error {
-	return &scan.Rewritten{Cause: fmt.Sprintf(format, args...)}
 }

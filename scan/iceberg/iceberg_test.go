@@ -257,7 +257,7 @@ func TestRefusals(t *testing.T) {
 func TestTheListOfFilesHoldsToTheMemory(t *testing.T) {
 	b := newTable(t, id)
 	b.append(slices.Repeat([]entry{b.data().with("file_path", strings.Repeat("x", 1<<16))}, 400)...)
-	b.refuses("SELECT * FROM t", "the list of the table's files takes more than half of sluice.Memory", sluice.Memory(64<<20))
+	b.refuses("SELECT * FROM t", "the table's list of files", sluice.Memory(64<<20))
 }
 
 // FuzzTable damages one file of a table, which may give an error but no panic.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/sluice/sluice/internal/wording"
+	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/lake"
 )
@@ -191,8 +191,6 @@ func (p *planner) fileOf(e *entry, specID int) (f *file, err error) {
 		f.delete, err = deleteFileOf(e)
 	}
 	const perFile = 600 // for its structs and closures
-	if !p.fits(&p.listBytes, int64(perFile+2*len(f.path)+len(f.stats))) {
-		return nil, wording.New("the list of the table's files takes more than half of --memory; raise that, or compact the table")
-	}
-	return f, err
+	listed := p.listBytes.Add(int64(perFile + 2*len(f.path) + len(f.stats)))
+	return f, cmp.Or(err, memory.Check(p.options.File.Memory, "the table's list of files", listed))
 }

@@ -185,7 +185,7 @@ func (m *metadata) versionAt(text string, at *int64) (version, error) {
 func (m *metadata) storedVersion(text string) (version, error) {
 	v, err := parseVersion(text)
 	if err == nil && (v.snapshot != noSnapshot && m.snapshots[v.snapshot] == nil || m.schema(v.schema) == nil) {
-		return v, rewritten("snapshot %d has expired", v.snapshot)
+		return v, lake.Rewritten("snapshot %d has expired", v.snapshot)
 	}
 	return v, err
 }

@@ -10,14 +10,10 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/lake"
 )
-
-// requestsAtOnce is more than the cores, since a remote store is slow to answer.
-const requestsAtOnce = 16
 
 // A planner lists a table's files, for reading with one of its schemas.
 type planner struct {
@@ -51,12 +47,6 @@ func newPlanner(m *metadata, schemaID int, mover mover, options scan.FeedOptions
 	return p, nil
 }
 
-// fits adds to a count of bytes, and reports whether that is still within half of the budget.
-func (p *planner) fits(held *atomic.Int64, bytes int64) bool {
-	budget := p.options.File.Memory
-	return held.Add(bytes) <= max(budget/2, memory.Trivial) || budget <= 0
-}
-
 // typeOf returns the type of a primitive field, or nil.
 func (p *planner) typeOf(id int32) arrow.DataType {
 	column, err := p.names.alone(p.schemas, id)
@@ -87,7 +77,7 @@ func (p *planner) allFiles(ctx context.Context, id int64) ([]scan.FeedFile, erro
 // readManifests returns the wanted files of all, by their sequence numbers.
 func (p *planner) readManifests(ctx context.Context, manifests []*manifest, wanted func(*entry) (bool, error)) ([]*file, error) {
 	each := make([][]*file, len(manifests))
-	err := work.Each(ctx, len(manifests), requestsAtOnce, func(ctx context.Context, i int) (err error) {
+	err := work.Each(ctx, len(manifests), lake.RequestsAtOnce, func(ctx context.Context, i int) (err error) {
 		each[i], err = p.readManifest(ctx, manifests[i], wanted)
 		return err
 	})

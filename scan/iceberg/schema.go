@@ -13,9 +13,6 @@ import (
 	"github.com/sluice/sluice/scan/internal/lake"
 )
 
-// deepestType is far more than tables have, and bounds the work on a damaged one.
-const deepestType = 100
-
 // A schema's types are parsed when they are needed, so that one which has been dropped refuses nothing.
 type schema struct {
 	ID     int     `json:"schema-id"`
@@ -98,8 +95,8 @@ func (n nameMapping) convert(f field, depth int) (converted lake.Field, err erro
 
 func (n nameMapping) convertNested(text json.RawMessage, depth int) (lake.Field, error) {
 	var t nestedType
-	if depth > deepestType {
-		return lake.Field{}, fmt.Errorf("its type is nested more than %d deep", deepestType)
+	if depth > lake.MaxDepth {
+		return lake.Field{}, lake.ErrTooDeep
 	} else if err := json.Unmarshal(text, &t); err != nil {
 		return lake.Field{}, fmt.Errorf("its type is damaged: %w", err)
 	}
@@ -110,7 +107,7 @@ func (n nameMapping) convertNested(text json.RawMessage, depth int) (lake.Field,
 	case "map":
 		t.Fields = []field{{ID: t.KeyID, Name: "key", Type: t.Key, Required: true}, {ID: t.ValueID, Name: "value", Type: t.Value}}
 	default:
-		return lake.Field{}, unsupportedType(t.Kind)
+		return lake.Field{}, lake.Unsupported(t.Kind)
 	}
 	children := make([]lake.Field, len(t.Fields))
 	for i, f := range t.Fields {
@@ -130,22 +127,17 @@ func (n nameMapping) convertNested(text json.RawMessage, depth int) (lake.Field,
 }
 
 func primitive(name string) (f arrow.Field, err error) {
-	const widestDecimal, longestFixed = 38, 1 << 20
-	var size, scale int32
-	matches := func(pattern string, parts ...any) bool {
-		_, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), pattern, parts...)
-		return err == nil
-	}
+	const longestFixed = 1 << 20
+	var size int
+	_, notFixed := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "fixed[%d]", &size)
 	switch f.Type = simpleType(name); {
 	case f.Type != nil:
 	case name == "uuid":
 		f.Type, f.Metadata = &arrow.FixedSizeBinaryType{ByteWidth: 16}, format.UUIDMetadata()
-	case matches("fixed[%d]", &size) && 0 < size && size <= longestFixed:
-		f.Type = &arrow.FixedSizeBinaryType{ByteWidth: int(size)}
-	case matches("decimal(%d,%d)", &size, &scale) && 0 < size && size <= widestDecimal && 0 <= scale && scale <= size:
-		f.Type = &arrow.Decimal128Type{Precision: size, Scale: scale}
+	case notFixed == nil && 0 < size && size <= longestFixed:
+		f.Type = &arrow.FixedSizeBinaryType{ByteWidth: size}
 	default:
-		err = unsupportedType(name)
+		f.Type, err = lake.Decimal(name)
 	}
 	return f, err
 }
@@ -185,8 +177,6 @@ func simpleType(name string) arrow.DataType {
 	}
 }
 
-func unsupportedType(name string) error { return fmt.Errorf("the type %q is not supported", name) }
-
 // wayTo returns a field after the structs that hold it, or nil. Those in lists and maps are not found.
 func wayTo(fields []field, id int32, depth int) []field {
 	for _, f := range fields {
@@ -194,7 +184,7 @@ func wayTo(fields []field, id int32, depth int) []field {
 			return []field{f}
 		}
 		var t nestedType
-		if f.isNested() && depth < deepestType && json.Unmarshal(f.Type, &t) == nil {
+		if f.isNested() && depth < lake.MaxDepth && json.Unmarshal(f.Type, &t) == nil {
 			if rest := wayTo(t.Fields, id, depth+1); rest != nil {
 				return append([]field{f}, rest...)
 			}
@@ -240,18 +230,4 @@ func leafOf(column *lake.Field) *lake.Field {
 		column = &column.Children[0]
 	}
 	return column
-}
-
-// replacedField returns the name of a field that stands for another in the newer of two lists, or "".
-func replacedField(older, newer []lake.Field) string {
-	byName := make(map[string]*lake.Field, len(older))
-	for i := range older {
-		byName[strings.ToLower(older[i].Name)] = &older[i]
-	}
-	for _, f := range newer {
-		if old := byName[strings.ToLower(f.Name)]; old != nil && (old.ID != f.ID || replacedField(old.Children, f.Children) != "") {
-			return f.Name
-		}
-	}
-	return ""
 }

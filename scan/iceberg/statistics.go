@@ -101,5 +101,5 @@ func (f *file) bounds(column *lake.Field) (b expr.Bounds) {
 // shifted returns the sum, or nil if the bound is no integer or that overflows.
 func shifted(bound any, by int64) any {
 	n, ok := bound.(int64)
-	return when(ok && (n+by < n) == (by < 0), n+by)
+	return lake.When(ok && (n+by < n) == (by < 0), n+by)
 }

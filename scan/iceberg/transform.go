@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/scan/internal/lake"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -103,9 +104,9 @@ func (t transform) start(source arrow.DataType, n int64) any {
 	}
 	switch source.ID() {
 	case arrow.DATE32:
-		return when(t.kind != hour, fromAvro(source, seconds/secondsInDay))
+		return lake.When(t.kind != hour, fromAvro(source, seconds/secondsInDay))
 	case arrow.TIMESTAMP:
-		return when(max(seconds, -seconds) <= math.MaxInt64/ticksInSecond(source), seconds*ticksInSecond(source))
+		return lake.When(max(seconds, -seconds) <= math.MaxInt64/ticksInSecond(source), seconds*ticksInSecond(source))
 	default:
 		return nil
 	}

@@ -49,40 +49,33 @@ func fromAvro(t arrow.DataType, value any) any {
 	kind := vector.KindOf(t)
 	switch v := value.(type) {
 	case bool:
-		return when(kind == vector.Bool, v)
+		return lake.When(kind == vector.Bool, v)
 	case int32:
 		if t.ID() == arrow.TIMESTAMP { // that was a date
 			perDay := secondsInDay * ticksInSecond(t)
-			return when(max(int64(v), -int64(v)) <= math.MaxInt64/perDay, int64(v)*perDay)
+			return lake.When(max(int64(v), -int64(v)) <= math.MaxInt64/perDay, int64(v)*perDay)
 		}
 		return fromAvro(t, int64(v))
 	case int64:
-		return when(t.ID() != arrow.DECIMAL128 && (kind == vector.Int64 || kind == vector.Int32 && v == int64(int32(v))), v)
+		return lake.When(t.ID() != arrow.DECIMAL128 && (kind == vector.Int64 || kind == vector.Int32 && v == int64(int32(v))), v)
 	case float32:
-		return when(kind == vector.Float32 || kind == vector.Float64, float64(v))
+		return lake.When(kind == vector.Float32 || kind == vector.Float64, float64(v))
 	case float64:
-		return when(kind == vector.Float64, v)
+		return lake.When(kind == vector.Float64, v)
 	case string:
 		if id, ok := parse.UUID([]byte(v)); ok && t.ID() == arrow.FIXED_SIZE_BINARY {
 			return fromAvro(t, id[:])
 		}
-		return when(t.ID() == arrow.STRING, []byte(v))
+		return lake.When(t.ID() == arrow.STRING, []byte(v))
 	case []byte:
 		if d, ok := t.(*arrow.Decimal128Type); ok {
 			return decimalOf(d, v)
 		}
 		fixed, isFixed := t.(*arrow.FixedSizeBinaryType)
-		return when(kind == vector.Bytes && (!isFixed || len(v) == fixed.ByteWidth), v)
+		return lake.When(kind == vector.Bytes && (!isFixed || len(v) == fixed.ByteWidth), v)
 	default:
 		return nil
 	}
-}
-
-func when(fits bool, value any) any {
-	if !fits {
-		return nil
-	}
-	return value
 }
 
 func ticksInSecond(t arrow.DataType) int64 {
@@ -104,9 +97,9 @@ func decimalOf(t *arrow.Decimal128Type, b []byte) any {
 
 func decimalScalar(t *arrow.Decimal128Type, n decimal128.Num) any {
 	if t.Precision <= vector.MaxShortDecimal {
-		return when(n.FitsInPrecision(t.Precision), int64(n.LowBits()))
+		return lake.When(n.FitsInPrecision(t.Precision), int64(n.LowBits()))
 	}
-	return when(n.FitsInPrecision(t.Precision), n)
+	return lake.When(n.FitsInPrecision(t.Precision), n)
 }
 
 func isNull(text json.RawMessage) bool { return len(text) == 0 || string(text) == "null" }
@@ -135,32 +128,16 @@ func fromJSON(f *lake.Field, text json.RawMessage) (value any, err error) {
 }
 
 func fromText(f arrow.Field, text []byte) (value any, ok bool) {
-	if ticks := parse.Ticks(f.Type); ticks != nil {
-		n, fit := ticks(text)
-		return n, fit == parse.Exact
-	}
 	switch t := format.TypeOf(f).(type) {
-	case *arrow.BooleanType:
-		return parse.Bool(text)
-	case *arrow.Int32Type, *arrow.Int64Type:
-		n, fit := parse.Int(text)
-		return n, fit == parse.Exact && fromAvro(t, n) != nil
-	case *arrow.Float32Type:
-		x, ok := parse.Float32(text)
-		return float64(x), ok
-	case *arrow.Float64Type:
-		return parse.Float64(text)
-	case *arrow.Decimal128Type:
-		n, fit := parse.Decimal(text, int(t.Precision), int(t.Scale))
-		return decimalScalar(t, n.Num()), fit == parse.Exact
-	case *arrow.StringType:
-		return text, true
 	case *format.UUIDType:
 		id, ok := parse.UUID(text)
 		return id[:], ok
-	default:
+	case *arrow.BinaryType, *arrow.FixedSizeBinaryType:
 		b, err := hex.AppendDecode([]byte{}, text)
 		return b, err == nil && fromAvro(t, b) != nil
+	default:
+		value, isRounded := lake.ParseValue(t, text)
+		return value, value != nil && !isRounded
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
+// RequestsAtOnce is more than the cores, since a remote store is slow to answer.
+const RequestsAtOnce = 16
+
 // ReadRange returns some bytes of a file. One whose Size is 0 is looked up first.
 func ReadRange(ctx context.Context, store scan.Store, file scan.Entry, offset, length int64) (_ []byte, err error) {
 	if file.Size == 0 {

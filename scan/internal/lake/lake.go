@@ -57,6 +57,7 @@ func ListOf(item Field) Field {
 
 // MapOf is like [StructOf]. Its one child is a struct of the key and the value.
 func MapOf(key, value Field) Field {
+	key.Name, value.Name = "key", "value"
 	t := arrow.MapOfWithMetadata(key.Type, key.Metadata, value.Type, value.Metadata)
 	entry := Field{Field: t.ElemField(), Children: []Field{key, value}}
 	return Field{Field: arrow.Field{Type: t}, Children: []Field{entry}}

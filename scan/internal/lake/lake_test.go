@@ -165,6 +165,10 @@ func FuzzVector(f *testing.F) {
 		f.Add(deltatest.Vector(positions...))
 	}
 	f.Add(binary.LittleEndian.AppendUint64(deltatest.Vector()[:4], 1<<62))
+	const oneBitmap = "\xd1\xd39d\x01\x00\x00\x00\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	f.Add([]byte(oneBitmap + ":0\x00\x00\x00\x00\x00\x00"))                                                 // without containers
+	f.Add([]byte(oneBitmap + ";0\x00\x00\x01\x00\x00\x00\x00\x00\x00"))                                     // a container without runs
+	f.Add([]byte(oneBitmap + ":0\x00\x00\x01\x00\x00\x00\x00\x00\x01\x00\x10\x00\x00\x00\x07\x00\x07\x00")) // one position twice
 	var content bytes.Buffer
 	if err := writer.Write(&content, make([]struct{ N int64 }, 10_000), writer.MaxRowsPerRowGroup(4000)); err != nil {
 		f.Fatal(err)
