@@ -96,12 +96,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // Users could not name such a type, though they would depend on it.
 func TestNoExportedNameShowsAnInternalType(t *testing.T) {
-	allowed := []string{
-		"sql.Error", "sql.Sealed", // as expr.Error, and in expr.Expr
-		"pushdown.Options", "pushdown.Scan", "memory.Account", "inventory.Origin", "inventory.File", // for the query layer, and marked as no promise
-		"jsontype.Documents", // likewise, for sluice's own feeds
-		"sqljob.Builtin",     // likewise, for sluice's own dialects
-	}
+	allowed := []string{"sql.Error", "sql.Sealed"} // as expr.Error, and in expr.Expr
 	for folder := range readImports(t) {
 		if strings.Contains(folder, "/internal/") || within(folder, "./cmd") || within(folder, "./bench") {
 			continue

@@ -16,7 +16,9 @@ package agg
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -31,24 +33,14 @@ type Spec struct {
 	Memory  int64  // bytes past which groups spill to disk; 0 means no limit
 	TempDir string // where they spill; "" means the system's temporary folder, or one on disk if that is memory
 
-	// Account is for sluice's own planner, and no promise to users. It takes the place of Memory.
-	Account *memory.Account
-
-	// HashMode rules out the cheaper ways to find a row's group, for tests and benchmarks.
-	HashMode HashMode
-
+	privateSpec
 	inOrder bool // whether rows and states come in an order that lists keep, as in a window
 }
 
-// HashMode is the cheapest way that an aggregation may use to find a row's group.
-type HashMode uint8
-
-// The hash modes, of which an aggregation takes the cheapest that suits its keys.
-const (
-	DirectArray HashMode = iota // indexes an array by dictionary codes and small integers
-	PackedWord                  // hashes and compares all keys as one 64-bit word
-	HashedKey                   // hashes and compares keys of any width
-)
+type privateSpec = private.Part[struct {
+	Account  *memory.Account // in place of Memory
+	HashMode hashtable.Mode
+}]
 
 // Call applies an aggregate function to columns of the input.
 type Call struct {

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/memory"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/hashtable"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -182,7 +184,7 @@ func TestMeaning(t *testing.T) {
 		err:     agg.ErrOverflow,
 	}} {
 		t.Run(c.name, func(t *testing.T) {
-			for w := range agg.HashedKey + 1 {
+			for w := range hashtable.HashedKey + 1 {
 				for _, recordRows := range []int{1, 100} {
 					got, err := grouped(streamOf(recordRows, c.columns...), inMode(c.spec, w))
 					if !errors.Is(err, c.err) || err == nil && !slices.Equal(got, c.want) {
@@ -210,7 +212,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	}
 }
 
-func inMode(spec agg.Spec, mode agg.HashMode) agg.Spec {
-	spec.HashMode = mode
+func inMode(spec agg.Spec, mode hashtable.Mode) agg.Spec {
+	private.Of(&spec).HashMode = mode
 	return spec
 }

@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
 )
@@ -24,7 +25,7 @@ type budget struct {
 }
 
 func (p *config) newBudget() *budget {
-	account := memory.OrPrivate(p.Account, p.Memory)
+	account := memory.OrPrivate(private.Of(p).Account, p.Memory)
 	return &budget{spill.NewWorkspace(account, p.Workers, p.TempDir), p.Workers * (1 + len(p.sets))}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/hashtable"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -52,7 +53,7 @@ func newConfig(input *arrow.Schema, spec Spec) (*config, error) {
 	}
 	if len(keyTypes) > 0 {
 		minWords := 1
-		if spec.HashMode == HashedKey {
+		if private.Of(&spec).HashMode == hashtable.HashedKey {
 			minWords = 2
 		}
 		p.layout = hashtable.NewLayout(keyTypes, minWords)
@@ -116,7 +117,7 @@ func (p *config) addSet(input *arrow.Schema, in intake) (intake, error) {
 	if out.source > 0 {
 		return out, nil
 	}
-	set, err := newConfig(input, Spec{Keys: keys, Workers: p.Workers, HashMode: p.HashMode})
+	set, err := newConfig(input, Spec{Keys: keys, Workers: p.Workers, privateSpec: p.privateSpec})
 	p.sets = append(p.sets, set)
 	out.source = len(p.sets)
 	return out, err

@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
@@ -250,7 +251,7 @@ func TestEveryWayAgreesWithTheOracle(t *testing.T) {
 		rows := 1 + r.IntN(1<<r.IntN(14))
 		columns, spec := randomAggregation(r, rows)
 		want := oracle(t, columns, spec)
-		for w := range agg.HashedKey + 1 {
+		for w := range hashtable.HashedKey + 1 {
 			spec.Workers, spec.Memory = 1+r.IntN(4), int64(r.IntN(2)<<r.IntN(20))
 			got, err := grouped(streamOf(1+rows/20+r.IntN(rows), columns...), inMode(spec, w))
 			if err != nil {

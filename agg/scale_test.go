@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -89,7 +90,7 @@ func TestManyGroups(t *testing.T) {
 }
 
 func TestSteadyBatchesAllocateNothing(t *testing.T) {
-	for w := range agg.HashedKey + 1 {
+	for w := range hashtable.HashedKey + 1 {
 		for column := range 2 {
 			allocations := func(batches int) float64 {
 				return testing.AllocsPerRun(1, func() {

@@ -5,6 +5,7 @@ import (
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -165,7 +166,7 @@ func (t *table) findGroups() error {
 	}
 	for {
 		var found bool
-		if t.HashMode == DirectArray && !t.preAggregation.appending && t.direct.Fits(t.columns) {
+		if private.Of(&t.Spec).HashMode == hashtable.DirectArray && !t.preAggregation.appending && t.direct.Fits(t.columns) {
 			found = t.direct.Lookup(t.ids, t.columns, t.intern)
 		} else {
 			found = t.intern(t.ids, t.columns)

@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bench/answer"
 	"github.com/sluice/sluice/bench/random"
 	"github.com/sluice/sluice/bench/rowwise"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/hashtable"
 	engine "github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/query/optimize"
@@ -71,7 +71,7 @@ func check(t *testing.T, query random.Query, r *rand.Rand, spills string) int {
 		Workers:   1 + r.IntN(4),
 		BatchRows: []int{1 + r.IntN(9), 64, 1 + r.IntN(300), 1 + r.IntN(5000)}[r.IntN(4)],
 		NoPruning: r.IntN(2) == 0,
-		HashMode:  agg.HashMode(r.IntN(int(agg.HashedKey) + 1)),
+		HashMode:  hashtable.Mode(r.IntN(int(hashtable.HashedKey) + 1)),
 		Memory:    []int64{0, 1, 4 << 10, 64 << 10}[r.IntN(4)],
 		TempDir:   spills,
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -19,10 +20,12 @@ type Limits struct {
 	Memory int64
 	// TempDir is where [WriteFiles] spills. By default it is the system's temporary folder.
 	TempDir string
-	// Account is for sluice's own planner, and no promise to users. Workers hold no
-	// more than it grants.
-	Account *memory.Account
+	privateLimits
 }
+
+type privateLimits = private.Part[struct {
+	Account *memory.Account // workers hold no more than it grants
+}]
 
 const (
 	// maxAheadBytes is the most that it helps one worker to hold.
@@ -74,7 +77,7 @@ func startExchange(ctx context.Context, s vector.Stream, limits Limits, limit in
 	if limits.Memory > 0 {
 		x.aheadBytes = int(min(limits.Memory/int64(workers), maxAheadBytes))
 	}
-	x.account = memory.OrPrivate(limits.Account, 0)
+	x.account = memory.OrPrivate(private.Of(&limits).Account, 0)
 	x.reserved = x.account.NewReservation()
 	x.arrived.L, x.taken.L = &x.mu, &x.mu
 	x.rejectFilter = newRejectFilter(ctx, s)

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
 )
@@ -304,9 +305,9 @@ func (b *batcher) advance(batch *vector.Batch, from, n int) {
 		}
 	}
 	// A count of rows would be wrong once compaction had removed any.
-	if b.reading.PlaceAt != nil && b.reading.Place != nil {
+	if placeAt := private.Of(&b.reading).PlaceAt; placeAt != nil && b.reading.Place != nil {
 		last := vector.Values[int64](batch.Columns[b.reading.Keys[0]])[from+n-1]
-		b.reach(b.reading.PlaceAt(b.part, last+1))
+		b.reach(placeAt(b.part, last+1))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 )
 
 // A job is what a load is to do: a table, a name and the meaning of a query. Its texts
@@ -54,7 +55,8 @@ func newJob(source Source, to *Destination, request Request, part *edit.Conditio
 	if j.nameless {
 		spelling = append(spelling, nonce())
 	}
-	origin, isQuery := source.Origin, source.Origin != nil
+	origin := private.Of(&source).Origin
+	isQuery := origin != nil
 	if !isQuery {
 		origin = originOf(source)
 	}

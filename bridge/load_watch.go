@@ -85,7 +85,7 @@ func (l *loader) checkRows(ctx context.Context, conn *connection) error {
 	if !w.on || !w.visible.Load() || conn.looked && w.slow.Load() >= slowLooks {
 		return nil
 	}
-	if s, ok := conn.session.(Beginner); ok {
+	if s, ok := conn.session.(beginner); ok {
 		if err := s.Begin(ctx); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -25,9 +26,12 @@ type Source struct {
 	// Read starts a reading at a place that an earlier one named, or at the first
 	// row for nil. A load calls it at most once.
 	Read func(place []byte) (Reading, error)
-	// Origin is for sluice's own queries, which know more of their files. It is no promise to users.
-	Origin *inventory.Origin
+	privateSource
 }
+
+type privateSource = private.Part[struct {
+	Origin *inventory.Origin // of a query, which knows more of its files
+}]
 
 // Reading is one pass over a [Source].
 type Reading struct {
@@ -46,12 +50,15 @@ type Reading struct {
 	// that it passes over have the keys of those that were done. It is for a reading
 	// that may differ from the one before.
 	Keys []int
-	// PlaceAt is for sluice's own queries of topics, whose one key is an offset. It names
-	// the place of that offset within a part. It is no promise to users.
-	PlaceAt func(part int, offset int64) []byte
 	// Counts, if not nil, may be called at any time.
 	Counts func() Counts
+	privateReading
 }
+
+type privateReading = private.Part[struct {
+	// PlaceAt is for topics, whose one key is an offset. It names the place of that offset within a part.
+	PlaceAt func(part int, offset int64) []byte
+}]
 
 // Counts tell how far a [Reading] has come.
 type Counts struct {

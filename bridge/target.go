@@ -104,9 +104,9 @@ type Ledger interface {
 	Count(ctx context.Context, limit int64) (int64, error)
 }
 
-// Beginner is a [Ledger] that can start a transaction before it sends. The loader then
+// A beginner is a [Ledger] that can start a transaction before it sends. The loader then
 // counts the table's rows within that, so that no truncation comes between them and a packet.
-type Beginner interface {
+type beginner interface {
 	// Begin starts a transaction, unless one is under way.
 	Begin(ctx context.Context) error
 }

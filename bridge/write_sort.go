@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/rejects"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/vector"
@@ -32,7 +33,7 @@ func (p *partitioning) sorted(ctx context.Context, s vector.Stream, limits Limit
 
 func (p *partitioning) sort(s vector.Stream, limits Limits) vector.Stream {
 	spec := sorting.Spec{Range: sorting.Range{Limit: -1}, Workers: limits.Workers, TempDir: limits.TempDir}
-	spec.Account = memory.OrPrivate(limits.Account, limits.Memory)
+	spec.Account = memory.OrPrivate(private.Of(&limits).Account, limits.Memory)
 	for _, key := range p.keys {
 		spec.Keys = append(spec.Keys, sorting.Key{Column: key.column})
 	}

@@ -198,8 +198,8 @@ func isRemote(file FeedFile) bool {
 // Span says which rows of a feed the table has. It is zero for plain files.
 func (t *Table) Span() Span { return t.span }
 
-// Offsets returns the column that has the offsets of a topic's records. It is no promise to users.
-func (t *Table) Offsets() (column int, ok bool) {
+// Offsets returns the column that has the offsets of a topic's records.
+func (planner) Offsets(t *Table) (column int, ok bool) {
 	column = indexOf(t.schema.Fields(), t.offsets)
 	return column, t.offsets != "" && column >= 0 && t.schema.Field(column).Type.ID() == arrow.INT64
 }

@@ -15,8 +15,8 @@ type narrowingFile interface {
 }
 
 // Narrowed returns a view of the table that has one more column: a list of structs, whose items have only
-// one of their fields. It is nil if some file cannot read that. It is for sluice's own queries, and no promise to users.
-func (t *Table) Narrowed(list, field int) *Table {
+// one of their fields. It is nil if some file cannot read that.
+func (planner) Narrowed(t *Table, list, field int) *Table {
 	of := t.columns[list]
 	if t.json == nil && slices.ContainsFunc(t.sources, func(s *source) bool { return !s.narrows }) || len(of.children) == 0 ||
 		len(nested.ItemFields(of.field.Type)) < 2 {

@@ -38,13 +38,7 @@ type Scan interface {
 	Done() float64
 }
 
-// PlannedScan is a [Scan] of sluice's own planner. It is no promise to users.
-type PlannedScan interface {
-	Scan
-	pushdown.Scan
-}
-
-// A scanner is a [PlannedScan].
+// A scanner is a [Scan] and a [pushdown.Scan].
 type scanner struct {
 	table      *Table
 	request    Request
@@ -82,11 +76,15 @@ type condition struct {
 
 // Scan prepares a pass over the table. Nothing is read until its parts are claimed.
 func (t *Table) Scan(request Request) (Scan, error) {
-	return t.ScanPlanned(request, pushdown.Options{Star: len(request.Columns) >= len(t.columns)})
+	s, err := planner{}.Scan(t, request, pushdown.Options{Star: len(request.Columns) >= len(t.columns)})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-// ScanPlanned is Scan for sluice's own planner. It is no promise to users.
-func (t *Table) ScanPlanned(request Request, options pushdown.Options) (PlannedScan, error) {
+// Scan is [Table.Scan] with the planner's options.
+func (planner) Scan(t *Table, request Request, options pushdown.Options) (*scanner, error) {
 	request.BatchRows = cmp.Or(max(request.BatchRows, 0), vector.BatchRows)
 	request.Memory = cmp.Or(max(request.Memory, 0), defaultMemory)
 	s := &scanner{table: t, request: request, stats: t.found}

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan/internal/guess"
@@ -28,6 +29,7 @@ import (
 // Table is some files and their common schema. Any number of scans may read it at
 // once, unless it is a pipe.
 type Table struct {
+	privateTable
 	// decoders has those of closed cursors, whose memory a later run can use. Tables share
 	// none, since old values may show under NULLs.
 	decoders *sync.Pool
@@ -49,6 +51,11 @@ type Table struct {
 	offsets  string // the name of a feed's column of them, or ""
 }
 
+type privateTable = private.Part[planner]
+
+// A planner has the methods of a [Table] that only sluice's query layer calls.
+type planner struct{}
+
 // Schema lists the columns of all the files, and then the partition keys.
 func (t *Table) Schema() *arrow.Schema { return t.schema }
 
@@ -69,7 +76,7 @@ func (t *Table) Files() []Entry {
 
 // Subset returns a view of the table that has its columns, and some of its [Table.Files]
 // in the given order. Only the table itself has to be closed.
-func (t *Table) Subset(files []int) *Table {
+func (planner) Subset(t *Table, files []int) *Table {
 	view := new(*t)
 	view.sources, view.ranks = make([]*source, len(files)), nil
 	for i, file := range files {
@@ -123,7 +130,7 @@ func (t *Table) Member(parent int, name string) (view *Table, position int, ok b
 }
 
 // WithPaths returns a view of the table that has one more column, with the path of each row's file.
-func (t *Table) WithPaths(name string) *Table {
+func (planner) WithPaths(t *Table, name string) *Table {
 	paths := &column{field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, isPath: true}
 	for _, l := range t.layouts {
 		paths.places, paths.types = append(paths.places, len(l.fields)), append(paths.types, paths.field.Type)

@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/bridge/internal/typed"
 	"github.com/sluice/sluice/bridge/sqldb"
+	"github.com/sluice/sluice/internal/private"
 )
 
 // New returns the database at a mysql:// or mariadb:// URL as a target, without
@@ -71,7 +72,7 @@ func parseURL(address string) (*mysql.Config, error) {
 }
 
 func dialect() sqldb.Dialect {
-	return sqldb.Dialect{
+	d := sqldb.Dialect{
 		Quote:       quote,
 		Placeholder: func(int) string { return "?" },
 		Parameters:  2048,
@@ -79,7 +80,6 @@ func dialect() sqldb.Dialect {
 			WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position`,
 		ColumnType:   columnType,
 		Converter:    converter,
-		FilledQuery:  filledQuery,
 		Writers:      64,
 		LongText:     "longtext",
 		Refused:      isRefusal,
@@ -94,11 +94,12 @@ func dialect() sqldb.Dialect {
 		},
 		Lock: lock,
 		Bulk: new(infile).load,
-		Builtin: sqljob.Builtin{
-			UnfilledQuery: unfilledQuery, OtherKey: isOtherKey, Swap: swap, Complete: complete, Mend: mend, Usable: writable,
-			Editing: editing(),
-		},
 	}
+	*private.Of(&d) = sqljob.Builtin{
+		FilledQuery: filledQuery, UnfilledQuery: unfilledQuery, OtherKey: isOtherKey, Swap: swap, Complete: complete, Mend: mend, Usable: writable,
+		Editing: editing(),
+	}
+	return d
 }
 
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

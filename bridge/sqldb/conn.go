@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/private"
 )
 
 // A conn is a [sqljob.Conn].
@@ -90,7 +91,7 @@ func (c *conn) Rollback(ctx context.Context) error {
 	if err := c.end((*sql.Tx).Rollback); err != nil {
 		return err
 	}
-	if usable := c.dialect.Builtin.Usable; usable != nil {
+	if usable := private.Of(c.dialect).Usable; usable != nil {
 		return usable(ctx, c)
 	}
 	_, err := c.Query(ctx, "SELECT 1")

@@ -67,7 +67,7 @@ var errFilled = errors.New("would be replaced by the database; to have that, lea
 // encoders returns a maker of encoders for the table's columns, or refuses all that do not fit.
 func (s *session) encoders(ctx context.Context, columns []bridge.Column) (func() bridge.Encoder, error) {
 	var filled [][]string
-	if query := s.dialect.FilledQuery; query != "" && !s.isImagined {
+	if query := s.Builtin.FilledQuery; query != "" && !s.isImagined {
 		var err error
 		if filled, err = s.Query(ctx, query, s.Table.Bare); err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/private"
 )
 
 // statementBytes bounds an INSERT of long rows, since servers refuse very long statements.
@@ -49,7 +50,7 @@ func newSession(c *conn, request bridge.Request, done func()) *session {
 		Conn: c, Table: name(request.Table), Identity: identity, Staged: name(sqljob.StageName(identity)),
 		Deleted: name(sqljob.DeletedName(identity)), Beside: name, Quote: c.dialect.Quote,
 		Progress: name(cmp.Or(request.ProgressTable, sqljob.ProgressTable)),
-		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"), Builtin: c.dialect.Builtin,
+		Mark:     c.dialect.Placeholder, LongText: cmp.Or(c.dialect.LongText, "text"), Builtin: *private.Of(c.dialect),
 	}}
 	s.Swap = s.swap
 	return s

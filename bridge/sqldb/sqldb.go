@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/call"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
+	"github.com/sluice/sluice/internal/private"
 )
 
 // Dialect is what differs between databases. Tables are passed by their bare names.
@@ -56,9 +57,6 @@ type Dialect struct {
 	// CascadeQuery takes a table, and gives the others whose rows change when its own
 	// are deleted. Such a table is not replaced.
 	CascadeQuery string
-	// FilledQuery takes a table, and gives the columns in which the database would put
-	// something else for a NULL, such as the next number. A NULL there is a bad row.
-	FilledQuery string
 	// Clone makes an empty table with the constraints of another. Without it, a row
 	// that breaks one fails a replacement at its end.
 	Clone func(ctx context.Context, c Conn, from, to string) error
@@ -70,9 +68,10 @@ type Dialect struct {
 	// false, its work is undone and they are inserted. The names are quoted.
 	Bulk func(ctx context.Context, c Conn, table string, columns []string, values []any) (ok bool, err error)
 
-	// Builtin belongs to sluice's own dialects, and may change in any release. Leave it as it is.
-	Builtin sqljob.Builtin
+	privateDialect
 }
+
+type privateDialect = private.Part[sqljob.Builtin]
 
 // Conn is a session's connection, within its transaction if it has one.
 type Conn interface {

@@ -13,7 +13,7 @@ import (
 
 // bindUnfilled deals with the columns that neither the rows nor a default fill.
 func (s *session) bindUnfilled(ctx context.Context, loaded []string) error {
-	query := s.dialect.Builtin.UnfilledQuery
+	query := s.Builtin.UnfilledQuery
 	if query == "" {
 		return nil
 	}

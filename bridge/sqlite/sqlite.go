@@ -20,6 +20,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/bridge/internal/typed"
 	"github.com/sluice/sluice/bridge/sqldb"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/wording"
 )
 
@@ -51,14 +52,13 @@ func New(path string) (bridge.Target, error) {
 
 // Dialect returns SQLite's ways, for [sqldb.New] and a handle of any driver.
 func Dialect() sqldb.Dialect {
-	return sqldb.Dialect{
+	d := sqldb.Dialect{
 		Quote:        quote,
 		Placeholder:  func(int) string { return "?" },
 		Parameters:   512,
 		ColumnsQuery: "SELECT name, type FROM pragma_table_info(?)",
 		ColumnType:   columnType,
 		Converter:    converter,
-		FilledQuery:  filledQuery,
 		Fold:         fold,
 		// Drivers have their own types for errors, but all keep SQLite's words.
 		Refused: func(err error) bool {
@@ -71,10 +71,11 @@ func Dialect() sqldb.Dialect {
 			AND "table" = ? COLLATE NOCASE AND "table" <> name COLLATE NOCASE AND on_delete NOT IN ('NO ACTION', 'RESTRICT')`,
 		Clone: clone,
 		Stamp: stamp,
-		Builtin: sqljob.Builtin{
-			UnfilledQuery: unfilledQuery, Insert: insert, OtherKey: isOtherKey, CountsUpserts: true, Swap: swap, Editing: editing(),
-		},
 	}
+	*private.Of(&d) = sqljob.Builtin{
+		FilledQuery: filledQuery, UnfilledQuery: unfilledQuery, Insert: insert, OtherKey: isOtherKey, CountsUpserts: true, Swap: swap, Editing: editing(),
+	}
+	return d
 }
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

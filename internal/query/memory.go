@@ -49,7 +49,7 @@ func (q *Query) fit(ctx context.Context) (err error) {
 	return err
 }
 
-func (q *Query) fitReaders(ctx context.Context, table *scan.Table, s scan.PlannedScan) error {
+func (q *Query) fitReaders(ctx context.Context, table *scan.Table, s physical.Scan) error {
 	q.env = Fitted(q.env, s.Schema().NumFields())
 	reader, err := s.ReaderMemory(ctx, max(q.env.Memory/8/int64(q.env.Workers), memory.Trivial))
 	if err != nil || reader <= memory.Trivial {

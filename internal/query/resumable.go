@@ -2,6 +2,7 @@ package query
 
 import (
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -29,7 +30,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 	resumable := func(tree logical.Node) logical.Node {
 		tree = ChangeMains(tree, func(s *logical.Scan) {
 			if files, ok := load.Files[s.Source]; ok {
-				s.Table = s.Table.Subset(files)
+				s.Table = private.Of(s.Table).Subset(s.Table, files)
 			}
 			if streams && load.Seeks {
 				s.Pushdown.Places, s.Pushdown.From = true, load.From
@@ -61,7 +62,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 		reading.Place = run.Scan.Place
 	}
 	if hasOffsets {
-		reading.PlaceAt = run.Scan.PlaceAt
+		private.Of(&reading).PlaceAt = run.Scan.PlaceAt
 	}
 	if reading.Place == nil || expires {
 		reading.Keys = logical.NewLayout(run.Tree.Columns(), run.Result.Schema()).Positions(keys)
@@ -74,7 +75,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 func carryOffsets(node logical.Node) (_ logical.Node, offsets logical.Column) {
 	switch n := node.(type) {
 	case *logical.Scan:
-		if column, ok := n.Table.Offsets(); ok && logical.Position(n.Output, n.All[column].ID) >= 0 {
+		if column, ok := private.Of(n.Table).Offsets(n.Table); ok && logical.Position(n.Output, n.All[column].ID) >= 0 {
 			return n, n.All[column]
 		}
 	case *logical.Filter:

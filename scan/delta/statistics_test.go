@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/deltatest"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/delta"
@@ -95,7 +96,7 @@ func TestAPlaceHoldsWhicheverFilesAreRuledOut(t *testing.T) {
 		opened := must(scan.Open(t.Context(), table.Folder, options))
 		defer opened.Close()
 		request := scan.Request{Columns: []int{0}, Filter: must(expr.BindPredicate(filter, opened.Schema())), NoPruning: !prunes}
-		s := must(opened.ScanPlanned(request, pushdown.Options{Places: true, From: from}))
+		s := must(private.Of(opened).Scan(opened, request, pushdown.Options{Places: true, From: from}))
 		cursor := s.Open()
 		defer cursor.Close()
 		for part, ok, err := cursor.Claim(t.Context()); ok || err != nil; part, ok, err = cursor.Claim(t.Context()) {

@@ -9,8 +9,7 @@ import (
 	"github.com/sluice/sluice/scan/internal/textfile"
 )
 
-// NewDocuments returns a parser for sluice's own sources of messages. It is no promise to users.
-func NewDocuments() jsontype.Documents { return new(documents) }
+func init() { jsontype.NewDocuments = func() jsontype.Documents { return new(documents) } }
 
 type documents struct{ chunk }
 

@@ -12,7 +12,8 @@ import (
 
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
-	"github.com/sluice/sluice/scan/json"
+	"github.com/sluice/sluice/scan/internal/jsontype"
+	_ "github.com/sluice/sluice/scan/json" // for jsontype.NewDocuments
 )
 
 const (
@@ -108,7 +109,7 @@ func (f *feed) shapeOf(ctx context.Context, records []*kgo.Record, shape *arrow.
 		}
 		others = append(others, r)
 	}
-	fresh, cause := json.NewDocuments().Sample(e.text, e.ends)
+	fresh, cause := jsontype.NewDocuments().Sample(e.text, e.ends)
 	if cause != nil {
 		fault = errors.Unwrap(e.fault(others[0], 0, cause))
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/jsontype"
-	"github.com/sluice/sluice/scan/json"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -57,7 +56,7 @@ func (s *sequence) Next(used scan.Chunk) (scan.Chunk, error) {
 	}
 	w, ok := used.(*window)
 	if !ok || w.feed != s.feed {
-		w = &window{ctx: context.Background(), documents: json.NewDocuments(), encoder: encoder{feed: s.feed}}
+		w = &window{ctx: context.Background(), documents: jsontype.NewDocuments(), encoder: encoder{feed: s.feed}}
 	}
 	w.sequence, w.at, w.end = s, s.dealt, min(s.dealt+windowOffsets, s.next)
 	w.waiting, w.parsing = nil, nil

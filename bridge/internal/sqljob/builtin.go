@@ -12,6 +12,9 @@ var ErrOtherKey = errors.New("the table takes its key for another row's, though 
 // Builtin is what sluice's own dialects add to a sqldb.Dialect. Every field is optional,
 // and tables are passed by their bare names.
 type Builtin struct {
+	// FilledQuery takes a table, and gives the columns in which the database would put
+	// something else for a NULL, such as the next number. A NULL there is a bad row.
+	FilledQuery string
 	// UnfilledQuery takes a table. It gives each column that has no default and for which
 	// a NULL may be refused, and then 1 if it always is.
 	UnfilledQuery string

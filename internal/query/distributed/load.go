@@ -32,7 +32,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 	} else if len(files) == 0 && !q.Tables[0].IsFeed() {
 		return p.divide(ctx, source, load.Answered(&s, to))
 	}
-	origin := source.Origin
+	origin := load.OriginOf(source)
 	if err := load.Locate(ctx, q, files, origin); err != nil {
 		return bridge.Report{}, err
 	}
@@ -58,12 +58,12 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 
 // divide gives the plan the time of the load that it goes on with, if there is one.
 func (p *Plan) divide(ctx context.Context, source bridge.Source, to bridge.Destination) (bridge.Report, error) {
-	report, err := load.InItsTime(source.Origin, func() (bridge.Report, error) { return bridge.Divide(ctx, source, to, p.Divisions()) })
-	if err != nil || source.Origin.Now == p.body.Now {
+	report, err := load.InItsTime(load.OriginOf(source), func() (bridge.Report, error) { return bridge.Divide(ctx, source, to, p.Divisions()) })
+	if err != nil || load.OriginOf(source).Now == p.body.Now {
 		return report, err
 	}
 	body := p.body
-	body.Now = source.Origin.Now
+	body.Now = load.OriginOf(source).Now
 	earlier, err := body.seal()
 	if err == nil {
 		*p = *earlier
@@ -77,7 +77,7 @@ func (p *Plan) whole(q *query.Query, to bridge.Destination) (bridge.Source, erro
 		return bridge.Source{}, fmt.Errorf("this load needs a plan of one division, since %s", reason)
 	}
 	source, err := load.Describe(q, entriesOf(p.body.Files))
-	origin := source.Origin
+	origin := load.OriginOf(source)
 	// Pieces have the groups of all files.
 	origin.Narrows = origin.RowByRow && q.FollowsFirst() && !q.Tables[0].IsFeed()
 	origin.Outline, origin.Path, origin.Lookups = p.body.Outline, p.Path(), p.body.Lookups
@@ -107,7 +107,7 @@ func (d *Division) Load(ctx context.Context, to bridge.Destination) (bridge.Repo
 	}
 	var rewrite query.Rewrite
 	how := query.Load{Seeks: len(d.Query.Table.Files()) > 0}
-	source.Origin.Choose = func(_ context.Context, chosen []int) error {
+	load.OriginOf(source).Choose = func(_ context.Context, chosen []int) error {
 		if d.Query.FollowsFirst() {
 			var files []int
 			files, rewrite = d.narrow(chosen)

@@ -133,10 +133,10 @@ func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows
 		startsOver = true // so the table may have fewer rows than before
 	}
 	target := store.Target{Table: to.Table}
-	if source.Origin.Run.Receipted {
-		target.Receipt = source.Origin.Run.ID
+	if load.OriginOf(source).Run.Receipted {
+		target.Receipt = load.OriginOf(source).Run.ID
 	} else if len(source.Files) == 0 {
-		target.Receipt = source.Origin.Run.After
+		target.Receipt = load.OriginOf(source).Run.After
 	}
 	if target.Sighting, err = table.afterLoad(ctx, report, startsOver); err != nil {
 		return report, err
@@ -147,7 +147,7 @@ func (st *State) loadFiles(ctx context.Context, to bridge.Destination, lacksRows
 // describeRun tells the loader what the rows of a state's run depend on. If they are all
 // groups, they are those of a load without a state.
 func (st *State) describeRun(source *bridge.Source, all, startsOver bool) {
-	o, last := source.Origin, st.folder.Target().Receipt
+	o, last := load.OriginOf(*source), st.folder.Target().Receipt
 	old := len(st.folder.Files())
 	if st.groups != nil { // whose states need all the new files
 		o.Narrows, o.Choose, o.FileAt = false, nil, nil

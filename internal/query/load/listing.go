@@ -14,6 +14,7 @@ import (
 	"github.com/minio/highwayhash"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -159,7 +160,7 @@ func MarkEmpty(ctx context.Context, table *scan.Table, listing *inventory.Listin
 	const small = 64 << 10 // a file with a longer header counts as having rows
 	return inventory.Each(ctx, inventory.Indexes(len(at)), func(ctx context.Context, file int) error {
 		f := &listing.Files[at[file]]
-		if rows, ok := table.Subset([]int{file}).Rows(); ok || f.Size > small {
+		if rows, ok := private.Of(table).Subset(table, []int{file}).Rows(); ok || f.Size > small {
 			f.Empty = ok && rows == 0
 			return nil
 		}

@@ -35,7 +35,7 @@ func attempt(ctx context.Context, q *query.Query, to bridge.Destination, idle bo
 		if failed != nil {
 			return report, false, failed
 		}
-		o := source.Origin
+		o := OriginOf(source)
 		if q.Settings.Watched && o.Times != "" && to.Mode != bridge.Replace {
 			return report, false, query.Refusal("with --watch, a filter cannot read the current time, since each row is " +
 				"filtered only once; pass --mode replace, or drop --watch")
@@ -126,7 +126,7 @@ type Attempt func(to bridge.Destination, idle bool) (_ bridge.Report, rest bool,
 // Once returns the attempts on a source that is never opened again.
 func Once(ctx context.Context, source bridge.Source) Attempt {
 	return func(to bridge.Destination, idle bool) (bridge.Report, bool, error) {
-		o := source.Origin
+		o := OriginOf(source)
 		o.Idle = idle
 		report, err := InItsTime(o, func() (bridge.Report, error) { return bridge.Load(ctx, source, to) })
 		return report, o.Rest, err

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
@@ -122,7 +123,7 @@ func (all mains) choose(ctx context.Context, listing *inventory.Listing, files [
 			at = append(at, file)
 		}
 		shares[t.Source] = share
-		if err := MarkEmpty(ctx, t.Subset(share), listing, at); err != nil {
+		if err := MarkEmpty(ctx, private.Of(t).Subset(t.Table.Table, share), listing, at); err != nil {
 			return nil, err
 		}
 	}

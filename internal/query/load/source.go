@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/logical"
@@ -24,11 +25,16 @@ func Describe(q *query.Query, listed []scan.Entry) (_ bridge.Source, err error) 
 		return err
 	}
 	o.Meaning, o.Family, err = logical.Meaning(q.Syntax, q.Opened())
-	return bridge.Source{
+	source := bridge.Source{
 		Schema: q.Schema(), Recipe: q.Recipe(), Files: query.Spell(newMains(q, listed).entries()),
-		Settings: query.DescribeReading(q.Settings.File), Origin: o,
-	}, err
+		Settings: query.DescribeReading(q.Settings.File),
+	}
+	private.Of(&source).Origin = o
+	return source, err
 }
+
+// OriginOf returns the origin of a source that [Describe] has made.
+func OriginOf(source bridge.Source) *inventory.Origin { return private.Of(&source).Origin }
 
 // Offer offers the rows of the main tables' files to the loader, which then chooses among them.
 // listed is as for [Describe], and rewrite as for [query.Query.StartLoad].
@@ -43,7 +49,7 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 		how.From = place
 		return q.StartLoad(rewrite, how)
 	}
-	o := source.Origin
+	o := OriginOf(source)
 	_, hasUnion := logical.Find[*logical.Union](q.Tree) // some of whose rows may come from no main table
 	o.Narrows, o.FileAt = o.RowByRow || len(q.Mains()) > 0 && !hasUnion, pushdown.FileAt
 	if source.Files == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -53,7 +54,7 @@ func (b *binder) scan(source *sql.Source, parent *scope) (r relation, err error)
 		}
 	}
 	if paths != "" {
-		s.Table = s.Table.WithPaths(paths)
+		s.Table = private.Of(s.Table).WithPaths(s.Table, paths)
 	}
 	latest := new(Scan)
 	for position, field := range s.Table.Schema().Fields() {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
@@ -146,7 +147,7 @@ func estimateScan(s *logical.Scan) estimate {
 		}
 	}
 	rows := max(e.rows, 1)
-	if footers, err := s.Table.ScanPlanned(scan.Request{}, pushdown.Options{}); err == nil {
+	if footers, err := private.Of(s.Table).Scan(s.Table, scan.Request{}, pushdown.Options{}); err == nil {
 		for position, column := range s.All {
 			e.domains[column.ID] = sync.OnceValue(func() domain { return newDomain(rows, footers.SampleBounds(position)) })
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/nested"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
 )
@@ -103,7 +104,7 @@ func (s *splitting) narrow(tree logical.Node) bool {
 		return false
 	}
 	for _, field := range s.fields {
-		if s.scan.Table = s.scan.Table.Narrowed(position, field); s.scan.Table == nil {
+		if s.scan.Table = private.Of(s.scan.Table).Narrowed(s.scan.Table, position, field); s.scan.Table == nil {
 			return false
 		}
 		list := logical.Column{ID: next, Field: s.scan.Table.Schema().Field(len(s.scan.All))}

@@ -1,6 +1,9 @@
 package optimize
 
-import "github.com/sluice/sluice/internal/query/logical"
+import (
+	"github.com/sluice/sluice/internal/private"
+	"github.com/sluice/sluice/internal/query/logical"
+)
 
 // skipOffset has a scan without a filter start after as much of an OFFSET as footers count.
 func skipOffset(tree logical.Node, _ Options) logical.Node {
@@ -11,7 +14,7 @@ func skipOffset(tree logical.Node, _ Options) logical.Node {
 		}
 		skipping, rest := *scan, limit.Range
 		for file := range scan.Table.Files() {
-			rows, counted := scan.Table.Subset([]int{file}).Rows()
+			rows, counted := private.Of(scan.Table).Subset(scan.Table, []int{file}).Rows()
 			if !counted || rest.Offset == 0 {
 				break
 			}

@@ -3,6 +3,7 @@ package physical
 import (
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/vector"
@@ -26,7 +27,9 @@ func (r *Run) aggregate(n *logical.Aggregate) (vector.Stream, error) {
 // Spec describes an aggregation to package agg.
 func (r *Run) Spec(n *logical.Aggregate) agg.Spec {
 	layout := logical.NewLayout(n.Input.Columns(), nil)
-	spec := agg.Spec{Keys: layout.Positions(n.Keys), Workers: r.Workers, Account: r.Account(), TempDir: r.TempDir, HashMode: r.HashMode}
+	spec := agg.Spec{Keys: layout.Positions(n.Keys), Workers: r.Workers, TempDir: r.TempDir}
+	private.Of(&spec).Account = r.Account()
+	private.Of(&spec).HashMode = r.HashMode
 	for _, c := range n.Calls {
 		spec.Calls = append(spec.Calls, c.Place(layout))
 	}

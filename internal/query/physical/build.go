@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/bridge"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query/join"
 	"github.com/sluice/sluice/internal/query/logical"
-	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -26,7 +26,7 @@ type Env struct {
 	TempDir    string
 	BatchRows  int
 	NoPruning  bool
-	HashMode   agg.HashMode
+	HashMode   hashtable.Mode
 	JoinMethod join.Method
 	Analyze    bool // whether each operator is measured
 }
@@ -38,14 +38,14 @@ type Run struct {
 	Result vector.Stream
 	Limits bridge.Limits // for converting the result
 	// Scan is that of the tree's first table, or nil if it reads none.
-	Scan scan.PlannedScan
+	Scan Scan
 
 	account  *memory.Account
 	building *memory.Account // of the node that is being built
 	accounts map[logical.Node]*memory.Account
 	badRows  badRows
 	filtered atomic.Int64 // rows that tolerant filters have dropped for their scans
-	scans    map[logical.Node]scan.PlannedScan
+	scans    map[logical.Node]Scan
 	shared   map[int]*sharedTable // by the ID of their With
 	probes   map[logical.Node]*probe
 
@@ -63,10 +63,11 @@ type Operator interface {
 func Build(tree logical.Node, env Env) (_ *Run, err error) {
 	r := &Run{
 		Env: env, Tree: tree, narrowed: make(map[*logical.Scan]bool), shared: make(map[int]*sharedTable),
-		scans: make(map[logical.Node]scan.PlannedScan), probes: make(map[logical.Node]*probe),
+		scans: make(map[logical.Node]Scan), probes: make(map[logical.Node]*probe),
 	}
 	r.openPool()
-	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.mostAhead(), TempDir: env.TempDir, Account: r.account.Sub()}
+	r.Limits = bridge.Limits{Workers: env.Workers, Memory: r.mostAhead(), TempDir: env.TempDir}
+	private.Of(&r.Limits).Account = r.account.Sub()
 	if r.Result, err = r.Stream(tree); err != nil {
 		return nil, err
 	}

@@ -4,11 +4,18 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/vector"
 )
+
+// Scan is a scan that the planner has made.
+type Scan interface {
+	scan.Scan
+	pushdown.Scan
+}
 
 func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 	layout, options := n.Layout(), n.Pushdown
@@ -24,7 +31,7 @@ func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 	options.Account = r.Account()
 	options.RuntimeFilters = r.runtimeFiltersOf(n)
 	options.Numbered = n.RowNumber != nil
-	s, err := n.Table.ScanPlanned(request, options)
+	s, err := private.Of(n.Table).Scan(n.Table, request, options)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // Scans yields each scan of the run, with its table.
-func (r *Run) Scans() iter.Seq2[*scan.Table, scan.PlannedScan] {
-	return func(yield func(*scan.Table, scan.PlannedScan) bool) {
+func (r *Run) Scans() iter.Seq2[*scan.Table, Scan] {
+	return func(yield func(*scan.Table, Scan) bool) {
 		for n, s := range r.scans {
 			if !yield(n.(*logical.Scan).Table, s) {
 				return

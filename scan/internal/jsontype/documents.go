@@ -9,6 +9,9 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
+// NewDocuments is set by package json, which spares that package an export.
+var NewDocuments func() Documents
+
 // Documents parses rows that come apart from each other, as the messages of a topic do. It is
 // a scan.Chunk of those that it was last given. They lie one after another in a text, whose
 // spare capacity it may use, and each ends where ends says.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/agg"
 	"github.com/sluice/sluice/internal/memory"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/spill"
 	"github.com/sluice/sluice/internal/work"
 	"github.com/sluice/sluice/vector"
@@ -65,9 +66,10 @@ type Update struct {
 // and the update takes the place of the stored states.
 func (f *Folder) NewUpdate(input vector.Stream, spec agg.Spec, anew bool) (*Update, error) {
 	u := &Update{folder: f, anew: anew, input: input, workers: work.Threads(spec.Workers)}
-	spec.Account = memory.OrPrivate(spec.Account, spec.Memory)
-	u.workspace = spill.NewWorkspace(spec.Account, u.workers, spec.TempDir)
-	u.workerMemory = min(max(spec.Account.Limit()/6/int64(rowCopies*u.workers), 4*blockBytes), 64<<20)
+	account := memory.OrPrivate(private.Of(&spec).Account, spec.Memory)
+	private.Of(&spec).Account = account
+	u.workspace = spill.NewWorkspace(account, u.workers, spec.TempDir)
+	u.workerMemory = min(max(account.Limit()/6/int64(rowCopies*u.workers), 4*blockBytes), 64<<20)
 	var err error
 	if u.steps, err = agg.NewSteps(input.Schema(), spec); err != nil {
 		return nil, err
