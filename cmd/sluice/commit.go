@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 )
 
 type commitCommand struct {
 	planFlag
-	DryRun bool `help:"Only check that the merges could write the folder."`
+	DryRun bool `help:"Only check that the merges could write to the folder."`
 	outputFlags
 }
 
 func (*commitCommand) Help() string {
-	return `It takes the flags for output that the merges had. Until it has run, no reader sees their files.
+	return `Pass the same output flags as to the merges. No reader sees their files until this command has run.
 
 Example:
 
@@ -38,7 +37,7 @@ func (c *commitCommand) Run(ctx context.Context) error {
 	}
 	rows, err := plan.CommitFolder(ctx, folder, stores()...)
 	if err == nil {
-		fmt.Fprintf(os.Stderr, "wrote %d rows\n", rows)
+		fmt.Fprintf(remarks, "wrote %d rows\n", rows)
 	}
 	return err
 }

@@ -51,18 +51,19 @@ func printColumns(lines [][]string) error {
 
 type describeCommand struct {
 	Path       string `arg:"" help:"A file, a folder, a glob or a lake table."`
-	NoDistinct bool   `help:"Leave out the distinct counts, which take a reading of all rows. Footers then answer the rest where they can."`
+	NoDistinct bool   `help:"Leave out the distinct counts, which need every row. The files' footers then answer the rest where they can."`
 	readFlags
 	resourceFlags
 }
 
 func (*describeCommand) Help() string {
-	return "The distinct counts are within about 1% once they pass 1,024.\n\nExample:\n\n  sluice describe sales.parquet"
+	return "For each column, it shows the type, the count of NULLs, the least and the greatest value, and the count\n" +
+		"of distinct values. That last count is exact up to 1,024, and within about 1% above.\n\nExample:\n\n  sluice describe sales.parquet"
 }
 
 func (c *describeCommand) Run(ctx context.Context) error {
-	if c.Path == "-" {
-		return usageError{errors.New("describe reads its input twice; save the pipe to a file first")}
+	if info, err := os.Stat(c.Path); c.Path == "-" || err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return usageError{errors.New("describe cannot read a pipe; save the data to a file first")}
 	}
 	limits, err := c.limits()
 	if err != nil {
@@ -98,7 +99,11 @@ func (c *describeCommand) measures(field arrow.Field) []string {
 	if arrow.IsNested(field.Type.ID()) || field.Type.ID() == arrow.NULL {
 		return items
 	}
-	items[1], items[2] = "min("+name+")::varchar", "max("+name+")::varchar"
+	asText := "::varchar"
+	if format.TypeName(format.TypeOf(field)) == "uuid" { // an aggregate returns its bytes
+		asText = "::uuid::varchar"
+	}
+	items[1], items[2] = "min("+name+")"+asText, "max("+name+")"+asText
 	if !c.NoDistinct {
 		items[3] = "approx_count_distinct(" + name + ")"
 	}
@@ -117,8 +122,11 @@ func onlyRow(ctx context.Context, query string, options []sluice.Option) (texts 
 			return nil, scan.Stats{}, err
 		}
 		for _, value := range row {
-			if value == nil {
+			switch value {
+			case nil:
 				value = "-"
+			case "", "-": // which would pass for no value
+				value = fmt.Sprintf("%q", value)
 			}
 			text := fmt.Sprint(value)
 			if short := fmt.Sprintf("%.40s", text); short != text {

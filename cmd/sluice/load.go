@@ -45,40 +45,40 @@ func newSQLite(url string) (bridge.Target, error) {
 }
 
 type loadCommand struct {
-	To string `required:"" placeholder:"URL" help:"The database: sqlite:FILE, or a URL such as postgres://user@host/database. The other schemes are mysql, clickhouse, doris, starrocks, openmldb and voldemort."`
+	To string `required:"" placeholder:"URL" help:"The database to load: sqlite:FILE, or a URL such as postgres://user@host/database. A URL may also start with mysql, clickhouse, doris, starrocks, openmldb or voldemort."`
 	loadFlags
 	runFlags
 }
 
 // loadFlags say which table to load, and how.
 type loadFlags struct {
-	Table  string   `placeholder:"NAME" help:"The table (default: the file's name, up to its first dot)."`
-	Create bool     `help:"Make the table if it is missing."`
-	Mode   string   `enum:"append,replace,upsert" default:"append" placeholder:"MODE" help:"What becomes of the table's rows: append (the default), replace or upsert."`
-	Key    []string `placeholder:"COLUMNS" help:"The columns that upsert goes by, or that make a Voldemort key."`
-	DryRun bool     `help:"Encode every row and send none."`
-	Report string   `placeholder:"FILE" help:"Write this run's counts and token to a file, as JSON."`
+	Table  string   `placeholder:"NAME" help:"The table to load (default: the input file's name, up to its first dot)."`
+	Create bool     `help:"Create the table if it does not exist."`
+	Mode   string   `enum:"append,replace,upsert" default:"append" placeholder:"MODE" help:"append adds rows, replace swaps the table's rows for the new ones, and upsert updates rows by --key (default: append)."`
+	Key    []string `placeholder:"COLUMNS" help:"The columns that identify a row in an upsert, or that make up a Voldemort key."`
+	DryRun bool     `help:"Check every row against the table, but change nothing."`
+	Report string   `group:"Reporting" placeholder:"FILE" help:"Write the run's table, files, counts and time to this file, as JSON."`
 
-	AddColumns   bool    `help:"Add the columns that the table lacks, as --create would have made them."`
-	ReplaceWhere *string `placeholder:"CONDITION" help:"In a replace, swap only the rows that meet a condition, such as \"day = '2026-01-02'\"."`
+	AddColumns   bool    `group:"Updating a table" help:"Add the result's columns that the table lacks."`
+	ReplaceWhere *string `group:"Updating a table" placeholder:"CONDITION" help:"With --mode replace, swap only the rows that meet this condition, such as \"day = '2026-01-02'\"."`
 
-	NewestBy string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, let a row change its key only if this column is not older than the one stored."`
-	DeleteIf string `group:"Change files" placeholder:"COLUMN" help:"In an upsert, delete the key of a row in which this boolean column is true. It is not loaded."`
+	NewestBy string `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, ignore a row whose value in this column is older than the stored one."`
+	DeleteIf string `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, delete the key of each row in which this boolean column is true. The column itself is not loaded."`
 
 	answerFlags
 
-	Limit         int64  `group:"Resuming" placeholder:"ROWS" help:"Stop after this many rows, and give a token."`
-	Token         string `group:"Resuming" help:"Go on from the token of an earlier run."`
-	Name          string `group:"Resuming" help:"A name for the job: for a second feed from the same files, or for standard input to resume."`
-	ProgressTable string `group:"Resuming" xor:"progress" placeholder:"NAME" help:"Where to record progress (default: sluice_progress, beside the table)."`
-	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The same for ClickHouse, Doris, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
-	Arrived       *int64 `group:"Resuming" placeholder:"ROWS" help:"How many of the rows that a stopped job has left in doubt are in the table."`
-	NoProgress    bool   `group:"Resuming" xor:"progress" help:"Record no progress: running the command again loads its rows again."`
+	Limit         int64  `group:"Resuming" placeholder:"ROWS" help:"Stop after this many rows, and print a token for --token."`
+	Token         string `group:"Resuming" placeholder:"TOKEN" help:"Continue from the token that an earlier run printed."`
+	Name          string `group:"Resuming" placeholder:"NAME" help:"Name the job. This lets a second query load the same files into the table, and lets a load of standard input resume."`
+	ProgressTable string `group:"Resuming" xor:"progress" placeholder:"NAME" help:"The table that records progress (default: sluice_progress, beside the loaded table)."`
+	ProgressDir   string `group:"Resuming" xor:"progress" placeholder:"DIR" help:"The folder that records progress for ClickHouse, Doris, StarRocks, OpenMLDB and Voldemort (default: sluice in the user's state folder)."`
+	Arrived       *int64 `group:"Resuming" placeholder:"ROWS" help:"After a load has stopped with rows in doubt, say how many of those rows the table has."`
+	NoProgress    bool   `group:"Resuming" xor:"progress" help:"Record no progress. Running the command again then loads its rows again."`
 
-	Rate        int64         `group:"Pace" placeholder:"ROWS" help:"The most rows to send in a second."`
-	ByteRate    byteRate      `group:"Pace" placeholder:"SIZE" help:"The most bytes to send in a second, such as 10MB."`
-	Connections int           `group:"Pace" placeholder:"N" help:"The most connections (default: 1 for one worker, 3 for two, else 4)."`
-	RetryFor    time.Duration `group:"Pace" placeholder:"TIME" help:"How long to retry a transient fault (default: 5m)."`
+	Rate        int64         `group:"Speed and retries" placeholder:"ROWS" help:"Send at most this many rows a second."`
+	ByteRate    byteRate      `group:"Speed and retries" placeholder:"SIZE" help:"Send at most this many bytes a second, such as 10MB."`
+	Connections int           `group:"Speed and retries" placeholder:"N" help:"Use at most this many connections (default: 1 for one worker, 3 for two, else 4)."`
+	RetryFor    time.Duration `group:"Speed and retries" placeholder:"TIME" help:"Keep retrying for this long after a temporary failure, such as a lost connection (default: 5m)."`
 
 	rejectFlags
 }
@@ -96,9 +96,9 @@ func (r *byteRate) UnmarshalText(text []byte) error {
 }
 
 func (*loadCommand) Help() string {
-	return `If a load stops, run the same command again: it goes on, or says why it cannot. An append loads
-only the files that the table has not had. PostgreSQL, MySQL and SQLite get each row exactly once;
-docs/targets.md tells what the other targets guarantee.
+	return `If a load stops, run the same command again. It resumes, or says why it cannot. An append skips
+the files that it has already loaded into the table. PostgreSQL, MySQL and SQLite get each row exactly
+once. See docs/targets.md for what the other databases guarantee.
 
 Example:
 
@@ -189,6 +189,9 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner, tell func(
 		report, err = load(result, to)
 		m.stop()
 		tell(remarks, &to, report, err)
+		if remarks == io.Discard && !to.DryRun { // bad rows are no mere remark
+			noteRejects(report.RowsRejected, to.Rejects)
+		}
 		return report.RowsLoaded, err
 	})
 	return errors.Join(err, writeReport(ctx, c.Report, report, err))

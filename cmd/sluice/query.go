@@ -24,8 +24,15 @@ type queryCommand struct {
 
 // rejectFlags say what becomes of bad rows.
 type rejectFlags struct {
-	MaxRejects int64  `group:"Bad rows" placeholder:"N" help:"Go on past this many bad rows in the whole job."`
-	Rejects    string `group:"Bad rows" placeholder:"FILE" help:"Add the bad rows to this file, as JSON Lines."`
+	MaxRejects int64  `group:"Bad rows" placeholder:"N" help:"Set aside up to this many bad rows in the whole job, instead of stopping at the first. Needs --rejects."`
+	Rejects    string `group:"Bad rows" placeholder:"FILE" help:"Write the bad rows to this file, as JSON Lines."`
+}
+
+// noteRejects speaks under --quiet too.
+func noteRejects(rows int64, path string) {
+	if rows > 0 {
+		fmt.Fprintf(os.Stderr, "sluice: rows rejected: %d, which are in %s\n", rows, text.Printable(path))
+	}
 }
 
 func (*queryCommand) Help() string {
@@ -55,8 +62,8 @@ func (c *queryCommand) Run(ctx context.Context) error {
 			m.stop()
 			if err == nil && c.Watch != nil {
 				c.noteOutput(result, rows)
-			} else if err == nil && result.Rejected() > 0 {
-				fmt.Fprintf(os.Stderr, "sluice: rows rejected: %d, which are in %s\n", result.Rejected(), text.Printable(c.Rejects))
+			} else if err == nil {
+				noteRejects(result.Rejected(), c.Rejects)
 			}
 			return rows, err
 		})

@@ -18,15 +18,16 @@ const shownFiles = 5
 
 type statusCommand struct {
 	To            string `xor:"what" placeholder:"URL" help:"The database, as for sluice load."`
-	Table         string `placeholder:"NAME" help:"The table."`
-	ProgressTable string `placeholder:"NAME" help:"Where its loads record their progress, if not in sluice_progress."`
-	ProgressDir   string `placeholder:"DIR" help:"The same for targets without transactions."`
-	State         string `xor:"what" placeholder:"DIR" help:"A state folder, in place of a table."`
+	Table         string `placeholder:"NAME" help:"The table whose loads to show."`
+	ProgressTable string `placeholder:"NAME" help:"The table that records progress, if the loads named one (default: sluice_progress)."`
+	ProgressDir   string `placeholder:"DIR" help:"The folder that records progress, if the loads named one."`
+	State         string `xor:"what" placeholder:"DIR" help:"Show this state folder instead of a table."`
 	AllFiles      bool   `help:"List every file, and not only the last five of each job."`
 }
 
 func (*statusCommand) Help() string {
-	return `It changes nothing, and may run beside a load.
+	return `Name a table with --to and --table, or a state folder with --state. The command changes nothing,
+and may run during a load.
 
 Example:
 
@@ -51,30 +52,49 @@ func (c *statusCommand) Run(ctx context.Context) error {
 func (c *statusCommand) showTable(ctx context.Context, to sluice.Destination) error {
 	remembered, err := inventory.Recall(ctx, to)
 	if err != nil {
-		return fmt.Errorf("reading the history of table %q: %w", to.Table, err)
+		cause := strings.TrimSuffix(err.Error(), "; --create makes it") // which is advice for a load
+		return fmt.Errorf("reading the history of table %q: %s", to.Table, cause)
 	} else if len(remembered.Jobs) == 0 {
-		show("table %s remembers no job", to.Table)
+		show("table %s has no recorded loads", to.Table)
 		return nil
 	}
 	show("table %s", to.Table)
 	if remembered.Emptied {
-		show("  It has no rows now, so the next load forgets these jobs.")
+		show("  The table has no rows. If another program has emptied it, the next load forgets these jobs.")
 	}
 	for _, job := range remembered.Jobs {
 		show("")
-		show("job %s", strings.TrimSpace(job.ID+" "+job.Name))
-		if !job.Began.IsZero() {
-			show("  last began  %s, as %s of %s", job.Began.UTC().Format(time.RFC3339), job.Mode, job.Path)
-		}
-		show("  finished    %s", countRows(job.Loaded))
-		c.showFiles(job.Files)
-		for _, open := range job.Unfinished {
-			show("  unfinished  %s loaded and %d rejected; it is running, or the same command goes on with it", countRows(open.Loaded), open.Rejected)
-			c.showFiles(open.Files)
-		}
+		c.showJob(job)
 	}
 	return nil
 }
+
+func (c *statusCommand) showJob(job inventory.Job) {
+	show("job %s", job.ID)
+	if job.Name != "" {
+		show("  name        %s", job.Name)
+	}
+	if job.Path != "" {
+		show("  reads       %s", job.Path)
+	}
+	if !job.Began.IsZero() {
+		show("  mode        %s", job.Mode)
+		show("  last start  %s", job.Began.UTC().Format(time.RFC3339))
+	}
+	if len(job.Files) > 0 || len(job.Unfinished) == 0 {
+		show("  finished    %s", countRows(job.Loaded))
+		c.showFiles(job.Files)
+	}
+	for _, open := range job.Unfinished {
+		show("  unfinished  %s loaded and %d rejected so far", countRows(open.Loaded), open.Rejected)
+		c.showFiles(open.Files)
+	}
+	if len(job.Unfinished) > 0 {
+		show(howToResume)
+	}
+}
+
+const howToResume = "  Unless it is still running, run the same command again to finish it."
 
 func (c *statusCommand) showState() error {
 	s, err := store.Peek(c.State)
@@ -87,17 +107,19 @@ func (c *statusCommand) showState() error {
 		show("  feeds       table %s", s.Table)
 	}
 	show("  runs        %d", s.Runs)
+	show("  files       %d", len(s.Files))
 	c.showFiles(s.Files)
 	if len(s.Pending) > 0 {
-		show("  unfinished  a run; it is under way, or the same command goes on with it")
+		show("  unfinished  a run of these files")
 		c.showFiles(s.Pending)
+		show(howToResume)
 	}
 	return nil
 }
 
 func (c *statusCommand) showFiles(files []inventory.File) {
 	if !c.AllFiles && len(files) > shownFiles {
-		show("    and %d earlier files, which --all-files lists", len(files)-shownFiles)
+		show("    (%d more, which --all-files lists)", len(files)-shownFiles)
 		files = files[len(files)-shownFiles:]
 	}
 	for _, f := range files {
