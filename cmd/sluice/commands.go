@@ -26,21 +26,21 @@ func commands() []command {
 	return []command{
 		{"query", "", "Run a query and write its rows.", flagsOf[queryCommand]},
 		{"load", "", "Run a query and load its rows into a database.", flagsOf[loadCommand]},
-		{"schema", "", "List a file's columns and their types.", flagsOf[schemaCommand]},
-		{"describe", "", "Count a file's rows, and show each column's NULLs, bounds and distinct values.", flagsOf[describeCommand]},
-		{"status", "", "Show what a table or a state folder remembers.", flagsOf[statusCommand]},
+		{"schema", "", "List the columns of a file or a folder, and their types.", flagsOf[schemaCommand]},
+		{"describe", "", "Count the files, rows and bytes of a path, and summarize each column.", flagsOf[describeCommand]},
+		{"status", "", "Show which files a table or a state folder has had, and what is unfinished.", flagsOf[statusCommand]},
 		{"explain", "", "Show how a query would run.", flagsOf[explainCommand]},
 		{"completion", "", "Print the script that completes commands in a shell.", flagsOf[completionCommand]},
-		{"plan", distributed, "Cut a query into splits and divisions.", flagsOf[planCommand]},
-		{"partial", distributed, "Turn some splits of a plan into pieces.", flagsOf[partialCommand]},
-		{"merge", distributed, "Finish one division from its pieces, and write or load it.", flagsOf[mergeCommand]},
-		{"commit", distributed, "Have the files that the merges wrote to a folder appear.", flagsOf[commitCommand]},
+		{"plan", distributed, "Cut a query into tasks for many machines.", flagsOf[planCommand]},
+		{"partial", distributed, "Run the first stage of a plan on a part of the input.", flagsOf[partialCommand]},
+		{"merge", distributed, "Finish a part of the result, and write or load it.", flagsOf[mergeCommand]},
+		{"commit", distributed, "Publish the files that the merges wrote to a folder.", flagsOf[commitCommand]},
 	}
 }
 
 func flagsOf[T any]() any { return new(T) }
 
-const description = `Filter and aggregate Parquet, ORC, CSV, JSON and Arrow files, and write or load the result.
+const description = `Filter, join and aggregate Parquet, ORC, CSV, JSON and Arrow files, and write or load the result.
 
   sluice query "SELECT region, sum(price) FROM 'sales.parquet' GROUP BY ALL"`
 
@@ -54,7 +54,7 @@ func newParser(offered []command) *kong.Kong {
 	}
 	var global struct {
 		Version kong.VersionFlag `help:"Print the version and the kernels in use."`
-		Quiet   quietFlag        `short:"q" help:"Say nothing on standard error but what has gone wrong."`
+		Quiet   quietFlag        `short:"q" help:"Print no progress, summaries or notices. Errors and the count of bad rows are still printed."`
 	}
 	return kong.Must(&global, options...)
 }

@@ -37,7 +37,7 @@ type completionCommand struct {
 }
 
 func (*completionCommand) Help() string {
-	return `Add its line to ~/.bashrc, ~/.zshrc (after compinit) or ~/.config/fish/config.fish:
+	return `Add your shell's line to ~/.bashrc, ~/.zshrc (after compinit) or ~/.config/fish/config.fish:
 
   eval "$(sluice completion bash)"
   eval "$(sluice completion zsh)"

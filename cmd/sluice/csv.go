@@ -12,20 +12,20 @@ import (
 
 // csvFlags settle what a CSV file leaves open.
 type csvFlags struct {
-	Delimiter     *spelling `group:"CSV input" placeholder:"TEXT" help:"What parts fields, such as ';', '||', tab or '\\x01' (default: inferred)."`
-	Header        *bool     `group:"CSV input" negatable:"" help:"Whether the first row names the columns (default: inferred)."`
-	Skip          uint32    `group:"CSV input" placeholder:"N" help:"Skip this many lines above the table."`
-	Encoding      string    `group:"CSV input" placeholder:"NAME" help:"Character set, such as windows-1252 (default: UTF-8)."`
-	Null          []string  `group:"CSV input" sep:"none" placeholder:"TEXT" help:"Text that means NULL, such as NA or '\\N'. May be repeated."`
-	Decimal       *string   `group:"CSV input" placeholder:"MARK" help:"The decimal mark, '.' or ',' (default: inferred)."`
-	DateOrder     *string   `group:"CSV input" enum:"dmy,mdy" placeholder:"ORDER" help:"How to read 03/04/2020: dmy or mdy (default: inferred)."`
-	Quote         *spelling `group:"CSV input" placeholder:"CHAR" help:"What encloses fields, or none (default: '\"')."`
-	Escape        *spelling `group:"CSV input" placeholder:"CHAR" help:"What stands before a quote inside quotes, such as '\\'; none; or dump, for the backslashes of MySQL's OUTFILE and PostgreSQL's COPY."`
-	Comment       *spelling `group:"CSV input" placeholder:"TEXT" help:"What starts the lines that are no rows, such as '#'; or none."`
-	SkipEmptyRows *bool     `group:"CSV input" negatable:"" help:"Whether to drop rows with nothing in any field or read them as NULLs."`
-	SkipTotals    *bool     `group:"CSV input" negatable:"" help:"Whether to drop first and last rows with a label such as Total or read them as data."`
+	Delimiter     *spelling `group:"Reading CSV" placeholder:"TEXT" help:"The text between fields, such as ';', '||', tab or '\\x01' (default: inferred)."`
+	Header        *bool     `group:"Reading CSV" negatable:"" help:"Say whether the first row names the columns (default: inferred)."`
+	Skip          uint32    `group:"Reading CSV" placeholder:"N" help:"Skip this many lines at the top of each file."`
+	Encoding      string    `group:"Reading CSV" placeholder:"NAME" help:"The character set, such as windows-1252 (default: UTF-8)."`
+	Null          []string  `group:"Reading CSV" sep:"none" placeholder:"TEXT" help:"Read this text as NULL, such as NA or '\\N'. May be repeated."`
+	Decimal       *string   `group:"Reading CSV" placeholder:"MARK" help:"The decimal mark, '.' or ',' (default: inferred)."`
+	DateOrder     *string   `group:"Reading CSV" enum:"dmy,mdy" placeholder:"ORDER" help:"Read 03/04/2020 with the day first (dmy) or the month first (mdy) (default: inferred)."`
+	Quote         *spelling `group:"Reading CSV" placeholder:"CHAR" help:"The character around quoted fields, or none (default: '\"')."`
+	Escape        *spelling `group:"Reading CSV" placeholder:"CHAR" help:"The character that escapes a quote inside quotes, such as '\\', or none. Pass dump for the text format of MySQL's OUTFILE and PostgreSQL's COPY."`
+	Comment       *spelling `group:"Reading CSV" placeholder:"TEXT" help:"Skip the lines that start with this text, such as '#'. Pass none to read them as rows."`
+	SkipEmptyRows *bool     `group:"Reading CSV" negatable:"" help:"Drop the rows whose fields are all empty, or keep them as NULLs."`
+	SkipTotals    *bool     `group:"Reading CSV" negatable:"" help:"Drop first and last rows with a label such as Total, or keep them as data."`
 
-	SkipRepeatedHeaders *bool `group:"CSV input" negatable:"" help:"Whether to drop rows that repeat the header or read them as data."`
+	SkipRepeatedHeaders *bool `group:"Reading CSV" negatable:"" help:"Drop the rows that repeat the header, or keep them as data."`
 }
 
 // A spelling is some text, with escapes such as \x01, or the name of a character. It is empty for "none".

@@ -19,8 +19,8 @@ const maxThreads = 1024
 
 // readFlags say how to read a file.
 type readFlags struct {
-	Timestamps string      `enum:"auto,us,ns" default:"auto" placeholder:"UNIT" help:"us cuts all times to microseconds; ns keeps the nanoseconds of INT96 and ORC (default: auto)."`
-	Columns    columnsFlag `placeholder:"LIST" help:"Names and types, as in 'id bigint, name varchar': of a CSV or JSON file, of _col0 columns, of partitions, or of bytes and types that sluice lacks."`
+	Timestamps string      `group:"Reading files" enum:"auto,us,ns" default:"auto" placeholder:"UNIT" help:"us cuts all times to microseconds. ns reads all INT96 and ORC timestamps as nanoseconds (default: auto)."`
+	Columns    columnsFlag `group:"Reading files" placeholder:"LIST" help:"Declare columns and their types, as in 'id bigint, zip text'. This overrides inferred types, and names the columns of a file without names."`
 	csvFlags
 }
 
@@ -43,7 +43,7 @@ func (f *columnsFlag) UnmarshalText(text []byte) (err error) {
 // queryFlags are a query and how to plan it.
 type queryFlags struct {
 	textFlags
-	NoPruning bool `help:"Ignore the file's statistics and read every row."`
+	NoPruning bool `group:"Reading files" help:"Ignore the files' statistics and read every row."`
 	readFlags
 }
 
@@ -68,13 +68,13 @@ type runFlags struct {
 // workFlags say what a run may use, and whether it tells what it did.
 type workFlags struct {
 	resourceFlags
-	Stats bool `help:"Report the rows read and the time taken, on standard error."`
+	Stats bool `group:"Reporting" help:"Print the rows skipped, the rows read and the time taken, on standard error."`
 }
 
 type resourceFlags struct {
-	Threads int      `placeholder:"N" help:"Number of workers (default: one for each core)."`
-	Memory  byteSize `placeholder:"SIZE" help:"Memory to stay within, such as 256MB; past it, grouping and sorting spill to disk (default: half of the machine's)."`
-	TempDir string   `placeholder:"DIR" help:"Folder to spill to (default: the system's temporary folder)."`
+	Threads int      `group:"Threads and memory" placeholder:"N" help:"Run this many workers (default: one for each core)."`
+	Memory  byteSize `group:"Threads and memory" placeholder:"SIZE" help:"Stay within this much memory, such as 256MB, by spilling to disk (default: half of the machine's memory)."`
+	TempDir string   `group:"Threads and memory" placeholder:"DIR" help:"Spill to this folder (default: the system's temporary folder)."`
 }
 
 // limits also holds the process to the budget.

@@ -19,7 +19,7 @@ import (
 type mergeCommand struct {
 	Pieces   []string `arg:"" optional:"" help:"The division's pieces, or the folders that partial wrote them to."`
 	Division int      `required:"" placeholder:"N" help:"The division to finish, counted from 0."`
-	Share    int64    `group:"Pace" default:"1" placeholder:"N" help:"How many merges run at once, and so share the rates."`
+	Share    int64    `group:"Speed and retries" default:"1" placeholder:"N" help:"Divide --rate and --byte-rate among this many merges that run at once."`
 	stepFlags
 	outputFlags
 	targetFlags
@@ -28,8 +28,9 @@ type mergeCommand struct {
 }
 
 func (*mergeCommand) Help() string {
-	return `It writes the rows as query does or, with the --to and the flags that plan had, loads them
-exactly once, however often it runs. The files that it writes to a folder appear with sluice commit.
+	return `A merge writes its rows as sluice query does. Given the same --to and flags as sluice plan, it loads
+the rows instead, exactly once however often it runs. Files that it writes to a folder stay hidden until
+you run sluice commit.
 
 Example:
 

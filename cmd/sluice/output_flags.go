@@ -22,14 +22,14 @@ import (
 
 // outputFlags say where and how to write rows.
 type outputFlags struct {
-	Format          *string   `enum:"table,csv,tsv,jsonl,arrow,parquet" placeholder:"FORMAT" help:"One of table, csv, tsv, jsonl, arrow and parquet. By default the output's extension decides, else parquet for a folder, else table on a terminal, else csv."`
-	Output          string    `short:"o" placeholder:"PATH" help:"Write to this file or folder, which appears whole or not at all. It may be on s3:// or hdfs://."`
-	Compression     *string   `group:"Output" enum:"zstd,snappy,gzip,none" placeholder:"CODEC" help:"One of zstd, snappy, gzip and none (default: by the extension, and snappy for Parquet)."`
-	OutputDelimiter *spelling `group:"Output" placeholder:"TEXT" help:"What parts the fields of CSV output, such as ';' or tab."`
-	NoOutputHeader  bool      `group:"Output" help:"Write CSV with no row of names."`
-	PartitionBy     *string   `group:"Output" placeholder:"COLUMNS" help:"Write a folder of Hive partitions by these columns, such as day,kind."`
-	MaxFileSize     fileSize  `group:"Output" placeholder:"SIZE" help:"Write a folder of files of at most this size, such as 256MB."`
-	Overwrite       bool      `group:"Output" help:"Replace all that the folder holds."`
+	Format          *string   `enum:"table,csv,tsv,jsonl,arrow,parquet" placeholder:"FORMAT" help:"Write table, csv, tsv, jsonl, arrow or parquet. By default the extension of --output decides. Without one, a folder gets parquet, a terminal gets table, and anything else gets csv."`
+	Output          string    `short:"o" placeholder:"PATH" help:"Write to this file or folder, which appears whole or not at all. The path may start with s3:// or hdfs://."`
+	Compression     *string   `group:"Writing files" enum:"zstd,snappy,gzip,none" placeholder:"CODEC" help:"Compress with zstd, snappy, gzip or none (default: as the extension says, and snappy for Parquet)."`
+	OutputDelimiter *spelling `group:"Writing files" placeholder:"TEXT" help:"The text between the fields of CSV output, such as ';' or tab."`
+	NoOutputHeader  bool      `group:"Writing files" help:"Write CSV without a header row."`
+	PartitionBy     *string   `group:"Writing files" placeholder:"COLUMNS" help:"Write a folder that is partitioned by these columns, as Hive does, such as day,kind."`
+	MaxFileSize     fileSize  `group:"Writing files" placeholder:"SIZE" help:"Write a folder of files of at most this size, such as 256MB."`
+	Overwrite       bool      `group:"Writing files" help:"Replace everything in the output folder."`
 }
 
 type fileSize int64

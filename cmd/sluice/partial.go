@@ -19,7 +19,7 @@ const pieceExtension = ".piece"
 
 type partialCommand struct {
 	Splits splitRange `required:"" placeholder:"FIRST-LAST" help:"The splits to read, counted from 0: one, or a range such as 0-7."`
-	Output string     `required:"" short:"o" placeholder:"DIR" help:"Where to write a piece for each division, as DIR/DIVISION/FIRST-LAST.piece."`
+	Output string     `required:"" short:"o" placeholder:"DIR" help:"Write one piece for each division into this folder, as DIR/DIVISION/FIRST-LAST.piece."`
 	stepFlags
 }
 
@@ -39,7 +39,7 @@ func (r *splitRange) UnmarshalText(text []byte) error {
 }
 
 func (*partialCommand) Help() string {
-	return "Example:\n\n  sluice partial --plan plan.json --splits 0-3 --output pieces"
+	return "A piece is a file with the partial groups of one division.\n\nExample:\n\n  sluice partial --plan plan.json --splits 0-3 --output pieces"
 }
 
 func (c *partialCommand) Run(ctx context.Context) error {

@@ -28,15 +28,17 @@ func (f *targetFlags) check() error {
 
 type planCommand struct {
 	Output    string `short:"o" placeholder:"FILE" help:"Write the plan to this file, and not to standard output."`
-	SplitRows int64  `placeholder:"ROWS" help:"About how many rows make a split (default: 1048576)."`
-	Divisions int    `placeholder:"N" help:"The most divisions of the result (default: one for every four splits, up to 256)."`
+	SplitRows int64  `placeholder:"ROWS" help:"Cut the input into splits of about this many rows (default: 1048576)."`
+	Divisions int    `placeholder:"N" help:"Divide the result among at most this many merges (default: one for every four splits, up to 256)."`
 	targetFlags
 	queryFlags
 	workFlags
 }
 
 func (*planCommand) Help() string {
-	return `The plan is JSON, and holds nothing of --to. With --to, the table is made ready for the merges.
+	return `A split is a part of the input, which one sluice partial reads. A division is a part of the result,
+which one sluice merge finishes. With --to, the command also prepares the table. The plan is JSON, and
+does not contain the URL of --to.
 
 Example:
 
@@ -101,7 +103,7 @@ type stepFlags struct {
 }
 
 type planFlag struct {
-	Plan string `required:"" placeholder:"FILE" help:"What sluice plan wrote."`
+	Plan string `required:"" placeholder:"FILE" help:"The file that sluice plan wrote."`
 }
 
 func (f *planFlag) readPlan() (*sluice.Plan, error) {

@@ -4,8 +4,8 @@ import "github.com/sluice/sluice"
 
 // stateFlags make a run go on from earlier ones.
 type stateFlags struct {
-	State *string `placeholder:"DIR" help:"Remember the files and groups in this folder, and read only new files."`
-	Emit  string  `enum:"changed,all" default:"changed" help:"With --state, the groups to give: ${enum}."`
+	State *string `group:"Reading only new files" placeholder:"DIR" help:"Keep the groups in this folder between runs, and read only the files that are new."`
+	Emit  string  `group:"Reading only new files" enum:"changed,all" default:"changed" placeholder:"GROUPS" help:"With --state, return only the groups that have changed, or all groups: changed or all (default: changed)."`
 }
 
 func (f *stateFlags) stateOptions() (options []sluice.Option) {
@@ -20,10 +20,10 @@ func (f *stateFlags) stateOptions() (options []sluice.Option) {
 
 // answerFlags settle what is ambiguous about the files of a load or a state.
 type answerFlags struct {
-	Archived    bool `group:"Running again" help:"Files that were read and are gone have not been compacted into new ones."`
-	Overwritten bool `group:"Running again" help:"A file that was read and has been overwritten is a fresh export."`
-	SkipKnown   bool `group:"Running again" xor:"known" help:"Leave out files that were read before, by any query and at any place."`
-	Again       bool `group:"Running again" xor:"known" help:"Take the files that a stop asks about, or else load all files anew."`
+	Archived    bool `group:"Running again" help:"Confirm that files which were read and are now gone were moved or deleted, and not compacted into new files."`
+	Overwritten bool `group:"Running again" help:"Confirm that a file which was read and has been overwritten holds only new rows."`
+	SkipKnown   bool `group:"Running again" xor:"known" help:"Skip the files that were read before, even by another query or at another path."`
+	Again       bool `group:"Running again" xor:"known" help:"Read again the files that sluice has asked about. If it has no question, load all files again."`
 }
 
 // answerOptions are for a query, since a load has these in its destination.

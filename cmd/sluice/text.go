@@ -13,10 +13,10 @@ import (
 
 // textFlags are the text of a query and the values of its parameters.
 type textFlags struct {
-	SQL    string   `arg:"" optional:"" name:"sql" help:"One SELECT, whose tables are paths in single quotes or the names of sources."`
-	File   string   `short:"f" placeholder:"FILE" help:"Read the query from this file, or from standard input for -."`
-	Source []string `sep:"none" placeholder:"NAME=PATH" help:"Lets the query say FROM NAME for a path. May be repeated."`
-	Param  []string `sep:"none" placeholder:"VALUE" help:"The value of the query's next ?, or of $$1, $$2 and so on. For $$name, write NAME=VALUE."`
+	SQL    string   `arg:"" optional:"" name:"sql" help:"One SELECT. Name a file or a folder in single quotes, as in FROM 'sales.parquet'."`
+	File   string   `group:"Query text" short:"f" placeholder:"FILE" help:"Read the query from this file. A - means standard input."`
+	Source []string `group:"Query text" sep:"none" placeholder:"NAME=PATH" help:"Give a path a name, so that the query can say FROM NAME. May be repeated."`
+	Param  []string `group:"Query text" sep:"none" placeholder:"VALUE" help:"Give a value to the next ? of the query, or to $$1, $$2 and so on. For $$name, write NAME=VALUE. May be repeated."`
 }
 
 // AfterApply reads the file, once the command line is parsed.

@@ -16,8 +16,8 @@ import (
 
 // watchFlags keep a command running.
 type watchFlags struct {
-	Watch   *time.Duration `group:"Keeping it running" placeholder:"INTERVAL" help:"Keep running, and take what is new this often, such as 10s."`
-	Metrics string         `group:"Keeping it running" placeholder:"ADDRESS" help:"With --watch, serve /metrics for Prometheus here, such as 127.0.0.1:9464."`
+	Watch   *time.Duration `group:"Keeping it running" placeholder:"INTERVAL" help:"Keep running, and look for new data at this interval, such as 10s."`
+	Metrics string         `group:"Keeping it running" placeholder:"ADDRESS" help:"With --watch, serve /metrics for Prometheus at this address, such as 127.0.0.1:9464."`
 
 	metrics metrics
 }
