@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -98,6 +99,12 @@ func (p *slicer) Next(ctx context.Context) (_ *vector.Batch, err error) {
 func describeRow(schema *arrow.Schema, batch *vector.Batch) string {
 	var members []string
 	for i, field := range schema.Fields() {
+		if t, ok := twin.Parse(field.Name); ok { // whose own name means nothing to a user
+			if schema.HasField(t.Of) {
+				continue
+			}
+			field.Name = t.Of
+		}
 		value := []byte("null")
 		if v := new(vector.Buffer).Flatten(batch.Columns[i]); !v.IsNull(0) {
 			value = format.JSON(format.TypeOf(field))(nil, v, 0)
