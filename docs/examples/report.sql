@@ -1,0 +1,1 @@
+SELECT id, day, qty FROM 'sales.parquet' WHERE day >= $from AND qty >= $least
