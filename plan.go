@@ -31,7 +31,7 @@ type Cut struct {
 //
 // A plan travels as JSON. It holds the query, its parameters, the options for reading
 // and the files' identities, but nothing of a store or a target. It is safe for
-// concurrent use. docs/spark.md has the rules.
+// concurrent use. docs/plans.md has the rules.
 type Plan struct{ plan distributed.Plan }
 
 // NewPlan checks a query against its files, and cuts it into tasks. The same files and

@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/scan"
 )
 
-// Users store what this file encodes, as docs/spark.md describes.
+// Users store what this file encodes, as docs/formats.md describes.
 const planVersion = 1
 
 type sealedPlan struct {
