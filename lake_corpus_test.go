@@ -16,9 +16,6 @@ import (
 	"github.com/sluice/sluice/bridge"
 )
 
-// lakeFormats are the folders of the corpus's tables.
-var lakeFormats = []string{"iceberg"}
-
 // A lakeTable is an entry of the manifest of the corpus's tables.
 type lakeTable struct {
 	Name, Expect, Mentions string
@@ -37,10 +34,10 @@ func TestLakeCorpus(t *testing.T) {
 	corpus := filepath.Join(shared, "corpus", "tables")
 	var tables []lakeTable
 	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(corpus, "manifest.json"))), &tables))
+	if len(tables) == 0 {
+		t.Fatalf("%s has no tables", corpus)
+	}
 	for _, table := range tables {
-		if !slices.Contains(lakeFormats, filepath.Dir(table.Name)) {
-			continue
-		}
 		t.Run(table.Name, func(t *testing.T) {
 			folder := filepath.Join(corpus, table.Name)
 			source := quote(filepath.Join(folder, "table"))

@@ -44,6 +44,7 @@ type FeedFile struct {
 	Entry
 	Store Store // nil if Format reads no bytes of a file
 	// Format opens it with the snapshot's columns, and without any rows that were deleted.
+	// It is given the file's real size, even where that is not the Entry's.
 	Format *Format
 	// Bounds, if not nil, returns what the log proves about a column of the snapshot in this file.
 	Bounds func(column int) expr.Bounds

@@ -190,6 +190,22 @@ func tableOf(ctx context.Context, snapshot *Snapshot, path string, options *Opti
 	return t, nil
 }
 
+// describeLogged is describe for a file that a log names. If the log is wrong about
+// its size, the feed's format decides whether the file is the one that was meant.
+func (s *source) describeLogged(ctx context.Context) (*arrow.Schema, int64, error) {
+	formats := []Format{*s.format}
+	schema, memory, err := s.describe(ctx, formats)
+	if !errors.Is(err, ErrChanged) {
+		return schema, memory, err
+	}
+	found, statErr := s.store.Stat(ctx, s.entry.Path)
+	if statErr != nil || found.Size < 0 || found.Size == s.entry.Size {
+		return nil, 0, err
+	}
+	s.entry.Size = found.Size
+	return s.describe(ctx, formats)
+}
+
 func isRemote(file FeedFile) bool {
 	_, isLocal := file.Store.(fileSystem)
 	return file.Store != nil && !isLocal

@@ -188,7 +188,7 @@ func (t *Table) describe(ctx context.Context, options *Options) error {
 		case s.store == nil: // a feed's records, which are not fetched until they are read
 			schema = t.layouts[0].schema
 		case s.format != nil:
-			schema, memory, err = s.describe(ctx, []Format{*s.format})
+			schema, memory, err = s.describeLogged(ctx)
 			s.layout = t.layouts[0] // a feed's files have its columns
 		case s.isPipe():
 			schema, err = s.describePipe(ctx, options)

@@ -39,7 +39,7 @@ const newestReaderVersion = 3
 
 var knownFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
-	// Writers turn these on in tables that have no variant column. Such a column is refused with the schema.
+	// These matter only to a variant column, which is refused with the schema.
 	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
 }
 

@@ -5,12 +5,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/internal/deltatest"
+	"github.com/sluice/sluice/scan"
+	"github.com/sluice/sluice/scan/internal/lake/laketest"
 )
 
 // BenchmarkScan runs each query in turn on plain files, on a table of them, and on that table with
@@ -30,28 +30,10 @@ func BenchmarkScan(b *testing.B) {
 		check(b, os.Link(path, filepath.Join(plain, filepath.Base(path))))
 	}
 	table.DeleteByVector(func([]any) bool { return random.IntN(100) == 0 })
-	folder := table.Folder
-	for name, query := range map[string]string{
-		"sum":    "SELECT sum(amount) FROM t",
-		"group":  "SELECT region, count(*), sum(amount), max(item) FROM t GROUP BY region",
-		"filter": "SELECT item, sum(amount) FROM t WHERE region = 'region 7' AND amount > 100 GROUP BY item",
-	} {
-		b.Run(name, func(b *testing.B) {
-			var took [3]time.Duration
-			whole := strings.Replace(query, "FROM t", fmt.Sprintf("FROM t AT (VERSION => %d)", files), 1)
-			for b.Loop() {
-				for i, run := range [][2]string{{plain, query}, {folder, whole}, {folder, query}} {
-					start := time.Now()
-					if got, _ := ask(b, run[0], run[1]); strings.HasPrefix(got, "error: ") {
-						b.Fatal(got)
-					}
-					took[i] += time.Since(start)
-				}
-			}
-			b.ReportMetric(float64(took[1])/float64(took[0]), "table/plain")
-			b.ReportMetric(float64(took[2])/float64(took[0]), "deleted/plain")
-		})
-	}
+	laketest.CompareScans(b, func(query string) string { got, _ := ask(b, table.Folder, query); return got },
+		laketest.Source{Name: "plain", From: "'" + plain + "'"},
+		laketest.Source{Name: "table", From: fmt.Sprintf("t AT (VERSION => %d)", files)},
+		laketest.Source{Name: "deleted", From: "t"})
 }
 
 // manyFiles returns a table with statistics for 20 columns. Only its first file is stored.
@@ -80,12 +62,6 @@ func manyFiles(b *testing.B, files int, hasCheckpoint bool) *deltatest.Table {
 // BenchmarkPlan runs a query that one file of many answers. held-B/file is what the list of all
 // takes, and idle-ms what it takes to learn that nothing is new.
 func BenchmarkPlan(b *testing.B) {
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
 	for _, form := range []string{"commit", "checkpoint"} {
 		for _, files := range []int{1000, 10_000, 100_000} {
 			b.Run(fmt.Sprint(form, "/", files), func(b *testing.B) {
@@ -95,14 +71,10 @@ func BenchmarkPlan(b *testing.B) {
 						b.Fatal(got)
 					}
 				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*files), "ns/file")
-				before := heap()
-				snapshot := must(openFeed(b, folder).Read(b.Context(), "", ""))
-				b.ReportMetric((heap()-before)/float64(files), "held-B/file")
+				snapshot := laketest.ReportPerFile(b, files, func() *scan.Snapshot { return must(openFeed(b, folder).Read(b.Context(), "", "")) })
 				start := time.Now()
 				must(openFeed(b, folder).Read(b.Context(), snapshot.Version, ""))
 				b.ReportMetric(time.Since(start).Seconds()*1e3, "idle-ms")
-				runtime.KeepAlive(snapshot)
 			})
 		}
 	}

@@ -186,6 +186,8 @@ func TestPathsInTheLog(t *testing.T) {
 	add := lastAction(table, 1, "add")
 	check(t, os.Rename(filepath.Join(table.Folder, add["path"].(string)), elsewhere+"/a b+%.parquet"))
 	want(t, table.Folder, "SELECT * FROM t", "error: "+add["path"].(string)+": no such file")
+	check(t, os.WriteFile(filepath.Join(table.Folder, add["path"].(string)), []byte("PAR1 cut"), 0o600))
+	want(t, table.Folder, "SELECT * FROM t", "error: the file has 8 bytes, and the table's log says")
 	for _, scheme := range []string{"", "file:", "file://", "file://localhost"} {
 		restate(table, table.Version, object{"path": scheme + elsewhere + "/a%20b+%25.parquet"})
 		want(t, table.Folder, "SELECT * FROM t", "0 | 1")
@@ -212,6 +214,13 @@ func TestTheLogsSchemaRules(t *testing.T) {
 	want(t, table.Folder, "SELECT a FROM t", "error: 300")
 	want(t, table.Folder, "SELECT b FROM t", `error: column "b" in row group 0: it has a NULL`)
 	want(t, table.Folder, "SELECT c FROM t", `error: the file has float64 for "c", which the table says is int64`)
+}
+
+func TestAFeatureForATypeThatNoColumnHas(t *testing.T) {
+	table := deltatest.Create(t, t.TempDir(), "id long")
+	table.Append(ids(0, 2)...)
+	table.Commit(object{"protocol": object{"minReaderVersion": 3, "readerFeatures": []string{"deletionVectors", "variantType"}}})
+	want(t, table.Folder, "SELECT * FROM t", "0 | 1")
 }
 
 func TestRefusals(t *testing.T) {

@@ -55,6 +55,64 @@ func TestScopeOfEqualityDeletes(t *testing.T) {
 	}
 }
 
+func TestPartitionFieldsWithoutIDs(t *testing.T) {
+	b := newTable(t, id, name)
+	b.omitsPartitionIDs = true
+	b.partitionBy(part{2, "identity", "string"})
+	b.append(b.parquet([]column{id}, ids(1, 2)).in("a"), b.parquet([]column{id}, ids(1)).in("b"))
+	b.commit("delete", b.equalityDelete([]column{id}, ids(1)...).in("a"))
+	b.want("SELECT * FROM t", "2,a 1,b")
+	b.parts = nil
+	b.commit("delete", b.equalityDelete([]column{id}, ids(2)...))
+	b.refuses("SELECT * FROM t", `lacks the partition field "p0"`)
+}
+
+// Each kind of delete has rows in every row group, and at both ends of the table.
+func TestDeletedRowsStayDeletedUnderEveryShortcut(t *testing.T) {
+	const rows = 12_000
+	isDeleted := func(n int64) bool { return n%97 == 0 || n >= 4_990 && n < 10_010 || n == rows-1 }
+	var all, live []row
+	var deleted []uint64
+	for n := range int64(rows) {
+		all = append(all, row{n, fmt.Sprint(n % 1000)})
+		if isDeleted(n) {
+			all[n][1], deleted = "no number", append(deleted, uint64(n))
+		} else {
+			live = append(live, all[n])
+		}
+	}
+	plain := newTable(t, id, name)
+	plain.append(plain.data(live...))
+	for _, kind := range []string{"positions", "vector", "equality"} {
+		b := newTable(t, id, name)
+		data := b.data(all...)
+		b.append(data)
+		b.commit("delete", b.deleting(kind, data, 0, deleted))
+		for _, query := range []string{
+			"SELECT count(*), count(name), min(id), max(id), max(name) FROM t", "SELECT sum(name::int) FROM t",
+			"SELECT * FROM t ORDER BY id LIMIT 3", "SELECT * FROM t ORDER BY id DESC LIMIT 3", "SELECT * FROM t LIMIT 3 OFFSET 4937",
+			"SELECT * FROM t WHERE id IN (97, 98, 10010)", "SELECT count(*) FROM t WHERE id >= 10000",
+		} {
+			b.want(query, plain.query(query))
+		}
+	}
+}
+
+// deleting returns a delete of some kind, for a file whose ids count up from first.
+func (b *table) deleting(kind string, data entry, first int64, positions []uint64) entry {
+	if kind == "vector" {
+		return b.vector(data, positions...)
+	}
+	var places, keys []row
+	for _, n := range positions {
+		places, keys = append(places, row{data.path(), int64(n)}), append(keys, row{first + int64(n)})
+	}
+	if kind == "equality" {
+		return b.equalityDelete([]column{id}, keys...)
+	}
+	return b.positionDelete(places...)
+}
+
 func TestEqualityDeletesOutliveChangesOfColumns(t *testing.T) {
 	narrow := col(3, "key", "int")
 	inner := column{id: 4, name: "s", fields: []column{col(5, "x", "string")}}

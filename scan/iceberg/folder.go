@@ -15,7 +15,10 @@ import (
 
 const whichIsCurrent = "name the current metadata file, or the table in its catalogue"
 
-var errNoMetadata = errors.New("the table has no metadata file any more")
+var (
+	errNoMetadata = errors.New("the table has no metadata file any more")
+	errNoNumbers  = errors.New("the names of this Iceberg table's metadata files do not tell their order; " + whichIsCurrent)
+)
 
 // A folder is a table's folder of metadata, in which the file with the highest number is taken
 // for the current one. version-hint.text is not asked: it lags, and stays behind for good
@@ -79,6 +82,7 @@ func (f *folder) list(ctx context.Context) (files []numbered, err error) {
 	if err != nil {
 		return nil, err
 	}
+	none := errNoMetadata
 	for _, entry := range entries {
 		if entry.IsFolder || !isMetadataFile(entry.Path) {
 			continue
@@ -86,9 +90,10 @@ func (f *folder) list(ctx context.Context) (files []numbered, err error) {
 		if number, ok := numberOf(path.Base(entry.Path)); ok {
 			files = append(files, numbered{entry, number})
 		}
+		none = errNoNumbers
 	}
 	if len(files) == 0 {
-		return nil, errNoMetadata
+		return nil, none
 	}
 	slices.SortFunc(files, func(a, b numbered) int { return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.Path, b.Path)) })
 	return files, nil

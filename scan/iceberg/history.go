@@ -16,6 +16,7 @@ const (
 	opAppend    = "append"
 	opReplace   = "replace" // a compaction
 	opOverwrite = "overwrite"
+	opDelete    = "delete"
 )
 
 // filesSince returns the files that the commits after a version have added, up to a snapshot.
@@ -34,15 +35,18 @@ func (p *planner) filesSince(ctx context.Context, from string, to int64) ([]scan
 	}
 	lastCompaction := -1
 	for i, s := range commits {
-		if s.Summary.Operation == opReplace {
+		switch {
+		case s.isCompaction():
 			lastCompaction = i
-		} else if !p.mayOnlyAdd(s) {
+		case s.Summary.Operation == opReplace:
+			return nil, lake.Rewritten("snapshot %d replaced files, and does not show that their rows are the same", s.ID)
+		case !p.mayOnlyAdd(s):
 			return nil, changedRows(s)
 		}
 	}
 	var files []scan.FeedFile
 	for i, s := range commits {
-		if s.Summary.Operation == opReplace {
+		if s.isCompaction() {
 			continue
 		}
 		added, err := p.addedBy(ctx, s)
@@ -102,10 +106,19 @@ func (p *planner) commitsBetween(from, to int64) (commits []*snapshot, err error
 	return commits, nil
 }
 
-// mayOnlyAdd is also true of an overwrite that found nothing to replace, as that of a new partition does.
+// isCompaction asks for counts too, since BigQuery calls its exports replacements and gives none.
+func (s *snapshot) isCompaction() bool {
+	_, hasTotal := count(s.Summary.TotalFiles)
+	added, _ := count(s.Summary.AddedRows)
+	deleted, hasDeleted := count(s.Summary.DeletedRows)
+	return s.Summary.Operation == opReplace && (hasTotal || hasDeleted) && added <= deleted
+}
+
+// mayOnlyAdd is also true of a delete that matched no row, and of an overwrite that found
+// nothing to replace, as that of a new partition does.
 func (p *planner) mayOnlyAdd(s *snapshot) bool {
 	parent := p.snapshots[*s.Parent]
-	if s.Summary.Operation != opOverwrite || parent == nil {
+	if s.Summary.Operation != opOverwrite && s.Summary.Operation != opDelete || parent == nil {
 		return s.Summary.Operation == opAppend
 	}
 	before, hasBefore := count(parent.Summary.TotalFiles)

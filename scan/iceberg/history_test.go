@@ -50,15 +50,20 @@ func (b *table) expire(id int64) {
 func TestWhatIsNew(t *testing.T) {
 	compact := func(b *table) {
 		b.manifests = nil
-		b.commit("replace", b.data(ids(1, 2)...))
+		b.commit("replace", b.data(ids(1, 2)...))["summary"] = object{"operation": "replace", "added-records": "2", "deleted-records": "2"}
 	}
-	overwrite := func(total string, entries func(*table) []entry) func(*table, entry) {
+	summarized := func(summary object, entries func(*table) []entry) func(*table, entry) {
 		return func(b *table, _ entry) {
 			b.list("snapshots")[1]["summary"].(object)["total-data-files"] = "2"
-			b.commit("overwrite", entries(b)...)["summary"] = object{"operation": "overwrite", "added-data-files": "1", "total-data-files": total}
+			b.commit("", entries(b)...)["summary"] = summary
 		}
 	}
+	overwrite := func(total string, entries func(*table) []entry) func(*table, entry) {
+		return summarized(object{"operation": "overwrite", "added-data-files": "1", "total-data-files": total}, entries)
+	}
 	third := func(b *table) []entry { return []entry{b.data(ids(3)...)} }
+	emptyDelete := object{"operation": "delete", "total-data-files": "2"}
+	const unproven = "snapshot 103 replaced files, and does not show that their rows are the same"
 	// Snapshot 101 has added row 1 and has been read. Snapshot 102 has added row 2.
 	for title, c := range map[string]struct {
 		then func(b *table, second entry)
@@ -69,6 +74,11 @@ func TestWhatIsNew(t *testing.T) {
 			b.manifests = b.manifests[1:]
 			b.append(b.data(ids(3)...), second.with("snapshot_id", 102).with("sequence_number", 2))
 		}, "2 3"},
+		"a delete of nothing": {summarized(emptyDelete, func(*table) []entry { return nil }), "2"},
+		"a delete by a file": {summarized(emptyDelete, func(b *table) []entry { return []entry{b.equalityDelete([]column{id}, ids(1)...)} }),
+			"snapshot 103 deleted or updated rows"},
+		"a replace without counts":  {summarized(object{"operation": "replace"}, third), unproven},
+		"a replace that adds rows":  {summarized(object{"operation": "replace", "added-records": "1", "total-data-files": "3"}, third), unproven},
 		"an overwrite of nothing":   {overwrite("3", third), "2 3"},
 		"an overwrite of one file":  {overwrite("2", third), "snapshot 103 deleted or updated rows"},
 		"an upsert":                 {overwrite("3", func(b *table) []entry { return append(third(b), b.equalityDelete([]column{id}, ids(1)...)) }), "snapshot 103 deleted or updated rows"},

@@ -100,6 +100,18 @@ func TestFilesWithoutIDs(t *testing.T) {
 	b.want("SELECT * FROM t", "1,a")
 }
 
+func TestAWrongSizeNeedsTheRightRows(t *testing.T) {
+	for _, off := range []int{-3, 3} {
+		b := newTable(t, id)
+		missized := func(e entry) entry { return e.with("file_size_in_bytes", e["file_size_in_bytes"].(int)+off) }
+		data := missized(b.data(ids(1, 2)...))
+		b.append(data, missized(b.positionDelete(row{data.path(), int64(0)})))
+		b.want("SELECT * FROM t", "2")
+		b.append(missized(b.data(ids(3)...)).with("record_count", 2))
+		b.refuses("SELECT * FROM t", "bytes, and the table's log says")
+	}
+}
+
 func TestVersion1WithoutManifestLists(t *testing.T) {
 	b := newTable(t, id)
 	b.partitionBy(part{1, "identity", "long"})
@@ -174,6 +186,7 @@ func TestWhichMetadataIsCurrent(t *testing.T) {
 		{[]string{"00000" + uuid + "1:u:a", "00001" + uuid + "1:u:a", "00000" + uuid + "2:other:b"}, "are of different tables"},
 		{[]string{"00008" + uuid + "1:u:a", "00009" + uuid + "1:u:a", "00000" + uuid + "2:other:b"}, "are of different tables"},
 		{[]string{"v5:u:a", "00000" + uuid + "1:other:b"}, "two tables"},
+		{[]string{"vfinal:u:a"}, "do not tell their order"},
 	} {
 		b := newTable(t, id)
 		clear(b.files)

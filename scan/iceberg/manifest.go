@@ -69,6 +69,7 @@ type file struct {
 	path      string // as recorded
 	format    string
 	size      int64
+	rows      int64
 	sequence  int64 // its data sequence number
 	partition *partition
 	stats     statistics // of a data file
@@ -181,7 +182,7 @@ func (e *entry) check(m *manifest) error {
 }
 
 func (p *planner) fileOf(e *entry, specID int) (f *file, err error) {
-	f = &file{path: e.File.Path, format: e.File.Format, size: e.File.Size, sequence: *e.Sequence}
+	f = &file{path: e.File.Path, format: e.File.Format, size: e.File.Size, rows: e.File.Rows, sequence: *e.Sequence}
 	if f.partition, err = p.partitions.find(specID, e.File.Partition); err != nil {
 		return nil, err
 	}

@@ -67,9 +67,11 @@ type snapshot struct {
 	KeyID        string   `json:"key-id"`
 	// Summary's values should be strings, but are not relied on.
 	Summary struct {
-		Operation  string `json:"operation"`
-		AddedFiles any    `json:"added-data-files"`
-		TotalFiles any    `json:"total-data-files"`
+		Operation   string `json:"operation"`
+		AddedFiles  any    `json:"added-data-files"`
+		TotalFiles  any    `json:"total-data-files"`
+		AddedRows   any    `json:"added-records"`
+		DeletedRows any    `json:"deleted-records"`
 	} `json:"summary"`
 }
 

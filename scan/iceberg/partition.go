@@ -90,8 +90,13 @@ func (p *partitions) find(specID int, recorded map[string]any) (*partition, erro
 // valueIn gives the same value before and after a promotion of the source.
 func (p *part) valueIn(recorded map[string]any) (any, error) {
 	stored, ok := recorded[p.key]
+	if !ok { // some writers give these fields no ids
+		stored, ok = recorded[p.Name]
+	}
 	t := p.resultType(p.source)
-	if !ok || t == nil {
+	if !ok && p.kind != void { // without it, deletes would reach other partitions
+		return nil, damaged(fmt.Errorf("an entry lacks the partition field %q", p.Name))
+	} else if t == nil {
 		return unknown{stored}, nil
 	}
 	switch value := fromAvro(t, stored); {

@@ -115,5 +115,5 @@ func (p *planner) describe(files []*file) ([]scan.FeedFile, error) {
 
 // dataFile stands for all the rows of a file of any content.
 func (p *planner) dataFile(f *file) lake.DataFile {
-	return lake.DataFile{Path: p.mover.find(f.path), Size: f.size, Format: f.format, Constant: f.partition.constant}
+	return lake.DataFile{Path: p.mover.find(f.path), Size: f.size, Rows: f.rows, Format: f.format, Constant: f.partition.constant}
 }

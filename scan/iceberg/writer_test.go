@@ -44,6 +44,8 @@ type table struct {
 	commits   int64
 	options   []sluice.Option // of each query
 
+	omitsPartitionIDs bool
+
 	mu     sync.Mutex
 	opened []string
 }
@@ -165,9 +167,14 @@ func (b *table) parquet(columns []column, rows []row) entry {
 		check(w.Write(valuesOf(columns, r)))
 	}
 	check(w.Close())
+	return b.stored(content.Bytes(), len(rows))
+}
+
+// stored puts a Parquet file among the table's data.
+func (b *table) stored(content []byte, rows int) entry {
 	return entry{
-		"file_path":   b.put(fmt.Sprintf("data/%d %%41.parquet", len(b.files)), content.Bytes()),
-		"file_format": "PARQUET", "record_count": len(rows), "file_size_in_bytes": content.Len(), "partition": object{},
+		"file_path":   b.put(fmt.Sprintf("data/%d %%41.parquet", len(b.files)), content),
+		"file_format": "PARQUET", "record_count": rows, "file_size_in_bytes": len(content), "partition": object{},
 	}
 }
 
@@ -252,6 +259,9 @@ func (b *table) manifest(content int, entries []entry) object {
 	var parts []string
 	for i, p := range b.parts {
 		parts = append(parts, optional(1000+i, fmt.Sprint("p", i), p.avroType))
+		if b.omitsPartitionIDs {
+			parts[i] = strings.Replace(parts[i], "field-id", "other", 1)
+		}
 	}
 	schema := record("manifest_entry", required(0, "status", "int"), optional(1, "snapshot_id", "long"), optional(3, "sequence_number", "long"),
 		required(2, "data_file", record("r2", `{"field-id": 134, "name": "content", "type": "int", "default": 0}`,

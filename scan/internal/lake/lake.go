@@ -93,6 +93,7 @@ func (t *Table) Schema() *arrow.Schema { return t.schema }
 type DataFile struct {
 	Path     string // whole, for [scan.FeedOptions.StoreOf]
 	Size     int64
+	Rows     int64  // with the deleted ones; 0 if unknown
 	Format   string // Parquet or ORC, in any case; any other is refused by name
 	Constant Constants
 	// Bounds is as in [scan.FeedFile]. It is not asked about constants.
@@ -124,10 +125,14 @@ func (t *Table) File(data DataFile) (file scan.FeedFile, err error) {
 	}
 	// The table keeps the format, which therefore must not keep the log's statistics.
 	stored, constant, deleted := &t.options.Formats[at], data.Constant, data.Deleted
+	loggedSize, loggedRows := data.Size, data.Rows
 	file.Size, file.Format = data.Size, new(*stored)
 	file.Format.Open = func(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error) {
 		f, err := t.openStored(stored, r, size, options.Memory)
-		if err == nil && deleted != nil {
+		// Some writers miscount a file's bytes, and so do tools that rewrite the paths in files of deletes.
+		if size != loggedSize && (err != nil || loggedRows == 0 || rowsOf(f) != loggedRows) {
+			return nil, fmt.Errorf("the file has %d bytes, and the table's log says %d: it was cut short or replaced", size, loggedSize)
+		} else if err == nil && deleted != nil {
 			f, err = withoutDeleted(r.(interface{ Context() context.Context }).Context(), f, deleted)
 		}
 		if err != nil {
@@ -145,6 +150,13 @@ func (t *Table) File(data DataFile) (file scan.FeedFile, err error) {
 		return bounds(column)
 	}
 	return file, nil
+}
+
+func rowsOf(file scan.File) (rows int64) {
+	for _, group := range file.Groups() {
+		rows += group.Rows
+	}
+	return rows
 }
 
 // openStored leaves it to the table to say what a column's values mean, and in which unit.
