@@ -21,8 +21,9 @@ const rowPacketBytes = 512 << 10
 // early stops the workers. Rows stay valid for ever; the strings of a few
 // thousand neighbours share one allocation, so clone those that you keep sparsely.
 //
-// T is a struct or []any. Each exported field of a struct, or of one that it
-// embeds, takes the column that its `sluice:"name"` tag names, or else the one of
+// T is a struct, []any or, if there is one column, any type that a field could have.
+// Each exported field of a struct, or of one that it embeds,
+// takes the column that its `sluice:"name"` tag names, or else the one of
 // its own name without regard to case and underscores. `sluice:"-"` skips a
 // field. A field must have a column, but a column need not have a field.
 //
@@ -45,6 +46,9 @@ const rowPacketBytes = 512 << 10
 // decimal goes into a float field as the nearest float; any other value that its
 // field cannot hold is a [*RowError]. So is a NULL, unless the field is a pointer,
 // an any, a slice or map for a nested column, or one of database/sql's Null types.
+//
+// A field that is a sql.Scanner gets what a driver would give it: nil, a bool, an int64, a
+// float64, a string, a []byte or a time.Time. Decimals, times of day and nested values are strings.
 func Rows[T any](ctx context.Context, s vector.Stream, limits Limits) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		left := errors.New("the caller left the loop")
@@ -109,7 +113,7 @@ func RowEncoders[T any](schema *arrow.Schema) (newEncoder func() Encoder, err er
 	}
 	bindings := bindList(schema)
 	if t := reflect.TypeFor[T](); t != reflect.TypeFor[[]any]() {
-		bindings, err = bindStruct(t, schema.Fields(), "")
+		bindings, err = bindRow(t, schema.Fields())
 	}
 	return func() Encoder { return &rowEncoder[T]{setters: newSetters(bindings)} }, err
 }

@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"database/sql/driver"
+
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/bridge/internal/value"
@@ -21,3 +23,9 @@ func (d Decimal) Float64() float64 { return value.NumberOf(d.Unscaled, int(d.Sca
 
 // MarshalJSON returns a JSON number with all the digits.
 func (d Decimal) MarshalJSON() ([]byte, error) { return []byte(d.String()), nil }
+
+// MarshalText returns what String does.
+func (d Decimal) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// Value lets the number be an argument of a statement of database/sql, as a string.
+func (d Decimal) Value() (driver.Value, error) { return d.String(), nil }

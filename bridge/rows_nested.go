@@ -81,7 +81,7 @@ func isKey(t reflect.Type, column arrow.DataType) bool {
 // part returns the setter of a slice of t for the items, keys or values of s.
 func (s slot) part(t reflect.Type, column arrow.Field) setter {
 	column.Name = s.column.Name
-	return setterFor(slotOf(reflect.StructField{Name: s.field + "[]", Type: t}, column))
+	return setterFor(slotOf(reflect.StructField{Name: s.name + "[]", Type: t}, column))
 }
 
 func makeSlice(of reflect.Type, n int) reflect.Value {

@@ -16,10 +16,30 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
+// bindRow binds the columns to a row of type t, which is a struct or else the value of the only column.
+func bindRow(t reflect.Type, columns []arrow.Field) ([]binding, error) {
+	bindings, err := bindStruct(t, columns, "")
+	if err == nil || t.Kind() == reflect.Struct && !isValue(t) && !isScanner(t) {
+		return bindings, err
+	} else if len(columns) != 1 {
+		return nil, fmt.Errorf("%s takes one column, and the result has %d; use a struct or []any", t, len(columns))
+	}
+	s := slotOf(reflect.StructField{Name: "the type of the rows", Type: t}, columns[0])
+	if setterFor(s) == nil {
+		return nil, fmt.Errorf("%s cannot take column %q of type %s", t, s.column.Name, format.TypeName(s.column.Type))
+	}
+	return []binding{{0, func() setter { return setterFor(s) }}}, nil
+}
+
+// isValue reports whether a struct stands for one value.
+func isValue(t reflect.Type) bool {
+	return t == reflect.TypeFor[time.Time]() || t == reflect.TypeFor[Decimal]() || isNullType(t)
+}
+
 // bindStruct binds the fields of t to columns, whose names take a prefix in errors.
 func bindStruct(t reflect.Type, columns []arrow.Field, prefix string) ([]binding, error) {
 	if t.Kind() != reflect.Struct {
-		return nil, fmt.Errorf("rows must be structs or []any, not %s", t)
+		return nil, fmt.Errorf("%s is no struct", t)
 	}
 	var names []string
 	for _, column := range columns {
@@ -33,7 +53,7 @@ func bindStruct(t reflect.Type, columns []arrow.Field, prefix string) ([]binding
 			return nil, fmt.Errorf("field %s: the result %w", field.Name, err)
 		}
 		s := slotOf(field, columns[i])
-		s.column.Name = prefix + names[i]
+		s.name, s.column.Name = "field "+field.Name, prefix+names[i]
 		if setterFor(s) == nil {
 			return nil, fmt.Errorf("field %s of type %s cannot take column %q of type %s",
 				field.Name, field.Type, names[i], format.TypeName(s.column.Type))
@@ -51,10 +71,9 @@ func fieldsOf(t reflect.Type, base reflect.StructField) (fields []reflect.Struct
 	for i := range t.NumField() {
 		field := t.Field(i)
 		field.Offset, field.Index = base.Offset+field.Offset, slices.Concat(base.Index, field.Index)
-		isValue := field.Type == reflect.TypeFor[time.Time]() || field.Type == reflect.TypeFor[Decimal]()
 		switch tag := field.Tag.Get("sluice"); {
 		case tag == "-":
-		case field.Anonymous && tag == "" && field.Type.Kind() == reflect.Struct && !isValue && !isNullType(field.Type):
+		case field.Anonymous && tag == "" && field.Type.Kind() == reflect.Struct && !isValue(field.Type):
 			fields = append(fields, fieldsOf(field.Type, field)...)
 		case field.IsExported():
 			fields = append(fields, field)
@@ -73,7 +92,7 @@ func isNullType(t reflect.Type) bool {
 // A slot is where the values of a column go in a struct.
 type slot struct {
 	column  arrow.Field
-	field   string
+	name    string       // for messages
 	value   reflect.Type // without the pointer or Null type around it
 	offset  uintptr
 	index   []int // the way to the field, for reflection
@@ -82,7 +101,7 @@ type slot struct {
 }
 
 func slotOf(field reflect.StructField, column arrow.Field) slot {
-	s := slot{column: column, field: field.Name, value: field.Type, offset: field.Offset, index: field.Index}
+	s := slot{column: column, name: field.Name, value: field.Type, offset: field.Offset, index: field.Index}
 	if t := field.Type; t.Kind() == reflect.Pointer {
 		s.value, s.pointer = t.Elem(), true
 	} else if isNullType(t) {
@@ -93,7 +112,12 @@ func slotOf(field reflect.StructField, column arrow.Field) slot {
 
 // setterFor returns nil if the slot cannot take its column.
 func setterFor(s slot) setter {
-	if s.column.Type.ID() == arrow.NULL {
+	if isScanner(s.value) && !isNullType(s.value) {
+		if set := intoNested(s); set != nil { // a slice or a struct takes a nested value as it is
+			return set
+		}
+		return intoScanner(s)
+	} else if s.column.Type.ID() == arrow.NULL {
 		return s.setNulls
 	}
 	switch s.value {
@@ -217,5 +241,5 @@ func (s slot) nullError(v *vector.Vector) error {
 	for !v.IsNull(row) {
 		row++
 	}
-	return NewRowError(s.column.Name, v, row, fmt.Errorf("needs field %s to be a pointer or a sql.Null", s.field))
+	return NewRowError(s.column.Name, v, row, fmt.Errorf("needs %s to be a pointer or a sql.Null", s.name))
 }

@@ -144,7 +144,7 @@ func TestFieldsNeedOneColumn(t *testing.T) {
 	_, err = collect[struct{ AB int }](t, s)
 	fixture.WantError(t, err, `two columns that match "AB"`)
 	_, err = collect[int](t, s)
-	fixture.WantError(t, err, "structs or []any, not int")
+	fixture.WantError(t, err, "int takes one column, and the result has 2")
 }
 
 func BenchmarkRows(b *testing.B) {
