@@ -1,9 +1,12 @@
 package sluice
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -29,10 +32,10 @@ func settingsOf(options []Option) (s settings) {
 func Threads(n int) Option { return func(s *settings) { s.Workers = n } }
 
 // Params gives the query's parameters their values: ? takes the next one, and $1
-// the first. They are of the Go types that expr.Lit takes, and are never read as SQL.
-// The path after FROM may be one.
+// the first. They are of the Go types that [expr.Lit] takes, and are never read as SQL.
+// A slice may follow IN, and a path or a slice of paths may follow FROM.
 func Params(values ...any) Option {
-	return func(s *settings) { s.Params = append(s.Params, values...) }
+	return func(s *settings) { s.Params = append(s.Params, sql.Plain(values).([]any)...) }
 }
 
 // Param gives the query's parameter $name its value, as [Params] does for those without names.
@@ -41,8 +44,19 @@ func Param(name string, value any) Option {
 		if s.named == nil {
 			s.named = make(map[string]any)
 		}
-		s.named[strings.ToLower(name)] = value
+		s.named[strings.ToLower(name)] = sql.Plain(value)
 	}
+}
+
+// Function gives one query a scalar function, as [expr.Register] gives one to all. It suits a
+// function that looks values up in what the program has loaded for this run.
+//
+// sluice cannot see what the function's results depend on, so version has to change whenever
+// they may: it could be the date of the data, or a hash. Loads, states and plans treat it as the
+// content of a lookup table. So no state, unfinished append or plan goes on under another version.
+func Function(name, version string, forms ...expr.Scalar) Option {
+	f := &sql.Function{Name: strings.ToLower(name), Version: version, Forms: slices.Clone(forms)}
+	return func(s *settings) { s.Functions = append(s.Functions, f) }
 }
 
 // Feeds lets a query read further kinds of sources with a log, such as Kafka's topics.

@@ -31,7 +31,7 @@ type Result struct {
 	streams []*spill.Held // those handed out that may not be over
 }
 
-// Rows yields the result's rows as values of T, which is a struct or []any.
+// Rows yields the result's rows as values of T, which is a struct, []any or the type of the only column.
 // [bridge.Rows] says how columns map to fields.
 func Rows[T any](ctx context.Context, r *Result) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {

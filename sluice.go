@@ -14,6 +14,7 @@ package sluice
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -21,6 +22,7 @@ import (
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/incremental"
 	"github.com/sluice/sluice/internal/query/load"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/csv"
@@ -62,6 +64,8 @@ func Query(ctx context.Context, query string, options ...Option) (*Result, error
 func (s *settings) parse(ctx context.Context, text string) (statement query.Statement, err error) {
 	if s.state != (stateSettings{}) && !s.state.on {
 		return statement, query.Refusal("%s", wording.Either("--emit all needs --state", "sluice.EmitAll and sluice.ManualCommit need sluice.State"))
+	} else if slices.ContainsFunc(s.Functions, func(f *sql.Function) bool { return f.Version == "" }) {
+		return statement, query.Refusal(`a Function needs a version; one that never changes can have "1"`)
 	} else if err := s.Rejects.Check(); err != nil {
 		return statement, err
 	} else if err := s.arrangeParams(text); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"iter"
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -45,6 +46,18 @@ func SourceRecords(name string, reader array.RecordReader) Option {
 // tag, as in `sluice:"user_id"`, or else as the field is. docs/tables.md lists the types.
 func SourceRows[T any](name string, rows []T) Option {
 	return sourceInMemory(name, func() (array.RecordReader, error) { return records.Of(rows) })
+}
+
+// SourceSeq is [SourceRows] for an iterator, such as one over a database's rows or an API's
+// pages. The rows stream through the query, so they need not fit in memory. An error that
+// the iterator yields fails the query.
+//
+// The iterator runs once for each [Query], on a goroutine of its own, so the result can be run
+// once. If the query ends early, the iterator is stopped soon after.
+func SourceSeq[T any](name string, rows iter.Seq2[T, error]) Option {
+	return func(s *settings) {
+		s.SetSource(name, query.Named{Store: sync.OnceValues(func() (scan.Store, error) { return records.Pipe(rows) })})
+	}
 }
 
 // sourceInMemory makes an Arrow file of records, which is then read like any other.

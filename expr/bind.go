@@ -65,6 +65,9 @@ func bindNode(e *sql.Expr, schema *arrow.Schema, depth int) (*node, error) {
 	case e.Kind == sql.KindColumn:
 		return bindColumn(e, schema)
 	case e.Kind == sql.KindLiteral && e.Type == nil:
+		if err, failed := e.Value.(error); failed { // of a driver.Valuer
+			return nil, e.Errorf("the value cannot be read: %v", err)
+		}
 		return nil, e.Errorf("the %T %s cannot be a literal", e.Value, lex.Shorten(e.String()))
 	case e.Kind == sql.KindLiteral:
 		return constant(e, e.Type, e.Value), nil

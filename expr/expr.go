@@ -46,8 +46,9 @@ func Col(name string) Expr { return sql.Col(name) }
 func ColAt(index int) Expr { return sql.ColAt(index) }
 
 // Lit makes a literal of nil (NULL), a bool, an integer, a float, a string, a
-// []byte, an arrow.Date32 or a time.Time (a TIMESTAMPTZ). Any other value makes
-// [Bind] fail. For an exact decimal, use [Parse].
+// []byte, an arrow.Date32, a time.Time (a TIMESTAMPTZ) or a bridge.Decimal. A slice of
+// those makes a list. A pointer stands for what it points to, and any other
+// driver.Valuer for its value. All else makes [Bind] fail.
 func Lit(value any) Expr { return sql.Lit(value) }
 
 // Call applies a function, or an operator such as "||" or "like".

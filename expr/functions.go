@@ -73,6 +73,13 @@ func findFunction(e *sql.Expr) (function, error) {
 	functionsMu.RLock()
 	f, known := functions()[e.Name]
 	functionsMu.RUnlock()
+	if own, isOwn := e.Value.(*sql.Function); isOwn {
+		var err error
+		if f, err = ownFunction(own.Name, own.Forms.([]Scalar)); err != nil {
+			return f, e.Errorf("%v", err)
+		}
+		known = true
+	}
 	_, order := e.SplitOrder()
 	switch {
 	case !known:

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,22 +36,31 @@ type Scalar struct {
 // built-in one of its name. Register panics if the program has registered the name before,
 // if sluice itself relies on it, as on cast and count, or if a form is incomplete.
 func Register(name string, forms ...Scalar) {
-	incomplete := func(f Scalar) bool {
-		return f.Compute == nil || slices.ContainsFunc(append([]arrow.DataType{f.Result}, f.Args...),
-			func(t arrow.DataType) bool { return t == nil || vector.KindOf(t) == vector.Unsupported })
-	}
-	if len(forms) == 0 || slices.ContainsFunc(forms, incomplete) {
-		panic("expr: the function " + name + " needs a kernel, and types that vectors can hold")
+	f, err := ownFunction(name, forms)
+	if err != nil {
+		panic("expr: " + err.Error())
 	}
 	name = strings.ToLower(name)
 	names.Claim(name)
 	functionsMu.Lock()
 	defer functionsMu.Unlock()
+	functions()[name] = f
+}
+
+// ownFunction checks the forms of a program's function.
+func ownFunction(name string, forms []Scalar) (function, error) {
+	incomplete := func(f Scalar) bool {
+		return f.Compute == nil || slices.ContainsFunc(append([]arrow.DataType{f.Result}, f.Args...),
+			func(t arrow.DataType) bool { return t == nil || vector.KindOf(t) == vector.Unsupported })
+	}
+	if len(forms) == 0 || slices.ContainsFunc(forms, incomplete) {
+		return function{}, fmt.Errorf("the function %s needs a kernel, and types that vectors can hold", name)
+	}
 	forms = slices.Clone(forms)
 	for i := range forms {
 		forms[i].Fault = cmp.Or(forms[i].Fault, "has no value")
 	}
-	functions()[name] = typed(forms...)
+	return typed(forms...), nil
 }
 
 // typed makes a function of its forms.

@@ -14,7 +14,7 @@ const stdinPath = "-"
 
 // describePipe is describe for standard input, a named pipe or a device.
 func (s *source) describePipe(ctx context.Context, options *Options) (schema *arrow.Schema, err error) {
-	r := newPipeReader(func() (io.ReadCloser, error) { return openPipe(s.entry.Path, options.Stdin) }, options.HeedsPauses)
+	r := newPipeReader(func() (io.ReadCloser, error) { return s.openPipe(options.Stdin) }, options.HeedsPauses)
 	defer context.AfterFunc(ctx, r.close)()
 	sample, err := r.peek(textSample)
 	if err == nil {
@@ -36,10 +36,15 @@ func (s *source) describePipe(ctx context.Context, options *Options) (schema *ar
 	return schema, nil
 }
 
-func openPipe(path string, stdin io.Reader) (io.ReadCloser, error) {
-	switch {
-	case path != stdinPath:
-		return os.Open(path)
+// A pipeStore is a store of sluice's own, whose file is a pipe.
+type pipeStore interface{ OpenPipe() (io.ReadCloser, error) }
+
+func (s *source) openPipe(stdin io.Reader) (io.ReadCloser, error) {
+	switch own, isOwn := s.store.(pipeStore); {
+	case isOwn:
+		return own.OpenPipe()
+	case s.entry.Path != stdinPath:
+		return os.Open(s.entry.Path)
 	case stdin == nil:
 		return io.NopCloser(os.Stdin), nil
 	default:

@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,6 +55,16 @@ func (q *Query) Recipe() string { return RecipeOf(q.Text, q.Settings.Params) }
 // Hint is a recipe without the path.
 func (s Statement) Hint(params []any) string {
 	return strings.ReplaceAll(RecipeOf(s.Text, params), expr.Lit(s.Path()).String(), "")
+}
+
+// Functions writes the names and the versions of the program's functions that a statement calls.
+func (s Statement) Functions() string {
+	var texts []string
+	for _, f := range s.Syntax.Functions {
+		texts = append(texts, fmt.Sprintf("%q version %q", f.Name, f.Version))
+	}
+	slices.Sort(texts)
+	return strings.Join(texts, ", ")
 }
 
 // Hash returns 16 hexadecimal digits that stand for data.

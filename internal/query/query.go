@@ -36,6 +36,8 @@ type Settings struct {
 	Sources map[string]Named // by lower-case name
 	Rejects Rejects
 
+	Functions []*sql.Function
+
 	Spans   map[*sql.Source]Wanted // of feeds
 	Watched bool                   // whether the query is one round of a watch
 
@@ -62,7 +64,7 @@ type Statement struct {
 
 // Parse also gives each named source its path.
 func Parse(text string, s *Settings) (Statement, error) {
-	syntax, err := sql.Parse(text, s.Params...)
+	syntax, err := sql.ParseWith(text, s.Functions, s.Params)
 	if err == nil {
 		err = s.resolveSources(syntax)
 	}

@@ -3,7 +3,10 @@ package records
 
 import (
 	"cmp"
+	"encoding"
+	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 	"time"
@@ -22,11 +25,39 @@ type column struct {
 	add   adder
 }
 
-type adder func(array.Builder, reflect.Value)
+type adder func(array.Builder, reflect.Value) error
 
 // Of returns a record for each batch of some structs.
 func Of[T any](rows []T) (array.RecordReader, error) {
+	b, err := newBuilder[T]()
+	if err != nil {
+		return nil, err
+	}
+	var all []arrow.Record
+	err = b.each(func(yield func(T, error) bool) {
+		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		}
+	}, func(record arrow.Record) error {
+		all = append(all, record)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return array.NewRecordReader(b.Schema(), all)
+}
+
+// A builder makes records of structs, or of pointers to them.
+type builder[T any] struct {
+	*array.RecordBuilder
+	columns []column
+}
+
+func newBuilder[T any]() (*builder[T], error) {
 	t := reflect.TypeFor[T]()
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("rows must be structs, not %s", t)
 	}
@@ -40,18 +71,42 @@ func Of[T any](rows []T) (array.RecordReader, error) {
 	for _, c := range columns {
 		fields = append(fields, c.Field)
 	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-	var all []arrow.Record
-	for batch := range slices.Chunk(rows, vector.BatchRows) {
-		values := reflect.ValueOf(batch)
-		for i, c := range columns {
-			for row := range batch {
-				c.add(builder.Field(i), values.Index(row).FieldByIndex(c.index))
-			}
+	return &builder[T]{array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil)), columns}, nil
+}
+
+// each copies a row as it comes, so the iterator may reuse its memory.
+func (b *builder[T]) each(rows iter.Seq2[T, error], take func(arrow.Record) error) (err error) {
+	var row T
+	place, count := reflect.ValueOf(&row).Elem(), 0
+	for row, err = range rows {
+		if err != nil {
+			return err
 		}
-		all = append(all, builder.NewRecord())
+		count++
+		if err := b.add(reflect.Indirect(place)); err != nil {
+			return fmt.Errorf("row %d: %w", count, err)
+		} else if count%vector.BatchRows != 0 {
+			continue
+		} else if err := take(b.NewRecord()); err != nil {
+			return err
+		}
 	}
-	return array.NewRecordReader(builder.Schema(), all)
+	if count%vector.BatchRows == 0 {
+		return nil
+	}
+	return take(b.NewRecord())
+}
+
+func (b *builder[T]) add(row reflect.Value) error {
+	if !row.IsValid() {
+		return errors.New("it is nil")
+	}
+	for i, c := range b.columns {
+		if err := c.add(b.Field(i), row.FieldByIndex(c.index)); err != nil {
+			return fmt.Errorf("column %q: %w", c.Name, err)
+		}
+	}
+	return nil
 }
 
 func columnsOf(t reflect.Type, above []int) (columns []column, _ error) {
@@ -77,7 +132,27 @@ func columnsOf(t reflect.Type, above []int) (columns []column, _ error) {
 }
 
 func adding[T any](get func(reflect.Value) T) adder {
-	return func(b array.Builder, v reflect.Value) { b.(interface{ Append(T) }).Append(get(v)) }
+	return func(b array.Builder, v reflect.Value) error {
+		b.(interface{ Append(T) }).Append(get(v))
+		return nil
+	}
+}
+
+func addText(b array.Builder, v reflect.Value) error {
+	text, err := v.Addr().Interface().(encoding.TextMarshaler).MarshalText()
+	b.(*array.StringBuilder).BinaryBuilder.Append(text)
+	return err
+}
+
+func addingItems(add adder) adder {
+	return func(b array.Builder, v reflect.Value) (err error) {
+		list := b.(*array.ListBuilder)
+		list.Append(!v.IsNil())
+		for i := 0; i < v.Len() && err == nil; i++ {
+			err = add(list.ValueBuilder(), v.Index(i))
+		}
+		return err
+	}
 }
 
 // convert returns a nil type if no column holds values of t.
@@ -101,8 +176,16 @@ func convert(t reflect.Type) (arrow.DataType, adder) {
 		return arrow.PrimitiveTypes.Float64, adding(reflect.Value.Float)
 	case t.Kind() == reflect.String:
 		return arrow.BinaryTypes.String, adding(reflect.Value.String)
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return arrow.BinaryTypes.String, addText
 	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return arrow.BinaryTypes.Binary, orNull(adding(reflect.Value.Bytes), func(v reflect.Value) (reflect.Value, bool) { return v, !v.IsNil() })
+	case t.Kind() == reflect.Slice && !isList(t.Elem()):
+		typ, add := convert(t.Elem())
+		if typ == nil {
+			return nil, nil
+		}
+		return arrow.ListOf(typ), addingItems(add)
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
 		typ, add := convert(t.Elem())
 		return typ, orNull(add, func(v reflect.Value) (reflect.Value, bool) { return v.Elem(), !v.IsNil() })
@@ -114,12 +197,16 @@ func convert(t reflect.Type) (arrow.DataType, adder) {
 	}
 }
 
+func isList(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Slice
+}
+
 func orNull(add adder, unwrap func(reflect.Value) (_ reflect.Value, isValid bool)) adder {
-	return func(b array.Builder, v reflect.Value) {
+	return func(b array.Builder, v reflect.Value) error {
 		if value, isValid := unwrap(v); isValid {
-			add(b, value)
-		} else {
-			b.AppendNull()
+			return add(b, value)
 		}
+		b.AppendNull()
+		return nil
 	}
 }

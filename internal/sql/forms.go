@@ -99,6 +99,7 @@ func (p *parser) named() *Expr {
 		return p.place(name, Col(name.Text))
 	}
 	switch {
+	case p.ownFunction(name.Text) != nil:
 	case name.Is("try_cast"):
 		return p.castExpr(name)
 	case name.Is(UnnestName):
@@ -130,7 +131,7 @@ func (p *parser) closed(name lex.Token, e *Expr) *Expr {
 }
 
 func (p *parser) call(name lex.Token) *Expr {
-	e := Call(name.Text)
+	e := p.newCall(name.Text)
 	e.Star = p.Accept("*")
 	if !e.Star {
 		e.Distinct = p.Accept("distinct")

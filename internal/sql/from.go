@@ -126,7 +126,7 @@ func (p *parser) table() Table {
 		if p.Kind == lex.Quoted {
 			source.Name = p.Text
 		}
-		source.Paths = []string{p.path()}
+		source.Paths = p.paths()
 		a.Table, a.FromPath = source, true
 		a.Name, _, _ = strings.Cut(path.Base(source.Paths[0]), ".")
 	case p.IsName() && !next.Is(".") && !next.Is("/") && !next.Is(":") && !next.Is("-"):
@@ -216,7 +216,7 @@ func (p *parser) tableFunction() Table {
 	} else if readers[name] == "" {
 		p.fail(at.Start, fmt.Sprintf("unknown table function %q; there are read_csv, read_json, read_parquet, range, generate_series and unnest", lex.Shorten(name)))
 	}
-	s := &Source{At: p.mark(at), Format: readers[name], Paths: oneOrList(p, p.path)}
+	s := &Source{At: p.mark(at), Format: readers[name], Paths: slices.Concat(oneOrList(p, p.paths)...)}
 	for p.Accept(",") && !p.Is(")") {
 		s.Options = append(s.Options, p.option())
 	}
@@ -252,17 +252,24 @@ func (p *parser) option() Option {
 	return o
 }
 
-func (p *parser) path() string {
+// paths reads a path, or a parameter that holds one or a slice of them.
+func (p *parser) paths() (paths []string) {
 	if p.Kind == lex.String || p.Kind == lex.Quoted {
-		return p.Take().Text
+		return []string{p.Take().Text}
 	} else if p.Kind != lex.Parameter {
 		p.fail(p.Start, p.Unexpected("a path in single quotes"))
-		return ""
+		return []string{""}
 	}
-	e := p.operand()
-	path, ok := e.Value.([]byte)
-	if !ok {
-		p.fail(e.offset, "a parameter after FROM must be a path, as a string")
+	values := []*Expr{p.operand()}
+	if e := values[0]; e.isSlice() && len(e.Args) > 0 {
+		values = e.Args
 	}
-	return string(path)
+	for _, e := range values {
+		path, ok := e.Value.([]byte)
+		if !ok {
+			p.fail(e.offset, "a parameter after FROM must be a path, as a string, or a slice of one or more paths")
+		}
+		paths = append(paths, string(path))
+	}
+	return paths
 }

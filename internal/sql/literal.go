@@ -18,8 +18,20 @@ import (
 )
 
 // Lit makes a literal of a Go value. It has no type unless expr.Lit lists that of the value.
-func Lit(value any) *Expr {
+func Lit(value any) *Expr { return plainLiteral(Plain(value)) }
+
+func plainLiteral(value any) *Expr {
 	switch v := value.(type) {
+	case []any:
+		list := Call("list_value")
+		for _, item := range v {
+			list.Args = append(list.Args, plainLiteral(item))
+		}
+		return list
+	case Decimal:
+		if v.Scale >= 0 && v.Scale <= vector.MaxDecimal && v.Unscaled.FitsInPrecision(vector.MaxDecimal) {
+			return Number(string(format.Decimal(nil, v.Unscaled, int(v.Scale))))
+		}
 	case nil:
 		return literal(arrow.Null, nil, "NULL")
 	case []byte:

@@ -73,5 +73,32 @@ func (p *parser) parameter(at lex.Token) *Expr {
 	p.params.last, p.params.used[n-1] = max(p.params.last, n), true
 	e := Lit(p.params.values[n-1])
 	e.spelling = "$" + cmp.Or(name, strconv.Itoa(n))
+	return p.placeAll(at, e)
+}
+
+// placeAll also places the items of a list.
+func (p *parser) placeAll(at lex.Token, e *Expr) *Expr {
+	for _, item := range e.Args {
+		p.placeAll(at, item)
+	}
 	return p.place(at, e)
+}
+
+// isSlice reports whether e is a parameter whose value is a slice.
+func (e *Expr) isSlice() bool { return e.Kind == KindCall && strings.HasPrefix(e.spelling, "$") }
+
+// in makes x IN (items), in which a slice stands for its values.
+func (p *parser) in(at lex.Token, x *Expr, items ...*Expr) *Expr {
+	args := []*Expr{x}
+	for _, item := range items {
+		if item.isSlice() {
+			args = append(args, item.Args...)
+		} else {
+			args = append(args, item)
+		}
+	}
+	if len(args) == 1 && items != nil { // not even a NULL is in an empty slice
+		return p.place(at, Call("and", p.place(at, Call(IsNull, x)), p.place(at, Lit(false))))
+	}
+	return p.place(at, Call("in", args...))
 }

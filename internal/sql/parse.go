@@ -73,6 +73,8 @@ func IsSyntax(name string) bool {
 type parser struct {
 	lex.Scanner
 	params    params
+	functions []*Function // of the program
+	called    []*Function
 	withs     []*With  // in scope
 	blocks    []*Query // of the statement, or of the WITH that is being read
 	tables    int
@@ -200,13 +202,17 @@ func (p *parser) infix(left *Expr, operator string) *Expr {
 		return p.subscript(at, left)
 	case "in":
 		if !p.Is("(") {
-			return p.place(at, Call("contains", p.expr(level), left))
+			list := p.expr(level)
+			if list.isSlice() {
+				return p.in(at, left, list)
+			}
+			return p.place(at, Call("contains", list, left))
 		}
 		p.expect("(")
 		if p.atQuery() {
 			return p.subquery(at, InQuery, left)
 		}
-		return p.place(at, Call("in", append([]*Expr{left}, p.list()...)...))
+		return p.in(at, left, p.list()...)
 	case "between":
 		low := p.expr(level)
 		p.expect("AND")

@@ -91,6 +91,9 @@ func (p *printer) call(e *Expr) {
 	case e.Distinct:
 		p.arguments(name+"(DISTINCT ", e)
 	default:
+		if f, isOwn := e.Value.(*Function); isOwn {
+			name = f.Name
+		}
 		p.arguments(lex.Quote(name)+"(", e)
 	}
 	if e.Filter != nil {

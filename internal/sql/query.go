@@ -8,9 +8,12 @@ import (
 )
 
 // Parse reads one statement, and gives its parameters the values.
-func Parse(text string, values ...any) (*Query, error) {
+func Parse(text string, values ...any) (*Query, error) { return ParseWith(text, nil, values) }
+
+// ParseWith is Parse for a query that may call a program's functions.
+func ParseWith(text string, functions []*Function, values []any) (*Query, error) {
 	p := newParser(text, values)
-	p.hasTables = true
+	p.hasTables, p.functions = true, functions
 	if p.Kind == lex.Word && !p.atQuery() {
 		p.fail(p.Start, lex.Shorten(p.Text)+" is not supported: a query begins with SELECT")
 	}
@@ -23,7 +26,7 @@ func Parse(text string, values ...any) (*Query, error) {
 	if err := p.finish("the end of the query"); err != nil {
 		return nil, err
 	}
-	q.Blocks = blocks
+	q.Blocks, q.Functions = blocks, p.called
 	return q, nil
 }
 

@@ -27,6 +27,8 @@ type Query struct {
 
 	// Blocks, of a whole statement, has all its blocks but those of a WITH that is never used.
 	Blocks []*Query
+	// Functions are those of the program that the whole statement calls.
+	Functions []*Function
 
 	windows map[string]*Expr // those of WINDOW, by lower-case name
 }

@@ -85,6 +85,8 @@ func (p *parser) over(name lex.Token, call *Expr, ignoresNulls bool) *Expr {
 		return p.fail(name.Start, "IGNORE NULLS needs OVER")
 	case !p.Is("OVER"):
 		return p.place(name, call)
+	case call.CallsOwn():
+		return p.fail(name.Start, name.Text+" is neither a window function nor an aggregate, and cannot take OVER")
 	case len(p.blocks) == 0:
 		return p.fail(p.Start, "window functions are not supported outside a query")
 	}

@@ -12,10 +12,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
+	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
 	"github.com/sluice/sluice/internal/block"
 	"github.com/sluice/sluice/internal/pushdown"
 	"github.com/sluice/sluice/internal/query"
+	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -46,6 +48,8 @@ type planBody struct {
 	Others  []plannedTable     `json:"others,omitempty"`
 	Lookups string             `json:"lookups,omitempty"` // as in an inventory.Origin
 	Sources map[string]rawText `json:"sources,omitempty"` // the paths that have names
+
+	Functions rawText `json:"functions,omitempty"` // the names and versions of the program's own
 }
 
 type plannedTable struct {
@@ -129,13 +133,34 @@ type storedParam struct {
 var paramTypes = map[string]func([]byte) (any, error){
 	"null": loadAs[any], "bool": loadAs[bool], "int": loadAs[int64], "uint": loadAs[uint64],
 	"float32": loadFloat[float32], "float64": loadFloat[float64], "text": loadAs[rawText], "binary": loadAs[[]byte],
-	"date": loadAs[arrow.Date32], "instant": loadAs[time.Time],
+	"date": loadAs[arrow.Date32], "instant": loadAs[time.Time], "decimal": loadDecimal,
 }
 
 func loadAs[T any](data []byte) (any, error) {
 	var value T
 	err := json.Unmarshal(data, &value)
 	return value, err
+}
+
+// A storedDecimal has the halves of its unscaled value.
+type storedDecimal struct {
+	High  int64  `json:"high"`
+	Low   uint64 `json:"low"`
+	Scale int32  `json:"scale"`
+}
+
+func loadDecimal(data []byte) (any, error) {
+	var d storedDecimal
+	err := json.Unmarshal(data, &d)
+	return sql.Decimal{Unscaled: decimal128.New(d.High, d.Low), Scale: d.Scale}, err
+}
+
+func loadList(data []byte) (any, error) {
+	var items []storedParam
+	if err := json.Unmarshal(data, &items); err != nil {
+		return nil, err
+	}
+	return loadParams(items)
 }
 
 // loadFloat also takes the strings that stand for what JSON's numbers lack.
@@ -155,6 +180,8 @@ func plainParam(value any) (string, any) {
 		return "date", value
 	case time.Time:
 		return "instant", value.UTC()
+	case sql.Decimal:
+		return "decimal", storedDecimal{value.Unscaled.HighBits(), value.Unscaled.LowBits(), value.Scale}
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.Bool:
@@ -172,9 +199,15 @@ func plainParam(value any) (string, any) {
 	}
 }
 
-func storeParams(values []any) (stored []storedParam, _ error) {
+func storeParams(values []any) (stored []storedParam, err error) {
 	for i, value := range values {
 		name, plain := plainParam(value)
+		if items, isList := value.([]any); isList {
+			name = "list"
+			if plain, err = storeParams(items); err != nil {
+				return nil, err
+			}
+		}
 		data, err := json.Marshal(plain)
 		if err != nil {
 			return nil, fmt.Errorf("a plan cannot hold parameter %d: %w", i+1, err)
@@ -187,7 +220,9 @@ func storeParams(values []any) (stored []storedParam, _ error) {
 func loadParams(stored []storedParam) (values []any, _ error) {
 	for _, param := range stored {
 		load := paramTypes[param.Type]
-		if load == nil {
+		if param.Type == "list" {
+			load = loadList
+		} else if load == nil {
 			return nil, fmt.Errorf("the plan %w", block.ErrLaterVersion)
 		}
 		value, err := load(param.Value)

@@ -63,6 +63,7 @@ func NewPlan(ctx context.Context, statement query.Statement, s query.Settings, c
 	defer q.Close()
 	b := planBody{Query: rawText(q.Text), Path: rawText(q.Path()), Reading: s.File, NoPruning: s.NoPruning, Shuffle: exchangeOf(q) != nil}
 	b.Now, _ = q.Clock()
+	b.Functions = rawText(q.Functions())
 	if b.Params, err = storeParams(s.Params); err != nil {
 		return nil, err
 	} else if err := b.pin(ctx, q); err != nil {
@@ -168,6 +169,8 @@ func (p *Plan) open(ctx context.Context, from, to int, rewrite query.Rewrite, s 
 	statement, err := query.Parse(string(p.body.Query), &s)
 	if err != nil {
 		return nil, err
+	} else if planned := string(p.body.Functions); statement.Functions() != planned {
+		return nil, query.Refusal("each task needs the plan's functions, in the same versions, as options: %s", cmp.Or(planned, "none"))
 	}
 	share, files := p.between(from, to)
 	pinned := []query.Pinned{{Files: files, Outline: p.body.Outline}}

@@ -75,9 +75,9 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 	return source, err
 }
 
-// SumLookups returns an [inventory.Origin]'s Lookups and Unseen.
+// SumLookups returns an [inventory.Origin]'s Lookups and Unseen. A program's functions count as lookups.
 func SumLookups(ctx context.Context, q *query.Query) (sum string, unseen bool, _ error) {
-	var text []byte
+	text := []byte(q.Functions())
 	for _, t := range q.Lookups() {
 		if t.IsFeed() {
 			text = fmt.Appendf(text, "%q %q\n", t.Span().Feed, t.Span().To)
@@ -97,7 +97,7 @@ func SumLookups(ctx context.Context, q *query.Query) (sum string, unseen bool, _
 		}
 		text = slices.Concat(text, []byte(sum), []byte{'\n'})
 	}
-	if text == nil {
+	if len(text) == 0 {
 		return "", unseen, nil
 	}
 	return "Lookups=" + query.Hash(text) + ";", unseen, nil

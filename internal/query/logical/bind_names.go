@@ -170,7 +170,7 @@ func (r *resolver) itemOrExpr(e *sql.Expr) (*sql.Expr, error) {
 func (r *resolver) expand(e *sql.Expr, aliasesFirst bool) (*sql.Expr, error) {
 	e = r.scope.qualify(e)
 	if e.Kind != sql.KindColumn {
-		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
+		if e.Kind == sql.KindCall && !sql.IsSyntax(e.Name) && !e.CallsOwn() && !isAggregate(e) && !slices.Contains(r.functions(), e.Name) {
 			if readsClock(e) {
 				return r.binder.clock(e)
 			} else if windowFunctions[e.Name] != nil {

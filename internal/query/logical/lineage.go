@@ -100,7 +100,7 @@ func keepColumns(e *sql.Expr, keeps func(*sql.Expr) bool) *sql.Expr {
 // takesRowsAlone reports whether what a block makes of a row does not depend on any other.
 func takesRowsAlone(s *sql.Query) bool {
 	isScalar := func(e *sql.Expr) bool {
-		return e.Kind != sql.KindCall || e.Window == nil && (sql.IsSyntax(e.Name) || slices.Contains(expr.Functions(), e.Name))
+		return e.Kind != sql.KindCall || e.Window == nil && (sql.IsSyntax(e.Name) || e.CallsOwn() || slices.Contains(expr.Functions(), e.Name))
 	}
 	picks := s.Limit != nil || s.Offset != nil || s.Qualify != nil || s.DistinctOn != nil
 	return !groups(s) && !picks && !slices.ContainsFunc(s.Items, func(item sql.Item) bool {
