@@ -3,74 +3,67 @@ package agg
 import (
 	"bytes"
 	"math/bits"
-	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/zeebo/xxh3"
 
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
+	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/vector"
 )
 
-// A tally keeps each value of a group once, in order, and then how often it came.
+// A tally keeps each value of a group once, and then how often it came.
 type tally struct {
 	*thinner
-	ones   vector.Buffer
-	latest []sighting
-}
-
-// A sighting is a value or its hash, and the number after that of its row.
-type sighting struct {
-	word  uint64
-	after uint32
+	ones  vector.Buffer
+	words []uint64 // of each row: its value, or a hash of that if it is longer
+	slots []uint32 // a hash table of a group's rows, each plus 1
 }
 
 func newTally(t arrow.DataType) *tally {
-	order := ranking{{}}
-	thinner := newThinner([]arrow.DataType{t, arrow.PrimitiveTypes.Int64}, order)
-	thinner.keep = func(rows []uint32, items []*vector.Vector) []uint32 {
-		counts, kept := vector.Values[int64](items[1]), rows[:min(len(rows), 1)]
-		for _, row := range rows[len(kept):] {
-			if last := kept[len(kept)-1]; order[0].Compare(items[0], int(last), items[0], int(row)) == 0 {
-				counts[last] += counts[row]
-				counts[row] = 0
-			} else {
-				kept = append(kept, row)
-			}
-		}
-		return kept
-	}
-	tally := &tally{thinner: thinner}
-	if kind := vector.KindOf(t); kind == vector.Bytes || 0 < kind.Width() && kind.Width() <= 8 {
-		thinner.sift = tally.foldRepeats
-	}
+	tally := &tally{thinner: newThinner([]arrow.DataType{t, arrow.PrimitiveTypes.Int64}, nil)}
+	tally.prepare, tally.keep = tally.readWords, tally.foldRepeats
 	return tally
 }
 
-// foldRepeats adds each row's count to an earlier one of its value, if a small cache still has that.
-func (t *tally) foldRepeats(rows []uint32, items []*vector.Vector) []uint32 {
-	const leastRows, mostBits = 32, 14
-	if len(rows) < leastRows {
-		return rows
+func (t *tally) readWords(items []*vector.Vector) {
+	v := items[0]
+	if hasExactPrefixes(v.Type) {
+		t.words = t.sorter.Prefixes(sorting.Key{}, v)
+		return
 	}
-	size := min(bits.Len(uint(len(rows)))+1, mostBits)
-	t.latest = mem.Resize(t.latest, 1<<size)
-	clear(t.latest)
-	v, counts, kept, width := items[0], vector.Values[int64](items[1]), rows[:0], items[0].Kind.Width()
+	t.words = mem.Resize(t.words, v.Len)
+	for row := range t.words {
+		t.words[row] = xxh3.Hash(bytesAt(v, uint32(row)))
+	}
+}
+
+func bytesAt(v *vector.Vector, row uint32) []byte {
+	if v.Kind == vector.Bytes {
+		return v.Data[v.Starts[row]:v.Ends[row]]
+	}
+	return v.Data[16*int(row):][:16]
+}
+
+// foldRepeats adds each row's count to that of the first with its value.
+func (t *tally) foldRepeats(rows []uint32, items []*vector.Vector) []uint32 {
+	size := bits.Len(uint(len(rows))) + 1
+	t.slots = mem.Resize(t.slots, 1<<size)
+	clear(t.slots)
+	v, counts, kept := items[0], vector.Values[int64](items[1]), rows[:0]
+	slots, words, isExact := t.slots, t.words, hasExactPrefixes(v.Type)
 	for _, row := range rows {
-		var word uint64
-		if width == 0 {
-			word = xxh3.Hash(v.Bytes(int(row)))
-		} else {
-			word = kernel.LoadWord(v.Data, int(row)*width) << (64 - 8*width) >> (64 - 8*width)
-		}
-		seen := &t.latest[word*0x9e3779b97f4a7c15>>(64-size)]
-		if seen.after > 0 && seen.word == word && (width > 0 || bytes.Equal(v.Bytes(int(row)), v.Bytes(int(seen.after-1)))) {
-			counts[seen.after-1] += counts[row]
-			counts[row] = 0
-		} else {
-			*seen, kept = sighting{word, row + 1}, append(kept, row)
+		word := words[row]
+		for at := (word ^ word>>32) * 0x9e3779b97f4a7c15 >> (64 - size); ; at = (at + 1) & (1<<size - 1) {
+			if slots[at] == 0 {
+				slots[at], kept = row+1, append(kept, row)
+				break
+			} else if first := slots[at] - 1; words[first] == word && (isExact || bytes.Equal(bytesAt(v, first), bytesAt(v, row))) {
+				counts[first] += counts[row]
+				counts[row] = 0 // since the rows may be thinned again
+				break
+			}
 		}
 	}
 	return kept
@@ -90,9 +83,15 @@ func mode(t arrow.DataType) (Recipe, error) {
 		Result: t,
 		Parts:  []Part{{name: "tally", grows: true, New: func() Accumulator { return newTally(t) }}},
 		Finish: func(dst *vector.Buffer, parts []State) (*vector.Vector, error) {
-			counts := vector.Values[int64](parts[0][1].Children[0])
-			return pickItems(dst, parts[0][0], func(from, to uint32) uint32 {
-				return from + uint32(slices.Index(counts[from:to], slices.Max(counts[from:to])))
+			values, counts := parts[0][0].Children[0], vector.Values[int64](parts[0][1].Children[0])
+			return pickItems(dst, parts[0][0], func(best, to uint32) uint32 {
+				for row := best + 1; row < to; row++ {
+					if counts[row] > counts[best] ||
+						counts[row] == counts[best] && (sorting.Key{}).Compare(values, int(row), values, int(best)) < 0 {
+						best = row
+					}
+				}
+				return best
 			}), nil
 		},
 	}, mustBeFlat(t)

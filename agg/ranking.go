@@ -84,19 +84,13 @@ func (r *ranker) asText(v *vector.Vector) *vector.Vector {
 }
 
 // sort lists the rows [from, to) in order, until the next call.
-func (r *ranker) sort(from, to uint32) []uint32 { return r.reorder(r.list(from, to)) }
-
-func (r *ranker) list(from, to uint32) []uint32 {
+func (r *ranker) sort(from, to uint32) []uint32 {
 	r.order = mem.Resize(r.order, int(to-from))
 	for i := range r.order {
 		r.order[i] = from + uint32(i)
 	}
-	return r.order
-}
-
-func (r *ranker) reorder(rows []uint32) []uint32 {
-	if len(rows) > 1 && r.ranking != nil {
-		r.sorter.Reorder(rows, r.ranking, &r.batch)
+	if len(r.order) > 1 && r.ranking != nil {
+		r.sorter.Reorder(r.order, r.ranking, &r.batch)
 	}
-	return rows
+	return r.order
 }

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/DataDog/sketches-go/ddsketch"
@@ -44,9 +45,63 @@ func (d ddSketch) at(rank int) float64 {
 	}
 }
 
+var errDamagedSketch = errors.New("a stored sketch is damaged")
+
+// quantileSketches have the bytes of each group's sketch as their state.
 type quantileSketches struct {
-	sketches[ddSketch]
+	groups  []ddSketch
+	sizes   []int // 0 for a group that has no sketch yet
+	size    int
+	text    []byte
+	view    vector.Buffer
 	widened []float64
+}
+
+func (q *quantileSketches) Resize(n int) {
+	if n == 0 {
+		clear(q.groups)
+		q.size = 0
+	}
+	q.groups = append(q.groups[:min(n, len(q.groups))], make([]ddSketch, max(n-len(q.groups), 0))...)
+	q.sizes = resized(q.sizes, n)
+}
+
+func (q *quantileSketches) Size() int { return q.size + 16*len(q.groups) }
+
+// grow returns the sketch of a group that is about to take so many values.
+func (q *quantileSketches) grow(id uint32, values int) ddSketch {
+	const emptySize, valueSize, fullSize = 384, 16, 24 << 10 // the library does not tell sizes
+	if before := q.sizes[id]; before < fullSize {
+		if before == 0 {
+			q.groups[id] = newDDSketch()
+		}
+		q.sizes[id] = min(max(before, emptySize)+values*valueSize, fullSize)
+		q.size += q.sizes[id] - before
+	}
+	return q.groups[id]
+}
+
+func (q *quantileSketches) Merge(ids []uint32, other State) error {
+	for row, id := range ids {
+		encoded := other[0].Bytes(row)
+		if err := q.grow(id, len(encoded)/2).merge(encoded); err != nil {
+			return fmt.Errorf("%w: %w", errDamagedSketch, err)
+		}
+	}
+	return nil
+}
+
+func (q *quantileSketches) State() State {
+	out, offsets := q.view.Offsets(arrow.BinaryTypes.Binary, len(q.groups), nil)
+	q.text, offsets[0] = q.text[:0], 0
+	for id, group := range q.groups {
+		if q.sizes[id] > 0 {
+			q.text = group.encode(q.text)
+		}
+		offsets[id+1] = uint32(len(q.text))
+	}
+	out.Data = q.text
+	return State{out}
 }
 
 // Update skips NaN and the infinities, as DuckDB does.
@@ -74,9 +129,8 @@ func (q quantile) approximate(t arrow.DataType) (Recipe, error) {
 	}
 	least, _ := minimum(t)
 	greatest, _ := maximum(t)
-	r := Recipe{Result: t, Parts: []Part{{name: "ddsketch", New: func() Accumulator {
-		return &quantileSketches{sketches: sketches[ddSketch]{create: newDDSketch, emptySize: 384, valueSize: 16, fullSize: 24 << 10}}
-	}}, least.Parts[0], greatest.Parts[0]}}
+	r := Recipe{Result: t, Parts: []Part{{name: "ddsketch", New: func() Accumulator { return new(quantileSketches) }},
+		least.Parts[0], greatest.Parts[0]}}
 	if isFloat(t) {
 		r.Result = arrow.PrimitiveTypes.Float64
 	}

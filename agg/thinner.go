@@ -13,8 +13,8 @@ type thinner struct {
 	ranker
 	// keep returns which of a group's rows to keep. It gets them in order, and may overwrite the list.
 	keep func(rows []uint32, items []*vector.Vector) []uint32
-	// sift, if not nil, is the same for rows that are yet to be sorted, and may leave some for keep to drop.
-	sift func(rows []uint32, items []*vector.Vector) []uint32
+	// prepare, if not nil, first sees the rows of all groups.
+	prepare func(items []*vector.Vector)
 
 	size         int // after the last thinning
 	spare        journal
@@ -47,13 +47,12 @@ func (t *thinner) State() State { return t.asLists(t.thin()) }
 func (t *thinner) thin() (items []*vector.Vector, offsets []uint32) {
 	items, offsets = t.byGroup()
 	t.take(items)
+	if t.prepare != nil {
+		t.prepare(items)
+	}
 	t.kept, t.starts = t.kept[:0], append(t.starts[:0], 0)
 	for id := range t.groups {
-		rows := t.list(offsets[id], offsets[id+1])
-		if t.sift != nil {
-			rows = t.sift(rows, items)
-		}
-		t.kept = append(t.kept, t.keep(t.reorder(rows), items)...)
+		t.kept = append(t.kept, t.keep(t.sort(offsets[id], offsets[id+1]), items)...)
 		t.starts = append(t.starts, uint32(len(t.kept)))
 	}
 	return t.thinned.Take(items, t.kept).Columns, t.starts
