@@ -48,7 +48,8 @@ func readCodeUnit(text []byte) rune {
 func AppendText(dst, value []byte) []byte {
 	switch value[0] {
 	case '"':
-		return appendUnescaped(dst, value[1:len(value)-1], utf8.AppendRune)
+		dst, _ = Unescape(dst, value[1:len(value)-1])
+		return dst
 	case '[', '{':
 		return AppendCompact(dst, value)
 	}
@@ -79,15 +80,37 @@ func IsText(quoted []byte, text string) bool {
 	return string(AppendText(nil, quoted)) == text
 }
 
+// FirstBadEscape returns the text's length if it has none. Half of a surrogate pair is no fault of the grammar.
+func FirstBadEscape(text []byte) int {
+	for at := 0; ; at += 2 {
+		skip := bytes.IndexByte(text[at:], '\\')
+		if skip < 0 {
+			return len(text)
+		}
+		at += skip
+		if strings.IndexByte(escapeLetters, byteAt(text, at+1)) < 0 && readCodeUnit(text[at:]) < 0 {
+			return at
+		}
+	}
+}
+
+// Unescape appends what the inside of a string stands for. Half of a surrogate pair, which UTF-8
+// cannot hold, is not ok, and stays as it is written.
+func Unescape(dst, text []byte) (_ []byte, ok bool) {
+	return appendUnescaped(dst, text, utf8.AppendRune)
+}
+
 // appendUnescaped has write append what each escape stands for.
-func appendUnescaped(dst, text []byte, write func([]byte, rune) []byte) []byte {
-	for {
+func appendUnescaped(dst, text []byte, write func([]byte, rune) []byte) (_ []byte, ok bool) {
+	for ok = true; ; {
 		at := bytes.IndexByte(text, '\\')
 		if at < 0 {
-			return append(dst, text...)
+			return append(dst, text...), ok
+		} else if r, size := readEscape(text[at:]); size > 0 {
+			dst, text = write(append(dst, text[:at]...), r), text[at+size:]
+		} else {
+			dst, text, ok = append(dst, text[:at+1]...), text[at+1:], false
 		}
-		r, size := readEscape(text[at:])
-		dst, text = write(append(dst, text[:at]...), r), text[at+size:]
 	}
 }
 
@@ -104,14 +127,14 @@ func appendInString(dst []byte, r rune) []byte {
 }
 
 // AppendCompact appends a valid value as DuckDB spells it: without spaces or needless
-// escapes, and with the fewest digits for a number that is no integer.
+// escapes, and with the fewest digits for a number that is no integer. Unlike DuckDB, it never rounds one.
 func AppendCompact(dst, value []byte) []byte {
 	for at := skipSpace(value, 0); at < len(value); {
 		end := at + 1
 		switch c := value[at]; c {
 		case '"':
 			end, _ = scanString(value, at)
-			dst = appendUnescaped(dst, value[at:end], appendInString)
+			dst, _ = appendUnescaped(dst, value[at:end], appendInString)
 		case '{', '[', ':', ',':
 			dst = append(dst, c)
 		case '}', ']':
@@ -142,10 +165,30 @@ func appendAtom(dst, atom []byte) []byte {
 		return append(dst, atom...)
 	}
 	f, err := strconv.ParseFloat(mem.String(atom), 64)
-	if err != nil { // too large
-		return append(dst, atom...)
+	if start := len(dst); err == nil {
+		if dst = appendFloat(dst, f); SameDigits(dst[start:], atom) {
+			return dst
+		}
+		dst = dst[:start]
 	}
-	return appendFloat(dst, f)
+	return append(dst, atom...) // which a double would change
+}
+
+// SameDigits reports whether two numbers have the same significant digits.
+func SameDigits(a, b []byte) bool {
+	var ofA, ofB [32]byte
+	return bytes.Equal(significand(ofA[:0], a), significand(ofB[:0], b))
+}
+
+func significand(digits, number []byte) []byte {
+	for _, c := range number {
+		if c|0x20 == 'e' {
+			break
+		} else if c-'0' < 10 {
+			digits = append(digits, c)
+		}
+	}
+	return bytes.Trim(digits, "0")
 }
 
 func appendFloat(dst []byte, f float64) []byte {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan/internal/jsontype"
@@ -160,7 +161,7 @@ func (c *column) strings() (*vector.Vector, error) {
 		start := len(k.data)
 		switch first := k.Rows[c.node.cells[at].start]; {
 		case first == '"' && origin != jsontype.Verbatim:
-			if k.data, ok = unescape(k.data, text); !ok {
+			if k.data, ok = jsontext.Unescape(k.data, text); !ok {
 				return nil, c.fault(at, fmt.Errorf("column %q: %s has half of a surrogate pair, which is no character",
 					c.field.Path(), textfile.Quoted(text)))
 			}

@@ -3,6 +3,7 @@ package json
 import (
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
@@ -76,7 +77,7 @@ func (n *node) key(written []byte) (k *key, isKnown bool) {
 
 func nameOf(key []byte) string {
 	inside := trim(key, 0, len(key))
-	name, _ := unescape(nil, key[inside.start+1:inside.end-1])
+	name, _ := jsontext.Unescape(nil, key[inside.start+1:inside.end-1])
 	return string(name)
 }
 

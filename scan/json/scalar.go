@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/chrono"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/scan/internal/jsontype"
@@ -57,7 +58,7 @@ func scalarOf(f *jsontype.Field) scalar {
 // parse returns the bits of a value, if the type holds it exactly.
 func (s *scalar) parse(text []byte) (_ decimal.Int, ok bool) {
 	if text[0] == '"' {
-		s.scratch, _ = unescape(s.scratch[:0], text[1:len(text)-1])
+		s.scratch, _ = jsontext.Unescape(s.scratch[:0], text[1:len(text)-1])
 		text = s.scratch
 		if !s.takesStrings && (s.dataType.ID() != arrow.FLOAT64 || !isNonFinite(text)) {
 			return decimal.Int{}, false
@@ -173,22 +174,8 @@ func (n number) isKept(text []byte) bool {
 	} else if n.digits <= parse.KeptDigits || n.digits > longest {
 		return n.digits <= parse.KeptDigits && n.isInRange(text)
 	}
-	var written, printed [longest + 8]byte
+	var printed [longest + 8]byte
 	value, _ := parse.Float64(text)
-	want := significand(append(written[:0], text...))
-	return bytes.Equal(want, significand(strconv.AppendFloat(printed[:0], value, 'e', -1, 64))) ||
-		bytes.Equal(want, significand(strconv.AppendFloat(printed[:0], value, 'e', n.digits-1, 64)))
-}
-
-// significand overwrites a number with its significant digits.
-func significand(text []byte) []byte {
-	digits := text[:0]
-	for _, c := range text {
-		if c|0x20 == 'e' {
-			break
-		} else if c-'0' < 10 {
-			digits = append(digits, c)
-		}
-	}
-	return bytes.Trim(digits, "0")
+	return jsontext.SameDigits(text, strconv.AppendFloat(printed[:0], value, 'e', -1, 64)) ||
+		jsontext.SameDigits(text, strconv.AppendFloat(printed[:0], value, 'e', n.digits-1, 64))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/scan/internal/budget"
 	"github.com/sluice/sluice/scan/internal/jsontype"
@@ -61,7 +62,7 @@ func (w *walker) index(text []byte, from int) {
 		w.flaw = from + textfile.ValidPrefix(text[from:])
 	}
 	if hasUnusual {
-		w.flaw = from + firstBadEscape(text[from:w.flaw])
+		w.flaw = from + jsontext.FirstBadEscape(text[from:w.flaw])
 	}
 }
 
