@@ -60,8 +60,12 @@ func explain(root *Step, failed int) error {
 	}
 	if culprit.failed == nil || culprit.program.overflowed != nil {
 		wasteful := cmp.Or(culprit.program.overflowed, root.program.overflowed)
-		return &DataError{fmt.Sprintf("%s makes more than %d MiB of text for one batch of rows",
-			lex.Shorten(wasteful.source.String()), maxText>>20)}
+		cause := fmt.Sprintf("%s makes more than %d MiB of text for one batch of rows",
+			lex.Shorten(wasteful.source.String()), root.program.maxText>>20)
+		if root.program.maxText < mostText {
+			cause += "; raise --memory"
+		}
+		return &DataError{cause}
 	}
 	for {
 		cause := slices.IndexFunc(culprit.args, func(arg *Step) bool { return arg.failed != nil })

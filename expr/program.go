@@ -23,12 +23,12 @@ type program struct {
 	round uint64 // counts batches
 	depth int    // the branches that it lies within
 
-	text       int   // the bytes of strings made for this batch
-	overflowed *node // a call that found no room for more
+	text, maxText int   // the bytes of strings made for this batch, and their limit
+	overflowed    *node // a call that found no room for more
 }
 
 func newProgram(roots ...*node) *program {
-	p := &program{}
+	p := &program{maxText: maxText()}
 	steps := map[string]*Step{}
 	for _, root := range roots {
 		p.roots = append(p.roots, p.compile(root, steps))

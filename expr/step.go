@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"runtime/debug"
+
 	"github.com/sluice/sluice/vector"
 )
 
@@ -77,11 +79,14 @@ func (s *Step) Text(write func(dst []byte, row int) []byte) *vector.Vector {
 	return s.keepText(out, text)
 }
 
-// maxText is the most bytes of strings that expressions may make for one batch.
-const maxText = 256 << 20
+const mostText = 256 << 20
+
+// maxText returns the most bytes of strings that expressions may make for one batch. Expressions are
+// also computed where no query's pool is at hand, as constants are, so it goes by the limit of the process.
+func maxText() int { return int(min(debug.SetMemoryLimit(-1)/2, mostText)) }
 
 // room returns how many bytes of strings the step may make.
-func (s *Step) room() int { return maxText - s.program.text }
+func (s *Step) room() int { return s.program.maxText - s.program.text }
 
 func (s *Step) keepText(out *vector.Vector, text []byte) *vector.Vector {
 	s.text, out.Data = text, text
