@@ -19,7 +19,15 @@ func reads(tree logical.Node) (fields []arrow.Field) {
 	scan, _ := logical.Find[*logical.Scan](tree)
 	used := make(map[logical.ColumnID]bool)
 	for _, n := range logical.Nodes(tree) {
-		for _, id := range n.Uses() {
+		uses := n.Uses()
+		if project, ok := n.(*logical.Project); ok && n != tree { // passing a column on is no use of it
+			computed := *project
+			computed.Items = slices.DeleteFunc(slices.Clone(project.Items), func(item logical.Item) bool {
+				return item.Expr.Kind == sql.KindColumn && item.Expr.Index == int(item.ID)
+			})
+			uses = computed.Uses()
+		}
+		for _, id := range uses {
 			used[id] = true
 		}
 	}
