@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/work"
@@ -62,8 +63,11 @@ func newConfig(input *arrow.Schema, spec Spec) (*config, error) {
 		if err := p.addCall(input, call); err != nil {
 			return nil, err
 		}
-		result := p.results[len(p.results)-1].Result
-		fields = append(fields, arrow.Field{Name: cmp.Or(call.Name, call.Function), Type: result, Nullable: true})
+		result := arrow.Field{Name: cmp.Or(call.Name, call.Function), Type: p.results[len(p.results)-1].Result, Nullable: true}
+		if len(call.Args) > 0 && keepsValues(call.Function) {
+			result = format.MarkedLike(result, input.Field(call.Args[0]))
+		}
+		fields = append(fields, result)
 	}
 	p.schema = arrow.NewSchema(fields, nil)
 	return p, nil

@@ -128,6 +128,11 @@ func Lookup(name string) Function {
 	return registered[name]
 }
 
+// keepsValues reports whether any strings or bytes that a function gives are values of its first argument.
+func keepsValues(name string) bool {
+	return !slices.Contains([]string{"", "group_concat", "listagg", "string_agg"}, names.BuiltIn(strings.ToLower(name)))
+}
+
 func unary(bind func(arrow.DataType) (Recipe, error)) Function {
 	return func(args []arrow.DataType) (Recipe, error) {
 		if len(args) != 1 {

@@ -42,7 +42,7 @@ func stringAgg(s signature) (Recipe, error) {
 			return Recipe{}, errors.New("takes a text as its separator")
 		}
 	}
-	write := format.For(s.args[0])
+	write := format.For(format.TypeOf(arrow.Field{Type: s.args[0], Metadata: s.marks}))
 	return Recipe{
 		Result: arrow.BinaryTypes.String,
 		Parts:  []Part{collect(s.args, valuedRows)},

@@ -17,6 +17,7 @@ import (
 // A signature is all of a call that its recipe depends on.
 type signature struct {
 	args      []arrow.DataType // of the arguments, and then of the keys that are not among those
+	marks     arrow.Metadata   // of the first argument
 	arguments int
 	constants []any
 	order     ranking
@@ -76,6 +77,9 @@ func signatureOf(input *arrow.Schema, call Call) (s signature, columns []int, er
 	}
 	if s.args, err = typesOf(input, columns); err != nil {
 		return s, nil, err
+	}
+	if len(call.Args) > 0 {
+		s.marks = input.Field(call.Args[0]).Metadata
 	}
 	for _, key := range s.order {
 		if err := mustBeFlat(s.args[key.Column]); err != nil {

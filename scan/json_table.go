@@ -148,7 +148,7 @@ func (t *Table) typed(l *layout) []arrow.Field {
 	}
 	fields := slices.Clone(l.fields)
 	for place, stored := range l.stored {
-		fields[place].Type = t.json.Children[stored].Type
+		fields[place] = t.json.Children[stored].Described(fields[place].Name)
 	}
 	return fields
 }

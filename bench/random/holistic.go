@@ -5,7 +5,15 @@ func (w *writer) holistic() string {
 	tame := w.column(func(c *column) bool { return c.family == numbers && c.tame }).name
 	fraction := pick(w.source, "0", "0.1", "0.25", "0.5", "0.7", "0.99", "1", "-0.25")
 	order := " ORDER BY " + w.anyColumn().name + w.direction() + ", " + rowID + w.direction()
-	switch w.IntN(13) {
+	key := "(" + rowID + " * 7919 % 100003)" // which no two rows share
+	switch w.IntN(16) {
+	case 13:
+		return call(pick(w.source, "arg_max_null", "arg_min_null"), w.anyColumn().name+", "+key) + w.filter()
+	case 14:
+		best := pick(w.source, "max("+key+", 3)", "min("+key+", 1)", "arg_max("+rowID+", "+key+", 4)", "list("+rowID+order+")")
+		return call("array_to_string", best, "' '")
+	case 15:
+		return call(pick(w.source, "first", "last"), rowID+" ORDER BY "+w.list(0)+w.direction()+", "+rowID)
 	case 11, 12:
 		return w.intervalAggregate()
 	case 0:

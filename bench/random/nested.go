@@ -54,6 +54,9 @@ func (w *writer) nested() string {
 			return "({'a': " + x + ", 'b': " + l + "}" + operator + "{'a': " + w.of(texts).name + ", 'b': " + w.list(0) + "})"
 		},
 		func() string { return "(MAP {'a': 1, 'ab': 2})[" + x + "]" },
+		func() string { return call("map_contains", "MAP {'a': 1, 'ab': 2}", x) },
+		func() string { return "(" + call("map_entries", "MAP {'a': "+x+"}") + "[1]).value" },
+		func() string { return "(" + call("struct_pack", "a := "+x+", b := "+l) + ").b[1]" },
 		func() string { return x + "[" + w.count() + ":" + w.count() + "]" },
 		func() string { return "(" + w.document() + " ->> " + path + ")" },
 		func() string { return call("json_extract_string", call("json_extract", w.document(), path), "'$'") },

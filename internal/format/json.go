@@ -54,6 +54,18 @@ func IsJSON(field arrow.Field) bool {
 	return field.Type.ID() == arrow.STRING && field.Metadata.FindKey(jsonMark) >= 0
 }
 
+// MarkedLike marks a field, or the items of its lists, as JSON or UUIDs if they are taken from a field of those.
+func MarkedLike(field, source arrow.Field) arrow.Field {
+	if !IsJSON(source) && !IsUUID(TypeOf(source)) {
+		return field
+	} else if list, ok := field.Type.(*arrow.ListType); ok {
+		field.Type = arrow.ListOfField(MarkedLike(list.ElemField(), source))
+	} else if arrow.TypeEqual(field.Type, source.Type) {
+		field.Metadata = source.Metadata
+	}
+	return field
+}
+
 // JSONOf is [JSON] for the values of a field, which may be marked as JSON or as UUIDs.
 func JSONOf(field arrow.Field) Func {
 	write := JSON(TypeOf(field))

@@ -94,6 +94,9 @@ func (p *parser) dataType() (t arrow.DataType, spelling string) {
 		spelling = strings.TrimSpace(p.Source[start:p.Start])
 	}
 	for depth := p.depth; p.Accept("["); depth++ {
+		if p.Kind == lex.Number {
+			p.fail(p.Start, "lists of a fixed size are not supported; leave the size out")
+		}
 		p.expect("]")
 		if depth > MaxDepth {
 			p.fail(start, TooDeep())

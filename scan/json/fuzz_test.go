@@ -4,15 +4,18 @@ import (
 	"bytes"
 	library "encoding/json"
 	"io"
+	"maps"
 	"math/big"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/jsontext"
 	"github.com/sluice/sluice/scan/internal/jsontype"
 )
 
@@ -126,8 +129,9 @@ func holds(got, want any, t arrow.DataType) bool {
 		}
 		return same
 	case *arrow.StringType:
-		verbatim, _ := decode(got.(string))
-		return got == want || reflect.DeepEqual(verbatim, want)
+		text, isText := got.(string)
+		verbatim, _ := decode(text)
+		return isText && (got == want || reflect.DeepEqual(verbatim, want)) || sameJSON(got, want)
 	case *arrow.Float64Type:
 		a, _ := got.(library.Number).Float64()
 		b, _ := want.(library.Number).Float64()
@@ -141,6 +145,24 @@ func holds(got, want any, t arrow.DataType) bool {
 	default: // a date or a time, which is spelt anew
 		return reflect.TypeOf(want).Kind() == reflect.String
 	}
+}
+
+// sameJSON compares numbers by their values, since JSON text is written in its shortest form.
+func sameJSON(got, want any) bool {
+	switch want := want.(type) {
+	case library.Number:
+		number, ok := got.(library.Number)
+		a, _ := number.Float64()
+		b, _ := want.Float64()
+		return ok && a == b && jsontext.SameDigits([]byte(number), []byte(want))
+	case []any:
+		items, ok := got.([]any)
+		return ok && slices.EqualFunc(items, want, sameJSON)
+	case map[string]any:
+		members, ok := got.(map[string]any)
+		return ok && maps.EqualFunc(members, want, sameJSON)
+	}
+	return got == want
 }
 
 func BenchmarkWalk(b *testing.B) {

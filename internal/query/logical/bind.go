@@ -230,8 +230,8 @@ func (p *projection) put(name string, e *sql.Expr, t arrow.DataType) Column {
 	if e.Kind != sql.KindColumn || p.passed[column.ID] {
 		column = p.newColumn(name, t)
 	}
-	if t.ID() == arrow.STRING && p.layout.givesJSON(e) {
-		column.Field = format.JSONField(name)
+	if t.ID() == arrow.STRING || t.ID() == arrow.FIXED_SIZE_BINARY {
+		column.Field = format.MarkedLike(column.Field, p.layout.fieldOf(e))
 	}
 	p.passed[column.ID] = true
 	p.Items = append(p.Items, Item{column, e})

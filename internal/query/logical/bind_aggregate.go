@@ -86,7 +86,9 @@ func (g *grouping) call(e *sql.Expr) (*sql.Expr, error) {
 	}
 	key := call.key()
 	if _, ok := g.called[key]; !ok {
+		marks := call.Metadata
 		call.Column = g.newColumn(e.String(), call.Type)
+		call.Metadata = marks
 		g.called[key], g.node.Calls = call.Column, append(g.node.Calls, call)
 	}
 	return columnAt(e, e.String(), int(g.called[key].ID)), nil

@@ -25,7 +25,7 @@ var ignoresOrder = []string{"avg", "bool_and", "bool_or", "count", "count_if", "
 // listings are the aggregates that take an ORDER BY, and without one order by their values.
 var listings = []string{"array_agg", "group_concat", "list", "listagg", "string_agg"}
 
-// bindCall returns the call of an aggregate, whose column has only its type so far. It gets
+// bindCall returns the call of an aggregate, whose column has no id so far. It gets
 // a column for each expression that the call reads from compute.
 func bindCall(e *sql.Expr, compute func(*sql.Expr) (Column, error)) (Call, error) {
 	call := Call{Function: e.Name, Distinct: e.Distinct}
@@ -71,7 +71,7 @@ func bindCall(e *sql.Expr, compute func(*sql.Expr) (Column, error)) (Call, error
 	if err != nil {
 		return call, e.Errorf("%v", err)
 	}
-	call.Type = steps.Schema().Field(0).Type
+	call.Field = steps.Schema().Field(0)
 	return call, nil
 }
 

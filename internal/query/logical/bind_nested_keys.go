@@ -107,7 +107,7 @@ func (g *grouping) callOnSortKeys(e *sql.Expr) (*sql.Expr, error) {
 	name := names.BuiltIn(e.Name)
 	picks := comparers[name] > 0 && comparers[name] == len(e.Args)
 	if !picks && (counters[name] == 0 || name == "count" && !e.Distinct) {
-		return g.call(e)
+		return g.call(g.layout.orderedBySortKeys(e))
 	}
 	var picked arrow.DataType
 	e = e.WithArgs(slices.Clone(e.Args))
@@ -122,4 +122,19 @@ func (g *grouping) callOnSortKeys(e *sql.Expr) (*sql.Expr, error) {
 		return result, err
 	}
 	return fromSortKey(result, picked), nil
+}
+
+// orderedBySortKeys replaces the nested keys in the ORDER BY of an aggregate. After DISTINCT, the key has to stay the argument.
+func (l Layout) orderedBySortKeys(e *sql.Expr) *sql.Expr {
+	args, order := e.SplitOrder()
+	if len(order) == 0 || len(args) == 0 || e.Distinct {
+		return e
+	}
+	e = e.WithArgs(slices.Clone(e.Args))
+	for i, key := range e.Args[len(args):] {
+		key = key.WithArgs(slices.Clone(key.Args))
+		key.Args[0], _ = l.orderable(key.Args[0])
+		e.Args[len(args)+i] = key
+	}
+	return e
 }

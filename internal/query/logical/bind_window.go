@@ -240,7 +240,8 @@ func (w *windowing) nodeFor(e *sql.Expr, measuresValues bool) (*Window, error) {
 	_, partition, order, _ := e.WindowParts()
 	node := &Window{Ties: w.ties}
 	for i, key := range slices.Concat(partition, order) {
-		column, err := w.input(w.inputs.layout.byLength(key))
+		sortable, _ := w.inputs.layout.orderable(w.inputs.layout.byLength(key))
+		column, err := w.input(sortable)
 		switch {
 		case err != nil:
 			return nil, err

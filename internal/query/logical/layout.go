@@ -4,7 +4,6 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
-	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/vector"
 )
@@ -66,14 +65,15 @@ func (l Layout) Bind(e *sql.Expr) (*expr.Bound, error) {
 	return expr.Bind(l.place(e), l.Schema)
 }
 
-// givesJSON reports whether an expression's strings are known to be JSON. Only a field can say
-// so, such as that of the items of a list of it.
-func (l Layout) givesJSON(e *sql.Expr) bool {
+// fieldOf returns a field that tells whether an expression's values are JSON or UUIDs, such as
+// that of the items of a list of it.
+func (l Layout) fieldOf(e *sql.Expr) arrow.Field {
 	if e.Kind == sql.KindColumn {
-		return format.IsJSON(l.Schema.Field(l.Position(ColumnID(e.Index))))
+		return l.Schema.Field(l.Position(ColumnID(e.Index)))
+	} else if list, err := l.Bind(sql.Call("list_value", e)); err == nil {
+		return list.Type().(*arrow.ListType).ElemField()
 	}
-	list, err := l.Bind(sql.Call("list_value", e))
-	return err == nil && format.IsJSON(list.Type().(*arrow.ListType).ElemField())
+	return arrow.Field{Type: arrow.Null}
 }
 
 // BindPredicate types a condition.

@@ -25,6 +25,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/agg"
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/sorting"
@@ -66,6 +67,19 @@ type Call struct {
 	N           int // the tiles of an Ntile; which NthValue, from 1, or from -1 for the last
 	IgnoreNulls bool
 	Start, End  Bound[int] // of the frame of an aggregate or an NthValue
+}
+
+// field describes the result, which is JSON or UUIDs if all that it is taken from is.
+func (c *Call) field(input *arrow.Schema) arrow.Field {
+	field := arrow.Field{Name: c.Name, Type: c.Type, Nullable: true}
+	if c.Function == NthValue {
+		if value, otherwise := input.Field(c.Args[0]), input.Field(c.Args[len(c.Args)-1]); value.Metadata.Equal(otherwise.Metadata) {
+			field = format.MarkedLike(field, value)
+		}
+	} else if steps, err := agg.NewSteps(input, agg.Spec{Calls: []agg.Call{c.Call}, Workers: 1}); err == nil { // so it is an aggregate
+		field.Type, field.Metadata = steps.Schema().Field(0).Type, steps.Schema().Field(0).Metadata
+	}
+	return field
 }
 
 // Unit is what a bound of a frame is measured in.
@@ -110,7 +124,7 @@ func Compute(input vector.Stream, spec Spec) vector.Stream {
 	p.keys.order, p.keys.ties = spec.Order, spec.Ties
 	p.layout = layoutOf(p.keys.partition, p.types)
 	for _, call := range spec.Calls {
-		fields = append(fields, arrow.Field{Name: call.Name, Type: call.Type, Nullable: true})
+		fields = append(fields, call.field(p.input))
 	}
 	p.schema = arrow.NewSchema(fields, nil)
 	return spill.NewBlocking(p.schema, p.space, func(ctx context.Context) (vector.Stream, error) {

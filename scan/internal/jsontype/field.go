@@ -175,18 +175,26 @@ func (f *Field) finish(next *int) {
 	fields := make([]arrow.Field, len(f.Children))
 	for i, child := range f.Children {
 		child.finish(next)
-		fields[i] = arrow.Field{Name: child.Name, Type: child.Type, Nullable: true}
+		fields[i] = child.Described(child.Name)
 	}
 	switch id := f.Type.ID(); {
 	case id == arrow.LIST:
-		f.Type = arrow.ListOf(fields[0].Type)
+		f.Type = arrow.ListOfField(f.Children[0].Described("item"))
 	case id == arrow.MAP:
-		f.Type = arrow.MapOf(fields[0].Type, fields[1].Type)
+		f.Type = arrow.MapOfWithMetadata(fields[0].Type, arrow.Metadata{}, fields[1].Type, fields[1].Metadata)
 	case id == arrow.STRUCT && len(fields) == 0 && f.Parent != nil: // which few outputs could hold
 		f.Type, f.Origin = arrow.BinaryTypes.String, Verbatim
 	case id == arrow.STRUCT:
 		f.Type = arrow.StructOf(fields...)
 	}
+}
+
+// Described returns an Arrow field of f's type, which tells JSON text from other strings.
+func (f *Field) Described(name string) arrow.Field {
+	if f.Origin == Verbatim {
+		return format.JSONField(name)
+	}
+	return arrow.Field{Name: name, Type: f.Type, Nullable: true}
 }
 
 // Narrowed returns a second reading of a list of structs, with only one of their fields. It goes by that field's number.
