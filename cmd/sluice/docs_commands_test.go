@@ -88,8 +88,6 @@ func sampleFolder(t *testing.T) string {
 		writeFile(t, filepath.Join(folder, name+".csv"), text)
 	}
 	writeFile(t, filepath.Join(folder, "export.csv"), "day,price\n31/01/2026,1.5\n03/04/2026,NA\n")
-	writeFile(t, filepath.Join(folder, "changes.csv"), "id,price,version,op\n1,9.5,20,U\n2,,30,D\n")
-	writeFile(t, filepath.Join(folder, "orders-2026-01-02.csv"), "day,id\n2026-01-02,1\n")
 	writeFile(t, filepath.Join(folder, "logs.jsonl"), `{"kind":"buy","http":{"latency_ms":41}}`)
 	writeFile(t, filepath.Join(folder, "baskets"), `{"order_id":1,"tags":["gift"],"items":[{"sku":"a","qty":2,"price":1.5}]}`)
 	writeFile(t, filepath.Join(folder, "payloads"), `{"order_id":1,"body":"{\"kind\":\"buy\",\"items\":[{\"sku\":\"a\",\"qty\":2}]}"}`)
