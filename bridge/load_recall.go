@@ -40,8 +40,28 @@ func recallTable(ctx context.Context, to *Destination, remembered *inventory.Rem
 		return err
 	}
 	remembered.Emptied = rows == 0
+	if p, ok := s.(peeker); ok && to.DryRun {
+		records, err := p.Peek(ctx)
+		if err != nil {
+			return err
+		}
+		ledger = peeked{ledger, records}
+	}
 	return recallJobs(ctx, ledger, remembered)
 }
+
+// A peeker reads its table's records with no lock and no right to write, which [Ledger.Recall] needs.
+type peeker interface {
+	Peek(ctx context.Context) (map[string]Record, error)
+}
+
+// peeked is a ledger as it was at one moment.
+type peeked struct {
+	Ledger
+	records map[string]Record
+}
+
+func (p peeked) Recall(_ context.Context, job string) (Record, error) { return p.records[job], nil }
 
 func recallJobs(ctx context.Context, ledger Ledger, remembered *inventory.Remembered) error {
 	record, err := ledger.Recall(ctx, historyKey)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,12 +37,12 @@ Example:
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	if c.State != "" {
+	if c.State != "" && c.Table == "" {
 		return c.showState()
 	} else if c.To == "" || c.Table == "" {
 		return usageError{errors.New("status needs --to and --table, or --state")}
 	}
-	flags := loadFlags{Table: c.Table, ProgressTable: c.ProgressTable, ProgressDir: c.ProgressDir}
+	flags := loadFlags{Table: c.Table, ProgressTable: c.ProgressTable, ProgressDir: c.ProgressDir, DryRun: true}
 	to, err := flags.destination(c.To)
 	if err != nil {
 		return usageError{err}
@@ -59,7 +60,7 @@ func (c *statusCommand) showTable(ctx context.Context, to sluice.Destination) er
 		return nil
 	}
 	show("table %s", to.Table)
-	if remembered.Emptied {
+	if remembered.Emptied && slices.ContainsFunc(remembered.Jobs, func(job inventory.Job) bool { return job.Loaded > 0 }) {
 		show("  The table has no rows. If another program has emptied it, the next load forgets these jobs.")
 	}
 	for _, job := range remembered.Jobs {

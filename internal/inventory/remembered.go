@@ -6,6 +6,7 @@ import (
 )
 
 // Recall returns what the table of a bridge.Destination remembers, and changes nothing.
+// With DryRun it needs no right to write, and does not wait for a commit that is under way.
 // Package bridge sets it, which spares that package an export.
 var Recall func(ctx context.Context, destination any) (Remembered, error)
 

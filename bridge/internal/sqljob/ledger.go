@@ -15,12 +15,25 @@ func (j *Job) Prepare(ctx context.Context) error { return j.ensureProgress(ctx) 
 
 // Records returns all that the table has, by their keys.
 func (j *Job) Records(ctx context.Context) (map[string]bridge.Record, error) {
+	records, err := j.records(ctx)
+	return records, j.advise(err, "have its owner")
+}
+
+// Peek is Records for a reader that loads nothing, and so may come before the progress table does.
+func (j *Job) Peek(ctx context.Context) (map[string]bridge.Record, error) {
+	if ok, err := j.Exists(ctx, j.Progress); !ok || err != nil {
+		return nil, err
+	}
+	return j.records(ctx)
+}
+
+func (j *Job) records(ctx context.Context) (map[string]bridge.Record, error) {
 	rows, err := j.Query(ctx, j.statement("SELECT job, state, files, loaded FROM @ WHERE job LIKE ?"), j.Key("%"))
 	records := make(map[string]bridge.Record)
 	for _, row := range rows {
 		records[strings.TrimPrefix(row[0], j.Key(""))] = recordOf(row[1:])
 	}
-	return records, j.advise(err, "have its owner")
+	return records, err
 }
 
 func recordOf(row []string) bridge.Record {
