@@ -65,7 +65,7 @@ var remarks io.Writer = os.Stderr
 type quietFlag bool
 
 // AfterApply is called by the parser of the command line.
-func (q quietFlag) AfterApply() error {
+func (q quietFlag) AfterApply() error { //nolint:unparam // the parser demands the result
 	if q {
 		remarks = io.Discard
 	}
