@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -63,7 +64,7 @@ func explain(root *Step, failed int) error {
 		cause := fmt.Sprintf("%s makes more than %d MiB of text for one batch of rows",
 			lex.Shorten(wasteful.source.String()), root.program.maxText>>20)
 		if root.program.maxText < mostText {
-			cause += "; raise --memory"
+			cause += wording.Of("; raise --memory")
 		}
 		return &DataError{cause}
 	}

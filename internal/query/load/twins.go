@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/query/logical"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -180,7 +181,7 @@ func RefuseNumeralVersions(q *query.Query, to bridge.Destination) error {
 			}
 			inferred, _ := table.Schema().FieldsByName(t.Of)
 			if len(inferred) > 0 && (arrow.IsInteger(inferred[0].Type.ID()) || arrow.IsFloating(inferred[0].Type.ID())) {
-				return fmt.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; load the versions into a column "+
+				return wording.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; load the versions into a column "+
 					"of numbers or, if all have one length, declare %q as text with --columns", t.Into, t.Of)
 			}
 		}
