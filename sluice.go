@@ -1,14 +1,3 @@
-// Package sluice filters and aggregates Parquet, ORC, CSV, JSON and Arrow files as column
-// vectors, and converts the result once: to Go values, Arrow records, a file or a
-// database's bulk-load packets.
-//
-// [Query] takes one SELECT over any paths and returns a [Result], which [Rows],
-// [Result.Records], [Result.Write] and [Result.Load] run on all cores. With a [State]
-// it reads only new files, and a [Plan] spreads it over many machines. The stages
-// can also be used alone: see the packages scan, expr, agg and bridge.
-//
-// A fault in a query is an [*expr.Error], one in a file a [*scan.Error], and a
-// row that cannot be converted a [*bridge.RowError]. A worker's panic is an error too.
 package sluice
 
 import (

@@ -22,6 +22,7 @@ import (
 const prelude = `package docs
 import (
 	"context"; "errors"; "fmt"; "io"; "os"; "time"
+	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/array"
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/agg"
@@ -29,6 +30,7 @@ import (
 	"github.com/sluice/sluice/agg/state/bolt"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/postgres"
+	"github.com/sluice/sluice/bridge/sqlite"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/iceberg/rest"
@@ -80,7 +82,7 @@ func TestDocsOfTheLibraryQuoteItsExamples(t *testing.T) {
 	for _, path := range must(filepath.Glob(repository + "/example*_test.go")) {
 		examples += textOf(path)
 	}
-	for _, block := range blocks(textOf(repository, "docs", "library.md"), "go") {
+	for _, block := range blocks(textOf(repository, "docs", "library.md")+textOf(repository, "docs", "extending.md"), "go") {
 		if !strings.Contains(strings.Join(strings.Fields(examples), " "), strings.Join(strings.Fields(block), " ")) {
 			t.Errorf("no example has\n%s", block)
 		}
