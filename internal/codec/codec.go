@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -87,17 +85,10 @@ func HadoopLZ4(dst, src []byte) (int, error) {
 	return n, nil
 }
 
-// The codecs whose libraries offer only a stream.
-var (
-	// Deflate decompresses a raw DEFLATE stream, which ORC calls zlib.
-	Deflate = streamed(func() io.Reader { return flate.NewReader(nil) },
-		func(r, src io.Reader) error { return r.(flate.Resetter).Reset(src, nil) })
-	// Gzip decompresses one or more gzip members.
-	Gzip = streamed(func() *gzip.Reader { return new(gzip.Reader) }, (*gzip.Reader).Reset)
-	// Brotli decompresses a Brotli stream.
-	Brotli = streamed(func() *brotli.Reader { return brotli.NewReader(nil) }, (*brotli.Reader).Reset)
-)
+// Brotli decompresses a Brotli stream.
+var Brotli = streamed(func() *brotli.Reader { return brotli.NewReader(nil) }, (*brotli.Reader).Reset)
 
+// streamed serves the codecs whose libraries offer only a stream.
 func streamed[R io.Reader](create func() R, reset func(R, io.Reader) error) Func {
 	type state struct {
 		reader R

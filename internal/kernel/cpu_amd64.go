@@ -13,7 +13,7 @@ func detect() (avx2, avx512 bool) {
 	asked := os.Getenv("SLUICE_CPU")
 	avx2 = asked != "portable" && cpuid.CPU.Supports(cpuid.AVX, cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.POPCNT, cpuid.LZCNT, cpuid.CLMUL)
 	return avx2, avx2 && asked != "avx2" &&
-		cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.AVX512VBMI, cpuid.AVX512VBMI2)
+		cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.AVX512VBMI, cpuid.AVX512VBMI2, cpuid.AVX512VPOPCNTDQ)
 }
 
 // fastDeposit is false where PDEP and PEXT are microcode, and slower than Go: on
