@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
@@ -31,38 +32,20 @@ func unitOf(t arrow.DataType) float64 {
 	return 1
 }
 
-// widen returns the stored values of a flat vector as T, in *memory or in v.
+// widen is [batches.Widen] that also takes bools, and the stored values of wide decimals.
 func widen[T int64 | float64](memory *[]T, v *vector.Vector) []T {
-	if isFloat := T(1)/2 != 0; v.Kind.Width() == 8 && isFloat == (v.Kind == vector.Float64) {
-		return vector.Values[T](v)
-	}
-	*memory = mem.Resize(*memory, v.Len)
-	switch wide := *memory; v.Kind {
+	switch v.Kind {
 	case vector.Bool:
-		convertBits(wide, v.Bits())
-	case vector.Int8:
-		kernel.Convert(wide, vector.Values[int8](v))
-	case vector.Int16:
-		kernel.Convert(wide, vector.Values[int16](v))
-	case vector.Int32:
-		kernel.Convert(wide, vector.Values[int32](v))
-	case vector.Int64:
-		kernel.Convert(wide, vector.Values[int64](v))
-	case vector.Uint8:
-		kernel.Convert(wide, vector.Values[uint8](v))
-	case vector.Uint16:
-		kernel.Convert(wide, vector.Values[uint16](v))
-	case vector.Uint32:
-		kernel.Convert(wide, vector.Values[uint32](v))
-	case vector.Uint64:
-		kernel.Convert(wide, vector.Values[uint64](v))
-	case vector.Float32:
-		kernel.Convert(wide, vector.Values[float32](v))
-	default:
+		*memory = mem.Resize(*memory, v.Len)
+		convertBits(*memory, v.Bits())
+	case vector.Int128:
+		*memory = mem.Resize(*memory, v.Len)
 		for i, value := range vector.Values[decimal128.Num](v) {
 			lo := int64(value.LowBits())
-			wide[i] = T((float64(value.HighBits())-float64(lo>>63))*0x1p64 + float64(lo))
+			(*memory)[i] = T((float64(value.HighBits())-float64(lo>>63))*0x1p64 + float64(lo))
 		}
+	default:
+		return batches.Widen(memory, v)
 	}
 	return *memory
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -105,35 +106,12 @@ func (d *dense) sift(dst vector.Bitmap, values []int64) {
 
 func isInteger(kind vector.Kind) bool { return kind >= vector.Int8 && kind <= vector.Uint64 }
 
-// integers returns the values of a flat vector, in its own memory or in scratch. A uint64 keeps its bits.
-func integers(scratch *[]int64, v *vector.Vector) []int64 {
-	if v.Kind.Width() == 8 {
-		return vector.Values[int64](v)
-	}
-	*scratch = mem.Resize(*scratch, v.Len)
-	switch dst := *scratch; v.Kind {
-	case vector.Int8:
-		kernel.Convert(dst, vector.Values[int8](v))
-	case vector.Int16:
-		kernel.Convert(dst, vector.Values[int16](v))
-	case vector.Int32:
-		kernel.Convert(dst, vector.Values[int32](v))
-	case vector.Uint8:
-		kernel.Convert(dst, vector.Values[uint8](v))
-	case vector.Uint16:
-		kernel.Convert(dst, vector.Values[uint16](v))
-	default:
-		kernel.Convert(dst, vector.Values[uint32](v))
-	}
-	return *scratch
-}
-
 // eachInteger visits the values of a flat vector, a batch at a time.
 func eachInteger(v *vector.Vector, visit func(from int, values []int64)) {
 	var some vector.Buffer
 	var scratch []int64
 	for from := 0; from < v.Len; from += vector.BatchRows {
-		visit(from, integers(&scratch, some.Slice(v, from, min(vector.BatchRows, v.Len-from))))
+		visit(from, batches.Widen(&scratch, some.Slice(v, from, min(vector.BatchRows, v.Len-from))))
 	}
 }
 

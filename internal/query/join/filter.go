@@ -3,6 +3,7 @@ package join
 import (
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -68,7 +69,7 @@ func (s *sieve) test(keys []*vector.Vector) vector.Bitmap {
 	case s.isEmpty || s.knowsEntries(keys) || s.dense == nil && !s.isSelective: // a Bloom filter may not be worth making
 		s.kept = presence(s.kept, s.find(keys, n))
 	case s.dense != nil:
-		s.dense.sift(s.kept, integers(&s.integers, s.flat.Flatten(keys[0])))
+		s.dense.sift(s.kept, batches.Widen(&s.integers, s.flat.Flatten(keys[0])))
 	default:
 		s.prober.Sift(s.kept, keys)
 	}

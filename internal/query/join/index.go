@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
@@ -218,9 +219,9 @@ func (f *finder) lookUp(ids []uint32, keys []*vector.Vector) {
 	case f.dense == nil:
 		f.prober.Find(ids, keys)
 	case f.dense.rows == nil:
-		f.dense.find(ids, integers(&f.integers, f.flat.Flatten(keys[0])), absent)
+		f.dense.find(ids, batches.Widen(&f.integers, f.flat.Flatten(keys[0])), absent)
 	default:
-		f.dense.find(ids, integers(&f.integers, f.flat.Flatten(keys[0])), uint32(f.dense.count))
+		f.dense.find(ids, batches.Widen(&f.integers, f.flat.Flatten(keys[0])), uint32(f.dense.count))
 		kernel.Gather(ids, f.dense.rows, ids)
 	}
 }

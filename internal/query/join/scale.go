@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v14/arrow/decimal128"
 
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -69,7 +70,7 @@ func (s *scale) words(dst []uint64, v *vector.Vector, memory *scaleMemory) []uin
 		}
 	default:
 		flip := s.flip ^ signBit*kernel.Bit(v.Kind != vector.Uint64)
-		for row, value := range integers(&memory.integers, v) {
+		for row, value := range batches.Widen(&memory.integers, v) {
 			dst[row] = uint64(value) ^ flip
 		}
 	}
