@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math/bits"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -44,7 +43,7 @@ func fixedLayout(types []arrow.DataType, nullable []bool) *Layout {
 // FrozenSize returns the most bytes that a frozen table takes for a row with such keys.
 func FrozenSize(types []arrow.DataType, nullable []bool) int {
 	const bucketBytes = 19 // when the buckets are at their emptiest
-	return 8*fixedLayout(types, nullable).words + bucketBytes
+	return 8*fixedLayout(types, nullable).words + bucketBytes + mem.SizeOf[entry]()
 }
 
 // Freeze makes a table of the included rows, or of all if that is nil. It keeps the keys'
@@ -57,29 +56,12 @@ func Freeze(ctx context.Context, keys *vector.Batch, nullable []bool, included v
 	}
 	f := &Frozen{layout: fixedLayout(types, nullable), lacksZero: included != nil && !included.Get(0)}
 	f.index = kernel.Table{Width: f.layout.words, Buckets: mem.Make[kernel.Bucket](1 << bits.Len(uint(2*keys.Len/7)))}
-	// Each worker fills a range of the buckets, so large that no search ever leaves it.
-	workers = 1 << (bits.Len(uint(min(workers, max(len(f.index.Buckets)/nearBuckets, 1)))) - 1)
+	workers = min(workers, max(len(f.index.Buckets)/nearBuckets, 1))
 	if err := f.pack(ctx, keys, workers); err != nil {
 		return nil, nil, err
 	}
-	repeats := make([][][2]uint32, workers)
-	err = work.Run(ctx, workers, func(ctx context.Context, worker int) error {
-		repeats[worker] = f.fill(included, worker, workers)
-		return ctx.Err()
-	})
-	if err != nil || !slices.ContainsFunc(repeats, func(some [][2]uint32) bool { return len(some) > 0 }) {
-		return f, nil, err
-	}
-	ids = mem.Make[uint32](keys.Len)
-	for row := range ids {
-		ids[row] = uint32(row)
-	}
-	for _, some := range repeats {
-		for _, repeat := range some {
-			ids[repeat[0]] = repeat[1]
-		}
-	}
-	return f, ids, nil
+	ids, err = f.fill(ctx, included, workers)
+	return f, ids, err
 }
 
 // pack gives the table the words of all rows.
@@ -118,40 +100,16 @@ func hasLongString(v *vector.Vector) bool {
 	return false
 }
 
-// eachStep hashes the rows, a few at a time.
-func (f *Frozen) eachStep(visit func(from int, hashes []uint64)) {
+func (f *Frozen) rows() int { return len(f.index.Keys) / f.index.Width }
+
+// eachStep hashes the rows [from, to), a few at a time.
+func (f *Frozen) eachStep(from, to int, visit func(from int, hashes []uint64)) {
 	var hashes [stepRows]uint64
-	width := f.index.Width
-	for from, rows := 0, len(f.index.Keys)/width; from < rows; from += stepRows {
-		some := hashes[:min(stepRows, rows-from)]
+	for width := f.index.Width; from < to; from += stepRows {
+		some := hashes[:min(stepRows, to-from)]
 		kernel.Hash(some, f.index.Keys[from*width:], width, f.layout.seed)
 		visit(from, some)
 	}
-}
-
-// fill enters the rows whose buckets are a worker's.
-func (f *Frozen) fill(included vector.Bitmap, worker, workers int) (repeats [][2]uint32) {
-	var rows, places [stepRows]uint32
-	var same func(row, id uint32) bool
-	if slices.ContainsFunc(f.long, func(v *vector.Vector) bool { return v != nil }) {
-		same = func(row, id uint32) bool { return f.sameStrings(f.long, row, id) }
-	}
-	mask, share := uint32(len(f.index.Buckets)-1), uint32(len(f.index.Buckets)/workers)
-	first := uint32(worker) * share
-	clear(f.index.Buckets[first:][:share]) // or fresh memory would be faulted in twice
-	f.eachStep(func(from int, hashes []uint64) {
-		n := 0
-		for i, hash := range hashes {
-			place := uint32(hash) & mask
-			rows[n], places[n], hashes[n] = uint32(from+i), place, hash
-			if included == nil || included.Get(from+i) {
-				n += int(kernel.Bit(place-first < share))
-			}
-		}
-		kernel.Prefetch(f.index.Buckets, places[:n], 1)
-		repeats = f.index.Link(repeats, rows[:n], hashes, same)
-	})
-	return repeats
 }
 
 // sameStrings compares the long strings of a row with those of an id that has its words.
@@ -165,14 +123,11 @@ func (f *Frozen) sameStrings(long []*vector.Vector, row, id uint32) bool {
 	return true
 }
 
-// bloomBits returns the three bits that stand for a hash, in the word that its low bits name.
-func bloomBits(hash uint64) uint64 { return 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>46&63) }
-
 func (f *Frozen) makeBloom() {
 	bloom := mem.Make[uint64](max(len(f.index.Buckets)/2, 1)) // 9 bits a key, or more
-	f.eachStep(func(_ int, hashes []uint64) {
+	f.eachStep(0, f.rows(), func(_ int, hashes []uint64) {
 		for _, hash := range hashes {
-			bloom[hash&uint64(len(bloom)-1)] |= bloomBits(hash)
+			bloom[hash&uint64(len(bloom)-1)] |= kernel.BloomBits(hash)
 		}
 	})
 	f.bloom = bloom

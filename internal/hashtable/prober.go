@@ -81,10 +81,5 @@ func (p *Prober) doubted(ids []uint32) []uint32 {
 func (p *Prober) Sift(dst vector.Bitmap, keys []*vector.Vector) {
 	p.table.sifting.Do(p.table.makeBloom)
 	p.hash(keys)
-	bloom := p.table.bloom
-	lacking := p.hashes[:p.keys.Len]
-	for row, hash := range lacking {
-		lacking[row] = bloomBits(hash) &^ bloom[hash&uint64(len(bloom)-1)]
-	}
-	kernel.InRange(dst, lacking, 0, 0)
+	kernel.InBloom(dst, p.table.bloom, p.hashes[:p.keys.Len])
 }

@@ -1,9 +1,11 @@
 package join
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -36,15 +38,38 @@ func (f *Filter) Values(key int) (values []any, isList bool) {
 	return []any{least, greatest}, false
 }
 
-// NewTest returns a function for one goroutine, which takes all keys of some rows. It returns
-// those that may match, or nil for all.
-func (f *Filter) NewTest() func(keys []*vector.Vector) vector.Bitmap {
-	t := f.table.Load()
-	if t == nil {
-		return func([]*vector.Vector) vector.Bitmap { return nil }
+// AllKeys is for [Filter.NewTest].
+const AllKeys = -1
+
+// NewTest returns a function for one goroutine, which takes one key or all keys of some rows. It
+// returns those that may match, or nil for all.
+func (f *Filter) NewTest(key int) func(keys []*vector.Vector) vector.Bitmap {
+	if t := f.table.Load(); t != nil {
+		if x := t.indexOf(key); x != nil {
+			return (&sieve{finder: x.newFinder(t.NullsEqual)}).test
+		}
 	}
-	s := &sieve{finder: t.index.newFinder(t.NullsEqual)}
-	return s.test
+	return func([]*vector.Vector) vector.Bitmap { return nil }
+}
+
+// A keyIndex is the direct index of one of several keys, which is made when a filter first asks.
+type keyIndex struct {
+	making sync.Once
+	*index // nil if the key does not allow one
+}
+
+func (t *table) indexOf(key int) *index {
+	if key == AllKeys || t.index.isEmpty {
+		return t.index
+	}
+	k := &t.byKey[key]
+	k.making.Do(func() {
+		v := t.rows.Columns[t.Build.Keys[key]]
+		if d := newDense(v, v.Valid, t.Workspace.Account.Limit()); d != nil {
+			k.index = &index{keys: 1, dense: d}
+		}
+	})
+	return k.index
 }
 
 // A sieve tests rows for as long as that drops enough of them. Each that it keeps is looked up twice.
@@ -69,7 +94,7 @@ func (s *sieve) test(keys []*vector.Vector) vector.Bitmap {
 	case s.isEmpty || s.knowsEntries(keys) || s.dense == nil && !s.isSelective: // a Bloom filter may not be worth making
 		s.kept = presence(s.kept, s.find(keys, n))
 	case s.dense != nil:
-		s.dense.sift(s.kept, batches.Widen(&s.integers, s.flat.Flatten(keys[0])))
+		kernel.Members(s.kept, s.dense.set, batches.Widen(&s.integers, s.flat.Flatten(keys[0])), s.dense.base)
 	default:
 		s.prober.Sift(s.kept, keys)
 	}

@@ -13,7 +13,7 @@ import (
 
 // An index finds the build rows that have some keys. It first finds an id: by a direct index,
 // by hash or, without keys, 0. If no key comes twice, that is the row itself. Otherwise the
-// rows are rows[starts[id]:starts[id+1]].
+// rows are rows[starts[id]:starts[id+1]], and the last id stands for absent and has none.
 type index struct {
 	keys    int // how many of the join's
 	isEmpty bool
@@ -42,7 +42,7 @@ func (p *plan) indexBytes() int64 {
 
 // size is for a direct index.
 func (x *index) size() int64 {
-	bytes := 8*len(x.dense.words) + 4*(len(x.dense.rows)+len(x.starts)+len(x.rows))
+	bytes := 12*len(x.dense.set) + 4*(len(x.dense.rows)+len(x.starts)+len(x.rows))
 	if x.ranges != nil {
 		bytes += 24 * len(x.rows)
 	}
@@ -76,7 +76,8 @@ func (t *table) newIndex(ctx context.Context, keys int, included vector.Bitmap, 
 	case x.dense == nil:
 		x.hashed, ids, err = hashtable.Freeze(ctx, columns, t.NullsEqual, included, workers)
 	case t.needsRows():
-		ids, count = x.dense.number(columns.Columns[0], included, t.Nearest), x.dense.count
+		ids, err = x.dense.number(ctx, columns.Columns[0], included, t.Nearest, workers)
+		count = x.dense.count
 	}
 	if err != nil || !t.needsRows() || ids == nil && !t.Nearest {
 		return x, err
@@ -128,7 +129,8 @@ func (x *index) list(ids []uint32, count, n int, included vector.Bitmap) (longes
 		rows[next[id]] = uint32(row)
 		next[id]++
 	}
-	x.starts, x.rows = starts[:count+1], rows[:starts[count]]
+	starts[count+1] = starts[count]
+	x.starts, x.rows = starts, rows[:starts[count]]
 	return longest
 }
 

@@ -112,8 +112,8 @@ type Spec struct {
 
 	// Filter, if not nil, is given the build side's keys before the probe side is opened.
 	Filter *Filter
-	// BuildRows counts the build side's rows, if that is known once it has given one. It may be nil.
-	BuildRows func() int64
+	// BuildRows, if not nil, guesses how many rows the build side has from those that it has given.
+	BuildRows func(given int) int
 	Workers   int
 	Account   *memory.Account // nil means no limit
 	TempDir   string
@@ -182,10 +182,10 @@ func (p *plan) collect(ctx context.Context) (*store, *partitions, error) {
 		var memo storeMemo
 		keep := func(batch *vector.Batch) error {
 			mu.Lock()
-			defer mu.Unlock()
 			if parts == nil && p.Method < Partitioned && rows.reserve(batch) {
-				return rows.add(batch, &memo)
+				return rows.add(batch, &memo, &mu)
 			}
+			defer mu.Unlock()
 			if parts == nil {
 				parts = p.newPartitions(p.fanout())
 			}

@@ -20,12 +20,12 @@ type matcher struct {
 	keyColumns []*vector.Vector
 	least      [2][]uint64 // by bound and row: the least word that a candidate has
 	scaling    scaleMemory
-	hints      []uint32 // by id, as far as they go: where its latest search ended
+	hints      *hints
 
-	pairs  pairs
-	spans  []span
-	active []uint32
-	places []uint32
+	// By row, the places [from, to) of the index that are still to give its candidates.
+	from, to []uint32
+	pairs    pairs
+	active   []uint32
 
 	tester  *expr.Tester // nil if there is no condition
 	tested  []int
@@ -38,14 +38,10 @@ type pairs struct{ probe, build []uint32 }
 
 func (p *pairs) reset() { p.probe, p.build = p.probe[:0], p.build[:0] }
 
-// A span is the places in an index that are still to give a probe row's candidates.
-type span struct{ from, to uint32 }
-
 func (t *table) newMatcher(x *index) *matcher {
-	const hints = 1 << 12
 	m := &matcher{finder: x.newFinder(t.NullsEqual), table: t}
 	if x.ranges != nil {
-		m.hints = make([]uint32, hints)
+		m.hints = new(hints)
 	}
 	if t.Condition != nil {
 		m.tester, m.tested = t.Condition.NewTester(), t.Condition.Columns()
@@ -60,7 +56,6 @@ func (m *matcher) start(batch *vector.Batch, skip vector.Bitmap) {
 	m.batch, m.keyColumns = batch, pick(m.keyColumns, batch.Columns, m.table.Probe.Keys[:m.keys])
 	m.find(m.keyColumns, batch.Len)
 	m.drop(skip)
-	m.prefetch()
 	if m.ranges == nil {
 		return
 	}
@@ -79,51 +74,50 @@ func (m *matcher) start(batch *vector.Batch, skip vector.Bitmap) {
 	}
 }
 
-// prefetch starts to load the rows of the ids, if they are too many for the cache.
-func (m *matcher) prefetch() {
-	const cachedRows = 1 << 19
-	if len(m.rows) <= cachedRows {
+// locate finds the places of the rows' candidates, for which it uses up the ids.
+func (m *matcher) locate() {
+	m.from, m.to = mem.Resize(m.from, len(m.ids)), mem.Resize(m.to, len(m.ids))
+	if m.starts == nil {
+		for row, id := range m.ids {
+			m.from[row], m.to[row] = id, id+uint32(kernel.Bit(id != absent))
+		}
 		return
 	}
-	kernel.Prefetch(m.starts, m.ids, 1)
-	m.places = mem.Resize(m.places, len(m.ids))
-	for row, id := range m.ids {
-		m.places[row] = m.starts[min(int(id), len(m.starts)-1)]
+	ids, none := m.ids, uint32(len(m.starts)-2)
+	for row, id := range ids {
+		ids[row] = min(id, none)
 	}
-	kernel.Prefetch(m.rows, m.places, 1)
-}
-
-// spanOf is for a row whose id is not absent.
-func (m *matcher) spanOf(row int) span {
-	id := m.ids[row]
-	if m.starts == nil {
-		return span{id, id + 1}
-	}
-	s := span{m.starts[id], m.starts[id+1]}
+	kernel.Gather(m.from, m.starts, ids)
+	kernel.Gather(m.to, m.starts[1:], ids)
 	if m.ranges != nil {
-		s.from = m.ranges.seek(s.from, s.to, m.least[0][row], &m.hints[id&uint32(len(m.hints)-1)])
+		m.ranges.seek(m.from, m.to, ids, m.least[0], m.hints)
 	}
-	return s
 }
 
-// take moves up to n of a row's candidates from s to dst.
-func (m *matcher) take(dst []uint32, row int, s *span, n int) []uint32 {
-	sieves := m.ranges != nil && len(m.ranges.tree) > 0
-	for ; n > 0 && s.from < s.to; n-- {
+// take appends up to n places of a row's candidates to dst, and moves past them.
+func (m *matcher) take(dst []uint32, row, n int) []uint32 {
+	from, to := m.from[row], m.to[row]
+	for sieves := m.sieves(); n > 0 && from < to; n-- {
 		if sieves {
-			s.from = m.ranges.next(s.from, s.to, m.least[1][row])
-			if s.from == s.to {
+			if from = m.ranges.next(from, to, m.least[1][row]); from == to {
 				break
 			}
 		}
-		if m.starts == nil {
-			dst = append(dst, s.from)
-		} else {
-			dst = append(dst, m.rows[s.from])
-		}
-		s.from++
+		dst = append(dst, from)
+		from++
 	}
+	m.from[row] = from
 	return dst
+}
+
+// sieves reports whether a second bound rules out some places between a row's from and to.
+func (m *matcher) sieves() bool { return m.ranges != nil && len(m.ranges.tree) > 0 }
+
+// resolve replaces places by their build rows.
+func (m *matcher) resolve(places []uint32) {
+	if m.starts != nil {
+		kernel.Gather(places, m.rows, places)
+	}
 }
 
 // extend makes the latest build rows of the pairs those of a probe row.
@@ -168,15 +162,10 @@ func (m *matcher) first(ctx context.Context, batch *vector.Batch, skip vector.Bi
 	case m.tester != nil:
 		return m.ids, m.testInRounds(ctx)
 	case m.starts != nil:
-		for row, id := range m.ids {
-			if id == absent {
-				continue
-			}
-			if s := m.spanOf(row); s.from < s.to {
-				m.ids[row] = m.rows[s.from]
-			} else {
-				m.ids[row] = absent
-			}
+		m.locate()
+		ids, rows := m.ids, m.rows
+		for row, from := range m.from {
+			ids[row] = rows[min(int(from), len(rows)-1)] | -uint32(kernel.Bit(from == m.to[row]))
 		}
 	}
 	return m.ids, nil
@@ -185,10 +174,11 @@ func (m *matcher) first(ctx context.Context, batch *vector.Batch, skip vector.Bi
 // testInRounds replaces each id by the row's first match. In a round, every row that has none
 // yet offers a few candidates, so that one with many does not have them all tested.
 func (m *matcher) testInRounds(ctx context.Context) error {
-	m.spans, m.active = mem.Resize(m.spans, len(m.ids)), m.active[:0]
-	for row, id := range m.ids {
-		if id != absent {
-			m.spans[row], m.ids[row] = m.spanOf(row), absent
+	m.locate()
+	kernel.Fill(m.ids, absent)
+	m.active = m.active[:0]
+	for row, from := range m.from {
+		if from < m.to[row] {
 			m.active = append(m.active, uint32(row))
 		}
 	}
@@ -196,9 +186,10 @@ func (m *matcher) testInRounds(ctx context.Context) error {
 		m.pairs.reset()
 		quota := max(m.table.batchRows/len(m.active), 1)
 		for _, row := range m.active {
-			m.pairs.build = m.take(m.pairs.build, int(row), &m.spans[row], quota)
+			m.pairs.build = m.take(m.pairs.build, int(row), quota)
 			m.pairs.extend(int(row))
 		}
+		m.resolve(m.pairs.build)
 		if err := m.test(); err != nil {
 			return err
 		}
@@ -207,7 +198,7 @@ func (m *matcher) testInRounds(ctx context.Context) error {
 		}
 		left := m.active[:0]
 		for _, row := range m.active {
-			if s := m.spans[row]; s.from < s.to && m.ids[row] == absent {
+			if m.from[row] < m.to[row] && m.ids[row] == absent {
 				left = append(left, row)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
@@ -28,17 +29,17 @@ type prober struct {
 	tally *tally
 
 	// Where a row may have many matches, those before row are done.
-	row     int
-	isBegun bool
-	span    span
-	sorted  []uint32 // the row's candidates, if the index has them in another order than is wanted
-	given   int      // of those
-	merged  []uint32
+	row    int
+	sorted []uint32 // the row's candidates, if the index has them in another order than is wanted
+	given  int      // of those
+	merged []uint32
 
 	hits, skipped vector.Bitmap
 	found         vector.Selection
 	buildRows     []uint32
 }
+
+const unstarted = -1
 
 func (t *table) newProber(isLast bool) *prober {
 	p := &prober{table: t, output: newOutput(t.plan), matcher: t.newMatcher(t.index), isLast: isLast}
@@ -50,7 +51,8 @@ func (t *table) newProber(isLast bool) *prober {
 
 // start takes a batch, with what earlier tables have shown of its rows.
 func (p *prober) start(batch *vector.Batch, tally *tally) {
-	p.batch, p.tally, p.row, p.isBegun = batch, tally, 0, false
+	p.batch, p.tally, p.row = batch, tally, unstarted
+	p.sorted, p.given = p.sorted[:0], 0
 }
 
 // next returns more rows of the result, or nil when the batch has given all.
@@ -120,10 +122,13 @@ func (p *prober) isOuter() bool { return p.isLast && p.Pairs && p.Probe.Alone ==
 
 // joinAll gives the next pairs of rows that may have many matches.
 func (p *prober) joinAll() (*vector.Batch, error) {
-	m, batch, from := p.matcher, p.batch, p.row
-	if p.row == 0 && !p.isBegun {
+	m, batch := p.matcher, p.batch
+	if p.row == unstarted {
 		m.start(batch, nil)
+		m.locate()
+		p.row = 0
 	}
+	from := p.row
 	p.listCandidates()
 	if p.row == batch.Len {
 		p.batch = nil
@@ -157,40 +162,71 @@ func (p *prober) listCandidates() {
 	if p.batch.Len <= fewRows {
 		room = min(room, batchRows(p.batch))
 	}
-	m.pairs.reset()
-	sorts, isOuter := p.Ordered && m.ranges != nil, p.isOuter()
+	if p.Ordered && m.ranges != nil || m.sieves() {
+		p.listSearched(room)
+	} else {
+		p.listWhole(room)
+	}
+}
+
+// listWhole is for rows whose candidates are all their places, in that order.
+func (p *prober) listWhole(room int) {
+	const ahead = 4 // pairs that are written whether or not they count, to spare short lists a branch
+	m, row, n := p.matcher, p.row, 0
+	probe, build := mem.Resize(m.pairs.probe, room+ahead), mem.Resize(m.pairs.build, room+ahead)
+	least := int(kernel.Bit(p.isOuter()))    // that a row takes of the room
 	marksKeys := !p.Pairs && m.tester == nil // so that all rows of a key are marked by one prober
-	for ; p.row < p.batch.Len && room > 0; p.row++ {
-		if m.ids[p.row] == absent {
-			if isOuter {
-				room--
-			}
+	for froms, tos := m.from, m.to[:len(m.from)]; row < len(froms) && room > 0; row++ {
+		from, to := froms[row], tos[row]
+		if marksKeys && from < to && p.isMarked(m.rows[to-1]) {
 			continue
 		}
-		if !p.isBegun {
-			p.span = m.spanOf(p.row)
-			if marksKeys && p.isMarked(m.rows[p.span.to-1]) {
-				continue
-			}
-			if sorts {
-				p.sorted, p.given = m.take(p.sorted[:0], p.row, &p.span, math.MaxInt), 0
-				slices.Sort(p.sorted)
-			}
+		count := min(int(to-from), room)
+		for i := 0; i == 0 || i < count; i += ahead {
+			rows, places, at := (*[ahead]uint32)(probe[n+i:]), (*[ahead]uint32)(build[n+i:]), from+uint32(i)
+			rows[0], rows[1], rows[2], rows[3] = uint32(row), uint32(row), uint32(row), uint32(row)
+			places[0], places[1], places[2], places[3] = at, at+1, at+2, at+3
 		}
+		n, room = n+count, room-max(count, least)
+		if count < int(to-from) {
+			froms[row] += uint32(count)
+			break
+		}
+	}
+	p.row, m.pairs = row, pairs{probe[:n], build[:n]}
+	m.resolve(m.pairs.build)
+}
+
+// listSearched is for rows whose candidates have to be picked from their places, or put in order.
+func (p *prober) listSearched(room int) {
+	m := p.matcher
+	m.pairs.reset()
+	for ; p.row < p.batch.Len && room > 0; p.row++ {
 		before := len(m.pairs.build)
-		if sorts {
-			some := p.sorted[p.given:min(p.given+room, len(p.sorted))]
-			m.pairs.build, p.given = append(m.pairs.build, some...), p.given+len(some)
+		if p.Ordered {
+			m.pairs.build = append(m.pairs.build, p.nextSorted(room)...)
 		} else {
-			m.pairs.build = m.take(m.pairs.build, p.row, &p.span, room)
+			m.pairs.build = m.take(m.pairs.build, p.row, room)
+			m.resolve(m.pairs.build[before:])
 		}
 		m.pairs.extend(p.row)
 		room -= max(len(m.pairs.build)-before, 1)
-		p.isBegun = p.span.from < p.span.to || p.given < len(p.sorted)
-		if p.isBegun {
+		if m.from[p.row] < m.to[p.row] || p.given < len(p.sorted) {
 			return
 		}
 	}
+}
+
+// nextSorted returns up to n more of the row's candidates, in the build side's order.
+func (p *prober) nextSorted(n int) []uint32 {
+	if p.given == len(p.sorted) {
+		p.sorted, p.given = p.matcher.take(p.sorted[:0], p.row, math.MaxInt), 0
+		p.matcher.resolve(p.sorted)
+		slices.Sort(p.sorted)
+	}
+	some := p.sorted[p.given:min(p.given+n, len(p.sorted))]
+	p.given += len(some)
+	return some
 }
 
 // giveOuter gives the pairs and, in their places, the rows from from on that have ended without a match.

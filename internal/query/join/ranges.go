@@ -38,7 +38,7 @@ func (t *table) newRanges(ctx context.Context, x *index, workers int) (*ranges, 
 		r.scales, words = append(r.scales, s), append(words, s.words(nil, v, new(scaleMemory)))
 	}
 	err := work.Run(ctx, workers, func(ctx context.Context, worker int) error {
-		ids := len(x.starts) - 1
+		ids := len(x.starts) - 2
 		share := func(worker int) int { // the first id of a worker's rows
 			id, _ := slices.BinarySearch(x.starts[:ids], uint32(len(x.rows)*worker/workers))
 			return id
@@ -87,17 +87,27 @@ func sortRows(rows []uint32, words []uint64, items []item) []item {
 	return items
 }
 
-// seek returns the first place in [from, to) whose first word is at least least, or to. It tries
-// a hint first, since rows that come in the order of time ask for the same place again and again.
-func (r *ranges) seek(from, to uint32, least uint64, hint *uint32) uint32 {
+// seek moves each row's from to the first place below its to whose first word is at least its
+// least. It tries the id's hint first, since rows that come in the order of time ask for the same
+// place again and again.
+func (r *ranges) seek(froms, tos, ids []uint32, leasts []uint64, hints *hints) {
 	words := r.first
-	if at := *hint; at >= from && at < to && words[at] >= least && (at == from || words[at-1] < least) {
-		return at
+	for row, from := range froms {
+		to, least, hint := tos[row], leasts[row], &hints[ids[row]%uint32(len(hints))]
+		if at := *hint; at-from >= to-from || words[at] < least || at > from && words[at-1] >= least {
+			*hint = search(words, from, to, least)
+		}
+		froms[row] = *hint
 	}
+}
+
+// hints has, by id as far as they go, where its latest search ended.
+type hints [1 << 12]uint32
+
+func search(words []uint64, from, to uint32, least uint64) uint32 {
 	for n := to - from; n > 0; n /= 2 {
 		from += (n - n/2) & -uint32(kernel.Bit(words[from+n/2] < least))
 	}
-	*hint = from
 	return from
 }
 

@@ -3,6 +3,7 @@ package join
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -169,17 +170,22 @@ func (p *plan) nearestFirst(ctx context.Context, blocks []block) ([]block, error
 
 // loadChunk makes a table of as many of the next build rows as fit.
 func (c *spilledCursor) loadChunk(ctx context.Context) error {
-	n, count := 0, int64(0)
+	n, count := 0, 0
 	for size := int64(0); n < len(c.build); n++ {
 		size += c.size(c.build[n])
 		if n > 0 && (size > c.room || c.Method == Chunked && 2*n >= len(c.build)) {
 			break
 		}
-		count += int64(c.build[n].rows)
+		count += c.build[n].rows
 	}
-	rows := c.newStore(func() int64 { return count })
+	rows := c.newStore(func(int) int { return count })
 	var memo storeMemo
-	if err := vector.Drain(ctx, c.read(buildSide, c.build[:n]), func(batch *vector.Batch) error { return rows.add(batch, &memo) }); err != nil {
+	var alone sync.Mutex
+	err := vector.Drain(ctx, c.read(buildSide, c.build[:n]), func(batch *vector.Batch) error {
+		alone.Lock()
+		return rows.add(batch, &memo, &alone)
+	})
+	if err != nil {
 		return err
 	}
 	t, err := c.newTable(ctx, rows, 1)

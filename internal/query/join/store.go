@@ -3,6 +3,8 @@ package join
 import (
 	"cmp"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -21,21 +23,25 @@ const (
 	mostEntries, mostEntryBytes = 1 << 14, 1 << 20
 )
 
-// A store collects build rows, for one goroutine at a time.
+// A store collects build rows. Workers follow each other from column to column, so that several copy at once.
 type store struct {
 	plan     *plan
 	columns  []column
+	expected func(rows int) int // guesses all rows from those so far; or nil
+
+	// The caller's lock guards these.
 	rows     int
-	expected func() int64 // counts the rows to come, or is nil
-	room     int          // the rows that the columns have been sized for
+	room     int // the rows that the columns have been sized for
 	reserved memory.Reservation
 }
 
 // A column holds its values, or the codes of its strings. Those are handed on as a
 // dictionary, so that a grouping or a function of them works on the few entries.
 type column struct {
+	mu      sync.Mutex
 	values  vector.Builder
 	strings *hashtable.Strings // nil unless values has codes
+	size    atomic.Int64       // as it would be without codes
 }
 
 // A storeMemo is one worker's codes for the entries of each column's latest dictionary.
@@ -47,7 +53,7 @@ type recoding struct {
 	codes      vector.Buffer
 }
 
-func (p *plan) newStore(expected func() int64) *store {
+func (p *plan) newStore(expected func(rows int) int) *store {
 	types := typesOf(p.Build.Input)
 	s := &store{plan: p, columns: make([]column, len(types)), expected: expected, reserved: p.Workspace.Account.NewReservation()}
 	for i, t := range types {
@@ -66,13 +72,9 @@ func (s *store) reserve(batch *vector.Batch) bool {
 	more := sampleSize(batch)
 	bytes, rows := more, s.rows+batch.Len
 	for i := range s.columns {
-		c := &s.columns[i]
-		size := c.values.Size()
-		if c.strings != nil && c.strings.Len() > 0 { // as it would be without its codes
-			size += s.rows * (c.strings.Size() / c.strings.Len()) / 2
-		}
+		size := int(s.columns[i].size.Load())
 		bytes += size
-		if size+more > mostBytes {
+		if size+more*min(s.plan.workers, len(s.columns)+1) > mostBytes { // since size lacks the batches that are being copied
 			return false
 		}
 	}
@@ -80,35 +82,52 @@ func (s *store) reserve(batch *vector.Batch) bool {
 	return rows <= mostRows && needed <= s.plan.Workspace.Account.Limit()/8*5 && s.reserved.TryGrowTo(needed)
 }
 
-func (s *store) add(batch *vector.Batch, memo *storeMemo) error {
+// add takes over a lock of the caller's, and unlocks it.
+func (s *store) add(batch *vector.Batch, memo *storeMemo, held sync.Locker) (err error) {
 	*memo = mem.ExtendTo(*memo, len(s.columns))
+	defer func() { held.Unlock() }()
+	s.rows += batch.Len
+	factor, columns := s.growth(batch.Len), s.columns
 	for i, v := range batch.Columns {
-		if err := s.columns[i].add(v, &(*memo)[i]); err != nil {
+		c := &columns[i]
+		c.mu.Lock()
+		held.Unlock()
+		held = &c.mu
+		if err := c.add(v, &(*memo)[i]); err != nil {
 			return err
 		}
+		if factor > 1 {
+			c.values.Reserve(factor)
+		}
+		c.measure()
 	}
-	s.rows += batch.Len
-	s.makeRoom()
 	return nil
 }
 
-// makeRoom sizes the columns for all rows at once, when enough have come to show their size.
-func (s *store) makeRoom() {
+// growth returns by what factor to size the columns for all rows at once, when enough have come to show
+// their size and the next may not fit. It is 0 where they had better double as they fill.
+func (s *store) growth(next int) float64 {
 	const sample, slack = 2 * mostEntries, 1.05
-	if s.expected == nil || s.room > 0 || s.rows < sample {
-		return
+	if s.expected == nil || s.rows < sample || s.rows+next <= s.room {
+		return 0
 	}
-	s.room = int(s.expected())
-	factor, bytes := slack*float64(s.room)/float64(s.rows), 0
+	s.room = int(slack * float64(s.expected(s.rows)))
+	factor, bytes := float64(s.room)/float64(s.rows), 0.0
 	for i := range s.columns {
-		bytes += s.columns[i].values.Size()
+		bytes += factor * float64(s.columns[i].size.Load())
 	}
-	if float64(bytes)*factor > float64(min(s.plan.Workspace.Account.Limit()/4, mostBytes)) {
-		return
+	if bytes > float64(min(s.plan.Workspace.Account.Limit()/4, mostBytes)) || !s.reserved.TryGrowTo(int64(bytes)) {
+		return 0
 	}
-	for i := range s.columns {
-		s.columns[i].values.Reserve(factor)
+	return factor
+}
+
+func (c *column) measure() {
+	size := c.values.Size()
+	if c.strings != nil && c.strings.Len() > 0 {
+		size += c.values.Len() * (c.strings.Size() / c.strings.Len()) / 2
 	}
+	c.size.Store(int64(size))
 }
 
 func (c *column) add(v *vector.Vector, memo *recoding) error {
@@ -126,7 +145,7 @@ func (c *column) add(v *vector.Vector, memo *recoding) error {
 	if err != nil {
 		return err
 	}
-	*c = column{}
+	c.values, c.strings = vector.Builder{}, nil
 	c.values.Reset(v.Type)
 	return c.values.Append(coded)
 }
@@ -166,7 +185,11 @@ func (c *column) vector() (*vector.Vector, error) {
 func (s *store) finish() (_ *vector.Batch, err error) {
 	rows := &vector.Batch{Len: s.rows, Columns: make([]*vector.Vector, len(s.columns))}
 	for i := range s.columns {
-		if rows.Columns[i], err = s.columns[i].vector(); err != nil {
+		c := &s.columns[i]
+		c.mu.Lock() // which waits for the workers that are still copying
+		rows.Columns[i], err = c.vector()
+		c.mu.Unlock()
+		if err != nil {
 			return nil, err
 		}
 	}

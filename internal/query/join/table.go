@@ -15,6 +15,7 @@ type table struct {
 	rows      *vector.Batch
 	batchRows int
 	index     *index
+	byKey     []keyIndex
 	// For a correlated IN, these two leave out the last key: of the rows where that is NULL, and of all.
 	nullItems, allItems *index
 	// marks has the rows that have matched, if the build side gives rows alone. Probers share it.
@@ -22,7 +23,7 @@ type table struct {
 }
 
 func (p *plan) newTable(ctx context.Context, s *store, workers int) (_ *table, err error) {
-	t := &table{plan: p}
+	t := &table{plan: p, byKey: make([]keyIndex, len(p.Build.Keys))}
 	if t.rows, err = s.finish(); err != nil {
 		return nil, err
 	}

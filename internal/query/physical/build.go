@@ -49,8 +49,7 @@ type Run struct {
 	shared   map[int]*sharedTable // by the ID of their With
 	probes   map[logical.Node]*probe
 
-	runtimeFilters []runtimeFilter        // of the joins above the node that is being built
-	narrowed       map[*logical.Scan]bool // the scans that have any
+	runtimeFilters []runtimeFilter // of the joins above the node that is being built
 }
 
 // Operator is a node that another package defines, with its builder.
@@ -62,7 +61,7 @@ type Operator interface {
 // Build makes a run.
 func Build(tree logical.Node, env Env) (_ *Run, err error) {
 	r := &Run{
-		Env: env, Tree: tree, narrowed: make(map[*logical.Scan]bool), shared: make(map[int]*sharedTable),
+		Env: env, Tree: tree, shared: make(map[int]*sharedTable),
 		scans: make(map[logical.Node]Scan), probes: make(map[logical.Node]*probe),
 	}
 	r.openPool()

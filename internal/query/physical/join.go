@@ -54,7 +54,7 @@ func (r *Run) join(n *logical.Join) (_ vector.Stream, err error) {
 			return nil, err
 		}
 	}
-	spec.Probe, spec.Build, spec.BuildRows = probe.spec(), build.spec(), r.rowCounter(build.node)
+	spec.Probe, spec.Build, spec.BuildRows = probe.spec(), build.spec(), r.rowGuesser(build.node)
 	if n.Condition != nil {
 		if spec.Condition, err = logical.NewLayout(slices.Concat(probe.columns(), build.columns()), nil).BindPredicate(n.Condition); err != nil {
 			return nil, err
@@ -137,14 +137,27 @@ func joinOutput(n *logical.Join, probe, build *joinSide) (output []join.Column, 
 	return output, arrow.NewSchema(fields, nil)
 }
 
-// rowCounter returns what counts a node's rows once it has given one, or nil if footers do not tell.
-func (r *Run) rowCounter(n logical.Node) func() int64 {
+// rowGuesser returns what guesses a node's rows from those that it has given, by how far its scan has got. It
+// returns nil unless the rows stream from one.
+func (r *Run) rowGuesser(n logical.Node) func(given int) int {
 	switch n := n.(type) {
-	case *logical.Project:
-		return r.rowCounter(n.Input)
+	case *logical.Project, *logical.Filter:
+		return r.rowGuesser(n.Inputs()[0])
+	case *logical.Join:
+		if n.BuildsLeft {
+			return r.rowGuesser(n.Right)
+		}
+		return r.rowGuesser(n.Left)
 	case *logical.Scan:
-		if s := r.scans[n]; s != nil && n.Filter == nil && !r.narrowed[n] {
-			return func() int64 { return s.Stats().Rows }
+		if s := r.scans[n]; s != nil {
+			return func(given int) int {
+				const leastDone = 1.0 / 1024
+				underWay := min(max(int(s.Stats().RowsKept)-given, 0), given/4) // on other workers
+				if done := s.Done(); done > 0 {
+					return int(float64(given+underWay) / max(done, leastDone))
+				}
+				return 0
+			}
 		}
 	}
 	return nil

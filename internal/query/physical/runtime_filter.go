@@ -14,8 +14,9 @@ import (
 // A runtimeFilter is a join's filter on the columns of a scan that is yet to be built.
 type runtimeFilter struct {
 	*join.Filter
+	key  int // of the join, or [join.AllKeys]
 	scan *logical.Scan
-	keys []logical.ColumnID
+	keys []logical.ColumnID // that stand for that
 }
 
 // planRuntimeFilter returns nil unless some scans can drop the probe rows that have no match.
@@ -25,7 +26,12 @@ func (r *Run) planRuntimeFilter(spec join.Spec, probe *joinSide) *join.Filter {
 		return nil
 	}
 	filter, before := new(join.Filter), len(r.runtimeFilters)
-	r.pushFilter(filter, probe.node, probe.keys)
+	r.pushFilter(runtimeFilter{Filter: filter, key: join.AllKeys}, probe.node, probe.keys)
+	if len(probe.keys) > 1 { // one key is cheaper to test, and gets to scans that lack the others
+		for i := range probe.keys {
+			r.pushFilter(runtimeFilter{Filter: filter, key: i}, probe.node, probe.keys[i:i+1])
+		}
+	}
 	if len(r.runtimeFilters) == before {
 		return nil
 	}
@@ -38,7 +44,7 @@ func (r *Run) dropRuntimeFilter(filter *join.Filter) {
 
 // pushFilter follows some columns down to their scans. It stops where dropping rows could
 // change others, or hide a fault from one run and not from the next.
-func (r *Run) pushFilter(filter *join.Filter, n logical.Node, keys []logical.ColumnID) {
+func (r *Run) pushFilter(filter runtimeFilter, n logical.Node, keys []logical.ColumnID) {
 	columns := n.Columns()
 	if slices.ContainsFunc(keys, func(id logical.ColumnID) bool { return logical.Position(columns, id) < 0 }) {
 		return
@@ -46,7 +52,7 @@ func (r *Run) pushFilter(filter *join.Filter, n logical.Node, keys []logical.Col
 	switch n := n.(type) {
 	case *logical.Scan:
 		if n.IsWhole() && n.RowNumber == nil {
-			r.runtimeFilters = append(r.runtimeFilters, runtimeFilter{filter, n, keys})
+			r.runtimeFilters = append(r.runtimeFilters, runtimeFilter{filter.Filter, filter.key, n, keys})
 		}
 	case *logical.Filter:
 		if !canFail(n.Input, n.Condition) {
@@ -74,7 +80,7 @@ func (r *Run) pushFilter(filter *join.Filter, n logical.Node, keys []logical.Col
 }
 
 // pushThroughJoin may leave a row of an outer join without its match. It then has NULL keys, and goes too.
-func (r *Run) pushThroughJoin(filter *join.Filter, n *logical.Join, keys []logical.ColumnID) {
+func (r *Run) pushThroughJoin(filter runtimeFilter, n *logical.Join, keys []logical.ColumnID) {
 	pairs := &logical.Join{Left: n.Left, Right: n.Right}
 	if n.Kind == logical.SingleJoin || n.Condition != nil && canFail(pairs, n.Condition) {
 		return
@@ -104,31 +110,33 @@ func (r *Run) runtimeFiltersOf(n *logical.Scan) (filters []pushdown.RuntimeFilte
 	layout := n.Layout()
 	for _, f := range r.runtimeFilters {
 		if f.scan == n {
-			r.narrowed[n] = true
-			filters = append(filters, pushdown.RuntimeFilter{Columns: layout.Positions(f.keys), NewTest: f.NewTest, Bounds: f.bounds})
+			filters = append(filters, pushdown.RuntimeFilter{Columns: layout.Positions(f.keys), NewTest: f.newTest, Bounds: f.bounds})
 		}
 	}
 	return filters
 }
 
-// bounds returns conditions on single keys, by which statistics can rule rows out.
-func (f runtimeFilter) bounds() (predicates []*expr.Predicate) {
-	for i, key := range f.keys {
-		column := f.scan.All[logical.Position(f.scan.All, key)]
-		values, isList := f.Values(i)
-		if kind := vector.KindOf(column.Type); len(values) == 0 || kind == vector.Float32 || kind == vector.Float64 {
-			continue
-		}
-		condition := sql.Call("between", column.Ref())
-		if isList {
-			condition.Name = "in"
-		}
-		for _, value := range values {
-			condition.Args = append(condition.Args, &sql.Expr{Kind: sql.KindLiteral, Index: -1, Type: column.Type, Value: value})
-		}
-		if p, err := f.scan.Layout().BindPredicate(condition); err == nil && !p.CanFail() {
-			predicates = append(predicates, p)
-		}
+func (f runtimeFilter) newTest() func([]*vector.Vector) vector.Bitmap { return f.NewTest(f.key) }
+
+// bounds returns a condition on a lone key, by which statistics can rule rows out.
+func (f runtimeFilter) bounds() []*expr.Predicate {
+	if len(f.keys) > 1 {
+		return nil
 	}
-	return predicates
+	column := f.scan.All[logical.Position(f.scan.All, f.keys[0])]
+	values, isList := f.Values(max(f.key, 0))
+	if kind := vector.KindOf(column.Type); len(values) == 0 || kind == vector.Float32 || kind == vector.Float64 {
+		return nil
+	}
+	condition := sql.Call("between", column.Ref())
+	if isList {
+		condition.Name = "in"
+	}
+	for _, value := range values {
+		condition.Args = append(condition.Args, &sql.Expr{Kind: sql.KindLiteral, Index: -1, Type: column.Type, Value: value})
+	}
+	if p, err := f.scan.Layout().BindPredicate(condition); err == nil && !p.CanFail() {
+		return []*expr.Predicate{p}
+	}
+	return nil
 }
