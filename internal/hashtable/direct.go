@@ -25,6 +25,7 @@ type Direct struct {
 	lasting          []lasting        // by key, once recoding has begun
 	cannotLast       bool
 	rows             int // offered so far
+	cleared          int // slots so far
 
 	indexes, digits []uint32
 	bits            vector.Bitmap
@@ -114,6 +115,12 @@ func (d *Direct) adapt(most int) (ok bool) {
 		}
 	}
 	if len(d.slots) == 0 {
+		// Sparse keys in order would have it start afresh for every few rows.
+		const freeSlots, clearedPerRow = 4 * maxSlots, 32
+		if d.cleared+slots > freeSlots+clearedPerRow*d.rows {
+			return false
+		}
+		d.cleared += slots
 		d.slots = mem.Resize(d.slots, slots)
 		kernel.Fill(d.slots, unknown)
 	}
