@@ -40,6 +40,8 @@ type Spec struct {
 type privateSpec = private.Part[struct {
 	Account  *memory.Account // in place of Memory
 	HashMode hashtable.Mode
+	// GivesStates has [Group] stop at the first table of a [Partial]. No call may be DISTINCT.
+	GivesStates bool
 }]
 
 // Call applies an aggregate function to columns of the input.
@@ -69,6 +71,9 @@ func Group(input vector.Stream, spec Spec) (vector.Stream, error) {
 	p, err := newConfig(input.Schema(), spec)
 	if err != nil {
 		return nil, err
+	}
+	if private.Of(&spec).GivesStates {
+		p = p.stopped()
 	}
 	groups := newAggregation(p, func(ctx context.Context, w *workspace) error { return w.read(ctx, input) })
 	return &spill.Held{Stream: groups}, nil

@@ -29,8 +29,13 @@ func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := whole.schema.Fields()[:len(spec.Keys)]
-	for _, acc := range whole.inputConfigs {
+	return &Steps{whole, whole.stopped()}, nil
+}
+
+// stopped returns the same aggregation with the states in place of the calls.
+func (p *config) stopped() *config {
+	fields := p.schema.Fields()[:len(p.Keys)]
+	for _, acc := range p.inputConfigs {
 		for _, part := range acc.parts {
 			for i, v := range part.New().State() {
 				field := arrow.Field{Name: acc.describe(part, i), Type: arrow.PrimitiveTypes.Int64, Nullable: true}
@@ -41,9 +46,9 @@ func NewSteps(input *arrow.Schema, spec Spec) (*Steps, error) {
 			}
 		}
 	}
-	unfinished := *whole
+	unfinished := *p
 	unfinished.schema, unfinished.unfinished = arrow.NewSchema(fields, nil), true
-	return &Steps{whole, &unfinished}, nil
+	return &unfinished
 }
 
 var rowNames = [...]string{presentRows: "present", nullRows: "null", allRows: "all", rankedRows: "ranked", valuedRows: "valued", wholeRows: "whole"}

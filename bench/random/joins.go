@@ -93,7 +93,7 @@ func (j *Joins) condition(a, b string) (string, int) {
 }
 
 func (j *Joins) query(depth int) relation {
-	makers := []func(int) relation{j.join, j.join, j.join, j.commas, j.asOf, j.subquery, j.subquery, j.combine, j.group, j.window}
+	makers := []func(int) relation{j.join, j.join, j.join, j.commas, j.asOf, j.subquery, j.subquery, j.combine, j.group, j.groupJoined, j.window}
 	for {
 		if r := makers[j.r.IntN(len(makers))](depth - 1); r.rows <= mostPairs {
 			return r
@@ -179,6 +179,17 @@ func (j *Joins) group(depth int) relation {
 		"SELECT DISTINCT ON (s) * FROM @ ORDER BY s, n DESC, k, x",
 		"SELECT * FROM @ ORDER BY n, s DESC, k, x LIMIT 20")
 	return relation{strings.Replace(text, "@", from.text+" WHERE "+j.filter(a), 1), from.rows}
+}
+
+// groupJoined groups by a join's key, so that a side may be aggregated before it is joined.
+func (j *Joins) groupJoined(depth int) relation {
+	lookup, a := j.from(depth)
+	facts, b := j.from(depth)
+	key := j.any("k", "n", "n")
+	text := fmt.Sprintf("SELECT $a.%s AS k, %s AS s, %s AS x, (%s)::bigint AS n FROM %s %s JOIN %s ON $a.%[1]s = $b.%[1]s %[8]s GROUP BY $a.%[1]s, $a.s",
+		key, j.any("$a.s", "max($b.s)"), j.any("min($b.x)", "avg($b.n)", "max(coalesce($b.x, 1))"), j.any("count(*)", "count($b.s)", "sum($b.n)"),
+		lookup.text, j.any("", "", "LEFT", "RIGHT", "FULL"), facts.text, j.any("", "", "AND "+j.filter(a), "WHERE "+j.filter(a), "WHERE "+j.filter(b)))
+	return relation{fill(text, a, b), max(lookup.rows, facts.rows, lookup.rows*facts.rows/100)}
 }
 
 // window orders by all columns wherever the order of peers would show.

@@ -47,6 +47,15 @@ func (c Call) Place(layout Layout) agg.Call {
 	return call
 }
 
+// Place describes the keys and the calls to package agg.
+func (a *Aggregate) Place(layout Layout) agg.Spec {
+	spec := agg.Spec{Keys: layout.Positions(a.Keys)}
+	for _, c := range a.Calls {
+		spec.Calls = append(spec.Calls, c.Place(layout))
+	}
+	return spec
+}
+
 // Inputs implements [Node].
 func (a *Aggregate) Inputs() []Node { return []Node{a.Input} }
 

@@ -3,6 +3,7 @@ package optimize
 import (
 	"maps"
 	"math"
+	"reflect"
 	"sync"
 
 	"github.com/sluice/sluice/expr"
@@ -25,11 +26,16 @@ type domain struct {
 	tableRows float64
 	low, high int64 // if they are whole numbers, and the footers tell
 	isBounded bool
+	isVaried  bool // whether no group of rows has a bound of the one before, as where values hardly repeat
 }
 
 func newDomain(rows float64, groups []expr.Bounds) domain {
 	d := domain{distinct: rows, tableRows: rows, low: math.MaxInt64, high: math.MinInt64}
-	for _, bounds := range groups {
+	d.isVaried = len(groups) > 1
+	for i, bounds := range groups {
+		if i > 0 && (reflect.DeepEqual(bounds.Min, groups[i-1].Min) || reflect.DeepEqual(bounds.Max, groups[i-1].Max)) {
+			d.isVaried = false
+		}
 		low, hasLow := bounds.Min.(int64)
 		high, hasHigh := bounds.Max.(int64)
 		if hasLow && hasHigh {
@@ -111,6 +117,10 @@ func (known estimator) compute(n logical.Node) estimate {
 			groups *= e.domainOf(key.Ref()).distinct
 		}
 		e.rows = min(groups, e.rows/2) // one groups by what repeats
+	case *logical.Partial:
+		return known.of(&n.Groups)
+	case *logical.Final:
+		return known.of(&n.Groups)
 	case *logical.Sort:
 		e.rows = limited(e.rows, n.Range.Limit)
 	case *logical.Limit:

@@ -37,6 +37,7 @@ var passes = []pass{
 	{name: "prune_top", apply: pruneTop, usesStatistics: true},
 	{name: "metadata_aggregates", apply: metadataAggregates, usesStatistics: true},
 	{name: "prune_columns", apply: pruneColumns},
+	{name: "eager_aggregation", apply: eagerAggregation, needsJoin: true},
 	{name: "parse_once", apply: parseOnce},
 }
 

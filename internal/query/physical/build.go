@@ -97,6 +97,10 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.unnest(n)
 	case *logical.Aggregate:
 		return r.aggregate(n)
+	case *logical.Partial:
+		return r.partial(n)
+	case *logical.Final:
+		return r.final(n)
 	case *logical.GroupingSets:
 		return r.groupingSets(n)
 	case *logical.Window:

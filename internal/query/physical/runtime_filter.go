@@ -72,8 +72,8 @@ func (r *Run) pushFilter(filter runtimeFilter, n logical.Node, keys []logical.Co
 		}) {
 			r.pushFilter(filter, n.Input, sources)
 		}
-	case *logical.Aggregate: // whose input has its keys, but not its results
-		r.pushFilter(filter, n.Input, keys)
+	case *logical.Aggregate, *logical.Partial, *logical.Final: // whose input has its keys, but not its results
+		r.pushFilter(filter, n.Inputs()[0], keys)
 	case *logical.Join:
 		r.pushThroughJoin(filter, n, keys)
 	}
