@@ -57,10 +57,11 @@ type fileJudge struct {
 	conditions []*expr.Predicate
 	testers    []*expr.Tester
 	row        vector.Batch
+	known      map[int]expr.Bounds // of the current file, since a log parses them at each call
 }
 
 func newFileJudge(filter *expr.Predicate, schema *arrow.Schema) *fileJudge {
-	j := &fileJudge{schema: schema, conditions: filter.Conjuncts()}
+	j := &fileJudge{schema: schema, conditions: filter.Conjuncts(), known: make(map[int]expr.Bounds)}
 	j.row.Len, j.row.Columns = 1, make([]*vector.Vector, schema.NumFields())
 	for _, condition := range j.conditions {
 		j.testers = append(j.testers, condition.NewTester())
@@ -72,11 +73,20 @@ func (j *fileJudge) rulesOut(file FeedFile) bool {
 	if file.Bounds == nil {
 		return false
 	}
+	clear(j.known)
+	bounds := func(column int) expr.Bounds {
+		b, ok := j.known[column]
+		if !ok {
+			b = file.Bounds(column)
+			j.known[column] = b
+		}
+		return b
+	}
 	for i, condition := range j.conditions {
-		verdict := condition.Judge(file.Bounds)
+		verdict := condition.Judge(bounds)
 		if verdict == expr.KeepsNone {
 			return true
-		} else if verdict == expr.KeepsSome && j.fillRow(file, condition.Columns()) {
+		} else if verdict == expr.KeepsSome && j.fillRow(bounds, condition.Columns()) {
 			if passes, err := j.testers[i].Test(&j.row); err == nil && !passes.Get(0) {
 				return true
 			}
@@ -86,9 +96,9 @@ func (j *fileJudge) rulesOut(file FeedFile) bool {
 }
 
 // fillRow reports whether each of some columns has one value in a file.
-func (j *fileJudge) fillRow(file FeedFile, columns []int) bool {
+func (j *fileJudge) fillRow(bounds func(column int) expr.Bounds, columns []int) bool {
 	for _, column := range columns {
-		value, ok := onlyValue(file.Bounds(column))
+		value, ok := onlyValue(bounds(column))
 		t := vector.ValueType(j.schema.Field(column).Type)
 		if !ok || vector.KindOf(t).Nested() {
 			return false

@@ -201,14 +201,21 @@ func TestOwnStores(t *testing.T) {
 	}
 }
 
-// BenchmarkSmallFiles groups 10,000 files of 500 rows in 100 partitions.
+// BenchmarkSmallFiles groups files of 500 rows, 100 to a partition. The footers of the
+// first few thousand are kept, and the others are read twice.
 func BenchmarkSmallFiles(b *testing.B) {
+	for _, files := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) { benchmarkSmallFiles(b, files) })
+	}
+}
+
+func benchmarkSmallFiles(b *testing.B, files int) {
 	rows := make([]numbered, 500)
 	for i := range rows {
 		rows[i].N = int64(i * i % 97)
 	}
 	root, content := b.TempDir(), parquetOf(rows)
-	for i := range 10_000 {
+	for i := range files {
 		folder := filepath.Join(root, fmt.Sprint("day=", i/100))
 		path := filepath.Join(folder, fmt.Sprint(i))
 		if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(path, content, 0o600)); err != nil {
@@ -216,8 +223,9 @@ func BenchmarkSmallFiles(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		if got, stats := ask(b.Context(), "SELECT day, sum(n) FROM '"+root+"' GROUP BY day"); stats.RowsRead != 5_000_000 {
+		if got, stats := ask(b.Context(), "SELECT day, sum(n) FROM '"+root+"' GROUP BY day"); stats.RowsRead != int64(files*len(rows)) {
 			b.Fatal(got)
 		}
 	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*files), "ns/file")
 }

@@ -16,6 +16,7 @@ import (
 
 // BenchmarkScan runs each query in turn on plain files, on a table of them, and on that table with 1% of its
 // rows deleted at random, in each of three ways. The target is 1.1 for the first ratio, and 1.3 for the others.
+// Equality deletes also have to read and hash the column id.
 func BenchmarkScan(b *testing.B) {
 	const files, rowsPerFile = 8, 500_000
 	random, disk := rand.New(rand.NewPCG(1, 2)), b.TempDir()

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/wording"
@@ -55,19 +56,30 @@ func (s *keySet) delete(ctx context.Context, data *file, deleted *roaring64.Bitm
 		return err
 	}
 	end, prober := keys.ends[s.firstAfter(data.sequence)], keys.table.NewProber()
+	var sifted vector.Bitmap
+	var suspects vector.Selection
+	var mover batches.Mover
 	var ids []uint32
 	var found []uint64
 	var position uint64
 	return keys.read(ctx, data, func(columns []*vector.Vector) error {
-		ids, found = slices.Grow(ids[:0], columns[0].Len)[:columns[0].Len], found[:0]
-		prober.Find(ids, columns)
-		for row, id := range ids {
+		n, first := columns[0].Len, position
+		position += uint64(n)
+		sifted = sifted.Resize(n)
+		prober.Sift(sifted, columns) // since most rows stay
+		suspects.Reset(sifted, n)
+		if suspects.Count == 0 {
+			return nil
+		}
+		rows := suspects.Rows()
+		ids, found = slices.Grow(ids[:0], len(rows))[:len(rows)], found[:0]
+		prober.Find(ids, mover.Take(columns, rows).Columns)
+		for i, id := range ids {
 			if id != hashtable.Absent && int(id) < end {
-				found = append(found, position+uint64(row))
+				found = append(found, first+uint64(rows[i]))
 			}
 		}
 		deleted.AddMany(found)
-		position += uint64(len(ids))
 		return nil
 	})
 }

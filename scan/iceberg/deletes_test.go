@@ -110,7 +110,7 @@ func (b *table) deleting(kind string, data entry, first int64, positions []uint6
 	if kind == "equality" {
 		return b.equalityDelete([]column{id}, keys...)
 	}
-	return b.positionDelete(places...)
+	return b.positionDelete(places...).with("referenced_data_file", data.path())
 }
 
 func TestEqualityDeletesOutliveChangesOfColumns(t *testing.T) {

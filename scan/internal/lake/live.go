@@ -136,8 +136,12 @@ func (f *liveFile) liveOf(group int) (*vector.Selection, error) {
 	live := &vector.Selection{Bits: make(vector.Bitmap, (n+63)/64), Len: n}
 	live.Bits.SetRange(0, n)
 	deleted := f.deleted.Iterator()
-	for deleted.AdvanceIfNeeded(start); deleted.HasNext() && deleted.PeekNext()-start < uint64(n); {
-		live.Bits.Clear(int(deleted.Next() - start))
+	for deleted.AdvanceIfNeeded(start); deleted.HasNext(); {
+		position := deleted.Next() - start
+		if position >= uint64(n) {
+			break
+		}
+		live.Bits.Clear(int(position))
 	}
 	live.Count = live.Bits.Count()
 	if int64(live.Count) != f.groups[group].Rows {
