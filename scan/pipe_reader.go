@@ -11,8 +11,10 @@ import (
 
 const (
 	pipeBufferSize = 256 << 10
-	// pipePause is how long a pipe is silent before the rows so far are passed on.
+	// pipePause is how long a pipe is waited for, in all, before the rows so far are passed on.
 	pipePause = time.Second
+	// samplePauses is how many times as long the first rows wait while more trickle in, since they give the types.
+	samplePauses = 5
 )
 
 // A pipeReader has a goroutine read its input, since nothing can interrupt that.
@@ -20,7 +22,8 @@ type pipeReader struct {
 	arrivals chan arrival
 	closed   chan struct{}
 	close    func()
-	pauses   bool // whether Paused ever says so
+	pauses   bool          // whether Paused ever says so
+	patience time.Duration // what is left of the wait for more
 
 	arrival      // what is left of the latest
 	paused  bool // since then
@@ -33,7 +36,7 @@ type arrival struct {
 }
 
 func newPipeReader(open func() (io.ReadCloser, error), pauses bool) *pipeReader {
-	r := &pipeReader{arrivals: make(chan arrival), closed: make(chan struct{}), pauses: pauses}
+	r := &pipeReader{arrivals: make(chan arrival), closed: make(chan struct{}), pauses: pauses, patience: samplePauses * pipePause}
 	r.close = sync.OnceFunc(func() { close(r.closed) })
 	go func() { r.send(arrival{err: work.Catch(func() error { return r.pump(open) })}) }()
 	return r
@@ -82,10 +85,15 @@ func (r *pipeReader) receive(alarm <-chan time.Time) {
 
 func (r *pipeReader) isDry() bool { return len(r.data) == 0 && r.err == nil }
 
-// Paused reports whether the next Read would find the pipe silent for long.
+// Paused reports whether the pipe has nothing now, and what it has given has waited long enough for more.
 func (r *pipeReader) Paused() bool {
 	if r.pauses && r.isDry() && !r.paused {
-		r.receive(time.After(pipePause))
+		begun := time.Now()
+		r.receive(time.After(min(r.patience, pipePause)))
+		r.patience -= time.Since(begun)
+		if r.paused {
+			r.patience = pipePause
+		}
 	}
 	return r.pauses && r.isDry()
 }
