@@ -111,21 +111,30 @@ func (h *history) filesOf(list fileList) []inventory.File {
 }
 
 func (h *history) listOf(files []inventory.File) (list fileList) {
+	at := -1
+	for _, file := range files {
+		if at++; at >= len(h.files) || h.files[at] != file { // most come in the order that they have there
+			at = h.placeOf(file)
+		}
+		list = append(list, at)
+	}
+	return list
+}
+
+// placeOf adds a file that the history lacks.
+func (h *history) placeOf(file inventory.File) int {
 	if h.places == nil {
 		h.places = make(map[inventory.File]int, len(h.files))
 		for at, file := range h.files {
 			h.places[file] = at
 		}
 	}
-	for _, file := range files {
-		at, ok := h.places[file]
-		if !ok {
-			at = len(h.files)
-			h.places[file], h.files = at, append(h.files, file)
-		}
-		list = append(list, at)
+	at, ok := h.places[file]
+	if !ok {
+		at = len(h.files)
+		h.places[file], h.files = at, append(h.files, file)
 	}
-	return list
+	return at
 }
 
 func (h *history) lists() (lists []*fileList) {
@@ -189,11 +198,18 @@ func (h *history) only(a *attempt) *history {
 
 // encode writes a line of JSON and then the files, without those that no list has.
 func (h *history) encode() []byte {
-	compact := new(history)
+	kept, moved := make([]inventory.File, 0, len(h.files)), slices.Repeat([]int{inventory.None}, len(h.files))
 	for _, list := range h.lists() {
-		*list = compact.listOf(h.filesOf(*list))
+		var renumbered fileList
+		for _, at := range *list {
+			if moved[at] == inventory.None {
+				moved[at], kept = len(kept), append(kept, h.files[at])
+			}
+			renumbered = append(renumbered, moved[at])
+		}
+		*list = renumbered
 	}
-	h.files, h.places = compact.files, compact.places
+	h.files, h.places = kept, nil
 	data, _ := json.Marshal(h) // which cannot fail for this type
 	return inventory.Append(append(data, '\n'), h.files)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -100,24 +101,51 @@ func followLinks(name string) string {
 	return name
 }
 
+// IsDirect reports whether a listed file lies in its folder under its own name, so that resolving the folder is enough.
+func (fileSystem) IsDirect(file Entry) bool { return file.isDirect }
+
 // List follows links. One that is broken or leads in a circle is no regular file.
+// A file that vanishes meanwhile is left out.
 func (s fileSystem) List(_ context.Context, folder string) ([]Entry, error) {
-	items, err := fs.ReadDir(s.fsys, s.name(folder))
+	items, err := s.readFolder(s.name(folder))
 	if err != nil {
 		return nil, err
 	}
+	_, isDisk := s.fsys.(disk)
 	entries := make([]Entry, len(items))
 	for i, item := range items {
 		path, isLink := join(folder, item.Name()), item.Type()&fs.ModeSymlink != 0
-		entries[i] = (Entry{Path: path, IsFolder: item.IsDir(), Size: -1})
+		entries[i] = Entry{Path: path, IsFolder: item.IsDir(), Size: -1}
 		if item.IsDir() {
 			continue
-		}
-		if info, err := fs.Stat(s.fsys, s.name(path)); err == nil && (!isLink || !s.encloses(info, folder)) {
+		} else if isDisk && item.Type().IsRegular() {
+			info, _ := item.Info() // which readFolder has
+			entries[i] = entryOf(path, info)
+			entries[i].isDirect = true
+		} else if info, err := fs.Stat(s.fsys, s.name(path)); err == nil && (!isLink || !s.encloses(info, folder)) {
 			entries[i] = entryOf(path, info)
 		}
 	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	return entries, nil
+}
+
+// readFolder has a disk describe each file from its open folder, which spares the system a walk down the path.
+func (s fileSystem) readFolder(name string) ([]fs.DirEntry, error) {
+	if _, isDisk := s.fsys.(disk); !isDisk {
+		return fs.ReadDir(s.fsys, name)
+	}
+	folder, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	infos, err := folder.Readdir(0)
+	items := make([]fs.DirEntry, len(infos))
+	for i, info := range infos {
+		items[i] = fs.FileInfoToDirEntry(info)
+	}
+	return items, err
 }
 
 // encloses reports whether target is folder or one on the way to it.

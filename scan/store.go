@@ -32,6 +32,7 @@ type Resolver interface {
 type Entry struct {
 	Path     string
 	IsFolder bool
+	isDirect bool  // whether a listing of the disk has shown it to be no link
 	Size     int64 // negative for what is no regular file, such as a pipe
 	// Modified and Version, such as an ETag, tell when a file is no longer the same.
 	Modified time.Time

@@ -101,7 +101,7 @@ func Append(dst []byte, files []File) []byte {
 
 // Parse undoes [Append].
 func Parse(data []byte) (files []File, _ error) {
-	damaged := false
+	damaged, whole := false, string(data) // whose texts then need no memory of their own
 	number := func() int64 {
 		value, n := binary.Varint(data)
 		damaged = damaged || n <= 0
@@ -114,7 +114,7 @@ func Parse(data []byte) (files []File, _ error) {
 			damaged = true
 			return ""
 		}
-		value := string(data[:n])
+		value := whole[len(whole)-len(data):][:n]
 		data = data[n:]
 		return value
 	}
@@ -128,6 +128,9 @@ func Parse(data []byte) (files []File, _ error) {
 		f.IsFeed = flags&8 != 0 && strings.Contains(f.Location, "@")
 		if f.Place == "" {
 			f.Place = f.Location
+		}
+		if files == nil { // the others tend to be as long
+			files = make([]File, 0, len(whole)/(len(whole)-len(data))+1)
 		}
 		files = append(files, f)
 	}

@@ -141,8 +141,13 @@ func content(f File) string { return f.Sum }
 
 func indexBy(files []File, key func(File) string) map[string][]int {
 	index := make(map[string][]int, len(files))
+	alone := Indexes(len(files)) // the lists of one file, in one piece of memory
 	for i, f := range files {
-		index[key(f)] = append(index[key(f)], i)
+		if others, ok := index[key(f)]; ok {
+			index[key(f)] = append(others, i)
+		} else {
+			index[key(f)] = alone[i : i+1 : i+1]
+		}
 	}
 	return index
 }

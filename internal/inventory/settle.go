@@ -55,7 +55,7 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 	if p.Repeatable {
 		p.Archived, p.Overwritten, p.Again = true, true, true
 	}
-	accounted, moved := make(map[int]bool), make(map[int]bool)
+	accounted, moved := make(map[int]bool, len(c.Known)), make(map[int]bool)
 	var overwritten, elsewhere []File
 	var twin File
 	for file, m := range c.Matches {
@@ -120,7 +120,7 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 // place of their earlier sightings and of files without rows, and archive what they overwrote.
 func Merge(known, read []File) []File {
 	at := indexBy(read, location)
-	var kept []File
+	kept := slices.Grow([]File(nil), len(known)+len(read))
 	for _, old := range known {
 		if old.isPassed(read) {
 			continue

@@ -17,17 +17,23 @@ import (
 
 // Spell writes each file as it is listed. It returns nil if one could change without notice.
 func Spell(files []scan.Entry) (texts []string) {
+	if !CanSpell(files) {
+		return nil
+	}
+	texts = slices.Grow(texts, len(files))
 	for _, file := range files {
 		version := file.Version
-		if version == "" && !file.Modified.IsZero() {
-			version = fmt.Sprint(file.Modified.UnixNano())
+		if version == "" {
+			version = strconv.FormatInt(file.Modified.UnixNano(), 10)
 		}
-		if file.Size < 0 || version == "" {
-			return nil
-		}
-		texts = append(texts, fmt.Sprint(file.Path, "\x00", file.Size, "\x00", version))
+		texts = append(texts, file.Path+"\x00"+strconv.FormatInt(file.Size, 10)+"\x00"+version)
 	}
 	return texts
+}
+
+// CanSpell reports whether no file could change without notice.
+func CanSpell(files []scan.Entry) bool {
+	return !slices.ContainsFunc(files, func(file scan.Entry) bool { return file.Size < 0 || file.Version == "" && file.Modified.IsZero() })
 }
 
 // RecipeOf writes a query without its spacing, its comments or the case of its

@@ -32,7 +32,7 @@ func (c *choice) all() []inventory.File { return inventory.Merge(c.known, c.file
 // have to be among those too.
 func (st *State) choose(ctx context.Context, all []scan.Entry, ruledOut []string, only []inventory.File) ([]bool, error) {
 	listed := slices.DeleteFunc(slices.Clone(all), func(file scan.Entry) bool { return store.IsOwn(file.Path) })
-	if len(query.Spell(listed)) < len(listed) {
+	if !query.CanSpell(listed) {
 		return nil, query.Refusal("--state cannot tell when %s changes: it is a pipe, or its files have no time", st.statement.Path())
 	}
 	c, err := st.compare(ctx, listed, ruledOut)

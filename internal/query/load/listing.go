@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -74,29 +75,60 @@ func (l *Locator) resolve(ctx context.Context, path string) (string, error) {
 
 // Locate gives a file that is known by its path a location and a place.
 func (l *Locator) Locate(ctx context.Context, path string) (f inventory.File, err error) {
-	f.Location, err = l.resolve(ctx, path)
-	f.Place = f.Location
+	location, err := l.resolve(ctx, path)
+	return l.placed(path, location), err
+}
+
+func (l *Locator) placed(path, location string) inventory.File {
+	f := inventory.File{Location: location, Place: location}
 	if within, ok := strings.CutPrefix(path, l.folder); ok && (l.folder != "" || !strings.HasPrefix(path, "/")) {
 		f.Place = l.resolved + within
 	}
-	return f, err
+	return f
+}
+
+// locateAll resolves a folder once for all its files that are known to be no links.
+func (l *Locator) locateAll(ctx context.Context, listed []scan.Entry) (_ []inventory.File, err error) {
+	files := make([]inventory.File, len(listed))
+	disk, isDisk := l.store.(interface{ IsDirect(scan.Entry) bool })
+	folders := make(map[string]string)
+	var others []int
+	for i, entry := range listed {
+		if !isDisk || !disk.IsDirect(entry) {
+			others = append(others, i)
+			continue
+		}
+		folder, name := path.Split(entry.Path)
+		resolved, ok := folders[folder]
+		if !ok {
+			if resolved, err = l.resolve(ctx, cmp.Or(folder, ".")); err != nil {
+				return nil, err
+			}
+			resolved = strings.TrimSuffix(resolved, "/")
+			folders[folder] = resolved
+		}
+		files[i] = l.placed(entry.Path, resolved+"/"+name)
+	}
+	return files, inventory.Each(ctx, others, func(ctx context.Context, file int) (err error) {
+		files[file], err = l.Locate(ctx, listed[file].Path)
+		return err
+	})
 }
 
 // List is for files that query.Spell knows.
 func (l *Locator) List(ctx context.Context, listed []scan.Entry, ruledOut []string) (*inventory.Listing, error) {
-	listing := &inventory.Listing{
-		Files: make([]inventory.File, len(listed)), Folders: []inventory.Folder{{Place: l.resolved, Shallow: l.shallow}}, SizeAt: l.sizeAt,
-		Hash: func(ctx context.Context, file int) (string, error) { return l.hash(ctx, listed[file]) },
-	}
-	err := inventory.Each(ctx, listing.All(), func(ctx context.Context, file int) (err error) {
-		f, entry := &listing.Files[file], listed[file]
-		*f, err = l.Locate(ctx, entry.Path)
+	files, err := l.locateAll(ctx, listed)
+	for i := range files {
+		f, entry := &files[i], listed[i]
 		f.Size, f.Version = entry.Size, entry.Version
 		if !entry.Modified.IsZero() {
 			f.Time = entry.Modified.UnixNano()
 		}
-		return err
-	})
+	}
+	listing := &inventory.Listing{
+		Files: files, Folders: []inventory.Folder{{Place: l.resolved, Shallow: l.shallow}}, SizeAt: l.sizeAt,
+		Hash: func(ctx context.Context, file int) (string, error) { return l.hash(ctx, listed[file]) },
+	}
 	for _, folder := range ruledOut {
 		located, failed := l.Locate(ctx, folder)
 		listing.RuledOut, err = append(listing.RuledOut, strings.TrimSuffix(located.Place, "/")), errors.Join(err, failed)

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/private"
@@ -62,6 +63,7 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 			return err
 		}
 		added := make(map[string]int)
+		t.own, whole.Files = make(map[int]int, len(listing.Files)), slices.Grow(whole.Files, len(listing.Files))
 		for i, f := range listing.Files {
 			at, isShared := earlier[f.Location]
 			if !isShared {
@@ -69,7 +71,7 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 				whole.Files = append(whole.Files, f)
 				hashes = append(hashes, func(ctx context.Context) (string, error) { return listing.Hash(ctx, i) })
 			}
-			if _, isLink := added[f.Location]; !isLink {
+			if _, isLink := added[f.Location]; !isLink && len(all) > 1 {
 				added[f.Location] = at
 			}
 			t.own[at] = i
