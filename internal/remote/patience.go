@@ -29,6 +29,16 @@ func Passing(err error) error { return fault{error: err} }
 // more likely wrong than right, so it gets only a small part of the patience.
 func Unreached(err error) error { return fault{error: err, unreached: true} }
 
+// An Outage is the error of a server that has been waited for in vain.
+type Outage struct{ Err error }
+
+func (o Outage) Error() string { return o.Err.Error() }
+
+func (o Outage) Unwrap() error { return o.Err }
+
+// MayPass has a watch try again.
+func (Outage) MayPass() {}
+
 // Retry calls try until it succeeds, fails with an error that is not marked, or exhausts the patience.
 func (p Patience) Retry(ctx context.Context, try func() error) error {
 	whole := time.Duration(cmp.Or(p, UsualPatience))
@@ -45,7 +55,7 @@ func (p Patience) Retry(ctx context.Context, try func() error) error {
 			return cmp.Or(ctx.Err(), err)
 		case waited >= whole, f.unreached && waited >= whole/45 && tries >= 3:
 			// The cause may be io.EOF, which must not pass for the end of a file, so it is not wrapped.
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s (tried %d times in %s)", f.Error(), tries, waited.Round(time.Second)))
+			return cmp.Or[error](ctx.Err(), Outage{fmt.Errorf("%s (tried %d times in %s)", f.Error(), tries, waited.Round(time.Second))})
 		}
 		select {
 		case <-time.After(pauses.NextBackOff()):

@@ -35,6 +35,9 @@ func TestHowLongFaultsAreBorne(t *testing.T) {
 			if took < c.least || took > c.most || strings.HasPrefix(fmt.Sprint(err), "EOF") != c.wantsFailure || errors.Is(err, io.EOF) {
 				t.Errorf("%+v: got %v after %s", c, err, took)
 			}
+			if errors.As(err, new(Outage)) != (c.wantsFailure && c.most > 0) {
+				t.Errorf("%+v: %v is taken for the wrong kind", c, err)
+			}
 		})
 	}
 }

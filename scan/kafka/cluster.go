@@ -19,6 +19,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/sluice/sluice/internal/remote"
 )
 
 // maxBatchBytes is the most that one of a producer's batches may take once it is decompressed.
@@ -87,9 +89,11 @@ func (c *cluster) greet(ctx context.Context, brokers int) (err error) {
 		case err == nil:
 			return nil
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
-			return backoff.Permanent(outage{errors.New("the cluster has no such topic")}) // as a broker may say while it starts
+			return backoff.Permanent(remote.Outage{Err: errors.New("the cluster has no such topic")}) // as a broker may say while it starts
 		case errors.Is(err, io.EOF):
 			err = fmt.Errorf("the broker hangs up, so check KAFKA_SECURITY_PROTOCOL and any SASL credentials: %w", err)
+		case errors.Is(err, context.DeadlineExceeded):
+			err = fmt.Errorf("the broker does not answer, so check its address and KAFKA_SECURITY_PROTOCOL: %w", err)
 		}
 	}
 	return judge(err)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/sluice/sluice/internal/remote"
 )
 
 const (
@@ -27,7 +29,7 @@ func retry(ctx context.Context, patience time.Duration, step func(isAgain bool) 
 		} else if err == nil {
 			return nil
 		} else if time.Since(begun) > patience {
-			return outage{fmt.Errorf("gave up after retrying for %v: %w", patience, err)}
+			return remote.Outage{Err: fmt.Errorf("gave up after retrying for %v: %w", patience, err)}
 		}
 		select {
 		case <-ctx.Done():
@@ -36,11 +38,3 @@ func retry(ctx context.Context, patience time.Duration, step func(isAgain bool) 
 		}
 	}
 }
-
-// An outage is an error that may end by itself.
-type outage struct{ error }
-
-func (o outage) Unwrap() error { return o.error }
-
-// MayPass has a watch try again.
-func (outage) MayPass() {}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/sluice/sluice/internal/remote"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -26,7 +29,9 @@ func (r *refusal) Unwrap() error { return r.kind }
 // the request, which holds the session token.
 func (c *client) explain(err error) error {
 	reply, ok := errors.AsType[minio.ErrorResponse](err)
-	if !ok || reply.StatusCode == 0 {
+	if cut, isCut := errors.AsType[*url.Error](err); isCut && strings.HasPrefix(cut.Err.Error(), "Connection closed") {
+		return remote.Outage{Err: err} // which the library has put in place of ours
+	} else if !ok || reply.StatusCode == 0 {
 		return err
 	}
 	r := &refusal{text: "the server answered " + fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode))}
@@ -52,6 +57,9 @@ func (c *client) explain(err error) error {
 	}
 	if reply.Region != "" && c.region != "" && reply.Region != c.region {
 		r.text += fmt.Sprintf(" (the bucket is in region %s, not %s)", reply.Region, c.region)
+	}
+	if slices.Contains(passingStatuses, reply.StatusCode) {
+		return remote.Outage{Err: r}
 	}
 	return r
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice/sluice/internal/remote"
 	"github.com/sluice/sluice/scan"
 	"github.com/sluice/sluice/scan/s3"
 )
@@ -57,6 +58,21 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 		_, err := s3.New(s3.Config{Endpoint: endpoint, AccessKeyID: "id", SecretAccessKey: "key"}).Stat(t.Context(), "s3://bucket/a")
 		if text := fmt.Sprint(err); !strings.Contains(text, "endpoint must be") || strings.Contains(text, "Secret") {
 			t.Errorf("%s: got %v, want a refusal of the endpoint without the secret", endpoint, err)
+		}
+	}
+}
+
+func TestOnlyAServerThatIsDownIsAnOutage(t *testing.T) {
+	for status, isOutage := range map[int]bool{http.StatusServiceUnavailable: true, http.StatusForbidden: false, 0: true} {
+		store := mock(t, func(w http.ResponseWriter, _ *http.Request) {
+			if status == 0 {
+				panic(http.ErrAbortHandler)
+			}
+			w.WriteHeader(status)
+		})
+		s3.SetPatience(store, time.Millisecond)
+		if _, err := store.List(t.Context(), "s3://bucket/a"); errors.As(err, new(remote.Outage)) != isOutage {
+			t.Errorf("status %d gives %v, which is of the wrong kind", status, err)
 		}
 	}
 }
