@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/watch"
-	"github.com/sluice/sluice/scan"
 )
 
 // Watcher says how [Watch] runs. Only Interval is required.
@@ -24,7 +23,8 @@ type Watcher struct {
 // Round is what became of one look at the sources.
 type Round struct {
 	Began  time.Time
-	Idle   bool          // whether nothing was new
+	Idle   bool          // whether nothing was read
+	Awaits string        // the path of a file that is being written, if the round could not go on without it
 	Report bridge.Report // of the load, unless the [Watcher] has a Take
 	Err    error
 }
@@ -47,29 +47,29 @@ func Watch(ctx context.Context, text string, w Watcher, options ...Option) error
 	if err != nil {
 		return err
 	}
-	for hasWorked := false; ; {
+	options = append(slices.Clip(options), func(s *settings) { lookout.Adjust(&s.Settings) })
+	for hasWorked := false; ctx.Err() == nil; {
 		round := Round{Began: time.Now()}
-		tried, err := lookout.Round(ctx, round.Began, func(withholds func(scan.Entry) bool) (err error) {
-			watched := func(s *settings) { s.Watched, s.Table.Withholds = true, withholds }
-			round.Report, err = w.take(ctx, text, append(slices.Clip(options), watched))
+		tried, awaited, err := lookout.Round(ctx, func() (err error) {
+			round.Report, err = w.take(ctx, text, options)
 			return err
 		})
 		if err != nil && ctx.Err() != nil {
 			return nil
 		}
-		round.Idle, round.Err = !tried && err == nil, err
-		if err != nil && (!hasWorked || !watch.Passes(err, s.Into)) {
+		round.Idle, round.Awaits, round.Err = !tried && err == nil, awaited, err
+		if err != nil && !watch.Passes(err, s.Into, hasWorked) {
 			return err
 		} else if w.After != nil {
 			w.After(round)
 		}
-		hasWorked = true
+		hasWorked = hasWorked || err == nil
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-time.After(w.Interval - time.Since(round.Began)):
+		case <-time.After(time.Until(lookout.Due())):
 		}
 	}
+	return nil
 }
 
 func (w *Watcher) take(ctx context.Context, text string, options []Option) (bridge.Report, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/sqlite"
+	"github.com/sluice/sluice/internal/hive"
 	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
@@ -79,6 +80,37 @@ func TestAWatchedUpsertTakesAFileThatIsOverwritten(t *testing.T) {
 	f.Want(t, "SELECT * FROM t", "1|10\n2|2")
 }
 
+func TestAWatchKnowsAFileThatIsRotated(t *testing.T) {
+	f := newFedLoad(t, "k integer primary key, n integer", "SELECT n // 1000 AS k, sum(n) AS n FROM 'in' GROUP BY k", bridge.Upsert)
+	must(0, os.Mkdir("in", 0o700))
+	rotate := func() { must(0, os.Rename("in/log", "in/log.1")); saveText("in/log", "n\n20\n") }
+	steps := []func(){saving("in/log", "n\n1\n"), nil, rotate, saving("in/log", "n\n20\n300\n"), nil}
+	read := watchSteps(t, f.query, []sluice.Option{sluice.Into(f.to), sluice.State("state")}, steps...)
+	if want := []int64{-1, -1, 1, 0, -1, 2}; !slices.Equal(read, want) {
+		t.Errorf("the rounds read %v rows, want %v", read, want)
+	}
+	f.Want(t, "SELECT n FROM t", "321")
+}
+
+func TestAWatchWaitsForAFileThatIsEmptiedToBeWrittenAgain(t *testing.T) {
+	f := newFedLoad(t, "n integer", "SELECT n FROM 'in'", bridge.Replace)
+	must(0, os.Mkdir("in", 0o700))
+	first := func() { saveText("in/a", "n\n1\n"); saveText("in/b", "n\n2\n") }
+	refill := func() { f.Want(t, "SELECT sum(n) FROM t", "3"); saveText("in/b", "n\n20\n") }
+	watchSteps(t, f.query, []sluice.Option{sluice.Into(f.to)}, first, nil, saving("in/b", ""), refill, nil, saving("in/b", ""), nil, func() {
+		f.Want(t, "SELECT sum(n) FROM t", "1")
+	})
+}
+
+func TestAWatchWaitsForAFolderThatIsBeingPublished(t *testing.T) {
+	f := newFedLoad(t, "n integer", "SELECT n FROM 'in'", bridge.Append)
+	must(0, os.Mkdir("in", 0o700))
+	const marker = "in/" + hive.Unfinished
+	finish := func() { saveText("in/a", "n\n1\n"); must(0, os.Remove(marker)) }
+	watchSteps(t, f.query, []sluice.Option{sluice.Into(f.to)}, saving(marker, "{}"), finish, nil)
+	f.Want(t, "SELECT n FROM t", "1")
+}
+
 func TestAWatchFollowsAFeed(t *testing.T) {
 	f := newFedLoad(t, "k integer primary key, n integer", "SELECT n // 2 AS k, count(*) AS n FROM 'log://a' GROUP BY k", bridge.Upsert)
 	f.add(3)
@@ -140,5 +172,52 @@ func TestAnIdlePipeCommitsWhatItHas(t *testing.T) {
 			must(sluice.Load(ctx, "SELECT n FROM '-'", table.to, sluice.Stdin(r)))
 			table.Want(t, "SELECT n FROM t", "1\n2")
 		})
+	}
+}
+
+// BenchmarkWatchRounds times three rounds among many old files: one finds nothing, one sees a new file, and one takes it.
+func BenchmarkWatchRounds(b *testing.B) {
+	for _, files := range []int{2000, 20_000} {
+		for _, kind := range []string{"load", "state"} {
+			b.Run(fmt.Sprint(kind, "/", files), func(b *testing.B) { benchmarkRounds(b, files, kind == "state") })
+		}
+	}
+}
+
+func benchmarkRounds(b *testing.B, files int, hasState bool) {
+	b.Chdir(b.TempDir())
+	deliver := func(i int) { saveText(fmt.Sprintf("in/part-%06d.csv", i), fmt.Sprintf("k,n\n%d,%d\n", i%10, i)) }
+	for i := range files {
+		deliver(i)
+	}
+	query, option := "FROM 'in'", sluice.Into(sluice.Destination{Target: must(sqlite.New("db")), Table: "t", Create: true})
+	watcher := sluice.Watcher{Interval: time.Nanosecond}
+	if hasState {
+		query, option = "SELECT k, sum(n) FROM 'in' GROUP BY k", sluice.State("state")
+		watcher.Take = func(ctx context.Context, r *sluice.Result) error {
+			_, err := r.Write(ctx, io.Discard, bridge.CSV)
+			return err
+		}
+	}
+	ctx, stop := context.WithCancel(b.Context())
+	defer stop()
+	took, added, next := map[string]time.Duration{}, 0, "first"
+	watcher.After = func(round sluice.Round) {
+		took[next] += time.Since(round.Began)
+		switch {
+		case !round.Idle:
+			next = "idle"
+		case next == "seen":
+			next = "taken"
+		case next == "idle" && b.Loop():
+			deliver(files + added)
+			added, next = added+1, "seen"
+		case next == "idle":
+			stop()
+		}
+	}
+	must(0, sluice.Watch(ctx, query, watcher, option))
+	for _, round := range []string{"idle", "seen", "taken"} {
+		b.ReportMetric(took[round].Seconds()*1000/float64(added), "ms/"+round)
 	}
 }

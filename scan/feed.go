@@ -80,6 +80,8 @@ type FeedOptions struct {
 	At *int64
 	// Earlier, if not nil, is the schema that an earlier reading had. A feed that guesses its types starts from it.
 	Earlier *arrow.Schema
+	// KeepsTypes forbids it to widen those, so that a value which does not fit is a bad row.
+	KeepsTypes bool
 }
 
 // Span is which of a [Feed]'s rows a table has: those gained after From, up to To.

@@ -16,7 +16,7 @@ import (
 
 // findFeed returns the feed that a path names, or nil if it names plain files.
 func findFeed(ctx context.Context, path string, options *Options, known outline, root lookup) (_ Feed, err error) {
-	given := FeedOptions{Formats: options.Formats, File: options.File, At: options.At}
+	given := FeedOptions{Formats: options.Formats, File: options.File, At: options.At, KeepsTypes: options.KeepsTypes}
 	given.StoreOf = func(path string) (Store, string, error) {
 		store, within, err := storeOf(path, options.Stores)
 		if local, ok := store.(fileSystem); ok {

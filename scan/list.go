@@ -7,7 +7,7 @@ import (
 
 // Contents is what a path has now.
 type Contents struct {
-	Files []Entry // of a folder, a glob or a file
+	Files []Entry // of a folder, a glob or a file, with the empty ones
 	Span  Span    // of a feed, without From
 }
 
@@ -29,8 +29,15 @@ func List(ctx context.Context, path string, options Options, before Contents) (n
 		return now, nil
 	}
 	errListed := errors.New("the files are listed")
+	var empty []Entry
+	options.Withholds = func(file Entry) bool {
+		if file.Size == 0 {
+			empty = append(empty, file)
+		}
+		return false
+	}
 	options.Choose = func(files []Entry, _ []string) ([]bool, error) {
-		now.Files = files
+		now.Files = append(files, empty...)
 		return nil, errListed
 	}
 	if _, err = openFiles(ctx, path, options, outline{}, root); errors.Is(err, errListed) {
@@ -39,17 +46,18 @@ func List(ctx context.Context, path string, options Options, before Contents) (n
 	return now, err
 }
 
+// newestOf leaves it to the feed's reader to judge whether that can go on, since it may have read further than before.
 func newestOf(ctx context.Context, feed Feed, before Span) (Span, error) {
 	if before.Feed != feed.ID() {
-		before = Span{Feed: feed.ID()}
+		before = Span{}
 	}
 	snapshot, err := feed.Read(ctx, before.To, "")
-	if errors.As(err, new(*Rewritten)) {
-		snapshot, err = feed.Read(ctx, "", "")
+	if err != nil && before.To != "" && !errors.As(err, new(interface{ MayPass() })) {
+		if snapshot, err = feed.Read(ctx, "", ""); errors.Is(err, ErrEmpty) { // all has expired, which is news
+			return Span{Feed: feed.ID()}, nil
+		}
 	}
-	if errors.Is(err, ErrEmpty) && before.To != "" { // nothing has come from which to tell the columns
-		return before, nil
-	} else if err != nil {
+	if err != nil {
 		return Span{}, err
 	}
 	return Span{Feed: feed.ID(), To: snapshot.Version}, nil

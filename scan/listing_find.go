@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -26,6 +27,7 @@ type finder struct {
 	partitions *partitions
 	glob       *glob            // nil if every file is wanted
 	withholds  func(Entry) bool // may be nil
+	listings   *sync.Map        // may be nil
 
 	withheld []string
 	top      string // the folder above any partitions
@@ -204,11 +206,10 @@ func (f *finder) descend(ctx context.Context, level []folder) (below []folder, _
 }
 
 func (f *finder) list(ctx context.Context, dir *folder) ([]Entry, error) {
-	entries, err := f.store.List(ctx, dir.path)
+	entries, err := f.entriesOf(ctx, dir.path)
 	if err != nil && (dir.within != "" || f.glob == nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, cmp.Or(ctx.Err(), errorAt(dir.path, "", err))
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	if dir.refusal == nil {
 		dir.refusal = refusalOf(ctx, f.store, dir.path, entries)
 	}
@@ -218,6 +219,21 @@ func (f *finder) list(ctx context.Context, dir *folder) ([]Entry, error) {
 	return entries, nil
 }
 
+// entriesOf gives them in the order of their paths.
+func (f *finder) entriesOf(ctx context.Context, folder string) ([]Entry, error) {
+	if f.listings != nil {
+		if kept, ok := f.listings.Load(folder); ok {
+			return kept.([]Entry), nil
+		}
+	}
+	entries, err := f.store.List(ctx, folder)
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	if f.listings != nil && err == nil {
+		f.listings.Store(folder, entries)
+	}
+	return entries, err
+}
+
 // consider takes a file, appends a folder to those still to be listed, or skips either.
 func (f *finder) consider(dir *folder, entry Entry, folders []folder) (_ []folder, err error) {
 	name := path.Base(entry.Path)
@@ -225,7 +241,11 @@ func (f *finder) consider(dir *folder, entry Entry, folders []folder) (_ []folde
 	wanted := dir.wanted || f.glob.matches(within)
 	switch {
 	case !wanted && (!entry.IsFolder || !f.glob.leadsInto(within)):
-	case isHidden(name, entry.IsFolder) && !f.glob.spells(name), !entry.IsFolder && entry.Size == 0:
+	case isHidden(name, entry.IsFolder) && !f.glob.spells(name):
+		f.ignored++
+	case !entry.IsFolder && entry.Size >= 0 && dir.refusal == nil && f.withholds != nil && f.withholds(entry):
+		f.withheld = append(f.withheld, entry.Path)
+	case !entry.IsFolder && entry.Size == 0:
 		f.ignored++
 	case entry.IsFolder:
 		child := folder{path: entry.Path, within: within, wanted: wanted}
@@ -236,8 +256,6 @@ func (f *finder) consider(dir *folder, entry Entry, folders []folder) (_ []folde
 		err = dir.refusal
 	case entry.Size < 0:
 		err = errorAt(entry.Path, "", errIrregular)
-	case f.withholds != nil && f.withholds(entry):
-		f.withheld = append(f.withheld, entry.Path)
 	default:
 		f.add(entry, dir.labels)
 		err = f.checkRoom(entry)

@@ -12,8 +12,15 @@ import (
 	"github.com/sluice/sluice/internal/hive"
 )
 
-var errUnfinished = errors.New("sluice has not finished writing this folder (it has " + hive.Unfinished + "); " +
-	"wait for the run that writes it, or run that again")
+// unfinished is the error of a folder that a run is writing, or has left half written.
+type unfinished struct{}
+
+func (unfinished) Error() string {
+	return "sluice has not finished writing this folder (it has " + hive.Unfinished + "); wait for the run that writes it, or run that again"
+}
+
+// MayPass has a watch try again.
+func (unfinished) MayPass() {}
 
 // recordedKeys returns the partition keys of a folder that sluice has written, and else none.
 func recordedKeys(ctx context.Context, store Store, folder string) ([]arrow.Field, error) {

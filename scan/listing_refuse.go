@@ -37,7 +37,7 @@ var acidFolder = sync.OnceValue(func() *regexp.Regexp {
 func refusal(folder, table, mark string) error {
 	const danger = "read as plain files, it could give rows that were deleted, replaced or never committed"
 	if mark == hive.Unfinished {
-		return errorAt(folder, "", errUnfinished)
+		return errorAt(folder, "", unfinished{})
 	} else if table == deltaTable || table == icebergTable {
 		return errorAt(folder, "", fmt.Errorf("this is %s (it has %s), so name this folder alone, and pick its rows with WHERE: %s",
 			table, mark, danger))

@@ -44,11 +44,13 @@ type Options struct {
 	At *int64
 	// Stdin is what the path "-" reads; os.Stdin by default.
 	Stdin io.Reader
-	// HeedsPauses has a pipe that is silent for a second pass on the rows that have come. If that
+	// HeedsPauses has a pipe that is silent or slow pass on the rows that have come. If that
 	// happens early, the types are inferred from those few.
 	HeedsPauses bool
 	// Withholds, if not nil, names files of a folder or a glob that are not to be read yet. They count as ruled out.
 	Withholds func(Entry) bool
+	// Listings, if not nil, keeps the entries of each folder by its path. All openings that share it see the same files.
+	Listings *sync.Map
 	// Filter, if not nil, is a condition that all scans of the table will apply. The
 	// partitions that it rules out are left out of the table. A few of their
 	// files are opened, so that the types of columns do not depend on the filter.
@@ -59,6 +61,8 @@ type Options struct {
 	// Outline, if not nil, is what [Table.Outline] gave for other files of the same path,
 	// or for all. The table has their columns and types too, and may have no file.
 	Outline []byte
+	// KeepsTypes is that of [FeedOptions], for the types in Outline.
+	KeepsTypes bool
 	// Choose, if not nil, says which of the listed files make the table, before any is opened.
 	// They are in row order, and ruledOut has the folders that Filter has left out.
 	Choose func(files []Entry, ruledOut []string) (wanted []bool, err error)
@@ -116,7 +120,7 @@ func openFiles(ctx context.Context, path string, options Options, known outline,
 	if err != nil {
 		return nil, err
 	}
-	f := &finder{store: store, parallel: remoteRequests, budget: options.File.Memory, withholds: options.Withholds}
+	f := &finder{store: store, parallel: remoteRequests, budget: options.File.Memory, withholds: options.Withholds, listings: options.Listings}
 	f.partitions = &partitions{declared: options.File.Columns, filter: sql.Tree(options.Filter)}
 	if _, isLocal := store.(fileSystem); isLocal {
 		f.parallel = work.Threads(options.Workers)

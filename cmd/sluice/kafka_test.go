@@ -6,13 +6,17 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/sluice/sluice/internal/testserver/dbtest"
 	"github.com/sluice/sluice/internal/testserver/kafkatest"
@@ -138,4 +142,41 @@ func killTopicLoads(t *testing.T, url string, db sqlServer, jobs []topicJob, kil
 func TestKilledLoadsOfATopic(t *testing.T) {
 	db := dbtest.SQLite(t)
 	killTopicLoads(t, db.URL, db, topicJobs, 4)
+}
+
+func TestATopicsLoadStoresAndShowsNoPassword(t *testing.T) {
+	const password = "pass-of-ann"
+	c, folder := kafkatest.Start(t, 1, kfake.EnableSASL(), kfake.Superuser("PLAIN", "ann", password)), t.TempDir()
+	c.Client = c.NewClient(kgo.SASL(plain.Auth{User: "ann", Pass: password}.AsMechanism()))
+	c.Produce(kafkatest.Values(0, `{"id":1}`, "oops", `{"id":2}`)...)
+	var said []byte
+	for _, line := range []string{
+		"load --to sqlite:db --create --state s --report report --max-rejects 1 --rejects rejects --source t=" + c.URL() + "?prefix=a.b FROM/**/t",
+		"status --to sqlite:db --table events",
+	} {
+		command := exec.CommandContext(t.Context(), "sluice", strings.Fields(line)...)
+		command.Dir = folder
+		command.Env = append(command.Environ(), "KAFKA_SECURITY_PROTOCOL=SASL_PLAINTEXT", "KAFKA_SASL_USERNAME=ann", "KAFKA_SASL_PASSWORD="+password)
+		output, _ := command.CombinedOutput()
+		said = append(said, output...)
+	}
+	for _, want := range []string{"loaded 2 rows into events", "up to the offsets [3]"} {
+		if !bytes.Contains(said, []byte(want)) {
+			t.Errorf("%q is not in %s", want, said)
+		}
+	}
+	for _, file := range slices.Concat(must(filepath.Glob(folder+"/[dr]*")), must(filepath.Glob(folder+"/s/*"))) {
+		said = append(said, must(os.ReadFile(file))...)
+	}
+	if bytes.Contains(said, []byte(password)) {
+		t.Error("the password is in the output or in a file")
+	}
+}
+
+func TestATopicGivesItsTableOnlyAWholeName(t *testing.T) {
+	for path, want := range map[string]string{"kafka://b/orders?registry=http://r:8081": "orders", "kafka://b/shop.orders": ""} {
+		if got, _ := new(loadFlags).tableFor(path); got != want {
+			t.Errorf("%s gives the table %q, want %q", path, got, want)
+		}
+	}
 }

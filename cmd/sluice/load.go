@@ -138,6 +138,12 @@ func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 // tableFor returns the table that takes the rows of a path.
 func (c *loadFlags) tableFor(path string) (string, error) {
 	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	if strings.HasPrefix(strings.ToLower(path), "kafka://") {
+		topic, _, _ := strings.Cut(path, "?")
+		if name = filepath.Base(topic); strings.Contains(name, ".") { // shop.orders and shop.users must not share a table
+			name = ""
+		}
+	}
 	if c.Table == "" && (name == "" || name == "-" || strings.ContainsAny(name, "*?[{")) {
 		return "", usageError{errors.New("the path gives no name for the table; pass --table")}
 	}
@@ -186,13 +192,14 @@ func (c *loadFlags) load(ctx context.Context, url string, run runner, tell func(
 			m.erase()
 			fmt.Fprintln(m.out, "sluice:", format.Printable(notice))
 		}
-		report, err = load(result, to)
+		round, err := load(result, to)
 		m.stop()
-		tell(remarks, &to, report, err)
+		report = addRound(report, round)
+		tell(remarks, &to, round, err)
 		if remarks == io.Discard && !to.DryRun { // bad rows are no mere remark
-			noteRejects(report.RowsRejected, to.Rejects)
+			noteRejects(round.RowsRejected, to.Rejects)
 		}
-		return report.RowsLoaded, err
+		return round.RowsLoaded, err
 	})
 	return errors.Join(err, writeReport(ctx, c.Report, report, err))
 }

@@ -60,7 +60,7 @@ func (m *metrics) addRound(round sluice.Round) {
 	m.rounds++
 	if round.Err != nil {
 		m.failures++
-	} else {
+	} else if round.Awaits == "" {
 		m.caughtUp, m.succeeded = round.Began, time.Now()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query/incremental/store"
+	"github.com/sluice/sluice/scan/kafka"
 )
 
 // shownFiles is how many of a job's files are listed, unless all are asked for.
@@ -124,7 +125,9 @@ func (c *statusCommand) showFiles(files []inventory.File) {
 		files = files[len(files)-shownFiles:]
 	}
 	for _, f := range files {
-		switch {
+		switch offsets := kafka.NextOffsets(f.Version); {
+		case offsets != nil:
+			show("    %s, up to the offsets %v", f.Place, offsets)
 		case f.IsFeed:
 			show("    %s, up to version %s", f.Place, f.Version)
 		case f.Archived:

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/query/load"
 )
 
 // watchFlags keep a command running.
@@ -33,7 +34,7 @@ func (f *runFlags) watch(ctx context.Context, consume consumer) error {
 		return err
 	}
 	defer stop()
-	var fault string // that was logged last, if it still lasts
+	var hitches hitchLog
 	watcher := sluice.Watcher{
 		Interval: *f.Watch,
 		Take: func(_ context.Context, result *sluice.Result) error {
@@ -41,15 +42,32 @@ func (f *runFlags) watch(ctx context.Context, consume consumer) error {
 		},
 		After: func(round sluice.Round) {
 			f.metrics.addRound(round)
-			if round.Err == nil {
-				fault = ""
-			} else if round.Err.Error() != fault {
-				fault = round.Err.Error()
-				logRound(os.Stderr, "will try again after: %s", format.Printable(fault))
-			}
+			hitches.note(round)
 		},
 	}
 	return sluice.Watch(ctx, f.SQL, watcher, slices.Concat(f.options(), limits, f.stateOptions(), f.table)...)
+}
+
+// A hitchLog tells once of what keeps rounds from their work.
+type hitchLog struct {
+	last   string
+	rounds int // that it has lasted
+}
+
+func (h *hitchLog) note(round sluice.Round) {
+	hitch, tellAt := "", 1
+	if round.Err != nil {
+		hitch = "will try again after: " + round.Err.Error()
+	} else if round.Awaits != "" {
+		hitch, tellAt = "waiting for "+round.Awaits+", which keeps changing", 3 // a shorter wait is usual
+	}
+	if hitch != h.last {
+		h.last, h.rounds = hitch, 0
+	}
+	h.rounds++
+	if hitch != "" && h.rounds == tellAt {
+		logRound(os.Stderr, "%s", format.Printable(hitch))
+	}
 }
 
 func (f *watchFlags) check() error {
@@ -66,6 +84,15 @@ func (f *watchFlags) noteLoad(w io.Writer, to *sluice.Destination, r bridge.Repo
 		logRound(w, "loaded %s into %s in %v; %d read, %d rejected, %d retries",
 			countRows(r.RowsLoaded), format.Printable(to.Table), brief(r.Elapsed), r.RowsRead, r.RowsRejected, r.Retries)
 	}
+}
+
+// addRound sums the counts of a load's rounds. Only the last one's files are kept, so that the sum does not grow.
+func addRound(earlier, round bridge.Report) bridge.Report {
+	if earlier.Started.IsZero() {
+		return round
+	}
+	earlier.Files = ""
+	return load.AddReports(earlier, round)
 }
 
 // noteOutput logs a round of a query, unless that has done nothing.

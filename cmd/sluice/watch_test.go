@@ -13,7 +13,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/internal/testserver/dbtest"
 )
 
@@ -67,7 +69,7 @@ func TestAWatchedLoadLogsCountsAndEndsCleanly(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	must(0, listener.Close())
-	w := startWatching(t, "load", "--to", db.URL, "--table", "t", "--create", "--metrics", address, "FROM 'in'")
+	w := startWatching(t, "load", "--to", db.URL, "--table", "t", "--create", "--metrics", address, "--report", "report", "FROM 'in'")
 	w.deliver("a.csv", "n\n1\n2\n")
 	w.await("loaded 2 rows into t")
 	w.deliver("b.csv", "n\n3\n")
@@ -82,6 +84,18 @@ func TestAWatchedLoadLogsCountsAndEndsCleanly(t *testing.T) {
 	}
 	w.terminate()
 	db.Want(t, "SELECT n FROM t", "1\n2\n3")
+	if report := string(must(os.ReadFile(filepath.Join(w.folder, "report")))); !strings.Contains(report, `"rows_loaded": 3,`) {
+		t.Errorf("the report does not sum the rounds: %s", report)
+	}
+}
+
+func TestARoundThatWaitsForAFileLetsTheLagGrow(t *testing.T) {
+	var m metrics
+	m.addRound(sluice.Round{Began: time.Now().Add(-time.Hour)})
+	m.addRound(sluice.Round{Began: time.Now(), Idle: true, Awaits: "in/a.csv"})
+	if text := string(m.text()); !strings.Contains(text, "\nsluice_lag_seconds 36") {
+		t.Errorf("the lag is not an hour:\n%s", text)
+	}
 }
 
 func TestAWatchedQueryWritesOneHeader(t *testing.T) {

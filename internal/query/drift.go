@@ -50,6 +50,10 @@ func (q *Query) CheckDrift(ctx context.Context) error {
 	return nil
 }
 
+// MayKeepTypes reports whether a query that cannot go on with wider types should be opened again with the old ones.
+// Nobody can take a record out of a topic, so one that does not fit has to be a bad row, which can be put aside.
+func (q *Query) MayKeepTypes() bool { return q.Table.Span().Expires && !q.Settings.Table.KeepsTypes }
+
 // keepsOrder reports whether values of one type compare and add up alike in a wider one.
 func keepsOrder(from, to arrow.DataType) bool {
 	isExact := func(t arrow.DataType) bool { return arrow.IsInteger(t.ID()) || t.ID() == arrow.DECIMAL128 }

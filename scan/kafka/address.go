@@ -30,11 +30,9 @@ func parseAddress(path string) (address, error) {
 	name, parameters, _ := strings.Cut(path, "?")
 	brokers, topic, _ := strings.Cut(name[len(scheme):], "/")
 	a := address{name: name, brokers: strings.Split(brokers, ","), topic: topic, prefix: "_"}
-	err := a.setParameters(parameters)
-	if slices.Contains(a.brokers, "") || topic == "" || strings.ContainsAny(topic, "/*,") {
-		err = errors.New("name a broker and one topic, as in kafka://broker:9092/orders")
-	}
-	if err != nil {
+	if slices.Contains(a.brokers, "") || topic == "" || strings.ContainsAny(topic, "/*,") || strings.ContainsAny(name, ";&=") {
+		return address{}, &scan.Error{Path: scheme, Err: errors.New("name a broker and one topic, as in kafka://broker:9092/orders")}
+	} else if err := a.setParameters(parameters); err != nil {
 		return address{}, &scan.Error{Path: name, Err: err}
 	}
 	return a, nil
@@ -47,6 +45,8 @@ func (a *address) setParameters(text string) error {
 	}
 	for name := range parameters {
 		switch value := parameters.Get(name); {
+		case value == "" && name != "prefix": // as the end of a password with an ampersand would be
+			return errors.New("a parameter after ? has no value")
 		case name == "registry":
 			a.registry = value
 		case name == "prefix":

@@ -31,7 +31,7 @@ type feed struct {
 
 func open(ctx context.Context, at address, config Config, options scan.FeedOptions) (_ scan.Feed, err error) {
 	if options.At != nil {
-		return nil, errors.New("a topic has no numbered versions for AT; filter by its offsets or timestamps")
+		return nil, &scan.Error{Path: at.name, Err: errors.New("a topic has no numbered versions for AT; filter by its offsets or timestamps")}
 	}
 	f := &feed{address: at, options: options}
 	if config.Registry = cmp.Or(at.registry, config.Registry); config.Registry != "" {

@@ -212,6 +212,8 @@ func TestBadPathsKeepTheirSecrets(t *testing.T) {
 		"kafka://127.0.0.1:1/a*":                                "name a broker and one topic",
 		"kafka://ann:secret@127.0.0.1:1/events":                 "must not hold credentials",
 		"kafka://127.0.0.1:1/events?password=secret":            `"password" is unknown`,
+		"kafka://127.0.0.1:1/events?registry=a&secret":          "has no value",
+		"kafka://127.0.0.1:1/events;password=secret":            "name a broker and one topic",
 		"kafka://127.0.0.1:1/events?lost=no":                    `"lost" is unknown or has a wrong value`,
 		"kafka://127.0.0.1:1/events?registry=http://a:secret@b": "must not hold credentials",
 		"kafka://127.0.0.1:1/t?registry=http://a:secret%40b":    "SCHEMA_REGISTRY_PASSWORD",

@@ -96,7 +96,11 @@ func TestAResumedLoadNeedsNoRecordThatItHasHad(t *testing.T) {
 	j.Must(j.DeleteRecords(kafkatest.Topic, 0, 69_000))
 	wantError(t, j.run(0), "offsets 52769 to 68999")
 	j.parameters = "?lost=skip"
-	j.Must(j.run(0))
+	var told string
+	j.Must(j.run(0, sluice.Notify(func(notice string) { told = notice })))
+	if !strings.Contains(told, "going on at offset 69000") {
+		t.Errorf("the loss was told as %q", told)
+	}
 	j.Want(t, "SELECT count(*), count(DISTINCT id), max(id) FROM t", "53769|53769|69999")
 }
 
@@ -160,6 +164,25 @@ func TestAStrayRecordChangesNoTypeOfAJob(t *testing.T) {
 		j.Produce(kafkatest.Values(0, `{"id":"two"}`, `{"id":3}`)...)
 		j.Must(j.run(0, options...))
 		j.Produce(kafkatest.Values(0, `{"id":4}`)...)
+		j.Must(j.run(0, options...))
+		j.wantIDs("1 3 4")
+	}
+}
+
+func TestAWiderNumberIsABadRowWhereItWouldChangeTheAnswer(t *testing.T) {
+	for query, hasState := range map[string]bool{"SELECT id // 1 AS id FROM topic": false, "SELECT id FROM topic GROUP BY id": true} {
+		j := newJob(t, query)
+		var options []sluice.Option
+		if hasState {
+			options = append(options, sluice.State(filepath.Join(t.TempDir(), "state")))
+		}
+		j.Produce(ids(0, 1, 2)...)
+		j.Must(j.run(0, options...))
+		j.Produce(kafkatest.Values(0, `{"id":2.5}`, `{"id":3}`)...)
+		wantError(t, j.run(0, options...), "partition 0, offset 1", "2.5")
+		j.to.MaxRejects, j.to.Rejects = 1, filepath.Join(t.TempDir(), "rejects")
+		j.Must(j.run(0, options...))
+		j.Produce(ids(0, 4, 5)...)
 		j.Must(j.run(0, options...))
 		j.wantIDs("1 3 4")
 	}

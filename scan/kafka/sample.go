@@ -44,6 +44,8 @@ func (f *feed) sample(ctx context.Context, ranges []*offsetRange, known *arrow.S
 		return nil, err
 	case len(known.Fields()) > 0 && len(shape.String()) > mostShapeText:
 		return known, nil
+	case f.options.KeepsTypes && len(known.Fields()) > 0:
+		return jsontype.Fill(known, shape).(*arrow.StructType), nil
 	case len(shape.Fields()) > 0 || f.options.File.Columns != nil:
 		return shape, nil
 	case fault != nil:

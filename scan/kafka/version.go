@@ -49,6 +49,15 @@ func (v version) String() string {
 	return strings.Join([]string{versionFormat, v.id, strings.Join(extents, ","), base64.RawURLEncoding.EncodeToString(shape.Bytes())}, ";")
 }
 
+// NextOffsets returns the offset at which each partition goes on after a version, or nil if that is of no topic.
+func NextOffsets(version string) (offsets []int64) {
+	v, _ := parseVersion(version)
+	for _, e := range v.partitions {
+		offsets = append(offsets, e.next)
+	}
+	return offsets
+}
+
 var errVersion = errors.New("the stored offsets are damaged, or from a later release of sluice")
 
 // parseVersion gives one without partitions for "".

@@ -92,7 +92,11 @@ func (st *State) prepare(ctx context.Context, only []inventory.File) (*query.Que
 		return nil, err
 	}
 	anew, err := st.check(ctx, q)
-	if anew {
+	if err != nil && q.MayKeepTypes() {
+		_ = q.Close()
+		st.settings.Table.KeepsTypes = true
+		return st.prepare(ctx, only)
+	} else if anew {
 		_ = q.Close()
 		if q, err = st.open(ctx, only, true); err != nil {
 			return nil, err

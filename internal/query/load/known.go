@@ -70,7 +70,11 @@ func Prepare(ctx context.Context, statement query.Statement, s query.Settings) (
 		return query.Prepare(ctx, statement, s)
 	} else if err := q.CheckDrift(ctx); err != nil {
 		_ = q.Close()
-		return nil, err
+		if !q.MayKeepTypes() {
+			return nil, err
+		}
+		s.Table.KeepsTypes = true
+		return Prepare(ctx, statement, s)
 	}
 	q.Settings.Table.Choose, q.Settings.Table.Between, q.Listed = nil, nil, all
 	if !q.Tables[0].IsFeed() { // whose earlier rows are never read again
@@ -91,7 +95,7 @@ func recall(ctx context.Context, to bridge.Destination, hint string) (known []in
 }
 
 func findUnknown(ctx context.Context, path string, listed []scan.Entry, known []inventory.File, stores map[string]scan.Store) ([]bool, error) {
-	if query.Spell(listed) == nil {
+	if len(listed) == 0 || !query.CanSpell(listed) {
 		return nil, errNoneKnown
 	}
 	l, err := NewLocator(ctx, path, listed, stores)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
@@ -91,8 +92,16 @@ func notify(to bridge.Destination, notice string) {
 // reopen opens all files of a query, by its settings as they are now.
 func reopen(ctx context.Context, q *query.Query) error {
 	s := q.Settings
-	s.File.Notify = nil // the first opening has told
+	var isOpen atomic.Bool // until then, there is only what the first opening has told
+	if tell := s.File.Notify; tell != nil {
+		s.File.Notify = func(notice string) {
+			if isOpen.Load() {
+				tell(notice)
+			}
+		}
+	}
 	next, err := query.Prepare(ctx, q.Statement, s)
+	isOpen.Store(true)
 	if err == nil {
 		q.Adopt(next)
 	}

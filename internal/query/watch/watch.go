@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/bridge"
@@ -20,29 +21,14 @@ import (
 type Lookout struct {
 	statement query.Statement
 	settings  query.Settings
-	interval  time.Duration
 
-	hasLooked bool
-	since     map[sighting]time.Time // of each listed file: when it was first seen as it is now
-	feeds     []scan.Contents        // for each source
-	ready     map[sighting]bool      // the files that a round may read
-	taken     *contents              // by the last round that has succeeded
-}
-
-// A sighting is a file as it was listed.
-type sighting struct {
-	path, version string
-	size, time    int64
-}
-
-func sight(file scan.Entry) sighting {
-	return sighting{file.Path, file.Version, file.Size, file.Modified.UnixNano()}
-}
-
-// contents are those of all sources, without the files that are still being written.
-type contents struct {
-	files []sighting
-	feeds []scan.Span
+	files    files
+	feeds    []scan.Span // for each source
+	listings *sync.Map   // of the last look
+	named    []string    // the files that were found by their own paths, and not in those
+	rest     rest
+	due      time.Time
+	isBehind bool // whether a feed has moved since the last round that has succeeded
 }
 
 // New refuses a query of which each round would give the old rows again.
@@ -59,94 +45,126 @@ func New(statement query.Statement, s query.Settings, hasState bool, interval ti
 	case statement.Path() == "":
 		return nil, query.Refusal("--watch needs a query that reads a folder, a lake table or a topic")
 	}
-	return &Lookout{statement: statement, settings: s, interval: interval, feeds: make([]scan.Contents, len(statement.Syntax.Sources()))}, nil
+	s.File.Notify = hourly(s.File.Notify)
+	l := &Lookout{statement: statement, settings: s, feeds: make([]scan.Span, len(statement.Syntax.Sources()))}
+	l.files = files{interval: interval, byPath: make(map[string]*file)}
+	return l, nil
 }
 
-// Round calls take if the sources have changed since its last success, and reports whether it did.
-// The query that take opens has to leave out the files that withholds names.
-func (l *Lookout) Round(ctx context.Context, start time.Time, take func(withholds func(scan.Entry) bool) error) (tried bool, _ error) {
-	now, err := l.look(ctx, start)
-	l.hasLooked = true
-	if errors.Is(err, scan.ErrEmpty) || err == nil && (now == nil || now.equal(l.taken)) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+// hourly passes on each notice once an hour, since many would come in every round.
+func hourly(notify func(string)) func(string) {
+	if notify == nil {
+		return nil
 	}
-	err = take(func(file scan.Entry) bool { return isLocal(file) && !l.ready[sight(file)] })
-	if errors.Is(err, scan.ErrEmpty) {
-		return false, nil
-	} else if err == nil {
-		l.taken = now
-	}
-	return true, err
-}
-
-func (c *contents) equal(other *contents) bool {
-	return other != nil && slices.Equal(c.files, other.files) && slices.Equal(c.feeds, other.feeds)
-}
-
-// look returns nil if a file that the query cannot do without is being written.
-func (l *Lookout) look(ctx context.Context, start time.Time) (*contents, error) {
-	now := new(contents)
-	since, ready := make(map[sighting]time.Time), make(map[sighting]bool)
-	unready := make(map[string]bool)
-	waits := false
-	for i, source := range l.statement.Syntax.Sources() {
-		listed, err := query.List(ctx, source, l.settings, l.feeds[i])
-		if err != nil {
-			return nil, err
+	var mu sync.Mutex
+	told, since := make(map[string]bool), time.Now()
+	return func(notice string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(since) > time.Hour {
+			told, since = make(map[string]bool), time.Now()
 		}
-		l.feeds[i].Span = listed.Span
-		now.feeds = append(now.feeds, listed.Span)
+		if !told[notice] {
+			told[notice] = true
+			notify(notice)
+		}
+	}
+}
+
+// Round calls take if the sources have changed since its last success, and reports whether it did. If a file that
+// the query cannot do without is being written, awaited has its path. take has to open the query with [Lookout.Adjust].
+func (l *Lookout) Round(ctx context.Context, take func() error) (tried bool, awaited string, _ error) {
+	start := time.Now()
+	if l.rest.goesOn(start) {
+		l.due = start.Add(l.files.interval)
+		return false, "", nil
+	}
+	l.files.begin(start)
+	err := l.look(ctx)
+	end := time.Now()
+	l.files.end(end, err == nil)
+	l.due = end.Add(l.files.interval)
+	if err == nil {
+		var hasNews bool
+		if hasNews, awaited = l.files.survey(); awaited != "" {
+			return false, awaited, nil
+		} else if hasNews || l.isBehind {
+			tried, err = true, take()
+		}
+	}
+	if errors.Is(err, scan.ErrEmpty) {
+		return false, "", nil
+	} else if err == nil {
+		l.isBehind = false
+		l.restIf(l.files.markTaken())
+	}
+	return tried, "", err
+}
+
+// restIf lets the next rounds rest, unless a source is other than files on a disk.
+func (l *Lookout) restIf(isSettled bool) {
+	if !isSettled || l.settings.Table.Stores[""] != nil || slices.ContainsFunc(l.feeds, func(s scan.Span) bool { return s.Feed != "" }) {
+		return
+	}
+	paths := slices.Clone(l.named)
+	for folder := range l.listings.Range {
+		paths = append(paths, folder.(string))
+	}
+	if !slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(path, "://") }) {
+		l.rest.begin(l.files.began, paths, len(l.files.byPath))
+	}
+}
+
+// Adjust has a query see the files of the last look, without those that are still being written.
+func (l *Lookout) Adjust(s *query.Settings) {
+	s.Watched, s.File.Notify = true, l.settings.File.Notify
+	s.Table.Withholds, s.Table.Listings = l.files.withholds, l.listings
+}
+
+// Due returns when the next round should begin.
+func (l *Lookout) Due() time.Time { return l.due }
+
+func (l *Lookout) look(ctx context.Context) error {
+	l.listings, l.named = new(sync.Map), nil
+	s := l.settings
+	s.Table.Listings = l.listings
+	for i, source := range l.statement.Syntax.Sources() {
+		listed, err := query.List(ctx, source, s, scan.Contents{Span: l.feeds[i]})
+		if err != nil {
+			return err
+		}
+		l.isBehind = l.isBehind || listed.Span != l.feeds[i]
+		l.feeds[i] = listed.Span
 		for _, file := range listed.Files {
 			if file.Size < 0 {
-				return nil, query.Refusal("--watch cannot read the pipe %s again; without --watch, a load reads a pipe until it ends", file.Path)
+				return query.Refusal("--watch cannot read the pipe %s again; without --watch, a load reads a pipe until it ends", file.Path)
 			}
-			seen := sight(file)
-			since[seen] = l.unchangedSince(file, start)
-			if !isLocal(file) || start.Sub(since[seen]) >= l.interval {
-				ready[seen] = true
-				now.files = append(now.files, seen)
-			} else {
-				unready[file.Path] = true
-				waits = waits || slices.Contains(source.Paths, file.Path)
+			isNamed := slices.ContainsFunc(source.Paths, func(path string) bool { return strings.TrimPrefix(path, "file://") == file.Path })
+			if isNamed {
+				l.named = append(l.named, file.Path)
 			}
+			l.files.see(file, isNamed)
 		}
 	}
-	l.since, l.ready = since, ready
-	if waits || l.taken != nil && slices.ContainsFunc(l.taken.files, func(s sighting) bool { return unready[s.path] }) {
-		return nil, nil
-	}
-	return now, nil
-}
-
-// unchangedSince goes by a file's own time only at the first look, since another machine's clock may have set that.
-func (l *Lookout) unchangedSince(file scan.Entry, now time.Time) time.Time {
-	if first, ok := l.since[sight(file)]; ok {
-		return first
-	} else if !l.hasLooked && !file.Modified.IsZero() && file.Modified.Before(now) {
-		return file.Modified
-	}
-	return now
-}
-
-// isLocal reports whether a file can be seen before it is whole. An object store shows none such.
-func isLocal(file scan.Entry) bool {
-	scheme, _, isURL := strings.Cut(file.Path, "://")
-	return !isURL || scheme == "hdfs" || scheme == "file"
+	return nil
 }
 
 // Passes reports whether a later round may succeed where one has failed, with nobody's help. to may be nil.
-func Passes(err error, to *bridge.Destination) bool {
+// Until one has worked, a server that does not answer is taken to have another address.
+func Passes(err error, to *bridge.Destination, hasWorked bool) bool {
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	_, isSource := errors.AsType[*scan.Error](err)
 	switch {
+	case errors.Is(err, scan.ErrChanged):
+		return true
+	case !hasWorked:
+		return false
 	case isNetwork, errors.As(err, new(*net.DNSError)), errors.Is(err, context.DeadlineExceeded):
 		return true
-	case errors.As(err, new(interface{ MayPass() })): // as a feed says of a server that is not ready
+	case errors.As(err, new(interface{ MayPass() })): // as a store or a feed says of a server that is down
 		return true
 	case isSource:
-		return errors.Is(err, scan.ErrChanged) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF)
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF)
 	case to == nil || to.Target == nil || errors.Is(err, bridge.ErrInDoubt):
 		return false
 	default:

@@ -35,7 +35,12 @@ func Widen(known, fresh arrow.DataType) arrow.DataType {
 	return merger{keepsKinds: true}.merge(known, fresh)
 }
 
-type merger struct{ keepsStrings, keepsKinds bool }
+// Fill is Widen that only adds fields, and gives types to those that were all NULL.
+func Fill(known, fresh arrow.DataType) arrow.DataType {
+	return merger{keepsKinds: true, keepsTypes: true}.merge(known, fresh)
+}
+
+type merger struct{ keepsStrings, keepsKinds, keepsTypes bool }
 
 func (m merger) merge(a, b arrow.DataType) arrow.DataType {
 	both := func(ids ...arrow.Type) bool { return slices.Contains(ids, a.ID()) && slices.Contains(ids, b.ID()) }
@@ -52,7 +57,7 @@ func (m merger) merge(a, b arrow.DataType) arrow.DataType {
 		return arrow.MapOf(arrow.BinaryTypes.String, m.merge(ValuesOf(a), ValuesOf(b)))
 	case both(arrow.LIST):
 		return arrow.ListOf(m.merge(a.(*arrow.ListType).Elem(), b.(*arrow.ListType).Elem()))
-	case arrow.TypeEqual(a, b):
+	case m.keepsTypes, arrow.TypeEqual(a, b):
 		return a
 	case both(arrow.INT32, arrow.INT64): // the narrow types are Avro's
 		return arrow.PrimitiveTypes.Int64
