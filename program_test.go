@@ -165,6 +165,14 @@ func TestAnIteratorIsASource(t *testing.T) {
 	wantRows[int](t, "SELECT id FROM v", "error: boom", sluice.SourceSeq("v", func(func(hit, error) bool) { panic("boom") }))
 }
 
+func TestFieldsMakeColumnsInSnakeCase(t *testing.T) {
+	expectLines(t, map[string]string{"FROM t": "id,user_id,http_status,urls,image_urls_seen,line2_text,a_b,is_set"},
+		sluice.SourceRows("t", []struct {
+			ID, UserID, HTTPStatus, URLs, ImageURLsSeen, Line2Text int
+			A_B, IsSet                                             int //nolint:revive // as generated code names some
+		}{}))
+}
+
 func TestAnIteratorThatEndsWithEOFHasFailed(t *testing.T) {
 	for _, n := range []int{0, 10000} {
 		result, err := sluice.Query(t.Context(), "FROM v", sluice.SourceSeq("v", visits(n, io.EOF)))

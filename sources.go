@@ -43,7 +43,7 @@ func SourceRecords(name string, reader array.RecordReader) Option {
 }
 
 // SourceRows is [SourceRecords] for structs. Each exported field is a column, named by its
-// tag, as in `sluice:"user_id"`, or else as the field is. docs/tables.md lists the types.
+// tag, as in `sluice:"id"`, or else in snake case: UserID makes user_id. docs/tables.md lists the types.
 func SourceRows[T any](name string, rows []T) Option {
 	return sourceInMemory(name, func() (array.RecordReader, error) { return records.Of(rows) })
 }

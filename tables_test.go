@@ -87,10 +87,10 @@ func TestSourcesFromAProgram(t *testing.T) {
 	records := must(series.Records(t.Context()))
 	defer records.Release()
 	expectLines(t, map[string]string{
-		"SELECT * EXCLUDE seen, year(seen) AS y FROM people":            "ID,full_name,Score,y / 1,Ada,,1970 / 0,,0.5,1",
+		"SELECT * EXCLUDE seen, year(seen) AS y FROM people":            "id,full_name,score,y / 1,Ada,,1970 / 0,,0.5,1",
 		"SELECT count(*) AS n FROM (FROM \"nums\" UNION ALL FROM nums)": "n / 20000",
 		"SELECT max(range) AS n FROM nums":                              "n / 9999",
-		"FROM none":                                                     "ID",
+		"FROM none":                                                     "id",
 		"FROM odd":                                                      "error: field C of type chan int",
 	}, rows, sluice.SourceRecords("nums", records), sluice.SourceRows("none", []key{}), sluice.SourceRows("odd", []struct{ C chan int }{}))
 }

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/wording"
 )
 
 // cutScheme splits "s3://bucket/key" into "s3" and "bucket/key".
@@ -39,6 +41,7 @@ func storeOf(path string, stores map[string]Store) (Store, string, error) {
 			known += " or " + name + "://"
 		}
 	}
+	known += wording.Either("", ", unless sluice.Store or sluice.Feeds adds the scheme")
 	// The rest of a URL may hold a password.
 	return nil, "", &Error{Path: scheme + "://", Err: fmt.Errorf("no store has this scheme; a path must be %s", known)}
 }

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unicode"
 
 	"github.com/apache/arrow/go/v14/arrow"
 	"github.com/apache/arrow/go/v14/arrow/array"
@@ -125,10 +126,26 @@ func columnsOf(t reflect.Type, above []int) (columns []column, _ error) {
 		case typ == nil:
 			return nil, fmt.Errorf("no column can hold field %s of type %s; tag it `sluice:\"-\"`, or pass Arrow records", field.Name, field.Type)
 		default:
-			columns = append(columns, column{arrow.Field{Name: cmp.Or(tag, field.Name), Type: typ, Nullable: true}, index, add})
+			columns = append(columns, column{arrow.Field{Name: cmp.Or(tag, snakeCase(field.Name)), Type: typ, Nullable: true}, index, add})
 		}
 	}
 	return columns, nil
+}
+
+// snakeCase makes user_id of UserID, http_status of HTTPStatus and urls of URLs.
+func snakeCase(name string) string {
+	var words []rune
+	letters := []rune(name + "__")
+	for i, letter := range letters[:len(letters)-2] {
+		if i > 0 && unicode.IsUpper(letter) && letters[i-1] != '_' {
+			isPlural := letters[i+1] == 's' && !unicode.IsLower(letters[i+2])
+			if !unicode.IsUpper(letters[i-1]) || unicode.IsLower(letters[i+1]) && !isPlural {
+				words = append(words, '_')
+			}
+		}
+		words = append(words, unicode.ToLower(letter))
+	}
+	return string(words)
 }
 
 func adding[T any](get func(reflect.Value) T) adder {
