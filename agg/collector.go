@@ -115,13 +115,15 @@ func (c *collector) Merge(ids []uint32, other State) error {
 	return c.add(&c.lists, ids, other)
 }
 
+var errGroupTooLarge = errors.New("the values of one group take more than 2 GiB")
+
 // add makes sure that the two journals fit into one, so that State cannot fail.
 func (c *collector) add(to *journal, ids []uint32, columns []*vector.Vector) error {
 	if err := to.add(ids, columns); err != nil {
 		return err
 	}
 	if c.Size() > math.MaxInt32 {
-		return errors.New("the values of one group take more than 2 GiB")
+		return errGroupTooLarge
 	}
 	return nil
 }
@@ -159,14 +161,17 @@ func (c *collector) listRows() {
 }
 
 func (c *collector) routeRows() (items []*vector.Vector, offsets []uint32) {
-	columns := c.rows.read()
+	return c.route(c.rows.ids, c.rows.read())
+}
+
+func (c *collector) route(ids []uint32, columns []*vector.Vector) (items []*vector.Vector, offsets []uint32) {
 	if v := columns[0]; len(columns) == 1 && v.Valid == nil && v.Kind.Width() == 8 {
 		out := c.scattered.Flat(v.Type, v.Len)
-		batches.Scatter(&c.router, vector.Values[uint64](out), vector.Values[uint64](v), c.rows.ids, c.groups)
+		batches.Scatter(&c.router, vector.Values[uint64](out), vector.Values[uint64](v), ids, c.groups)
 		c.items = append(c.items[:0], out)
 		return c.items, c.router.Offsets()
 	}
-	c.router.Route(c.rows.ids, c.groups)
+	c.router.Route(ids, c.groups)
 	return c.moved.Take(columns, c.router.Order()).Columns, c.router.Offsets()
 }
 

@@ -16,7 +16,7 @@ type hyperLogLog [1 << precision]uint8
 
 func (h *hyperLogLog) add(hash uint64) {
 	register := &h[hash>>(64-precision)]
-	*register = max(*register, uint8(bits.LeadingZeros64(hash<<precision|1<<(precision-1)))+1)
+	*register = uint8(max(int(*register), bits.LeadingZeros64(hash<<precision|1<<(precision-1))+1)) // as ints, it takes no branch
 }
 
 // merge takes the greater of each two registers, eight at a time. None has its high bit set.

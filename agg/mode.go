@@ -1,80 +1,123 @@
 package agg
 
 import (
-	"bytes"
-	"math/bits"
+	"math"
 
 	"github.com/apache/arrow/go/v14/arrow"
-	"github.com/zeebo/xxh3"
 
-	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/hashtable"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/sorting"
 	"github.com/sluice/sluice/vector"
 )
 
-// A tally keeps each value of a group once, and then how often it came.
+// A tally counts each pair of a group and a value. Its state lists a group's values, and then how often each came.
 type tally struct {
-	*thinner
-	ones  vector.Buffer
-	words []uint64 // of each row: its value, or a hash of that if it is longer
-	slots []uint32 // a hash table of a group's rows, each plus 1
+	pairs  *hashtable.Table
+	counts []int64 // by pair
+	groups int
+
+	encoder      hashtable.Encoder
+	decoder      hashtable.Decoder
+	found        []uint32
+	owners, rows []uint32
+	owned, taken vector.Buffer
+	lister       *collector
 }
 
 func newTally(t arrow.DataType) *tally {
-	tally := &tally{thinner: newThinner([]arrow.DataType{t, arrow.PrimitiveTypes.Int64}, nil)}
-	tally.prepare, tally.keep = tally.readWords, tally.foldRepeats
+	tally := &tally{pairs: new(hashtable.Table), lister: newCollector([]arrow.DataType{t, arrow.PrimitiveTypes.Int64})}
+	tally.pairs.Reset(hashtable.NewLayout([]arrow.DataType{arrow.PrimitiveTypes.Uint32, t}, 1), 0)
 	return tally
 }
 
-func (t *tally) readWords(items []*vector.Vector) {
-	v := items[0]
-	if hasExactPrefixes(v.Type) {
-		t.words = t.sorter.Prefixes(sorting.Key{}, v)
-		return
-	}
-	t.words = mem.Resize(t.words, v.Len)
-	for row := range t.words {
-		t.words[row] = xxh3.Hash(bytesAt(v, uint32(row)))
+func (t *tally) Resize(n int) {
+	t.groups = n
+	if n == 0 {
+		t.pairs.Reset(t.pairs.Layout(), len(t.counts))
+		t.counts = t.counts[:0]
 	}
 }
 
-func bytesAt(v *vector.Vector, row uint32) []byte {
-	if v.Kind == vector.Bytes {
-		return v.Data[v.Starts[row]:v.Ends[row]]
-	}
-	return v.Data[16*int(row):][:16]
-}
-
-// foldRepeats adds each row's count to that of the first with its value.
-func (t *tally) foldRepeats(rows []uint32, items []*vector.Vector) []uint32 {
-	size := bits.Len(uint(len(rows))) + 1
-	t.slots = mem.Resize(t.slots, 1<<size)
-	clear(t.slots)
-	v, counts, kept := items[0], vector.Values[int64](items[1]), rows[:0]
-	slots, words, isExact := t.slots, t.words, hasExactPrefixes(v.Type)
-	for _, row := range rows {
-		word := words[row]
-		for at := (word ^ word>>32) * 0x9e3779b97f4a7c15 >> (64 - size); ; at = (at + 1) & (1<<size - 1) {
-			if slots[at] == 0 {
-				slots[at], kept = row+1, append(kept, row)
-				break
-			} else if first := slots[at] - 1; words[first] == word && (isExact || bytes.Equal(bytesAt(v, first), bytesAt(v, row))) {
-				counts[first] += counts[row]
-				counts[row] = 0 // since the rows may be thinned again
-				break
-			}
-		}
-	}
-	return kept
-}
+func (t *tally) Size() int { return t.pairs.Size() + 8*len(t.counts) + 8*t.groups }
 
 func (t *tally) Update(ids []uint32, args []*vector.Vector) error {
-	ones := t.ones.Flat(arrow.PrimitiveTypes.Int64, len(ids))
-	kernel.Fill(vector.Values[int64](ones), 1)
-	err := t.collector.Update(ids, []*vector.Vector{args[0], ones})
-	t.tidy()
+	pairs, err := t.intern(ids, args[0])
+	for _, pair := range pairs {
+		t.counts[pair]++
+	}
 	return err
+}
+
+func (t *tally) Merge(ids []uint32, other State) error {
+	t.owners, t.rows = t.owners[:0], t.rows[:0]
+	for list, id := range ids {
+		for row := other[0].Starts[list]; row < other[0].Ends[list]; row++ {
+			t.owners, t.rows = append(t.owners, id), append(t.rows, row)
+		}
+	}
+	pairs, err := t.intern(t.owners, t.taken.Take(other[0].Children[0], t.rows))
+	counts := vector.Values[int64](other[1].Children[0])
+	for list, at := 0, 0; at < len(pairs); list++ {
+		for _, count := range counts[other[1].Starts[list]:other[1].Ends[list]] {
+			t.counts[pairs[at]] += count
+			at++
+		}
+	}
+	return err
+}
+
+// intern returns the number of each row's pair.
+func (t *tally) intern(ids []uint32, values *vector.Vector) ([]uint32, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	owners := t.owned.Flat(arrow.PrimitiveTypes.Uint32, len(ids))
+	copy(vector.Values[uint32](owners), ids)
+	keys := t.encoder.Encode(t.pairs.Layout(), []*vector.Vector{owners, values})
+	if keys.Layout != t.pairs.Layout() {
+		if err := t.widen(keys.Layout); err != nil {
+			return nil, err
+		}
+	}
+	t.found = mem.Resize(t.found, len(ids))
+	if err := t.pairs.Intern(t.found, keys); err != nil {
+		return nil, err
+	}
+	t.counts = resized(t.counts, t.pairs.Len())
+	if t.Size() > math.MaxInt32 {
+		return nil, errGroupTooLarge
+	}
+	return t.found, nil
+}
+
+// widen moves the pairs, with their numbers, to a table for longer strings.
+func (t *tally) widen(layout *hashtable.Layout) (err error) {
+	wider := new(hashtable.Table)
+	wider.Reset(layout, len(t.counts))
+	if len(t.counts) > 0 {
+		err = wider.Intern(make([]uint32, len(t.counts)), new(hashtable.Encoder).Encode(layout, t.decode()))
+	}
+	t.pairs = wider
+	return err
+}
+
+// decode returns the group and the value of each pair.
+func (t *tally) decode() []*vector.Vector {
+	var keys hashtable.Keys
+	t.pairs.Slice(&keys, 0, len(t.counts))
+	return t.decoder.Decode(&keys)
+}
+
+func (t *tally) State() State {
+	t.lister.Resize(0)
+	t.lister.Resize(t.groups)
+	if len(t.counts) > 0 {
+		pairs, counts := t.decode(), t.taken.Flat(arrow.PrimitiveTypes.Int64, len(t.counts))
+		copy(vector.Values[int64](counts), t.counts)
+		return t.lister.asLists(t.lister.route(vector.Values[uint32](pairs[0]), []*vector.Vector{pairs[1], counts}))
+	}
+	return t.lister.State()
 }
 
 // mode gives the least of the most frequent values.

@@ -12,9 +12,10 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A top keeps the first rows of each group.
+// A top is a collector that needs only the first rows of each group, and drops the others now and then.
 type top struct {
-	*thinner
+	*collector
+	ranker
 	limit  int
 	bounds Array[uint64] // by group: a row whose first key has a greater prefix is too late
 
@@ -23,19 +24,28 @@ type top struct {
 	held    []uint64
 	ids     []uint32
 	dense   batches.Mover
+
+	size         int // after the last thinning
+	spare        journal
+	kept, starts []uint32
+	thinned      batches.Mover
 }
+
+// thinBytes is how much a top takes on before it is worth thinning.
+const thinBytes = 256 << 10
 
 // collectTop returns the part that keeps up to limit rows, in order.
 func collectTop(types []arrow.DataType, rows rowChoice, order ranking, limit int) Part {
 	return Part{name: fmt.Sprintf("first %d by %s", limit, order), rows: rows, grows: limit > 1, New: func() Accumulator {
-		t := &top{thinner: newThinner(types, order), limit: limit, bounds: Array[uint64]{Initial: math.MaxUint64}}
-		t.keep = func(rows []uint32, _ []*vector.Vector) []uint32 { return rows[:min(len(rows), limit)] }
+		t := &top{collector: newCollector(types), ranker: ranker{ranking: order}, limit: limit, bounds: Array[uint64]{Initial: math.MaxUint64}}
+		t.spare.types = t.lists.types
 		return t
 	}}
 }
 
 func (t *top) Resize(n int) {
-	t.thinner.Resize(n)
+	t.collector.Resize(n)
+	t.size = min(t.size, t.Size())
 	t.bounds.Resize(n)
 }
 
@@ -72,4 +82,38 @@ func (t *top) tighten(keys *vector.Vector) {
 			t.bounds.Values[id] = prefixes[end-1]
 		}
 	}
+}
+
+func (t *top) Merge(ids []uint32, other State) error {
+	err := t.collector.Merge(ids, other)
+	t.tidy()
+	return err
+}
+
+func (t *top) State() State { return t.asLists(t.thin()) }
+
+func (t *top) thin() (items []*vector.Vector, offsets []uint32) {
+	items, offsets = t.byGroup()
+	t.take(items)
+	t.kept, t.starts = t.kept[:0], append(t.starts[:0], 0)
+	for id := range t.groups {
+		rows := t.sort(offsets[id], offsets[id+1])
+		t.kept = append(t.kept, rows[:min(len(rows), t.limit)]...)
+		t.starts = append(t.starts, uint32(len(t.kept)))
+	}
+	return t.thinned.Take(items, t.kept).Columns, t.starts
+}
+
+// tidy thins the rows if they have tripled, and then returns the state.
+func (t *top) tidy() State {
+	if t.Size() < 3*t.size+thinBytes {
+		return nil
+	}
+	items, offsets := t.thin()
+	t.lists, t.spare = t.spare, t.lists
+	t.lists.reset()
+	t.addGroups(items, offsets)
+	t.rows.reset()
+	t.size = t.Size()
+	return t.lists.read()
 }
