@@ -214,6 +214,9 @@ func (t *twinColumn) misfit(text []byte) error {
 	} else if (t.Kind == twin.Time || seen.has(date)) && len(withoutNanos(text)) < len(text) {
 		advice = wording.Of("--timestamps us to cut its nanoseconds")
 	}
-	return wording.Errorf("%s does not fit the table's column %q, which takes %s; pass %s, or --null if it means NULL",
+	if advice += ", or "; t.Kind != twin.Bool && !bytes.ContainsAny(text, "0123456789") {
+		advice = "" // no flag makes a number or a time of a word
+	}
+	return wording.Errorf("%s does not fit the table's column %q, which takes %s; pass %s--null if it means NULL",
 		textfile.Quoted(text), t.Into, wanted, advice)
 }
