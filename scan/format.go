@@ -35,7 +35,9 @@ type FileOptions struct {
 	Timestamps TimestampUnit
 	// Columns, if not nil, declares the names and types of the file's columns.
 	Columns *arrow.Schema
-	Text    TextOptions
+	// KeepsNames is for sluice's own queries. Columns may be meant for another table, so they rename no header.
+	KeepsNames bool
+	Text       TextOptions
 	// Twins is for sluice's own loads. It names further readings of a CSV file's columns,
 	// as the types that a table has for them.
 	Twins func() ([]string, error)

@@ -198,6 +198,6 @@ func setColumns(f *scan.FileOptions, o sql.Option) error {
 		fields = append(fields, column.Field(0))
 		fields[len(fields)-1].Name = name
 	}
-	f.Columns = arrow.NewSchema(fields, nil)
+	f.Columns, f.KeepsNames = arrow.NewSchema(fields, nil), false
 	return nil
 }

@@ -64,6 +64,7 @@ func Reopen(ctx context.Context, statement Statement, s Settings, pinned []Pinne
 		if len(pinned[i].Files) == 0 {
 			path = "" // which needs no store
 		}
+		t.Settings.File.KeepsNames = i > 0
 		err := t.Settings.forSource(source)
 		t.Settings.Table.Files, t.Settings.Table.Outline = pinned[i].Files, pinned[i].Outline
 		t.Settings.Table.Unapplied = func(error) {} // the first opening has judged that
@@ -119,7 +120,7 @@ func openAll(ctx context.Context, statement Statement, s Settings, prunes bool) 
 // forOther leaves out of the settings what is meant for a query's first table.
 func (s Settings) forOther(source *sql.Source) Settings {
 	s.Table.Outline, s.Table.Choose, s.Table.Between, s.Table.Files = nil, nil, nil, nil
-	s.File.Twins = nil
+	s.File.Twins, s.File.KeepsNames = nil, true
 	if s.Told {
 		s.File.Twins = s.TwinsOf(source)
 	}

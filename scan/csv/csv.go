@@ -57,7 +57,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		notify = func(string) {}
 	}
 	if options.Columns != nil {
-		s.declared = options.Columns.Fields()
+		s.declared, s.keepsNames = options.Columns.Fields(), options.KeepsNames
 	}
 	var rows *sequence
 	if err := s.sniff(); err != nil {

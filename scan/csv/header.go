@@ -36,6 +36,10 @@ func (s *sniffer) findHeader() (hasHeader, certain bool) {
 	switch {
 	case declared > 0 && (isText || declared == len(s.declared)), names > 0 && values == 0:
 		return true, true
+	case isText && declaresAll && s.keepsNames && !s.isRaw():
+		s.doubt("line %d could be the header, or data for the names of --columns; "+
+			"read the file with read_csv, and say header = true or false", s.lineOf(s.first))
+		return true, true
 	case isText && (declaresAll || s.declaredField(defaultName(0)) >= 0):
 		return false, false
 	case values > periods && s.isRowOfTable(s.first):

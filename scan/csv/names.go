@@ -36,19 +36,19 @@ func (s *sniffer) nameColumns(hasHeader bool) {
 		}
 		s.columns[i].name, taken[name] = name, true
 	}
-	s.declare()
+	s.declare(!hasHeader || !s.keepsNames)
 }
 
 // declare gives the declared types to the columns of their names, or else by position.
 // Other files may have the names that this one lacks.
-func (s *sniffer) declare() {
+func (s *sniffer) declare(mayRename bool) {
 	places, inOrder := slices.Repeat([]int{-1}, len(s.declared)), true
 	for i, c := range s.columns {
 		if at := s.declaredField(c.name); at >= 0 && (places[at] < 0 || s.declared[at].Name == c.name) {
 			places[at], inOrder = i, inOrder && at == i
 		}
 	}
-	renames := slices.Contains(places, -1) && inOrder && len(places) == len(s.columns)
+	renames := mayRename && slices.Contains(places, -1) && inOrder && len(places) == len(s.columns)
 	for at, field := range s.declared {
 		if renames {
 			places[at], s.columns[at].name = at, field.Name

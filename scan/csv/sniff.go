@@ -26,6 +26,8 @@ type sniffer struct {
 	declared []arrow.Field
 	sizes    sizes
 
+	keepsNames bool // whether declared may be meant for another table
+
 	twinNames func() ([]string, error) // or nil
 	cutsNanos bool                     // whether twins do
 
