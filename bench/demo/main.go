@@ -1,6 +1,5 @@
-// Command demo generates a Parquet file of sales, filters and aggregates it into a
-// SQLite table through the library, and prints that table and the speed. It works
-// in a temporary folder, which it removes.
+// Command demo generates the tutorial's files, filters and aggregates their sales into
+// a SQLite table through the library, and prints that table and the speed.
 package main
 
 import (
@@ -22,24 +21,26 @@ import (
 )
 
 func main() {
-	rows := flag.Int("rows", 5_000_000, "the number of sales to generate")
+	rows := flag.Int("rows", dataset.DemoRows, "the number of sales to generate")
+	folder := flag.String("folder", "demo", "the folder for the generated files")
 	flag.Parse()
-	if err := run(context.Background(), os.Stdout, *rows); err != nil {
+	if err := run(context.Background(), os.Stdout, *folder, *rows); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, rows int) error {
-	folder, err := os.MkdirTemp("", "sluice-demo-")
+func run(ctx context.Context, out io.Writer, folder string, rows int) error {
+	scratch, err := os.MkdirTemp("", "sluice-demo-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
-	sales, database := filepath.Join(folder, "sales.parquet"), filepath.Join(folder, "sales.db")
+	defer os.RemoveAll(scratch)
+	database := filepath.Join(scratch, "sales.db")
 
-	fmt.Fprintf(out, "Generating %d sales...\n\n", rows)
-	if err := dataset.Sales(sales, rows, 1); err != nil {
+	fmt.Fprintf(out, "Generating %d sales in %s...\n\n", rows, folder)
+	sales, err := dataset.Demo(folder, rows)
+	if err != nil {
 		return err
 	}
 	query := dataset.Revenue(sales)
@@ -61,6 +62,7 @@ func run(ctx context.Context, out io.Writer, rows int) error {
 	}
 	fmt.Fprintf(out, "\nRead %d rows and loaded %d into SQLite in %v: %.0f million rows a second on %d cores.\n",
 		rows, report.RowsLoaded, elapsed.Round(time.Millisecond), float64(rows)/1e6/elapsed.Seconds(), runtime.GOMAXPROCS(0))
+	fmt.Fprintf(out, "The files stay in %s, for docs/tutorial.md.\n", folder)
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 func TestDemoPrintsTheRevenueOfEachRegion(t *testing.T) {
 	const rows = 20_000
 	var out strings.Builder
-	if err := run(t.Context(), &out, rows); err != nil {
+	if err := run(t.Context(), &out, t.TempDir(), rows); err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "sales.parquet")

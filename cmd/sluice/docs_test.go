@@ -24,7 +24,10 @@ func textOf(path ...string) string { return string(must(os.ReadFile(filepath.Joi
 
 // eachPage runs a test on the text of each page of the manual.
 func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
-	paths := slices.Concat(must(filepath.Glob(repository+"/*.md")), must(filepath.Glob(repository+"/docs/*.md")))
+	var paths []string
+	for _, folder := range []string{".", "docs", "docs/cookbook"} {
+		paths = append(paths, must(filepath.Glob(filepath.Join(repository, folder, "*.md")))...)
+	}
 	if len(paths) == 0 {
 		t.Fatal("the manual is missing")
 	}
@@ -78,6 +81,17 @@ func TestDocsNameWhatExists(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDocsIndexesListEveryPage(t *testing.T) {
+	for index, folder := range map[string]string{"README.md": "docs", "docs/cookbook.md": "docs/cookbook"} {
+		text := textOf(repository, index)
+		for _, page := range must(filepath.Glob(filepath.Join(repository, folder, "*.md"))) {
+			if name := filepath.Base(folder) + "/" + filepath.Base(page); !strings.Contains(text, "]("+name+")") {
+				t.Errorf("%s does not list %s", index, name)
+			}
+		}
+	}
 }
 
 func anchorsOf(text string) (anchors []string) {

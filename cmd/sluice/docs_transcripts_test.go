@@ -4,12 +4,17 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sluice/sluice/bench/dataset"
 )
 
 var update = flag.Bool("update", false, "rewrite the output that the manual shows")
@@ -18,7 +23,8 @@ var update = flag.Bool("update", false, "rewrite the output that the manual show
 var promptedCommand = regexp.MustCompile(`(?m)^\$ ((?:\\\n|\\.|"[^"]*"|'[^']*'|#.*|.)*)\n`)
 
 // asOnATerminal has a query print a table, unless it names a format or an output.
-const asOnATerminal = `sluice() {
+const asOnATerminal = `sqlite3() { sqlite-shell "$@"; }
+sluice() {
 	case "$*" in
 	query*" --format "* | query*" -o "* | query*" --output"*) command sluice "$@" ;;
 	query*) command sluice "$@" --format table ;;
@@ -27,10 +33,37 @@ const asOnATerminal = `sluice() {
 }
 `
 
+func init() { programs["sqlite-shell"] = sqliteShell }
+
+// sqliteShell stands in for `sqlite3 [-header] FILE STATEMENT`, so that the tests need only Go.
+func sqliteShell() {
+	args := os.Args[len(os.Args)-2:]
+	db := must(sqlite3.Open(args[0]))
+	defer db.Close()
+	statement, _, err := db.Prepare(args[1])
+	must(0, err)
+	defer statement.Close()
+	line := func(cell func(column int) string) {
+		cells := make([]string, statement.ColumnCount())
+		for column := range cells {
+			cells[column] = cell(column)
+		}
+		fmt.Println(strings.Join(cells, "|"))
+	}
+	for row := 0; statement.Step(); row++ {
+		if row == 0 && os.Args[1] == "-header" {
+			line(statement.ColumnName)
+		}
+		line(statement.ColumnText)
+	}
+	must(0, statement.Err())
+}
+
 // varying matches what differs between runs or machines: times, speeds, sizes, packets, tokens and ids.
 var varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z|[\d.]+ ?([µm]?s|[kM]?B|million|a second)\b|(_ns"|"bytes"|packets"?): \d+|v1\.[\w-]+|\b[0-9a-f]{16,}\b`)
 
 // The console blocks of a page run in order, in a copy of docs/examples, and show what they print.
+// Those of a page that says "cd demo" run among the demo's files.
 func TestDocsShowRealOutput(t *testing.T) {
 	eachPage(t, func(t *testing.T, path, text string) {
 		if len(blocks(text, "console")) == 0 {
@@ -38,7 +71,11 @@ func TestDocsShowRealOutput(t *testing.T) {
 		}
 		t.Parallel()
 		folder := must(filepath.EvalSymlinks(t.TempDir()))
-		must(0, os.CopyFS(folder, os.DirFS(repository+"/docs/examples")))
+		if strings.Contains(text, "\ncd demo\n") {
+			must(dataset.Demo(folder, dataset.DemoRows))
+		} else {
+			must(0, os.CopyFS(folder, os.DirFS(repository+"/docs/examples")))
+		}
 		updated := fenced.ReplaceAllStringFunc(text, func(shown string) string {
 			if !strings.HasPrefix(shown, "```console\n") {
 				return shown

@@ -1,0 +1,1 @@
+SELECT id, day, region, qty, price FROM 'inbox'
