@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
@@ -25,7 +26,7 @@ func describe(ctx context.Context, c sqljob.Conn, table sqljob.Name, loaded []br
 		WHERE table_schema = DATABASE() AND table_name = ? AND collation_name IS NOT NULL`, table.Bare)
 	columns := make([]sqljob.Column, len(loaded))
 	for i, column := range loaded {
-		columns[i] = sqljob.Column{Declared: column.Type, IsNumber: twinKind(column.Type).IsNumber()}
+		columns[i] = sqljob.Column{Declared: column.Type, IsNumber: twinKind(column.Type).IsNumber(), IsFloat32: strings.HasPrefix(column.Type, "float")}
 		if at := slices.IndexFunc(texts, func(text []string) bool { return text[0] == column.Name }); at >= 0 {
 			columns[i] = sqljob.Column{Declared: column.Type + " COLLATE " + texts[at][1], Exact: "varbinary(" + texts[at][2] + ")", IsText: true}
 		}

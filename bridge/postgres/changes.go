@@ -31,7 +31,10 @@ func (s *session) describeLoaded(ctx context.Context, _ sqljob.Conn, _ sqljob.Na
 		if at := slices.IndexFunc(attributes, func(a attribute) bool { return a.name == column.Name }); at >= 0 {
 			a = attributes[at]
 		}
-		columns[i] = sqljob.Column{Declared: column.Type + a.collation, IsText: a.collation != "", IsNumber: target{}.TwinKind(column.Type).IsNumber()}
+		columns[i] = sqljob.Column{
+			Declared: column.Type + a.collation, IsText: a.collation != "",
+			IsNumber: target{}.TwinKind(column.Type).IsNumber(), IsFloat32: column.Type == "real",
+		}
 		if column.Type == "enum" {
 			columns[i].Declared = a.declared
 		}

@@ -59,11 +59,11 @@ type loadFlags struct {
 	DryRun bool     `help:"Check every row against the table, but change nothing."`
 	Report string   `group:"Reporting" placeholder:"FILE" help:"Write the run's table, files, counts and time to this file, as JSON."`
 
-	AddColumns   bool    `group:"Updating a table" help:"Add the result's columns that the table lacks."`
-	ReplaceWhere *string `group:"Updating a table" placeholder:"CONDITION" help:"With --mode replace, swap only the rows that meet this condition, such as \"day = '2026-01-02'\"."`
+	AddColumns   bool     `group:"Updating a table" help:"Add the result's columns that the table lacks."`
+	ReplaceWhere nonEmpty `group:"Updating a table" placeholder:"CONDITION" help:"With --mode replace, swap only the rows that meet this condition, such as \"day = '2026-01-02'\"."`
 
-	NewestBy string `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, ignore a row whose value in this column is older than the stored one."`
-	DeleteIf string `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, delete the key of each row in which this boolean column is true. The column itself is not loaded."`
+	NewestBy nonEmpty `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, ignore a row whose value in this column is older than the stored one."`
+	DeleteIf nonEmpty `group:"Updating a table" placeholder:"COLUMN" help:"With --mode upsert, delete the key of each row in which this boolean column is true. The column itself is not loaded."`
 
 	answerFlags
 
@@ -81,6 +81,16 @@ type loadFlags struct {
 	RetryFor    time.Duration `group:"Speed and retries" placeholder:"TIME" help:"Keep retrying for this long after a temporary failure, such as a lost connection (default: 5m)."`
 
 	rejectFlags
+}
+
+// nonEmpty is for a flag that protects rows. A shell's variable that is not set must not turn it off.
+type nonEmpty string
+
+func (s *nonEmpty) UnmarshalText(text []byte) error {
+	if *s = nonEmpty(text); *s == "" {
+		return errors.New("the value is empty; to do without the flag, leave it out")
+	}
+	return nil
 }
 
 // A byteRate is a flag such as 10MB.
@@ -109,18 +119,12 @@ Example:
 func (c *loadFlags) destination(url string) (to sluice.Destination, err error) {
 	to = sluice.Destination{
 		Table: cmp.Or(c.Table, "?"), Create: c.Create, Mode: bridge.Mode(c.Mode), Key: c.Key, DryRun: c.DryRun,
-		AddColumns: c.AddColumns, NewestBy: c.NewestBy, DeleteIf: c.DeleteIf,
+		AddColumns: c.AddColumns, ReplaceWhere: string(c.ReplaceWhere), NewestBy: string(c.NewestBy), DeleteIf: string(c.DeleteIf),
 		Archived: c.Archived, Overwritten: c.Overwritten, SkipKnown: c.SkipKnown, Again: c.Again,
 		Limit: c.Limit, Token: c.Token, Name: c.Name, ProgressTable: c.ProgressTable, NoProgress: c.NoProgress,
 		ProgressDir: c.ProgressDir, Arrived: c.Arrived,
 		RowsPerSecond: c.Rate, BytesPerSecond: int64(c.ByteRate), Connections: c.Connections, RetryFor: c.RetryFor,
 		MaxRejects: c.MaxRejects, Rejects: c.Rejects,
-	}
-	if c.ReplaceWhere != nil {
-		to.ReplaceWhere = *c.ReplaceWhere
-		if to.ReplaceWhere == "" { // as from a shell's variable that is not set
-			return to, errors.New("--replace-where is empty; to replace all rows, leave it out")
-		}
 	}
 	scheme, _, _ := strings.Cut(url, ":")
 	newTarget, ok := targets[scheme]

@@ -144,6 +144,10 @@ func partScenarios(caseless string) []Scenario {
 			Setup: "CREATE TABLE t (n decimal(5,2));\nINSERT INTO t VALUES (9), (100)",
 		},
 		{
+			Name: "part of short floats", CSV: "n,x 3,0.3", To: ReplacingWhere("x > 0.1 AND x <= 0.3"), Query: "SELECT n FROM t ORDER BY n", Want: "1 3",
+			Setup: "CREATE TABLE t (n int, x float(4));\nINSERT INTO t VALUES (1, 0.1), (2, 0.3)",
+		},
+		{
 			Name: "part with another's key", CSV: "id,n 1,2", To: ReplacingWhere("n = 2"), Refusal: "replacing the old rows", Want: "1|1 2|2",
 			Setup: "CREATE TABLE t (id int PRIMARY KEY, n int);\nINSERT INTO t VALUES (1, 1), (2, 2)",
 		},

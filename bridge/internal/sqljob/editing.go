@@ -49,8 +49,8 @@ type Column struct {
 	// Exact, if the column has a collation, is a type for its values under [Editing.Bytewise].
 	Exact string
 	// Order, if not empty, is a format that makes its values compare as versions.
-	Order            string
-	IsText, IsNumber bool
+	Order                       string
+	IsText, IsNumber, IsFloat32 bool
 }
 
 // Edit implements the loader's editor.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -82,6 +83,9 @@ func (j *Job) comparerFor(t arrow.DataType, column Column) (read func(*vector.Ve
 				digits, _ := ratio.FloatPrec()
 				if column.IsText {
 					return s, quote(ratio.FloatString(digits)), nil
+				} else if rounded, _ := ratio.Float32(); column.IsFloat32 && !math.IsInf(float64(rounded), 0) {
+					// A server compares in 64 bits, where the column's 0.1 is greater than 0.1.
+					return s, strconv.FormatFloat(float64(rounded), 'e', -1, 64), nil
 				}
 				return s, ratio.FloatString(digits), nil
 			}
