@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
@@ -211,7 +212,7 @@ func mergeTexts(s *Step, branches []*branch) *vector.Vector {
 		}
 		for row := range b.taken.Ones() {
 			out.Starts[row] = uint32(len(text))
-			text = appendShort(text, b.value.Bytes(row))
+			text = chars.Append(text, b.value.Bytes(row))
 			if len(text) > s.room() {
 				return s.overflow()
 			}
@@ -242,13 +243,3 @@ func mergeNested(s *Step, branches []*branch) *vector.Vector {
 }
 
 func sameMemory(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
-
-// appendShort is append, but moves a short text as one block where both have room.
-func appendShort(dst, text []byte) []byte {
-	const block = 16
-	if at := len(dst); len(text) <= block && cap(text) >= block && cap(dst)-at >= block {
-		*(*[block]byte)(dst[at : at+block]) = [block]byte(text[:block])
-		return dst[:at+len(text)]
-	}
-	return append(dst, text...)
-}

@@ -45,15 +45,34 @@ func findText(e *sql.Expr, shape pattern.Shape, x, sought *node) *node {
 			startWith(out.Bits(), v, texts.Bytes(0), &s.scratch)
 		case shape == pattern.Prefix:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return bytes.HasPrefix(v.Bytes(row), texts.Bytes(row)) })
+		case shape == pattern.Suffix && isLiteral:
+			return s.filter(v, func(cursors []kernel.Cursor, src []byte) []kernel.Cursor {
+				return chars.CutSuffix(cursors, src, texts.Bytes(0))
+			})
 		case shape == pattern.Suffix:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return bytes.HasSuffix(v.Bytes(row), texts.Bytes(row)) })
-		case isLiteral && v.Len > 0:
-			kernel.Contains(out.Bits(), v.Data, v.Starts, v.Ends, texts.Bytes(0))
+		case isLiteral:
+			return s.filter(v, func(cursors []kernel.Cursor, src []byte) []kernel.Cursor {
+				return kernel.Seek(cursors, src, texts.Bytes(0))
+			})
 		default:
 			fillBits(out.Bits(), v.Len, func(row int) bool { return chars.Index(v.Bytes(row), texts.Bytes(row)) >= 0 })
 		}
 		return out
 	})
+}
+
+// filter returns a vector of booleans, which is true for the strings of v whose cursors keep returns.
+func (s *Step) filter(v *vector.Vector, keep func(cursors []kernel.Cursor, src []byte) []kernel.Cursor) *vector.Vector {
+	out := s.Result()
+	kept := out.Bits()
+	clear(kept)
+	for first, cursors := range chars.Stretches(&s.cursors, v) {
+		for _, c := range keep(cursors, v.Data) {
+			kept.Set(first + int(c.Row))
+		}
+	}
+	return out
 }
 
 // startWith tests the strings' first eight bytes as numbers, and then the bytes of those that pass.
@@ -118,9 +137,7 @@ func bindLike(e *sql.Expr, args []*node) (*node, error) {
 	default:
 		return findText(e, shape, args[0], constant(e, varchar, text)), nil
 	}
-	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
-		return s.test(func(row int) bool { return like.Match(args[0].Bytes(row)) })
-	}), nil
+	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector { return s.filter(args[0], like.Filter) }), nil
 }
 
 // likeEach has a pattern for each row.

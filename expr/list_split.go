@@ -133,7 +133,7 @@ func bindListJoin(e *sql.Expr, args []*node) (*node, error) {
 			none := lists.Starts[row] < lists.Ends[row]
 			for item := int(lists.Starts[row]); item < int(lists.Ends[row]) && len(dst) <= room; item++ {
 				if !items.IsNull(item) {
-					dst = appendShort(appendShort(dst, between), items.Bytes(item))
+					dst = chars.Append(chars.Append(dst, between), items.Bytes(item))
 					between, none = args[1].Bytes(row), false
 				}
 			}

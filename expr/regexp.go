@@ -1,11 +1,14 @@
 package expr
 
 import (
+	"bytes"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/expr/internal/chars"
 	"github.com/sluice/sluice/expr/internal/pattern"
 	"github.com/sluice/sluice/internal/lex"
 	"github.com/sluice/sluice/internal/sql"
@@ -28,12 +31,18 @@ type regexpCall struct {
 	own      bool // the function's own option is among them
 	whole    bool
 	template bool // the third argument is a replacement
+	want     pattern.Want
 }
 
-// regexps are the patterns that a step has compiled.
-type regexps struct {
+// A regexpSearch is a step's way through the rows of a batch, and the patterns that it has compiled.
+type regexpSearch struct {
+	pattern.Searcher
+	call  *regexpCall
+	step  *Step
 	known map[string]compiled
-	last  compiled
+
+	last     compiled
+	from, to int // the rows that have been searched last, which all have that pattern
 }
 
 type compiled struct {
@@ -78,27 +87,49 @@ func (c *regexpCall) newCall(e *sql.Expr, t arrow.DataType, args []*node, comput
 	return newScalar(n, compute), nil
 }
 
-// at returns a row's pattern, or fails the row and returns nil.
-func (c *regexpCall) at(s *Step, row int) *pattern.Regexp {
-	const most = 1000
-	m := stateOf[regexps](s)
-	if m.last.Regexp != nil && s.node.args[1].isConstant() {
-		return m.last.Regexp
+// begin starts on a batch.
+func (c *regexpCall) begin(s *Step) *regexpSearch {
+	r := stateOf[regexpSearch](s)
+	r.call, r.step, r.to = c, s, 0
+	return r
+}
+
+// first returns the number of a row's first match, or fails the row. The rows must ascend.
+func (r *regexpSearch) first(row int) (match int) {
+	if row >= r.to {
+		r.searchFrom(row)
 	}
-	text, known := s.operands[1].Bytes(row), false
-	m.last, known = m.known[string(text)]
-	if !known {
-		if m.known == nil || len(m.known) == most {
-			m.known = map[string]compiled{}
+	return row - r.from
+}
+
+func (r *regexpSearch) searchFrom(row int) {
+	texts, patterns := r.step.operands[0], r.step.operands[1]
+	end := texts.Len
+	if constant := r.step.node.args[1].isConstant(); !constant || r.last.Regexp == nil {
+		r.compile(patterns.Bytes(row))
+		for end = row + 1; end < min(texts.Len, row+chars.StretchRows) && bytes.Equal(patterns.Bytes(end), patterns.Bytes(row)); {
+			end++
 		}
-		m.last.Regexp, m.last.err = pattern.NewRegexp(string(text), c.options, c.whole)
-		m.known[string(text)] = m.last
 	}
-	if m.last.err != nil {
-		s.Fail(row)
-		return nil
+	if r.last.err != nil {
+		r.step.Fail(row)
+		r.from = row + 1 // so that its match is -1
+		return
 	}
-	return m.last.Regexp
+	r.from, r.to = row, r.Search(r.last.Regexp, r.call.want, texts, row, end)
+}
+
+func (r *regexpSearch) compile(text []byte) {
+	const most = 1000
+	var known bool
+	if r.last, known = r.known[string(text)]; known {
+		return
+	}
+	if r.known == nil || len(r.known) == most {
+		r.known = map[string]compiled{}
+	}
+	r.last.Regexp, r.last.err = pattern.NewRegexp(string(text), r.call.options, r.call.whole)
+	r.known[string(text)] = r.last
 }
 
 func bindRegexpMatch(e *sql.Expr, args []*node) (*node, error) {
@@ -108,10 +139,8 @@ func bindRegexpMatch(e *sql.Expr, args []*node) (*node, error) {
 		return nil, err
 	}
 	return c.newCall(e, boolean, args, func(s *Step, args []*vector.Vector) *vector.Vector {
-		return s.test(func(row int) bool {
-			re := c.at(s, row)
-			return re != nil && re.Match(args[0].Bytes(row))
-		})
+		search := c.begin(s)
+		return s.test(func(row int) bool { return search.Found(search.first(row)) })
 	})
 }
 
@@ -129,20 +158,18 @@ func bindRegexpExtract(e *sql.Expr, args []*node) (*node, error) {
 	if !args[2].isConstant() || group < 0 || group > 9 {
 		return nil, args[2].source.Errorf("the group must be a constant from 0 to 9")
 	}
+	c.want.Groups = 1 << group
 	return c.newCall(e, varchar, args, func(s *Step, args []*vector.Vector) *vector.Vector {
-		return s.slices(args[0], func(text []byte, row int) (from, to int) {
-			var places []int
-			if re := c.at(s, row); re != nil {
-				places = re.Find(text)
+		v, search := args[0], c.begin(s)
+		out := s.buffer.Spans(varchar, v.Len, v.Data)
+		copy(out.Starts, v.Starts)
+		copy(out.Ends, v.Ends)
+		for row := 0; row < v.Len; row = max(search.to, row+1) {
+			if search.first(row) == 0 {
+				search.GroupSpans(out.Starts[row:search.to], out.Ends[row:], int(group), c.own)
 			}
-			if int(2*group) < len(places) {
-				return max(places[2*group], 0), max(places[2*group+1], 0)
-			}
-			if c.own {
-				to = len(text)
-			}
-			return 0, to
-		})
+		}
+		return out
 	})
 }
 
@@ -165,13 +192,16 @@ func bindRegexpExtractAll(e *sql.Expr, args []*node) (*node, error) {
 			return nil, args[2].source.Errorf("the pattern has no group %d", group)
 		}
 	}
+	c.want = pattern.Want{Groups: 1 | 1<<min(group, 63), All: true}
 	return c.newCall(e, arrow.ListOf(varchar), args, func(s *Step, args []*vector.Vector) *vector.Vector {
-		return s.split(args[0], func(parts *parts, text []byte, row int) {
-			if re := c.at(s, row); re != nil {
-				re.FindAll(text, func(places []int) bool {
-					parts.add(places[2*group], places[2*group+1])
-					return true
-				})
+		search := c.begin(s)
+		return s.split(args[0], func(parts *parts, _ []byte, row int) {
+			for match := search.first(row); search.Found(match); match = search.Next(match) {
+				if places := search.Places(match)[2*group:]; places[0] == pattern.Nowhere {
+					parts.add(-1, -1)
+				} else {
+					parts.add(int(places[0]-parts.base), int(places[1]-parts.base))
+				}
 			}
 		})
 	})
@@ -184,24 +214,19 @@ func bindRegexpReplace(e *sql.Expr, args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.want = pattern.Want{Groups: math.MaxUint64, All: c.own}
+	if isTextLiteral(args[2]) {
+		c.want.Groups = pattern.GroupsIn([]byte(args[2].text()))
+	}
 	return c.newCall(e, varchar, args, func(s *Step, args []*vector.Vector) *vector.Vector {
-		room := s.room()
+		v, search, room := args[0], c.begin(s), s.room()
 		return s.Text(func(dst []byte, row int) []byte {
-			re, text, template, done := c.at(s, row), args[0].Bytes(row), args[2].Bytes(row), 0
-			if re == nil || s.node.fault != nil && re.CheckTemplate(template) != nil {
+			match, template := search.first(row), args[2].Bytes(row)
+			if match < 0 || s.node.fault != nil && search.last.CheckTemplate(template) != nil {
 				s.Fail(row)
 				return dst
 			}
-			rewrite := func(places []int) bool {
-				dst, done = pattern.Expand(append(dst, text[done:places[0]]...), template, text, places, room), places[1]
-				return len(dst) <= room
-			}
-			if c.own {
-				re.FindAll(text, rewrite)
-			} else if places := re.Find(text); places != nil {
-				rewrite(places)
-			}
-			return append(dst, text[done:]...)
+			return search.AppendReplaced(dst, match, v.Ends[row], template, room)
 		})
 	})
 }

@@ -3,6 +3,7 @@ package expr
 import (
 	"runtime/debug"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -45,6 +46,8 @@ type scratch struct {
 	view   vector.Buffer
 	picked []uint32
 	parts  parts
+
+	cursors []kernel.Cursor
 }
 
 // stateOf returns the step's state, which starts as zero.

@@ -2,10 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"unicode/utf8"
 
@@ -37,18 +33,7 @@ func textFunctions() table {
 		"concat":        {1, unlimited, bindConcat},
 		"concat_ws":     {2, unlimited, bindConcat},
 		"printf,format": {1, unlimited, bindFormat},
-		"md5":           digester(func(dst, text []byte) []byte { sum := md5.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
-		"sha1":          digester(func(dst, text []byte) []byte { sum := sha1.Sum(text); return hex.AppendEncode(dst, sum[:]) }),
-		"sha256": digester(func(dst, text []byte) []byte {
-			sum := sha256.Sum256(text)
-			return hex.AppendEncode(dst, sum[:])
-		}),
 	}
-}
-
-func digester(digest func(dst, text []byte) []byte) function {
-	compute := rewriting(digest)
-	return typed(takes(varchar).gives(varchar, compute), takes(blob).gives(varchar, compute))
 }
 
 func changeCase(to chars.Case) Kernel {
@@ -95,7 +80,7 @@ func replace(s *Step, args []*vector.Vector) *vector.Vector {
 			if at < 0 {
 				break
 			}
-			dst, text = appendShort(appendShort(dst, text[:at]), with), text[at+len(old):]
+			dst, text = chars.Append(chars.Append(dst, text[:at]), with), text[at+len(old):]
 		}
 		return append(dst, text...)
 	})
@@ -155,13 +140,13 @@ func pad(left bool) Kernel {
 				if missing > 0 {
 					s.Fail(row)
 				}
-				return appendShort(dst, text[:chars.Skip(text, length)])
+				return chars.Append(dst, text[:chars.Skip(text, length)])
 			}
 			size := min(missing/perCopy*len(filler)+chars.Skip(filler, missing%perCopy), s.room()+1)
 			if left {
-				return appendShort(appendCopies(dst, filler, size), text)
+				return chars.Append(appendCopies(dst, filler, size), text)
 			}
-			return appendCopies(appendShort(dst, text), filler, size)
+			return appendCopies(chars.Append(dst, text), filler, size)
 		})
 	}
 }
@@ -225,7 +210,7 @@ func join(s *Step, args []*vector.Vector) *vector.Vector {
 	room := s.room()
 	return s.Text(func(dst []byte, row int) []byte {
 		for _, arg := range args {
-			dst = appendShort(dst, arg.Bytes(row))
+			dst = chars.Append(dst, arg.Bytes(row))
 			if len(dst) > room {
 				break
 			}
@@ -259,9 +244,9 @@ func concat(s *Step) *vector.Vector {
 				continue
 			}
 			if len(between) > 0 {
-				dst = appendShort(dst, between)
+				dst = chars.Append(dst, between)
 			}
-			dst, between = appendShort(dst, part.Bytes(row)), separators.Bytes(row)
+			dst, between = chars.Append(dst, part.Bytes(row)), separators.Bytes(row)
 		}
 		return dst
 	})

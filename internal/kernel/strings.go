@@ -31,26 +31,64 @@ func Concatenate(dst, src []byte, starts, ends []uint32) {
 	}
 }
 
-// PackStrings writes each of the spans src[starts[i]:ends[i]] to the first two words
-// of a key of width words: its bytes, zeros, and its length in the last byte. It stops
-// at the first span of more than 15 bytes, and returns the number of those before.
-func PackStrings(dst []uint64, width int, src []byte, starts, ends []uint32) (n int) {
+// LongMark is the last byte of a packed string that is too long for its words.
+const LongMark = 0xff
+
+// StringSeeds make the hashes of long strings unpredictable.
+type StringSeeds [8]uint64
+
+// PackStrings writes each of the spans src[starts[i]:ends[i]] to the first two words of a key
+// of width words. A span of up to 15 bytes becomes those, zeros, and its length in the last
+// byte. A longer one becomes its hash, and its length under LongMark. The result has every
+// bit that some length has.
+func PackStrings(dst []uint64, width int, src []byte, starts, ends []uint32, seeds *StringSeeds) (lengths int) {
+	if len(starts) == 0 {
+		return 0
+	}
 	ends, _ = fit(ends, len(starts)), dst[(len(starts)-1)*width+1]
-	if useAVX2 && width > 0 {
-		n = packStringsAVX2(dst, 8*width, src, starts, ends)
-	}
-	for ; n < len(starts) && ends[n]-starts[n] < 16; n++ {
-		var padded [16]byte
-		length, text := ends[n]-starts[n], src[starts[n]:]
-		if len(text) < len(padded) {
-			copy(padded[:], text[:length])
-			text = padded[:]
+	for i := 0; i < len(starts); i++ {
+		if useAVX2 && width > 0 {
+			var done int
+			done, lengths = packStringsAVX2(dst[i*width:], 8*width, src, starts[i:], ends[i:], (*[8]uint64)(seeds), lengths)
+			if i += done; i == len(starts) {
+				break
+			}
 		}
-		low, high := binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
-		dst[n*width] = low & (1<<(8*length) - 1)
-		dst[n*width+1] = high&(1<<(8*(max(length, 8)-8))-1) | uint64(length)<<56
+		text := src[starts[i]:ends[i]]
+		length := uint64(len(text))
+		lengths |= len(text)
+		if length >= 16 {
+			dst[i*width], dst[i*width+1] = seeds.hash(text), LongMark<<56|length
+			continue
+		}
+		dst[i*width] = LoadWord(src, int(starts[i])) & (1<<(8*length) - 1)
+		dst[i*width+1] = LoadWord(src, int(starts[i])+8)&(1<<(8*(max(length, 8)-8))-1) | length<<56
 	}
-	return n
+	return lengths
+}
+
+// hash takes 64 bytes at a time, in four pairs of words. Those past the end repeat the last pair.
+func (s *StringSeeds) hash(text []byte) (hash uint64) {
+	for block := 0; block < len(text); block += 64 {
+		before := hash
+		for i := range 4 {
+			pair := text[min(block+16*i, len(text)-16):][:16]
+			hash += fold(binary.LittleEndian.Uint64(pair)^s[2*i], binary.LittleEndian.Uint64(pair[8:])^s[2*i+1]^before)
+		}
+	}
+	return hash
+}
+
+// Hex spells each byte of src by two of 16 digits.
+func Hex(dst, src []byte, digits *[16]byte) {
+	dst = fit(dst, 2*len(src))
+	if useAVX2 {
+		done := hexAVX2(dst, src, digits)
+		dst, src = dst[2*done:], src[done:]
+	}
+	for i, c := range src {
+		dst[2*i], dst[2*i+1] = digits[c>>4], digits[c&15]
+	}
 }
 
 // SpansEqual reports whether the lengths[i] bytes from a[inA[i]] on equal those from
@@ -88,23 +126,6 @@ func Prefixes(dst []uint64, src []byte, starts, ends []uint32) {
 			}
 			dst[i] = binary.BigEndian.Uint64(text) &^ (math.MaxUint64 >> (8 * uint64(length)))
 		}
-	}
-}
-
-// Contains sets bit i where src[starts[i]:ends[i]] contains sought.
-func Contains(dst []uint64, src []byte, starts, ends []uint32, sought []byte) {
-	dst, ends = fit(dst, Words(len(starts))), fit(ends, len(starts))
-	clear(dst)
-	var padded [32]byte
-	fits := len(sought) > 0 && copy(padded[:], sought) == len(sought)
-	for i := 0; i < len(starts); i++ {
-		if useAVX2 && fits {
-			i = containsAVX2(dst, src, starts, ends, &padded, len(sought), i)
-			if i == len(starts) {
-				break
-			}
-		}
-		dst[i/64] |= Bit(bytes.Contains(src[starts[i]:ends[i]], sought)) << (i % 64)
 	}
 }
 

@@ -8,16 +8,16 @@ package kernel
 func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at int, step int) (spans int, end int)
 
 //go:noescape
-func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int
+func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, seeds *[8]uint64, before int) (done int, lengths int)
+
+//go:noescape
+func hexAVX2(dst []byte, src []byte, digits *[16]byte) int
 
 //go:noescape
 func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []uint32) int
 
 //go:noescape
 func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int
-
-//go:noescape
-func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int
 
 //go:noescape
 func repeatsEveryAVX2(src []byte, step int) int

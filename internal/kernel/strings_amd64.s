@@ -116,44 +116,111 @@ next5:
 	VZEROUPPER
 	RET
 
-// func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int
-// Requires: AVX
-TEXT ·packStringsAVX2(SB), NOSPLIT, $0-112
+// func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, seeds *[8]uint64, before int) (done int, lengths int)
+// Requires: AVX, BMI2, CMOV
+TEXT ·packStringsAVX2(SB), NOSPLIT, $8-136
 	MOVQ dst_base+0(FP), AX
-	MOVQ stride+24(FP), CX
-	MOVQ src_base+32(FP), DX
-	MOVQ starts_base+56(FP), BX
-	MOVQ ends_base+80(FP), SI
-	LEAQ packMasks<>+0(SB), DI
-	MOVQ src_len+40(FP), R8
-	SUBQ $0x10, R8
-	MOVQ starts_len+64(FP), R9
-	XORL R10, R10
-	ANDQ $-1, R9
+	MOVQ src_base+32(FP), CX
+	MOVQ before+112(FP), BX
+	LEAQ packMasks<>+0(SB), SI
+	MOVQ src_len+40(FP), DX
+	SUBQ $0x10, DX
+	MOVQ DX, (SP)
+	MOVQ starts_len+64(FP), DI
+	XORL R8, R8
+	ANDQ $-1, DI
 	JZ   end11
 
 loop10:
-	MOVL    (BX)(R10*4), R11
-	MOVL    (SI)(R10*4), R12
-	SUBL    R11, R12
-	CMPL    R12, $0x10
-	JAE     stop9
-	CMPQ    R11, R8
+	MOVQ    starts_base+56(FP), DX
+	MOVL    (DX)(R8*4), R9
+	MOVQ    ends_base+80(FP), DX
+	MOVL    (DX)(R8*4), R10
+	SUBQ    R9, R10
+	JB      stop9
+	ORQ     R10, BX
+	CMPL    R10, $0x10
+	JAE     long12
+	CMPQ    R9, (SP)
 	JG      stop9
-	VMOVDQU (DX)(R11*1), X0
-	MOVQ    R12, R11
-	NEGQ    R11
-	VPAND   64(DI)(R11*1), X0, X0
-	VPINSRB $0x0f, R12, X0, X0
+	VMOVDQU (CX)(R9*1), X0
+	MOVQ    R10, R9
+	NEGQ    R9
+	VPAND   64(SI)(R9*1), X0, X0
+	VPINSRB $0x0f, R10, X0, X0
 	VMOVDQU X0, (AX)
-	ADDQ    CX, AX
-	ADDQ    $+1, R10
-	CMPQ    R10, R9
-	JB      loop10
+	JMP     next13
+
+long12:
+	MOVL R10, 8(AX)
+	MOVL $0xff000000, 12(AX)
+	LEAQ -16(R9)(R10*1), R10
+	CMPQ R10, (SP)
+	JG   stop9
+	MOVQ seeds+104(FP), R11
+	XORL R12, R12
+	MOVQ R12, (AX)
+
+block14:
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    (CX)(R9*1), DX
+	MOVQ    8(CX)(R9*1), R13
+	XORQ    (R11), DX
+	XORQ    8(R11), R13
+	XORQ    (AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	LEAQ    16(R9), R9
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    (CX)(R9*1), DX
+	MOVQ    8(CX)(R9*1), R13
+	XORQ    16(R11), DX
+	XORQ    24(R11), R13
+	XORQ    (AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	LEAQ    16(R9), R9
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    (CX)(R9*1), DX
+	MOVQ    8(CX)(R9*1), R13
+	XORQ    32(R11), DX
+	XORQ    40(R11), R13
+	XORQ    (AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	LEAQ    16(R9), R9
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	MOVQ    (CX)(R9*1), DX
+	MOVQ    8(CX)(R9*1), R13
+	XORQ    48(R11), DX
+	XORQ    56(R11), R13
+	XORQ    (AX), R13
+	MULXQ   R13, DX, R13
+	XORQ    DX, R13
+	ADDQ    R13, R12
+	MOVQ    R12, (AX)
+	CMPQ    R9, R10
+	LEAQ    16(R9), R9
+	JB      block14
+
+next13:
+	MOVQ stride+24(FP), DX
+	ADDQ DX, AX
+	ADDQ $+1, R8
+	CMPQ R8, DI
+	JB   loop10
 
 end11:
 stop9:
-	MOVQ R10, ret+104(FP)
+	MOVQ R8, done+120(FP)
+	MOVQ BX, lengths+128(FP)
 	VZEROUPPER
 	RET
 
@@ -175,6 +242,38 @@ DATA packMasks<>+112(SB)/8, $0x0000000000000000
 DATA packMasks<>+120(SB)/8, $0x0000000000000000
 GLOBL packMasks<>(SB), RODATA|NOPTR, $128
 
+// func hexAVX2(dst []byte, src []byte, digits *[16]byte) int
+// Requires: AVX, AVX2
+TEXT ·hexAVX2(SB), NOSPLIT, $0-64
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           src_base+24(FP), CX
+	MOVQ           $0x0f0f0f0f0f0f0f0f, DX
+	VMOVQ          DX, X1
+	VPBROADCASTQ   X1, Y1
+	MOVQ           digits+48(FP), DX
+	VBROADCASTI128 (DX), Y0
+	MOVQ           src_len+32(FP), DX
+	XORL           BX, BX
+	ANDQ           $-16, DX
+	JZ             end16
+
+loop15:
+	VPMOVZXBW (CX)(BX*1), Y2
+	VPSLLW    $0x08, Y2, Y3
+	VPSRLW    $0x04, Y2, Y2
+	VPOR      Y2, Y3, Y3
+	VPAND     Y1, Y3, Y3
+	VPSHUFB   Y3, Y0, Y3
+	VMOVDQU   Y3, (AX)(BX*2)
+	ADDQ      $+16, BX
+	CMPQ      BX, DX
+	JB        loop15
+
+end16:
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
 // func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []uint32) int
 // Requires: AVX, AVX2
 TEXT ·spansEqualAVX2(SB), NOSPLIT, $0-128
@@ -188,9 +287,9 @@ TEXT ·spansEqualAVX2(SB), NOSPLIT, $0-128
 	MOVQ lengths_len+104(FP), DI
 	XORL R8, R8
 	ANDQ $-1, DI
-	JZ   end14
+	JZ   end19
 
-loop13:
+loop18:
 	MOVQ inA_base+48(FP), R9
 	MOVL (R9)(R8*4), R9
 	MOVQ inB_base+72(FP), R10
@@ -199,40 +298,40 @@ loop13:
 	MOVL (R11)(R8*4), R11
 	NEGQ R11
 
-block15:
+block20:
 	CMPQ    R9, AX
-	JG      stop12
+	JG      stop17
 	CMPQ    R10, CX
-	JG      stop12
+	JG      stop17
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU 32(DX)(R9*1), Y1
 	VPXOR   (BX)(R10*1), Y0, Y0
 	VPXOR   32(BX)(R10*1), Y1, Y1
 	CMPQ    R11, $-64
-	JL      more16
+	JL      more21
 	VPAND   64(SI)(R11*1), Y0, Y0
 	VPAND   96(SI)(R11*1), Y1, Y1
 	VPOR    Y0, Y1, Y1
 	VPTEST  Y1, Y1
-	JNZ     stop12
-	JMP     next17
+	JNZ     stop17
+	JMP     next22
 
-more16:
+more21:
 	VPOR   Y0, Y1, Y1
 	VPTEST Y1, Y1
-	JNZ    stop12
+	JNZ    stop17
 	ADDQ   $0x40, R9
 	ADDQ   $0x40, R10
 	ADDQ   $0x40, R11
-	JMP    block15
+	JMP    block20
 
-next17:
+next22:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JB   loop13
+	JB   loop18
 
-end14:
-stop12:
+end19:
+stop17:
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -273,16 +372,16 @@ TEXT ·prefixesAVX2(SB), NOSPLIT, $0-112
 	MOVQ           indexes_len+56(FP), SI
 	XORL           DI, DI
 	ANDQ           $-32, SI
-	JZ             end20
+	JZ             end25
 
-loop19:
+loop24:
 	VPMAXUD      (BX)(DI*4), Y2, Y3
 	VPMAXUD      32(BX)(DI*4), Y3, Y3
 	VPMAXUD      64(BX)(DI*4), Y3, Y3
 	VPMAXUD      96(BX)(DI*4), Y3, Y3
 	VPXOR        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          stop18
+	JNZ          stop23
 	MOVQ         (BX)(DI*4), R8
 	MOVL         R8, R9
 	VPBROADCASTQ (CX)(R9*1), Y3
@@ -453,10 +552,10 @@ loop19:
 	VMOVDQU      Y3, 224(AX)(DI*8)
 	ADDQ         $+32, DI
 	CMPQ         DI, SI
-	JB           loop19
+	JB           loop24
 
-end20:
-stop18:
+end25:
+stop23:
 	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -464,94 +563,6 @@ stop18:
 DATA reversed<>+0(SB)/8, $0x0001020304050607
 DATA reversed<>+8(SB)/8, $0x08090a0b0c0d0e0f
 GLOBL reversed<>(SB), RODATA|NOPTR, $16
-
-// func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int
-// Requires: AVX, AVX2, BMI, BMI2, CMOV
-TEXT ·containsAVX2(SB), NOSPLIT, $0-128
-	MOVQ         src_base+24(FP), AX
-	MOVQ         size+104(FP), CX
-	MOVQ         row+112(FP), DX
-	MOVQ         sought+96(FP), BX
-	MOVQ         src_len+32(FP), SI
-	SUBQ         $0x60, SI
-	MOVQ         starts_len+56(FP), DI
-	VMOVDQU      (BX), Y0
-	MOVQ         CX, R8
-	SHRQ         $0x01, R8
-	VPBROADCASTB (BX), Y1
-	VPBROADCASTB (BX)(R8*1), Y2
-	VPBROADCASTB -1(BX)(CX*1), Y3
-	ADDQ         AX, R8
-	LEAQ         -1(AX)(CX*1), BX
-
-span21:
-	CMPQ DX, DI
-	JAE  stop26
-	MOVQ starts_base+48(FP), R9
-	MOVL (R9)(DX*4), R9
-	MOVQ ends_base+72(FP), R10
-	MOVL (R10)(DX*4), R10
-	SUBQ R9, R10
-	SUBQ CX, R10
-	JL   next25
-
-block22:
-	CMPQ      R9, SI
-	JG        stop26
-	VPCMPEQB  (AX)(R9*1), Y1, Y4
-	VPCMPEQB  (BX)(R9*1), Y3, Y5
-	VPAND     Y4, Y5, Y4
-	VPCMPEQB  (R8)(R9*1), Y2, Y5
-	VPAND     Y4, Y5, Y4
-	VPMOVMSKB Y4, R11
-	VPCMPEQB  32(AX)(R9*1), Y1, Y4
-	VPCMPEQB  32(BX)(R9*1), Y3, Y5
-	VPAND     Y4, Y5, Y4
-	VPCMPEQB  32(R8)(R9*1), Y2, Y5
-	VPAND     Y4, Y5, Y4
-	VPMOVMSKB Y4, R12
-	SHLQ      $0x20, R12
-	ORQ       R12, R11
-	MOVL      $0x0000003f, R12
-	CMPQ      R10, R12
-	CMOVQLT   R10, R12
-	INCQ      R12
-	BZHIQ     R12, R11, R11
-	JNZ       candidate23
-
-passed24:
-	ADDQ $0x40, R9
-	SUBQ $0x40, R10
-	JGE  block22
-
-next25:
-	INCQ DX
-	JMP  span21
-
-candidate23:
-	TZCNTQ    R11, R12
-	ADDQ      R9, R12
-	VPCMPEQB  (AX)(R12*1), Y0, Y4
-	VPMOVMSKB Y4, R12
-	NOTL      R12
-	BZHIL     CX, R12, R12
-	JZ        found27
-	BLSRQ     R11, R11
-	JNZ       candidate23
-	JMP       passed24
-
-found27:
-	BTSQ DX, R12
-	MOVQ DX, R9
-	SHRQ $0x06, R9
-	MOVQ dst_base+0(FP), R10
-	ORQ  R12, (R10)(R9*8)
-	JMP  next25
-
-stop26:
-	MOVQ DX, ret+120(FP)
-	VZEROUPPER
-	RET
 
 // func repeatsEveryAVX2(src []byte, step int) int
 // Requires: AVX

@@ -8,7 +8,11 @@ func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at 
 	panic("no assembly")
 }
 
-func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32) int {
+func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, seeds *[8]uint64, before int) (done int, lengths int) {
+	panic("no assembly")
+}
+
+func hexAVX2(dst []byte, src []byte, digits *[16]byte) int {
 	panic("no assembly")
 }
 
@@ -17,10 +21,6 @@ func spansEqualAVX2(a []byte, b []byte, inA []uint32, inB []uint32, lengths []ui
 }
 
 func prefixesAVX2(dst []uint64, src []byte, indexes []uint32, ends []uint32, last uint64) int {
-	panic("no assembly")
-}
-
-func containsAVX2(dst []uint64, src []byte, starts []uint32, ends []uint32, sought *[32]byte, size int, row int) int {
 	panic("no assembly")
 }
 

@@ -1,8 +1,8 @@
 package kernel
 
 import (
-	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"testing"
 )
@@ -52,23 +52,45 @@ func BenchmarkRepeatsEvery(b *testing.B) {
 
 func TestPackStrings(t *testing.T) {
 	forLengths(t, func(c *trial) {
-		if c.n == 0 {
-			return
-		}
-		width, short := 2+c.n%3, c.IntN(c.n+1)
-		src, got := noise[byte](c, 300), noise[uint64](c, c.n*width)
-		starts, ends := randomSpans(c, 300, 15)
-		if short < c.n {
-			starts[short], ends[short] = 1, 17
-		}
+		width, seeds, lengths := 2+c.n%3, (*StringSeeds)(noise[uint64](c, 8)), 0
+		src, got := noise[byte](c, 1000), noise[uint64](c, c.n*width)
+		starts, ends := randomSpans(c, 1000, []uint32{15, 40, 200, 200}[c.n%4])
 		want := slices.Clone(got)
-		for i, start := range starts[:short] {
-			key := bytesOf(want[i*width:][:2])
-			clear(key)
-			key[15] = byte(copy(key, src[start:ends[i]]))
+		for i, start := range starts {
+			text, key := src[start:ends[i]], want[i*width:][:2]
+			lengths |= len(text)
+			if clear(key); len(text) < 16 {
+				bytesOf(key)[15] = byte(copy(bytesOf(key), text))
+			} else {
+				key[0], key[1] = seeds.hash(text), 0xff<<56|uint64(len(text))
+			}
 		}
-		same(c, []int{PackStrings(got, width, src, starts, ends)}, []int{short})
+		same(c, []int{PackStrings(got, width, src, starts, ends, seeds)}, []int{lengths})
 		same(c, got, want)
+	})
+}
+
+func TestEveryByteOfAStringChangesItsHash(t *testing.T) {
+	seeds := (*StringSeeds)(noise[uint64](newTrial(t, 0, true), 8))
+	for size := 16; size < 200; size++ {
+		text := make([]byte, size)
+		seen := map[uint64]bool{seeds.hash(text): true}
+		for i := range text {
+			text[i]++
+			seen[seeds.hash(text)] = true
+			text[i]--
+		}
+		if len(seen) != size+1 {
+			t.Fatalf("%d strings of %d bytes have %d hashes", size+1, size, len(seen))
+		}
+	}
+}
+
+func TestHex(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		src, got := noise[byte](c, c.n), noise[byte](c, 2*c.n)
+		Hex(got, src, (*[16]byte)([]byte("0123456789abcdef")))
+		same(c, got, hex.AppendEncode(nil, src))
 	})
 }
 
@@ -93,11 +115,13 @@ func TestSpansEqual(t *testing.T) {
 }
 
 func BenchmarkPackStrings(b *testing.B) {
-	benchmark(b, "words=2", func(c *trial) func() {
-		dst, src := noise[uint64](c, 2*c.n), noise[byte](c, 30_000)
-		starts, ends := randomSpans(c, 29_000, 15)
-		return func() { PackStrings(dst, 2, src, starts, ends) }
-	})
+	for name, longest := range map[string]uint32{"short": 15, "long": 100} {
+		benchmark(b, name, func(c *trial) func() {
+			dst, src := noise[uint64](c, 2*c.n), noise[byte](c, 30_000)
+			starts, ends := randomSpans(c, 29_000, longest)
+			return func() { PackStrings(dst, 2, src, starts, ends, new(StringSeeds)) }
+		})
+	}
 }
 
 func BenchmarkSpansEqual(b *testing.B) {
@@ -128,27 +152,5 @@ func BenchmarkPrefixes(b *testing.B) {
 		dst, src := noise[uint64](c, c.n), noise[byte](c, 30_000)
 		starts, ends := randomSpans(c, 29_000, 15)
 		return func() { Prefixes(dst, src, starts, ends) }
-	})
-}
-
-func TestContains(t *testing.T) {
-	forLengths(t, func(c *trial) {
-		const size = 2000
-		src, got := noise[byte](c, size), noise[uint64](c, Words(c.n))
-		for i := range src {
-			src[i] %= 2 + byte(c.n%3)
-		}
-		starts, ends := randomSpans(c, size, 200)
-		sought := guarded(c, src[c.IntN(size-40):][:c.n%35])
-		Contains(got, src, starts, ends, sought)
-		same(c, got, bitmapOf(c, c.n, func(i int) bool { return bytes.Contains(src[starts[i]:ends[i]], sought) }))
-	})
-}
-
-func BenchmarkContains(b *testing.B) {
-	benchmark(b, "bytes=50", func(c *trial) func() {
-		dst, src := noise[uint64](c, Words(c.n)), noise[byte](c, 30_000)
-		starts, ends := randomSpans(c, 29_000, 100)
-		return func() { Contains(dst, src, starts, ends, src[:6]) }
 	})
 }

@@ -163,6 +163,16 @@ func (c Case) Append(dst, text []byte) []byte {
 	return dst
 }
 
+// Append is append, but moves a short text as one block where both have room.
+func Append(dst, text []byte) []byte {
+	const block = 32
+	if at := len(dst); len(text) <= block && cap(text) >= block && cap(dst)-at >= block {
+		*(*[block]byte)(dst[at : at+block]) = [block]byte(text[:block])
+		return dst[:at+len(text)]
+	}
+	return append(dst, text...)
+}
+
 // Index is bytes.Index, with a shorter way for a single byte.
 func Index(text, sought []byte) int {
 	if len(sought) == 1 {

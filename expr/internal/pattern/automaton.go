@@ -9,7 +9,7 @@ import (
 // Each state is the set of places that the program may have reached, and is made when
 // a text first leads to it.
 type automaton struct {
-	*quick
+	*program
 	states  []state
 	next    [][utf8.RuneSelf]uint8 // by state and byte
 	numbers map[placeSet]uint8
@@ -34,16 +34,16 @@ const (
 )
 
 // newAutomaton returns nil for a program that looks at lines or words.
-func newAutomaton(q *quick) *automaton {
-	for _, o := range q.ops {
+func newAutomaton(p *program) *automaton {
+	for _, o := range p.ops {
 		if o.Op == syntax.InstEmptyWidth && syntax.EmptyOp(o.Arg)&^(syntax.EmptyBeginText|syntax.EmptyEndText) != 0 {
 			return nil
 		}
 	}
-	a := &automaton{quick: q, states: make([]state, firstState), numbers: map[placeSet]uint8{}}
+	a := &automaton{program: p, states: make([]state, firstState), numbers: map[placeSet]uint8{}}
 	a.next = make([][utf8.RuneSelf]uint8, firstState)
 	var places placeSet
-	if a.reach(&places, q.start, syntax.EmptyBeginText) {
+	if a.reach(&places, p.start, syntax.EmptyBeginText) {
 		return nil // every text matches, which any way finds at once
 	}
 	a.number(places)
@@ -91,7 +91,7 @@ func (a *automaton) number(places placeSet) uint8 {
 func (a *automaton) follow(from uint8, c byte) uint8 {
 	var places placeSet
 	for pc := range uint32(len(a.ops)) {
-		if o := &a.ops[pc]; a.states[from].places.has(pc) && o.Op == syntax.InstRune && o.takes[c] && a.reach(&places, o.Out, 0) {
+		if o := &a.ops[pc]; a.states[from].places.has(pc) && o.Op == syntax.InstRune && o.class.bytes.Has(c) && a.reach(&places, o.Out, 0) {
 			return matched
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/expr/internal/chars"
+	"github.com/sluice/sluice/internal/kernel"
 )
 
 // Like is a LIKE pattern, cut at each %.
@@ -116,6 +117,37 @@ func (l *Like) Match(text []byte) bool {
 		text = text[end:]
 	}
 	return true
+}
+
+// Filter is Match for many strings in src. It keeps the cursors of those that fit, at any place.
+func (l *Like) Filter(cursors []kernel.Cursor, src []byte) []kernel.Cursor {
+	if bytes.IndexByte(l.text, anyChar) >= 0 || len(l.pieces) == 1 {
+		return l.filterSingly(cursors, src)
+	}
+	last := len(l.pieces) - 1
+	cursors = chars.CutSuffix(chars.CutPrefix(cursors, src, l.pieces[0].text), src, l.pieces[last].text)
+	for _, p := range l.pieces[1:last] {
+		cursors = chars.SeekPast(cursors, src, p.text)
+	}
+	return cursors
+}
+
+// filterSingly matches each string that has the plain texts of the pattern in their order.
+func (l *Like) filterSingly(cursors []kernel.Cursor, src []byte) []kernel.Cursor {
+	for i := range cursors {
+		cursors[i].Mark = cursors[i].At
+	}
+	for i, p := range l.pieces {
+		if i == 0 {
+			cursors, p.text = chars.CutPrefix(cursors, src, p.text[:p.plain]), p.text[p.plain:]
+		}
+		for plain := range bytes.SplitSeq(p.text, []byte{anyChar}) {
+			if len(plain) > 0 {
+				cursors = chars.SeekPast(cursors, src, plain)
+			}
+		}
+	}
+	return slices.DeleteFunc(cursors, func(c kernel.Cursor) bool { return !l.Match(src[c.Mark:c.End]) })
 }
 
 // matchStart returns the bytes that the piece takes from the start of text, or -1.

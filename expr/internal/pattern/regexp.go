@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
-
-	"github.com/sluice/sluice/expr/internal/chars"
+	"sync"
 )
 
 // Regexp is a regular expression in the syntax of RE2, for one goroutine.
 type Regexp struct {
-	re       *regexp.Regexp
-	required []byte // a text that each match contains
-	quick    *quick
-	matcher  *automaton // made by the second Match, since a pattern may serve one row only
-	matches  int
-	all      []int // the places of all matches
+	groups   int
+	library  func() *regexp.Regexp // which takes long to make, and is seldom needed
+	program  *program              // nil if the library has to run it
+	required []byte                // a text that each match contains, if that is worth looking for first
+
+	automaton *automaton
+	tested    int // strings, until there is an automaton
 }
 
 // NewRegexp takes DuckDB's options: c or i for whether case matters, l for a plain
@@ -51,13 +50,19 @@ func NewRegexp(pattern, options string, whole bool) (*Regexp, error) {
 		anchored := []*syntax.Regexp{{Op: syntax.OpBeginText}, tree, {Op: syntax.OpEndText}}
 		tree = &syntax.Regexp{Op: syntax.OpConcat, Sub: anchored}
 	}
-	re, err := regexp.Compile(tree.String())
-	if err != nil {
-		return nil, err
+	r := &Regexp{groups: tree.MaxCap(), program: newProgram(tree)}
+	compile := sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(tree.String()) })
+	if r.program == nil || len(pattern) > mostOps { // only such a pattern can be too large for it
+		if _, err := compile(); err != nil {
+			return nil, err
+		}
 	}
-	r := &Regexp{re: re, required: []byte(required(tree))}
-	if prog, err := syntax.Compile(tree.Simplify()); err == nil && tree.MaxCap() == r.Groups() {
-		r.quick = newQuick(prog, r.Groups())
+	r.library = func() *regexp.Regexp {
+		re, _ := compile()
+		return re
+	}
+	if text := required(tree); r.program != nil && !r.program.anchored && len(text) > len(r.program.prefix) {
+		r.required = []byte(text)
 	}
 	return r, nil
 }
@@ -80,83 +85,19 @@ func required(tree *syntax.Regexp) (longest string) {
 }
 
 // Groups returns the number of groups in the expression.
-func (r *Regexp) Groups() int { return r.re.NumSubexp() }
+func (r *Regexp) Groups() int { return r.groups }
 
-func (r *Regexp) mayMatch(text []byte) bool {
-	return len(r.required) == 0 || chars.Index(text, r.required) >= 0
-}
-
-// beginQuick reports whether the quick way takes on a text.
-func (r *Regexp) beginQuick(text []byte) bool {
-	if r.quick == nil || !chars.IsASCII(text) {
-		return false
-	}
-	r.quick.begin(text)
-	return true
-}
-
-// Match reports whether text has a match.
-func (r *Regexp) Match(text []byte) bool {
-	if !r.mayMatch(text) {
-		return false
-	}
-	r.matches++
-	if r.matches == 2 && r.quick != nil {
-		r.matcher = newAutomaton(r.quick)
-	}
-	if r.matcher != nil {
-		if found, decided := r.matcher.match(text); decided {
-			return found
+// automatonFor returns nil until a pattern has served enough strings to repay one. Backtracking
+// is faster where it has few places to start from.
+func (r *Regexp) automatonFor(strings int) *automaton {
+	const enough = 16
+	if r.tested < enough {
+		r.tested += strings
+		if r.tested >= enough && !r.program.anchored && len(r.program.prefix) == 0 {
+			r.automaton = newAutomaton(r.program)
 		}
 	}
-	if r.beginQuick(text) {
-		if found := r.quick.find(0); !r.quick.gaveUp() {
-			return found
-		}
-	}
-	return r.re.Match(text)
-}
-
-// Find returns the start and end of the first match and of each of its groups, which
-// are -1 for a group that took no part. Without a match, it returns nil. The places
-// are valid until the next call.
-func (r *Regexp) Find(text []byte) []int {
-	switch {
-	case !r.mayMatch(text):
-		return nil
-	case !r.beginQuick(text):
-	case r.quick.find(0) && !r.quick.gaveUp():
-		return r.quick.places
-	case !r.quick.gaveUp():
-		return nil
-	}
-	return r.re.FindSubmatchIndex(text)
-}
-
-// FindAll calls visit with what Find gives for each match, until it returns false.
-func (r *Regexp) FindAll(text []byte, visit func(places []int) bool) {
-	r.all = r.all[:0]
-	if r.mayMatch(text) && !r.findAllQuickly(text) {
-		r.all = slices.Concat(r.re.FindAllSubmatchIndex(text, -1)...)
-	}
-	for size, rest := 2*r.Groups()+2, r.all; len(rest) > 0 && visit(rest[:size]); {
-		rest = rest[size:]
-	}
-}
-
-// findAllQuickly leaves out an empty match where the one before it ends.
-func (r *Regexp) findAllQuickly(text []byte) (done bool) {
-	if !r.beginQuick(text) {
-		return false
-	}
-	q := r.quick
-	for from, end := 0, -1; q.find(from); end = q.places[1] {
-		if q.places[1] != end {
-			r.all = append(r.all, q.places...)
-		}
-		from = max(q.places[1], q.places[0]+1)
-	}
-	return !q.gaveUp()
+	return r.automaton
 }
 
 // CheckTemplate checks a replacement, in which \0 to \9 stand for groups and \\ for \.
@@ -175,20 +116,12 @@ func (r *Regexp) CheckTemplate(template []byte) error {
 	return nil
 }
 
-// Expand appends a checked template for one match in text. It stops once dst is
-// longer than limit.
-func Expand(dst, template, text []byte, places []int, limit int) []byte {
-	for i := 0; i < len(template) && len(dst) <= limit; i++ {
-		c := template[i]
-		if c == '\\' {
-			i++
-			if template[i] != '\\' {
-				group := places[2*int(template[i]-'0'):]
-				dst = append(dst, text[max(group[0], 0):max(group[1], 0)]...)
-				continue
-			}
+// GroupsIn returns a bit for group 0, and for each that a checked template may name.
+func GroupsIn(template []byte) (groups uint64) {
+	for i := 1; i < len(template); i++ {
+		if template[i-1] == '\\' && template[i]-'0' <= 9 {
+			groups |= 1 << (template[i] - '0')
 		}
-		dst = append(dst, c)
 	}
-	return dst
+	return groups | 1
 }

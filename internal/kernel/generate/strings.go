@@ -12,9 +12,9 @@ func init() {
 	families["strings"] = func() {
 		concatenate()
 		packStrings()
+		hex()
 		spansEqual()
 		prefixes()
-		contains()
 		repeatsEvery()
 	}
 }
@@ -84,18 +84,21 @@ func concatenate() {
 	finish(zero(), Load(Param("at"), GP64()))
 }
 
-// packStrings also stops where it would read past the end.
+// packStrings stops where it would read past the end.
 func packStrings() {
-	function("packStrings", "func(dst []uint64, stride int, src []byte, starts, ends []uint32) int")
-	dst, stride, src, starts, ends := base("dst"), Load(Param("stride"), GP64()), base("src"), base("starts"), base("ends")
-	masks, last, stop := firstBytes("packMasks"), lastStart("src", 16), newLabel("stop")
+	function("packStrings", "func(dst []uint64, stride int, src []byte, starts, ends []uint32, seeds *[8]uint64, before int) (done, lengths int)")
+	dst, src, lengths, stop := base("dst"), base("src"), Load(Param("before"), GP64()), newLabel("stop")
+	masks, last := firstBytes("packMasks"), AllocLocal(8)
+	MOVQ(lastStart("src", 16), last)
 	done := eachBlock(length("starts"), 1, func(i Register) {
-		start, size, text := GP64(), GP64(), XMM()
-		MOVL(starts.Idx(i, 4), start.As32())
-		MOVL(ends.Idx(i, 4), size.As32())
-		SUBL(start.As32(), size.As32())
+		start, size, text, long, next := GP64(), GP64(), XMM(), newLabel("long"), newLabel("next")
+		MOVL(base("starts").Idx(i, 4), start.As32())
+		MOVL(base("ends").Idx(i, 4), size.As32())
+		SUBQ(start, size)
+		JB(LabelRef(stop))
+		ORQ(size, lengths)
 		CMPL(size.As32(), U8(16))
-		JAE(LabelRef(stop))
+		JAE(LabelRef(long))
 		CMPQ(start, last)
 		JG(LabelRef(stop))
 		VMOVDQU(src.Idx(start, 1), text)
@@ -104,10 +107,62 @@ func packStrings() {
 		VPAND(masks.Idx(start, 1), text, text)
 		VPINSRB(U8(15), size.As32(), text, text)
 		VMOVDQU(text, dst)
-		ADDQ(stride, dst.Base)
+		JMP(LabelRef(next))
+
+		Label(long)
+		MOVL(size.As32(), dst.Offset(8))
+		MOVL(U32(0xff<<24), dst.Offset(12))
+		LEAQ(Mem{Base: start, Index: size, Scale: 1, Disp: -16}, size)
+		CMPQ(size, last)
+		JG(LabelRef(stop))
+		hashSpan(dst, src, start, size)
+		Label(next)
+		ADDQ(Load(Param("stride"), GP64()), dst.Base)
 	})
 	Label(stop)
-	finish(done)
+	finish(done, lengths)
+}
+
+// hashSpan overwrites at. The span's last 16 bytes start at lastPair.
+func hashSpan(hash, src Mem, at, lastPair Register) {
+	seeds, sum, block := Mem{Base: Load(Param("seeds"), GP64())}, zero(), newLabel("block")
+	MOVQ(sum, hash)
+	Label(block)
+	for i := range 4 {
+		CMPQ(at, lastPair)
+		CMOVQGT(lastPair, at)
+		factor := GP64()
+		MOVQ(src.Idx(at, 1), RDX)
+		MOVQ(src.Idx(at, 1).Offset(8), factor)
+		XORQ(seeds.Offset(16*i), RDX)
+		XORQ(seeds.Offset(16*i+8), factor)
+		XORQ(hash, factor)
+		MULXQ(factor, RDX, factor)
+		XORQ(RDX, factor)
+		ADDQ(factor, sum)
+		if i == 3 {
+			MOVQ(sum, hash)
+			CMPQ(at, lastPair)
+		}
+		LEAQ(Mem{Base: at, Disp: 16}, at)
+	}
+	JB(LabelRef(block))
+}
+
+func hex() {
+	function("hex", "func(dst, src []byte, digits *[16]byte) int")
+	dst, src, digits, nibbles := base("dst"), base("src"), YMM(), splat(0x0f0f0f0f0f0f0f0f)
+	VBROADCASTI128(Mem{Base: Load(Param("digits"), GP64())}, digits)
+	finish(eachBlock(length("src"), 16, func(i Register) {
+		high, low := YMM(), YMM()
+		VPMOVZXBW(src.Idx(i, 1), high)
+		VPSLLW(U8(8), high, low)
+		VPSRLW(U8(4), high, high)
+		VPOR(high, low, low)
+		VPAND(nibbles, low, low)
+		VPSHUFB(low, digits, low)
+		VMOVDQU(low, dst.Idx(i, 2))
+	}))
 }
 
 // spansEqual takes 64 bytes at a time. It stops at a pair that differs, or for which
@@ -171,85 +226,6 @@ func prefixes() {
 			VMOVDQU(words, dst.Idx(i, 8).Offset(8*j))
 		}
 	}))
-}
-
-// contains looks, 64 places at a time, for the first, middle and last byte of a text of up
-// to 32, and compares the rest where all are. It stops where it would read past the end.
-func contains() {
-	function("contains", "func(dst []uint64, src []byte, starts, ends []uint32, sought *[32]byte, size, row int) int")
-	src, size, row := base("src"), Load(Param("size"), GP64()).(GPVirtual), Load(Param("row"), GP64())
-	sought, limit, rows := Mem{Base: Load(Param("sought"), GP64())}, lastStart("src", 64+32), length("starts")
-	whole, first, middle, last, toMiddle, toLast := load(sought), YMM(), YMM(), YMM(), GP64(), GP64()
-	MOVQ(size, toMiddle)
-	SHRQ(U8(1), toMiddle)
-	VPBROADCASTB(sought, first)
-	VPBROADCASTB(sought.Idx(toMiddle, 1), middle)
-	VPBROADCASTB(sought.Idx(size, 1).Offset(-1), last)
-	ADDQ(src.Base, toMiddle)
-	LEAQ(src.Idx(size, 1).Offset(-1), toLast)
-	at, left, places, other := GP64(), GP64(), GP64(), GP64()
-	span, block, candidate, passed, next, stop := newLabel("span"), newLabel("block"), newLabel("candidate"), newLabel("passed"), newLabel("next"), newLabel("stop")
-
-	Label(span)
-	CMPQ(row, rows)
-	JAE(LabelRef(stop))
-	MOVL(base("starts").Idx(row, 4), at.As32())
-	MOVL(base("ends").Idx(row, 4), left.As32())
-	SUBQ(at, left)
-	SUBQ(size, left) // the places after the first at which the text could start
-	JL(LabelRef(next))
-
-	Label(block)
-	CMPQ(at, limit)
-	JG(LabelRef(stop))
-	for half, found := range []GPVirtual{places, other} {
-		firsts, lasts := YMM(), YMM()
-		VPCMPEQB(src.Idx(at, 1).Offset(32*half), first, firsts)
-		VPCMPEQB(Mem{Base: toLast}.Idx(at, 1).Offset(32*half), last, lasts)
-		VPAND(firsts, lasts, firsts)
-		VPCMPEQB(Mem{Base: toMiddle}.Idx(at, 1).Offset(32*half), middle, lasts)
-		VPAND(firsts, lasts, firsts)
-		VPMOVMSKB(firsts, found.As32())
-	}
-	SHLQ(U8(32), other)
-	ORQ(other, places)
-	MOVL(U32(63), other.As32())
-	CMPQ(left, other)
-	CMOVQLT(left, other)
-	INCQ(other)
-	BZHIQ(other, places, places) // later places are another span's
-	JNZ(LabelRef(candidate))
-	Label(passed)
-	ADDQ(U8(64), at)
-	SUBQ(U8(64), left)
-	JGE(LabelRef(block))
-	Label(next)
-	INCQ(row)
-	JMP(LabelRef(span))
-
-	Label(candidate)
-	equal := YMM()
-	TZCNTQ(places, other)
-	ADDQ(at, other)
-	VPCMPEQB(src.Idx(other, 1), whole, equal)
-	VPMOVMSKB(equal, other.As32())
-	NOTL(other.As32())
-	BZHIL(size.As32(), other.As32(), other.As32())
-	found := newLabel("found")
-	JZ(LabelRef(found))
-	BLSRQ(places, places)
-	JNZ(LabelRef(candidate))
-	JMP(LabelRef(passed))
-
-	Label(found)
-	BTSQ(row, other)
-	MOVQ(row, at)
-	SHRQ(U8(6), at)
-	ORQ(other, base("dst").Idx(at, 8))
-	JMP(LabelRef(next))
-
-	Label(stop)
-	finish(row)
 }
 
 // repeatsEvery compares four records at a time with the first, and returns the bytes of those that match.
