@@ -69,16 +69,18 @@ func (a *Array[T]) stateAsBools() State {
 	return a.out[:]
 }
 
-// stringCells keep their strings in one buffer, and overwrite them where they fit.
+// stringCells keep their strings in one buffer, among those that they have replaced.
 type stringCells struct {
 	typ          arrow.DataType
 	starts, ends []uint32 // a start of 0 means no string yet
 	text         []byte
 	live         int // bytes of text in use
 
-	scratch []uint32
-	view    vector.Buffer
-	out     [1]*vector.Vector
+	spare []byte // the buffer before the last tidy, if that is small
+	last  []uint32
+	taken vector.Buffer
+	view  vector.Buffer
+	out   [1]*vector.Vector
 }
 
 func (c *stringCells) Resize(n int) {
@@ -97,20 +99,36 @@ func (c *stringCells) State() State {
 	return c.out[:]
 }
 
+// assign appends the strings in one go, and only the last for each group.
 func (c *stringCells) assign(ids, rows []uint32, v *vector.Vector) error {
-	c.scratch = mem.Resize(c.scratch, len(rows))
-	kernel.Gather(c.scratch, ids, rows)
-	kernel.Prefetch(c.starts, c.scratch, 1)
-	kernel.Prefetch(c.ends, c.scratch, 1)
-	kernel.Gather(c.scratch, c.starts, c.scratch)
-	kernel.Prefetch(c.text, c.scratch, 1)
+	starts, ends, live := c.starts, c.ends[:len(c.starts)], c.live
 	for _, row := range rows {
-		c.set(ids[row], v.Bytes(int(row)))
+		id := ids[row]
+		live -= int(ends[id] - starts[id])
+		starts[id], ends[id] = row, row
 	}
+	c.last = mem.Resize(c.last, len(rows))
+	last, n := c.last, 0
+	for _, row := range rows {
+		last[n] = row
+		n += int(kernel.Bit(starts[ids[row]] == row))
+	}
+	values, at := c.taken.Take(v, last[:n]), len(c.text)
+	end := at
+	for i, row := range last[:n] {
+		starts[ids[row]] = uint32(end)
+		end += int(values.Ends[i] - values.Starts[i])
+		ends[ids[row]] = uint32(end)
+	}
+	if end > math.MaxUint32 {
+		return vector.ErrTooLarge
+	}
+	c.text, c.live = mem.Extend(c.text, end-at), live+end-at
+	kernel.Concatenate(c.text[at:], v.Data, values.Starts, values.Ends)
 	return c.tidy()
 }
 
-// set must be followed by tidy, once for a batch.
+// set overwrites a string where the new one fits. It must be followed by tidy, once for a batch.
 func (c *stringCells) set(id uint32, value []byte) {
 	start, held := int(c.starts[id]), int(c.ends[id]-c.starts[id])
 	if start == 0 || len(value) > held {
@@ -129,14 +147,18 @@ func (c *stringCells) tidy() error {
 	case len(c.text) < 2*c.live+1<<20:
 		return nil
 	}
-	text := mem.Make[byte](1 + c.live)[:1]
+	const mostSpare = 32 << 20
+	text, at := mem.Resize(c.spare, len(c.text))[:1+c.live], uint32(1)
+	kernel.Concatenate(text[1:], c.text, c.starts, c.ends)
 	for id, start := range c.starts {
 		if start != 0 {
-			c.starts[id] = uint32(len(text))
-			text = append(text, c.text[start:c.ends[id]]...)
-			c.ends[id] = uint32(len(text))
+			c.starts[id], at = at, at+c.ends[id]-start
+			c.ends[id] = at
 		}
 	}
-	c.text = text
+	c.text, c.spare = text, c.text
+	if cap(c.spare) > mostSpare {
+		c.spare = nil
+	}
 	return nil
 }

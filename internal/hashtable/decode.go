@@ -88,8 +88,13 @@ func (m *decoded) narrowStrings(f *field, values []uint64) *vector.Vector {
 func (m *decoded) wideStrings(f *field, k *Keys, long *vector.Vector) *vector.Vector {
 	size := 16 * k.Len
 	if long != nil {
+		everyHigh := uint64(longMark)
 		for row, start := range long.Starts {
 			size += int(long.Ends[row] - start)
+			everyHigh &= k.words[row*k.Layout.words+f.word+1]
+		}
+		if everyHigh == longMark {
+			return m.buffer.Slice(long, 0, k.Len)
 		}
 	}
 	m.text = mem.Resize(m.text, size)

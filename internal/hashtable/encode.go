@@ -129,7 +129,7 @@ func (c *columnEncoder) encodeWide(dst []uint64, width int, v *vector.Vector, l 
 
 func (c *columnEncoder) encodeFlatWide(dst []uint64, width int, v *vector.Vector, l *Layout) {
 	if v.Kind == vector.Bytes {
-		c.longest = max(c.longest, encodeWideStrings(dst, width, v, l.hashLong))
+		c.longest = max(c.longest, maxShort, kernel.PackStrings(dst, width, v.Data, v.Starts, v.Ends, l.stringSeeds))
 		return
 	}
 	for row, halves := range mem.Cast[[2]uint64](v.Data) {
@@ -189,19 +189,4 @@ func encodeNarrowStrings(dst []uint64, v *vector.Vector, bits int) (longest int)
 		dst[row] = kernel.LoadWord(data, int(start))&keptBytes[length%16] | uint64(length)<<((bits-8)&63)
 	}
 	return int(lengths)
-}
-
-// encodeWideStrings is encodeNarrowStrings for two words, which hold any string.
-func encodeWideStrings(dst []uint64, width int, v *vector.Vector, hashLong func([]byte) uint64) (longest int) {
-	data, starts, ends := v.Data, v.Starts, v.Ends[:len(v.Starts)]
-	for row := 0; row < len(starts); row++ {
-		longest = max(longest, int(ends[row]-starts[row]))
-		if ends[row]-starts[row] > maxShort {
-			value := data[starts[row]:ends[row]]
-			dst[row*width], dst[row*width+1] = hashLong(value), longMark|uint64(len(value))
-		} else {
-			row += kernel.PackStrings(dst[row*width:], width, data, starts[row:], ends[row:]) - 1
-		}
-	}
-	return max(longest, maxShort)
 }

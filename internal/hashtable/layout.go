@@ -6,12 +6,12 @@
 package hashtable
 
 import (
-	"hash/maphash"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -24,7 +24,7 @@ import (
 // The salt tells apart long strings whose hashes collide within one table.
 const (
 	maxShort  = 15
-	longMark  = 0xff << 56
+	longMark  = kernel.LongMark << 56
 	saltUnit  = 1 << 32
 	saltMask  = (1<<24 - 1) * saltUnit
 	widestBit = 128
@@ -62,9 +62,9 @@ type Layout struct {
 
 // shared is common to all layouts that derive from one.
 type shared struct {
-	minWords int
-	seed     uint64 // random, so that no input can be made to collide
-	hashLong func([]byte) uint64
+	minWords    int
+	seed        uint64 // random, so that no input can be made to collide
+	stringSeeds *kernel.StringSeeds
 }
 
 // NewLayout returns the narrowest layout, of at least minWords words, for keys of
@@ -81,8 +81,11 @@ func NewLayout(types []arrow.DataType, minWords int) *Layout {
 		}
 		fields[i] = f
 	}
-	seed := maphash.MakeSeed()
-	return pack(fields, shared{minWords, rand.Uint64(), func(b []byte) uint64 { return maphash.Bytes(seed, b) }})
+	seeds := new(kernel.StringSeeds)
+	for i := range seeds {
+		seeds[i] = rand.Uint64()
+	}
+	return pack(fields, shared{minWords, rand.Uint64(), seeds})
 }
 
 func stringBits(length int) int {

@@ -82,7 +82,7 @@ func (t *Table) settle(from int, ids []uint32) (same bool) {
 		for _, i := range unstored[:n] {
 			places[i] = check.store(ids[i], check.strings.Data[starts[i]:ends[i]])
 		}
-		same = kernel.SpansEqual(check.text, check.strings.Data, places, starts, lengths) && same
+		same = kernel.SpansEqual(check.text[:cap(check.text)], check.strings.Data, places, starts, lengths) && same
 	}
 	return same
 }

@@ -12,7 +12,7 @@ import (
 func longStrings(n int, number func(row int) int) *vector.Vector {
 	v, offsets := new(vector.Buffer).Offsets(arrow.BinaryTypes.String, n, nil)
 	for row := range n {
-		v.Data = fmt.Appendf(v.Data, "a string too long for a key %03d", number(row))
+		v.Data = fmt.Appendf(v.Data, "%s%08d", make([]byte, 8), number(row))
 		offsets[row+1] = uint32(len(v.Data))
 	}
 	return v
@@ -21,7 +21,7 @@ func longStrings(n int, number func(row int) int) *vector.Vector {
 func TestEqualHashesStillCompareKeys(t *testing.T) {
 	const rows, distinct = 200, 7 * 5
 	layout := NewLayout([]arrow.DataType{arrow.BinaryTypes.String, arrow.BinaryTypes.String}, 1)
-	layout.hashLong = func([]byte) uint64 { return 0 }
+	clear(layout.stringSeeds[:]) // so that strings of 16 bytes whose first 8 are zeros all have the hash 0
 	columns := []*vector.Vector{
 		longStrings(rows, func(row int) int { return row % 7 }),
 		longStrings(rows, func(row int) int { return row % 5 }),
