@@ -26,6 +26,12 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The linter does not see a call through a generic interface, which is how internal/private reaches these.
+      - linters: [unused]
+        text: 'private[A-Z]\w+ is unused'
+      - linters: [unused]
+        path: internal/private/private.go
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -131,7 +131,7 @@ func newFedLoad(t *testing.T, columns, query string, mode bridge.Mode, options .
 		f.to.Key = []string{strings.Fields(columns)[0]}
 	}
 	f.to.Notify = func(notice string) { f.notices = append(f.notices, notice) }
-	f.options = append(options, f.option(), sluice.Notify(f.to.Notify))
+	f.options = append([]sluice.Option{f.option(), sluice.Notify(f.to.Notify)}, options...)
 	return f
 }
 
@@ -161,9 +161,7 @@ func (f *fedLoad) stops(phrase string) {
 	wantFault(f.t, err, phrase)
 }
 
-func limited(rows int64) func(*sluice.Destination) {
-	return func(to *sluice.Destination) { to.Limit = rows }
-}
+func oneRow(to *sluice.Destination) { to.Limit = 1 }
 
 const allNumbers = "SELECT n FROM 'log://a'"
 
@@ -182,7 +180,7 @@ func TestALoadReadsOnlyTheNewCommits(t *testing.T) {
 		f.loads(nil, 0, "3 3")
 		must(0, os.Remove(f.file(1)))
 		f.add(2)
-		f.loads(limited(1), -1, "4 6")
+		f.loads(oneRow, -1, "4 6")
 		f.add(1)
 		f.loads(nil, 3, "6 15")
 	})
@@ -243,7 +241,7 @@ func TestAResumedReplaceKeepsItsVersions(t *testing.T) {
 	f.options = append(f.options, lookup.option())
 	lookup.add(10)
 	f.add(3)
-	f.loads(limited(1), -1, "0 0")
+	f.loads(oneRow, -1, "0 0")
 	f.delete(1)
 	f.add(1)
 	lookup.add(10)
@@ -257,7 +255,7 @@ func TestNewRowsMeetTheNewestLookup(t *testing.T) {
 	f.options = append(f.options, lookup.option())
 	lookup.add(10)
 	f.add(3)
-	f.loads(limited(1), -1, "1 10")
+	f.loads(oneRow, -1, "1 10")
 	f.add(1)
 	lookup.add(10)
 	f.loads(nil, -1, "4 56")
@@ -268,7 +266,7 @@ func TestAnAttemptWhoseVersionHasExpired(t *testing.T) {
 		t.Run(string(mode), func(t *testing.T) {
 			f := newFedLoad(t, "n integer primary key", allNumbers, mode)
 			f.add(3)
-			must(f.try(limited(1)))
+			must(f.try(oneRow))
 			f.add(1)
 			f.expired = 2
 			if mode != bridge.Append {
@@ -318,7 +316,7 @@ func TestAStateOverAFeedEqualsThePlainAnswer(t *testing.T) {
 				f.add(1 + random.IntN(8))
 			}
 			if random.IntN(3) == 0 {
-				must(f.try(limited(1)))
+				must(f.try(oneRow))
 				continue
 			}
 			must(f.try(nil))

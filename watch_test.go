@@ -114,8 +114,8 @@ func TestAWatchWaitsForAFolderThatIsBeingPublished(t *testing.T) {
 func TestAWatchFollowsAFeed(t *testing.T) {
 	f := newFedLoad(t, "k integer primary key, n integer", "SELECT n // 2 AS k, count(*) AS n FROM 'log://a' GROUP BY k", bridge.Upsert)
 	f.add(3)
-	options := append(f.options, sluice.Into(f.to), sluice.State("state"))
-	read := watchSteps(t, f.query, options, nil, func() { f.add(2) }, func() { f.delete(1) }, nil)
+	f.options = append(f.options, sluice.Into(f.to), sluice.State("state"))
+	read := watchSteps(t, f.query, f.options, nil, func() { f.add(2) }, func() { f.delete(1) }, nil)
 	if want := []int64{3, -1, 2, 2, -1}; !slices.Equal(read, want) {
 		t.Errorf("the rounds read %v rows, want %v", read, want)
 	}
@@ -163,7 +163,10 @@ func TestAnIdlePipeCommitsWhatItHas(t *testing.T) {
 				fmt.Fprint(w, c.header)
 				for n := range int64(2) {
 					fmt.Fprintf(w, c.row, n+1)
-					for <-loaded <= n {
+					for rows := range loaded {
+						if rows > n {
+							break
+						}
 					}
 				}
 			}()

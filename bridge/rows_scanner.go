@@ -31,11 +31,12 @@ func intoScanner(s slot) setter {
 		for row, value := range values {
 			place := s.placeIn(rows, row)
 			place.SetZero() // an earlier row may keep what it points to
-			if !s.pointer {
+			switch {
+			case !s.pointer:
 				place = place.Addr()
-			} else if value != nil {
+			case value != nil:
 				place.Set(reflect.New(s.value))
-			} else {
+			default:
 				continue
 			}
 			if err := place.Interface().(scanner).Scan(driverValue(value)); err != nil {

@@ -138,7 +138,7 @@ func bindRegexpMatch(e *sql.Expr, args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.newCall(e, boolean, args, func(s *Step, args []*vector.Vector) *vector.Vector {
+	return c.newCall(e, boolean, args, func(s *Step, _ []*vector.Vector) *vector.Vector {
 		search := c.begin(s)
 		return s.test(func(row int) bool { return search.Found(search.first(row)) })
 	})

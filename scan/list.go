@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"slices"
 )
 
 // Contents is what a path has now.
@@ -37,7 +38,7 @@ func List(ctx context.Context, path string, options Options, before Contents) (n
 		return false
 	}
 	options.Choose = func(files []Entry, _ []string) ([]bool, error) {
-		now.Files = append(files, empty...)
+		now.Files = slices.Concat(files, empty)
 		return nil, errListed
 	}
 	if _, err = openFiles(ctx, path, options, outline{}, root); errors.Is(err, errListed) {

@@ -202,10 +202,12 @@ func (s *session) insert(ctx context.Context, values []any, most int) (rows int6
 	width := s.width()
 	var full *sql.Stmt
 	if len(values) >= 2*most*width {
-		if full, err = s.tx.PrepareContext(ctx, s.insertSQL(most)); err != nil {
+		prepared, err := s.tx.PrepareContext(ctx, s.insertSQL(most))
+		if err != nil {
 			return 0, err
 		}
-		defer full.Close()
+		defer prepared.Close()
+		full = prepared
 	}
 	for values := range slices.Chunk(values, most*width) {
 		var inserted int64

@@ -74,7 +74,8 @@ func TestAWatchedLoadLogsCountsAndEndsCleanly(t *testing.T) {
 	w.await("loaded 2 rows into t")
 	w.deliver("b.csv", "n\n3\n")
 	w.await("loaded 1 row into t")
-	response := must(http.Get("http://" + address + "/metrics"))
+	response, err := http.Get("http://" + address + "/metrics")
+	must(0, err)
 	defer response.Body.Close()
 	text := string(must(io.ReadAll(response.Body)))
 	for _, want := range []string{"\nsluice_rows_loaded_total 3\n", "\nsluice_rows_rejected_total 0\n", "\nsluice_last_success_timestamp_seconds 1"} {

@@ -61,7 +61,7 @@ func (f *Folder) Write(ctx context.Context, fill Fill, ready func(run string) er
 	if s.base != nil {
 		series = s.base.Runs
 	}
-	staged, err := f.stage(ctx, s.work, series, fill)
+	staged, err := f.stage(s.work, series, fill)
 	if err != nil {
 		return 0, f.orLost(ctx, s, err)
 	}
@@ -126,7 +126,7 @@ func (f *Folder) dropDrafts(ctx context.Context, work Place) error {
 }
 
 // stage names its files by a series, which no other writer of the folder has.
-func (f *Folder) stage(ctx context.Context, work Place, series int, fill Fill) (r receipt, err error) {
+func (f *Folder) stage(work Place, series int, fill Fill) (r receipt, err error) {
 	var mu sync.Mutex
 	r.Record = f.Record
 	r.Record.Rows, err = fill(func(ctx context.Context, partition string, number int, write func(io.Writer) error) (err error) {

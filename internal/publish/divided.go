@@ -22,7 +22,7 @@ func (f *Folder) Stage(ctx context.Context, division int, fill Fill) (rows int64
 	if err != nil {
 		return 0, err
 	}
-	staged, err := f.stage(ctx, s.work, division, fill)
+	staged, err := f.stage(s.work, division, fill)
 	if err != nil {
 		return 0, err
 	}

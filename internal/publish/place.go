@@ -68,7 +68,7 @@ func Locate(ctx context.Context, whole string, stores map[string]scan.Store) (_ 
 	case strings.Contains(rest, "@") && strings.ContainsAny(strings.TrimSuffix(strings.TrimRight(host, "0123456789"), ":"), ":@"):
 		return Place{}, fmt.Errorf("%w: it must not hold credentials; set them in the environment", ErrBadPath)
 	case !fs.ValidPath(cmp.Or(strings.Trim(rest[len(host):], "/"), ".")):
-		return Place{}, fmt.Errorf("%w: it has an empty name, . or ..", ErrBadPath)
+		return Place{}, fmt.Errorf("%w: a name in it is empty, or only one or two dots", ErrBadPath)
 	default:
 		return Place{found, scheme + "://" + host + strings.TrimRight(rest[len(host):], "/")}, nil
 	}

@@ -36,7 +36,10 @@ func Of[T any](rows []T) (array.RecordReader, error) {
 	}
 	var all []arrow.Record
 	err = b.each(func(yield func(T, error) bool) {
-		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
 		}
 	}, func(record arrow.Record) error {
 		all = append(all, record)

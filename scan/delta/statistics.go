@@ -23,7 +23,8 @@ func (t *table) bounds(a *add, field *lake.Field) (b expr.Bounds) {
 	var s columnStats
 	if field.Children != nil || field.Type.ID() == arrow.BINARY { // on which writers disagree
 		return b
-	} else if a.parsedStats != nil {
+	}
+	if a.parsedStats != nil {
 		s = a.parsedStats.of(field)
 	} else {
 		s = statsOf([]byte(a.Stats), field)

@@ -97,11 +97,12 @@ type parsing struct {
 // share has an expression take its paths from the projection.
 func (p *parsing) share(e *sql.Expr) *sql.Expr {
 	document := documentOf(e)
-	if document == nil || columnOf(p.Columns(), logical.ColumnID(document.Index)).Type.ID() != arrow.STRING {
+	switch {
+	case document == nil || columnOf(p.Columns(), logical.ColumnID(document.Index)).Type.ID() != arrow.STRING:
 		return mapArgs(e, p.share)
-	} else if isCall(e, "json_valid") && e.Args[0] == document {
+	case isCall(e, "json_valid") && e.Args[0] == document:
 		return p.column(e)
-	} else if isCall(e, "json_valid") {
+	case isCall(e, "json_valid"):
 		return e
 	}
 	return sql.Call("case", p.column(sql.Call("json_valid", document)), p.column(sql.Call("try", e)), e)

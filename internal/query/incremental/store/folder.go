@@ -111,7 +111,7 @@ func (f *Folder) load() error {
 	if err := f.recall(); err != nil {
 		return err
 	} else if stored, ok := f.storedJob(); ok && stored.Settings != f.job.Settings {
-		return f.mismatch(wording.Of("the flags for reading files have changed"))
+		return f.mismatch("%s", wording.Of("the flags for reading files have changed"))
 	}
 	return nil
 }
