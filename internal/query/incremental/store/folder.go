@@ -171,7 +171,7 @@ func (f *Folder) CheckLookups(sum string) error {
 }
 
 func (f *Folder) mismatch(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; undo that, or start over with a state folder other than %s",
+	return fmt.Errorf("%w: %s; undo that, or start over with a state folder other than %s, and replace all that the old one has written",
 		ErrMismatch, fmt.Sprintf(format, args...), f.path)
 }
 
