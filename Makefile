@@ -62,7 +62,7 @@ test-spark:
 
 lint-python:
 	bin=$$(integrations/spark/environment.sh)/bin && $$bin/ruff check --no-cache && $$bin/ruff format --no-cache --check && \
-		$$bin/mypy --strict --cache-dir=/dev/null integrations/spark bench/spark
+		$$bin/mypy --strict --cache-dir=/dev/null --exclude testdata integrations/spark bench/spark
 
 lint:
 	for module in $(MODULES); do (cd $$module && $(LINT) run ./...) || exit; done

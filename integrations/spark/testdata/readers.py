@@ -1,18 +1,22 @@
 """Read the folders of testPartitions with pyarrow and Spark."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
 
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.ipc
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 
 def count_or_fail(count: Callable[[str], int], folder: str) -> int | None:
     try:
         return count(folder)
-    except Exception:
+    except (pyarrow.ArrowException, OSError, Py4JJavaError, PySparkException):
         return None
 
 
