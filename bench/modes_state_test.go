@@ -52,8 +52,8 @@ func (tr *trial) advance(sum *answer.Answer) error {
 	options := []sluice.Option{sluice.State(filepath.Join(tr.scratch, "state"))}
 	if needsAll {
 		_, err := answer.Sluice(tr.Context(), q.Text, tr.options(options...)...)
-		if !errors.As(err, new(*expr.Error)) || !strings.Contains(err.Error(), "--emit all") {
-			return errors.Join(errors.New("want a refusal that names --emit all"), err)
+		if !errors.As(err, new(*expr.Error)) || !strings.Contains(err.Error(), "sluice.EmitAll") {
+			return errors.Join(errors.New("want a refusal that names sluice.EmitAll"), err)
 		} else if !keepsGroups {
 			return errNoAnswer
 		}

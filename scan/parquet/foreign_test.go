@@ -98,7 +98,7 @@ func TestATypeIsNeverPassedOffAsItsStorage(t *testing.T) {
 	duration := edited(t, int64(-90_000), recordedAs(arrow.FixedWidthTypes.Duration_ms, ""))
 	period := edited(t, int64(648), recordedAs(integer, "pandas.period"))
 	for _, c := range []struct{ got, want string }{
-		{lastValue(duration), "duration -00:01:30, bounded: false"},
+		{lastValue(duration), "interval -00:01:30, bounded: false"},
 		{lastValue(duration, arrow.Field{Name: "V", Type: integer}), "int64 -90000, bounded: true"},
 		{lastValue(period), "the type pandas.period is not supported"},
 		{lastValue(period, arrow.Field{Name: "v", Type: integer}), "int64 648, bounded: true"},
@@ -111,7 +111,7 @@ func TestATypeIsNeverPassedOffAsItsStorage(t *testing.T) {
 		{lastValue(edited(t, int64(1e6), utcTime)), "timetz 00:00:01+00, bounded: false"},
 		{lastValue(edited(t, int64(1e6), recordedAs(arrow.FixedWidthTypes.Time64us, "", utcTime))), "time 00:00:01, bounded: true"},
 		{lastValue(edited(t, int64(90e9), described("pandas", `{"columns": [{"field_name": "v", "numpy_type": "timedelta64[ns]"}]}`, utcTime))),
-			"duration 25:00:00, bounded: false"},
+			"interval 25:00:00, bounded: false"},
 		{lastValue(edited(t, pair{}, annotated(&format.VariantType{}))), "the type variant is not supported"},
 		{lastValue(edited(t, []byte("x"), annotated(&format.GeometryType{}))), "binary x, bounded: false"},
 		{lastValue(unknown(edited(t, []byte("x"), annotated(&format.BsonType{})))), "binary x, bounded: false"},
