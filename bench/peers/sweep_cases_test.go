@@ -40,6 +40,11 @@ func sweep() []area {
 				swapped_pairs  twin_a, twin_b
 				equal_pairs    uniform_tenth, uniform_tenth // 1`))},
 		{"aggregate", aggregateCases()},
+		{"holistic", holisticCases()},
+		{"join", joinCases()},
+		{"window", windowCases()},
+		{"nested", nestedCases()},
+		{"json", jsonCases()},
 		{"predicate", predicateCases()},
 		{"number", numberCases()},
 		{"string", stringCases()},
@@ -136,6 +141,8 @@ func outputCases() (cases []sweepCase) {
 	}{
 		{"csv", output{bridge.CSV, asCSV}}, {"jsonl", output{bridge.JSONLines, "FORMAT json"}},
 		{"parquet", output{parquet.Format, asParquet}},
+		{"parquet_zstd", output{bridge.Compressed(parquet.Format, bridge.Zstd), asParquet + ", COMPRESSION zstd"}},
+		{"csv_gzip", output{bridge.Compressed(bridge.CSV, bridge.Gzip), asCSV + ", COMPRESSION gzip"}},
 		{"arrow", output{format: bridge.ArrowStream}}, {"table", output{format: bridge.Table}},
 	} {
 		cases = append(cases, sweepCase{name: o.name, table: events, query: "SELECT * FROM t", sink: o.output})

@@ -105,6 +105,11 @@ func stringCases() []sweepCase {
 			chr             chr(65 + qty % 2000)
 			concat          concat(name, '-', qty)
 			concat_ws       concat_ws(',', kind, name, url)
+			reverse         reverse(name)
+			translate       translate(name, 'aeiou', '12345')
+			hex             hex(name)
+			printf          printf('%s-%08d', kind, qty)
+			format          format('{} at {:.2f}', kind, score)
 			md5             md5(name)
 			sha1            sha1(name)
 			sha256          sha256(name)
@@ -139,6 +144,7 @@ func timeCases() []sweepCase {
 			date_diff       date_diff('month', day, seen)
 			add_days        seen + INTERVAL 3 DAY
 			add_months      seen + INTERVAL 1 MONTH
+			interval        epoch(seen - day::timestamp)
 			to_timestamp    to_timestamp(qty)
 			make_date       make_date(2000 + qty % 20, 1 + qty % 12, 1 + qty % 28)
 			make_timestamp  make_timestamp(2020, 1 + qty % 12, 1, qty % 24, 0, 1.5)

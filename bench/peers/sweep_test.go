@@ -24,6 +24,7 @@ type area struct {
 type sweepCase struct {
 	name   string
 	table  table
+	other  *table // which the query calls "u b"
 	query  string
 	memory int64 // the budget of each engine; 0 leaves the default
 	sink   sink  // nil leaves the result in each engine's own vectors
@@ -74,6 +75,9 @@ type trial struct {
 func (c sweepCase) check(tb testing.TB, tables store) *trial {
 	t := &trial{duck: duck{tables.db, tb}, sink: c.sink, folder: tb.TempDir()}
 	t.query = strings.Replace(c.query, "FROM t", dataset.From(tables.path(tb, c.table)), 1)
+	if c.other != nil {
+		t.query = strings.Replace(t.query, " u b", strings.TrimPrefix(dataset.From(tables.path(tb, *c.other)), "FROM")+" b", 1)
+	}
 	t.options = []sluice.Option{sluice.Memory(c.memory), sluice.TempDir(t.folder)}
 	if t.sink == nil {
 		t.sink = vectors{}

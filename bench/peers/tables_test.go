@@ -90,6 +90,17 @@ var (
 	events    = copied("events.parquet", eventColumns, asParquet)
 	eventsCSV = copied("events.csv", eventColumns, asCSV)
 
+	eventsJSON = copied("events.jsonl", eventColumns, "FORMAT json")
+
+	// lookup has a row for each tenth event, with its token and its name.
+	lookup = table{"lookup.parquet", func(d duck, path string, rows int) {
+		d.generate(path, rows/10, `i * 10 AS number, scatter(i * 10) AS token, word(draw(i, 1, 8)) AS plan, draw(i, 2, 1e6) AS weight,
+			word(draw(i * 10, 7, 1e6)) || ' ' || upper(word(draw(i * 10, 8, 1e6))) AS name, word(i) || '@example.com' AS email`, asParquet)
+	}}
+
+	documents = copied("documents.parquet", `to_json({'kind': word(draw(i, 1, 20)), 'user': {'id': draw(i, 2, 1e6), 'name': word(draw(i, 3, 1e6))},
+		'tags': range(draw(i, 4, 4)), 'score': fraction(i, 5)})::VARCHAR AS body`, asParquet)
+
 	// texts has values that a function must parse, and letters outside ASCII.
 	texts = copied("texts.parquet", `draw(i, 1, 1e9)::VARCHAR AS digits, round(1000 * fraction(i, 2), 4)::VARCHAR AS number,
 		make_timestamp(1000000 * (1500000000 + draw(i, 3, 2e8)))::VARCHAR AS moment,
