@@ -85,14 +85,19 @@ func (l *loader) meet(ctx context.Context, s Session) error {
 			return err
 		}
 	}
-	var err error
-	if l.columns, err = l.findColumns(ctx, s); err == nil {
-		l.newEncoder, err = s.Bind(ctx, l.columns)
+	columns, err := l.findColumns(ctx, s)
+	if err != nil {
+		return err
 	}
+	newEncoder, err := s.Bind(ctx, columns)
+	if err != nil { // the next session has to be met anew
+		return err
+	}
+	l.columns, l.newEncoder = columns, newEncoder
 	if e, ok := s.(editor); ok {
 		l.inTurn = !e.Overlaps()
 	}
-	return err
+	return nil
 }
 
 func lock(ctx context.Context, ledger Ledger, job string) error {

@@ -108,6 +108,24 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestAnyQuestionMayGoUnanswered(t *testing.T) {
+	for lost, asked := 1, 1; lost <= asked; lost++ {
+		s := StartStandIn(t, "MergeTree"+keepsTokens, "n Int64")
+		asked = 0
+		_, err := newJob(t, s.Proxy(t, func(statement string) Fault {
+			if strings.HasPrefix(statement, "SELECT") {
+				if asked++; asked == lost {
+					return LoseReply
+				}
+			}
+			return None
+		}).URL()).load(fixture.Counting(5))
+		if err != nil || s.Rows() != 5 {
+			t.Errorf("without reply %d: got %v and %d rows, want 5 rows", lost, err, s.Rows())
+		}
+	}
+}
+
 func TestTokensThatCannotBeTrusted(t *testing.T) {
 	const replicated = "ReplicatedMergeTree SETTINGS replicated_deduplication_window = 100, replicated_deduplication_window_seconds = "
 	late := func(_ http.ResponseWriter, pass func() (int, []byte)) {
