@@ -106,7 +106,7 @@ func runChaos(t *testing.T, db dbtest.Database, rows, kills int) {
 		_ = os.Remove(filepath.Join(c.folder, "rejects"))
 		for tries := 0; !c.run(job, tries < 2+kills/25); tries++ {
 			if got := c.Query(t, "SELECT count(*) FROM t WHERE id <> -2"); strings.Contains(job.flags, "replace") && got != "1" {
-				c.check(job)
+				c.checkTable(job, c.Query(t, allRows))
 			}
 		}
 		c.check(job)
@@ -213,16 +213,18 @@ func (c *chaos) run(job chaosJob, kill bool) (finished bool) {
 	return err == nil
 }
 
-// check requires each row of the input to be in the table or in the rejects, once.
-func (c *chaos) check(job chaosJob) { c.checkRows(job, c.Query(c, "SELECT id, n FROM t")) }
+const allRows = "SELECT id, n FROM t"
 
-func (c *chaos) checkRows(job chaosJob, table string) {
+// check requires each row of the input to be in the table or in the rejects, once.
+func (c *chaos) check(job chaosJob) {
+	c.checkTable(job, c.Query(c, allRows))
+	c.checkRejects(job)
+}
+
+func (c *chaos) checkTable(job chaosJob, table string) {
 	var want []string
-	var wantRejected, rejected []int
 	for id := range c.rows {
-		if row := job.outcome(id); row == "" {
-			wantRejected = append(wantRejected, id+1)
-		} else if row != deleted {
+		if row := job.outcome(id); row != "" && row != deleted {
 			want = append(want, row)
 		}
 	}
@@ -234,6 +236,16 @@ func (c *chaos) checkRows(job chaosJob, table string) {
 	slices.Sort(want)
 	if !slices.Equal(got, slices.Compact(want)) {
 		c.Errorf("%s %s: the table has the wrong rows, %d of them", job.flags, job.query, len(got))
+	}
+}
+
+// checkRejects is for a run that has ended by itself: a replacement that starts again writes its lines anew.
+func (c *chaos) checkRejects(job chaosJob) {
+	var wantRejected, rejected []int
+	for id := range c.rows {
+		if job.outcome(id) == "" {
+			wantRejected = append(wantRejected, id+1)
+		}
 	}
 	text, err := os.ReadFile(filepath.Join(c.folder, "rejects"))
 	c.must(err)

@@ -142,10 +142,11 @@ func (c *clickHouseChaos) finish(job chaosJob) {
 			c.Fatalf("%s %s: %s", job.flags, job.query, message)
 		}
 		if rows := c.server.Query(c.T, all); job.flags != "" && rows != "-1|0" {
-			c.checkRows(job, rows)
+			c.checkTable(job, rows)
 		}
 	}
-	c.checkRows(job, c.query(all))
+	c.checkTable(job, c.query(all))
+	c.checkRejects(job)
 	files, err := filepath.Glob(filepath.Join(c.folder, "progress", "*.progress"))
 	c.must(err)
 	for _, file := range append(files, filepath.Join(c.folder, "report")) {
