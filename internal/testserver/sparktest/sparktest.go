@@ -83,12 +83,11 @@ func (c Cluster) Events(t testing.TB) (events []byte) {
 	return events
 }
 
-// Build compiles the sluice command as a static binary, and returns its path.
+// Build compiles the sluice command, and returns its path.
 func Build(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "sluice")
 	command := exec.Command("go", "build", "-o", path, "github.com/sluice/sluice/cmd/sluice")
-	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
