@@ -27,18 +27,18 @@ func joinCases() []sweepCase {
 func windowCases() []sweepCase {
 	return slices.Concat(
 		named(events, "SELECT max(w) FROM (SELECT %s AS w FROM t)", `
-			row_number   row_number() OVER (PARTITION BY qty ORDER BY token, id)
+			row_number   row_number() OVER (PARTITION BY qty ORDER BY token)
 			whole_rank   rank() OVER (ORDER BY qty)
-			lag_string   lag(name) OVER (PARTITION BY day ORDER BY token, id)
-			running_sum  sum(price) OVER (PARTITION BY kind ORDER BY token, id)
+			lag_string   lag(name) OVER (PARTITION BY day ORDER BY token)
+			running_sum  sum(price) OVER (PARTITION BY kind ORDER BY token)
 			share        price / sum(price) OVER (PARTITION BY day)
-			moving_max   max(score) OVER (PARTITION BY kind ORDER BY token, id ROWS 50 PRECEDING)
+			moving_max   max(score) OVER (PARTITION BY kind ORDER BY token ROWS 50 PRECEDING)
 			range_count  count(*) OVER (PARTITION BY kind ORDER BY seen RANGE INTERVAL 1 DAY PRECEDING)
-			first_value  first_value(url) OVER (PARTITION BY day ORDER BY token, id)
-			ntile        ntile(10) OVER (PARTITION BY kind ORDER BY token, id)`),
+			first_value  first_value(url) OVER (PARTITION BY day ORDER BY token)
+			ntile        ntile(10) OVER (PARTITION BY kind ORDER BY token)`),
 		named(events, "SELECT %s", `
-			latest       * FROM t QUALIFY row_number() OVER (PARTITION BY qty ORDER BY token DESC, id) = 1
-			distinct_on  DISTINCT ON (day) day, name FROM t ORDER BY day, token, id
+			latest       * FROM t QUALIFY row_number() OVER (PARTITION BY qty ORDER BY token DESC) = 1
+			distinct_on  DISTINCT ON (day) day, name FROM t ORDER BY day, token
 			cube         kind, day, sum(price) FROM t GROUP BY CUBE (kind, day)`))
 }
 
@@ -51,15 +51,15 @@ func holisticCases() []sweepCase {
 			approx_distinct  approx_count_distinct(name) >= 0
 			approx_quantile  approx_quantile(score, 0.9) >= 0
 			list             len(list(qty))
-			string_agg       md5(string_agg(name, ',' ORDER BY token, id))
-			first            first(name ORDER BY token, id)
+			string_agg       md5(string_agg(name, ',' ORDER BY token))
+			first            first(name ORDER BY token)
 			max_n            max(qty, 5)
 			count_if         count_if(score > 500)
 			mode             mode(qty % 1000) >= 0
 			corr             round(corr(score, qty), 4)`),
 		named(events, "SELECT qty, %s FROM t GROUP BY qty", `
 			many_medians  median(score)
-			many_lists    list(name ORDER BY token, id)`))
+			many_lists    list(name ORDER BY token)`))
 }
 
 func nestedCases() []sweepCase {

@@ -126,7 +126,7 @@ func (d duck) mustGive(query, path string) {
 			values[i] += "::FLOAT"
 		}
 	}
-	if strings.Contains(query, "ORDER BY") {
+	if isSorted(query) {
 		values = append(values, "rowid")
 	}
 	digest := "SELECT count(*), sum(hash(" + strings.Join(values, ", ") + "))::VARCHAR FROM "
@@ -135,4 +135,10 @@ func (d duck) mustGive(query, path string) {
 			query, got, d.rows("FROM ours LIMIT 3"), want, d.rows("FROM result LIMIT 3"))
 	}
 	d.exec("DROP TABLE ours; DROP TABLE result")
+}
+
+// isSorted reports whether a query has an ORDER BY outside all brackets.
+func isSorted(query string) bool {
+	before, _, ok := strings.Cut(query[strings.LastIndex(query, " FROM "):], "ORDER BY")
+	return ok && strings.Count(before, "(") == strings.Count(before, ")")
 }
