@@ -12,17 +12,22 @@ dist:
 	GO=$(GO) .ci/dist $(PLATFORMS)
 
 # From cold caches, most of the time goes to compiling. So the checks share one build, through GOFLAGS, which also reaches
-# the linter and the tests that call go. Vet is left to lint, nothing has debug information, and the largest libraries are
-# not optimized.
-LARGE = ncruces/go-sqlite3-wasm goccy/go-json jackc/pgx minio/minio-go aws/aws-sdk-go-v2 aws/smithy-go
-QUICK = -vet=off -ldflags=-w -gcflags=all=-dwarf=false $(LARGE:%='-gcflags=github.com/%/...=-N -l -dwarf=false')
+# the linter and the tests that call go. Vet is left to lint, nothing has debug information, and packages are optimized
+# only where tests spend their time or count allocations.
+OWN = github.com/sluice/sluice
+HOT = std github.com/klauspost/... github.com/parquet-go/... github.com/minio/highwayhash $(addprefix $(OWN)/, \
+	vector expr/... agg internal/... scan scan/parquet scan/orc scan/csv scan/json bridge bridge/postgres bridge/voldemort)
+COLD = net/... crypto/tls crypto/x509 go/... $(addprefix $(OWN)/internal/, query/logical query/optimize sql testserver/...)
+UNOPTIMIZED = -N -l -dwarf=false
+QUICK = -vet=off -ldflags=-w '-gcflags=all=$(UNOPTIMIZED)' $(HOT:%=-gcflags=%=-dwarf=false) $(COLD:%='-gcflags=%=$(UNOPTIMIZED)')
 demo lint test test-cpus test-race test-integration test-peers test-arrow18 test-spark: export GOFLAGS := $(GOFLAGS) $(QUICK)
 
 demo:
 	$(GO) run ./bench/demo
 
+# One package more than there are cores, since some tests wait.
 test:
-	$(GO) test ./...
+	$(GO) test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) ./...
 
 # Whole queries on the narrower kernels. Go's test cache does not see SLUICE_CPU, hence -count=1.
 test-cpus:
@@ -69,8 +74,8 @@ lint-python:
 lint:
 	for module in $(MODULES); do (cd $$module && $(LINT) run ./...) || exit; done
 	$(GO) vet -tags purego ./internal/kernel
-	GOOS=windows GOARCH=amd64 $(GO) build -gcflags='all=-N -l -dwarf=false' ./...
-	GOOS=windows GOARCH=arm64 $(GO) vet -gcflags='all=-N -l -dwarf=false' ./vector ./internal/kernel ./internal/mem ./internal/spill ./internal/wholefile
+	GOOS=windows GOARCH=amd64 $(GO) build -gcflags='all=$(UNOPTIMIZED)' ./...
+	GOOS=windows GOARCH=arm64 $(GO) vet -gcflags='all=$(UNOPTIMIZED)' ./vector ./internal/kernel ./internal/mem ./internal/spill ./internal/wholefile
 
 # BENCH chooses benchmarks, and BENCHFLAGS is for go test: see bench/doc.go and bench/peers/doc.go.
 BENCH ?= .
