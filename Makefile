@@ -3,7 +3,7 @@ LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 MODULES = . internal/kernel/generate bench/peers integrations/arrow18
 
-.PHONY: build dist demo test test-cpus test-race test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
+.PHONY: build dist demo test test-long test-cpus test-race test-integration test-peers test-arrow18 test-arm64 test-spark lint lint-python bench bench-peers chart generate check-generated
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/sluice ./cmd/sluice
@@ -15,19 +15,26 @@ dist:
 # the linter and the tests that call go. Vet is left to lint, nothing has debug information, and packages are optimized
 # only where tests spend their time or count allocations.
 OWN = github.com/sluice/sluice
-HOT = std github.com/klauspost/... github.com/parquet-go/... github.com/minio/highwayhash $(addprefix $(OWN)/, \
+HOT = std github.com/klauspost/... github.com/minio/highwayhash $(addprefix $(OWN)/, \
 	vector expr/... agg internal/... scan scan/parquet scan/orc scan/csv scan/json bridge bridge/postgres bridge/voldemort)
 COLD = net/... crypto/tls crypto/x509 go/... $(addprefix $(OWN)/internal/, query/logical query/optimize sql testserver/...)
 UNOPTIMIZED = -N -l -dwarf=false
-QUICK = -vet=off -ldflags=-w '-gcflags=all=$(UNOPTIMIZED)' $(HOT:%=-gcflags=%=-dwarf=false) $(COLD:%='-gcflags=%=$(UNOPTIMIZED)')
-demo lint test test-cpus test-race test-integration test-peers test-arrow18 test-spark: export GOFLAGS := $(GOFLAGS) $(QUICK)
+QUICK = -vet=off -ldflags=-w '-toolexec=env GOGC=400' '-gcflags=all=$(UNOPTIMIZED)' $(HOT:%=-gcflags=%=-dwarf=false) $(COLD:%='-gcflags=%=$(UNOPTIMIZED)')
+demo lint test test-long test-cpus test-race test-integration test-peers test-arrow18 test-spark: export GOFLAGS := $(GOFLAGS) $(QUICK)
 
 demo:
 	$(GO) run ./bench/demo
 
+# These tests try many inputs, or kill many runs, and take seconds each.
+LONG = ^Test(Random|Killed|Guarantees|ManyGroups|EveryWay|DividedLoads|LoadsOfSeveralTables|StateAgrees|AStateOverAFeed|FolderKilled|$\
+	LakeCorpus|HistoriesOfTheCorpus|PruningChangesNoAnswerInTheCorpus|TasksGive|NoSpillFile)
 # One package more than there are cores, since some tests wait.
+CROWDED = -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 test:
-	$(GO) test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) ./...
+	$(GO) test $(CROWDED) -skip '$(LONG)' ./...
+
+test-long:
+	$(GO) test $(CROWDED) -run '$(LONG)' $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func $(LONG:^%=%)' . | grep -v peers)))
 
 # Whole queries on the narrower kernels. Go's test cache does not see SLUICE_CPU, hence -count=1.
 test-cpus:
@@ -50,7 +57,7 @@ TAGGED = $(shell grep -rl --include='*_test.go' '^//go:build integration' . | gr
 test-integration:
 	.ci/servers
 	tests=$$(sed -n 's/^func \(Test[[:alnum:]]*\).*/\1/p' $(TAGGED) | paste -sd '|' -) && hdfs=$$(scan/hdfs/environment.sh) && \
-		SLUICE_HDFS=$$hdfs $(GO) test -count=1 -p 3 -tags integration -run "^($$tests)$$" $(sort $(dir $(TAGGED)))
+		SLUICE_HDFS=$$hdfs $(GO) test -count=1 $(CROWDED) -tags integration -run "^($$tests)$$" $(sort $(dir $(TAGGED)))
 
 # Compares answers with DuckDB's, and needs a C compiler.
 test-peers:
