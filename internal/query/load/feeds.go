@@ -94,5 +94,5 @@ func unpin(q *query.Query) {
 // RefuseAppend explains why an append cannot go past a change of old rows.
 func RefuseAppend(rewritten error) error {
 	return wording.Errorf("%w, so the rows that were loaded are no longer those of the source, and an append cannot mend that; "+
-		"pass --mode replace, or --mode upsert with a key", rewritten)
+		"pass --mode replace, or --mode upsert with a key if deleted rows may stay in the table", rewritten)
 }
