@@ -2,6 +2,6 @@ SELECT "Order No." AS order_no,
        "Date" AS day,
        trim(zip) AS zip,
        translate("Amount (EUR)", ',. €', '.')::decimal(12,2) AS amount,
-       rtrim(discount, '%')::int AS discount_percent,
+       translate(discount, ', %', '.')::decimal(5,2) AS discount_percent,
        strftime("Date", '%Y-%m') AS month
 FROM 'vendor'
