@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -21,11 +20,7 @@ import (
 // that it times psql copying the same rows, in binary, on two connections, and a
 // prepared INSERT for each row. It reports the ratios of the best times.
 func BenchmarkLoad(b *testing.B) {
-	file := os.Getenv("SLUICE_LOAD_FILE")
-	if file == "" {
-		b.Skip("SLUICE_LOAD_FILE names no file")
-	}
-	db, folder, query := dbtest.PostgreSQL(b), b.TempDir(), "SELECT * FROM '"+file+"'"
+	db, folder, query := dbtest.PostgreSQL(b), b.TempDir(), "SELECT * FROM '"+fileToLoad(b)+"'"
 	load := []string{"sluice", "load", "--to", db.URL, "--table", "t", "--create", query}
 	psql := func(command string, half int) []string {
 		return []string{"psql", "-X", db.URL, "-c", fmt.Sprintf(command, filepath.Join(folder, fmt.Sprint(half)))}
