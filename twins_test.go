@@ -144,6 +144,12 @@ func TestTextIsCarriedAsItIsWritten(t *testing.T) {
 		"SELECT v FROM (SELECT DISTINCT ifnull(v, w) AS v FROM f) WHERE v < 2":         "1.10",
 		"SELECT v FROM (SELECT coalesce(min(v), 0) AS v FROM f) WHERE v < 2":           "1.10",
 		"SELECT lag(v * 2) OVER (ORDER BY n) AS v FROM f":                              "NULL 2.2 21.0",
+		"SELECT v::text AS v FROM f":                                                   "1.10 10.50 NULL",
+		"SELECT coalesce(TRY_CAST(v AS varchar), 'none') AS v FROM f":                  "1.10 10.50 none",
+		"SELECT v::double::text AS v FROM f":                                           "1.1 10.5 NULL",
+		"SELECT DISTINCT v::text AS v FROM f ORDER BY 1":                               "1.10 10.50 NULL",
+		"SELECT v::text AS v FROM f GROUP BY v ORDER BY 1":                             refused,
+		"SELECT v::text AS v FROM f GROUP BY ALL ORDER BY 1":                           refused,
 		"SELECT greatest(v, 0) AS v FROM f":                                            refused,
 		"SELECT DISTINCT coalesce(v, w) AS v FROM f ORDER BY v DESC":                   "10.50 4.40 1.10",
 		"SELECT coalesce(g, w) AS v FROM (SELECT greatest(v, 0) AS g, w FROM f)":       refused,
@@ -156,6 +162,10 @@ func TestTextIsCarriedAsItIsWritten(t *testing.T) {
 			typedCase{"", "v,w,n 1.10,2.20,1 10.50,3.30,2 ,4.40,3", query, want}.check(t, typedSQLite(t, "v text"))
 		})
 	}
+}
+
+func TestDatesMayBeGroupedAsText(t *testing.T) {
+	typedCase{"", "v 2026-01-05 2026-01-05", "SELECT v::text AS v FROM f GROUP BY ALL", "2026-01-05"}.check(t, typedSQLite(t, "v varchar(10)"))
 }
 
 func TestAUnionStopsWhereAStarWouldRewriteText(t *testing.T) {

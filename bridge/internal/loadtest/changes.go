@@ -187,6 +187,10 @@ func wrongChanges(t trial) {
 	to.NewestBy = "s"
 	t.refuse(strings.Replace(query, "*", "id, gone, v + 1 AS s", 1), to, "10 would be older than 9")
 	t.refuse(t.changes("numerals.csv", "1,false,1,10 1,false,1,9"), to, "10 would be older than 9", "--columns")
+	times := t.changes("times.csv", "1,false,1,2026-01-01T10:00:00.5Z 1,false,2,2026-01-01T10:00:00Z")
+	if !strings.HasPrefix(t.URL, "sqlite:") {
+		t.refuse(times, to, "times with offsets", "--columns")
+	}
 
 	// Another rule makes another attempt.
 	to = Changing

@@ -22,7 +22,7 @@ func (p *Plan) Prepare(ctx context.Context, to bridge.Destination, s query.Setti
 		return bridge.Report{}, err
 	}
 	defer q.Close()
-	if err := cmp.Or(load.RefuseRewriting(ctx, q, to), load.RefuseNumeralVersions(q, to)); err != nil {
+	if err := cmp.Or(load.RefuseRewriting(ctx, q, to), load.RefuseTextVersions(q, to)); err != nil {
 		return bridge.Report{}, err
 	}
 	s, files := p.settings(s), entriesOf(p.body.Files)

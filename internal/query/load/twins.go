@@ -151,7 +151,7 @@ func AsTable(ctx context.Context, q *query.Query, s *query.Settings, to bridge.D
 	}
 	if err != nil {
 		return report, err
-	} else if err := RefuseNumeralVersions(q, to); err != nil {
+	} else if err := RefuseTextVersions(q, to); err != nil {
 		return report, err
 	}
 	report, err = load()
@@ -170,19 +170,24 @@ func guessesTypes(t query.Table) bool { return t.Format().GuessesTypes }
 
 func hasTwins(t query.Table) bool { return slices.ContainsFunc(t.Schema().Fields(), twin.Is) }
 
-// RefuseNumeralVersions is for numbers in CSV that a text column takes as they are written.
-// The target refuses other numbers there, but sees these only as text.
-func RefuseNumeralVersions(q *query.Query, to bridge.Destination) error {
+// RefuseTextVersions is for versions in CSV that a text column takes as they are written, and then puts in a wrong order.
+func RefuseTextVersions(q *query.Query, to bridge.Destination) error {
+	teller, _ := to.Target.(twin.Teller)
+	ordersTimes := teller != nil && teller.TwinKind("TEXT") == twin.Dated // as SQLite does, which has no type for them
 	for _, table := range q.Tables {
 		for _, field := range table.Schema().Fields() {
 			t, _ := twin.Parse(field.Name)
-			if t.Kind != twin.Text && t.Kind != twin.Dated || !strings.EqualFold(t.Into, to.NewestBy) {
+			inferred, _ := table.Schema().FieldsByName(t.Of)
+			if t.Kind != twin.Text && t.Kind != twin.Dated || !strings.EqualFold(t.Into, to.NewestBy) || len(inferred) == 0 {
 				continue
 			}
-			inferred, _ := table.Schema().FieldsByName(t.Of)
-			if len(inferred) > 0 && (arrow.IsInteger(inferred[0].Type.ID()) || arrow.IsFloating(inferred[0].Type.ID())) {
+			switch own := inferred[0].Type; {
+			case arrow.IsInteger(own.ID()) || arrow.IsFloating(own.ID()):
 				return wording.Errorf("--newest-by: column %q holds text, in which 10 would be older than 9; load the versions into a column "+
 					"of numbers or, if all have one length, declare %q as text with --columns", t.Into, t.Of)
+			case own.ID() == arrow.TIMESTAMP && own.(*arrow.TimestampType).TimeZone != "" && !ordersTimes:
+				return wording.Errorf("--newest-by: column %q holds text, in which times with offsets lose their order; load the versions into a "+
+					"column of timestamps or, if all have one length and offset, declare %q as text with --columns", t.Into, t.Of)
 			}
 		}
 	}

@@ -36,6 +36,8 @@ func carried(e *sql.Expr) (places []int) {
 			carries = true
 		case "case", "if":
 			carries = i%2 == 1 || i == len(args)-1
+		case "cast", "try_cast":
+			carries = e.Type != nil && e.Type.ID() == arrow.STRING
 		case "lag", "lead":
 			carries = i != 1
 		default:
