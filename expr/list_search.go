@@ -69,16 +69,40 @@ type itemKey struct {
 
 // index returns the position in a row's list of that row's sought value, from 0, or -1.
 func (k *itemKeys) index(lists, sought *vector.Vector, row int) int {
-	items, start := lists.Children[0], int(lists.Starts[row])
+	items, start, end := lists.Children[0], int(lists.Starts[row]), int(lists.Ends[row])
+	if items.Kind == sought.Kind && hasOneForm(items.Kind) && !sought.IsNull(row) {
+		wanted := storedBytes(sought, row)
+		for item := start; item < end; item++ {
+			if !items.IsNull(item) && bytes.Equal(storedBytes(items, item), wanted) {
+				return item - start
+			}
+		}
+		return -1
+	}
 	k.text = sortkey.Append(k.text[:0], sought, row)
 	size := len(k.text)
-	for item := start; item < int(lists.Ends[row]); item++ {
+	for item := start; item < end; item++ {
 		k.text = sortkey.Append(k.text[:size], items, item)
 		if bytes.Equal(k.text[:size], k.text[size:]) {
 			return item - start
 		}
 	}
 	return -1
+}
+
+// hasOneForm reports whether equal values of a kind have the same bytes, and so need no sort keys.
+func hasOneForm(kind vector.Kind) bool {
+	return kind == vector.Bytes || kind.Width() > 0 && kind != vector.Float32 && kind != vector.Float64
+}
+
+func storedBytes(v *vector.Vector, row int) []byte {
+	if v.Dict != nil {
+		v, row = &v.Dict.Values, int(v.Codes[row])
+	}
+	if width := v.Kind.Width(); width > 0 {
+		return v.Data[row*width:][:width]
+	}
+	return v.Bytes(row)
 }
 
 // sort orders the items of a row's list that are not NULL, and equal ones as they were.

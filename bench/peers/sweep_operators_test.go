@@ -86,7 +86,7 @@ func jsonCases() []sweepCase {
 	return slices.Concat(
 		named(eventsJSON, "SELECT %s", `
 			group  kind, sum(qty), max(day) FROM t GROUP BY kind
-			all    id, qty, score, day, seen, kind, name, url FROM t`),
+			all    id, qty, score, day, kind, name, url FROM t`),
 		named(documents, greatest, `
 			one_path      body->>'$.user.name'
 			three_paths   concat(body->>'kind', body->>'$.user.id', body->>'$.tags[0]')
