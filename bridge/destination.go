@@ -86,7 +86,7 @@ type Destination struct {
 	Rejects    string // the file that takes them, as JSON Lines
 
 	Connections int           // 0 means 1 for one worker, 3 for two, and else 4
-	PacketBytes int           // the rows of one transaction, as vectors, or a third of them encoded; 0 means 4 MiB for most targets
+	PacketBytes int           // the rows of one transaction, as vectors, or a third of them encoded; 0 means 4 MiB, or 16 in an upsert, for most targets
 	RetryFor    time.Duration // how long one fault may last; 0 means 5 minutes
 
 	// Progress, if not nil, is called after each commit and before each retry, by

@@ -22,9 +22,9 @@ import (
 
 const (
 	defaultPacketBytes = 4 << 20
-	// changePacketBytes is for changes. Each packet of those may pass over all of a table's pages,
-	// and one of twice the size takes PostgreSQL a sixth less work for each row.
-	changePacketBytes = 8 << 20
+	// upsertPacketBytes is larger, since each packet of an upsert may pass over all of a table's pages.
+	// One of twice the size takes PostgreSQL a sixth less work for each row.
+	upsertPacketBytes = 16 << 20
 	minPacketBytes    = 64 << 10
 	// copyBytes is what a worker hands to the batcher at once.
 	copyBytes = 256 << 10
@@ -76,8 +76,8 @@ func newBatcher(l *loader, txBatches int) *batcher {
 		maxRows: math.MaxInt32, maxBytes: cmp.Or(l.PacketBytes, l.promise.PacketBytes, defaultPacketBytes), last: newTurn(0),
 		resume: l.checkpoint.position, skip: l.checkpoint.Skip, schema: l.reading.Rows.Schema(),
 	}
-	if l.edits.HasChanges() {
-		b.maxBytes = cmp.Or(l.PacketBytes, changePacketBytes)
+	if l.request.Mode == Upsert && l.direct == nil {
+		b.maxBytes = cmp.Or(l.PacketBytes, l.promise.PacketBytes, upsertPacketBytes)
 	}
 	b.at = position{Place: b.resume.Place, Row: b.resume.Row - b.resume.Skip, Digest: b.resume.Before, Before: b.resume.Before}
 	if doubt := l.checkpoint.Doubt; doubt != nil {
