@@ -139,6 +139,6 @@ func (d duck) mustGive(query, path string) {
 
 // isSorted reports whether a query has an ORDER BY outside all brackets.
 func isSorted(query string) bool {
-	before, _, ok := strings.Cut(query[strings.LastIndex(query, " FROM "):], "ORDER BY")
-	return ok && strings.Count(before, "(") == strings.Count(before, ")")
+	at := strings.LastIndex(query, "ORDER BY")
+	return at >= 0 && strings.Count(query[:at], "(") == strings.Count(query[:at], ")")
 }
