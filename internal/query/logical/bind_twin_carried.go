@@ -122,5 +122,6 @@ func (b *binder) isRewritten(id ColumnID, o *origin, output string) bool {
 	own := o.scan.Table.Schema().Field(o.position).Type
 	_, _, hasTwin := findTwin(b.textTwins(id, own), output)
 	isLost := b.renamed[id] && own.ID() != arrow.STRING && own.ID() != arrow.NULL && o.scan.Table.Format().GuessesTypes
-	return own.ID() != arrow.INT64 && own.ID() != arrow.DATE32 && (hasTwin || isLost && b.FillsText != nil && b.FillsText(output))
+	losesNothing := own.ID() == arrow.INT64 || own.ID() == arrow.DATE32 // unlike 1.10, which may be a code
+	return !losesNothing && (hasTwin || isLost && b.FillsText != nil && b.FillsText(output))
 }
