@@ -132,6 +132,7 @@ func (f *Field) add(child *Field) {
 }
 
 // declare takes a name such as a.b for a field inside a, unless a struct has it as it is.
+// That makes a struct of an a that has had no value.
 func (f *Field) declare(name string, t arrow.DataType) {
 	if at := f.Names.Find(name); at >= 0 {
 		if t.ID() != arrow.NULL {
@@ -144,7 +145,12 @@ func (f *Field) declare(name string, t arrow.DataType) {
 		for inner.Type.ID() == arrow.LIST || inner.Type.ID() == arrow.MAP {
 			inner = inner.Children[len(inner.Children)-1]
 		}
-		if inner.Type.ID() == arrow.STRUCT && len(name) > len(prefix) && strings.EqualFold(name[:len(prefix)], prefix) {
+		if len(name) <= len(prefix) || !strings.EqualFold(name[:len(prefix)], prefix) {
+			continue
+		} else if inner.Origin == Unseen {
+			inner.Type, inner.Origin = arrow.StructOf(), Inferred
+		}
+		if inner.Type.ID() == arrow.STRUCT {
 			inner.declare(name[len(prefix):], t)
 			return
 		}
