@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/sql"
 )
 
@@ -15,6 +16,13 @@ type Error = sql.Error
 
 // DataError reports a row for which an expression has no value, such as a sum
 // that overflows. Its message names the expression and the operands.
-type DataError struct{ message string }
+type DataError struct {
+	message string
+	privateDataError
+}
+
+type privateDataError = private.Part[struct {
+	Row int // in the batch that was evaluated
+}]
 
 func (e *DataError) Error() string { return format.Printable(e.message) }

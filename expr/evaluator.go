@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/lex"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
@@ -48,8 +49,14 @@ func (e *Evaluator) Eval(batch *vector.Batch) (*vector.Batch, error) {
 	return &e.out, nil
 }
 
-// explain finds out why a root failed, by running a failed row alone.
 func explain(root *Step, failed int) error {
+	err := &DataError{message: whyFailed(root, failed)}
+	private.Of(err).Row = failed
+	return err
+}
+
+// whyFailed finds that out by running a failed row alone.
+func whyFailed(root *Step, failed int) string {
 	batch, row := root.program.batch, []uint32{uint32(failed)}
 	alone := vector.Batch{Len: 1, Columns: make([]*vector.Vector, len(batch.Columns))}
 	for _, column := range root.node.columns {
@@ -57,7 +64,7 @@ func explain(root *Step, failed int) error {
 	}
 	culprit := newProgram(root.node).runOne(&alone)
 	if culprit.failed == nil && root.program.overflowed == nil {
-		return &DataError{lex.Shorten(root.node.source.String()) + " fails in a batch, but not for the row alone"}
+		return lex.Shorten(root.node.source.String()) + " fails in a batch, but not for the row alone"
 	}
 	if culprit.failed == nil || culprit.program.overflowed != nil {
 		wasteful := cmp.Or(culprit.program.overflowed, root.program.overflowed)
@@ -66,7 +73,7 @@ func explain(root *Step, failed int) error {
 		if root.program.maxText < mostText {
 			cause += wording.Of("; raise --memory")
 		}
-		return &DataError{cause}
+		return cause
 	}
 	for {
 		cause := slices.IndexFunc(culprit.args, func(arg *Step) bool { return arg.failed != nil })
@@ -84,8 +91,7 @@ func explain(root *Step, failed int) error {
 	if culprit.node.fault != nil {
 		fault = culprit.node.fault(operands)
 	}
-	return &DataError{fmt.Sprintf("%s %s, given %s",
-		lex.Shorten(culprit.node.source.String()), fault, strings.Join(shown, " and "))}
+	return fmt.Sprintf("%s %s, given %s", lex.Shorten(culprit.node.source.String()), fault, strings.Join(shown, " and "))
 }
 
 // valueText shows the first value of a flat vector.

@@ -2,12 +2,14 @@ package expr
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -89,13 +91,24 @@ func (c *stageCursor) Defer(column int) batches.Deferred {
 	return input.Defer(source)
 }
 
+// Blame implements [batches.Blamer] for a projection, whose rows are those of its input.
+func (c *stageCursor) Blame(row int, err error) error {
+	if c.projected == nil {
+		return err
+	}
+	return batches.Blame(c.Cursor, row, err)
+}
+
 func (c *stageCursor) Next(ctx context.Context) (*vector.Batch, error) {
 	for {
 		batch, err := c.Cursor.Next(ctx)
 		if batch == nil || err != nil {
 			return nil, err
 		}
-		if batch, err = c.transform(batch); batch != nil || err != nil {
+		batch, err = c.transform(batch)
+		if failure, ok := errors.AsType[*DataError](err); ok {
+			return nil, batches.Blame(c.Cursor, private.Of(failure).Row, err)
+		} else if batch != nil || err != nil {
 			return batch, err
 		}
 		if err := ctx.Err(); err != nil {

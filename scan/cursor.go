@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/scan/internal/budget"
@@ -266,4 +267,24 @@ func (c *cursor) blame(s *slot, err error) error {
 		return errorAt(c.source.entry.Path, "", err)
 	}
 	return errorAt(c.source.entry.Path, c.locate(c.task, s.index), err)
+}
+
+// Blame implements [batches.Blamer].
+func (c *cursor) Blame(row int, err error) error {
+	if c.picked != nil {
+		row = int(c.picked.Rows()[row])
+	}
+	blamed := &Error{Path: c.source.entry.Path, Err: err}
+	if c.pass == nil {
+		number := c.first + int64(row) + 1
+		for _, group := range c.file.Groups()[:c.task.index] {
+			number += group.Rows
+		}
+		blamed.Place = fmt.Sprint("row ", number)
+	} else if text, ok := c.chunk.(linedChunk); ok {
+		if line, err := text.LineOf(row); err == nil {
+			blamed.Place = fmt.Sprint("line ", line)
+		}
+	}
+	return blamed
 }

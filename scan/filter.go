@@ -2,9 +2,12 @@ package scan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/expr"
+	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -118,5 +121,9 @@ func (s *step) test(c *cursor) (vector.Bitmap, error) {
 	if err := c.decode(s.slots); err != nil {
 		return nil, err
 	}
-	return s.tester.Test(&c.rows)
+	verdicts, err := s.tester.Test(&c.rows)
+	if failure, ok := errors.AsType[*expr.DataError](err); ok {
+		return nil, c.Blame(private.Of(failure).Row, err)
+	}
+	return verdicts, err
 }

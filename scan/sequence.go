@@ -38,6 +38,11 @@ type fetchingChunk interface {
 	Prepare(ctx context.Context, from int64)
 }
 
+// A linedChunk is text, and knows the line on which a row of its batch starts.
+type linedChunk interface {
+	LineOf(row int) (int64, error)
+}
+
 // RowFault is an error of a [Chunk] that is about one row, and after which the chunk
 // can go on. From Advance, it stands for that row. From Read, it undoes the last
 // Advance: the next ones give the rows before the bad one, the fault again, and the rest.

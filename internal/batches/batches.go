@@ -24,6 +24,20 @@ type Filterable interface {
 	SetDynamicFilter(columns []int, keep func(*vector.Batch) vector.Bitmap)
 }
 
+// Blamer is a [vector.Cursor] that knows where the rows of its latest batch come from.
+type Blamer interface {
+	// Blame adds the place of a row to an error about it.
+	Blame(row int, err error) error
+}
+
+// Blame is [Blamer.Blame] for any cursor.
+func Blame(c vector.Cursor, row int, err error) error {
+	if b, ok := c.(Blamer); ok {
+		return b.Blame(row, err)
+	}
+	return err
+}
+
 // Transparent is for a cursor that wraps another and gives the same batches. It passes on
 // what its consumer offers or asks for, which would otherwise be lost without a sign.
 type Transparent struct{ vector.Cursor }
@@ -34,6 +48,9 @@ func (t Transparent) SetDynamicFilter(columns []int, keep func(*vector.Batch) ve
 		s.SetDynamicFilter(columns, keep)
 	}
 }
+
+// Blame implements [Blamer].
+func (t Transparent) Blame(row int, err error) error { return Blame(t.Cursor, row, err) }
 
 // Defer implements [Deferrer].
 func (t Transparent) Defer(column int) Deferred {

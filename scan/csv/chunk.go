@@ -160,6 +160,9 @@ func (c *chunk) quoteFault() error {
 	return c.faultAt(c.grid.start(c.grid.fields()), c.grid.remainder().width, c.grid.quoteError())
 }
 
+// LineOf returns the line on which a row of the batch starts.
+func (c *chunk) LineOf(row int) (int64, error) { return c.LineAt(c.grid.start(int(c.batch[row]))) }
+
 // faultAt names the line of a byte of the rows, and the column unless that is negative.
 func (c *chunk) faultAt(at, column int, cause error) error {
 	line, err := c.LineAt(at)

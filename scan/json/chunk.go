@@ -192,6 +192,9 @@ func (c *chunk) markBad(row int, err error) {
 	c.bad = slices.Insert(c.bad, 0, badRow{row, err})
 }
 
+// LineOf returns the line on which a row of the batch starts.
+func (c *chunk) LineOf(row int) (int64, error) { return c.LineAt(int(c.rows[c.first+row].start)) }
+
 // faultAt names the line of a byte of the rows.
 func (c *chunk) faultAt(at int, cause error) error {
 	if c.blame != nil {
