@@ -13,6 +13,7 @@ type Match struct {
 	Same     int  // the file itself, perhaps touched or renamed
 	Replaces int  // one that was at its location, with other content
 	Twin     int  // one that has its content, was elsewhere, and is not listed
+	Guessed  bool // whether only their names suggest that of Twin
 	Repeats  bool // whether it is only another name of an earlier listed file
 }
 
@@ -41,18 +42,37 @@ func (l *Listing) Compare(ctx context.Context, known []File) (*Comparison, error
 		Listing: l, listedAs: slices.Repeat([]int{None}, len(known)), listedAt: indexBy(l.Files, location),
 	}
 	knownAt, knownWith := indexBy(known, location), indexBy(known, content)
-	for file := range l.Files {
-		c.findInPlace(file, knownAt)
+	if err := c.findSame(ctx, l.Files, knownAt, knownWith); err != nil {
+		return nil, err
 	}
-	for file := range l.Files {
-		if err := c.findRenamed(ctx, file, knownWith); err != nil {
-			return nil, err
+	originals, err := c.findOriginals(ctx)
+	if err == nil && originals != nil {
+		err = c.findSame(ctx, originals, knownAt, knownWith)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for file, f := range l.Files {
+		c.findRelatives(file, f, knownAt, knownWith)
+		if originals != nil && c.Matches[file].Twin == None {
+			c.findRelatives(file, originals[file], knownAt, knownWith)
 		}
 	}
-	for file := range l.Files {
-		c.findRelatives(file, knownAt, knownWith)
-	}
+	c.guessTwins(knownAt)
 	return c, nil
+}
+
+// findSame pairs the listed files with known ones, taking each for what forms has in its place.
+func (c *Comparison) findSame(ctx context.Context, forms []File, knownAt, knownWith map[string][]int) error {
+	for file, f := range forms {
+		c.findInPlace(file, f, knownAt)
+	}
+	for file, f := range forms {
+		if err := c.findRenamed(ctx, file, f, knownWith); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ListedAs returns the listed file that is a known one, or [None].
@@ -69,8 +89,10 @@ func (c *Comparison) isSettled(file int) bool {
 }
 
 // findInPlace knows a file that has stayed, or that has come back from an archive.
-func (c *Comparison) findInPlace(file int, knownAt map[string][]int) {
-	f := c.Files[file]
+func (c *Comparison) findInPlace(file int, f File, knownAt map[string][]int) {
+	if c.isSettled(file) {
+		return
+	}
 	for _, other := range c.listedAt[f.Location] {
 		if other < file && f.sharesLocation(c.Files[other]) {
 			c.Matches[file].Repeats = true
@@ -98,11 +120,10 @@ func (c *Comparison) findInPlace(file int, knownAt map[string][]int) {
 }
 
 // findRenamed knows a file by its content, time and partition, if it has left its old place.
-func (c *Comparison) findRenamed(ctx context.Context, file int, knownWith map[string][]int) error {
+func (c *Comparison) findRenamed(ctx context.Context, file int, f File, knownWith map[string][]int) error {
 	if c.isSettled(file) {
 		return nil
 	}
-	f := c.Files[file]
 	for _, k := range knownWith[f.Sum] {
 		known := c.Known[k]
 		if c.listedAs[k] != None || known.Time != f.Time || known.partition() != f.partition() || known.Location == f.Location {
@@ -133,11 +154,11 @@ func (c *Comparison) sizeAtOldPlace(ctx context.Context, known File) (int64, err
 }
 
 // findRelatives finds what makes it doubtful that a file is new.
-func (c *Comparison) findRelatives(file int, knownAt, knownWith map[string][]int) {
+func (c *Comparison) findRelatives(file int, f File, knownAt, knownWith map[string][]int) {
 	if c.isSettled(file) {
 		return
 	}
-	f, m := c.Files[file], &c.Matches[file]
+	m := &c.Matches[file]
 	for _, k := range knownAt[f.Location] {
 		if known := c.Known[k]; c.listedAs[k] == None && f.sharesLocation(known) && !known.Archived && !known.Empty {
 			m.Replaces = k

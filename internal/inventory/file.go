@@ -8,6 +8,7 @@
 //	in/log.csv  content B, 10:00    in/log.1.csv  content B, 10:00    the same file, renamed
 //	                                in/log.csv    content C, 11:00    new, since B has moved out
 //	                                in/copy.csv   content A, 11:00    new, since its original is listed
+//	in/b.csv    content H, 09:00    in/b.csv.gz   content H, 09:00    the same file, compressed
 //	in/day.csv  content D, 10:00    in/day.csv    content E, 11:00    a question: overwritten
 //	old/x.csv   content F, 08:00    in/x.csv      content F, 11:00    a question: elsewhere
 //	in/y.csv    content G, 08:00                                      a question: gone

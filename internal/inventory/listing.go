@@ -22,11 +22,15 @@ type Listing struct {
 
 	// Hash reads a listed file, and returns its Sum.
 	Hash func(ctx context.Context, file int) (string, error)
+	// Decompress, if not nil, returns the Sum and the Size that a listed file had before it was
+	// compressed. The sum is "" if it is not compressed, or if that cannot be told.
+	Decompress func(ctx context.Context, file int) (sum string, size int64, _ error)
 	// SizeAt looks at the place of a file that is not listed, and returns -1 if none is there.
 	// If it is nil, every file is taken to be where it was.
 	SizeAt func(ctx context.Context, known File) (int64, error)
 
-	newest []File // of each feed
+	newest    []File // of each feed
+	originals []File // what Decompress has told of each file, which a run compares several times
 }
 
 // Folder is the one that a path names, or that has its one file.

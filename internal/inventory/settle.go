@@ -58,6 +58,7 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 	accounted, moved := make(map[int]bool, len(c.Known)), make(map[int]bool)
 	var overwritten, elsewhere []File
 	var twin File
+	var isGuessed bool
 	for file, m := range c.Matches {
 		f := c.Files[file]
 		if m.Same != None {
@@ -80,7 +81,7 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 				continue
 			}
 			if elsewhere == nil {
-				twin = c.Known[m.Twin]
+				twin, isGuessed = c.Known[m.Twin], m.Guessed
 			}
 			elsewhere = append(elsewhere, f)
 		}
@@ -90,10 +91,15 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 		o.Ask(p.Again && !p.Total, "%s was read before, and has been overwritten since; if it is a fresh export, pass --overwritten "+
 			"to read it as a new file; if it has the old rows and some more, %s", Names(overwritten), p.Otherwise)
 	}
-	if len(elsewhere) > 0 && twin.Sum == "" {
+	switch {
+	case len(elsewhere) == 0:
+	case isGuessed:
+		o.Ask(p.Again, "%s may be %s, which was read before, under another compression; if it has the same rows, pass --skip-known; "+
+			"if its rows are new, pass --again once; if it has the old rows and some more, %s", Names(elsewhere), twin.Place, p.Otherwise)
+	case twin.Sum == "":
 		o.Ask(p.Again, "%s has the size of %s, which an earlier release read without noting its content; if that is the same "+
 			"file, touched or moved, pass --skip-known; if its rows are new, pass --again once", Names(elsewhere), twin.Place)
-	} else if len(elsewhere) > 0 {
+	default:
 		o.Ask(p.Again, "%s has the content of %s, which was read before; if that is the same file, as on a second mount, "+
 			"pass --skip-known; if it is another delivery of the same rows, pass --again once", Names(elsewhere), twin.Place)
 	}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/minio/highwayhash"
 
+	"github.com/sluice/sluice/internal/compressed"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/scan"
@@ -128,6 +130,9 @@ func (l *Locator) List(ctx context.Context, listed []scan.Entry, ruledOut []stri
 	listing := &inventory.Listing{
 		Files: files, Folders: []inventory.Folder{{Place: l.resolved, Shallow: l.shallow}}, SizeAt: l.sizeAt,
 		Hash: func(ctx context.Context, file int) (string, error) { return l.hash(ctx, listed[file]) },
+		Decompress: func(ctx context.Context, file int) (string, int64, error) {
+			return l.hashDecompressed(ctx, listed[file])
+		},
 	}
 	for _, folder := range ruledOut {
 		located, failed := l.Locate(ctx, folder)
@@ -160,31 +165,73 @@ const contentKey = "sluice sum of a file's content 1"
 
 var hashBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
+// hasETag is false for the versions of other stores than S3, which only count changes.
+func (l *Locator) hasETag(file scan.Entry) bool {
+	return file.Version != "" && schemeOf(l.resolved) == "s3"
+}
+
 // hash reads a whole file, unless its store has an ETag for the content.
 func (l *Locator) hash(ctx context.Context, file scan.Entry) (string, error) {
-	if file.Version != "" && schemeOf(l.resolved) == "s3" { // other stores' versions only count changes
+	if l.hasETag(file) {
 		return "v" + file.Version, nil
 	}
+	object, err := l.store.Open(ctx, file)
+	if err != nil {
+		return "", blame(ctx, file, err)
+	}
+	defer object.Close()
+	sum, _, err := hashContent(ctx, io.NewSectionReader(object, 0, file.Size))
+	return sum, blame(ctx, file, err)
+}
+
+// hashDecompressed is an [inventory.Listing]'s Decompress.
+func (l *Locator) hashDecompressed(ctx context.Context, file scan.Entry) (sum string, size int64, err error) {
+	if l.hasETag(file) {
+		return "", 0, nil
+	}
+	object, err := l.store.Open(ctx, file)
+	if err != nil {
+		return "", 0, blame(ctx, file, err)
+	}
+	defer object.Close()
+	stored := bufio.NewReaderSize(io.NewSectionReader(object, 0, file.Size), 64<<10)
+	head, err := stored.Peek(int(min(int64(compressed.HeadSize), file.Size)))
+	if err != nil {
+		return "", 0, blame(ctx, file, err)
+	}
+	content, err := compressed.Open(head, stored)
+	if err != nil || content == nil {
+		return "", 0, blame(ctx, file, err)
+	}
+	defer content.Close()
+	sum, size, err = hashContent(ctx, content)
+	return sum, size, blame(ctx, file, err)
+}
+
+func hashContent(ctx context.Context, content io.Reader) (_ string, size int64, err error) {
 	sum, _ := highwayhash.New128([]byte(contentKey)) // which fails only for a key of another size
 	buffer := hashBuffers.Get().(*[256 << 10]byte)
 	defer hashBuffers.Put(buffer)
-	object, err := l.store.Open(ctx, file)
-	if err != nil {
-		return "", &scan.Error{Path: file.Path, Err: err}
-	}
-	defer object.Close()
-	for content := io.NewSectionReader(object, 0, file.Size); err == nil; {
-		if err = ctx.Err(); err != nil {
-			return "", err
-		}
+	for err == nil {
 		var n int
 		n, err = content.Read(buffer[:])
 		sum.Write(buffer[:n])
+		size, err = size+int64(n), cmp.Or(ctx.Err(), err)
 	}
 	if !errors.Is(err, io.EOF) {
-		return "", &scan.Error{Path: file.Path, Err: err}
+		return "", 0, err
 	}
-	return string(sum.Sum([]byte("h"))), nil
+	return string(sum.Sum([]byte("h"))), size, nil
+}
+
+// blame names the file in an error, if there is one.
+func blame(ctx context.Context, file scan.Entry, err error) error {
+	if err == nil {
+		return nil
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = scan.ErrTruncated
+	}
+	return cmp.Or[error](ctx.Err(), &scan.Error{Path: file.Path, Err: err})
 }
 
 // MarkEmpty finds which of a table's files have no rows. at has their indexes in the listing.

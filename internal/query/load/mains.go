@@ -51,8 +51,17 @@ func (all mains) entries() (entries []scan.Entry) {
 
 // locate sets an origin's Listing and Path.
 func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
-	var hashes []func(context.Context) (string, error)
-	whole := &inventory.Listing{Hash: func(ctx context.Context, file int) (string, error) { return hashes[file](ctx) }}
+	type origin struct {
+		*inventory.Listing
+		file int
+	}
+	var of []origin // for each file of the whole
+	whole := &inventory.Listing{
+		Hash: func(ctx context.Context, file int) (string, error) { return of[file].Hash(ctx, of[file].file) },
+		Decompress: func(ctx context.Context, file int) (string, int64, error) {
+			return of[file].Decompress(ctx, of[file].file)
+		},
+	}
 	earlier := make(map[string]int) // the files of the tables so far, by location
 	for _, t := range all {
 		if t.IsFeed() {
@@ -69,7 +78,7 @@ func (all mains) locate(ctx context.Context, o *inventory.Origin) error {
 			if !isShared {
 				at = len(whole.Files)
 				whole.Files = append(whole.Files, f)
-				hashes = append(hashes, func(ctx context.Context) (string, error) { return listing.Hash(ctx, i) })
+				of = append(of, origin{listing, i})
 			}
 			if _, isLink := added[f.Location]; !isLink && len(all) > 1 {
 				added[f.Location] = at

@@ -3,27 +3,19 @@
 package textfile
 
 import (
-	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/sluice/sluice/internal/compressed"
 	"github.com/sluice/sluice/scan"
 )
-
-// maxZstdWindow bounds a decoder's memory. The zstd command has the same limit.
-const maxZstdWindow = 128 << 20
 
 // An Input is UTF-8 text whose start has been read.
 type Input struct {
@@ -52,50 +44,17 @@ func Open(r io.Reader, charset string) (*Input, error) {
 }
 
 func (in *Input) decompress() error {
-	if err := in.Extend(len("BZh91AY&SY")); err != nil {
+	if err := in.Extend(compressed.HeadSize); err != nil {
 		return err
 	}
-	switch {
-	case bytes.HasPrefix(in.Head, []byte("\x1f\x8b")):
-		r, err := gzip.NewReader(in.from(0))
-		if err != nil {
-			return explain(err)
-		}
+	r, err := compressed.Open(in.Head, in.from(0))
+	if err != nil {
+		return explain(err)
+	} else if r != nil {
 		in.replace(r)
-	case bytes.HasPrefix(in.Head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(in.Head, []byte("\x50\x2a\x4d\x18")):
-		r, err := zstd.NewReader(in.from(0), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false),
-			zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return err
-		}
-		in.replace(r)
-		in.Close = r.Close
-	case bytes.HasPrefix(in.Head, []byte("BZh")) && len(in.Head) >= 10 && (bytes.HasPrefix(in.Head[4:], []byte("1AY&SY")) || in.Head[4] == 0x17):
-		in.replace(bzip2.NewReader(in.from(0))) // after its level comes a block, or the end
-	case bytes.HasPrefix(in.Head, []byte("\xfd7zXZ\x00")):
-		r, err := xz.NewReader(bufio.NewReader(&xzInput{Reader: in.from(0)}))
-		if err != nil {
-			return explain(err)
-		}
-		in.replace(r)
+		in.Close = func() { _ = r.Close() }
 	}
 	return in.Extend(len(ByteOrderMark))
-}
-
-// An xzInput insists on the footer, since the library takes a file that is cut between two blocks for whole.
-type xzInput struct {
-	io.Reader
-	end []byte // the last two bytes before any padding
-}
-
-func (r *xzInput) Read(dst []byte) (int, error) {
-	n, err := r.Reader.Read(dst)
-	r.end = append(r.end, bytes.TrimRight(dst[:n], "\x00")...)
-	r.end = slices.Delete(r.end, 0, max(len(r.end)-2, 0))
-	if err == io.EOF && string(r.end) != "YZ" {
-		err = scan.ErrTruncated
-	}
-	return n, err
 }
 
 func (in *Input) decode(charset string) (err error) {
