@@ -252,9 +252,9 @@ func TestLoadsThatWouldNotAddUpAreRefused(t *testing.T) {
 	}{
 		{pairs, plainly, "pass --mode upsert"},
 		{pairs, sluice.Destination{Mode: bridge.Replace}, "would drop the rows of earlier runs"},
-		{pairs, upsert("k"), `--key needs "v" too`},
+		{pairs, upsert("k"), `; add "v" to`},
 		{pairs, upsert("k", "v", "n"), `--key cannot have "n"`},
-		{"SELECT k, count(*) FROM 't' GROUP BY k, v", upsert("k"), "must select every key"},
+		{"SELECT k, count(*) FROM 't' GROUP BY k, v", upsert("k"), `; select and add "v" to`},
 		{"SELECT k FROM 't'", sluice.Destination{NoProgress: true}, "drop --no-progress"},
 	} {
 		f.query = c.query

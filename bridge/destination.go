@@ -26,6 +26,7 @@ const (
 	// Replace drops them, at the moment when all new rows appear.
 	Replace Mode = "replace"
 	// Upsert updates those whose key comes again. Of new rows with one key, the last wins.
+	// A query's groups must not share a key.
 	Upsert Mode = "upsert"
 )
 

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"cmp"
+
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/private"
 	"github.com/sluice/sluice/internal/query/logical"
@@ -16,6 +18,8 @@ type Load struct {
 	From  []byte
 	// MaxBadRows is how many rows a query that holds rows back may fail to make.
 	MaxBadRows int64
+	// Into is the table, whose key an upsert's groups must not share.
+	Into bridge.Destination
 }
 
 // StartLoad returns a run that a load can resume. Its rows come in the same order every time,
@@ -27,6 +31,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 	streams := q.Tree.Properties().Streams
 	var keys []logical.ColumnID
 	var expires, hasOffsets bool
+	var unguarded error
 	resumable := func(tree logical.Node) logical.Node {
 		tree = ChangeMains(tree, func(s *logical.Scan) {
 			if files, ok := load.Files[s.Source]; ok {
@@ -38,6 +43,11 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 			}
 		})
 		tree, keys = Repeatable(tree)
+		if guarded, err := q.guardGroups(tree, &load.Into); err == nil {
+			tree = guarded
+		} else {
+			unguarded = err
+		}
 		if carrying, offsets := carryOffsets(tree); expires && carrying != nil {
 			tree, keys, hasOffsets = carrying, logical.IDs([]logical.Column{offsets}), true
 		}
@@ -47,7 +57,7 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 		return tree
 	}
 	run, err := q.start(rewrite, resumable)
-	if err != nil {
+	if err = cmp.Or(unguarded, err); err != nil {
 		return bridge.Reading{}, err
 	}
 	_, unnests := logical.Find[*logical.Unnest](run.Tree)

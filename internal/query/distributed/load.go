@@ -106,7 +106,7 @@ func (d *Division) Load(ctx context.Context, to bridge.Destination) (bridge.Repo
 		return bridge.Report{}, err
 	}
 	var rewrite query.Rewrite
-	how := query.Load{Seeks: len(d.Query.Table.Files()) > 0}
+	how := query.Load{Seeks: len(d.Query.Table.Files()) > 0, Into: to}
 	load.OriginOf(source).Choose = func(_ context.Context, chosen []int) error {
 		if d.Query.FollowsFirst() {
 			var files []int

@@ -7,15 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow/go/v14/arrow"
-
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/internal/inventory"
 	"github.com/sluice/sluice/internal/query"
 	"github.com/sluice/sluice/internal/query/incremental/store"
 	"github.com/sluice/sluice/internal/query/load"
 	"github.com/sluice/sluice/internal/query/logical"
-	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/wording"
 )
 
@@ -211,29 +208,17 @@ func (st *State) checkMode(to *bridge.Destination) error {
 	case !st.varies():
 		return nil
 	}
-	var key []int
-	if len(to.Key) == 0 { // which only a target allows that then takes the first column
-		key = []int{0}
-	}
-	fields := logical.NewLayout(st.Query.Tree.Columns(), nil).Schema.Fields()
-	for _, name := range to.Key {
-		column, err := sql.Col(name).Resolve(arrow.NewSchema(fields, nil))
-		if err != nil {
-			return wording.Errorf("--key: %w", err)
-		}
-		key = append(key, column)
+	key, err := st.Query.Key(to)
+	if err != nil {
+		return err
 	}
 	for _, column := range key {
 		if st.varying[column] {
-			return query.Refusal("with --state, --key cannot have %q: it changes, and a group's old row would stay", fields[column].Name)
+			return query.Refusal("with --state, --key cannot have %q: it changes, and a group's old row would stay", st.Query.Schema().Field(column).Name)
 		}
 	}
-	for _, column := range st.keys {
-		if column < 0 {
-			return query.Refusal("with --state, an upsert must select every key of GROUP BY, or else groups would overwrite each other")
-		} else if !slices.Contains(key, column) {
-			return query.Refusal("with --state, --key needs %q too, or else groups would overwrite each other", fields[column].Name)
-		}
+	if advice, covers := st.Query.AdviseKey(st.groups, key); !covers { // no run sees all groups, so their values prove nothing
+		return query.Refusal("with --state, groups of several runs could overwrite each other; %s", advice)
 	}
 	return nil
 }

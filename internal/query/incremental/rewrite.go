@@ -17,8 +17,6 @@ type shape struct {
 	groups *logical.Aggregate
 	// losesRows means that new files can take a row out of the result.
 	losesRows bool
-	// keys has, for each key of groups, its place among the result's columns, or -1.
-	keys []int
 	// varying says of each of the result's columns whether new files can change it.
 	varying []bool
 }
@@ -36,7 +34,7 @@ func analyze(tree logical.Node, emitAll bool) (s shape, _ error) {
 		}
 		return shape{varying: make([]bool, len(tree.Columns()))}, checkClock(tree, nil, emitAll)
 	}
-	s = shape{groups: groups, keys: groups.KeyPositions(tree)}
+	s = shape{groups: groups}
 	for _, n := range above {
 		switch n.(type) {
 		case *logical.Project, *logical.Sort, *logical.With:

@@ -57,7 +57,7 @@ func (st *State) checkTypes(q *query.Query) (anew bool, _ error) {
 		if c.From == "" {
 			cause = fmt.Sprintf("the new files have a column %q that changes what the query means", c.Column)
 		}
-		keepsGroups = keepsGroups && (len(st.keys) == 0 || !decidesGroups(st.groups, c))
+		keepsGroups = keepsGroups && (st.groups == nil || len(st.groups.Keys) == 0 || !decidesGroups(st.groups, c))
 		if !keepsGroups {
 			break
 		}

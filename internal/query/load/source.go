@@ -44,7 +44,7 @@ func Offer(ctx context.Context, q *query.Query, listed []scan.Entry, to bridge.D
 	if err != nil {
 		return source, err
 	}
-	how := query.Load{Seeks: source.Files != nil, MaxBadRows: to.MaxRejects}
+	how := query.Load{Seeks: source.Files != nil, MaxBadRows: to.MaxRejects, Into: to}
 	source.Read = func(place []byte) (bridge.Reading, error) {
 		how.From = place
 		return q.StartLoad(rewrite, how)

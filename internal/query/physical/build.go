@@ -111,6 +111,8 @@ func (r *Run) build(n logical.Node) (vector.Stream, error) {
 		return r.sort(n)
 	case *logical.Limit:
 		return r.limit(n)
+	case *logical.Unique:
+		return r.unique(n)
 	case *logical.BadRows:
 		return r.carryBadRows(n)
 	case *logical.Union:
