@@ -209,6 +209,9 @@ func (c *column) misfit(text []byte) error {
 	_, moment := readMoment(new([]byte), parse.Trim(text), scan.DayFirst)
 	plain, seen := plainNumber(new([]byte), parse.Trim(text), '.')
 	switch shape := shapeOf(plain); {
+	case c.isDeclared && c.roomFor(text) != "":
+		return fmt.Errorf("%s does not fit the type %s, which was declared; pass %s, or declare a double if it need not be exact",
+			textfile.Quoted(text), name, textfile.Declaration(c.name, c.roomFor(text)))
 	case moment.has(ordered) && c.mark == 0:
 		flag = wording.Of("--date-order if the day and the month are the other way round")
 	case moment.has(clock) && !moment.has(other) && c.dataType.ID() == arrow.DATE32:
@@ -222,4 +225,28 @@ func (c *column) misfit(text []byte) error {
 	}
 	return fmt.Errorf("%s does not fit the type %s, which was %s; pass %s, or %s",
 		textfile.Quoted(text), name, how, textfile.Declaration(c.name, wider), flag)
+}
+
+// roomFor returns an exact type like the column's that also holds a number, or "" if there is none.
+func (c *column) roomFor(text []byte) string {
+	const mostDigits = 38
+	plain := c.number(new([]byte), parse.Trim(text), 0)
+	number := shapeOf(plain)
+	t, isDecimal := c.dataType.(*arrow.Decimal128Type)
+	switch _, fit := parse.Int(plain); {
+	case number.has(other | named | exponent):
+		return ""
+	case isDecimal:
+		number = number.with(shape{whole: int(t.Precision - t.Scale), scale: int(t.Scale)})
+	case !arrow.IsInteger(c.dataType.ID()):
+		return ""
+	case fit == parse.Exact:
+		return "bigint"
+	default:
+		number.whole = max(number.whole, mostDigits-number.scale)
+	}
+	if number.whole+number.scale > mostDigits {
+		return ""
+	}
+	return fmt.Sprintf("decimal(%d,%d)", number.whole+number.scale, number.scale)
 }

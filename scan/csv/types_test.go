@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/scan"
 )
 
@@ -205,6 +206,21 @@ func TestAColumnThatIsEmptyInTheSample(t *testing.T) {
 		text := "k,v\n" + strings.Repeat("1,\n", 1000) + "1," + late
 		if got := read(stream{strings.NewReader(text)}, scan.FileOptions{}, sizes{4000, 200, 50}, 1).String(); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", late, got[max(len(got)-200, 0):])
+		}
+	}
+}
+
+func TestANumberThatDoesNotFitIsOfferedRoom(t *testing.T) {
+	for _, c := range [][3]string{
+		{"decimal(5,2)", "1.2345", "decimal(7,4)"}, {"decimal(5,2)", "1,2345", "decimal(7,4)"}, {"decimal(5,2)", "12345.6", "decimal(7,2)"},
+		{"int", "3000000000", "bigint"}, {"int", "1.5", "decimal(38,1)"}, {"bigint", "12345678901234567890", "decimal(38,0)"},
+		{"decimal(5,2)", "heavy", "text"},
+	} {
+		text := "id;kg\n1;" + c[1] + "\n"
+		check(t, example{name: c[1], text: text, columns: "kg " + c[0], wantError: "pass --columns 'kg " + c[2] + "'"})
+		declared, _ := expr.ParseColumns("kg " + c[2])
+		if got := read(strings.NewReader(text), scan.FileOptions{Columns: declared}, usualSizes, 1); len(got.rows) != 1 {
+			t.Errorf("%s as %s: %s", c[1], c[2], got)
 		}
 	}
 }
