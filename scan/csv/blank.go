@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/sluice/sluice/internal/kernel"
@@ -14,9 +13,9 @@ var errEmptyEnd = wording.New("the last rows have nothing but delimiters, and co
 // An ending judges the rows of only delimiters that end a file. Spreadsheets leave them
 // below their data. It is shown all the text, so that the outcome depends on no sample.
 type ending struct {
-	delimiter []byte
-	allowed   int // those of one row among LFs, which is a program's NULL group
-	count     int // of the delimiters below the last data
+	*layout
+	allowed int // those of one row among LFs, which is a program's NULL group
+	count   int // of the delimiters below the last data
 }
 
 // ending returns nil if an option has settled such rows, or a database, which leaves none, wrote the file.
@@ -26,20 +25,29 @@ func (s *sniffer) ending() *ending {
 	} else if slices.ContainsFunc(s.rows, func(r row) bool { return len(s.top.raw(r.first)) == 0 && s.top.isEmpty(r) }) {
 		s.notify("rows with nothing in any field are read as NULLs; --skip-empty-rows drops them")
 	}
-	e := &ending{delimiter: []byte(s.dialect.delimiter())}
+	e := &ending{layout: s.layout}
 	if line, _ := cutLine(s.Head); hasPrefix(s.Head[len(line):], "\n") {
 		e.allowed = len(s.columns) - int(kernel.Bit(!s.trailing))
 	}
 	return e
 }
 
-// add takes the next whole rows, and reports whether the file would be in doubt if they were its last.
-func (e *ending) add(rows []byte) (isInDoubt bool) {
-	if data := endOfData(rows, e.delimiter[0]); data > 0 {
-		_, rows = cutLine(rows[data:])
-		e.count = 0
+// add takes the next rows, which are those of g before a byte, and reports whether the file
+// would be in doubt if they were its last.
+func (e *ending) add(g *grid, end int) (isInDoubt bool) {
+	found := 0
+rows:
+	for r := range g.backward() {
+		switch {
+		case g.start(r.first) >= end:
+		case e.hasData(g, r):
+			e.count = 0
+			break rows
+		case g.hasOnlyDelimiters(r):
+			found += r.width - 1
+		}
 	}
-	e.count += bytes.Count(rows, e.delimiter)
+	e.count += found
 	return e.count > max(e.allowed, 0)
 }
 

@@ -36,6 +36,7 @@ type progress struct {
 	isSplit           bool
 	hasQuotes         bool
 	isChecked, isUTF8 bool
+	top, bottom       int // the bytes at either end of the rows that have totals, and no data
 
 	data  []byte   // the rows, and after them the batch's unescaped strings
 	batch []uint32 // of firsts
@@ -86,7 +87,8 @@ func (c *chunk) Advance(limit int) (int, error) {
 // like the header is left to findRows.
 func (c *chunk) findRegularRows() bool {
 	g, width := &c.grid, len(c.columns)+int(kernel.Bit(c.trailing))
-	if c.skipEmpty || width == 0 || width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
+	if c.skipEmpty || c.top+c.bottom > 0 || width == 0 ||
+		width == 1 && (g.isDump || g.comment != "") || g.fields() != g.breaks*width || g.start(g.fields()) != len(g.text) {
 		return false
 	}
 	ends, headerEnd := g.ends, byte('\n') // which ends no row's text
@@ -140,7 +142,7 @@ func (c *chunk) findRows() error {
 	defer func() { c.found = c.firsts }()
 	for r := range g.rows() {
 		switch {
-		case c.ignores(g, r):
+		case c.ignores(g, r) || c.isTotals(r):
 		case repeats(g.line(r), c.header):
 			return c.faultAt(g.start(r.first), -1, errRepeated)
 		case c.fits(g, r):

@@ -68,7 +68,7 @@ func open(r io.Reader, options scan.FileOptions, sizes sizes) (scan.Sequence, er
 		s.watchesEscapes = s.watchesEscapes && s.dialect.Delimiter == '\t' && bytes.IndexByte(s.text, '\\') < 0
 		rows = newSequence(in, s.layout, min(s.start, len(in.Head)), sizes.block, options.Memory)
 		rows.ending, rows.totalsRows, rows.notify = s.ending(), s.totalsRows, notify
-		for _, err := range rows.foresee(sizes.probe) {
+		for _, err := range rows.foresee(sizes.probe, s.doubts) {
 			s.doubt("%w", err)
 		}
 	}

@@ -97,12 +97,25 @@ func (g *grid) rows() iter.Seq[row] {
 }
 
 // remainder returns what follows the complete rows.
-func (g *grid) remainder() row {
-	first := g.fields()
-	for first > 0 && !g.endsRow(first-1) {
-		first--
+func (g *grid) remainder() row { return g.rowAround(g.fields(), g.fields()) }
+
+// backward yields the complete rows, from the last.
+func (g *grid) backward() iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for r := g.remainder(); r.first > 0; {
+			if r = g.rowAround(r.first-1, r.first); !yield(r) {
+				return
+			}
+		}
 	}
-	return row{first, g.fields() - first}
+}
+
+// rowAround returns the row that has a field, up to the field end.
+func (g *grid) rowAround(field, end int) row {
+	for field > 0 && !g.endsRow(field-1) {
+		field--
+	}
+	return row{field, end - field}
 }
 
 // isBlank reports whether a row is a line of nothing but white space.
@@ -122,6 +135,8 @@ func (g *grid) isEmpty(r row) bool {
 	}
 	return true
 }
+
+func (g *grid) hasOnlyDelimiters(r row) bool { return endOfData(g.line(r), g.Delimiter) == 0 }
 
 // quoteError tells why the field after the last has no end.
 func (g *grid) quoteError() error {

@@ -41,6 +41,11 @@ func (l *layout) fits(g *grid, r row) bool {
 	return r.width == n || l.trailing && r.width == n+1 && len(parse.Trim(g.raw(r.first+n))) == 0
 }
 
+// hasData reports whether a row is one of the table's, with more than delimiters.
+func (l *layout) hasData(g *grid, r row) bool {
+	return l.fits(g, r) && !l.ignores(g, r) && !g.hasOnlyDelimiters(r)
+}
+
 func (l *layout) describe() {
 	var fields []arrow.Field
 	for _, c := range l.columns {

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
@@ -27,27 +28,35 @@ func newSequence(in *textfile.Input, l *layout, start, blockSize int, memory int
 	return &sequence{layout: l, Blocks: textfile.NewBlocks(in, start, blockSize, memory), book: new(guess.Book)}
 }
 
-// foresee returns the doubts that the last bytes of a file leave, before its rows are read.
-func (s *sequence) foresee(size int) (doubts []error) {
-	if s.File == nil || s.Start >= s.File.Size() {
+// foresee returns the doubts that the last bytes of a file leave, beside those known, before its rows are read.
+func (s *sequence) foresee(size int, known error) (doubts []error) {
+	start := s.Start
+	if s.totalsRows != nil {
+		start = max(start, s.totalsRows.start)
+	}
+	if s.File == nil || start >= s.File.Size() {
 		return nil
 	}
-	from := max(s.Start, s.File.Size()-int64(size))
+	from := max(start, s.File.Size()-int64(size))
 	rows := make([]byte, s.File.Size()-from)
 	if err := scan.ReadAt(s.File, rows, from); err != nil {
 		return []error{err}
-	} else if from > s.Start {
+	} else if from > start {
 		_, rows = cutLine(rows)
 	}
-	if f := s.totalsRows; f != nil {
-		_, line := f.lastLine(rows)
-		end := f.endOfRows(rows)
-		if end < len(rows) && !f.skips {
-			doubts = append(doubts, f.refusal("last", line))
+	var g grid
+	rows = endLine(rows, rows)
+	g.split(rows, 0, s.dialect)
+	end := g.start(g.remainder().first)
+	if end < len(rows) { // they start inside quotes
+		return nil
+	} else if f := s.totalsRows; f != nil {
+		end = f.endOfRows(&g)
+		if err := f.doubtEnd(&g, end); err != nil && (!errors.Is(err, errSubtotals) || !errors.Is(known, errSubtotals)) {
+			doubts = append(doubts, err)
 		}
-		rows = rows[:end]
 	}
-	if s.ending != nil && new(*s.ending).add(rows) {
+	if s.ending != nil && new(*s.ending).add(&g, end) {
 		doubts = append(doubts, errEmptyEnd)
 	}
 	return doubts
@@ -85,7 +94,6 @@ func (c *chunk) Inspect(text []byte) {
 
 // Cut implements [textfile.Cutter].
 func (c *chunk) Cut(block []byte) {
-	s := c.sequence
 	if !c.IsLast && bytes.IndexByte(block, '\n') < 0 && bytes.IndexByte(block, '\r') < 0 {
 		c.PassOn()
 	} else {
@@ -97,25 +105,55 @@ func (c *chunk) Cut(block []byte) {
 		} else if end > 0 && !isBreak(text[end-1]) {
 			text, end = append(text, '\n'), end+1
 		}
-		if s.totalsRows != nil && c.Failure == nil {
-			rows, top := end, min(int(max(s.totalsRows.start-c.Offset, 0)), end) // which are totals
-			end, c.Failure = s.totalsRows.cut(text[top:rows], c.IsLast, s.notify)
-			end += top
-			if c.IsLast && end < rows {
-				text = text[:end]
-			}
+		if c.Failure == nil {
+			end = c.judgeEnds(text[:end])
 		}
 		c.Keep(text, end)
-	}
-	if s.totalsRows != nil && c.Offset < s.totalsRows.start {
-		c.Drop(min(int(s.totalsRows.start-c.Offset), len(c.Rows)))
 	}
 	if err := c.CheckCarry(orOpenQuote); err != nil {
 		c.Failure = c.faultAt(len(c.Rows), -1, err)
 	}
-	if s.ending != nil && c.Failure == nil && s.ending.add(c.Rows) && c.IsLast {
+}
+
+// judgeEnds looks for totals and empty rows, and returns how many bytes of rows the chunk keeps.
+func (c *chunk) judgeEnds(rows []byte) (end int) {
+	f, ending, g := c.sequence.totalsRows, c.sequence.ending, &c.grid
+	if f == nil && ending == nil {
+		return len(rows)
+	} else if f != nil {
+		c.top = min(int(max(f.start-c.Offset, 0)), len(rows))
+	}
+	if c.IsLast || c.top > 0 || !c.endsPlainly() {
+		g.split(rows, c.top, c.effectiveDialect())
+	}
+	if end = g.start(g.remainder().first); end < len(rows) { // findRows reports the quote
+		return len(rows)
+	} else if f != nil {
+		end, c.Failure = f.cut(g, c.top, c.IsLast, c.sequence.notify)
+	}
+	if ending != nil && c.Failure == nil && ending.add(g, end) && c.IsLast {
 		c.Failure = errEmptyEnd
 	}
+	if c.IsLast && c.Failure == nil {
+		c.bottom = len(rows) - end
+		return len(rows)
+	}
+	return end
+}
+
+// endsPlainly reports whether the last row that lastRowEnd has split is whole, and data without a label.
+func (c *chunk) endsPlainly() bool {
+	for r := range c.grid.backward() {
+		return r.first > 0 && c.hasData(&c.grid, r) && !isLabel(c.dialect.label(c.grid.line(r)))
+	}
+	return false
+}
+
+// isTotals reports whether a row is dropped as totals, or is an empty one beyond them.
+func (c *chunk) isTotals(r row) bool {
+	g := &c.grid
+	at := g.start(r.first)
+	return (at < c.top || at >= len(c.Rows)-c.bottom) && (g.hasOnlyDelimiters(r) || c.sequence.totalsRows.isRow(g, r))
 }
 
 // lastRowEnd returns how many bytes of text are whole rows.

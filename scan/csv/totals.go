@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
 
@@ -54,14 +55,17 @@ func isBare(label []byte) bool {
 	return isTotalWord(label) || bytes.EqualFold(end, []byte("total")) || bytes.EqualFold(end, []byte("summe"))
 }
 
+func isLabel(text []byte) bool { return hasWord(text) || isBare(text) }
+
 // A totalsRows judges the rows of a file that call themselves totals.
 type totalsRows struct {
 	*layout
 	skips     bool
 	sample    []byte
-	whole     bool  // whether that is all rows
-	start     int64 // of the rows below any totals at the top
-	holdsMore bool  // whether the latest cut has held back more than a row with a word
+	whole     bool   // whether that is all rows
+	start     int64  // of the rows below any totals at the top
+	holdsMore bool   // whether the latest cut has held back more than a row with a word
+	last      []byte // the last row of the cuts so far
 }
 
 // findTotals takes the totals at both ends out of the sample, and doubts those at the top and in between.
@@ -74,17 +78,21 @@ func (s *sniffer) findTotals() {
 	if most := 2 * usualSizes.sample; !f.whole && len(f.sample) > most { // as only very long rows make it, and it is kept
 		f.sample = bytes.Clone(f.sample[:most])
 	}
-	for n := range mostTotals {
-		line, below := cutLine(bytes.TrimLeft(s.text[from:], "\r\n"))
-		if !f.isTotals(line) {
+	n := 0
+	for r := range s.top.rows() {
+		if s.top.start(r.first) < from || !f.isRow(&s.top, r) {
+			continue
+		}
+		line, isInHead := s.top.line(r), bytes.HasPrefix(s.Head, s.text[:s.top.ends[r.first+r.width]])
+		if n == mostTotals || !isInHead || !f.isTotals(line) {
 			break
 		} else if n == 0 && !f.skips {
 			s.doubt("%w", f.refusal("first", line))
 		}
-		from = len(s.text) - len(below)
+		from, n = s.top.start(r.first+r.width), n+1
 		f.start = int64(from)
 	}
-	end := f.endOfRows(s.text)
+	end := f.endOfRows(&s.top)
 	s.totalsRows, s.rows = f, slices.DeleteFunc(s.rows, func(r row) bool { return s.top.start(r.first) < from || s.top.start(r.first) >= end })
 	for i := 0; i < len(s.rows)-1 && (i < 2*openingRows || f.skips); i++ {
 		r := s.rows[i]
@@ -92,7 +100,7 @@ func (s *sniffer) findTotals() {
 		if group.isTotals(s.top.line(r)) {
 			s.doubt("line %d: %w", s.lineOf(r), errSubtotals)
 			return
-		} else if name := s.dialect.label(s.top.line(r)); hasWord(name) || isBare(name) {
+		} else if isLabel(s.dialect.label(s.top.line(r))) {
 			from = s.top.start(r.first + r.width)
 		}
 	}
@@ -103,45 +111,82 @@ func (f *totalsRows) refusal(which string, line []byte) error {
 		"pass --skip-totals to drop such rows, or --no-skip-totals to keep them", which, f.dialect.label(line))
 }
 
-// lastLine finds the last row that is not empty.
-func (f *totalsRows) lastLine(rows []byte) (start int, line []byte) {
-	start = bytes.LastIndexAny(rows[:endOfData(rows, f.dialect.Delimiter)], "\r\n") + 1
-	line, _ = cutLine(rows[start:])
-	return start, line
+// isRow reports whether a row can be the table's first or last. A comment cannot, and nor can
+// a bad row, such as a footer with too few fields.
+func (f *totalsRows) isRow(g *grid, r row) bool {
+	return f.hasData(g, r) || !f.ignores(g, r) && f.isTotals(g.line(r))
 }
 
-// endOfRows returns the length of rows without the totals that end them.
-func (f *totalsRows) endOfRows(rows []byte) int {
-	for range mostTotals {
-		if start, line := f.lastLine(rows); f.isTotals(line) {
-			rows = rows[:start]
+// endOfRows returns where the totals start that end the rows of g, or else where those end.
+func (f *totalsRows) endOfRows(g *grid) int {
+	end, n := g.start(g.remainder().first), 0
+	for r := range g.backward() {
+		if !f.isRow(g, r) {
+			continue
+		} else if n == mostTotals || !f.isTotals(g.line(r)) {
+			break
+		}
+		end, n = g.start(r.first), n+1
+	}
+	return end
+}
+
+// lastRow returns nil if g has none.
+func (f *totalsRows) lastRow(g *grid) []byte {
+	for r := range g.backward() {
+		if f.isRow(g, r) {
+			return g.line(r)
 		}
 	}
-	return len(rows)
+	return nil
 }
 
-// cut takes the next whole rows, and returns how many bytes of them are data. The rest is to come
-// again with the next rows. Stored positions count on that rest being a last row with a word, and no more.
-func (f *totalsRows) cut(rows []byte, isLast bool, notify func(string)) (end int, err error) {
-	start, line := f.lastLine(rows)
-	end, usual := len(rows), len(rows)
-	if isLast || f.skips {
-		end = f.endOfRows(rows)
+// doubtEnd judges the last rows of a file, whose totals start at end.
+func (f *totalsRows) doubtEnd(g *grid, end int) error {
+	if !f.skips && end < g.start(g.remainder().first) {
+		return f.refusal("last", f.lastRow(g))
 	}
-	if !isLast && hasWord(f.dialect.label(line)) {
+	n := 0
+	for r := range g.backward() { // of which some may be a footer with all its fields
+		if g.start(r.first) >= end || !f.hasData(g, r) {
+			continue
+		} else if n++; n > mostTotals {
+			break
+		} else if f.isTotals(g.line(r)) {
+			return fmt.Errorf("%q, near the end: %w", f.dialect.label(g.line(r)), errSubtotals)
+		}
+	}
+	return nil
+}
+
+// cut takes the next whole rows, of which g has at least the end, and returns where their data ends.
+// Unless they are the last, the rest is to come again with the next rows. Stored positions count on
+// that rest being a last line with a word, and no more.
+func (f *totalsRows) cut(g *grid, top int, isLast bool, notify func(string)) (end int, err error) {
+	rows := g.text[:g.start(g.remainder().first)]
+	end, usual := len(rows), len(rows)
+	if last := f.lastRow(g); last != nil {
+		f.last = append(f.last[:0], last...)
+	}
+	if isLast || f.skips {
+		end = f.endOfRows(g)
+	}
+	start := top + bytes.LastIndexAny(rows[top:][:endOfData(rows[top:], f.dialect.Delimiter)], "\r\n") + 1
+	if line, _ := cutLine(rows[start:]); !isLast && hasWord(f.dialect.label(line)) {
 		end, usual = min(start, end), start
 	}
 	switch {
-	case f.holdsMore && end > 0:
+	case f.holdsMore && end > top:
 		return end, errSubtotals
 	case !isLast:
 		f.holdsMore = end < usual
-	case end < len(rows) && !f.skips:
-		return end, f.refusal("last", line)
-	case end == len(rows) && f.signs(line) > 0:
-		notify(wording.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(line)))
+		return end, nil
+	case !f.skips && f.isTotals(f.last):
+		return end, f.refusal("last", f.last)
+	case !f.skips && f.signs(f.last) > 0:
+		notify(wording.Sprintf("the last row, %q, is read as data; --skip-totals drops it", f.dialect.label(f.last)))
 	}
-	return end, nil
+	return end, f.doubtEnd(g, end)
 }
 
 func (f *totalsRows) isTotals(line []byte) bool { return f.signs(line) >= 2-int(kernel.Bit(f.skips)) }
@@ -150,15 +195,16 @@ func (f *totalsRows) isTotals(line []byte) bool { return f.signs(line) >= 2-int(
 // a label that does not suit its column or its row, and each column that adds up to its number.
 func (f *totalsRows) signs(line []byte) int {
 	name := f.dialect.label(line)
-	if !hasWord(name) && !isBare(name) {
+	if !isLabel(name) {
 		return 0
 	}
 	s, signs := sniffer{layout: f.layout}, int(kernel.Bit(isBare(name)))
-	s.top.split(slices.Concat(line, []byte{'\n'}, f.sample), 0, f.dialect)
-	rows := f.dataRows(&s.top, 0)
-	if len(rows) == 0 || rows[0].first > 0 {
+	line = slices.Concat(line, []byte{'\n'})
+	if s.top.split(line, 0, f.dialect); len(f.dataRows(&s.top, 0)) == 0 {
 		return signs + 1
 	}
+	s.top.split(append(line, f.sample...), 0, f.dialect)
+	rows := f.dataRows(&s.top, 0)
 	s.rows = slices.DeleteFunc(rows[1:], func(r row) bool {
 		other := f.dialect.label(s.top.line(r))
 		return isBare(other) || hasWord(other) && !isBare(name)

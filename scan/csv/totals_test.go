@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -40,7 +41,7 @@ func TestTotals(t *testing.T) {
 		example{name: "a film above them", text: data + "Total Recall,5\nTotal,12\n", options: skip, want: want + "; Total Recall|5"},
 		example{name: "first", text: "a,n\nTotal,7\nx,1\ny,2\nz,4\n", wantError: `the first row, "Total", could be`},
 		example{name: "first, dropped", text: "a,n\nTotal: A,7.0\r\nTotal: B,7\nx,1\ny,2\nz,4\n", options: skip, want: want},
-		example{name: "below a bad row", text: "a,n\ny\nTotal,7\nx,1\n", options: skip, wantError: "line 3: rows between"},
+		example{name: "below a bad row", text: "a,n\ny\nTotal,7\nx,1\n", options: skip, wantError: "line 2: the row has 1"},
 		example{name: "lines below them", text: "a,n\nTotal,7\nx,1\ny\n", options: skip, wantError: "line 4: the row has 1"},
 		example{name: "after an escape", text: "n,a\n1,\"x\nsum \\\" y\"\n2,z", options: scan.TextOptions{Escape: '\\'},
 			want: "n int64, a string; 1|x\nsum \" y; 2|z"},
@@ -66,15 +67,52 @@ func TestTotalsBeyondTheSample(t *testing.T) {
 		{strings.ReplaceAll(data, "x", "1") + "Total,3\n", false, 0},
 		{data + "Total,3000.0\n", true, 1000},
 		{data + "Total,5\n", false, 1001},
+		{data + "Total,3000\n# end\n", false, 0},
+		{data + "Total,3000\nBy Bo\n", false, 0},
+		{data + "Total,3000\n" + strings.Repeat("# end\n", 50), true, 1000},
+		{data + "Total,5\n# end\n", false, 1001},
 		{data + "Total,3\nTotal,3000\n", false, 0},
 		{data + "Total: A,3\nTotal: B,3000\n", true, 1000},
 		{strings.Replace(data, "x", "Total", 1) + "Total,3\n", false, 1001},
 	} {
 		for _, r := range []io.Reader{strings.NewReader(c.text), stream{strings.NewReader(c.text)}} {
-			got := read(r, scan.FileOptions{Text: scan.TextOptions{SkipTotals: c.skip}}, sizes{9, 2000, 100}, 2)
+			got := read(r, scan.FileOptions{Text: scan.TextOptions{SkipTotals: c.skip, Comment: "#"}}, sizes{9, 2000, 100}, 2)
 			if len(got.rows) != c.rows || (c.rows == 0) != strings.Contains(fmt.Sprint(got.err), "--skip-totals") ||
 				c.rows > 0 && got.columns != "a string, n int64" {
 				t.Errorf("%T that ends in %q: %s, %d rows, %v", r, c.text[len(c.text)-20:], got.columns, len(got.rows), got.err)
+			}
+		}
+	}
+}
+
+// Lines that are no rows of the table change nothing about its first and last rows.
+func TestTotalsBesideOtherLines(t *testing.T) {
+	const data, want = "x,1\ny,2\nz,4\n", "a string, n int64; x|1; y|2; z|4"
+	ask := scan.TextOptions{Comment: "#", SkipRepeatedHeaders: true}
+	skip := ask
+	skip.SkipTotals = true
+	for _, lines := range []string{"# end\n", "# \"a\r\n\r\n# total\r\n", " \t\n", "a,n\n", "By Bo\n", "On 5\" paper\nby,Bo,today\n", "\"By\nBo,1\nand Al\"\n"} {
+		both := "a,n\n" + "Total,7\n" + data + "Subtotal,7\n" + lines + "Total,7\n" + lines
+		dropped := example{name: "dropped", text: both, options: skip, want: want}
+		noted := example{name: "a company", text: "a,n\n" + data + "Total,5\n" + lines, options: ask, want: want + "; Total|5", wantNotice: "as data"}
+		if strings.Contains(lines, "Bo") {
+			dropped.wantError, noted.wantError = "line 7: the row has 1", "line 6: the row has 1"
+		}
+		check(t, dropped, noted,
+			example{name: "last", text: "a,n\n" + data + "Total,7\n" + lines, options: ask, wantError: `the last row, "Total"`},
+			example{name: "first", text: "a,n\n" + lines + "Total,7\n" + data, options: ask, wantError: `the first row, "Total"`},
+			example{name: "empty rows", text: "a,n\n" + data + ",\n,\n" + lines, options: ask, wantError: "--skip-empty-rows"},
+		)
+	}
+	check(t, example{name: "first, dropped", text: "a,n\n# all\nTotal,7\n" + data, options: skip, want: want})
+}
+
+func TestTotalsAboveAFooterWithAllFields(t *testing.T) {
+	text := "a,n\n" + strings.Repeat("x,3\n", 1000) + "Total,3000\n,\nBy Bo,\n"
+	for _, sample := range []int{2000, usualSizes.sample} {
+		for _, r := range []io.Reader{strings.NewReader(text), stream{strings.NewReader(text)}} {
+			if got := read(r, scan.FileOptions{}, sizes{usualSizes.block, sample, 100}, 2); !errors.Is(got.err, errSubtotals) {
+				t.Errorf("%T with a sample of %d: %d rows, %v", r, sample, len(got.rows), got.err)
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (c *chunk) checkUnseen(v *vector.Vector, index int) error {
 	if first == v.Len || !isValue(v.Bytes(first)) {
 		return nil
 	}
-	name, e := c.columns[index].name, c.examine(&c.grid, c.dataRows(&c.grid, 0), index)
+	name, e := c.columns[index].name, c.examine(&c.grid, slices.DeleteFunc(c.dataRows(&c.grid, 0), c.isTotals), index)
 	t, _ := habits{dialect: &c.dialect}.infer(&e)
 	if t.ID() == arrow.STRING {
 		return nil

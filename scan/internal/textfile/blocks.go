@@ -184,11 +184,6 @@ func (b *Block) Keep(joined []byte, end int) {
 	}
 }
 
-// Drop leaves out the first n bytes of the rows.
-func (b *Block) Drop(n int) {
-	b.Offset, b.line, b.Rows = b.Offset+int64(n), b.line+CountBreaks(b.Rows[:n]), b.Rows[n:]
-}
-
 // CheckCarry refuses an unfinished row that has grown too long. orElse continues the message
 // with what else may be the cause.
 func (b *Block) CheckCarry(orElse string) error {
