@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice"
 	"github.com/sluice/sluice/bridge"
@@ -58,6 +59,26 @@ func (f *feed) fail(to sluice.Destination, part string, options ...sluice.Option
 }
 
 var plainly sluice.Destination
+
+func TestADryRunLeavesTheStateAsItIs(t *testing.T) {
+	f := newFeed(t, totals, "k")
+	f.folder = filepath.Join(t.TempDir(), "new", "state")
+	f.add("1.csv", "k,v\na,1\nb,2\n")
+	dry := sluice.Destination{DryRun: true}
+	if report, err := f.run(dry); err != nil || report.RowsLoaded != 2 {
+		t.Fatalf("would load %d rows: %v", report.RowsLoaded, err)
+	} else if _, err := os.Stat(filepath.Dir(f.folder)); !os.IsNotExist(err) {
+		t.Fatalf("the folder was made: %v", err)
+	}
+	f.load(plainly, 2, "a|1 b|2")
+	f.add("2.csv", "k,v\nb,1\n")
+	must(0, os.Chtimes(f.folder, time.Time{}, time.Unix(1, 0)))
+	f.load(dry, 1, "a|1 b|2")
+	if changed := must(os.Stat(f.folder)).ModTime(); changed.Unix() != 1 {
+		t.Error("a file was made in the folder")
+	}
+	f.load(plainly, 1, "a|1 b|3")
+}
 
 func TestStateUpsertsChangedGroups(t *testing.T) {
 	f := newFeed(t, totals, "k")

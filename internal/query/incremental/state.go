@@ -69,7 +69,13 @@ func Open(ctx context.Context, statement query.Statement, s query.Settings, opti
 		return nil, refuseWithoutMain()
 	}
 	job := store.Job{Query: statement.Text, Recipe: query.RecipeOf(statement.Text, s.Params), Settings: query.DescribeReading(s.File)}
-	folder, err := store.Open(options.Folder, job)
+	var folder *store.Folder
+	var err error
+	if s.Into != nil && s.Into.DryRun {
+		folder, err = store.OpenDry(options.Folder, job, s.TempDir)
+	} else {
+		folder, err = store.Open(options.Folder, job)
+	}
 	if err != nil {
 		return nil, err
 	}

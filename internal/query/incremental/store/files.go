@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -40,7 +41,9 @@ func (f *Folder) UnfinishedLoad() (files []inventory.File, ok bool) {
 // startsOver is for a load whose table may lack the rows of earlier runs. It is recorded,
 // since the table no longer shows that once the load has begun.
 func (f *Folder) Begin(files []inventory.File, load, startsOver bool) (repeats bool, undo func() error, err error) {
-	if err := f.adopt(); err != nil {
+	if f.scratch != "" {
+		return false, nil, errors.New("the state was opened for a dry run; call Query again for a real one")
+	} else if err := f.adopt(); err != nil {
 		return false, nil, err
 	}
 	old, undo := f.pending, func() error { return nil }

@@ -13,6 +13,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -52,6 +53,8 @@ type Folder struct {
 	lock *flock.Flock
 	job  Job
 
+	scratch string // takes all that a dry run writes; otherwise empty
+
 	base    manifest  // what the next run starts from
 	before  *manifest // the stored one, if base is that of a run that only got as far as its output file
 	doubted *manifest // that of a run whose output may have appeared, for [Folder.Confirm]
@@ -63,8 +66,23 @@ type Folder struct {
 }
 
 // Open locks a folder, which it makes if it is missing, and checks that it reads files as the job does.
-func Open(path string, job Job) (_ *Folder, err error) {
-	f := &Folder{job: Job{Query: job.Query, Recipe: digest(job.Recipe), Settings: digest(job.Settings)}}
+func Open(path string, job Job) (*Folder, error) { return new(Folder).start(path, job) }
+
+// OpenDry is [Open] for a dry run, which leaves the folder as it is, even if it is missing.
+func OpenDry(path string, job Job, tempDir string) (*Folder, error) {
+	scratch, err := os.MkdirTemp(tempDir, "sluice-")
+	if err != nil {
+		return nil, err
+	}
+	f, err := (&Folder{scratch: scratch}).start(path, job)
+	if err != nil {
+		_ = os.RemoveAll(scratch)
+	}
+	return f, err
+}
+
+func (f *Folder) start(path string, job Job) (_ *Folder, err error) {
+	f.job = Job{Query: job.Query, Recipe: digest(job.Recipe), Settings: digest(job.Settings)}
 	if f.path, err = filepath.Abs(path); err == nil {
 		err = f.claim()
 	}
@@ -82,11 +100,13 @@ func digest(text string) string { return fmt.Sprintf("%016x", stable.Sum([]byte(
 
 func (f *Folder) at(name string) string { return filepath.Join(f.path, name) }
 
+func (f *Folder) atNew(name string) string { return filepath.Join(cmp.Or(f.scratch, f.path), name) }
+
 func (f *Folder) claim() error {
-	if err := os.MkdirAll(f.path, 0o777); err != nil {
-		return err
-	}
 	entries, err := os.ReadDir(f.path)
+	if os.IsNotExist(err) {
+		err = os.MkdirAll(cmp.Or(f.scratch, f.path), 0o777)
+	}
 	if err != nil {
 		return err
 	}
@@ -96,11 +116,15 @@ func (f *Folder) claim() error {
 				return fmt.Errorf("it holds %q and no state; name a new or empty folder", name)
 			}
 		}
-		if err := wholefile.SyncFolder(filepath.Dir(f.path)); err != nil {
+		if err := wholefile.SyncFolder(filepath.Dir(cmp.Or(f.scratch, f.path))); err != nil {
 			return err
 		}
 	}
-	f.lock = flock.New(f.at(lockName), flock.SetPermissions(0o666))
+	lock := f.at(lockName)
+	if _, err := os.Stat(lock); err != nil {
+		lock = f.atNew(lockName)
+	}
+	f.lock = flock.New(lock, flock.SetPermissions(0o666))
 	if ok, err := f.lock.TryLock(); err != nil || ok {
 		return err
 	}
@@ -177,16 +201,16 @@ func (f *Folder) mismatch(format string, args ...any) error {
 
 // create makes a segment file, which Close removes unless a manifest has come to name it.
 func (f *Folder) create() (*segmentFile, error) {
-	return f.open(segmentPrefix+rand.Text(), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	return f.open(f.atNew(segmentPrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL)
 }
 
-func (f *Folder) open(name string, flags int) (*segmentFile, error) {
+func (f *Folder) open(path string, flags int) (*segmentFile, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.lock.Locked() {
 		return nil, errClosed
 	}
-	file, err := os.OpenFile(f.at(name), flags, 0o666)
+	file, err := os.OpenFile(path, flags, 0o666)
 	if err != nil {
 		return nil, fmt.Errorf("opening a file of the state: %w", err)
 	}
@@ -206,7 +230,9 @@ func (f *Folder) Close() error {
 	for _, file := range f.files {
 		_ = file.Close() // those that matter were synced
 	}
-	if !f.untidy {
+	if f.scratch != "" {
+		return errors.Join(f.lock.Close(), os.RemoveAll(f.scratch))
+	} else if !f.untidy {
 		f.sweep()
 	}
 	return f.lock.Close()

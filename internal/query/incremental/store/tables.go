@@ -122,7 +122,7 @@ func (f *Folder) openSegments(tables []*table) error {
 }
 
 func (f *Folder) openSegment(stored storedSegment, types []arrow.DataType) (*segment, error) {
-	file, err := f.open(filepath.Base(stored.File), 0)
+	file, err := f.open(f.at(filepath.Base(stored.File)), 0)
 	if err != nil {
 		return nil, err
 	}
