@@ -42,6 +42,10 @@ func TestAQueryPutsItsBadRowsAside(t *testing.T) {
 		{"SELECT k FROM t WHERE v::int > 1", "b b", `1 a,2,extra; 2 {"k":"b","v":"x"}`},
 		{"SELECT k, sum(v::int) FROM t GROUP BY k", "a,1 b,201", `1 a,2,extra; 2 {"k":"b","v":"x"}`},
 		{"SELECT k FROM t ORDER BY v::int DESC LIMIT 1", "b", `1 a,2,extra; 2 {"k":"b","v":"x"}`},
+		{"SELECT k, v::int FROM t LIMIT 2", "a,1 b,100", `2 a,2,extra; 3 {"k":"b","v":"x"}`},
+		{"SELECT k, v FROM t LIMIT 2", "a,1 b,x", `2 a,2,extra`},
+		{"SELECT k, v::int FROM t LIMIT 1 OFFSET 2", "b,101", `1 a,2,extra; 2 {"k":"b","v":"x"}`},
+		{"SELECT sum(v::int) FROM (FROM t LIMIT 3)", "101", `1 a,2,extra; 2 {"v":"x"}`},
 		{"SELECT DISTINCT k FROM t", "a b", `1 a,2,extra`},
 		{"SELECT k, sum(try(v::int))::tinyint AS n FROM t GROUP BY k", "a,1", `1 a,2,extra; 2 {"k":"b","sum(try(CAST(v AS INTEGER)))":201}`},
 		{"SELECT count(*) // 0 FROM t", "", `1 a,2,extra; 2 {"count_star()":4}`},
@@ -61,6 +65,25 @@ func TestAQueryPutsItsBadRowsAside(t *testing.T) {
 	for path, want := range map[string]string{input: "one that the query reads", "": "needs --rejects"} {
 		if got := printed(t, "SELECT k FROM t", input, sluice.Rejects(9, path)); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestALimitRejectsTheBadRowsBeforeItsEnd(t *testing.T) {
+	input := filepath.Join(t.TempDir(), "in.json")
+	if err := os.WriteFile(input, []byte(strings.Repeat("oops\n"+strings.Repeat("{\"a\":1}\n", 20_000), 10)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for limit, want := range map[int]string{1: "1 oops", 20_000: "1 oops", 60_001: "1 oops; 20002 oops; 40003 oops; 60004 oops"} {
+		path := filepath.Join(t.TempDir(), "rejects")
+		query := fmt.Sprintf("FROM read_json('%s') LIMIT %d", input, limit)
+		result := must(sluice.Query(t.Context(), query, sluice.Rejects(4, path), sluice.Threads(4)))
+		rows := 0
+		for _, err := range sluice.Rows[int](t.Context(), result) {
+			rows += must(1, err)
+		}
+		if must(0, result.Close()); rows != limit || rejectsIn(path) != want {
+			t.Fatalf("LIMIT %d: %d rows and the rejects %s, want %s", limit, rows, rejectsIn(path), want)
 		}
 	}
 }

@@ -51,7 +51,8 @@ func (q *Query) StartLoad(rewrite Rewrite, load Load) (bridge.Reading, error) {
 		if carrying, offsets := carryOffsets(tree); expires && carrying != nil {
 			tree, keys, hasOffsets = carrying, logical.IDs([]logical.Column{offsets}), true
 		}
-		if streams || load.MaxBadRows > 0 {
+		// An OFFSET counts rows that it does not compute, so a run that rejects them would resume at another row.
+		if streams || load.MaxBadRows > 0 && !offsetsStream(tree) {
 			tree = tolerate(tree, load.MaxBadRows)
 		}
 		return tree

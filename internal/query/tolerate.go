@@ -13,10 +13,8 @@ func tolerate(tree logical.Node, most int64) logical.Node {
 	if with, ok := tree.(*logical.With); ok {
 		return with.WithInputs([]logical.Node{tolerate(with.Body, most), with.Query})
 	}
-	top, limits := tree, false // the first node that makes rows of its own
+	top := tree // the first node that makes rows of its own
 	for len(top.Inputs()) == 1 && !top.Properties().Blocks {
-		_, isLimit := top.(*logical.Limit)
-		limits = limits || isLimit
 		top = top.Inputs()[0]
 	}
 	switch {
@@ -24,11 +22,18 @@ func tolerate(tree logical.Node, most int64) logical.Node {
 		return tolerant(tree, most)
 	case top.Properties().Blocks:
 		return &logical.BadRows{Input: tolerant(tree, most), Release: logical.ReleaseEarly}
-	case limits: // LIMIT alone reads a number of rows that varies, so its bad rows would too
-		return tree
 	default: // a run that has stopped at a bad row has loaded some, which have to stay the first
 		return &logical.BadRows{Input: tolerant(tree, most), Release: logical.ReleaseLate}
 	}
+}
+
+// offsetsStream reports whether a tree ends in an OFFSET of rows that are neither grouped nor sorted.
+func offsetsStream(tree logical.Node) (found bool) {
+	for ; len(tree.Inputs()) == 1 && !tree.Properties().Blocks; tree = tree.Inputs()[0] {
+		limit, ok := tree.(*logical.Limit)
+		found = found || ok && limit.Range.Offset > 0
+	}
+	return found && !tree.Properties().Blocks
 }
 
 func tolerant(node logical.Node, most int64) logical.Node {
@@ -76,6 +81,8 @@ func passesBadRows(n logical.Node) bool {
 	switch n.(type) {
 	case *logical.Filter, *logical.Project, *logical.Unnest, *logical.Union:
 		return true
+	case *logical.Limit: // above a sort, stored positions count on their coming last
+		return !slices.ContainsFunc(logical.Nodes(n), func(below logical.Node) bool { return below.Properties().Blocks })
 	default:
 		return false
 	}

@@ -19,13 +19,15 @@ const (
 	chunkRows  = 64 * vector.BatchRows
 	// aheadBytes is what each cursor may add to the chunks that wait their turn.
 	aheadBytes = 16 << 20
+	// badRowBytes is about what a bad row and a chunk of its own take, beside its text.
+	badRowBytes = 4 << 10
 )
 
 var errAbandoned = errors.New("the stream was closed before its end")
 
 // Limit returns a window of the rows of input, and reads little beyond it. An error
-// in a batch past the window is ignored. It reads ahead as far as the account
-// allows, which may be nil.
+// in a batch past the window is ignored. A [*vector.BadRow] before its end is passed on,
+// and does not count. It reads ahead as far as the account allows, which may be nil.
 func Limit(input vector.Stream, window Range, account *memory.Account) vector.Stream {
 	if window.Offset == 0 && window.Limit < 0 {
 		return input
@@ -62,18 +64,31 @@ type limiter struct {
 	passed int64 // rows of the chunks that have had their turn
 	ahead  int64 // rows read beyond those
 	held   int   // bytes of the chunks that wait
-	free   []*batches.Pool
+	free   []*chunk
 	given  int // parts
 
 	account  *memory.Account
 	reserved memory.Reservation // for the most chunks that there have been, since they are reused
 }
 
+// A chunk is some rows of a part, up to its next bad row.
+type chunk struct {
+	batches.Pool
+	bad *vector.BadRow // or nil
+}
+
+func (c *chunk) size() int {
+	if c.bad != nil {
+		return c.Size() + badRowBytes + len(c.bad.Text)
+	}
+	return c.Size()
+}
+
 type inputPart struct {
 	number int
 	cursor vector.Cursor // nil once the part has ended
 	err    error         // that ended it
-	chunks []*batches.Pool
+	chunks []*chunk
 	rows   int64 // read, and not yet passed
 }
 
@@ -95,7 +110,7 @@ func (l *limiter) unlocked(job func()) {
 }
 
 // turn returns the next chunk, or nil at the end.
-func (l *limiter) turn(ctx context.Context) (*batches.Pool, error) {
+func (l *limiter) turn(ctx context.Context) (*chunk, error) {
 	for l.passed < l.window.end() {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -109,7 +124,7 @@ func (l *limiter) turn(ctx context.Context) (*batches.Pool, error) {
 		case head != nil && len(head.chunks) > 0:
 			chunk := head.chunks[0]
 			head.chunks = slices.Delete(head.chunks, 0, 1)
-			head.rows, l.ahead, l.held = head.rows-int64(chunk.Len()), l.ahead-int64(chunk.Len()), l.held-chunk.Size()
+			head.rows, l.ahead, l.held = head.rows-int64(chunk.Len()), l.ahead-int64(chunk.Len()), l.held-chunk.size()
 			return chunk, nil
 		case head != nil && head.err != nil:
 			return nil, head.err
@@ -168,22 +183,23 @@ func (l *limiter) rest(p *inputPart) {
 
 // read makes a chunk of the earliest idle part.
 func (l *limiter) read() {
-	p, chunk := l.idle[0], new(batches.Pool)
+	p, chunk := l.idle[0], new(chunk)
 	l.idle = slices.Delete(l.idle, 0, 1)
 	if n := len(l.free); n > 0 {
 		chunk, l.free = l.free[n-1], l.free[:n-1]
 		chunk.Reset()
+		chunk.bad = nil
 	}
 	more := true
-	for more && (chunk.Len() == 0 || chunk.Size() < chunkBytes && chunk.Len() < chunkRows) &&
+	for more && chunk.bad == nil && (chunk.Len() == 0 || chunk.size() < chunkBytes && chunk.Len() < chunkRows) &&
 		l.passed+p.rows < l.window.end() {
 		var rows int
 		var err error
 		l.unlocked(func() { rows, err = l.copyBatch(chunk, p.cursor) })
-		p.rows, l.ahead, p.err, more = p.rows+int64(rows), l.ahead+int64(rows), err, rows > 0
+		p.rows, l.ahead, p.err, more = p.rows+int64(rows), l.ahead+int64(rows), err, rows > 0 || chunk.bad != nil
 	}
-	if chunk.Len() > 0 {
-		p.chunks, l.held = append(p.chunks, chunk), l.held+chunk.Size()
+	if chunk.Len() > 0 || chunk.bad != nil {
+		p.chunks, l.held = append(p.chunks, chunk), l.held+chunk.size()
 		l.reserved.Resize(max(l.reserved.Size(), handSlack*int64(l.held)))
 	} else {
 		l.free = append(l.free, chunk)
@@ -196,12 +212,15 @@ func (l *limiter) read() {
 	l.spare, l.drained, p.cursor = append(l.spare, p.cursor), l.drained || p.err != nil, nil
 }
 
-func (l *limiter) copyBatch(chunk *batches.Pool, from vector.Cursor) (rows int, err error) {
+func (l *limiter) copyBatch(chunk *chunk, from vector.Cursor) (rows int, err error) {
 	if err := context.Cause(l.reading); err != nil {
 		return 0, err
 	}
 	batch, err := from.Next(l.reading)
-	if batch == nil || err != nil {
+	if bad, ok := errors.AsType[*vector.BadRow](err); ok {
+		chunk.bad = bad
+		return 0, nil
+	} else if batch == nil || err != nil {
 		return 0, err
 	}
 	if err := batches.CheckRows(l.account, "the longest row", batch, handSlack+2); err != nil {
@@ -215,8 +234,9 @@ func (l *limiter) copyBatch(chunk *batches.Pool, from vector.Cursor) (rows int, 
 
 type limitCursor struct {
 	*limiter
-	chunk    *batches.Pool
-	from, to int // its rows that are still to be given
+	chunk    *chunk
+	from, to int            // its rows that are still to be given
+	bad      *vector.BadRow // to give after those
 	mover    batches.Mover
 	closed   bool
 }
@@ -233,7 +253,7 @@ func (c *limitCursor) Claim(ctx context.Context) (part int, ok bool, err error) 
 		defer c.mu.Unlock()
 		c.changed.Broadcast()
 	})()
-	for c.from, c.to = 0, 0; c.from == c.to; {
+	for c.from, c.to, c.bad = 0, 0, nil; c.from == c.to && c.bad == nil; {
 		if c.chunk != nil {
 			c.free = append(c.free, c.chunk)
 		}
@@ -242,6 +262,9 @@ func (c *limitCursor) Claim(ctx context.Context) (part int, ok bool, err error) 
 		}
 		c.from, c.to = c.window.clip(c.passed, c.chunk.Len())
 		c.passed += int64(c.chunk.Len())
+		if c.passed < c.window.end() {
+			c.bad = c.chunk.bad
+		}
 		c.changed.Broadcast()
 	}
 	c.given++
@@ -250,7 +273,10 @@ func (c *limitCursor) Claim(ctx context.Context) (part int, ok bool, err error) 
 
 func (c *limitCursor) Next(context.Context) (*vector.Batch, error) {
 	n := min(c.to-c.from, vector.BatchRows)
-	if n == 0 {
+	if bad := c.bad; n == 0 && bad != nil {
+		c.bad = nil
+		return nil, bad
+	} else if n == 0 {
 		return nil, nil
 	}
 	c.from += n
