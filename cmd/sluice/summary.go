@@ -54,6 +54,12 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 		fmt.Fprintln(w, "this load cannot be resumed; one with a --name can")
 	case err == nil || to.NoProgress:
 		fmt.Fprintf(w, "to go on, run the same command with --token %s\n", r.Token)
+	case errors.As(err, new(*bridge.RowError)):
+		fmt.Fprint(w, "to resume, set bad rows aside with --max-rejects and --rejects; to change a flag such as --null or --columns, start over")
+		if to.Mode != bridge.Replace && to.Mode != bridge.Upsert {
+			fmt.Fprint(w, ": delete the loaded rows and pass --again")
+		}
+		fmt.Fprintln(w)
 	default:
 		fmt.Fprintln(w, "to resume, run the same command again")
 	}
