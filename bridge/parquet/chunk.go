@@ -14,8 +14,8 @@ import (
 
 // Once a dictionary has reached either limit, its leaf's further pages are plain.
 const (
-	dictionaryEntries = 1 << 15
-	dictionaryBytes   = 512 << 10
+	dictionaryEntries = 1 << 18
+	dictionaryBytes   = 2 << 20
 )
 
 // A chunk is one leaf's pages in the open row group.
@@ -80,13 +80,13 @@ func (c *chunk) recode(p *page, w *pager) error {
 		return err
 	}
 	kernel.Gather(p.codes, w.codes, p.codes)
-	added := make([]uint32, c.dictionary.Len()-known)
+	w.added = mem.Resize(w.added, c.dictionary.Len()-known)
 	for row, code := range w.codes {
 		if int(code) >= known {
-			added[int(code)-known] = uint32(row)
+			w.added[int(code)-known] = uint32(row)
 		}
 	}
-	c.entries = appendPlain(c.entries, w.expanded.Take(p.distinct, added), c.physical)
+	c.entries = appendPlain(c.entries, w.expanded.Take(p.distinct, w.added), c.physical)
 	return nil
 }
 
@@ -104,8 +104,8 @@ func (c *chunk) finish(offset int64, w *pager) (dictionary []byte, m meta.Column
 	if c.dictionary.Len() > 0 {
 		header := meta.DictionaryPageHeader{NumValues: int32(c.dictionary.Len())}
 		var size int
-		dictionary, size = w.seal(nil, c.entries, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
-		m.DictionaryPageOffset = offset
+		w.dictionary, size = w.seal(w.dictionary[:0], c.entries, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
+		dictionary, m.DictionaryPageOffset = w.dictionary, offset
 		m.TotalUncompressedSize += int64(size)
 	}
 	m.DataPageOffset = offset + int64(len(dictionary))

@@ -165,10 +165,12 @@ func (e *encoder) number(p *page, v *vector.Vector) (*vector.Vector, error) {
 			return nil, nil
 		}
 	}
-	distinct, err := e.numbering.Values()
-	if err != nil {
+	values := e.numbering.Values()
+	p.copied.Reset(values.Type)
+	if err := p.copied.Append(values); err != nil {
 		return nil, err
 	}
+	distinct := p.copied.Vector()
 	distinct.Type, distinct.Kind = v.Type, v.Kind
 	p.plainBytes = plainBytes(v)
 	return distinct, nil

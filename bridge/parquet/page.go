@@ -23,6 +23,7 @@ type page struct {
 	bounds         bounds
 
 	distinct   *vector.Vector // the values, each once
+	copied     vector.Builder // which has those
 	codes      []uint32       // into distinct, for each entry that is not NULL
 	plainBytes int            // the most that the values take without a dictionary
 	varied     *atomic.Bool   // once it is set, the workers no longer number this leaf's values
@@ -39,7 +40,7 @@ func (p *page) mostBytes(to *chunk) int {
 	case p.distinct == nil:
 		return described + len(p.sealed)
 	case to.takesCodes():
-		return described + mostCompressed(len(p.levels)+2*len(p.codes)+32+plainBytes(p.distinct))
+		return described + mostCompressed(len(p.levels)+3*len(p.codes)+32+plainBytes(p.distinct))
 	default:
 		return described + mostCompressed(len(p.levels)+p.plainBytes)
 	}
@@ -56,20 +57,37 @@ type pager struct {
 	mayDelta         bool // only with zstd, whose readers are recent enough
 	body, compressed []byte
 	header           bytes.Buffer
-	codes            []uint32
+	dictionary       []byte // a sealed page
+	codes, added     []uint32
+	lengths          []int64
 	expanded         vector.Buffer
 }
 
 // sealPlain seals a page without a dictionary.
 func (w *pager) sealPlain(p *page, v *vector.Vector, physical meta.Type) {
 	w.body = append(w.body[:0], p.levels...)
-	if w.mayDelta && physical == meta.Int64 && v.Len >= blockValues && isDense(mem.Cast[int64](v.Data)) {
+	switch mayDelta := w.mayDelta && v.Len >= blockValues; {
+	case mayDelta && physical == meta.Int64 && isDense(mem.Cast[int64](v.Data)):
 		w.body = appendDeltas(w.body, mem.Cast[int64](v.Data))
 		w.sealData(p, w.body, meta.DeltaBinaryPacked)
-		return
+	case mayDelta && physical == meta.ByteArray: // text without lengths in it compresses a quarter faster
+		w.appendLengthsFirst(v)
+		w.sealData(p, w.body, meta.DeltaLengthByteArray)
+	default:
+		w.body = appendPlain(w.body, v, physical)
+		w.sealData(p, w.body, meta.Plain)
 	}
-	w.body = appendPlain(w.body, v, physical)
-	w.sealData(p, w.body, meta.Plain)
+}
+
+// appendLengthsFirst adds strings to the body in the encoding DELTA_LENGTH_BYTE_ARRAY.
+func (w *pager) appendLengthsFirst(v *vector.Vector) {
+	w.lengths = mem.Resize(w.lengths, v.Len)
+	for row, start := range v.Starts {
+		w.lengths[row] = int64(v.Ends[row] - start)
+	}
+	_, size := kernel.Sum(w.lengths)
+	w.body = mem.Extend(appendDeltas(w.body, w.lengths), int(size))
+	kernel.Concatenate(w.body[len(w.body)-int(size):], v.Data, v.Starts, v.Ends)
 }
 
 func (w *pager) sealCoded(p *page, width int) {

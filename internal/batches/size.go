@@ -1,6 +1,7 @@
 package batches
 
 import (
+	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/vector"
 )
@@ -23,6 +24,10 @@ func sizeOf(v *vector.Vector, from, to int) (bytes int) {
 				bytes += sizeOf(&v.Dict.Values, code, code+1)
 			}
 		}
+	case v.Kind == vector.Bytes && to-from > 64:
+		_, ends := kernel.Sum(v.Ends[from:to])
+		_, starts := kernel.Sum(v.Starts[from:to])
+		bytes = 4*(to-from) + int(ends-starts)
 	case v.Kind == vector.Bytes:
 		for i, end := range v.Ends[from:to] {
 			bytes += 4 + int(end-v.Starts[from+i])

@@ -10,6 +10,8 @@ import (
 type Strings struct {
 	table   Table
 	encoder Encoder
+	keys    Keys
+	decoder Decoder
 }
 
 // Reset forgets the strings and their type, and keeps the memory.
@@ -31,9 +33,9 @@ func (s *Strings) Intern(ids []uint32, v *vector.Vector) error {
 	return s.table.Intern(ids, s.encoder.Encode(s.table.layout, []*vector.Vector{&values}))
 }
 
-// Values returns a copy of the strings, of which there is at least one, by number.
-func (s *Strings) Values() (*vector.Vector, error) {
-	var keys Keys
-	s.table.Slice(&keys, 0, s.Len())
-	return new(Decoder).Decode(&keys)[0].Clone()
+// Values returns the strings, of which there is at least one, by number. They are valid
+// until the next call of any method.
+func (s *Strings) Values() *vector.Vector {
+	s.table.Slice(&s.keys, 0, s.Len())
+	return s.decoder.Decode(&s.keys)[0]
 }

@@ -123,6 +123,10 @@ func (m *fencedMerger) claim(ctx context.Context, w *workspace) (part int, ok bo
 // load takes a part in hand and orders it.
 func (w *workspace) load(ctx context.Context, m *fencedMerger, part int) error {
 	w.hand.Reset()
+	w.stretches = w.stretches[:0]
+	if ok, err := w.loadStretches(m, part); ok || err != nil {
+		return err
+	}
 	var before int64
 	for i := range m.runs {
 		if err := ctx.Err(); err != nil {
@@ -155,12 +159,8 @@ func (w *workspace) loadRun(m *fencedMerger, index int, low, high *cut) (before 
 		return r.start(first), nil
 	}
 	if r.rows != nil {
-		find := func(c *cut) int {
-			b := c.blocks[index]
-			return w.find(m, index, c, r.rows, int(r.start(b)), int(r.start(min(b+1, len(r.blocks)))))
-		}
-		from := find(low)
-		return int64(from), w.take(r.rows, from, find(high))
+		from, to := w.between(m, index, low, high)
+		return int64(from), w.take(r.rows, from, to)
 	}
 	for b := first; b <= last && b < len(r.blocks); b++ {
 		batch, err := w.reader.Read(w.File, r.blocks[b].stored, w.types)
@@ -180,6 +180,16 @@ func (w *workspace) loadRun(m *fencedMerger, index int, low, high *cut) (before 
 		}
 	}
 	return before, nil
+}
+
+// between returns the rows of a run in memory that lie between two cuts.
+func (w *workspace) between(m *fencedMerger, index int, low, high *cut) (from, to int) {
+	r := m.runs[index]
+	find := func(c *cut) int {
+		b := c.blocks[index]
+		return w.find(m, index, c, r.rows, int(r.start(b)), int(r.start(min(b+1, len(r.blocks)))))
+	}
+	return find(low), find(high)
 }
 
 func (w *workspace) take(batch *vector.Batch, from, to int) error {

@@ -45,6 +45,9 @@ type workspace struct {
 	sorter   sorter
 	order    []uint32 // the rows in hand that are still to be given out
 
+	stretches []stretch // if there are any, each row in hand stands for one
+	leading   vector.Batch
+
 	taken, sliced, fenced batches.Mover
 	lasts                 []uint32
 	writer                spill.Writer
@@ -65,6 +68,8 @@ func (w *workspace) next(columns int) *vector.Batch {
 	n := min(len(w.order), vector.BatchRows)
 	if n == 0 {
 		return nil
+	} else if len(w.stretches) > 0 {
+		return w.nextOfStretch(columns)
 	}
 	batch := w.taken.Take(w.hand.Rows().Columns[:columns], w.order[:n])
 	w.order = w.order[n:]

@@ -172,7 +172,7 @@ func (c *column) vector() (*vector.Vector, error) {
 	if c.strings == nil || v.Len == 0 {
 		return v, nil
 	}
-	entries, err := c.strings.Values()
+	entries, err := c.strings.Values().Clone()
 	if err != nil {
 		return nil, err
 	}
