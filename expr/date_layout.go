@@ -53,15 +53,22 @@ func bindStrftime(e *sql.Expr, args []*node) (*node, error) {
 	}
 	unit := x.typ.(*arrow.TimestampType).Unit
 	n := node{source: e, name: e.Name, typ: varchar, args: []*node{x, text}, costly: true}
+	write := func(dst []byte, tick int64) []byte {
+		if tick == format.InfiniteTimestamp || tick == -format.InfiniteTimestamp {
+			return format.Timestamp(dst, tick, unit, false)
+		}
+		seconds, nanos := format.Split(tick, unit)
+		return layout.Append(dst, seconds, nanos, zoned)
+	}
+	period := int64(layout.Period() / unit.Multiplier())
 	return newScalar(n, func(s *Step, args []*vector.Vector) *vector.Vector {
 		ticks := valuesOf[int64](args[0])
-		return s.Text(func(dst []byte, row int) []byte {
-			if tick := ticks[row]; tick == format.InfiniteTimestamp || tick == -format.InfiniteTimestamp {
-				return format.Timestamp(dst, tick, unit, false)
+		if period > 0 {
+			if coded := stateOf[periods](s).code(s, ticks, period, write); coded != nil {
+				return coded
 			}
-			seconds, nanos := format.Split(ticks[row], unit)
-			return layout.Append(dst, seconds, nanos, zoned)
-		})
+		}
+		return s.Text(func(dst []byte, row int) []byte { return write(dst, ticks[row]) })
 	}), nil
 }
 

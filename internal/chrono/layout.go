@@ -70,6 +70,23 @@ func (l *Layout) Has(letters string) bool {
 	return false
 }
 
+// Period returns the length of the periods within which the text stays the same, or 0 if
+// the layout has fractions of a second.
+func (l *Layout) Period() time.Duration {
+	switch {
+	case l.Has("gfn"):
+		return 0
+	case l.Has("S"):
+		return time.Second
+	case l.Has("M"):
+		return time.Minute
+	case l.Has("HIp"):
+		return time.Hour
+	default:
+		return secondsPerDay * time.Second
+	}
+}
+
 // Append writes a moment in UTC.
 func (l *Layout) Append(dst []byte, seconds, nanos int64, zoned bool) []byte {
 	days := floorDiv(seconds, secondsPerDay)
