@@ -3,8 +3,14 @@ package kernel
 // Unsnappy decodes the elements of a Snappy block, which follow its length. It
 // reports whether they are well formed and fill dst exactly.
 func Unsnappy(dst, src []byte) (ok bool) {
-	d, s := 0, 0
-	for ok = true; ok && s < len(src); {
+	d, s := UnsnappySome(dst, src, 0)
+	return d == len(dst) && s == len(src)
+}
+
+// UnsnappySome decodes elements to dst from d on, and returns how far it has come in dst and
+// in src. It stops before one that is malformed or cut off, or that does not fit.
+func UnsnappySome(dst, src []byte, d int) (_, s int) {
+	for s < len(src) {
 		// Neither takes the last element. The narrow one takes what the wide one cannot start on.
 		before := s
 		if useAVX512 {
@@ -13,9 +19,13 @@ func Unsnappy(dst, src []byte) (ok bool) {
 		if useAVX2 && s == before && (!useAVX512 || d >= 64) {
 			d, s = unsnappyAVX2(dst, src, d, s)
 		}
-		d, s, ok = snappyElement(dst, src, d, s)
+		written, read, ok := snappyElement(dst, src, d, s)
+		if !ok {
+			break
+		}
+		d, s = written, read
 	}
-	return ok && d == len(dst)
+	return d, s
 }
 
 // snappyElement decodes the literal or copy at src[s] to dst[d], and moves past it.

@@ -78,11 +78,29 @@ func (c *column) Span(row int64) (int, error) {
 	}
 	batchBytes := c.pages.meter.BatchBytes()
 	span := min(c.reach(left, minSpan), batchBytes/(c.page.size/c.page.values+1)+1)
+	if c.rows.maySlide(&c.pages, &c.page) {
+		return c.slidingSpan(row, span)
+	}
 	longest, err := c.longestValue(batchBytes / vector.BatchRows)
 	if longest > 0 {
 		span = min(span, batchBytes/longest+1)
 	}
 	return span, err
+}
+
+// slidingSpan shortens a span to what stays in cache, and where memory is tight to what surely fits.
+func (c *column) slidingSpan(row int64, span int) (int, error) {
+	span = min(span, max(slideBytes/(c.page.size/c.page.values+1), minSpan))
+	if !c.needsMeasuring() {
+		return span, nil
+	} else if err := c.load(); err != nil {
+		return 0, err
+	}
+	fitting, err := c.rows.fitting(int(row-c.first), c.pages.meter.BatchBytes())
+	if err != nil {
+		return 0, c.page.damaged(err)
+	}
+	return min(span, fitting), nil
 }
 
 func (c *column) isText() bool { return vector.KindOf(c.leaf.logical) == vector.Bytes }

@@ -36,6 +36,7 @@ type pageReader struct {
 	file       io.ReaderAt
 	next, end  int64 // the next header, and the end of all pages in the file
 	decompress codec.Func
+	isSnappy   bool
 	maxRatio   int
 	meter      *budget.Meter
 
@@ -63,6 +64,7 @@ func (r *pageReader) reset(f *file, chunk *columnChunk) error {
 	// The chunk's stated size goes unused, since early writers understate it.
 	r.file, r.next, r.end, r.decompress = f.reader, chunk.Meta.start(), f.dataEnd, decompress
 	r.window, r.maxRatio = r.window[:0], maxRatios[chunk.Meta.Codec]
+	r.isSnappy = chunk.Meta.Codec == format.Snappy
 	return nil
 }
 

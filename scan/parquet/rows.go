@@ -20,18 +20,19 @@ type pageRows struct {
 	levels
 	encoding  format.Encoding
 	undecoded []byte // the values, until one is asked for
-	count     int    // of those, or 0 once they are decoded
+	count     int    // of those that are not yet decoded
 
 	hasNulls bool
 	present  vector.Bitmap // of the page's rows, if it has NULLs
 	values   *vector.Vector
 	prefixed bool   // whether the decoder has the values, in place of that
-	codes    hybrid // used if neither has
+	slides   bool   // whether sliding has them
+	codes    hybrid // used if none has
 	longest  int    // bytes of a value; 0 until they are measured
 	row      int    // the next row
 	value    int    // the next value
 
-	content                             []byte
+	sliding                             slidingPage // whose content is also the memory for whole pages
 	decoder                             valueDecoder
 	rowBits, valueBits, pickedBits      vector.Bitmap
 	pickedValues                        vector.Selection
@@ -39,7 +40,7 @@ type pageRows struct {
 }
 
 func (r *pageRows) load(pages *pageReader, p *page) error {
-	levels, content, err := pages.body(p, &r.content)
+	levels, content, err := r.open(pages, p)
 	if err != nil {
 		return err
 	}
@@ -52,13 +53,29 @@ func (r *pageRows) load(pages *pageReader, p *page) error {
 		}
 	}
 	if r.defined > 0 || r.keepLevels {
+		before := len(content)
 		if content, err = r.readPresence(p, levels, content); err != nil {
 			return err
 		}
-		r.count = r.present.Count()
+		r.count, r.sliding.at = r.present.Count(), before-len(content)
 	}
 	r.hasNulls, r.encoding, r.undecoded = r.count < p.values, p.encoding, content
 	return nil
+}
+
+// open returns the page's levels and content, of which a sliding page has only the start.
+func (r *pageRows) open(pages *pageReader, p *page) (levels, content []byte, err error) {
+	if r.slides = r.maySlide(pages, p); !r.slides {
+		return pages.body(p, &r.sliding.content)
+	}
+	if err = r.sliding.open(pages, p); err == nil && r.defined > 0 {
+		content, err = r.sliding.peekLevels()
+	}
+	return nil, content, err
+}
+
+func (r *pageRows) maySlide(pages *pageReader, p *page) bool {
+	return !r.keepLevels && p.levelEncoding == format.RLE && r.leaf.physical != format.Boolean && pages.maySlide(p)
 }
 
 // readPresence decodes the levels, and returns the values that follow them.
@@ -84,6 +101,8 @@ func (r *pageRows) readPresence(p *page, levels, content []byte) (values []byte,
 
 func (r *pageRows) decodeValues() (err error) {
 	switch content := r.undecoded; {
+	case r.slides:
+		return nil
 	case r.count == 0:
 	case isPrefixed(r.leaf, r.encoding):
 		r.prefixed = true
@@ -111,6 +130,19 @@ func (r *pageRows) measure() (int, error) {
 		r.longest = max(longestOf(r.values), 1)
 	}
 	return r.longest, nil
+}
+
+// fitting returns how many rows of a sliding page, from one on, surely take no more than some bytes.
+func (r *pageRows) fitting(row, bytes int) (int, error) {
+	if err := r.skipValues(r.countValues(r.row, row-r.row)); err != nil {
+		return 0, err
+	}
+	r.row = row
+	n, err := r.sliding.fitting(bytes)
+	if n >= r.count {
+		return vector.BatchRows, err
+	}
+	return max(n, 1), err
 }
 
 // read decodes the picked rows among [row, row+n).
@@ -156,6 +188,12 @@ func (r *pageRows) countValues(row, n int) int {
 
 func (r *pageRows) skipValues(n int) error {
 	switch {
+	case r.slides:
+		for step := max(r.count*snappyReach/(r.sliding.left()+1), 1); n > 0; n -= step {
+			if _, err := r.slide(min(n, step)); err != nil {
+				return err
+			}
+		}
 	case r.prefixed:
 		r.decoder.prefixed.skip(n)
 	case r.values == nil:
@@ -173,16 +211,11 @@ func (r *pageRows) readValues(skipped, n int, picked *vector.Selection) (*vector
 	if picked != nil && picked.Count == n {
 		picked = nil
 	}
-	if r.prefixed {
-		stored, err := r.decoder.readPrefixed(r.leaf, n)
+	if r.slides || r.prefixed || r.values != nil {
+		stored, err := r.readStored(n)
 		if err != nil {
 			return nil, err
 		}
-		return r.leaf.toLogical(r.picked.Select(stored, picked), &r.converted)
-	}
-	if r.values != nil {
-		stored := r.sliced.Slice(r.values, r.value, n)
-		r.value += n
 		return r.leaf.toLogical(r.picked.Select(stored, picked), &r.converted)
 	}
 	coded := r.sliced.Coded(&r.dictionary.entries, n)
@@ -194,4 +227,22 @@ func (r *pageRows) readValues(skipped, n int, picked *vector.Selection) (*vector
 		return nil, fmt.Errorf("it refers to entry %d of a dictionary of %d", greatest, entries)
 	}
 	return r.picked.Select(coded, picked), nil
+}
+
+// readStored returns the next n values of a page that has no codes.
+func (r *pageRows) readStored(n int) (*vector.Vector, error) {
+	switch {
+	case r.slides:
+		return r.slide(n)
+	case r.prefixed:
+		return r.decoder.readPrefixed(r.leaf, n)
+	default:
+		r.value += n
+		return r.sliced.Slice(r.values, r.value-n, n), nil
+	}
+}
+
+func (r *pageRows) slide(n int) (*vector.Vector, error) {
+	r.count -= n
+	return r.sliding.next(&r.decoder, r.leaf, n, r.count+n)
 }
