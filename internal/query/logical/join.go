@@ -75,6 +75,9 @@ func (j *Join) WithInputs(inputs []Node) Node {
 
 // Columns implements [Node].
 func (j *Join) Columns() []Column {
+	if len(j.Omitted) == 0 {
+		return j.allColumns()
+	}
 	return slices.DeleteFunc(slices.Clone(j.allColumns()), func(column Column) bool { return slices.Contains(j.Omitted, column.ID) })
 }
 

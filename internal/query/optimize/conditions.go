@@ -50,7 +50,12 @@ func splitFilter(f *logical.Filter) (list []conjunct) {
 }
 
 // splitJoin takes a join's condition apart, but not its keys.
-func splitJoin(j *logical.Join) []conjunct { return split(j.Condition, bothSides(j)) }
+func splitJoin(j *logical.Join) []conjunct {
+	if j.Condition == nil {
+		return nil
+	}
+	return split(j.Condition, bothSides(j))
+}
 
 func bothSides(j *logical.Join) []logical.Column {
 	return slices.Concat(j.Left.Columns(), j.Right.Columns())
@@ -58,6 +63,9 @@ func bothSides(j *logical.Join) []logical.Column {
 
 // keyConditions returns a join's keys as comparisons.
 func keyConditions(j *logical.Join) (list []conjunct) {
+	if len(j.Keys) == 0 {
+		return nil
+	}
 	columns := bothSides(j)
 	for _, key := range j.Keys {
 		operator := "="

@@ -160,12 +160,15 @@ func (s *search) join(left, right *order) (o order, ok bool) {
 		if buildsLeft(r.attached, left.rows, right.rows) {
 			built, probed = probed, built
 		}
-	} else {
+	} else if ok = right.rows <= left.rows; ok {
 		combinations, isKeyed := s.combinations(left.set, right.set)
-		ok, o.rows = right.rows <= left.rows, left.rows*right.rows/combinations
+		o.rows = left.rows * right.rows / combinations
 		if !isKeyed {
 			o.crosses++
 		}
+	}
+	if !ok {
+		return o, false
 	}
 	o.cost = left.cost + right.cost + buildCost*built + probeCost*probed + o.rows
 	for i, step := range s.steps {
