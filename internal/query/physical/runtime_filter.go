@@ -26,12 +26,13 @@ func (r *Run) planRuntimeFilter(spec join.Spec, probe *joinSide) *join.Filter {
 		return nil
 	}
 	filter, before := new(join.Filter), len(r.runtimeFilters)
-	r.pushFilter(runtimeFilter{Filter: filter, key: join.AllKeys}, probe.node, probe.keys)
 	if len(probe.keys) > 1 { // one key is cheaper to test, and gets to scans that lack the others
 		for i := range probe.keys {
 			r.pushFilter(runtimeFilter{Filter: filter, key: i}, probe.node, probe.keys[i:i+1])
 		}
 	}
+	// This comes last, or it would leave the others no row to drop, and they could not show that they are cheaper.
+	r.pushFilter(runtimeFilter{Filter: filter, key: join.AllKeys}, probe.node, probe.keys)
 	if len(r.runtimeFilters) == before {
 		return nil
 	}
