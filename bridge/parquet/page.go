@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"sync/atomic"
 
 	"github.com/parquet-go/bitpack"
@@ -86,7 +87,12 @@ func (w *pager) appendLengthsFirst(v *vector.Vector) {
 		w.lengths[row] = int64(v.Ends[row] - start)
 	}
 	_, size := kernel.Sum(w.lengths)
-	w.body = mem.Extend(appendDeltas(w.body, w.lengths), int(size))
+	w.body = appendDeltas(w.body, w.lengths)
+	if slices.Equal(v.Starts[1:], v.Ends[:v.Len-1]) {
+		w.body = append(w.body, v.Data[v.Starts[0]:][:size]...)
+		return
+	}
+	w.body = mem.Extend(w.body, int(size))
 	kernel.Concatenate(w.body[len(w.body)-int(size):], v.Data, v.Starts, v.Ends)
 }
 

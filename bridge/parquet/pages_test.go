@@ -26,7 +26,9 @@ func TestPagesAndTheirIndex(t *testing.T) {
 	}{
 		{arrow.PrimitiveTypes.Int64, func(row int) any { return row*row - 1<<30 }},
 		{arrow.PrimitiveTypes.Int64, func(row int) any { return math.MinInt64 + row/2*2 + row }},
-		{arrow.PrimitiveTypes.Int64, func(row int) any { return row % 3000 * (1 + row/3000) }}, // which fills the dictionary
+		{arrow.PrimitiveTypes.Int64, func(row int) any { return row % 3000 * (1 + row/3000) }},
+		{arrow.BinaryTypes.String, func(row int) any { return fmt.Sprint(row/2, strings.Repeat("-", row/2%150)) }}, // which fills the dictionary
+		{arrow.BinaryTypes.String, func(row int) any { return fmt.Sprint(row) }},
 		{arrow.PrimitiveTypes.Float64, func(row int) any { return math.Copysign(float64(row%4/2), float64(row%2)-0.5) }},
 		{arrow.BinaryTypes.String, func(row int) any { return strings.Repeat("é", row%200) + fmt.Sprint(row%7) }},
 		{arrow.BinaryTypes.String, func(row int) any { return map[bool]any{true: ""}[row > rows/2] }},
@@ -50,6 +52,10 @@ func TestPagesAndTheirIndex(t *testing.T) {
 		first := file.Metadata().RowGroups[0].Columns[0].MetaData
 		if first.Codec != codec || slices.Contains(first.Encoding, meta.DeltaBinaryPacked) != (with == bridge.Zstd) {
 			t.Errorf("%s: got %v in %v", with, first.Encoding, first.Codec)
+		}
+		varied := file.Metadata().RowGroups[0].Columns[3].MetaData.Encoding
+		if !slices.Contains(varied, meta.RLEDictionary) || slices.Contains(varied, meta.DeltaLengthByteArray) != (with == bridge.Zstd) {
+			t.Errorf("%s: strings that fill their dictionary have %v", with, varied)
 		}
 		for i, chunk := range file.RowGroups()[0].ColumnChunks() {
 			if got := checkPages(t, chunk, columns[i].value); got != rows {

@@ -18,6 +18,11 @@ func Size(columns []*vector.Vector, from, to int) (bytes int) {
 
 func sizeOf(v *vector.Vector, from, to int) (bytes int) {
 	switch {
+	case v.Dict != nil && v.Kind == vector.Bytes && v.Valid == nil:
+		starts, ends := v.Dict.Values.Starts, v.Dict.Values.Ends
+		for _, code := range v.Codes[from:to] {
+			bytes += 4 + int(ends[code]-starts[code])
+		}
 	case v.Dict != nil && v.Kind.Width() == 0:
 		for row := from; row < to; row++ {
 			if code := int(v.Codes[row]); !v.IsNull(row) {

@@ -32,6 +32,7 @@ type collector struct {
 	admitted vector.Selection
 	best     batches.Pool
 
+	coders   []coder // one for each of the input's columns, unless there is a limit
 	numbers  vector.Buffer
 	numbered vector.Batch
 }
@@ -41,6 +42,8 @@ func (c *collector) read(ctx context.Context, input vector.Stream) error {
 	defer cursor.Close()
 	if filterable, ok := cursor.(batches.Filterable); ok && c.Limit >= 0 {
 		c.offer(filterable)
+	} else if c.Limit < 0 {
+		c.coders = make([]coder, c.inputs)
 	}
 	for {
 		part, ok, err := cursor.Claim(ctx)
@@ -84,6 +87,9 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 		batch = c.taken.Take(batch.Columns, c.admitted.Rows())
 	}
 	c.numbered.Len, c.numbered.Columns = batch.Len, append(c.numbered.Columns[:0], batch.Columns...)
+	if err := c.code(c.numbered.Columns); err != nil {
+		return err
+	}
 	if len(c.types) > c.inputs {
 		numbers := c.numbers.Flat(arrow.PrimitiveTypes.Uint32, batch.Len)
 		kernel.Fill(vector.Values[uint32](numbers), uint32(part))
@@ -104,6 +110,45 @@ func (c *collector) add(batch *vector.Batch, part int) error {
 		c.hand.Reserve(1.1 * room) // which spares the garbage of growing by steps
 		c.presized = true
 	}
+	return nil
+}
+
+// code replaces the columns that are held as codes. Where one no longer can be, the rows in hand become a run.
+func (c *collector) code(columns []*vector.Vector) (err error) {
+	for i := range c.coders {
+		if coder := &c.coders[i]; !coder.isOff && !coder.takes(columns[i]) {
+			if err := c.flush(true); err != nil {
+				return err
+			}
+			c.hand.Reset() // which forgets its types
+			coder.isOff = true
+		}
+	}
+	for i := 0; i < len(c.coders) && err == nil; i++ {
+		if coder := &c.coders[i]; !coder.isOff {
+			columns[i], err = coder.recoding.Recode(columns[i], &coder.strings)
+		}
+	}
+	return err
+}
+
+// sortCoded is sort for a hand that may have codes.
+func (c *collector) sortCoded(keep int) (err error) {
+	c.columns = append(c.columns[:0], c.hand.Rows().Columns...)
+	for i := range c.coders {
+		if !c.coders[i].isOff {
+			if c.columns[i], err = c.coders[i].decode(c.columns[i], &c.sorter); err != nil {
+				return err
+			}
+		}
+	}
+	keys := c.keys.of(c.Keys, c.columns)
+	for i, v := range keys.vectors {
+		if v.Dict != nil {
+			keys.vectors[i] = c.coders[c.Keys[i].Column].rank(v)
+		}
+	}
+	c.order = c.sorter.order(keys, c.hand.Len(), keep)
 	return nil
 }
 
@@ -144,7 +189,9 @@ func (c *collector) flush(last bool) error {
 		return nil
 	}
 	keep := int(min(int64(n), c.end()))
-	c.sort(c.Keys, keep)
+	if err := c.sortCoded(keep); err != nil {
+		return err
+	}
 	if int64(keep) == c.end() {
 		if err := c.cutoff.set(&c.keys, c.order[keep-1]); err != nil {
 			return err

@@ -1,6 +1,8 @@
 package sorting
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/internal/spill"
@@ -41,6 +43,7 @@ type workspace struct {
 	*config
 	reserved memory.Reservation // for the most that the hand has held, since it keeps that memory
 	hand     batches.Pool
+	columns  []*vector.Vector // the hand's as they were ordered, with any codes as strings
 	keys     keyColumns
 	sorter   sorter
 	order    []uint32 // the rows in hand that are still to be given out
@@ -48,10 +51,10 @@ type workspace struct {
 	stretches []stretch // if there are any, each row in hand stands for one
 	leading   vector.Batch
 
-	taken, sliced, fenced batches.Mover
-	lasts                 []uint32
-	writer                spill.Writer
-	reader                spill.Reader
+	taken, sliced, fenced, flat batches.Mover
+	lasts                       []uint32
+	writer                      spill.Writer
+	reader                      spill.Reader
 }
 
 func (p *config) newWorkspace() *workspace {
@@ -60,7 +63,8 @@ func (p *config) newWorkspace() *workspace {
 
 // sort puts the first keep of the rows in hand into w.order.
 func (w *workspace) sort(keys []Key, keep int) {
-	w.order = w.sorter.order(w.keys.of(keys, w.hand.Rows().Columns), w.hand.Len(), keep)
+	w.columns = append(w.columns[:0], w.hand.Rows().Columns...)
+	w.order = w.sorter.order(w.keys.of(keys, w.columns), w.hand.Len(), keep)
 }
 
 // next gives out the leading columns of some rows of w.order, or nil at its end.
@@ -71,7 +75,7 @@ func (w *workspace) next(columns int) *vector.Batch {
 	} else if len(w.stretches) > 0 {
 		return w.nextOfStretch(columns)
 	}
-	batch := w.taken.Take(w.hand.Rows().Columns[:columns], w.order[:n])
+	batch := w.taken.Take(w.columns[:columns], w.order[:n])
 	w.order = w.order[n:]
 	return batch
 }
@@ -80,10 +84,14 @@ func (w *workspace) next(columns int) *vector.Batch {
 // that what it reads at random stays in cache.
 func (w *workspace) store(bytes int) (_ *run, err error) {
 	r := &run{bytes: bytes, rows: &vector.Batch{Len: len(w.order), Columns: make([]*vector.Vector, len(w.types))}}
-	for i, v := range w.hand.Rows().Columns {
-		if v.Kind.Width() > 0 {
+	for i, v := range w.columns {
+		isKey := slices.ContainsFunc(w.Keys, func(key Key) bool { return key.Column == i })
+		if v.Kind.Width() > 0 || v.Dict != nil && !isKey {
 			r.rows.Columns[i] = new(vector.Buffer).Take(v, w.order)
-		} else if r.rows.Columns[i], err = w.fenced.Take([]*vector.Vector{v}, w.order).Columns[0].Clone(); err != nil {
+		} else if v = w.fenced.Take([]*vector.Vector{v}, w.order).Columns[0]; v.Dict != nil {
+			r.rows.Columns[i] = new(vector.Buffer).Flatten(v)
+			r.rows.Columns[i].Valid = slices.Clone(v.Valid)
+		} else if r.rows.Columns[i], err = v.Clone(); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +101,7 @@ func (w *workspace) store(bytes int) (_ *run, err error) {
 // spill gives out all of w.order to the end of a run on disk.
 func (w *workspace) spill(r *run) error {
 	for batch := w.next(len(w.types)); batch != nil; batch = w.next(len(w.types)) {
-		if err := w.extend(r, batch); err != nil {
+		if err := w.extend(r, w.flat.Flatten(batch.Columns, batch.Len)); err != nil {
 			return err
 		}
 	}

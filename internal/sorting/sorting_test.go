@@ -144,6 +144,26 @@ func TestSortOfManyRunsInMemory(t *testing.T) {
 	checkSort(t, cut(nil, columns, vector.BatchRows, 2), columns, spec, 2)
 }
 
+// Such strings are held as codes and given out in stretches, until a batch comes without its dictionary.
+func TestSortOfFewStrings(t *testing.T) {
+	const n = 40_000
+	for seed := range uint64(24) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		columns := []*vector.Vector{drawColumn(r, arrow.BinaryTypes.String, n), drawColumn(r, arrow.BinaryTypes.String, n), counting(n)}
+		input := cut(nil, columns, 2000, 3)
+		for i, batch := range slices.Concat(input.parts...) {
+			for column := range 2 {
+				if r.IntN(15) > 0 {
+					batch.Columns[column] = new(vector.Buffer).Slice(columns[column], 2000*i, batch.Len)
+				}
+			}
+		}
+		keys := []sorting.Key{{Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0}, {Column: 1}}
+		spec := sorting.Spec{Keys: keys[:1+r.IntN(2)], Range: all, Workers: 1 + r.IntN(3), Account: accountOf([]int64{0, 0, 1 << 20}[seed%3])}
+		checkSort(t, input, columns, spec, 2)
+	}
+}
+
 func liveBytes() int64 {
 	var stats runtime.MemStats
 	runtime.GC()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/hashtable"
-	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/memory"
 	"github.com/sluice/sluice/vector"
@@ -45,13 +44,7 @@ type column struct {
 }
 
 // A storeMemo is one worker's codes for the entries of each column's latest dictionary.
-type storeMemo []recoding
-
-type recoding struct {
-	dictionary uint64
-	entries    []uint32
-	codes      vector.Buffer
-}
+type storeMemo []hashtable.Recoding
 
 func (p *plan) newStore(expected func(rows int) int) *store {
 	types := typesOf(p.Build.Input)
@@ -130,11 +123,11 @@ func (c *column) measure() {
 	c.size.Store(int64(size))
 }
 
-func (c *column) add(v *vector.Vector, memo *recoding) error {
+func (c *column) add(v *vector.Vector, memo *hashtable.Recoding) error {
 	if c.strings == nil {
 		return c.values.Append(v)
 	}
-	codes, err := memo.recode(v, c.strings)
+	codes, err := memo.Recode(v, c.strings)
 	if err == nil {
 		err = c.values.Append(codes)
 	}
@@ -148,23 +141,6 @@ func (c *column) add(v *vector.Vector, memo *recoding) error {
 	c.values, c.strings = vector.Builder{}, nil
 	c.values.Reset(v.Type)
 	return c.values.Append(coded)
-}
-
-func (r *recoding) recode(v *vector.Vector, strings *hashtable.Strings) (*vector.Vector, error) {
-	out := r.codes.Flat(arrow.PrimitiveTypes.Uint32, v.Len)
-	out.Valid = v.Valid
-	codes := vector.Values[uint32](out)
-	if v.Dict == nil || v.Dict.Values.Len > vector.BatchRows {
-		return out, strings.Intern(codes, v)
-	}
-	if r.dictionary != v.Dict.ID {
-		r.dictionary, r.entries = v.Dict.ID, mem.Resize(r.entries, v.Dict.Values.Len)
-		if err := strings.Intern(r.entries, &v.Dict.Values); err != nil {
-			return nil, err
-		}
-	}
-	kernel.Gather(codes, r.entries, v.Codes)
-	return out, nil
 }
 
 func (c *column) vector() (*vector.Vector, error) {
