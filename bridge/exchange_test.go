@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -55,6 +56,46 @@ func TestRecordsOwnTheirMemory(t *testing.T) {
 	}
 	if next != 500000 || r.Err() != nil {
 		t.Errorf("got %d rows, error %v, want 500000 rows", next, r.Err())
+	}
+}
+
+func TestRecordsReuseOnlyWhatIsReleased(t *testing.T) {
+	r := bridge.Records(t.Context(), fixture.Counting(slices.Repeat([]int{5000}, 300)...), bridge.Limits{Workers: 1})
+	defer r.Release()
+	kept, places := map[int64]arrow.Array{}, map[*int64]bool{}
+	for first := int64(0); r.Next(); first += 5000 {
+		column := r.Record().Column(0).(*array.Int64)
+		if values := column.Int64Values(); values[0] != first || values[4999] != first+4999 {
+			t.Fatalf("got %d to %d, want 5000 numbers from %d", values[0], values[4999], first)
+		}
+		if places[&column.Int64Values()[0]] = true; first%50000 == 0 {
+			kept[first+7] = array.NewSlice(column, 7, 9) // which retains only the buffers
+		}
+	}
+	for want, slice := range kept {
+		if got := slice.(*array.Int64).Value(0); got != want {
+			t.Errorf("a slice has %d, want %d", got, want)
+		}
+	}
+	if len(kept) != 30 || len(places) > 60 {
+		t.Errorf("300 records, of which %d were kept, lay in %d places", len(kept), len(places))
+	}
+}
+
+func TestStringsOutliveTheirRecords(t *testing.T) {
+	s := fixture.Repeat(0, 1, fixture.Of("s", arrow.BinaryTypes.String, ""))
+	var got, want []string
+	for i := range 50 {
+		want = append(want, strconv.Itoa(100+i))
+		s.Parts = append(s.Parts, fixture.Repeat(1, 1, fixture.Of("s", arrow.BinaryTypes.String, want[i])).Parts[0])
+	}
+	r := bridge.Records(t.Context(), s, bridge.Limits{Workers: 1})
+	defer r.Release()
+	for r.Next() {
+		got = append(got, r.Record().Column(0).(*array.String).Value(0))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
