@@ -46,6 +46,15 @@ func (f *folder) Merge(ids []uint32, states *vector.Batch) error {
 	return f.merge(target{ids: ids, groups: f.groups}, states.Columns)
 }
 
+func (f *folder) Kept() (bytes int) {
+	if f.config.grows {
+		for i := range f.inputs {
+			bytes += f.inputs[i].size()
+		}
+	}
+	return bytes
+}
+
 func (f *folder) gather() {
 	f.out.Len, f.out.Columns = f.groups, f.out.Columns[:0]
 	for i := range f.inputs {

@@ -17,6 +17,8 @@ type Groups interface {
 	Update(ids []uint32, rows *vector.Batch) error
 	// Merge does so for rows of the States of other groups.
 	Merge(ids []uint32, states *vector.Batch) error
+	// Kept returns the bytes of the states that grow with their rows.
+	Kept() int
 	// States and Results have a row for each group.
 	States() *vector.Batch
 	Results() (*vector.Vector, error)

@@ -10,23 +10,25 @@ import (
 // neighbours is a batch of a table's rows, with the partition and the peers of each.
 type neighbours struct {
 	*ordered
-	first        int
-	batch        *vector.Batch
-	whole, tied  spans
-	knowsTheTied bool
+	first             int
+	batch             *vector.Batch
+	partitioned, tied spans // empty until they are asked for
 }
 
 func (n *neighbours) moveTo(first int, batch *vector.Batch) {
-	n.first, n.batch, n.knowsTheTied = first, batch, false
-	n.partitions.around(&n.whole, first, batch.Len)
+	n.first, n.batch = first, batch
+	n.partitioned.resize(0)
+	n.tied.resize(0)
 }
 
-func (n *neighbours) ties() *spans {
-	if !n.knowsTheTied {
-		n.peers.around(&n.tied, n.first, n.batch.Len)
-		n.knowsTheTied = true
+func (n *neighbours) whole() *spans { return n.spansOf(&n.partitioned, &n.partitions) }
+func (n *neighbours) ties() *spans  { return n.spansOf(&n.tied, &n.peers) }
+
+func (n *neighbours) spansOf(s *spans, m *marks) *spans {
+	if len(s.starts) == 0 {
+		m.around(s, n.first, n.batch.Len)
 	}
-	return &n.tied
+	return s
 }
 
 // frame sets f.frames to those of some rows. Each lies within its partition.
@@ -38,8 +40,9 @@ func (f *function) frame(rows *neighbours) error {
 	if err := f.bound(f.frames.ends, rows, f.End, 1); err != nil {
 		return err
 	}
+	whole := rows.whole()
 	for i, start := range f.frames.starts {
-		least, most := rows.whole.starts[i], rows.whole.ends[i]
+		least, most := whole.starts[i], whole.ends[i]
 		start = min(max(start, least), most)
 		f.frames.starts[i], f.frames.ends[i] = start, min(max(f.frames.ends[i], start), most)
 	}
@@ -50,7 +53,7 @@ func (f *function) frame(rows *neighbours) error {
 func (f *function) bound(dst []int, rows *neighbours, b Bound[int], side int) error {
 	switch {
 	case b.Unit == Unbounded:
-		copy(dst, rows.whole.side(side))
+		copy(dst, rows.whole().side(side))
 	case b.Unit == Rows:
 		for i := range dst {
 			dst[i] = rows.first + i + b.Offset + side
@@ -84,7 +87,7 @@ type seeker struct {
 }
 
 func (s *seeker) seek(dst []int, rows *neighbours, key sorting.Key, b Bound[int], side int) (err error) {
-	edges := rows.batch.Columns[b.Edge]
+	edges, whole := rows.batch.Columns[b.Edge], rows.whole()
 	for i := range dst {
 		reaches := func(row int) bool {
 			page, failure := s.at(row)
@@ -94,7 +97,7 @@ func (s *seeker) seek(dst []int, rows *neighbours, key sorting.Key, b Bound[int]
 			}
 			return key.Compare(page.batch.Columns[b.Key], row-page.first, edges, i) >= side
 		}
-		s.found = gallop(rows.whole.starts[i], rows.whole.ends[i], s.found, reaches)
+		s.found = gallop(whole.starts[i], whole.ends[i], s.found, reaches)
 		if err != nil {
 			return err
 		}

@@ -21,16 +21,18 @@ type function struct {
 	results  *vector.Vector // of the last batch's frames
 	out      vector.Buffer
 
-	// For an NthValue.
+	// For an NthValue, or an aggregate of whole partitions.
 	pager   pager
 	sources []int         // the rows whose values are wanted,
 	found   vector.Bitmap // and the frames that have one
+	crossed vector.Bitmap
 	values  vector.Builder
+	copied  [2]int // the partitions [first, end) whose results are in values
 	choices []uint32
 }
 
 func (f *function) open(o *ordered) {
-	f.results = nil
+	f.results, f.copied = nil, [2]int{}
 	f.pager.open(o.table)
 	for i := range f.seekers {
 		f.seekers[i].open(o.table)
@@ -51,6 +53,12 @@ func (f *function) compute(ctx context.Context, rows *neighbours) (*vector.Vecto
 		f.share(vector.Values[float64](out), rows)
 		return out, nil
 	}
+	if shift, ok := f.shift(); ok {
+		return f.shifted(rows, shift)
+	}
+	if f.Function != NthValue && IsWhole(f.Start, f.End, len(f.plan.Order) > 0) {
+		return f.aggregateWhole(ctx, rows)
+	}
 	if err := f.frame(rows); err != nil {
 		return nil, err
 	}
@@ -61,7 +69,7 @@ func (f *function) compute(ctx context.Context, rows *neighbours) (*vector.Vecto
 }
 
 func number(dst []int64, rows *neighbours, function string, tiles int) {
-	starts := rows.whole.starts
+	starts, ends := rows.whole().starts, rows.whole().ends
 	switch function {
 	case RowNumber:
 		for i, start := range starts {
@@ -77,7 +85,7 @@ func number(dst []int64, rows *neighbours, function string, tiles int) {
 		}
 	default:
 		for i, start := range starts {
-			dst[i] = int64(tile(rows.first+i-start, rows.whole.ends[i]-start, tiles) + 1)
+			dst[i] = int64(tile(rows.first+i-start, ends[i]-start, tiles) + 1)
 		}
 	}
 }
@@ -92,9 +100,9 @@ func tile(row, rows, n int) int {
 }
 
 func (f *function) share(dst []float64, rows *neighbours) {
-	ties := rows.ties()
-	for i, start := range rows.whole.starts {
-		size := rows.whole.ends[i] - start
+	whole, ties := rows.whole(), rows.ties()
+	for i, start := range whole.starts {
+		size := whole.ends[i] - start
 		if f.Function == CumeDist {
 			dst[i] = float64(ties.ends[i]-start) / float64(size)
 		} else {
@@ -127,6 +135,11 @@ func (f *function) nthValue(rows *neighbours) (*vector.Vector, error) {
 		f.choices[i] = source
 		source++
 	}
+	return f.chooseOrDefault(rows)
+}
+
+// chooseOrDefault takes f.choices from f.values, after which come the rows' own defaults.
+func (f *function) chooseOrDefault(rows *neighbours) (*vector.Vector, error) {
 	if err := f.values.Append(rows.batch.Columns[f.Args[1]]); err != nil {
 		return nil, err
 	}

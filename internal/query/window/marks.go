@@ -63,14 +63,46 @@ func (s *spans) resize(n int) { s.starts, s.ends = mem.Resize(s.starts, n), mem.
 // around sets s to the spans between marks of n rows from first on.
 func (m *marks) around(s *spans, first, n int) {
 	s.resize(n)
+	starts, ends, set := s.starts[:n], s.ends[:n], m.bits
 	start := m.find(m.rank(first+1)-1, first)
-	for i := range s.starts {
-		start = max(start, (first+i)*int(kernel.Bit(m.bits.Get(first+i))))
-		s.starts[i] = start
+	for i := range starts {
+		start = max(start, (first+i)&-int(kernel.Bit(set.Get(first+i))))
+		starts[i] = start
 	}
 	end := m.find(m.rank(first+n), first+n)
 	for i := n - 1; i >= 0; i-- {
-		s.ends[i] = end
-		end += (first + i - end) & -int(kernel.Bit(m.bits.Get(first+i)))
+		ends[i] = end
+		if starts[i] == first+i {
+			end = first + i
+		}
 	}
+}
+
+// number gives each row from first on the number of its span, counting from the span origin.
+func (m *marks) number(dst []uint32, first, origin int) {
+	span := uint32(m.rank(first) - 1 - origin)
+	for done := 0; done < len(dst); {
+		row := uint(first + done)
+		word, some := m.bits[row/64]>>(row%64), dst[done:min(len(dst), done+int(64-row%64))]
+		for i := range some {
+			span, word = span+uint32(word&1), word>>1
+			some[i] = span
+		}
+		done += len(some)
+	}
+}
+
+// unbroken sets dst to those of n rows from first on that are in one span with the row so many ahead.
+func (m *marks) unbroken(dst, scratch *vector.Bitmap, first, n, ahead int) {
+	*dst, *scratch = dst.Resize(n), scratch.Resize(n)
+	clear(*dst)
+	for step := min(ahead, 0) + 1; step <= max(ahead, 0); step++ {
+		from, to := max(first+step, 0), min(first+step+n, 64*len(m.bits))
+		if from < to {
+			clear(*scratch)
+			scratch.Put(from-first-step, m.bits.Bytes(), from, to-from)
+			dst.Or(*dst, *scratch)
+		}
+	}
+	dst.Not(*dst, n)
 }

@@ -149,6 +149,27 @@ func (p *pager) each(rows []int, columns []int, visit func(at int, batch *vector
 	return nil
 }
 
+// slices gives visit the rows [from, to), a batch at a time, with the number of its first row.
+func (p *pager) slices(from, to int, visit func(first int, batch *vector.Batch) error) error {
+	for from < to {
+		s, err := p.at(from)
+		if err != nil {
+			return err
+		}
+		n := min(to, s.end, from+vector.BatchRows) - from
+		if err := visit(from, p.taken.Slice(s.batch, from-s.first, n)); err != nil {
+			return err
+		}
+		from += n
+	}
+	return nil
+}
+
+// copyTo appends the rows [from, to) of a column to dst.
+func (p *pager) copyTo(dst *vector.Builder, column, from, to int) error {
+	return p.slices(from, to, func(_ int, batch *vector.Batch) error { return dst.Append(batch.Columns[column]) })
+}
+
 func (p *pager) only(columns []int, batch *vector.Batch) []*vector.Vector {
 	if columns == nil {
 		return batch.Columns

@@ -32,6 +32,7 @@ const fanOut = 8
 type tree struct {
 	mu     sync.Mutex
 	levels []*table // as far as some frame has needed them
+	totals *table   // in their place, if each frame is a whole partition
 }
 
 // A folder aggregates frames of one level.

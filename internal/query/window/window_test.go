@@ -242,7 +242,7 @@ func everyCall() []window.Call {
 	groups := func(n int) bound { return bound{Unit: window.Groups, Offset: n} }
 	calls := []window.Call{ranking(window.RowNumber), ranking(window.Rank), ranking(window.DenseRank)}
 	for _, frame := range [][2]bound{
-		{}, {{}, groups(0)}, {rows(1), {}}, {rows(-2), rows(-1)}, {rows(-900), rows(40)}, {groups(-9), groups(1)},
+		{}, {{}, groups(0)}, {rows(1), {}}, {{}, rows(-1)}, {rows(-2), rows(-1)}, {rows(-900), rows(40)}, {groups(-9), groups(1)},
 		{{Unit: window.Values, Key: time, Edge: earlier}, {Unit: window.Values, Key: time, Edge: later}},
 	} {
 		add := func(function string, n int, ignoreNulls bool, args ...int) {
@@ -256,6 +256,9 @@ func everyCall() []window.Call {
 		add("any_value", 0, false, value)
 		add("max", 0, false, text)
 		add(window.NthValue, 2, false, text)
+		add(window.NthValue, -1, false, value)
+		add(window.NthValue, -40, false, value, id)
+		add(window.NthValue, 64, false, value)
 		add(window.NthValue, -1, true, value)
 		add(window.NthValue, 3, true, value, id)
 	}
@@ -293,6 +296,17 @@ func TestEveryCallAgreesWithAPlainLoopWhateverTheWorkersAndMemory(t *testing.T) 
 				t.Errorf("with 3 workers and %d bytes on disk, got other rows or another order than in memory", spilled)
 			}
 		})
+	}
+}
+
+func TestASumOfFloatsIsTheSameWhateverTheWorkersAndMemory(t *testing.T) {
+	batches := batchesOf(t, randomRows(20000, 3, false))
+	for _, partition := range [][]int{{key}, nil} {
+		spec := window.Spec{Partition: partition, Calls: []window.Call{{Call: agg.Call{Function: "stddev_samp", Args: []int{value}}}}}
+		want, _ := compute(t, batches, spec, 1, 0)
+		if got, spilled := compute(t, batches, spec, 3, 200_000); !slices.EqualFunc(got, want, slices.Equal) || spilled == 0 {
+			t.Errorf("by %v, with %d bytes on disk: got %v, want %v", partition, spilled, got[0], want[0])
+		}
 	}
 }
 
