@@ -165,9 +165,13 @@ func (c *collector) routeRows() (items []*vector.Vector, offsets []uint32) {
 }
 
 func (c *collector) route(ids []uint32, columns []*vector.Vector) (items []*vector.Vector, offsets []uint32) {
-	if v := columns[0]; len(columns) == 1 && v.Valid == nil && v.Kind.Width() == 8 {
+	if v, width := columns[0], columns[0].Kind.Width(); len(columns) == 1 && v.Valid == nil && (width == 4 || width == 8) {
 		out := c.scattered.Flat(v.Type, v.Len)
-		batches.Scatter(&c.router, vector.Values[uint64](out), vector.Values[uint64](v), ids, c.groups)
+		if width == 4 {
+			batches.Scatter(&c.router, vector.Values[uint32](out), vector.Values[uint32](v), ids, c.groups)
+		} else {
+			batches.Scatter(&c.router, vector.Values[uint64](out), vector.Values[uint64](v), ids, c.groups)
+		}
 		c.items = append(c.items[:0], out)
 		return c.items, c.router.Offsets()
 	}

@@ -11,6 +11,7 @@ import (
 
 const (
 	cachedBytes    = 4 << 20
+	ripeBytes      = 1 << 20
 	ripeGroupBytes = 512
 )
 
@@ -127,7 +128,7 @@ func (t *table) add(batch *vector.Batch, source int) error {
 
 // isRipe reports whether the table has collected so many values for each group that a flush
 // costs little. They are then put together while they are still in cache.
-func (t *table) isRipe() bool { return t.grows && t.size() > max(cachedBytes, t.groups*ripeGroupBytes) }
+func (t *table) isRipe() bool { return t.grows && t.size() > max(ripeBytes, t.groups*ripeGroupBytes) }
 
 // reserve accounts for what the table has grown to, and reports whether it may grow on.
 func (t *table) reserve() (roomy bool, err error) {

@@ -97,9 +97,10 @@ func (m *moments) Update(ids []uint32, args []*vector.Vector) error {
 		m.updateFew(ids, values)
 		return nil
 	}
-	kernel.Prefetch(m.groups, ids, 1)
-	for i, value := range values {
-		m.groups[ids[i]].addOne(value)
+	groups := m.groups
+	kernel.Prefetch(groups, ids, 1)
+	for i, id := range ids[:len(values)] {
+		groups[id].addOne(values[i])
 	}
 	return nil
 }
