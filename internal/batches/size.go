@@ -38,9 +38,13 @@ func sizeOf(v *vector.Vector, from, to int) (bytes int) {
 			bytes += 4 + int(end-v.Starts[from+i])
 		}
 	case v.Kind == vector.List:
-		for row := from; row < to; row++ {
-			bytes += 4 + Size(v.Children, int(v.Starts[row]), int(v.Ends[row]))
+		starts, ends := v.Starts[from:to], v.Ends[from:to]
+		for first, last := 0, 0; last < len(starts); last++ {
+			if last+1 == len(starts) || starts[last+1] != ends[last] { // lists that follow each other are measured at once
+				bytes, first = bytes+Size(v.Children, int(starts[first]), int(ends[last])), last+1
+			}
 		}
+		bytes += 4 * len(starts)
 	default:
 		bytes = (to-from)*max(v.Kind.Width(), 1) + Size(v.Children, from, to)
 	}

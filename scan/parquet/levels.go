@@ -93,6 +93,10 @@ func readRuns(dst, data []byte, greatest uint8) error {
 				binary.LittleEndian.PutUint64(room[to:], word)
 				binary.LittleEndian.PutUint64(room[to+8:], word)
 			}
+		case width == 1:
+			for i, packed := range data[bit/8:][:(count+7)/8] {
+				binary.LittleEndian.PutUint64(room[at+8*i:], spreadBytes[packed])
+			}
 		default:
 			for from, to := bit/8, at; to < at+count; from, to = from+int(width), to+8 {
 				binary.LittleEndian.PutUint64(room[to:], spreadBits(kernel.LoadWord(data, from), width))
@@ -111,6 +115,14 @@ func spreadBits(word uint64, width uint) uint64 {
 	word = word&two | word>>(2*width)&two<<16
 	return word&one | word>>width&one<<8
 }
+
+// spreadBytes has spreadBits for values of one bit, as the repetition levels of a plain list are.
+var spreadBytes = func() (words [256]uint64) {
+	for packed := range words {
+		words[packed] = spreadBits(uint64(packed), 1)
+	}
+	return words
+}()
 
 func checkLevels(all []uint8, limit uint8) error {
 	if _, greatest := kernel.MinMax(all); greatest > limit {

@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/batches"
+	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -51,8 +53,8 @@ type cursor struct {
 	// The input's batch, and the place in it of the next item.
 	lists     []list
 	passed    []*vector.Vector
-	rows      int
-	rowBytes  int // of the passed columns, on average
+	lengths   []uint32 // how many rows come from each
+	rowBytes  int      // of the passed columns, on average
 	row, from int
 
 	runs     []run
@@ -63,7 +65,7 @@ type cursor struct {
 }
 
 func (c *cursor) Claim(ctx context.Context) (int, bool, error) {
-	c.row, c.from, c.rows = 0, 0, 0
+	c.row, c.from, c.lengths = 0, 0, c.lengths[:0]
 	return c.Cursor.Claim(ctx)
 }
 
@@ -84,49 +86,44 @@ func (c *cursor) Next(ctx context.Context) (*vector.Batch, error) {
 }
 
 func (c *cursor) begin(batch *vector.Batch) {
+	c.lengths = mem.Resize(c.lengths, batch.Len)
+	kernel.Fill(c.lengths, uint32(kernel.Bit(c.Outer)))
 	for i, column := range c.Lists {
-		c.lists[i].Vector = c.lists[i].flat.Flatten(batch.Columns[column])
+		l := &c.lists[i]
+		l.measure(batch.Columns[column])
+		for row, length := range l.lengths {
+			c.lengths[row] = max(c.lengths[row], length)
+		}
 	}
 	c.passed = c.passed[:0]
 	for _, column := range c.Passed {
 		c.passed = append(c.passed, batch.Columns[column])
 	}
-	c.row, c.rows, c.rowBytes = 0, batch.Len, batches.Size(c.passed, 0, batch.Len)/batch.Len
+	c.row, c.rowBytes = 0, batches.Size(c.passed, 0, batch.Len)/batch.Len
 }
 
 // cut finds the runs of the next batch, and counts their rows. There are fewer where the
 // repeated values are long, since later stages may copy them.
 func (c *cursor) cut() (n int) {
 	const batchBytes, longList = 4 << 20, 64
-	c.runs = c.runs[:0]
-	for room := batchBytes; c.row < c.rows && n < vector.BatchRows && room > 0; {
-		length := c.length(c.row)
-		count, bytes := min(length-c.from, vector.BatchRows-n), c.rowBytes
+	runs, lengths, row, from := c.runs[:0], c.lengths, c.row, c.from
+	for room := batchBytes; row < len(lengths) && n < vector.BatchRows && room > 0; {
+		length := int(lengths[row])
+		count, bytes := min(length-from, vector.BatchRows-n), c.rowBytes
 		if length > longList {
-			bytes = batches.Size(c.passed, c.row, c.row+1)
+			bytes = batches.Size(c.passed, row, row+1)
 		}
 		if count*bytes > room {
 			count = max(room/bytes, 1)
 		}
-		if count > 0 {
-			c.runs = append(c.runs, run{uint32(c.row), uint32(c.from), uint32(count)})
+		runs = append(runs, run{uint32(row), uint32(from), uint32(count)})
+		runs = runs[:len(runs)-int(kernel.Bit(count == 0))] // empty lists are too common to predict
+		n, room, from = n+count, room-count*bytes, from+count
+		if from == length {
+			row, from = row+1, 0
 		}
-		n, room, c.from = n+count, room-count*bytes, c.from+count
-		if c.from == length {
-			c.row, c.from = c.row+1, 0
-		}
 	}
-	return n
-}
-
-// length returns how many rows come from one of the input.
-func (c *cursor) length(row int) (n int) {
-	if c.Outer {
-		n = 1
-	}
-	for i := range c.lists {
-		n = max(n, int(c.lists[i].length(row)))
-	}
+	c.runs, c.row, c.from = runs, row, from
 	return n
 }
 
@@ -166,6 +163,7 @@ func (c *cursor) number(n int) *vector.Vector {
 // A list is a column of lists, with memory for its items.
 type list struct {
 	*vector.Vector
+	lengths []uint32      // 0 for NULL
 	present vector.Bitmap // the rows of the last batch that have an item; nil for all
 
 	flat, taken, padded vector.Buffer
@@ -173,11 +171,18 @@ type list struct {
 	bits                vector.Bitmap
 }
 
-func (l *list) length(row int) uint32 {
-	if l.IsNull(row) {
-		return 0
+// measure turns the list to another column.
+func (l *list) measure(v *vector.Vector) {
+	l.Vector, l.lengths = l.flat.Flatten(v), mem.Resize(l.lengths, v.Len)
+	lengths, starts := l.lengths, l.Starts[:v.Len]
+	for row, end := range l.Ends[:v.Len] {
+		lengths[row] = end - starts[row]
 	}
-	return l.Ends[row] - l.Starts[row]
+	if l.Valid != nil {
+		for row := range lengths {
+			lengths[row] &= -uint32(kernel.Bit(l.Valid.Get(row)))
+		}
+	}
 }
 
 // items gives the n items of some runs. As a rule they follow each other, and are only sliced.
@@ -185,7 +190,7 @@ func (l *list) items(runs []run, n int) *vector.Vector {
 	first := l.Starts[runs[0].row] + runs[0].from
 	next := first
 	for _, r := range runs {
-		if l.Starts[r.row]+r.from != next || r.from+r.count > l.length(int(r.row)) {
+		if l.Starts[r.row]+r.from != next || r.from+r.count > l.lengths[r.row] {
 			return l.scatteredItems(runs, n)
 		}
 		next += r.count
@@ -199,7 +204,7 @@ func (l *list) scatteredItems(runs []run, n int) *vector.Vector {
 	clear(l.bits)
 	at := 0
 	for _, r := range runs {
-		for i := r.from; i < min(r.from+r.count, l.length(int(r.row))); i++ {
+		for i := r.from; i < min(r.from+r.count, l.lengths[r.row]); i++ {
 			l.rows = append(l.rows, l.Starts[r.row]+i)
 			l.bits.Set(at + int(i-r.from))
 		}
