@@ -137,13 +137,13 @@ func Prepare(ctx context.Context, statement Statement, s Settings) (*Query, erro
 
 // Build makes a run of the tree after some rewrites, of which any may be nil.
 func (q *Query) Build(rewrites ...Rewrite) (*physical.Run, error) {
-	tree := q.Tree
+	tree, options := q.Tree, optimize.Options{NoPruning: q.env.NoPruning, BatchRows: q.env.BatchRows}
 	for _, rewrite := range append([]Rewrite{q.rewrite}, rewrites...) {
 		if rewrite != nil {
-			tree = rewrite(tree)
+			tree, options.HasMode = rewrite(tree), true
 		}
 	}
-	return physical.Build(optimize.Run(tree, optimize.Options{NoPruning: q.env.NoPruning, BatchRows: q.env.BatchRows}), q.env)
+	return physical.Build(optimize.Run(tree, options), q.env)
 }
 
 // Start returns a run that has not been read, for a consumer that is no load. rewrite may be nil.

@@ -17,6 +17,9 @@ type Aggregate struct {
 	Implied int
 	// Retyped tells of the keys whose twins have another type, and so another hash, than was inferred.
 	Retyped []string
+	// Intersects is set if its calls count the rows of either branch of a [Union], and all that is
+	// asked of them is whether both have any.
+	Intersects bool
 }
 
 // Call is an aggregate function of some of the input's columns.

@@ -209,6 +209,7 @@ func (u *unionBuilder) compare(t *sql.SetOperation, a *Aggregate) (Node, error) 
 			delete(u.standsFor, call.ID)
 		}
 	}
+	a.Intersects = t.Operator == "INTERSECT" && !t.All && len(a.Calls) == len(counts)
 	times := sql.Call("least", counts...)
 	switch {
 	case t.Operator == "EXCEPT" && t.All:

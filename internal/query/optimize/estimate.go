@@ -58,6 +58,24 @@ func (e estimate) domainOf(x *sql.Expr) domain {
 	return e.domains[ids[0]]()
 }
 
+// groups guesses how many combinations some keys have, if they come from tables. It takes a key
+// whose bounds recur to have few values.
+func (e estimate) groups(keys []logical.Column) (groups float64, ok bool) {
+	const fewValues = 1000
+	groups = 1
+	for _, key := range keys {
+		if e.domains[key.ID] == nil {
+			return 0, false
+		}
+		values := e.domains[key.ID]()
+		if !values.isVaried && !values.isBounded {
+			values.distinct = min(values.distinct, fewValues)
+		}
+		groups *= values.distinct
+	}
+	return min(groups, e.rows), true
+}
+
 // An estimator remembers its estimates, since nodes never change.
 type estimator struct {
 	nodes  map[logical.Node]estimate

@@ -9,6 +9,7 @@ import "github.com/sluice/sluice/internal/query/logical"
 type Options struct {
 	NoPruning bool // whether statistics may not stand in for rows
 	BatchRows int  // as for a scan.Request
+	HasMode   bool // whether a mode counts on the tree's aggregations, and on the order of its windows' rows
 }
 
 type pass struct {
@@ -16,6 +17,7 @@ type pass struct {
 	apply          func(logical.Node, Options) logical.Node
 	usesStatistics bool
 	needsJoin      bool
+	needsNoMode    bool
 }
 
 var passes = []pass{
@@ -38,6 +40,8 @@ var passes = []pass{
 	{name: "metadata_aggregates", apply: metadataAggregates, usesStatistics: true},
 	{name: "prune_columns", apply: pruneColumns},
 	{name: "eager_aggregation", apply: eagerAggregation, needsJoin: true},
+	{name: "intersect_by_join", apply: intersectByJoin, needsNoMode: true},
+	{name: "window_by_join", apply: windowByJoin, needsNoMode: true},
 	{name: "parse_once", apply: parseOnce},
 }
 
@@ -45,7 +49,7 @@ var passes = []pass{
 func Run(tree logical.Node, options Options) logical.Node {
 	_, hasJoin := logical.Find[*logical.Join](tree)
 	for _, p := range passes {
-		if (!p.usesStatistics || !options.NoPruning) && (!p.needsJoin || hasJoin) {
+		if (!p.usesStatistics || !options.NoPruning) && (!p.needsJoin || hasJoin) && (!p.needsNoMode || !options.HasMode) {
 			tree = p.apply(tree, options)
 		}
 	}
