@@ -128,7 +128,13 @@ func (t *table) add(batch *vector.Batch, source int) error {
 
 // isRipe reports whether the table has collected so many values for each group that a flush
 // costs little. They are then put together while they are still in cache.
-func (t *table) isRipe() bool { return t.grows && t.size() > max(ripeBytes, t.groups*ripeGroupBytes) }
+func (t *table) isRipe() bool {
+	least := ripeBytes
+	if n := len(t.runs); n > 0 && t.runs[n-1].groups == nil { // on disk, small runs make many small blocks
+		least = cachedBytes
+	}
+	return t.grows && t.size() > max(least, t.groups*ripeGroupBytes)
+}
 
 // reserve accounts for what the table has grown to, and reports whether it may grow on.
 func (t *table) reserve() (roomy bool, err error) {
