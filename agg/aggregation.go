@@ -70,7 +70,7 @@ func newTables(p *config, b *budget) tables {
 
 // fill adds each batch of a source to its worker's table among each of readers.
 func fill(ctx context.Context, s vector.Stream, source int, readers ...tables) error {
-	return work.Run(ctx, len(readers[0]), func(ctx context.Context, worker int) error {
+	return work.Recruit(ctx, len(readers[0]), func(ctx context.Context, worker int) error {
 		return vector.Drain(ctx, deferring{s, source, readers[0][worker]}, func(batch *vector.Batch) error {
 			for _, reader := range readers {
 				if err := reader[worker].add(batch, source); err != nil {

@@ -85,7 +85,7 @@ func startExchange(ctx context.Context, s vector.Stream, limits Limits, limit in
 	unwatch := context.AfterFunc(ctx, func() { x.fail(ctx.Err()) })
 	go func() {
 		defer close(x.finished)
-		err := work.Run(ctx, workers, func(ctx context.Context, _ int) error {
+		err := work.Recruit(ctx, workers, func(ctx context.Context, _ int) error {
 			defer context.AfterFunc(ctx, func() { x.update(func() {}) })()
 			return newPacker(x, newEncoder()).run(ctx, s)
 		})

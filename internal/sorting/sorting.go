@@ -102,8 +102,10 @@ func newConfig(schema *arrow.Schema, spec Spec) *config {
 func (p *config) consume(ctx context.Context, input vector.Stream) (vector.Stream, error) {
 	p.settle(p.Workers)
 	runs, spaces := make([][]*run, p.Workers), make([]*workspace, p.Workers)
-	err := work.Run(ctx, p.Workers, func(ctx context.Context, worker int) error {
+	for worker := range spaces {
 		spaces[worker] = p.newWorkspace()
+	}
+	err := work.Recruit(ctx, p.Workers, func(ctx context.Context, worker int) error {
 		c := collector{workspace: spaces[worker], most: p.handBytes}
 		err := c.read(ctx, input)
 		runs[worker] = c.runs

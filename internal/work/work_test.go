@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/internal/work"
 )
@@ -66,5 +68,48 @@ func TestCallerCanCancel(t *testing.T) {
 	defer cancel()
 	if err := failOne(ctx, func() error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want a cancellation", err)
+	}
+}
+
+func TestShortWorkStartsFewWorkers(t *testing.T) {
+	var started atomic.Int64
+	err := work.Recruit(t.Context(), 1000, func(context.Context, int) error {
+		started.Add(1)
+		return nil
+	})
+	if n := started.Load(); err != nil || n < work.FirstWorkers || n == 1000 {
+		t.Errorf("got %d workers and %v, want the first ones and not all", n, err)
+	}
+}
+
+func TestLongWorkStartsAllWorkers(t *testing.T) {
+	const workers = work.FirstWorkers + 3
+	for name, pass := range map[string]func(){"busy": runtime.Gosched, "waiting": func() { time.Sleep(10 * time.Millisecond) }} {
+		var started atomic.Int64
+		runs := make([]int, workers)
+		err := work.Recruit(t.Context(), workers, func(_ context.Context, worker int) error {
+			runs[worker]++
+			for started.Add(1); started.Load() < workers; {
+				pass()
+			}
+			return nil
+		})
+		if err != nil || !slices.Equal(runs, slices.Repeat([]int{1}, workers)) {
+			t.Errorf("%s: got %v and %v, want one run of each", name, runs, err)
+		}
+	}
+}
+
+func TestRecruitReturnsTheErrorOfALateWorker(t *testing.T) {
+	broken := errors.New("broken")
+	err := work.Recruit(t.Context(), 64, func(ctx context.Context, worker int) error {
+		if worker == work.FirstWorkers {
+			return broken
+		}
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	if !errors.Is(err, broken) {
+		t.Errorf("got %v, want %v", err, broken)
 	}
 }

@@ -177,7 +177,7 @@ func (p *plan) collect(ctx context.Context) (*store, *partitions, error) {
 	var mu sync.Mutex
 	var parts *partitions
 	rows := p.newStore(p.BuildRows)
-	err := work.Run(ctx, p.workers, func(ctx context.Context, _ int) error {
+	err := work.Recruit(ctx, p.workers, func(ctx context.Context, _ int) error {
 		var divider *divider // once the worker has found that the rows do not fit
 		var memo storeMemo
 		keep := func(batch *vector.Batch) error {

@@ -35,7 +35,7 @@ func (r *Run) Explain(ctx context.Context) (string, error) {
 
 func (r *Run) survey(ctx context.Context) error {
 	if r.Analyze {
-		return work.Run(ctx, work.Threads(r.Workers), func(ctx context.Context, _ int) error {
+		return work.Recruit(ctx, work.Threads(r.Workers), func(ctx context.Context, _ int) error {
 			return vector.Drain(ctx, r.Result, func(*vector.Batch) error { return nil })
 		})
 	}

@@ -50,7 +50,7 @@ func (r *Run) with(n *logical.With) (vector.Stream, error) {
 		return nil, err
 	}
 	return spill.NewBlocking(body.Schema(), t.workspace, func(ctx context.Context) (vector.Stream, error) {
-		err := work.Run(ctx, workers, func(ctx context.Context, _ int) error { return t.fill(ctx, input, r.batchRows()) })
+		err := work.Recruit(ctx, workers, func(ctx context.Context, _ int) error { return t.fill(ctx, input, r.batchRows()) })
 		slices.SortStableFunc(t.chunks, func(a, b chunk) int { return cmp.Compare(a.part, b.part) })
 		return body, err
 	}), nil

@@ -38,7 +38,7 @@ func (p *plan) collect(ctx context.Context, input vector.Stream, keys []sorting.
 		buckets <<= bucketBits
 	}
 	dealt := make([][][]page, p.Workers)
-	err := work.Run(ctx, p.Workers, func(ctx context.Context, worker int) error {
+	err := work.Recruit(ctx, p.Workers, func(ctx context.Context, worker int) error {
 		dealt[worker] = make([][]page, buckets)
 		d := &dealer{plan: p, keys: keys, buckets: dealt[worker], reserved: p.Account.NewReservation()}
 		d.shelf = shelf{account: account, file: p.space.File}
@@ -50,6 +50,7 @@ func (p *plan) collect(ctx context.Context, input vector.Stream, keys []sorting.
 	if err != nil {
 		return nil, err
 	}
+	dealt = slices.DeleteFunc(dealt, func(own [][]page) bool { return own == nil })
 	tables := make([]*table, buckets)
 	for bucket := range tables {
 		var pages []page
