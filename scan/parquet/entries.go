@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
+	"weak"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -18,6 +20,7 @@ type entryReader struct {
 	node      *node
 	slotLevel uint8 // the least definition level of an entry that has a row in the leaf's vector
 	groupRows int64
+	counted   *sync.Map // by offset, the rows of the pages that any reader of the chunk has counted
 
 	firstRow int64         // the rows that start before the page
 	pageRows int           // and in it
@@ -37,9 +40,25 @@ type entryReader struct {
 func (r *entryReader) reset(f *file, group int, n *node, slotLevel uint8) error {
 	r.node, r.slotLevel, r.groupRows = n, slotLevel, f.groups[group].Rows
 	r.firstRow, r.pageRows = 0, 0
-	err := r.column.reset(f, n, &f.footer.RowGroups[group].Chunks[n.leaf.index])
+	chunk := &f.footer.RowGroups[group].Chunks[n.leaf.index]
+	err := r.column.reset(f, n, chunk)
 	r.rows.keepLevels = true
+	if n.lists > 0 {
+		r.counted = f.countedPages(chunk)
+	}
 	return err
+}
+
+// countedPages returns what the readers of a chunk share, for as long as it has any.
+func (f *file) countedPages(chunk *columnChunk) *sync.Map {
+	f.counting.Lock()
+	defer f.counting.Unlock()
+	counted := chunk.counted.Value()
+	if counted == nil {
+		counted = new(sync.Map)
+		chunk.counted = weak.Make(counted)
+	}
+	return counted
 }
 
 func (r *entryReader) hasNextPage() bool { return r.first+int64(r.page.values) < r.meta.Values }
@@ -59,8 +78,7 @@ func (r *entryReader) nextPage() error {
 	case p.kind == format.DataPageV2 && 0 < p.rows && p.rows < p.values: // before version 12, Arrow gave values for rows
 		r.pageRows = p.rows
 	default:
-		r.pageRows = unknownRows
-		if err := r.loadStarts(); err != nil {
+		if err := r.countRows(); err != nil {
 			return err
 		}
 	}
@@ -71,6 +89,20 @@ func (r *entryReader) nextPage() error {
 }
 
 const unknownRows = -1
+
+// countRows reads the page unless another worker has, as each that starts further on would have to.
+func (r *entryReader) countRows() error {
+	if rows, ok := r.counted.Load(r.page.offset); ok {
+		r.pageRows = rows.(int)
+		return nil
+	}
+	r.pageRows = unknownRows
+	if err := r.loadStarts(); err != nil {
+		return err
+	}
+	r.counted.Store(r.page.offset, r.pageRows)
+	return nil
+}
 
 func (r *entryReader) loadStarts() error {
 	if r.loaded {

@@ -2,6 +2,8 @@ package parquet
 
 import (
 	"strings"
+	"sync"
+	"weak"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -135,6 +137,8 @@ type columnChunk struct {
 	OffsetIndexOffset, ColumnIndexOffset int64
 	OffsetIndexLength, ColumnIndexLength int32
 	Encrypted                            bool
+
+	counted weak.Pointer[sync.Map] // see [file.countedPages]
 }
 
 func (c *columnChunk) read(r *thriftReader) {

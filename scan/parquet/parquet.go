@@ -58,7 +58,8 @@ type file struct {
 	schema  *arrow.Schema
 	groups  []scan.Group
 
-	locations sync.Map // the pageLocations of each *columnChunk whose index has been read
+	locations sync.Map   // the pageLocations of each *columnChunk whose index has been read
+	counting  sync.Mutex // guards each chunk's counted pages
 }
 
 func open(r io.ReaderAt, size int64, options scan.FileOptions) (scan.File, error) {
