@@ -84,13 +84,12 @@ func fill(ctx context.Context, s vector.Stream, source int, readers ...tables) e
 
 // finish empties and drops the tables, and returns the stream of their groups.
 func (t tables) finish(ctx context.Context) (*merger, error) {
-	if err := work.Run(ctx, len(t), func(_ context.Context, worker int) error { return t[worker].flush() }); err != nil {
+	if err := work.Run(ctx, len(t), func(_ context.Context, worker int) error { return t[worker].close() }); err != nil {
 		return nil, err
 	}
 	var runs []*run
 	for _, table := range t {
 		runs = append(runs, table.runs...)
-		table.reserved.Free()
 	}
 	defer clear(t)
 	return newMerger(t[0].config, t[0].budget, runs), nil

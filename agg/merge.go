@@ -86,7 +86,7 @@ func (m *merger) addShares(part mergePart, size int) {
 func (m *merger) release() {
 	for _, r := range m.runs {
 		if r.groups != nil {
-			m.budget.Account.Shrink(int64(r.size))
+			m.budget.Account.Shrink(r.held)
 		}
 	}
 	m.runs = nil
@@ -168,7 +168,7 @@ func (c *cursor) eachBatch(ctx context.Context, visit func(*groupBatch) error) e
 
 func (c *cursor) visitRun(r *run, visit func(*groupBatch) error) error {
 	if r.blocks == nil {
-		return c.visitRows(r.groups, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]), visit)
+		return c.visitRows(r.groups, r.order, int(r.offsets[c.part.from]), int(r.offsets[c.part.to]), visit)
 	}
 	for _, block := range r.blocks[c.part.from:c.part.to] {
 		if block.Size == 0 {
@@ -182,16 +182,21 @@ func (c *cursor) visitRun(r *run, visit func(*groupBatch) error) error {
 		if r.layout != nil {
 			c.read.states = c.read.keys.SetColumns(r.layout, batch.Columns)
 		}
-		if err := c.visitRows(&c.read, 0, batch.Len, visit); err != nil {
+		if err := c.visitRows(&c.read, nil, 0, batch.Len, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *cursor) visitRows(groups *groupBatch, from, to int, visit func(*groupBatch) error) error {
+func (c *cursor) visitRows(groups *groupBatch, order []uint32, from, to int, visit func(*groupBatch) error) error {
 	for ; from < to; from += vector.BatchRows {
-		p := c.sliced.slice(groups, from, min(vector.BatchRows, to-from))
+		p, n := &c.sliced, min(vector.BatchRows, to-from)
+		if order == nil {
+			p.slice(groups, from, n)
+		} else {
+			p.take(groups, order[from:from+n])
+		}
 		if c.part.shares > 1 {
 			p = c.ownShare(p)
 			if p.rows == 0 {
@@ -214,9 +219,7 @@ func (c *cursor) ownShare(p *groupBatch) *groupBatch {
 			c.rows = append(c.rows, uint32(row))
 		}
 	}
-	c.own.keys.Take(&p.keys, c.rows)
-	c.own.rows, c.own.states = len(c.rows), c.own.memory.Take(p.states, c.rows).Columns
-	return &c.own
+	return c.own.take(p, c.rows)
 }
 
 func (c *cursor) mergeBatch(p *groupBatch) error {

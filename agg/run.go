@@ -30,15 +30,25 @@ func (p *groupBatch) slice(of *groupBatch, from, n int) *groupBatch {
 	return p
 }
 
+func (p *groupBatch) take(of *groupBatch, rows []uint32) *groupBatch {
+	p.rows, p.states = len(rows), p.memory.Take(of.states, rows).Columns
+	if of.keys.Layout != nil {
+		p.keys.Take(&of.keys, rows)
+	}
+	return p
+}
+
 // A run is the groups of a table, sorted by partition.
 type run struct {
 	layout  *hashtable.Layout
 	offsets [partitions + 1]uint32
 	size    int
+	held    int64 // of the budget
 
 	groups *groupBatch   // in memory, or else
 	blocks []spill.Block // on disk, one for each partition
 	types  []arrow.DataType
+	order  []uint32 // of the groups, if they still lie as their table had them
 }
 
 // A partitioner makes runs, in memory that it reuses as far as it can.
@@ -53,7 +63,8 @@ type partitioner struct {
 	writer    spill.Writer
 }
 
-func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
+// newRun copies the groups, unless their table hands over its memory, of so many bytes, and the pool has room for that.
+func (p *partitioner) newRun(s *states, b *budget, handedOver int64) (*run, error) {
 	r := &run{layout: s.keys.Layout(), size: s.size()}
 	p.sort(s, r)
 	p.states = p.states[:0]
@@ -64,7 +75,12 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 			p.states = mem.ExtendTo(p.states, len(p.states)+f.width)
 		}
 	}
-	if b.Account.TryGrow(int64(r.size)) {
+	if handedOver > 0 && r.reserve(b, handedOver) {
+		r.groups, r.order = &groupBatch{rows: s.groups, states: p.states}, p.order
+		s.keys.Slice(&r.groups.keys, 0, s.groups)
+		return r, nil
+	}
+	if r.reserve(b, int64(r.size)) {
 		return r, p.keep(s, r)
 	}
 	return r, p.spill(r, b.File, func(from, to uint32) *groupBatch {
@@ -78,6 +94,14 @@ func (p *partitioner) newRun(s *states, b *budget) (*run, error) {
 	})
 }
 
+func (r *run) reserve(b *budget, size int64) bool {
+	ok := b.Account.TryGrow(size)
+	if ok {
+		r.held = size
+	}
+	return ok
+}
+
 // evict moves a run to disk, unless it is there.
 func (p *partitioner) evict(r *run, b *budget) error {
 	groups := r.groups
@@ -85,7 +109,7 @@ func (p *partitioner) evict(r *run, b *budget) error {
 		return nil
 	}
 	r.groups = nil
-	defer b.Account.Shrink(int64(r.size))
+	defer b.Account.Shrink(r.held)
 	var sliced groupBatch
 	return p.spill(r, b.File, func(from, to uint32) *groupBatch { return sliced.slice(groups, int(from), int(to-from)) })
 }

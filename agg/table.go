@@ -206,7 +206,7 @@ func (t *table) flush() error {
 	if t.groups == 0 {
 		return nil
 	}
-	r, err := t.partitioner.newRun(&t.states, t.budget)
+	r, err := t.partitioner.newRun(&t.states, t.budget, 0)
 	t.runs = append(t.runs, r)
 	expected := 0
 	if !t.preAggregation.appending {
@@ -217,5 +217,16 @@ func (t *table) flush() error {
 	if t.budget.Account.Available() > t.reserved.Size() { // the pool has room again
 		t.most = t.budget.mostTable()
 	}
+	return err
+}
+
+// close makes a last run, in the table's own memory if it can.
+func (t *table) close() error {
+	defer t.reserved.Free()
+	if t.keys.Len() == 0 || t.grows { // lists are best put together while they are in cache
+		return t.flush()
+	}
+	r, err := t.partitioner.newRun(&t.states, t.budget, t.reserved.Size())
+	t.runs = append(t.runs, r)
 	return err
 }
