@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/batches"
 	"github.com/sluice/sluice/internal/kernel"
 	"github.com/sluice/sluice/internal/mem"
@@ -45,6 +47,8 @@ func (h *holder) add(batch *vector.Batch, of tags, rows []uint32) error {
 		c.prefixes = appendAt(c.prefixes, of.prefixes, some)
 		if room := min(chunkRows/float64(c.Len()), float64(h.chunkBytes)/float64(c.size())); !c.isSized && room < 64 {
 			c.Reserve(1.1 * room) // which spares the garbage of growing by steps
+			more := max(min(int(1.1*room*float64(c.Len())), chunkRows)-c.Len(), 0)
+			c.tags = tags{slices.Grow(c.ids, more), slices.Grow(c.parts, more), slices.Grow(c.prefixes, more)}
 			c.isSized = true
 		}
 		h.rows, h.bytes, rows = h.rows+len(some), h.bytes+c.size(), rows[len(some):]

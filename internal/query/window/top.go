@@ -51,6 +51,7 @@ type pruner struct {
 
 	columns            []*vector.Vector
 	ids, parts, picked []uint32
+	firsts             []uint32
 	rowBars            []uint64
 	passed             vector.Bitmap
 	counted            []uint64
@@ -185,6 +186,7 @@ func (r *pruner) lowerBars(prefixes []uint64) {
 			bars[ids[row]] = min(bars[ids[row]], prefixes[row])
 		}
 	case n <= mostListed:
+		r.fetchBest()
 		countsDistinct := r.Top.Function == DenseRank
 		for _, row := range r.picked {
 			id, prefix := int(ids[row]), prefixes[row]
@@ -198,6 +200,15 @@ func (r *pruner) lowerBars(prefixes []uint64) {
 			bars[id] = min(bars[id], best[n-1])
 		}
 	}
+}
+
+// fetchBest brings the picked rows' lists into the cache, with their misses overlapping.
+func (r *pruner) fetchBest() {
+	r.firsts = mem.Resize(r.firsts, len(r.picked))
+	for i, row := range r.picked {
+		r.firsts[i] = r.ids[row] * uint32(r.Top.N)
+	}
+	kernel.Gather(r.rowBars[:len(r.firsts)], r.best, r.firsts)
 }
 
 // sweep drops the held rows that later ones have displaced.
