@@ -12,7 +12,7 @@ const (
 	FirstWorkers = 8
 	// workerTime is the processor time that pays for a worker. Its pages and tables
 	// take several milliseconds to fill, however few rows it then gets.
-	workerTime   = 16 * time.Millisecond
+	workerTime   = 25 * time.Millisecond
 	recruitEvery = 2 * time.Millisecond
 )
 
