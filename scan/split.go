@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/work"
 )
 
 // Starting inside a group repeats some work, such as decoding its dictionaries,
@@ -39,6 +41,7 @@ type queue struct {
 
 	mu     sync.Mutex
 	tasks  []*task
+	plenty bool  // whether there were enough of them that a small group need not be cut
 	row    int64 // of tasks[0], if that is a group
 	pass   *pass // of tasks[0], if that is a sequence
 	chunks int   // dealt of it
@@ -48,7 +51,7 @@ type queue struct {
 }
 
 func (q *queue) fill(tasks []*task) {
-	q.tasks = tasks
+	q.tasks, q.plenty = tasks, len(tasks) >= work.FirstWorkers
 	for _, t := range tasks {
 		q.left += q.rowsOf(t)
 	}
@@ -87,7 +90,11 @@ func (q *queue) cutRows(t *task) split {
 			size = placedSplitRows
 		}
 		size = (size + stride - 1) / stride * stride
-		if s.to-s.from > size+size/2 {
+		leastRest := size / 2
+		if q.plenty && !q.placed {
+			leastRest = max(leastRest, minSplitRows)
+		}
+		if s.to-s.from > size+leastRest {
 			s.to = s.from + size
 		}
 	}
