@@ -28,7 +28,7 @@ func settingsOf(options []Option) (s settings) {
 	return s
 }
 
-// Threads sets the number of workers. The default, 0, is one for each core.
+// Threads sets the number of workers, of which a short query starts only eight. The default, 0, is one for each core.
 func Threads(n int) Option { return func(s *settings) { s.Workers = n } }
 
 // Params gives the query's parameters their values: ? takes the next one, and $1

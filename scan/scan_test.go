@@ -183,6 +183,24 @@ func TestWorkersShareOneGroupInOrder(t *testing.T) {
 	}
 }
 
+func TestSmallGroupsAreCutOnlyIfTheyAreFew(t *testing.T) {
+	for groups, want := range map[int]int{1: 2, 20: 20} {
+		f := &counting{groups: slices.Repeat([]scan.Group{{Rows: 122_880, Stride: 20_000}}, groups)}
+		cursor, parts := f.scan(t, scan.Request{Columns: []int{0}, Workers: 64}, "true").Open(), 0
+		for ; ; parts++ {
+			if _, ok, err := cursor.Claim(t.Context()); err != nil {
+				t.Fatal(err)
+			} else if !ok {
+				break
+			}
+		}
+		cursor.Close()
+		if parts != want {
+			t.Errorf("%d groups: got %d parts, want %d", groups, parts, want)
+		}
+	}
+}
+
 func TestSteadyBatchesAllocateNothing(t *testing.T) {
 	f := &counting{groups: []scan.Group{{Rows: 1 << 20}}}
 	cursor := f.scan(t, scan.Request{Columns: []int{0, 2}}, "cent < 20 AND id % 3 = 0").Open()

@@ -8,8 +8,10 @@ import (
 	"io"
 	"math/bits"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	pq "github.com/parquet-go/parquet-go"
@@ -187,6 +189,40 @@ func TestLargeLists(t *testing.T) {
 	c = check(check(openBytes(write(t, rows, pq.PageBufferSize(1<<26)))).OpenColumn(0, 0, nil))
 	if size := check(c.Span(0)) * 50_000; size > scan.BatchBytes || size < scan.BatchBytes/2 {
 		t.Errorf("a batch takes %d bytes", size)
+	}
+}
+
+func TestReadersShareTheRowCountsOfPages(t *testing.T) {
+	type row struct {
+		Words []string `parquet:"words,list" parquet-element:",plain"`
+	}
+	rows := make([]row, 10_000)
+	for i := range rows {
+		rows[i].Words = []string{fmt.Sprint(i), strings.Repeat("x", 1000)}
+	}
+	data := write(t, rows, pq.DataPageVersion(1))
+	read := func(f scan.File, row int) scan.Column {
+		c := check(f.OpenColumn(0, 0, nil))
+		got := check(readJSON(c, row, 1, func(int) bool { return true }))
+		if want := string(check(json.Marshal(rows[row].Words))); got[0] != want {
+			t.Errorf("row %d: got %.20s", row, got[0])
+		}
+		return c
+	}
+	var readers sync.WaitGroup
+	f := check(openBytes(data))
+	for row := 0; row < len(rows); row += 1111 {
+		readers.Go(func() { read(f, row) })
+	}
+	readers.Wait()
+
+	source := &counter{ReaderAt: bytes.NewReader(data)}
+	f = check(Format.Open(source, int64(len(data)), scan.FileOptions{}))
+	defer runtime.KeepAlive(read(f, 9800))
+	source.bytes = 0
+	read(f, 9900)
+	if source.bytes > len(data)/5 {
+		t.Errorf("the second reader read %d of %d bytes", source.bytes, len(data))
 	}
 }
 
