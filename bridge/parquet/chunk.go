@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"math/bits"
+	"runtime/debug"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -12,11 +13,17 @@ import (
 	"github.com/sluice/sluice/internal/mem"
 )
 
-// Once a dictionary has reached either limit, its leaf's further pages are plain.
-const (
-	dictionaryEntries = 1 << 18
-	dictionaryBytes   = 2 << 20
-)
+// A dictionaryLimit is the bytes of entries at which a leaf's further pages are plain.
+type dictionaryLimit int
+
+// newDictionaryLimit goes by the limit of the process, since a format does not know the query's.
+func newDictionaryLimit() dictionaryLimit {
+	const least, most, share = 256 << 10, 2 << 20, 1024
+	return dictionaryLimit(min(max(debug.SetMemoryLimit(-1)/share, least), most))
+}
+
+// entries bounds their number too, since each takes room in a hash table.
+func (l dictionaryLimit) entries() int { return int(l) / 8 }
 
 // A chunk is one leaf's pages in the open row group.
 type chunk struct {
@@ -29,6 +36,7 @@ type chunk struct {
 	encodings     []meta.Encoding // beside those that every chunk has
 
 	dictionary hashtable.Strings
+	limit      dictionaryLimit
 	entries    []byte // the dictionary's, plainly encoded
 	// plain is set by the first plain page. No coded one may follow, since some readers
 	// would look up the plain values too.
@@ -37,11 +45,11 @@ type chunk struct {
 
 func (c *chunk) reset() {
 	c.dictionary.Reset()
-	*c = chunk{leaf: c.leaf, pages: c.pages[:0], dictionary: c.dictionary, entries: c.entries[:0]}
+	*c = chunk{leaf: c.leaf, pages: c.pages[:0], dictionary: c.dictionary, limit: c.limit, entries: c.entries[:0]}
 }
 
 func (c *chunk) takesCodes() bool {
-	return !c.plain && c.dictionary.Len() < dictionaryEntries && len(c.entries) < dictionaryBytes
+	return !c.plain && c.dictionary.Len() < c.limit.entries() && len(c.entries) < int(c.limit)
 }
 
 func (c *chunk) add(p *page, firstRow int64, w *pager) error {

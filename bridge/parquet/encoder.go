@@ -21,6 +21,7 @@ type encoder struct {
 	fields []arrow.Field
 	leaves []leaf
 	varied []atomic.Bool
+	limit  dictionaryLimit
 
 	pager
 	spare            *bridge.Packet // for the next rows
@@ -161,7 +162,7 @@ func (e *encoder) number(p *page, v *vector.Vector) (*vector.Vector, error) {
 		if err := e.numbering.Intern(p.codes[from:from+n], asKeys(e.sliced.Slice(v, from, n))); err != nil {
 			return nil, err
 		}
-		if found := e.numbering.Len(); found > dictionaryEntries || from == 0 && found > vector.BatchRows/8*7 {
+		if found := e.numbering.Len(); found > e.limit.entries() || from == 0 && found > vector.BatchRows/8*7 {
 			return nil, nil
 		}
 	}

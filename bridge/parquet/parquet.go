@@ -46,8 +46,9 @@ func Format(w io.Writer, schema *arrow.Schema) (bridge.Output, error) {
 		o.workspace = new(workspace)
 	}
 	o.chunks, o.varied = mem.ExtendTo(o.chunks, len(o.leaves))[:len(o.leaves)], make([]atomic.Bool, len(o.leaves))
+	limit := newDictionaryLimit()
 	for i := range o.leaves {
-		o.chunks[i].leaf = &o.leaves[i]
+		o.chunks[i].leaf, o.chunks[i].limit = &o.leaves[i], limit
 		o.footer.ColumnOrders = append(o.footer.ColumnOrders, meta.ColumnOrder{Value: &meta.TypeDefinedOrder{}})
 	}
 	o.Compress(bridge.Snappy)
@@ -98,7 +99,7 @@ func (o *output) Compress(with bridge.Compression) bool {
 
 func (o *output) NewEncoder() bridge.Encoder {
 	e := &encoder{copier: bridge.NewCopier(o.schema), fields: o.schema.Fields(), leaves: o.leaves, varied: o.varied}
-	e.compress, e.mayDelta = o.pager.compress, o.pager.mayDelta
+	e.compress, e.mayDelta, e.limit = o.pager.compress, o.pager.mayDelta, newDictionaryLimit()
 	return e
 }
 
