@@ -18,16 +18,16 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVL       (CX)(SI*4), DI
 	IMULQ      DX, DI
-	PREFETCHT1 (AX)(DI*1)
+	PREFETCHT0 (AX)(DI*1)
 	MOVL       4(CX)(SI*4), DI
 	IMULQ      DX, DI
-	PREFETCHT1 (AX)(DI*1)
+	PREFETCHT0 (AX)(DI*1)
 	MOVL       8(CX)(SI*4), DI
 	IMULQ      DX, DI
-	PREFETCHT1 (AX)(DI*1)
+	PREFETCHT0 (AX)(DI*1)
 	MOVL       12(CX)(SI*4), DI
 	IMULQ      DX, DI
-	PREFETCHT1 (AX)(DI*1)
+	PREFETCHT0 (AX)(DI*1)
 	ADDQ       $+4, SI
 	CMPQ       SI, BX
 	JB         loop1

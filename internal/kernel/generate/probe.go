@@ -24,7 +24,7 @@ func prefetch() {
 			at := GP64()
 			MOVL(indexes.Idx(i, 4).Offset(4*j), at.As32())
 			IMULQ(stride, at)
-			PREFETCHT1(array.Idx(at, 1))
+			PREFETCHT0(array.Idx(at, 1))
 		}
 	})
 	RET()
