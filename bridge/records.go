@@ -67,7 +67,7 @@ func (r *recordReader) Next() bool {
 	r.loans = make([]loan, r.record.NumCols())
 	for i, column := range r.record.Columns() {
 		// Strings are never lent, since Arrow hands them out as Go strings, which must not change.
-		if vector.KindOf(column.DataType()).Width() > 0 {
+		if t := column.DataType(); vector.KindOf(t).Width() > 0 || t.ID() == arrow.FIXED_SIZE_BINARY {
 			r.loans[i].lend(column.Data().Buffers())
 		}
 	}
