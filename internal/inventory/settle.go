@@ -100,8 +100,8 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 		o.Ask(p.Again, "%s has the size of %s, which an earlier release read without noting its content; if that is the same "+
 			"file, touched or moved, pass --skip-known; if its rows are new, pass --again once", Names(elsewhere), twin.Place)
 	default:
-		o.Ask(p.Again, "%s has the content of %s, which was read before; if that is the same file, as on a second mount, "+
-			"pass --skip-known; if it is another delivery of the same rows, pass --again once", Names(elsewhere), twin.Place)
+		o.Ask(p.Again, "%s has the content of %s, which was read before; if that is the same file, as on a second mount or "+
+			"sent twice, pass --skip-known to skip it; if its rows are to count a second time, pass --again once", Names(elsewhere), twin.Place)
 	}
 	matters := len(o.Fresh) > 0 || p.Total
 	if !matters && len(moved) == 0 {
