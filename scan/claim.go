@@ -6,11 +6,22 @@ import (
 )
 
 func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
+	if c.task != nil && c.task.isPrefetched() { // whose bytes may go with the split
+		if err := c.verify(); err != nil {
+			return 0, false, cmp.Or(ctx.Err(), err)
+		}
+	}
 	c.endSplit()
 	if err := c.schedule(ctx); err != nil {
 		return 0, false, err
 	}
-	if c.split, part, err = c.queue.next(ctx, c.used); c.task == nil {
+	c.split, part, err = c.queue.next(ctx, c.used)
+	if c.task != c.opened {
+		if err := c.verify(); err != nil {
+			return 0, false, cmp.Or(ctx.Err(), err)
+		}
+	}
+	if c.task == nil {
 		c.leaveSource()
 		return 0, false, err
 	}
@@ -23,6 +34,18 @@ func (c *cursor) Claim(ctx context.Context) (part int, ok bool, err error) {
 		return 0, false, cmp.Or(ctx.Err(), err)
 	}
 	return part, true, nil
+}
+
+// verify has the open columns check the pages of which they have read only a part.
+func (c *cursor) verify() error {
+	for _, s := range c.slots {
+		if column, ok := s.decoder.(interface{ Verify() error }); ok && c.opened != nil {
+			if err := column.Verify(); err != nil {
+				return errorAt(c.source.entry.Path, c.locate(c.opened, s.index), err)
+			}
+		}
+	}
+	return nil
 }
 
 func (c *cursor) startSplit(ctx context.Context) (err error) {

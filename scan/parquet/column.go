@@ -33,7 +33,7 @@ type column struct {
 }
 
 func (c *column) reset(f *file, n *node, chunk *columnChunk) error {
-	c.file, c.leaf, c.meta, c.page, c.first = f, n.leaf, &chunk.Meta, page{}, 0
+	c.file, c.leaf, c.meta, c.page, c.first, c.loaded = f, n.leaf, &chunk.Meta, page{}, 0, false
 	c.rows.node, c.rows.keepLevels, c.rows.dictionary = n, false, &c.dictionary
 	c.dictionary.page, c.dictionary.loaded = page{}, false
 	c.locations = f.loadedLocations(chunk)
@@ -43,6 +43,9 @@ func (c *column) reset(f *file, n *node, chunk *columnChunk) error {
 // seek moves to the page that holds row, and returns the rows left in it.
 func (c *column) seek(row int64) (left int, err error) {
 	for row >= c.first+int64(c.page.values) {
+		if err := c.Verify(); err != nil {
+			return 0, err
+		}
 		// The first page is found by walking, which also finds the dictionary.
 		if c.locations != nil && c.page.values > 0 && row < c.meta.Values {
 			if err := c.jump(row); err != nil {
@@ -69,6 +72,17 @@ func (c *column) seek(row int64) (left int, err error) {
 		}
 	}
 	return int(c.first + int64(c.page.values) - row), nil
+}
+
+// Verify reports any damage in the rest of a sliding page, which may have spoilt the values so far.
+func (c *column) Verify() error {
+	if !c.loaded || !c.rows.slides || c.page.isVerified {
+		return nil
+	} else if err := c.rows.sliding.finish(); err != nil {
+		return c.page.damaged(err)
+	}
+	c.loaded, c.page.isVerified = false, true
+	return nil
 }
 
 func (c *column) Span(row int64) (int, error) {

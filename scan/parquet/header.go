@@ -22,6 +22,8 @@ type page struct {
 
 	header       int64 // its offset
 	statisticsAt int   // within the header, or 0 if it has none
+
+	isVerified bool // see [column.Verify]
 }
 
 // detailFields say which field of a header has the details of each kind of page.

@@ -87,6 +87,18 @@ func (s *slidingPage) peek(need int) ([]byte, error) {
 	return s.content[s.at-s.start:], nil
 }
 
+// finish decompresses the rest, since most damage shows only in a length that is wrong at the end.
+func (s *slidingPage) finish() error {
+	for s.left() > 0 {
+		data, err := s.peek(snappyReach)
+		if err != nil {
+			return err
+		}
+		s.at += len(data)
+	}
+	return nil
+}
+
 // makeRoom lets the content reach limit, by dropping what is no longer needed or by growing.
 func (s *slidingPage) makeRoom(limit int) error {
 	if limit-s.start <= cap(s.content) {

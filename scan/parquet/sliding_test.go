@@ -132,3 +132,20 @@ func TestSlidingAgreesWithDecompressingWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAVerifiedPageReadsOn(t *testing.T) {
+	rows := make([]struct {
+		N int64 `parquet:"n,plain"`
+	}, 200_000)
+	for i := range rows {
+		rows[i].N = int64(i)
+	}
+	c := onePage(t, writeOnePage(t, rows), 0)
+	for row := int64(0); row < 200_000; row += 50_000 {
+		if got := check(c.Read(row, 1, nil)).Scalar(0); got != row {
+			t.Errorf("row %d is %v", row, got)
+		} else if err := c.Verify(); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -218,6 +218,14 @@ func (w *wrapper) SetMeter(m *budget.Meter) {
 	}
 }
 
+// Verify passes on the check of a column that gives values of a page before it has seen all of it.
+func (w *wrapper) Verify() error {
+	if column, ok := w.Column.(interface{ Verify() error }); ok {
+		return column.Verify()
+	}
+	return nil
+}
+
 // decoderOf returns the part of a used column that a format can reuse.
 func decoderOf(used scan.Column) scan.Column {
 	if w, ok := used.(interface{ wrapped() scan.Column }); ok {
