@@ -53,9 +53,13 @@ func TestDamageIsFoundInAPageThatIsReadInPart(t *testing.T) {
 		parquet.DefaultEncoding(&parquet.Plain), parquet.PageBufferSize(1<<20)))
 	dropFirstChecksum(file.Bytes()[len("PAR1"):])
 	expectLines(t, map[string]string{
-		"SELECT A FROM 't' WHERE B = 5":            "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B % 199990 = 5":   "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B IN (5, 199995)": "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B = 199995":       "A / 199995",
+		"SELECT A FROM 't' WHERE B = 5":                 "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B % 199990 = 5":        "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B IN (5, 199995)":      "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' LIMIT 3":                     "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM 't' WHERE B = 5":            "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM 't' WHERE B IN (5, 199995)": "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM (FROM 't' LIMIT 3)":         "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B = 199995":            "A / 199995",
 	}, textFiles(map[string]string{"t": file.String()}))
 }

@@ -40,6 +40,7 @@ func (c *cursor) openAccount() {
 	c.memory = c.account.Sub()
 	c.memory.Grow(int64(len(c.slots)) * batchMemory)
 	reader := budget.NewReader(c.memory, c.queue.workers, long)
+	reader.MayCheckLate = c.pushed.Drained
 	c.chunkMeter = reader.NewMeter()
 	for _, s := range c.slots {
 		s.meter = reader.NewMeter()

@@ -62,6 +62,9 @@ type Options struct {
 
 	// IsQuantity says of each of the table's columns whether all its scans only compute with it.
 	IsQuantity []bool
+	// Drained means that no result comes before the scan has ended, so that it may give the values
+	// of a page before it has checked all of that.
+	Drained bool
 
 	// Share, if not nil, is the only part of the table to read.
 	Share *Share

@@ -36,9 +36,10 @@ type slidingPage struct {
 	start, at int
 }
 
-// maySlide leaves out a page with a checksum, which must be verified before any of it is used.
+// maySlide keeps to scans whose results wait, since damage may show only at the page's end.
+// A checksum needs the whole page.
 func (r *pageReader) maySlide(p *page) bool {
-	return r.isSnappy && p.kind == format.DataPage && p.encoding == format.Plain && p.checksum == 0 &&
+	return r.meter.MayCheckLate() && r.isSnappy && p.kind == format.DataPage && p.encoding == format.Plain && p.checksum == 0 &&
 		p.size > 2*slideBytes && p.size/r.maxRatio <= p.stored && kernel.Path() != "portable"
 }
 

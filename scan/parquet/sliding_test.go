@@ -37,12 +37,19 @@ func (c inBlocks) Encode(dst, src []byte) ([]byte, error) {
 // onePage opens a column of one large page, and drops the checksum that the writer has given it.
 func onePage(t *testing.T, data []byte, index int) *column {
 	c := check(check(openBytes(data)).OpenColumn(0, index, nil)).(*column)
+	c.SetMeter(lateMeter(0))
 	check(c.seek(0))
 	c.page.checksum = 0
 	if kernel.Path() == "portable" {
 		t.Skip("without assembly, pages are decompressed whole")
 	}
 	return c
+}
+
+func lateMeter(limit int64) *budget.Meter {
+	reader := budget.Private(limit)
+	reader.MayCheckLate = true
+	return reader.NewMeter()
 }
 
 func writeOnePage[T any](t *testing.T, rows []T) []byte {
@@ -82,7 +89,7 @@ func TestSlidingPageKeepsUnevenStringsWithinATightBatch(t *testing.T) {
 			rows[i].Text += strings.Repeat("x", 50_000)
 		}
 	}
-	c, meter := onePage(t, writeOnePage(t, rows), 0), budget.Private(1<<20).NewMeter()
+	c, meter := onePage(t, writeOnePage(t, rows), 0), lateMeter(1<<20)
 	c.SetMeter(meter)
 	for at := 0; at < len(rows); {
 		v := check(c.Read(int64(at), min(check(c.Span(int64(at))), len(rows)-at), nil))

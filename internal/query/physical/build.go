@@ -50,6 +50,7 @@ type Run struct {
 	probes   map[logical.Node]*probe
 
 	runtimeFilters []runtimeFilter // of the joins above the node that is being built
+	isDrained      bool            // of that node; see drains
 }
 
 // Operator is a node that another package defines, with its builder.
@@ -76,11 +77,26 @@ func Build(tree logical.Node, env Env) (_ *Run, err error) {
 // Stream builds a node and its inputs. It is for builders.
 func (r *Run) Stream(n logical.Node) (vector.Stream, error) {
 	defer r.openAccount(n)()
+	defer func(above bool) { r.isDrained = above }(r.isDrained)
+	r.isDrained = drains(n, r.isDrained)
 	s, err := r.build(n)
 	if err != nil || !r.Analyze {
 		return s, err
 	}
 	return r.measure(n, s), nil
+}
+
+// drains reports whether no result can come before all of a node's input has been read, given the
+// same of its output.
+func drains(n logical.Node, isDrained bool) bool {
+	switch n.(type) {
+	case *logical.Aggregate, *logical.Partial:
+		return true
+	case *logical.Scan, *logical.Filter, *logical.Project, *logical.Unnest, *logical.Join:
+		return isDrained
+	default:
+		return false
+	}
 }
 
 func (r *Run) build(n logical.Node) (vector.Stream, error) {

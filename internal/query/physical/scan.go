@@ -28,7 +28,7 @@ func (r *Run) scan(n *logical.Scan) (_ vector.Stream, err error) {
 			return nil, err
 		}
 	}
-	options.Account = r.Account()
+	options.Account, options.Drained = r.Account(), r.isDrained
 	options.RuntimeFilters = r.runtimeFiltersOf(n)
 	options.Numbered = n.RowNumber != nil
 	s, err := private.Of(n.Table).Scan(n.Table, request, options)

@@ -16,6 +16,9 @@ const smallBuffer = 64 << 10
 // A reader cannot spill, so it takes what it needs, and the operators have that much
 // less. What would not fit the pool is refused before it is allocated.
 type Reader struct {
+	// MayCheckLate lets decoders give the values of a page before they have held and checked all of it.
+	MayCheckLate bool
+
 	account    *memory.Account
 	held       int64
 	batchBytes int
@@ -131,3 +134,6 @@ func (m *Meter) BatchBytes() int {
 // IsTight reports whether memory is so short that a decoder should measure its values,
 // at some cost, and not trust their mean size.
 func (m *Meter) IsTight() bool { return m != nil && m.reader.isTight }
+
+// MayCheckLate returns that of the reader.
+func (m *Meter) MayCheckLate() bool { return m != nil && m.reader.MayCheckLate }
