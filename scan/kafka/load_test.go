@@ -94,7 +94,10 @@ func TestAResumedLoadNeedsNoRecordThatItHasHad(t *testing.T) {
 		j.Must(j.DeleteRecords(kafkatest.Topic, 0, loaded))
 	}
 	j.Must(j.DeleteRecords(kafkatest.Topic, 0, 69_000))
-	wantError(t, j.run(0), "offsets 52769 to 68999")
+	if err := j.run(0); !strings.Contains(fmt.Sprint(err), "offsets 52769 to 68999") { // unless the next window was the quicker
+		wantError(t, err, "offsets 65536 to 68999")
+		wantError(t, err, "earlier offsets may be lost too")
+	}
 	j.parameters = "?lost=skip"
 	var told string
 	j.Must(j.run(0, sluice.Notify(func(notice string) { told = notice })))

@@ -78,7 +78,11 @@ func (s *sequence) stretchAt(ctx context.Context, offset, end int64, mostBytes i
 		s.latest.Store(got)
 	}
 	if got.isLost && !s.skipsLost {
-		return nil, lost(s.partition, offset, got.to)
+		err := lost(s.partition, offset, got.to)
+		if offset > s.first && (offset-s.first)%windowOffsets == 0 { // the worker of the window before may not have found out yet
+			err = fmt.Errorf("%w; earlier offsets may be lost too", err)
+		}
+		return nil, err
 	} else if got.isLost && s.notify != nil {
 		s.notify(fmt.Sprintf("going on at offset %d, since those before it were deleted before they were read", got.to))
 	}
