@@ -86,6 +86,7 @@ func (s *filling) link(ctx context.Context) error {
 	var rows [stepRows]uint32
 	var hashes [stepRows]uint64
 	var repeats [][2]uint32
+	loaded := make([]uint64, stepRows*s.index.Width)
 	var same func(row, id uint32) bool
 	if slices.ContainsFunc(s.long, func(v *vector.Vector) bool { return v != nil }) {
 		same = func(row, id uint32) bool { return s.sameStrings(s.long, row, id) }
@@ -98,8 +99,8 @@ func (s *filling) link(ctx context.Context) error {
 				for i, e := range entries {
 					rows[i], hashes[i] = uint32(e>>32), uint64(e)>>24<<56|first|uint64(e)&within
 				}
-				if len(repeats) > 0 { // whose keys have to be compared
-					kernel.Prefetch(s.index.Keys, rows[:len(entries)], s.index.Width)
+				if len(repeats) > 0 { // whose keys have to be compared; hints to prefetch so many would be dropped
+					kernel.GatherKeys(loaded, s.index.Keys, rows[:len(entries)], s.index.Width)
 				}
 				repeats = s.index.Link(repeats[:0], rows[:len(entries)], hashes[:], same)
 				s.note(repeats)
