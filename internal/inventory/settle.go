@@ -88,8 +88,8 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 		o.Fresh = append(o.Fresh, file)
 	}
 	if len(overwritten) > 0 {
-		o.Ask(p.Again && !p.Total, "%s was read before, and has been overwritten since; if it is a fresh export, pass --overwritten "+
-			"to read it as a new file; if it has the old rows and some more, %s", Names(overwritten), p.Otherwise)
+		o.Ask(p.Again && !p.Total, "%s was read before, and has been overwritten since; if it is a fresh export with only new rows, pass --overwritten "+
+			"to read it as a new file; if it has the old rows, corrected or with some more, %s", Names(overwritten), p.Otherwise)
 	}
 	switch {
 	case len(elsewhere) == 0:
