@@ -62,7 +62,19 @@ func (l *lake) finish(w *hdfs.FileWriter, data []byte) {
 	l.await("a file's last block", w.Close)
 }
 
-func (l *lake) put(name string, data []byte) { l.finish(l.create(name), data) }
+// put starts over if the name node has not yet heard of a block, since the library cannot go on from there.
+func (l *lake) put(name string, data []byte) {
+	l.await("a file's blocks", func() error {
+		w := l.create(name)
+		if len(data) > 0 {
+			if _, err := w.Write(data); err != nil {
+				return errors.Join(err, l.admin.Remove(name))
+			}
+		}
+		l.finish(w, nil)
+		return nil
+	})
+}
 
 func storeFor(t *testing.T, store *Store) *Store {
 	t.Cleanup(func() { store.Close() })
