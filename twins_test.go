@@ -168,6 +168,31 @@ func TestDatesMayBeGroupedAsText(t *testing.T) {
 	typedCase{"", "v 2026-01-05 2026-01-05", "SELECT v::text AS v FROM f GROUP BY ALL", "2026-01-05"}.check(t, typedSQLite(t, "v varchar(10)"))
 }
 
+func TestLaterFilesKeepToTheKindOfDatesThatTheFirstHad(t *testing.T) {
+	for _, c := range []struct{ first, second, want string }{
+		{"05/13/2026", "05/15/2026", "2026-05-13\n2026-05-15"},
+		{"05/13/2026", "05/15/2026\nTBD", `!"TBD" does not fit the table's column "due", which takes a date`},
+		{"2026-05-13", "2026-02-30", `!"2026-02-30" does not fit`},
+		{"2026-05-13 10:00", "2026-05-15T11:00:00", "2026-05-13 10:00:00\n2026-05-15 11:00:00"},
+		{"2026-05-13 10:00Z", "2026-05-15 11:00", "!is no timestamp with an offset"},
+		{"10:00:00", "1:05 PM\nlate", `!"late" does not fit`},
+		{"05/13/2026\nTBD", "05/15/2026", `!"05/15/2026" goes into the text column "due"`},
+	} {
+		table := typedSQLite(t, "due text")
+		table.Exec(t, "DROP TABLE t")
+		table.to.Create = true
+		saveText("in/1.csv", "due\n"+c.first+"\n")
+		must(sluice.Load(t.Context(), "FROM 'in'", table.to))
+		saveText("in/2.csv", "due\n"+c.second+"\n")
+		_, err := sluice.Load(t.Context(), "FROM 'in/2.csv'", table.to)
+		if fault, refused := strings.CutPrefix(c.want, "!"); refused {
+			wantFault(t, err, fault)
+		} else {
+			table.Want(t, "SELECT due FROM t ORDER BY due", c.want)
+		}
+	}
+}
+
 func TestAUnionStopsWhereAStarWouldRewriteText(t *testing.T) {
 	for query, want := range map[string]string{
 		"SELECT * FROM f UNION ALL SELECT * FROM 'g'":       "!column \"version\"…--columns",

@@ -32,6 +32,14 @@ func columnType(t arrow.DataType, _ bool) string {
 		return fmt.Sprintf("DECIMAL(%d,%d)", d.Precision, d.Scale)
 	case id == arrow.BINARY || id == arrow.FIXED_SIZE_BINARY && !format.IsUUID(t):
 		return "BLOB"
+	case id == arrow.DATE32:
+		return dateText
+	case id == arrow.TIME32 || id == arrow.TIME64:
+		return timeText
+	case id == arrow.TIMESTAMP && t.(*arrow.TimestampType).TimeZone == "":
+		return timestampText
+	case id == arrow.TIMESTAMP:
+		return instantText
 	default:
 		return "TEXT"
 	}
@@ -68,6 +76,8 @@ func affinityOf(declared string) affinity {
 func twinKind(declared string) twin.Kind {
 	name := strings.ToUpper(declared)
 	switch a := affinityOf(declared); {
+	case timeKinds[name] != twin.Inferred:
+		return timeKinds[name]
 	case declared == "TEXT":
 		return twin.Dated
 	case a == asText:
@@ -108,15 +118,16 @@ var (
 )
 
 func converter(from arrow.DataType, to bridge.Column) sqldb.Converter {
-	a := affinityOf(to.Type)
+	a, declared := affinityOf(to.Type), strings.ToUpper(to.Type)
 	if a == asGiven {
 		a = affinityOf(columnType(from, false))
 	}
 	switch t, isTimestamp := from.(*arrow.TimestampType); {
+	case timeKinds[declared] != twin.Inferred && declared != columnType(from, false):
+		return toTime(from, timeKinds[declared])
 	case isTimestamp && t.TimeZone != "":
-		return func(v *vector.Vector, row int) (any, error) { // SQLite's functions do not read "+00"
-			text := format.Timestamp(make([]byte, 0, 40), vector.Values[int64](v)[row], t.Unit, true)
-			return strings.Replace(string(text), "+00", "+00:00", 1), nil
+		return func(v *vector.Vector, row int) (any, error) {
+			return timestamp(vector.Values[int64](v)[row], t.Unit, true), nil
 		}
 	case value.IsNumeric(from) && a == asText:
 		return sqldb.Text(from) // SQLite's own text of a float may drop digits

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"strings"
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
@@ -10,9 +11,10 @@ import (
 
 func editing() *sqljob.Editing {
 	return &sqljob.Editing{
-		Describe: describe,
-		Bytewise: "%s COLLATE BINARY",
-		Literal:  sql.Quote,
+		Describe:  describe,
+		AddedType: addedType,
+		Bytewise:  "%s COLLATE BINARY",
+		Literal:   sql.Quote,
 		SelfCascadeQuery: `SELECT "table" FROM pragma_foreign_key_list(?1)
 			WHERE "table" = ?1 COLLATE NOCASE AND on_delete NOT IN ('NO ACTION', 'RESTRICT')`,
 		Temporary:    "CREATE TEMP TABLE IF NOT EXISTS %s (%s)",
@@ -37,4 +39,21 @@ func describe(_ context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.C
 		})
 	}
 	return columns, nil
+}
+
+// addedType keeps to the few types that a STRICT table allows.
+func addedType(ctx context.Context, c sqljob.Conn, table sqljob.Name, usual string) (string, error) {
+	strict, err := c.Query(ctx, "SELECT 1 FROM pragma_table_list(?) WHERE strict", table.Bare)
+	switch {
+	case len(strict) == 0:
+		return usual, err
+	case usual == "BOOLEAN":
+		return "INTEGER", nil
+	case strings.HasPrefix(usual, "DECIMAL"):
+		return "REAL", nil
+	case affinityOf(usual) == asText:
+		return "TEXT", nil
+	default:
+		return usual, nil
+	}
 }

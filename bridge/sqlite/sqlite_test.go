@@ -121,6 +121,39 @@ func TestNestedValuesAndUUIDsAreText(t *testing.T) {
 	want(t, db, "SELECT quote(id) FROM t", "'30313233-3435-3637-3839-3a3b3c3d3eff'")
 }
 
+func TestAColumnOfTimesTakesNothingElse(t *testing.T) {
+	for _, c := range []struct{ column, text, want string }{
+		{"DATE TEXT", "2026-1-2 00:00", "2026-01-02"},
+		{"DATE TEXT", "2026-01-02 10:00", ""},
+		{"DATE TEXT", "2026-02-30", ""},
+		{"date text", "TBD", ""},
+		{"TIME TEXT", "9:05", "09:05:00"},
+		{"TIME TEXT", "2026-01-02", ""},
+		{"TIMESTAMP TEXT", "2026-01-02T03:04:05.123456789", "2026-01-02 03:04:05.123456789"},
+		{"TIMESTAMP TEXT", "2026-01-02", "2026-01-02 00:00:00"},
+		{"TIMESTAMP TEXT", "2026-01-02T03:04:05Z", ""},
+		{"TIMESTAMPTZ TEXT", "2026-01-02T03:04:05+01", "2026-01-02 02:04:05+00:00"},
+		{"TIMESTAMPTZ TEXT", "2026-01-02T03:04:05", ""},
+	} {
+		path, db := open(t)
+		fixture.Must(db.Exec("CREATE TABLE t (x " + c.column + ")"))
+		err := load(t.Context(), path, fixture.Stream(fixture.Of("x", arrow.BinaryTypes.String, c.text)))
+		if c.want == "" {
+			fixture.WantError(t, err, "cast it in the query")
+		}
+		want(t, db, "SELECT coalesce(max(x), '') FROM t WHERE x < '3000'", c.want)
+	}
+}
+
+func TestColumnsAreAddedToAStrictTable(t *testing.T) {
+	path, db := open(t)
+	fixture.Must(db.Exec("CREATE TABLE t (i64 INTEGER) STRICT"))
+	columns := slices.DeleteFunc(fixture.EveryType(), func(c fixture.Column) bool { return c.Name == "long" })
+	to := bridge.Destination{Target: fixture.Must(sqlite.New(path)), Table: "t", AddColumns: true}
+	fixture.Must(bridge.Load(t.Context(), bridge.FromStream(fixture.Stream(columns...), bridge.Limits{}), to))
+	want(t, db, `SELECT concat_ws(' ', "bool", short, "date") FROM t`, "1 12.5 2020-01-01")
+}
+
 func TestAffinityLosesNothing(t *testing.T) {
 	p, text, long := arrow.PrimitiveTypes, arrow.BinaryTypes.String, fixture.Decimal(38, 2)
 	for _, c := range []struct {

@@ -42,8 +42,6 @@ func (k Kind) For(creates, isDump bool) Kind {
 		return Bytes
 	case k == Bits:
 		return Flag
-	case k == ISO && creates:
-		return Dated
 	case k == Dated && !creates:
 		return Text
 	default:

@@ -35,7 +35,7 @@ const (
 	Time      Kind = "time"
 	Timestamp Kind = "timestamp"
 	Instant   Kind = "instant" // a timestamp with an offset
-	ISO       Kind = "iso"     // text, in which a date or a time gets the form of ISO 8601
+	ISO       Kind = "iso"     // a date or a time, as text in the form of ISO 8601; or a number
 )
 
 // Type returns the type of the values.

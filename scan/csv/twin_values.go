@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,17 +98,21 @@ func (t *twinColumn) plainNumeral(scratch *[]byte, text []byte) ([]byte, bool) {
 	return plain, plain != nil
 }
 
-// isoText leaves what is ISO 8601 already, and what is no date or time.
+// numberOrSpan matches what else a column of times may hold: SQLite's count of days or seconds, and MySQL's -100:00:00.
+var numberOrSpan = regexp.MustCompile(`^ *-?[\d: ]+(\.\d*)?(Z|[-+]\d\d:\d\d)? *$`)
+
+// isoText leaves what is ISO 8601 already.
 func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
-	if _, _, ok := parse.PlainMoment(text[:min(len(text), len("2024-01-02"))]); ok {
+	_, seen := readMoment(scratch, text, t.order)
+	if seen.has(infinite) || seen.has(date) && startsAsISO(text) {
 		return nil, true
 	} else if text[len(text)-1]|0x20 == 'm' { // as in 1:05 PM
 		if ticks, fit := parse.Time(isoClock(nil, text), arrow.Microsecond); fit == parse.Exact {
 			return format.Time(nil, ticks, arrow.Microsecond), true
 		}
 	}
-	if _, seen := readMoment(scratch, text, t.order); !seen.has(date) || seen.has(shortYear) && !t.takesShortYears {
-		return nil, true
+	if !seen.has(date) || seen.has(shortYear) && !t.takesShortYears {
+		return nil, numberOrSpan.Match(text)
 	}
 	m, ok := t.moment(scratch, text)
 	if days, _ := m.Date(); m.Has&parse.Clock == 0 {
@@ -120,6 +125,11 @@ func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
 		iso = append(iso, ":00"...)
 	}
 	return iso, ok && fit == parse.Exact
+}
+
+func startsAsISO(text []byte) bool {
+	_, _, ok := parse.PlainMoment(text[:min(len(text), len("2024-01-02"))])
+	return ok
 }
 
 // decodeBytea reads \x and hexadecimal digits, or else text with \\ and \ooo in it.
@@ -180,37 +190,34 @@ func (c *chunk) respell(t *twinColumn, buffer *vector.Buffer, v *vector.Vector) 
 
 // misfit tells why a text was refused, and the way out.
 func (t *twinColumn) misfit(text []byte) error {
-	declare := func(kind string) string {
-		return wording.Sprintf("--columns '%s %s'", strings.ReplaceAll(textfile.SQLName(t.Of), "'", `'\''`), kind)
-	}
 	wanted, advice := "a "+string(t.Kind), wording.Of("--date-order if the day and the month are the other way round")
 	_, seen := readMoment(new([]byte), parse.Trim(text), t.order)
 	switch t.Kind {
 	case twin.Text, twin.Dated:
 		return textfile.ErrEncoding
 	case twin.Bytea:
-		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, textfile.Quoted(text), declare("text"))
+		return fmt.Errorf(`%s is no bytea such as \x4869; to load its characters, pass %s`, textfile.Quoted(text), t.declaring("text"))
 	case twin.Bool, twin.Time:
-		advice = declare("text") + " and convert it in the query"
+		advice = t.declaring("text") + " and convert it in the query"
 	case twin.Amount:
 		return wording.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
-			textfile.Quoted(text), format.TypeName(t.dataType), declare("decimal(38,12)"))
+			textfile.Quoted(text), format.TypeName(t.dataType), t.declaring("decimal(38,12)"))
 	case twin.Integer, twin.Flag:
-		wanted, advice = "an integer", declare("double")+" and round it in the query"
+		wanted, advice = "an integer", t.declaring("double")+" and round it in the query"
 	case twin.Double:
-		advice = declare("double") + " to round it"
+		advice = t.declaring("double") + " to round it"
 	case twin.Numeral, twin.Decimal:
 		wanted, advice = "a number", wording.Of("--decimal")
 	case twin.ISO:
-		wanted = "a date"
+		wanted = "a date or a time"
 	case twin.Instant:
 		wanted = "a timestamp with an offset"
 		if seen.has(unzoned) {
-			advice = declare("timestamptz") + " if it is in UTC"
+			advice = t.declaring("timestamptz") + " if it is in UTC"
 		}
 	}
 	if seen.has(date) && (t.Kind == twin.Date || t.Kind == twin.Timestamp && seen.has(zoned)) {
-		advice = declare("text") + " and cast it in the query"
+		advice = t.declaring("text") + " and cast it in the query"
 	} else if (t.Kind == twin.Time || seen.has(date)) && len(withoutNanos(text)) < len(text) {
 		advice = wording.Of("--timestamps us to cut its nanoseconds")
 	}
@@ -219,4 +226,9 @@ func (t *twinColumn) misfit(text []byte) error {
 	}
 	return wording.Errorf("%s does not fit the table's column %q, which takes %s; pass %s--null if it means NULL",
 		textfile.Quoted(text), t.Into, wanted, advice)
+}
+
+// declaring returns the flag that gives the twin's column a type.
+func (t *twinColumn) declaring(kind string) string {
+	return wording.Sprintf("--columns '%s %s'", strings.ReplaceAll(textfile.SQLName(t.Of), "'", `'\''`), kind)
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/twin"
+	"github.com/sluice/sluice/scan/internal/textfile"
 	"github.com/sluice/sluice/vector"
 )
 
@@ -114,6 +116,8 @@ func (s *sniffer) prepareTwins() error {
 			t.dataType = arrow.PrimitiveTypes.Float64
 		case twin.ISO:
 			t.dataType = arrow.FixedWidthTypes.Date32
+		case twin.Dated:
+			s.doubtSpelling(t)
 		}
 		if err := s.settle(&t.column, &s.evidence[t.field]); err != nil {
 			s.doubt("column %q: %w", s.columns[t.field].name, err)
@@ -133,6 +137,22 @@ func (s *sniffer) prepareTwins() error {
 		s.settleCodes(t)
 	}
 	return nil
+}
+
+// doubtSpelling is for dates on their way to a text column, which may hold such dates as they are written or in ISO 8601.
+func (s *sniffer) doubtSpelling(t *twinColumn) {
+	c := &s.columns[t.field]
+	if id := c.dataType.ID(); id != arrow.DATE32 && id != arrow.TIMESTAMP {
+		return
+	}
+	for _, r := range s.rows {
+		text := s.trimmed(r, t.field)
+		if _, seen := readMoment(new([]byte), text, c.order); seen.has(date) && !startsAsISO(text) {
+			s.doubt("%s goes into the text column %q; pass %s to write it in ISO 8601, or %s to keep it as it is",
+				textfile.Quoted(text), t.Into, t.declaring(format.TypeName(c.dataType)), t.declaring("text"))
+			return
+		}
+	}
 }
 
 // amountType is a decimal for numbers such as prices, with room for what the sample has missed.

@@ -14,6 +14,8 @@ import (
 type Editing struct {
 	// Describe tells more of some columns of a table, which a dry run may only imagine.
 	Describe func(ctx context.Context, c Conn, table Name, columns []bridge.Column) ([]Column, error)
+	// AddedType, if not nil, gives the type of a new column where a table may not take the usual one.
+	AddedType func(ctx context.Context, c Conn, table Name, usual string) (string, error)
 	// Bytewise is a format that makes an expression compare byte by byte.
 	Bytewise string
 	// Literal writes a text as a constant.
@@ -72,7 +74,7 @@ func (j *Job) Add(ctx context.Context, added []bridge.Column, dryRun bool, descr
 		return append(columns, added...), err
 	}
 	for _, column := range added {
-		_, err := j.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", j.Table.Quoted, j.Quote(column.Name), column.Type))
+		err := j.add(ctx, column)
 		if err == nil {
 			continue
 		}
@@ -105,4 +107,14 @@ func (j *Job) Create(ctx context.Context, columns []bridge.Column, key []int) er
 		}
 	}
 	return j.Ensure(ctx, j.Table, createTable(j.Table, columns, key, j.Quote), len(key) > 0)
+}
+
+func (j *Job) add(ctx context.Context, column bridge.Column) (err error) {
+	if e := j.Builtin.Editing; e != nil && e.AddedType != nil {
+		if column.Type, err = e.AddedType(ctx, j.Conn, j.Table, column.Type); err != nil {
+			return err
+		}
+	}
+	_, err = j.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", j.Table.Quoted, j.Quote(column.Name), column.Type))
+	return err
 }
