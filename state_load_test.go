@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/sqlite"
 	"github.com/sluice/sluice/internal/testserver/dbtest"
+	"github.com/sluice/sluice/scan"
 )
 
 // A feed is a growing table that a query loads into SQLite.
@@ -189,6 +190,21 @@ func TestStateKeepsTheTotalsOfArchivedFiles(t *testing.T) {
 	f.load(plainly, 0, "a|35")
 	f.add("4.csv", "k,v\na,0.5\n")
 	f.fail(plainly, "t/1.csv is no longer there")
+}
+
+func TestANewStateDoesNotOverwriteTheTotalsOfArchivedFiles(t *testing.T) {
+	f := newFeed(t, totals, "k")
+	f.add("1.csv", "k,v\na,10\n")
+	f.add("2.csv", "k,v\na,20\n")
+	f.load(plainly, 1, "a|30")
+	f.folder = t.TempDir()
+	f.load(plainly, 1, "a|30")
+	f.folder = t.TempDir()
+	f.fail(plainly, "were made with other", sluice.Text(scan.TextOptions{Nulls: []string{"a"}}))
+	delete(f.files, "t/1.csv")
+	f.folder = t.TempDir()
+	f.fail(sluice.Destination{Archived: true}, "1.csv, which has changed or is gone")
+	f.load(sluice.Destination{Again: true}, 1, "a|20")
 }
 
 func TestStoppedLoadIsFinishedBeforeNewerFiles(t *testing.T) {

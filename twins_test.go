@@ -168,13 +168,14 @@ func TestDatesMayBeGroupedAsText(t *testing.T) {
 	typedCase{"", "v 2026-01-05 2026-01-05", "SELECT v::text AS v FROM f GROUP BY ALL", "2026-01-05"}.check(t, typedSQLite(t, "v varchar(10)"))
 }
 
-func TestLaterFilesKeepToTheKindOfDatesThatTheFirstHad(t *testing.T) {
+func TestLaterFilesKeepToTheTypeThatTheFirstHad(t *testing.T) {
 	for _, c := range []struct{ first, second, want string }{
 		{"05/13/2026", "05/15/2026", "2026-05-13\n2026-05-15"},
 		{"05/13/2026", "05/15/2026\nTBD", `!"TBD" does not fit the table's column "due", which takes a date`},
 		{"2026-05-13", "2026-02-30", `!"2026-02-30" does not fit`},
 		{"2026-05-13 10:00", "2026-05-15T11:00:00", "2026-05-13 10:00:00\n2026-05-15 11:00:00"},
 		{"2026-05-13 10:00Z", "2026-05-15 11:00", "!is no timestamp with an offset"},
+		{"10115", "01067", "!would lose its leading zero"},
 		{"10:00:00", "1:05 PM\nlate", `!"late" does not fit`},
 		{"05/13/2026\nTBD", "05/15/2026", `!"05/15/2026" goes into the text column "due"`},
 	} {

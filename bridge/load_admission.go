@@ -186,6 +186,7 @@ func (a *admission) begin(ctx context.Context, files []int) error {
 	open := &attempt{Key: hashTexts(first.Job, first.Attempt), Job: a.job.meaning, Mode: a.request.Mode, Part: a.job.part, Command: a.job.command}
 	open.Timeless = a.job.timeless
 	a.stored[open.Key] = &stored{key: open.Key, checkpoint: first}
+	a.entry.Share = a.job.part != "" && a.job.meaning != a.job.family && (a.entry.Share || a.entry.Began == 0)
 	a.entry.Called, a.entry.Path = a.Name, a.job.Path
 	a.entry.Mode, a.entry.Began = a.request.Mode, a.tally.Started.Unix()
 	if !a.job.nameless {

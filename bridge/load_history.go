@@ -54,6 +54,8 @@ type jobEntry struct {
 	Last     string   `json:"last,omitempty"`  // the key of the latest of those
 	Loaded   int64    `json:"loaded,omitempty"`
 	Plan     string   `json:"plan,omitempty"` // the ID of the last load that has finished, or found nothing to do
+	// Share means that it has only replaced parts of the table, with the rows that a WHERE chose.
+	Share bool `json:"share,omitempty"`
 
 	// These are of its last attempt, for people. The query is not among them, since its constants may be secrets.
 	Called string `json:"called,omitempty"`

@@ -15,6 +15,9 @@ func replaceInstead() string { return wording.Of("pass --mode replace, or --mode
 // came of the job's unfinished attempts.
 func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([]int, error) {
 	if !a.continues() || a.job.nameless {
+		if err := a.checkNewState(ctx); err != nil {
+			return nil, err
+		}
 		c, err := a.compare(ctx, nil)
 		if err != nil {
 			return nil, err
@@ -62,6 +65,29 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 		wanted[file] = true
 	}
 	return slices.DeleteFunc(a.distinctFiles(c), func(file int) bool { return !takesAll && !wanted[file] }), nil
+}
+
+// checkNewState stops the first upsert of a state whose totals would not take the place of an earlier state's.
+func (a *admission) checkNewState(ctx context.Context) error {
+	j := &a.job
+	if j.Run == nil || !j.Run.First || j.RowByRow || a.request.Mode != Upsert || len(a.entry.Files) == 0 || a.answers.Again {
+		return nil
+	}
+	c, err := a.compare(ctx, a.history.filesOf(a.entry.Files))
+	if err != nil {
+		return err
+	}
+	var cause string
+	switch missing := c.Missing(); {
+	case len(missing) > 0:
+		cause = "count " + inventory.Names(missing) + ", which has changed or is gone"
+	case a.entry.Settings != "" && a.entry.Settings != j.settings && slices.ContainsFunc(c.Matches, func(m inventory.Match) bool { return !m.IsNew() }):
+		cause = "were made with other flags or lookups"
+	default:
+		return nil
+	}
+	return wording.Errorf("the state is new, and the table's totals %s; to make them anew from the files that are there, run once "+
+		"with --mode replace and --emit all; to overwrite only those that these files give, pass --again", cause)
 }
 
 // chooseChanged is chooseFiles for an upsert that continues. Rows may come twice, so it takes whatever is in question.
@@ -124,13 +150,32 @@ func (a *admission) rivalFiles(own []inventory.File) (files []inventory.File) {
 	return files
 }
 
+// onlyShares returns a test of whether the table has had no more than a share of any file at that one's location.
+func (a *admission) onlyShares() func(inventory.File) bool {
+	isWhole := make(map[string]bool)
+	if slices.ContainsFunc(a.history.Jobs, func(j *jobEntry) bool { return j.Share }) {
+		for _, j := range a.history.Jobs {
+			for _, f := range a.history.filesOf(j.Files) {
+				isWhole[f.Location] = isWhole[f.Location] || !j.Share && j.Name == a.entry.Name
+			}
+		}
+	}
+	return func(f inventory.File) bool {
+		whole, isKnown := isWhole[f.Location]
+		return isKnown && !whole
+	}
+}
+
 // askOfKnown asks about the listed files that the table has had, unless it surely has
 // this job's rows of them. It returns those that are to be skipped.
 func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Outcome) (skipped []int) {
-	var foreign, doubted []int
+	var foreign, doubted, partial []int
+	hasShare := a.onlyShares()
 	for file, m := range c.Matches {
 		switch {
 		case m.Same == inventory.None || c.Files[file].Empty || slices.Contains(o.Fresh, file):
+		case m.Same >= own && hasShare(c.Known[m.Same]):
+			partial = append(partial, file)
 		case a.answers.SkipKnown:
 			o.Known[m.Same].Doubted = false
 			skipped = append(skipped, file)
@@ -141,6 +186,11 @@ func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Ou
 		default:
 			skipped = append(skipped, file)
 		}
+	}
+	if len(partial) > 0 {
+		o.Ask(a.answers.Again, "%s is new, but for the rows that a --replace-where has taken from it; pass --again to load all of it, "+
+			"and then replace that part once more", inventory.Names(a.job.Listing.Pick(partial)))
+		foreign = nil // the next run asks, since the answer may be the opposite
 	}
 	if len(foreign) > 0 {
 		o.Ask(a.answers.Again, "the table has had %s from another query; if this is that query edited, pass --skip-known "+
@@ -154,7 +204,7 @@ func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Ou
 		o.Ask(a.answers.Again, "the table has had %s, but %w; if it still has those rows, pass --skip-known; "+
 			"if it has lost them, pass --again once", inventory.Names(c.Pick(doubted)), cause)
 	}
-	o.Fresh = slices.Concat(o.Fresh, foreign, doubted)
+	o.Fresh = slices.Concat(o.Fresh, foreign, doubted, partial)
 	return skipped
 }
 

@@ -21,8 +21,8 @@ func summarize(w io.Writer, to *sluice.Destination, r bridge.Report, err error) 
 	table := format.Printable(to.Table)
 	switch {
 	case r.AlreadyLoaded:
-		fmt.Fprintf(w, "loaded nothing: this job has already loaded its %s into %s, in earlier runs; "+
-			"if they were changed or deleted since, --again loads them anew\n", countRows(r.JobLoaded), table)
+		fmt.Fprintf(w, "loaded nothing: this job has already loaded its rows into %s, in earlier runs; "+
+			"if they were changed or deleted since, --again loads them anew\n", table)
 		return
 	case err != nil && r.JobLoaded+r.JobRejected == 0 && (r.Token == "" || r.RowsInDoubt == 0 && !errors.Is(err, context.Canceled)):
 		return

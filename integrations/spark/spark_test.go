@@ -119,7 +119,7 @@ func testLoad(t *testing.T, s trial) {
 		}))
 	}
 
-	run(t, s.Python(args...), 0, "already loaded its "+rows+" rows")
+	run(t, s.Python(args...), 0, "already loaded its rows")
 	db.Want(t, difference, "0")
 }
 

@@ -78,6 +78,17 @@ func (c *Comparison) findSame(ctx context.Context, forms []File, knownAt, knownW
 // ListedAs returns the listed file that is a known one, or [None].
 func (c *Comparison) ListedAs(known int) int { return c.listedAs[known] }
 
+// Missing returns the known files that have rows, and are no longer in the listing's folder as they were.
+func (c *Comparison) Missing() (files []File) {
+	ruledOut := c.ruledOut()
+	for k, known := range c.Known {
+		if c.listedAs[k] == None && !known.Empty && known.Feed() == "" && c.covers(known.Place) && !ruledOut(known.Place) {
+			files = append(files, known)
+		}
+	}
+	return files
+}
+
 func (c *Comparison) pair(file, known int) {
 	c.Matches[file].Same = known
 	c.listedAs[known] = file

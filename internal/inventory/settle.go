@@ -56,6 +56,12 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 		p.Archived, p.Overwritten, p.Again = true, true, true
 	}
 	accounted, moved := make(map[int]bool, len(c.Known)), make(map[int]bool)
+	for k, known := range c.Known { // one that was corrected in place has not vanished
+		isCorrection := func(file int) bool { return c.Matches[file].Same != None && c.Files[file].sharesLocation(known) }
+		if c.listedAs[k] == None && !c.isFeedsOwn(known) && slices.ContainsFunc(c.listedAt[known.Location], isCorrection) {
+			o.Known[k].Archived, accounted[k] = true, true
+		}
+	}
 	var overwritten, elsewhere []File
 	var twin File
 	var isGuessed bool

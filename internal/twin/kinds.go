@@ -42,6 +42,8 @@ func (k Kind) For(creates, isDump bool) Kind {
 		return Bytes
 	case k == Bits:
 		return Flag
+	case k == Integer && creates:
+		return Unpadded
 	case k == Dated && !creates:
 		return Text
 	default:

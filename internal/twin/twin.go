@@ -25,6 +25,7 @@ const (
 	Bytea     Kind = "bytea" // bytes in PostgreSQL's hexadecimal or escape form
 	Bool      Kind = "bool"
 	Integer   Kind = "integer"
+	Unpadded  Kind = "unpadded" // an integer without leading zeros, in a column that --create may have made for codes
 	Double    Kind = "double"
 	Numeral   Kind = "numeral" // text, in which a number gets a point and loses its thousands marks
 	Decimal   Kind = "decimal" // a numeral for a column of a fixed scale
@@ -45,7 +46,7 @@ func (k Kind) Type() arrow.DataType {
 		return arrow.BinaryTypes.Binary
 	case Bool:
 		return arrow.FixedWidthTypes.Boolean
-	case Integer, Flag:
+	case Integer, Unpadded, Flag:
 		return arrow.PrimitiveTypes.Int64
 	case Double, Amount:
 		return arrow.PrimitiveTypes.Float64
@@ -64,7 +65,7 @@ func (k Kind) Type() arrow.DataType {
 
 // IsNumber reports whether the kind is for a column of numbers.
 func (k Kind) IsNumber() bool {
-	return k == Integer || k == Double || k == Numeral || k == Decimal || k == Flag
+	return k == Integer || k == Unpadded || k == Double || k == Numeral || k == Decimal || k == Flag
 }
 
 // Twin is a reading of the file's column Of, for the table's column Into.

@@ -46,6 +46,11 @@ func (t *twinColumn) adapt() {
 			}
 			return read(scratch, text)
 		}
+	case twin.Unpadded:
+		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
+			value, ok := read(scratch, text)
+			return value, ok && !shapeOf(text).has(zeros)
+		}
 	case twin.Double:
 		t.read = func(scratch *[]byte, text []byte) (decimal.Int, bool) {
 			value, ok := read(scratch, text)
@@ -202,7 +207,11 @@ func (t *twinColumn) misfit(text []byte) error {
 	case twin.Amount:
 		return wording.Errorf("%s does not fit %s, as which the column is summed; pass %s, or --null if it means NULL",
 			textfile.Quoted(text), format.TypeName(t.dataType), t.declaring("decimal(38,12)"))
-	case twin.Integer, twin.Flag:
+	case twin.Integer, twin.Unpadded, twin.Flag:
+		if t.Kind == twin.Unpadded && shapeOf(parse.Trim(text)).has(zeros) {
+			return fmt.Errorf("%s would lose its leading zero in the table's column %q, which takes an integer; if it is a number, pass %s; "+
+				"if it is a code, make the table anew with %s", textfile.Quoted(text), t.Into, t.declaring("bigint"), t.declaring("text"))
+		}
 		wanted, advice = "an integer", t.declaring("double")+" and round it in the query"
 	case twin.Double:
 		advice = t.declaring("double") + " to round it"

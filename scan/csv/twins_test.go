@@ -19,6 +19,8 @@ func TestTwinsReadAsTheTableWould(t *testing.T) {
 		{twin.Bool, "0 1 t off", "false true true false"},
 		{twin.Integer, "007 +8 9.0", "7 8 9"},
 		{twin.Integer, "1 x", `"x" does not fit the table's column "to", which takes an integer; pass --null if it means NULL`},
+		{twin.Unpadded, "0 -7 +8 10", "0 -7 8 10"},
+		{twin.Unpadded, "10115 01067", `"01067" would lose its leading zero`},
 		{twin.Flag, "true 0 7 N", "1 0 7 0"},
 		{twin.Amount, "0.10 2.5", "0.10 2.50"},
 		{twin.Amount, "0.10 1e-05", "0.1 1e-05"},

@@ -192,6 +192,12 @@ func wrongChanges(t trial) {
 		t.refuse(times, to, "times with offsets", "--columns")
 	}
 
+	position := func(s string) string { return "SELECT 1 AS id, false AS gone, '" + s + "' AS s" }
+	t.refuse(position("0/9FFFFFF")+" UNION ALL "+position("0/10000000"), to, "only at one length")
+	t.load(1, position("9"), to)
+	t.refuse(position("10"), to, `the versions "9" and "10"`)
+	t.Exec(t, "DELETE FROM t", "DROP TABLE sluice_deleted_t")
+
 	// Another rule makes another attempt.
 	to = Changing
 	to.Limit = 1

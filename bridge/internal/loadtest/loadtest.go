@@ -46,7 +46,8 @@ func Run(t *testing.T, db dbtest.Database, newTarget func(url string) (bridge.Ta
 		"changes, shuffled": shuffledLogs, "changes by versions alone": versionsAlone, "changes by deletions alone": deletionsAlone,
 		"changes and deleted keys": deletedKeys, "changes that are wrong": wrongChanges, "changes that overtake": overtaking,
 		"changes with flags of CSV": flagsOfCSV,
-		"part, a day":               replacedDay, "part, conditions": conditions, "part, days at once": daysAtOnce, "added columns": addedColumns,
+		"part, a day":               replacedDay, "part, filtered": filteredDay,
+		"part, conditions": conditions, "part, days at once": daysAtOnce, "added columns": addedColumns,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS child", "DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS sluice_progress",

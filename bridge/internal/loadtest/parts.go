@@ -76,6 +76,35 @@ func replacedDay(t trial) {
 	t.wantDays("")
 }
 
+func filteredDay(t trial) {
+	folder := all(t.folder)
+	reload := folder + " WHERE day = '2026-01-01'"
+	t.day("1.csv", 1, 10)
+	t.load(10, folder, with{})
+
+	// The answer about a corrected file lasts, though no file was new.
+	t.day("1.csv", 1, 9)
+	t.load(9, reload, onDay(1))
+	t.refuse(folder, with{}, "another query", "--skip-known")
+	t.load(0, folder, with{SkipKnown: true})
+	t.day("2.csv", 2, 20)
+	t.load(20, folder, with{})
+
+	// A file that only the reload has seen is not loaded yet.
+	t.day("1.csv", 1, 8)
+	t.day("3.csv", 3, 30)
+	t.load(8, reload, onDay(1))
+	t.refuse(folder, with{SkipKnown: true}, "3.csv is new", "--again")
+	t.load(30, folder, with{Again: true})
+	t.refuse(folder, with{}, "1.csv from another query")
+	t.load(0, folder, with{SkipKnown: true})
+
+	// Without a filter it is.
+	t.load(40, strings.Replace(t.day("4.csv", 4, 40), "*", "day, n", 1), onDay(4))
+	t.load(0, folder, with{SkipKnown: true})
+	t.wantDays("8 20 30 40")
+}
+
 func daysAtOnce(t trial) {
 	t.load(1, t.day("0.csv", 1, 1), with{})
 	var runs sync.WaitGroup

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v14/arrow"
+
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/edit"
 	"github.com/sluice/sluice/bridge/internal/value"
@@ -62,6 +64,11 @@ func (j *Job) BindChanges(ctx context.Context, request bridge.Request, loaded []
 	suffix := hash(c.definition()) // a caller's connection may have served another table
 	c.Packet, c.winners = Name{"sluice_changes_" + suffix, "sluice_changes_" + suffix}, "sluice_winners_"+suffix
 	j.Changes = c
+	if v := j.Edits.Version; j.Edits.HasVersion && columns[v].IsText && request.Schema.Field(v).Type.ID() == arrow.STRING {
+		if j.lengths, err = c.storedLengths(ctx, loaded[v].Name, request.DryRun); err != nil {
+			return err
+		}
+	}
 	if request.DryRun {
 		return nil
 	}

@@ -35,7 +35,8 @@ func (j *Job) Encoders(request bridge.Request, newEncoder func() bridge.Encoder)
 	}
 	edits := j.Edits
 	return func() bridge.Encoder {
-		return &changeEncoder{Encoder: newEncoder(), request: request, edits: edits, masked: make([]vector.Vector, request.Schema.NumFields())}
+		masked := make([]vector.Vector, request.Schema.NumFields())
+		return &changeEncoder{Encoder: newEncoder(), request: request, edits: edits, lengths: j.lengths, masked: masked}
 	}
 }
 
@@ -52,6 +53,7 @@ type changeEncoder struct {
 	bridge.Encoder
 	request bridge.Request
 	edits   edit.Request
+	lengths *versionLengths
 
 	flags, numbers, deletes vector.Buffer
 	masked                  []vector.Vector
@@ -65,6 +67,11 @@ func (e *changeEncoder) Encode(p *bridge.Packet, batch *vector.Batch) error {
 			row++
 		}
 		return bridge.NewRowError(e.request.Schema.Field(version).Name, v, row, errNoVersion)
+	}
+	if e.lengths != nil {
+		if err := e.lengths.check(e.flags.Flatten(batch.Columns[e.edits.Version])); err != nil {
+			return err
+		}
 	}
 	numbers, deletes := e.numbers.Flat(arrow.PrimitiveTypes.Int64, batch.Len), e.deletes.Flat(arrow.PrimitiveTypes.Int64, batch.Len)
 	for row := range batch.Len {

@@ -63,8 +63,9 @@ type Job struct {
 	// Overriding lets an INSERT fill a column that the database would.
 	Overriding string
 
-	Edits   edit.Request // once Edit has been called
-	Changes *Changes     // once BindChanges has been called, if the rows are such
+	Edits   edit.Request    // once Edit has been called
+	Changes *Changes        // once BindChanges has been called, if the rows are such
+	lengths *versionLengths // if their versions are strings in a text column
 
 	part    *part // once BindPart has been called, if a part is replaced
 	outcome edit.Outcome

@@ -207,7 +207,7 @@ func prefersOwn(kind twin.Kind, own arrow.DataType, isKey bool) bool {
 	switch id := own.ID(); kind {
 	case twin.Amount:
 		return id != arrow.FLOAT64
-	case twin.Integer, twin.Flag:
+	case twin.Integer, twin.Unpadded, twin.Flag:
 		return id == arrow.BOOL || id == arrow.FLOAT64 || id == arrow.DECIMAL128
 	case twin.Double:
 		return id == arrow.BOOL || id == arrow.DECIMAL128
