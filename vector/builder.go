@@ -122,9 +122,14 @@ func (b *Builder) appendStrings(v *Vector) error {
 	b.offsets = mem.Extend(b.offsets, v.Len)
 	ends := b.offsets[len(b.offsets)-v.Len:]
 	size := len(b.data)
-	for i, start := range v.Starts {
-		size += int(v.Ends[i] - start)
-		ends[i] = uint32(size)
+	if v.contiguous() {
+		kernel.Add(ends, v.Ends[:v.Len], []uint32{uint32(size) - v.Starts[0]})
+		size += int(v.Ends[v.Len-1] - v.Starts[0])
+	} else {
+		for i, start := range v.Starts {
+			size += int(v.Ends[i] - start)
+			ends[i] = uint32(size)
+		}
 	}
 	if size > math.MaxInt32 {
 		b.offsets = b.offsets[:len(b.offsets)-v.Len]

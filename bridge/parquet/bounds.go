@@ -25,7 +25,13 @@ type bounds struct {
 	hasNaN          bool // which readers disagree about, so then there are no bounds
 }
 
-func boundsOf(v *vector.Vector) bounds {
+// A bounder finds bounds, in memory that it reuses.
+type bounder struct {
+	words  []uint64
+	starts []uint32
+}
+
+func (b *bounder) boundsOf(v *vector.Vector) bounds {
 	switch v.Kind {
 	case vector.Bool:
 		trues := v.Bits().Count()
@@ -48,7 +54,7 @@ func boundsOf(v *vector.Vector) bounds {
 		}
 		return ofDecimals(vector.Values[decimal128.Num](v))
 	default:
-		return ofStrings(v)
+		return b.ofStrings(v)
 	}
 }
 
@@ -70,13 +76,28 @@ func ofDecimals(values []decimal128.Num) bounds {
 	return bounds{least: appendDecimal(nil, least), greatest: appendDecimal(nil, greatest), less: less}
 }
 
-func ofStrings(v *vector.Vector) bounds {
+// firstDifference sets b.words to the first eight bytes of each string after those that all share,
+// and returns the least and the greatest.
+func (b *bounder) firstDifference(v *vector.Vector) (low, high uint64) {
+	b.words, b.starts = mem.Resize(b.words, v.Len), append(b.starts[:0], v.Starts...)
+	for depth := 0; ; depth += 8 {
+		kernel.Prefixes(b.words, v.Data, b.starts, v.Ends)
+		low, high = kernel.MinMax(b.words)
+		if mayEnd := byte(low) == 0; low != high || mayEnd || depth == maxBound {
+			return low, high
+		}
+		kernel.Add(b.starts, b.starts, []uint32{8})
+	}
+}
+
+func (b *bounder) ofStrings(v *vector.Vector) bounds {
 	least, greatest := v.Bytes(0), v.Bytes(0)
-	for row := range v.Len {
-		if value := v.Bytes(row); bytes.Compare(value, least) < 0 {
-			least = value
-		} else if bytes.Compare(value, greatest) > 0 {
-			greatest = value
+	low, high := b.firstDifference(v)
+	for row, word := range b.words {
+		if word == low && bytes.Compare(v.Bytes(row), least) < 0 {
+			least = v.Bytes(row)
+		} else if word == high && bytes.Compare(v.Bytes(row), greatest) > 0 {
+			greatest = v.Bytes(row)
 		}
 	}
 	// One byte past the limit is enough to show that a bound is too long.

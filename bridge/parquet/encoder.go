@@ -24,6 +24,7 @@ type encoder struct {
 	limit  dictionaryLimit
 
 	pager
+	bounder
 	spare            *bridge.Packet // for the next rows
 	shredder         shredder
 	numbering        hashtable.Strings
@@ -144,10 +145,10 @@ func (e *encoder) fill(p *page, leaf int, v *vector.Vector) (err error) {
 		}
 	}
 	if p.distinct != nil {
-		p.bounds = boundsOf(p.distinct)
+		p.bounds = e.boundsOf(p.distinct)
 		return nil
 	}
-	p.bounds = boundsOf(v)
+	p.bounds = e.boundsOf(v)
 	e.sealPlain(p, v, physical)
 	return nil
 }

@@ -90,7 +90,7 @@ func (o *output) Compress(with bridge.Compression) bool {
 	case bridge.Gzip:
 		o.codec, o.pager.compress = meta.Gzip, codec.AppendGzip
 	case bridge.Zstd:
-		o.codec, o.pager.compress = meta.Zstd, codec.AppendZstd
+		o.codec, o.pager.compress = meta.Zstd, codec.AppendZstdPage
 	default:
 		return false
 	}

@@ -22,7 +22,7 @@ func AppendSnappy(dst, src []byte) []byte {
 	return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):cap(dst)], src))]
 }
 
-var gzipWriters, zstdWriters sync.Pool
+var gzipWriters sync.Pool
 
 // AppendGzip makes a gzip member. Several of those make a file.
 func AppendGzip(dst, src []byte) []byte {
@@ -39,12 +39,21 @@ func AppendGzip(dst, src []byte) []byte {
 }
 
 // AppendZstd makes a Zstandard frame. Several of those make a file.
-func AppendZstd(dst, src []byte) []byte {
-	w, ok := zstdWriters.Get().(*zstd.Encoder)
-	if !ok {
-		w, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+var AppendZstd = zstdCompressor(zstd.WithWindowSize(1 << 20))
+
+// AppendZstdPage is for a column's page that has a checksum of its own. Its values repeat
+// near each other if at all, and a window that stays in cache finds those sooner.
+var AppendZstdPage = zstdCompressor(zstd.WithWindowSize(128<<10), zstd.WithEncoderCRC(false))
+
+func zstdCompressor(options ...zstd.EOption) Compressor {
+	options = append([]zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)}, options...)
+	writers := &sync.Pool{New: func() any {
+		w, _ := zstd.NewWriter(nil, options...) // which fails only for wrong options
+		return w
+	}}
+	return func(dst, src []byte) []byte {
+		w := writers.Get().(*zstd.Encoder)
+		defer writers.Put(w)
+		return w.EncodeAll(src, dst)
 	}
-	defer zstdWriters.Put(w)
-	return w.EncodeAll(src, dst)
 }

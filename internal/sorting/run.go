@@ -163,8 +163,9 @@ func (w *workspace) fit(batch *vector.Batch, from, n int) (rows, bytes int) {
 	size := func(n int) int { return batches.Size(batch.Columns, from, from+n) + n*sortBytes }
 	n = min(n, batch.Len-from)
 	few := min(n, leastRows)
-	goal := min(max(w.blockBytes, size(few)), w.leastHand/8)
-	n = min(n, max(goal*few/size(few), 1))
+	fewBytes := size(few)
+	goal := min(max(w.blockBytes, fewBytes), w.leastHand/8)
+	n = min(n, max(goal*few/fewBytes, 1))
 	for bytes = size(n); bytes > goal+goal/4 && n > 1; bytes = size(n) {
 		n /= 2
 	}
