@@ -44,6 +44,7 @@ type chunk struct {
 }
 
 func (c *chunk) reset() {
+	c.dictionary.Expect(c.dictionary.Len())
 	c.dictionary.Reset()
 	*c = chunk{leaf: c.leaf, pages: c.pages[:0], dictionary: c.dictionary, limit: c.limit, entries: c.entries[:0]}
 }

@@ -28,6 +28,7 @@ type encoder struct {
 	spare            *bridge.Packet // for the next rows
 	shredder         shredder
 	numbering        hashtable.Strings
+	found            []int // how many values that had for each leaf's last page
 	present          vector.Selection
 	rows, levels     []uint32
 	dense, converted vector.Buffer
@@ -140,9 +141,11 @@ func (e *encoder) fill(p *page, leaf int, v *vector.Vector) (err error) {
 	}
 	v = asStored(&e.converted, v, physical)
 	if physical != meta.Boolean && physical != meta.FixedLenByteArray && !p.varied.Load() {
+		e.numbering.Expect(e.found[leaf])
 		if p.distinct, err = e.number(p, v); err != nil {
 			return err
 		}
+		e.found[leaf] = e.numbering.Len()
 	}
 	if p.distinct != nil {
 		p.bounds = e.boundsOf(p.distinct)

@@ -100,6 +100,7 @@ func (o *output) Compress(with bridge.Compression) bool {
 func (o *output) NewEncoder() bridge.Encoder {
 	e := &encoder{copier: bridge.NewCopier(o.schema), fields: o.schema.Fields(), leaves: o.leaves, varied: o.varied}
 	e.compress, e.mayDelta, e.limit = o.pager.compress, o.pager.mayDelta, newDictionaryLimit()
+	e.found = make([]int, len(o.leaves))
 	return e
 }
 

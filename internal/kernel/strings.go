@@ -6,6 +6,8 @@ import (
 	"math"
 )
 
+const tinySource = 256
+
 // Concatenate copies the spans src[starts[i]:ends[i]], one after another, to
 // dst, whose length is the sum of theirs.
 func Concatenate(dst, src []byte, starts, ends []uint32) {
@@ -14,6 +16,11 @@ func Concatenate(dst, src []byte, starts, ends []uint32) {
 		step = 64
 	}
 	ends = fit(ends, len(starts))
+	if len(src) <= tinySource && len(starts) > tinySource/4 { // as a small dictionary, most of which is near its end
+		var padded [tinySource + 64]byte
+		copy(padded[:], src)
+		src = padded[:]
+	}
 	for i, at := 0, 0; i < len(starts); i++ {
 		if useAVX2 && len(starts)-i > 16 {
 			var done int
