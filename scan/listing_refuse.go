@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice/sluice/internal/hive"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 const (
@@ -30,9 +29,7 @@ var tableLogs = [...]struct{ name, table string }{
 	{icebergMetadata, icebergTable},
 }
 
-var acidFolder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(base|(delete_)?delta)(_\d+)+(_v\d+)?$`)
-})
+var acidFolder = lazy.Regexp(`^(base|(delete_)?delta)(_\d+)+(_v\d+)?$`)
 
 func refusal(folder, table, mark string) error {
 	const danger = "read as plain files, it could give rows that were deleted, replaced or never committed"

@@ -23,6 +23,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/parameter"
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // packetBytes is larger than usual, since each packet leaves the server parts to merge.
@@ -72,7 +73,7 @@ func New(address string) (bridge.Target, error) {
 	return t, nil
 }
 
-var settingParameter = web.Pattern(`^setting\.(\w+)$`)
+var settingParameter = lazy.Regexp(`^setting\.(\w+)$`)
 
 func (t *target) trust(path string) bool {
 	certificates, err := os.ReadFile(path)

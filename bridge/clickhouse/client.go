@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // A client runs statements.
@@ -176,7 +177,7 @@ func codeOf(err error) int {
 	return 0
 }
 
-var exceptionCode = web.Pattern(`Code: (\d+)`)
+var exceptionCode = lazy.Regexp(`Code: (\d+)`)
 
 // refusal is the error for an answer that tells of no success.
 func (c *client) refusal(a web.Answer) error {

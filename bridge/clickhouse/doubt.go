@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/call"
-	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // This file decides whether a packet in doubt can go again. A table remembers the tokens
@@ -64,7 +64,7 @@ func (s *session) windowOf(ctx context.Context, t table) (w window, err error) {
 	return w, err
 }
 
-var varyingCall = web.Pattern(`(?i)\b(now|today|yesterday|current|utc|rand|generate)\w*\(`)
+var varyingCall = lazy.Regexp(`(?i)\b(now|today|yesterday|current|utc|rand|generate)\w*\(`)
 
 // varyingPartition returns a column of the partition key that the server fills by the clock or by chance, or "".
 func (s *session) varyingPartition() string {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 type session struct {
@@ -81,7 +81,7 @@ func (s *session) token(p *bridge.Packet) string {
 	return fmt.Sprintf("sluice_%s_%d_%d", s.attempt, p.First, p.Last)
 }
 
-var violatingRow = web.Pattern(`is violated at row (\d+)`)
+var violatingRow = lazy.Regexp(`is violated at row (\d+)`)
 
 func (s *session) insert(ctx context.Context, p *bridge.Packet) error {
 	var names []string

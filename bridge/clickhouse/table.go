@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/bridge"
-	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/wording"
 )
 
@@ -53,7 +53,7 @@ func (t table) keepsCount() bool {
 	return t.storesRows() && !t.mergesRows() && !strings.Contains(t.Clauses, " TTL ")
 }
 
-var numericSetting = web.Pattern(`(?: SETTINGS|,) (\w+) = '?(\d+)`)
+var numericSetting = lazy.Regexp(`(?: SETTINGS|,) (\w+) = '?(\d+)`)
 
 // setting returns one that the table has of its own.
 func (t table) setting(name string) (n int64, ok bool) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // maxRedirects allows for one to https, one to the leading front end and one to a back end.
@@ -50,7 +51,7 @@ func (c client) do(ctx context.Context, limit time.Duration, method, path string
 }
 
 // login matches the user and password in a redirect, where Doris leaves them unescaped.
-var login = web.Pattern(`(?s)^(https?://).*@([^@/]*/)`)
+var login = lazy.Regexp(`(?s)^(https?://).*@([^@/]*/)`)
 
 // follow returns where a redirect leads, without its login.
 func (c client) follow(method, from, location string) (string, error) {

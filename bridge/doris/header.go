@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/bridge/internal/parameter"
-	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // loadHeader returns the header of a load of some columns, which are quoted.
@@ -39,7 +39,7 @@ var reservedHeaders = []string{
 	"label", "two_phase_commit", "enable_merge_commit",
 }
 
-var headerParameter = web.Pattern(`^header\.([-\w.]+)$`)
+var headerParameter = lazy.Regexp(`^header\.([-\w.]+)$`)
 
 // allowHeaders adds a rule for each header.NAME in a URL, and returns the header that those fill.
 func allowHeaders(query url.Values, rules map[string]parameter.Rule) (http.Header, error) {

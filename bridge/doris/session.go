@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/web"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 type session struct {
@@ -116,11 +117,11 @@ type result struct {
 
 var (
 	// Not every release counts the rows that it refuses.
-	badData = web.Pattern(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
+	badData = lazy.Regexp(`DATA_QUALITY_ERROR|too many filtered rows|unqualified data`)
 	// StarRocks may say this under the status Fail.
-	labelUsed = web.Pattern(`Label \[.*\] has already been used`)
+	labelUsed = lazy.Regexp(`Label \[.*\] has already been used`)
 	// These tell of a server that is overloaded or restarting. StarRocks gives no codes.
-	passing = web.Pattern(`(?i)timeout|timed out|too.many.(version|task|tablet version)|-235\b|running txns|` +
+	passing = lazy.Regexp(`(?i)timeout|timed out|too.many.(version|task|tablet version)|-235\b|running txns|` +
 		`mem(ory)?.limit|memory.*exceed.*limit|shutting down|(retry|try again) later|` +
 		`no (available )?backend|no alive|not ready|not master|rpc|connection re(fused|set)|service.unavailable`)
 )

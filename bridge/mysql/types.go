@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +15,7 @@ import (
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
@@ -181,7 +181,7 @@ func (c column) float(v *vector.Vector, row int) (any, error) {
 	}
 }
 
-var span = regexp.MustCompile(`^-?\d+:\d\d(:\d\d(\.\d+)?)?$`)
+var span = lazy.Regexp(`^-?\d+:\d\d(:\d\d(\.\d+)?)?$`)
 
 // moment converts dates, times and timestamps. Those with a zone are written in UTC.
 func (c column) moment(from arrow.DataType) sqldb.Converter {
@@ -191,7 +191,7 @@ func (c column) moment(from arrow.DataType) sqldb.Converter {
 		if !isTime {
 			text = strings.TrimSuffix(text, "+00")
 		}
-		if isText && !span.MatchString(text) || !isTime && (strings.IndexByte(text, '-') != 4 || strings.Contains(text, "BC")) {
+		if isText && !span().MatchString(text) || !isTime && (strings.IndexByte(text, '-') != 4 || strings.Contains(text, "BC")) {
 			return nil, c.misfit
 		}
 		if _, fraction, _ := strings.Cut(text, "."); len(strings.TrimRight(fraction, "0")) > max(c.size, 0) {

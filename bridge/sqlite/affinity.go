@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/sluice/sluice/bridge/internal/value"
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/twin"
 	"github.com/sluice/sluice/vector"
 )
@@ -90,9 +90,9 @@ func twinKind(declared string) twin.Kind {
 		return twin.ISO
 	case strings.HasPrefix(name, "BOOL"):
 		return twin.Flag
-	case !strings.HasPrefix(name, "DEC") && !strings.HasPrefix(name, "NUM") && !integerType.MatchString(name):
+	case !strings.HasPrefix(name, "DEC") && !strings.HasPrefix(name, "NUM") && !integerType().MatchString(name):
 		return twin.Inferred
-	case fractionType.MatchString(name):
+	case fractionType().MatchString(name):
 		return twin.Double
 	default:
 		return twin.Integer
@@ -100,8 +100,8 @@ func twinKind(declared string) twin.Kind {
 }
 
 var (
-	integerType  = regexp.MustCompile(`(^|\W)(TINY|SMALL|MEDIUM|BIG)?INT(EGER|\d+)?\b`)
-	fractionType = regexp.MustCompile(`, *[1-9]`)
+	integerType  = lazy.Regexp(`(^|\W)(TINY|SMALL|MEDIUM|BIG)?INT(EGER|\d+)?\b`)
+	fractionType = lazy.Regexp(`, *[1-9]`)
 )
 
 // filledQuery gives the column that stands for the rowid, in which NULL means the next number.

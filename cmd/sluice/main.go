@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	_ "github.com/sluice/sluice/cmd/sluice/internal/early"
 	"github.com/sluice/sluice/expr"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/wording"
@@ -32,14 +33,14 @@ type usageError struct{ error }
 func init() { wording.UseFlags(true) }
 
 func main() {
-	postponeCollection()
 	if err := run(os.Args[1:]); err != nil {
 		os.Exit(report(os.Stderr, err))
 	}
 }
 
 func run(args []string) error {
-	// Each of these three takes a good part of a millisecond, which a small query would notice.
+	// Each of these four takes a good part of a millisecond, which a small query would notice.
+	go postponeCollection()
 	interruptible := make(chan context.Context, 1)
 	go func() { interruptible <- untilSignal() }()
 	go work.MachineMemory()

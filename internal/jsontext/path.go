@@ -1,11 +1,11 @@
 package jsontext
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // A Path leads from a value to some within it.
@@ -30,9 +30,7 @@ const (
 	AllItems
 )
 
-var stepSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\."((?:[^"\\]|\\.)+)"|\.([^."\[][^.\[]*)|\[(\*|#?-?\d+|#)\])`)
-})
+var stepSyntax = lazy.Regexp(`^(?:\."((?:[^"\\]|\\.)+)"|\.([^."\[][^.\[]*)|\[(\*|#?-?\d+|#)\])`)
 
 // ParsePath reads a path such as $.a[0]."b c"[*], a pointer such as /a/0, or else a key.
 func ParsePath(text string) (path Path, ok bool) {

@@ -1,10 +1,11 @@
 package lex
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // dollar reads what begins with a $ and no digit: $$text$$, $tag$text$tag$ or a parameter's $name.
@@ -28,17 +29,17 @@ func dollar(source string, start int) Token {
 }
 
 var (
-	escapedString = regexp.MustCompile(`(?s)^[eE]'((?:[^'\\]|''|\\.)*)'`)
-	escape        = regexp.MustCompile(`(?s)''|\\(?:x[[:xdigit:]]{1,2}|[0-7]{1,3}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
+	escapedString = lazy.Regexp(`(?s)^[eE]'((?:[^'\\]|''|\\.)*)'`)
+	escape        = lazy.Regexp(`(?s)''|\\(?:x[[:xdigit:]]{1,2}|[0-7]{1,3}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
 )
 
 // escaped reads E'text', in which a backslash escapes as in PostgreSQL.
 func escaped(source string, start int) Token {
-	match := escapedString.FindStringSubmatch(source[start:])
+	match := escapedString().FindStringSubmatch(source[start:])
 	if match == nil {
 		return Token{Invalid, "this quote is never closed", start, len(source)}
 	}
-	text, end := escape.ReplaceAllStringFunc(match[1], unescape), start+len(match[0])
+	text, end := escape().ReplaceAllStringFunc(match[1], unescape), start+len(match[0])
 	if !utf8.ValidString(text) {
 		return Token{Invalid, "the escapes of this text make no valid UTF-8", start, end}
 	}

@@ -37,6 +37,18 @@ func adviseHugePages(p unsafe.Pointer, size int) {
 	}
 }
 
+// ReadyHeap starts to fault in the rest of the first 4 MB of the heap, which Go has mapped at once.
+func ReadyHeap() {
+	const page, mapped, populate = 4 << 10, 4 << 20, 23 // the last is MADV_POPULATE_WRITE
+	fresh := make([]byte, 9*page)                       // too large for the stack or a size class, so it lies at the heap's end
+	go func() {
+		from := uintptr(unsafe.Pointer(unsafe.SliceData(fresh))) &^ (page - 1)
+		to := (from + mapped) &^ (mapped - 1)
+		advise((from+hugePage-1)&^(hugePage-1), to, syscall.MADV_HUGEPAGE)
+		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from, to-from, populate)
+	}()
+}
+
 func advise(from, to, advice uintptr) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_MADVISE, from, to-from, advice)
 }

@@ -5,3 +5,6 @@ package mem
 import "unsafe"
 
 func adviseHugePages(unsafe.Pointer, int) {}
+
+// ReadyHeap does nothing here.
+func ReadyHeap() {}

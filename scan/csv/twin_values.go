@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/decimal"
 	"github.com/sluice/sluice/internal/format"
 	"github.com/sluice/sluice/internal/kernel"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
@@ -104,7 +104,7 @@ func (t *twinColumn) plainNumeral(scratch *[]byte, text []byte) ([]byte, bool) {
 }
 
 // numberOrSpan matches what else a column of times may hold: SQLite's count of days or seconds, and MySQL's -100:00:00.
-var numberOrSpan = regexp.MustCompile(`^ *-?[\d: ]+(\.\d*)?(Z|[-+]\d\d:\d\d)? *$`)
+var numberOrSpan = lazy.Regexp(`^ *-?[\d: ]+(\.\d*)?(Z|[-+]\d\d:\d\d)? *$`)
 
 // isoText leaves what is ISO 8601 already.
 func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
@@ -117,7 +117,7 @@ func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
 		}
 	}
 	if !seen.has(date) || seen.has(shortYear) && !t.takesShortYears {
-		return nil, numberOrSpan.Match(text)
+		return nil, numberOrSpan().Match(text)
 	}
 	m, ok := t.moment(scratch, text)
 	if days, _ := m.Date(); m.Has&parse.Clock == 0 {

@@ -3,13 +3,13 @@ package value
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v14/arrow"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/wording"
 	"github.com/sluice/sluice/vector"
 )
@@ -39,12 +39,12 @@ func Refusal(pairings []Pairing) error {
 	return errors.New(strings.Join(append(refused, risky...), ". Also, "))
 }
 
-var modifiers = regexp.MustCompile(`\((\d+)(?:, ?(\d+))?\)`)
+var modifiers = lazy.Regexp(`\((\d+)(?:, ?(\d+))?\)`)
 
 // takeApart splits a type such as "numeric(12,2)" into its first word and its numbers, which may be "".
 func takeApart(columnType string) (word, size, scale string) {
 	word, _, _ = strings.Cut(strings.ReplaceAll(strings.ToLower(columnType), "(", " "), " ")
-	if match := modifiers.FindStringSubmatch(columnType); match != nil {
+	if match := modifiers().FindStringSubmatch(columnType); match != nil {
 		return word, match[1], match[2]
 	}
 	return word, "", ""

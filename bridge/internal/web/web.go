@@ -11,13 +11,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lazy"
 )
 
 // AskTime is for a request without rows.
@@ -169,12 +169,7 @@ func (c Client) Unexpected(a Answer) error {
 	return err
 }
 
-// Pattern compiles on first use, so that other commands start no later.
-func Pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
-var loginInText = Pattern(`://\S*@`)
+var loginInText = lazy.Regexp(`://\S*@`)
 
 // Safe makes a server's text fit for a message.
 func (c Client) Safe(text string) string {

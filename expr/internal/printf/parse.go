@@ -4,10 +4,10 @@ package printf
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/lex"
 )
 
@@ -29,8 +29,8 @@ type Field struct {
 
 // Widths and precisions have at most four digits, which bounds what one value can make.
 var (
-	percentField = regexp.MustCompile(`^%(?:(\d+)\$)?([-+ 0,]*)(\d{0,4})(\.\d{0,4})?(?:ll?|z)?([dixXobcsfFeEgG])`)
-	braceField   = regexp.MustCompile(`^\{(\d*)(?::(?:([^{}]?)([<>^=]))?([-+ ]?0?)(\d{0,4})(,?)(\.\d{1,4})?([dxXobcsfFeEgG]?))?\}`)
+	percentField = lazy.Regexp(`^%(?:(\d+)\$)?([-+ 0,]*)(\d{0,4})(\.\d{0,4})?(?:ll?|z)?([dixXobcsfFeEgG])`)
+	braceField   = lazy.Regexp(`^\{(\d*)(?::(?:([^{}]?)([<>^=]))?([-+ ]?0?)(\d{0,4})(,?)(\.\d{1,4})?([dxXobcsfFeEgG]?))?\}`)
 )
 
 // Parse returns the fields of a format for so many values, and the text after the last.
@@ -62,7 +62,7 @@ func Parse(format string, braces bool, values int) (fields []Field, rest string,
 }
 
 func readPercent(format string, next int) Field {
-	m := percentField.FindStringSubmatch(format)
+	m := percentField().FindStringSubmatch(format)
 	if m == nil {
 		return Field{}
 	}
@@ -75,7 +75,7 @@ func readPercent(format string, next int) Field {
 }
 
 func readBraces(format string, next int) Field {
-	m := braceField.FindStringSubmatch(format)
+	m := braceField().FindStringSubmatch(format)
 	if m == nil {
 		return Field{}
 	}

@@ -3,10 +3,10 @@ package logical
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/names"
 	"github.com/sluice/sluice/internal/sql"
 	"github.com/sluice/sluice/internal/twin"
@@ -86,7 +86,7 @@ func hasStar(s *sql.Query) bool {
 	return slices.ContainsFunc(s.Items, func(item sql.Item) bool { return item.Expr == nil })
 }
 
-var defaultName = regexp.MustCompile(`(?i)^column\d+$`)
+var defaultName = lazy.Regexp(`(?i)^column\d+$`)
 
 // TakesNames reports whether a file without a header may get the names of a table's columns: whether
 // the query has a star, and neither it nor the table has the names that such a file otherwise gets.
@@ -103,7 +103,7 @@ func TakesNames(s *sql.Query, table []string) bool {
 			}
 		}
 	}
-	return hasStar(core(s)) && len(table) > 0 && !slices.ContainsFunc(names, defaultName.MatchString)
+	return hasStar(core(s)) && len(table) > 0 && !slices.ContainsFunc(names, defaultName().MatchString)
 }
 
 // itemFor returns the item, other than a star, that fills a table's column, or nil.
