@@ -43,7 +43,7 @@ func (g *generated) Next(context.Context) (*vector.Batch, error) {
 	for i := range n {
 		key := g.key(g.next + i)
 		vector.Values[int64](keys)[i], vector.Values[int64](ones)[i] = key, 1
-		g.text = strconv.AppendInt(append(g.text, "a rather long key "...), key, 10)
+		g.text = strconv.AppendInt(append(g.text, "a key too long to lie in its words "...), key, 10)
 		offsets[i+1] = uint32(len(g.text))
 	}
 	names.Data, g.next = g.text, g.next+n

@@ -28,7 +28,9 @@ func (d *Decoder) Decode(k *Keys) []*vector.Vector {
 	d.scratch = mem.Resize(d.scratch, k.Len)
 	for i := range fields {
 		switch f, m := &fields[i], &d.memory[i]; {
-		case f.kind == vector.Bytes && f.bits == widestBit:
+		case f.bits == paddedBits:
+			d.columns[i] = k.paddedStrings(&m.buffer, f)
+		case f.kind == vector.Bytes && f.bits == wideBits:
 			d.columns[i] = m.wideStrings(f, k, k.long[i])
 		case f.kind == vector.Bytes:
 			d.columns[i] = m.narrowStrings(f, k.extract(d.scratch, f.word, f.shift, f.mask()))
@@ -47,7 +49,7 @@ func (m *decoded) fixed(f *field, k *Keys, scratch []uint64) *vector.Vector {
 	case 64:
 		m.words = mem.Resize(m.words, k.Len)
 		return m.buffer.View(f.typ, k.Len, mem.Cast[byte](k.extract(m.words, f.word, 0, f.mask())))
-	case widestBit:
+	case wideBits:
 		v := m.buffer.Flat(f.typ, k.Len)
 		pairs := mem.Cast[[2]uint64](v.Data)
 		for row := range pairs {

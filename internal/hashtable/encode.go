@@ -32,15 +32,18 @@ type columnEncoder struct {
 func (e *Encoder) Encode(l *Layout, columns []*vector.Vector) *Keys {
 	e.columns = mem.ExtendTo(e.columns, len(columns))
 	for !e.try(l, columns) {
-		l = l.widen(func(key int) need {
-			n := need{nullable: columns[key].Nulls() > 0}
-			if columns[key].Kind == vector.Bytes {
-				n.bits = stringBits(e.columns[key].longest)
-			}
-			return n
-		})
+		l = l.widen(func(key int) need { return e.columns[key].needOf(columns[key]) })
 	}
 	return &e.keys
+}
+
+// needOf is for a column that has just been packed.
+func (c *columnEncoder) needOf(v *vector.Vector) (n need) {
+	if v.Kind == vector.Bytes {
+		n = stringNeed(c.longest)
+	}
+	n.nullable = v.Nulls() > 0
+	return n
 }
 
 func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
@@ -54,18 +57,20 @@ func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
 	for _, i := range l.order {
 		f, c, v := &l.fields[i], &e.columns[i], columns[i]
 		switch {
-		case f.bits == widestBit:
-			c.encodeWide(k.words[f.word:], l.words, v, l)
+		case f.bits == paddedBits:
+			encodeWide[[4]uint64](c, k.words[f.word:], v, l)
+		case f.bits == wideBits:
+			encodeWide[[2]uint64](c, k.words[f.word:], v, l)
 		case l.words == 1 && f.shift == 0:
 			c.encode(k.words, v, f)
 		default:
 			c.encode(e.scratch, v, f)
 			kernel.Deposit(k.words[f.word:], l.words, e.scratch, f.shift) // a word's lowest field comes first
 		}
-		if c.longest > maxShort {
+		if f.hashed && c.longest > maxShort {
 			k.long[i] = c.flat.Flatten(v)
 		}
-		fits = fits && (f.kind != vector.Bytes || stringBits(c.longest) <= f.bits) && (f.nullable || v.Nulls() == 0)
+		fits = fits && f.union(c.needOf(v)) == f.need
 	}
 	for i, v := range columns {
 		if fits && v.Valid != nil {
@@ -83,8 +88,8 @@ func (e *Encoder) markNulls(v *vector.Vector, f *field) {
 	for row := range e.nulls.Ones() {
 		words[row*width+f.word] &^= mask
 		words[row*width+f.nullWord] |= f.nullBit
-		if f.bits == widestBit {
-			words[row*width+f.word+1] = 0
+		for w := 1; w < f.bits/64; w++ {
+			words[row*width+f.word+w] = 0
 		}
 	}
 }
@@ -112,23 +117,28 @@ func (c *columnEncoder) encode(dst []uint64, v *vector.Vector, f *field) {
 	kernel.Gather(dst, c.entries, v.Codes)
 }
 
-// encodeWide writes each value to the first two of width words.
-func (c *columnEncoder) encodeWide(dst []uint64, width int, v *vector.Vector, l *Layout) {
-	worthwhile, stale := c.packsEntries(v, widestBit)
+// encodeWide writes each value to the first words of a key.
+func encodeWide[Words [2]uint64 | [4]uint64](c *columnEncoder, dst []uint64, v *vector.Vector, l *Layout) {
+	words := mem.SizeOf[Words]() / 8
+	worthwhile, stale := c.packsEntries(v, 64*words)
 	if !worthwhile {
-		c.encodeFlatWide(dst, width, c.flat.Flatten(v), l)
+		c.encodeFlatWide(dst, words, l.words, c.flat.Flatten(v), l)
 		return
 	} else if stale {
-		c.encodeFlatWide(c.entries, 2, &v.Dict.Values, l)
+		c.encodeFlatWide(c.entries, words, words, &v.Dict.Values, l)
 	}
-	entries := mem.Cast[[2]uint64](c.entries)
+	entries, width := mem.Cast[Words](c.entries), l.words
 	for row, code := range v.Codes {
-		*(*[2]uint64)(dst[row*width:]) = entries[code]
+		mem.Cast[Words](dst[row*width:])[0] = entries[code]
 	}
 }
 
-func (c *columnEncoder) encodeFlatWide(dst []uint64, width int, v *vector.Vector, l *Layout) {
-	if v.Kind == vector.Bytes {
+// encodeFlatWide writes each value to the first so many of width words.
+func (c *columnEncoder) encodeFlatWide(dst []uint64, words, width int, v *vector.Vector, l *Layout) {
+	if 64*words == paddedBits {
+		c.longest = max(c.longest, kernel.PadStrings(dst, width, v.Data, v.Starts, v.Ends))
+		return
+	} else if v.Kind == vector.Bytes {
 		c.longest = max(c.longest, maxShort, kernel.PackStrings(dst, width, v.Data, v.Starts, v.Ends, l.stringSeeds))
 		return
 	}

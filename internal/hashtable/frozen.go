@@ -36,7 +36,11 @@ type Frozen struct {
 // fixedLayout returns a layout that never has to widen, if only the nullable keys bring NULLs.
 func fixedLayout(types []arrow.DataType, nullable []bool) *Layout {
 	return NewLayout(types, 1).widen(func(key int) need {
-		return need{bits: widestBit * int(kernel.Bit(vector.KindOf(types[key]) == vector.Bytes)), nullable: nullable[key]}
+		n := need{nullable: nullable[key]}
+		if vector.KindOf(types[key]) == vector.Bytes {
+			return n.union(anyString)
+		}
+		return n
 	})
 }
 

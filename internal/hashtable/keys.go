@@ -17,9 +17,9 @@ type Keys struct {
 	words  []uint64 // each row's side by side, so that moving a key touches one cache line
 	// long has, for each key column with a long string among these rows, a flat
 	// vector that holds at least those strings.
-	long         []*vector.Vector
-	memory       []uint64
-	spans, views []vector.Buffer
+	long           []*vector.Vector
+	memory, packed []uint64
+	spans, views   []vector.Buffer
 }
 
 // resize makes room for n rows of arbitrary content.
@@ -82,15 +82,32 @@ func (k *Keys) Fingerprint(dst []uint64) {
 	clear(dst)
 	for i := range k.Layout.fields {
 		f := &k.Layout.fields[i]
-		mask := f.mask()
-		if f.bits == widestBit {
-			kernel.AddProducts(dst, k.words[f.word+1:], k.Layout.words, 0, withoutLength, f.weights[1])
+		words, width, mask := k.words[f.word:], k.Layout.words, f.mask()
+		if f.bits == paddedBits {
+			v := k.paddedStrings(&k.spans[i], f)
+			k.packed = mem.Resize(k.packed, 2*k.Len)
+			words, width = k.packed, 2
+			kernel.PackStrings(words, width, v.Data, v.Starts, v.Ends, k.Layout.stringSeeds)
+		}
+		if f.bits >= wideBits {
+			kernel.AddProducts(dst, words[1:], width, 0, withoutLength, f.weights[1])
 		} else if f.kind == vector.Bytes {
 			mask >>= 8
 		}
-		kernel.AddProducts(dst, k.words[f.word:], k.Layout.words, f.shift, mask, f.weights[0])
+		kernel.AddProducts(dst, words, width, f.shift, mask, f.weights[0])
 	}
 	kernel.Hash(dst, dst, 1, ^k.Layout.seed)
+}
+
+// paddedStrings views the strings of a field of four words.
+func (k *Keys) paddedStrings(b *vector.Buffer, f *field) *vector.Vector {
+	v := b.Spans(f.typ, k.Len, mem.Cast[byte](k.words))
+	for row := range v.Starts {
+		word := row*k.Layout.words + f.word
+		v.Starts[row] = uint32(8 * word)
+		v.Ends[row] = uint32(8*word) + uint32(k.words[word+3]>>56)
+	}
+	return v
 }
 
 // extract returns some bits of one word of each key, in dst or in the keys' memory.

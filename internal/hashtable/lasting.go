@@ -62,8 +62,7 @@ func (l *lasting) intern(entries *vector.Vector) *vector.Vector {
 		return nil
 	}
 	if l.table.layout == nil {
-		widest := func(int) need { return need{bits: widestBit * int(kernel.Bit(entries.Kind == vector.Bytes))} }
-		l.table.Reset(NewLayout([]arrow.DataType{entries.Type}, 1).widen(widest), entries.Len)
+		l.table.Reset(fixedLayout([]arrow.DataType{entries.Type}, []bool{false}), entries.Len)
 	}
 	ids := l.ids.Flat(arrow.PrimitiveTypes.Uint32, entries.Len)
 	keys := l.encoder.Encode(l.table.layout, []*vector.Vector{entries})

@@ -15,25 +15,49 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
-// A string lies in the low bytes of its field, with its length in the top byte.
-// One that is too long for the widest field is represented by its hash:
+// A string lies in the low bytes of its field, with its length in the top byte. A field has
+// up to four words. Once some string is too long for those, the field is hashed: it has two
+// words, and a string that does not fit them is represented by its hash:
 //
 //	short:  | bytes 0-7 |  | bytes 8-14             length |
 //	long:   | hash      |  | length (32)  salt (24)  0xff  |
 //
 // The salt tells apart long strings whose hashes collide within one table.
 const (
-	maxShort  = 15
-	longMark  = kernel.LongMark << 56
-	saltUnit  = 1 << 32
-	saltMask  = (1<<24 - 1) * saltUnit
-	widestBit = 128
+	maxShort   = 15
+	longMark   = kernel.LongMark << 56
+	saltUnit   = 1 << 32
+	saltMask   = (1<<24 - 1) * saltUnit
+	wideBits   = 128
+	paddedBits = 256
 )
 
 // A need is what a key column's values have required so far.
 type need struct {
 	bits     int // a power of two
+	hashed   bool
 	nullable bool
+}
+
+// anyString is the need that all strings fit.
+var anyString = need{bits: wideBits, hashed: true}
+
+func stringNeed(length int) need {
+	n := need{bits: 16}
+	for n.bits < 8*(length+1) {
+		if n.bits *= 2; n.bits > paddedBits {
+			return anyString
+		}
+	}
+	return n
+}
+
+func (n need) union(other need) need {
+	n = need{max(n.bits, other.bits), n.hashed || other.hashed, n.nullable || other.nullable}
+	if n.hashed {
+		n.bits = wideBits
+	}
+	return n
 }
 
 // A field is the place of one key column in the words.
@@ -77,7 +101,7 @@ func NewLayout(types []arrow.DataType, minWords int) *Layout {
 		case vector.Bool:
 			f.bits = 1
 		case vector.Bytes:
-			f.bits = stringBits(0)
+			f.need = stringNeed(0)
 		}
 		fields[i] = f
 	}
@@ -88,18 +112,10 @@ func NewLayout(types []arrow.DataType, minWords int) *Layout {
 	return pack(fields, shared{minWords, rand.Uint64(), seeds})
 }
 
-func stringBits(length int) int {
-	bits := 16
-	for bits < widestBit && bits < 8*(length+1) {
-		bits *= 2
-	}
-	return bits
-}
-
 // pack places the widest fields first, which leaves no gaps.
 func pack(fields []field, s shared) *Layout {
 	l, bit := &Layout{fields: fields, shared: s}, 0
-	for size := widestBit; size > 0; size /= 2 {
+	for size := paddedBits; size > 0; size /= 2 {
 		for i := range fields {
 			if f := &fields[i]; f.bits == size {
 				f.word, f.shift, l.order = bit/64, bit%64, append(l.order, i)
@@ -127,8 +143,7 @@ func (l *Layout) Union(other *Layout) *Layout {
 func (l *Layout) widen(needed func(key int) need) *Layout {
 	fields := slices.Clone(l.fields)
 	for i := range fields {
-		f, n := &fields[i], needed(i)
-		f.bits, f.nullable = max(f.bits, n.bits), f.nullable || n.nullable
+		fields[i].need = fields[i].union(needed(i))
 	}
 	return pack(fields, l.shared)
 }

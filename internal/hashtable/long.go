@@ -35,7 +35,7 @@ type longCheck struct {
 func (t *Table) settleLongStrings(ids []uint32, k *Keys) error {
 	t.checks = t.checks[:0]
 	for i, strings := range k.long {
-		if f := &t.layout.fields[i]; strings != nil && f.bits == widestBit {
+		if f := &t.layout.fields[i]; strings != nil && f.hashed {
 			t.checks = append(t.checks, longCheck{&t.heaps[i], strings, k.words[f.word+1:]})
 		}
 	}
@@ -79,6 +79,10 @@ func (t *Table) settle(from int, ids []uint32) (same bool) {
 		}
 		kernel.Prefetch(check.text, places, 1)
 		kernel.Prefetch(check.text[min(48, len(check.text)):], places, 1)
+		if 4*n > len(ids) { // as in a merge, whose strings are far away too
+			kernel.Prefetch(check.strings.Data, starts[:len(ids)], 1)
+			kernel.Prefetch(check.strings.Data[min(48, len(check.strings.Data)):], starts[:len(ids)], 1)
+		}
 		for _, i := range unstored[:n] {
 			places[i] = check.store(ids[i], check.strings.Data[starts[i]:ends[i]])
 		}

@@ -43,7 +43,8 @@ var everyRow = func() (rows [stepRows]uint32) {
 //  2. Mismatches compares each row with the key of its guess, and lists those that differ.
 //  3. Insert searches for those few in full, and gives the next id to each key that is new.
 //
-// A string of over 15 bytes is its hash and length in the key. Its text lies in a heap, against
+// In a column with long strings, one of over 15 bytes is its hash and length in the key.
+// Its text lies in a heap, against
 // which the rows are checked afterwards.
 type Table struct {
 	layout *Layout

@@ -2,6 +2,7 @@ package hashtable
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -18,9 +19,37 @@ func longStrings(n int, number func(row int) int) *vector.Vector {
 	return v
 }
 
+func TestStringsMeanTheSameInEveryLayoutThatHoldsThem(t *testing.T) {
+	const text = "0123456789abcdefghijklmnopqrstuv"
+	prefixes := func(longest int) []*vector.Vector {
+		v := new(vector.Buffer).Spans(arrow.BinaryTypes.String, longest+1, []byte(text))
+		for row := range v.Len {
+			v.Starts[row], v.Ends[row] = 0, uint32(row)
+		}
+		return []*vector.Vector{v}
+	}
+	narrowest := NewLayout([]arrow.DataType{arrow.BinaryTypes.String}, 1)
+	want := make([]uint64, len(text)+1)
+	for _, c := range []struct{ longest, words int }{{32, 2}, {31, 4}, {16, 4}, {15, 2}, {7, 1}} {
+		keys, got := new(Encoder).Encode(narrowest, prefixes(c.longest)), make([]uint64, c.longest+1)
+		keys.Fingerprint(got)
+		if c.longest == len(text) {
+			copy(want, got)
+		}
+		if keys.Layout.words != c.words || !slices.Equal(got, want[:len(got)]) {
+			t.Errorf("up to %d bytes: %d words, and the fingerprints %x for %x", c.longest, keys.Layout.words, got, want)
+		}
+		for row, v := 0, new(Decoder).Decode(keys)[0]; row <= c.longest; row++ {
+			if string(v.Bytes(row)) != text[:row] {
+				t.Errorf("up to %d bytes: got %q for %q", c.longest, v.Bytes(row), text[:row])
+			}
+		}
+	}
+}
+
 func TestEqualHashesStillCompareKeys(t *testing.T) {
 	const rows, distinct = 200, 7 * 5
-	layout := NewLayout([]arrow.DataType{arrow.BinaryTypes.String, arrow.BinaryTypes.String}, 1)
+	layout := fixedLayout([]arrow.DataType{arrow.BinaryTypes.String, arrow.BinaryTypes.String}, []bool{false, false})
 	clear(layout.stringSeeds[:]) // so that strings of 16 bytes whose first 8 are zeros all have the hash 0
 	columns := []*vector.Vector{
 		longStrings(rows, func(row int) int { return row % 7 }),

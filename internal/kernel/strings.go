@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+
+	"github.com/sluice/sluice/internal/mem"
 )
 
 const tinySource = 256
@@ -70,6 +72,28 @@ func PackStrings(dst []uint64, width int, src []byte, starts, ends []uint32, see
 		}
 		dst[i*width] = LoadWord(src, int(starts[i])) & (1<<(8*length) - 1)
 		dst[i*width+1] = LoadWord(src, int(starts[i])+8)&(1<<(8*(max(length, 8)-8))-1) | length<<56
+	}
+	return lengths
+}
+
+// PadStrings is [PackStrings] for spans of up to 31 bytes, in four words. The words of a longer span are void.
+func PadStrings(dst []uint64, width int, src []byte, starts, ends []uint32) (lengths int) {
+	if len(starts) == 0 {
+		return 0
+	}
+	ends, _ = fit(ends, len(starts)), dst[(len(starts)-1)*width+3]
+	for i := 0; i < len(starts); i++ {
+		if useAVX2 && width > 0 {
+			var done int
+			done, lengths = padStringsAVX2(dst[i*width:], 8*width, src, starts[i:], ends[i:], lengths)
+			if i += done; i == len(starts) {
+				break
+			}
+		}
+		text, padded := src[starts[i]:ends[i]], (*[32]byte)(mem.Cast[byte](dst[i*width:]))
+		lengths |= len(text)
+		*padded = [32]byte{31: byte(len(text) % 32)}
+		copy(padded[:len(text)%32], text)
 	}
 	return lengths
 }

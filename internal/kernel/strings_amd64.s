@@ -242,6 +242,68 @@ DATA packMasks<>+112(SB)/8, $0x0000000000000000
 DATA packMasks<>+120(SB)/8, $0x0000000000000000
 GLOBL packMasks<>(SB), RODATA|NOPTR, $128
 
+// func padStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int)
+// Requires: AVX, AVX2
+TEXT ·padStringsAVX2(SB), NOSPLIT, $0-128
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+32(FP), CX
+	MOVQ before+104(FP), DX
+	LEAQ padMasks<>+0(SB), BX
+	MOVQ src_len+40(FP), SI
+	SUBQ $0x20, SI
+	MOVQ starts_base+56(FP), DI
+	MOVQ ends_base+80(FP), R8
+	MOVQ stride+24(FP), R9
+	MOVQ starts_len+64(FP), R10
+	XORL R11, R11
+	ANDQ $-1, R10
+	JZ   end17
+
+loop16:
+	MOVL    (DI)(R11*4), R12
+	MOVL    (R8)(R11*4), R13
+	SUBQ    R12, R13
+	JB      stop15
+	CMPQ    R12, SI
+	JG      stop15
+	ORQ     R13, DX
+	ANDQ    $0x1f, R13
+	VMOVDQU (CX)(R12*1), Y0
+	MOVQ    R13, R12
+	NEGQ    R12
+	VPAND   64(BX)(R12*1), Y0, Y0
+	VMOVDQU Y0, (AX)
+	MOVB    R13, 31(AX)
+	ADDQ    R9, AX
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
+	JB      loop16
+
+end17:
+stop15:
+	MOVQ R11, done+112(FP)
+	MOVQ DX, lengths+120(FP)
+	VZEROUPPER
+	RET
+
+DATA padMasks<>+0(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+8(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+16(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+24(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+32(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+40(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+48(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+56(SB)/8, $0xffffffffffffffff
+DATA padMasks<>+64(SB)/8, $0x0000000000000000
+DATA padMasks<>+72(SB)/8, $0x0000000000000000
+DATA padMasks<>+80(SB)/8, $0x0000000000000000
+DATA padMasks<>+88(SB)/8, $0x0000000000000000
+DATA padMasks<>+96(SB)/8, $0x0000000000000000
+DATA padMasks<>+104(SB)/8, $0x0000000000000000
+DATA padMasks<>+112(SB)/8, $0x0000000000000000
+DATA padMasks<>+120(SB)/8, $0x0000000000000000
+GLOBL padMasks<>(SB), RODATA|NOPTR, $128
+
 // func hexAVX2(dst []byte, src []byte, digits *[16]byte) int
 // Requires: AVX, AVX2
 TEXT ·hexAVX2(SB), NOSPLIT, $0-64
@@ -255,9 +317,9 @@ TEXT ·hexAVX2(SB), NOSPLIT, $0-64
 	MOVQ           src_len+32(FP), DX
 	XORL           BX, BX
 	ANDQ           $-16, DX
-	JZ             end16
+	JZ             end19
 
-loop15:
+loop18:
 	VPMOVZXBW (CX)(BX*1), Y2
 	VPSLLW    $0x08, Y2, Y3
 	VPSRLW    $0x04, Y2, Y2
@@ -267,9 +329,9 @@ loop15:
 	VMOVDQU   Y3, (AX)(BX*2)
 	ADDQ      $+16, BX
 	CMPQ      BX, DX
-	JB        loop15
+	JB        loop18
 
-end16:
+end19:
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -287,9 +349,9 @@ TEXT ·spansEqualAVX2(SB), NOSPLIT, $0-128
 	MOVQ lengths_len+104(FP), DI
 	XORL R8, R8
 	ANDQ $-1, DI
-	JZ   end19
+	JZ   end22
 
-loop18:
+loop21:
 	MOVQ inA_base+48(FP), R9
 	MOVL (R9)(R8*4), R9
 	MOVQ inB_base+72(FP), R10
@@ -298,40 +360,40 @@ loop18:
 	MOVL (R11)(R8*4), R11
 	NEGQ R11
 
-block20:
+block23:
 	CMPQ    R9, AX
-	JG      stop17
+	JG      stop20
 	CMPQ    R10, CX
-	JG      stop17
+	JG      stop20
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU 32(DX)(R9*1), Y1
 	VPXOR   (BX)(R10*1), Y0, Y0
 	VPXOR   32(BX)(R10*1), Y1, Y1
 	CMPQ    R11, $-64
-	JL      more21
+	JL      more24
 	VPAND   64(SI)(R11*1), Y0, Y0
 	VPAND   96(SI)(R11*1), Y1, Y1
 	VPOR    Y0, Y1, Y1
 	VPTEST  Y1, Y1
-	JNZ     stop17
-	JMP     next22
+	JNZ     stop20
+	JMP     next25
 
-more21:
+more24:
 	VPOR   Y0, Y1, Y1
 	VPTEST Y1, Y1
-	JNZ    stop17
+	JNZ    stop20
 	ADDQ   $0x40, R9
 	ADDQ   $0x40, R10
 	ADDQ   $0x40, R11
-	JMP    block20
+	JMP    block23
 
-next22:
+next25:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JB   loop18
+	JB   loop21
 
-end19:
-stop17:
+end22:
+stop20:
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -372,16 +434,16 @@ TEXT ·prefixesAVX2(SB), NOSPLIT, $0-112
 	MOVQ           indexes_len+56(FP), SI
 	XORL           DI, DI
 	ANDQ           $-32, SI
-	JZ             end25
+	JZ             end28
 
-loop24:
+loop27:
 	VPMAXUD      (BX)(DI*4), Y2, Y3
 	VPMAXUD      32(BX)(DI*4), Y3, Y3
 	VPMAXUD      64(BX)(DI*4), Y3, Y3
 	VPMAXUD      96(BX)(DI*4), Y3, Y3
 	VPXOR        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          stop23
+	JNZ          stop26
 	MOVQ         (BX)(DI*4), R8
 	MOVL         R8, R9
 	VPBROADCASTQ (CX)(R9*1), Y3
@@ -552,10 +614,10 @@ loop24:
 	VMOVDQU      Y3, 224(AX)(DI*8)
 	ADDQ         $+32, DI
 	CMPQ         DI, SI
-	JB           loop24
+	JB           loop27
 
-end25:
-stop23:
+end28:
+stop26:
 	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET

@@ -12,6 +12,10 @@ func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends
 	panic("no assembly")
 }
 
+func padStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int) {
+	panic("no assembly")
+}
+
 func hexAVX2(dst []byte, src []byte, digits *[16]byte) int {
 	panic("no assembly")
 }

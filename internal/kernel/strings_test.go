@@ -70,6 +70,23 @@ func TestPackStrings(t *testing.T) {
 	})
 }
 
+func TestPadStrings(t *testing.T) {
+	forLengths(t, func(c *trial) {
+		width, lengths := 4+c.n%3, 0
+		src, got := noise[byte](c, 1000), noise[uint64](c, c.n*width)
+		starts, ends := randomSpans(c, 1000, []uint32{31, 40}[c.n%2])
+		want := slices.Clone(got)
+		for i, start := range starts {
+			text, key := src[start:ends[i]], want[i*width:][:4]
+			lengths |= len(text)
+			clear(key)
+			bytesOf(key)[31] = byte(copy(bytesOf(key), text[:len(text)%32]))
+		}
+		same(c, []int{PadStrings(got, width, src, starts, ends)}, []int{lengths})
+		same(c, got, want)
+	})
+}
+
 func TestEveryByteOfAStringChangesItsHash(t *testing.T) {
 	seeds := (*StringSeeds)(noise[uint64](newTrial(t, 0, true), 8))
 	for size := 16; size < 200; size++ {

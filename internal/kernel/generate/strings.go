@@ -12,6 +12,7 @@ func init() {
 	families["strings"] = func() {
 		concatenate()
 		packStrings()
+		padStrings()
 		hex()
 		spansEqual()
 		prefixes()
@@ -118,6 +119,33 @@ func packStrings() {
 		hashSpan(dst, src, start, size)
 		Label(next)
 		ADDQ(Load(Param("stride"), GP64()), dst.Base)
+	})
+	Label(stop)
+	finish(done, lengths)
+}
+
+// padStrings stops where it would read past the end.
+func padStrings() {
+	function("padStrings", "func(dst []uint64, stride int, src []byte, starts, ends []uint32, before int) (done, lengths int)")
+	dst, src, lengths, stop := base("dst"), base("src"), Load(Param("before"), GP64()), newLabel("stop")
+	masks, last, starts, ends, stride := firstBytes("padMasks"), lastStart("src", 32), base("starts"), base("ends"), Load(Param("stride"), GP64())
+	done := eachBlock(length("starts"), 1, func(i Register) {
+		start, size := GP64(), GP64()
+		MOVL(starts.Idx(i, 4), start.As32())
+		MOVL(ends.Idx(i, 4), size.As32())
+		SUBQ(start, size)
+		JB(LabelRef(stop))
+		CMPQ(start, last)
+		JG(LabelRef(stop))
+		ORQ(size, lengths)
+		ANDQ(U8(31), size)
+		text := load(src.Idx(start, 1))
+		MOVQ(size, start)
+		NEGQ(start)
+		VPAND(masks.Idx(start, 1), text, text)
+		VMOVDQU(text, dst)
+		MOVB(size.As8(), dst.Offset(31))
+		ADDQ(stride, dst.Base)
 	})
 	Label(stop)
 	finish(done, lengths)
