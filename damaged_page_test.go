@@ -53,13 +53,17 @@ func TestDamageIsFoundInAPageThatIsReadInPart(t *testing.T) {
 		parquet.DefaultEncoding(&parquet.Plain), parquet.PageBufferSize(1<<20)))
 	dropFirstChecksum(file.Bytes()[len("PAR1"):])
 	expectLines(t, map[string]string{
-		"SELECT A FROM 't' WHERE B = 5":                 "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B % 199990 = 5":        "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B IN (5, 199995)":      "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' LIMIT 3":                     "error: the Snappy data is corrupt",
-		"SELECT sum(A) FROM 't' WHERE B = 5":            "error: the Snappy data is corrupt",
-		"SELECT sum(A) FROM 't' WHERE B IN (5, 199995)": "error: the Snappy data is corrupt",
-		"SELECT sum(A) FROM (FROM 't' LIMIT 3)":         "error: the Snappy data is corrupt",
-		"SELECT A FROM 't' WHERE B = 199995":            "A / 199995",
+		"SELECT A FROM 't' WHERE B = 5":                                                          "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B % 199990 = 5":                                                 "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B IN (5, 199995)":                                               "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' LIMIT 3":                                                              "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM 't' WHERE B = 5":                                                     "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM 't' WHERE B IN (5, 199995)":                                          "error: the Snappy data is corrupt",
+		"SELECT sum(A) FROM (FROM 't' LIMIT 3)":                                                  "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B < 9 ORDER BY A LIMIT 1":                                       "error: the Snappy data is corrupt",
+		"SELECT rank() OVER (ORDER BY A) FROM 't' LIMIT 1":                                       "error: the Snappy data is corrupt",
+		"SELECT 1 WHERE EXISTS (FROM 't' WHERE A > 5)":                                           "error: the Snappy data is corrupt",
+		"SELECT y.A FROM 't' x JOIN (FROM 't' WHERE B = 5) y ON true WHERE x.B = 199995 LIMIT 1": "error: the Snappy data is corrupt",
+		"SELECT A FROM 't' WHERE B = 199995":                                                     "A / 199995",
 	}, textFiles(map[string]string{"t": file.String()}))
 }

@@ -90,7 +90,7 @@ func (r *Run) Stream(n logical.Node) (vector.Stream, error) {
 // same of its output.
 func drains(n logical.Node, isDrained bool) bool {
 	switch n.(type) {
-	case *logical.Aggregate, *logical.Partial:
+	case *logical.Aggregate, *logical.Partial, *logical.GroupingSets, *logical.Sort, *logical.Window:
 		return true
 	case *logical.Scan, *logical.Filter, *logical.Project, *logical.Unnest, *logical.Join:
 		return isDrained

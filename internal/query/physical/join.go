@@ -49,7 +49,9 @@ func (r *Run) join(n *logical.Join) (_ vector.Stream, err error) {
 	if spec.Filter != nil {
 		defer r.dropRuntimeFilter(spec.Filter)
 	}
+	isDrained := r.isDrained
 	for _, side := range []*joinSide{left, right} {
+		r.isDrained = isDrained || side == build
 		if err := r.buildJoinSide(side); err != nil {
 			return nil, err
 		}
