@@ -180,6 +180,7 @@ var allTypes = []arrow.DataType{
 func randomColumn(r *rand.Rand, rows int, types []arrow.DataType) arrow.Array {
 	t := types[r.IntN(len(types))]
 	pool := make([]string, 1+r.IntN(1<<r.IntN(11)))
+	least := []int{36, 0, 0, 14}[len(pool)%4] // so that keys take each width
 	for i := range pool {
 		n := r.IntN(1 + i*i%120)
 		switch id := t.ID(); {
@@ -188,7 +189,7 @@ func randomColumn(r *rand.Rand, rows int, types []arrow.DataType) arrow.Array {
 		case id == arrow.BOOL:
 			pool[i] = fmt.Sprint(n%2 == 0)
 		case id == arrow.STRING:
-			pool[i] = strings.Repeat("x\x00", 20)[:r.IntN(1+i%40)] + strings.Repeat(fmt.Sprint(n), min(i, 1))
+			pool[i] = strings.Repeat("x\x00", 40)[:least+r.IntN(1+i%40)] + strings.Repeat(fmt.Sprint(n), min(i, 1))
 		case arrow.IsFloating(id):
 			pool[i] = []string{"NaN", "-0", "+Inf", fmt.Sprint(float64(n) / 4)}[min(r.IntN(200), 3)]
 		case arrow.IsUnsignedInteger(id) || r.IntN(2) == 0:

@@ -16,6 +16,8 @@ import (
 	"github.com/sluice/sluice/vector"
 )
 
+const longKey = "a key that is too long to lie in the words of a table, and so is hashed: "
+
 // A generated stream has rows of a key, the key as a long string, and a one.
 type generated struct {
 	rows, next int
@@ -43,7 +45,7 @@ func (g *generated) Next(context.Context) (*vector.Batch, error) {
 	for i := range n {
 		key := g.key(g.next + i)
 		vector.Values[int64](keys)[i], vector.Values[int64](ones)[i] = key, 1
-		g.text = strconv.AppendInt(append(g.text, "a key too long to lie in its words "...), key, 10)
+		g.text = strconv.AppendInt(append(g.text, longKey...), key, 10)
 		offsets[i+1] = uint32(len(g.text))
 	}
 	names.Data, g.next = g.text, g.next+n
@@ -74,7 +76,7 @@ func TestManyGroups(t *testing.T) {
 			err = vector.Drain(t.Context(), result, func(b *vector.Batch) error {
 				for row, key := range vector.Values[int64](b.Columns[2]) {
 					named := column == 0 && vector.Values[int64](b.Columns[0])[row] == key ||
-						column == 1 && string(b.Columns[0].Bytes(row)[18:]) == strconv.FormatInt(key, 10)
+						column == 1 && string(b.Columns[0].Bytes(row)) == longKey+strconv.FormatInt(key, 10)
 					if sum := vector.Values[int64](b.Columns[1])[row]; sum != repeats || seen[key] || !named {
 						return fmt.Errorf("key %d (%s) has the sum %d", key, show(b.Columns[0].Scalar(row)), sum)
 					}

@@ -28,7 +28,7 @@ func (d *Decoder) Decode(k *Keys) []*vector.Vector {
 	d.scratch = mem.Resize(d.scratch, k.Len)
 	for i := range fields {
 		switch f, m := &fields[i], &d.memory[i]; {
-		case f.bits == paddedBits:
+		case f.bits > wideBits:
 			d.columns[i] = k.paddedStrings(&m.buffer, f)
 		case f.kind == vector.Bytes && f.bits == wideBits:
 			d.columns[i] = m.wideStrings(f, k, k.long[i])

@@ -32,9 +32,26 @@ type columnEncoder struct {
 func (e *Encoder) Encode(l *Layout, columns []*vector.Vector) *Keys {
 	e.columns = mem.ExtendTo(e.columns, len(columns))
 	for !e.try(l, columns) {
-		l = l.widen(func(key int) need { return e.columns[key].needOf(columns[key]) })
+		l = l.widen(func(key int) need {
+			n := e.columns[key].needOf(columns[key])
+			if n.bits == mostBits && l.fields[key].bits < mostBits && !fillsHalf(e.columns[key].flat.Flatten(columns[key])) {
+				return n.union(anyString)
+			}
+			return n
+		})
 	}
 	return &e.keys
+}
+
+// fillsHalf reports whether strings would fill half of the widest field, and so take little more room there than in a heap.
+func fillsHalf(v *vector.Vector) bool {
+	bytes := 0
+	for row := range v.Len {
+		if !v.IsNull(row) {
+			bytes += len(v.Bytes(row))
+		}
+	}
+	return 2*8*bytes >= mostBits*(v.Len-v.Nulls())
 }
 
 // needOf is for a column that has just been packed.
@@ -57,7 +74,9 @@ func (e *Encoder) try(l *Layout, columns []*vector.Vector) (fits bool) {
 	for _, i := range l.order {
 		f, c, v := &l.fields[i], &e.columns[i], columns[i]
 		switch {
-		case f.bits == paddedBits:
+		case f.bits == mostBits:
+			encodeWide[[8]uint64](c, k.words[f.word:], v, l)
+		case f.bits > wideBits:
 			encodeWide[[4]uint64](c, k.words[f.word:], v, l)
 		case f.bits == wideBits:
 			encodeWide[[2]uint64](c, k.words[f.word:], v, l)
@@ -118,7 +137,7 @@ func (c *columnEncoder) encode(dst []uint64, v *vector.Vector, f *field) {
 }
 
 // encodeWide writes each value to the first words of a key.
-func encodeWide[Words [2]uint64 | [4]uint64](c *columnEncoder, dst []uint64, v *vector.Vector, l *Layout) {
+func encodeWide[Words [2]uint64 | [4]uint64 | [8]uint64](c *columnEncoder, dst []uint64, v *vector.Vector, l *Layout) {
 	words := mem.SizeOf[Words]() / 8
 	worthwhile, stale := c.packsEntries(v, 64*words)
 	if !worthwhile {
@@ -135,8 +154,8 @@ func encodeWide[Words [2]uint64 | [4]uint64](c *columnEncoder, dst []uint64, v *
 
 // encodeFlatWide writes each value to the first so many of width words.
 func (c *columnEncoder) encodeFlatWide(dst []uint64, words, width int, v *vector.Vector, l *Layout) {
-	if 64*words == paddedBits {
-		c.longest = max(c.longest, kernel.PadStrings(dst, width, v.Data, v.Starts, v.Ends))
+	if 64*words > wideBits {
+		c.longest = max(c.longest, kernel.PadStrings(dst, words, width, v.Data, v.Starts, v.Ends))
 		return
 	} else if v.Kind == vector.Bytes {
 		c.longest = max(c.longest, maxShort, kernel.PackStrings(dst, width, v.Data, v.Starts, v.Ends, l.stringSeeds))

@@ -83,7 +83,7 @@ func (k *Keys) Fingerprint(dst []uint64) {
 	for i := range k.Layout.fields {
 		f := &k.Layout.fields[i]
 		words, width, mask := k.words[f.word:], k.Layout.words, f.mask()
-		if f.bits == paddedBits {
+		if f.bits > wideBits {
 			v := k.paddedStrings(&k.spans[i], f)
 			k.packed = mem.Resize(k.packed, 2*k.Len)
 			words, width = k.packed, 2
@@ -99,13 +99,13 @@ func (k *Keys) Fingerprint(dst []uint64) {
 	kernel.Hash(dst, dst, 1, ^k.Layout.seed)
 }
 
-// paddedStrings views the strings of a field of four words.
+// paddedStrings views the strings of a field of more than two words.
 func (k *Keys) paddedStrings(b *vector.Buffer, f *field) *vector.Vector {
 	v := b.Spans(f.typ, k.Len, mem.Cast[byte](k.words))
 	for row := range v.Starts {
 		word := row*k.Layout.words + f.word
 		v.Starts[row] = uint32(8 * word)
-		v.Ends[row] = uint32(8*word) + uint32(k.words[word+3]>>56)
+		v.Ends[row] = uint32(8*word) + uint32(k.words[word+f.bits/64-1]>>56)
 	}
 	return v
 }

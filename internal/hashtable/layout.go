@@ -16,20 +16,20 @@ import (
 )
 
 // A string lies in the low bytes of its field, with its length in the top byte. A field has
-// up to four words. Once some string is too long for those, the field is hashed: it has two
-// words, and a string that does not fit them is represented by its hash:
+// up to eight words. Once some string is too long for those, or most would waste them, the field is
+// hashed: it has two words, and a string that does not fit them is represented by its hash:
 //
 //	short:  | bytes 0-7 |  | bytes 8-14             length |
 //	long:   | hash      |  | length (32)  salt (24)  0xff  |
 //
 // The salt tells apart long strings whose hashes collide within one table.
 const (
-	maxShort   = 15
-	longMark   = kernel.LongMark << 56
-	saltUnit   = 1 << 32
-	saltMask   = (1<<24 - 1) * saltUnit
-	wideBits   = 128
-	paddedBits = 256
+	maxShort = 15
+	longMark = kernel.LongMark << 56
+	saltUnit = 1 << 32
+	saltMask = (1<<24 - 1) * saltUnit
+	wideBits = 128
+	mostBits = 512
 )
 
 // A need is what a key column's values have required so far.
@@ -45,7 +45,7 @@ var anyString = need{bits: wideBits, hashed: true}
 func stringNeed(length int) need {
 	n := need{bits: 16}
 	for n.bits < 8*(length+1) {
-		if n.bits *= 2; n.bits > paddedBits {
+		if n.bits *= 2; n.bits > mostBits {
 			return anyString
 		}
 	}
@@ -115,7 +115,7 @@ func NewLayout(types []arrow.DataType, minWords int) *Layout {
 // pack places the widest fields first, which leaves no gaps.
 func pack(fields []field, s shared) *Layout {
 	l, bit := &Layout{fields: fields, shared: s}, 0
-	for size := paddedBits; size > 0; size /= 2 {
+	for size := mostBits; size > 0; size /= 2 {
 		for i := range fields {
 			if f := &fields[i]; f.bits == size {
 				f.word, f.shift, l.order = bit/64, bit%64, append(l.order, i)

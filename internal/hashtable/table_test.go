@@ -3,6 +3,7 @@ package hashtable
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v14/arrow"
@@ -20,23 +21,27 @@ func longStrings(n int, number func(row int) int) *vector.Vector {
 }
 
 func TestStringsMeanTheSameInEveryLayoutThatHoldsThem(t *testing.T) {
-	const text = "0123456789abcdefghijklmnopqrstuv"
+	text := strings.Repeat("0123456789abcdef", 4)
 	prefixes := func(longest int) []*vector.Vector {
-		v := new(vector.Buffer).Spans(arrow.BinaryTypes.String, longest+1, []byte(text))
+		v := new(vector.Buffer).Spans(arrow.BinaryTypes.String, len(text)+1, []byte(text))
 		for row := range v.Len {
-			v.Starts[row], v.Ends[row] = 0, uint32(row)
+			v.Starts[row], v.Ends[row] = 0, uint32(min(row, longest))
 		}
 		return []*vector.Vector{v}
 	}
 	narrowest := NewLayout([]arrow.DataType{arrow.BinaryTypes.String}, 1)
 	want := make([]uint64, len(text)+1)
-	for _, c := range []struct{ longest, words int }{{32, 2}, {31, 4}, {16, 4}, {15, 2}, {7, 1}} {
-		keys, got := new(Encoder).Encode(narrowest, prefixes(c.longest)), make([]uint64, c.longest+1)
+	widest := narrowest.widen(func(int) need { return need{bits: mostBits} })
+	for _, c := range []struct {
+		from           *Layout
+		longest, words int
+	}{{widest, 64, 2}, {widest, 63, 8}, {narrowest, 40, 2}, {narrowest, 31, 4}, {narrowest, 16, 4}, {narrowest, 15, 2}, {narrowest, 7, 1}} {
+		keys, got := new(Encoder).Encode(c.from, prefixes(c.longest)), make([]uint64, len(text)+1)
 		keys.Fingerprint(got)
 		if c.longest == len(text) {
 			copy(want, got)
 		}
-		if keys.Layout.words != c.words || !slices.Equal(got, want[:len(got)]) {
+		if keys.Layout.words != c.words || !slices.Equal(got[:c.longest+1], want[:c.longest+1]) {
 			t.Errorf("up to %d bytes: %d words, and the fingerprints %x for %x", c.longest, keys.Layout.words, got, want)
 		}
 		for row, v := 0, new(Decoder).Decode(keys)[0]; row <= c.longest; row++ {

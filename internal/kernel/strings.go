@@ -76,24 +76,25 @@ func PackStrings(dst []uint64, width int, src []byte, starts, ends []uint32, see
 	return lengths
 }
 
-// PadStrings is [PackStrings] for spans of up to 31 bytes, in four words. The words of a longer span are void.
-func PadStrings(dst []uint64, width int, src []byte, starts, ends []uint32) (lengths int) {
+// PadStrings is [PackStrings] for spans of up to 31 bytes in four words, or of up to 63 in eight.
+// The words of a longer span are void.
+func PadStrings(dst []uint64, words, width int, src []byte, starts, ends []uint32) (lengths int) {
 	if len(starts) == 0 {
 		return 0
 	}
-	ends, _ = fit(ends, len(starts)), dst[(len(starts)-1)*width+3]
-	for i := 0; i < len(starts); i++ {
+	ends, _ = fit(ends, len(starts)), dst[(len(starts)-1)*width+words-1]
+	for i, size := 0, 8*words; i < len(starts); i++ {
 		if useAVX2 && width > 0 {
 			var done int
-			done, lengths = padStringsAVX2(dst[i*width:], 8*width, src, starts[i:], ends[i:], lengths)
+			done, lengths = padStringsAVX2(dst[i*width:], 8*width, size, src, starts[i:], ends[i:], lengths)
 			if i += done; i == len(starts) {
 				break
 			}
 		}
-		text, padded := src[starts[i]:ends[i]], (*[32]byte)(mem.Cast[byte](dst[i*width:]))
+		text, padded := src[starts[i]:ends[i]], mem.Cast[byte](dst[i*width:][:words])
 		lengths |= len(text)
-		*padded = [32]byte{31: byte(len(text) % 32)}
-		copy(padded[:len(text)%32], text)
+		clear(padded)
+		padded[size-1] = byte(copy(padded, text[:len(text)&(size-1)]))
 	}
 	return lengths
 }

@@ -11,7 +11,7 @@ func concatenateAVX2(dst []byte, src []byte, starts []uint32, ends []uint32, at 
 func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, seeds *[8]uint64, before int) (done int, lengths int)
 
 //go:noescape
-func padStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int)
+func padStringsAVX2(dst []uint64, stride int, size int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int)
 
 //go:noescape
 func hexAVX2(dst []byte, src []byte, digits *[16]byte) int

@@ -242,47 +242,104 @@ DATA packMasks<>+112(SB)/8, $0x0000000000000000
 DATA packMasks<>+120(SB)/8, $0x0000000000000000
 GLOBL packMasks<>(SB), RODATA|NOPTR, $128
 
-// func padStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int)
+// func padStringsAVX2(dst []uint64, stride int, size int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int)
 // Requires: AVX, AVX2
-TEXT ·padStringsAVX2(SB), NOSPLIT, $0-128
+TEXT ·padStringsAVX2(SB), NOSPLIT, $0-136
+	MOVQ size+32(FP), AX
+	LEAQ padMasks<>+0(SB), CX
+	CMPQ AX, $+32
+	JNE  next15
 	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+32(FP), CX
-	MOVQ before+104(FP), DX
-	LEAQ padMasks<>+0(SB), BX
-	MOVQ src_len+40(FP), SI
+	MOVQ src_base+40(FP), DX
+	MOVQ before+112(FP), BX
+	MOVQ src_len+48(FP), SI
 	SUBQ $0x20, SI
-	MOVQ starts_base+56(FP), DI
-	MOVQ ends_base+80(FP), R8
+	MOVQ starts_base+64(FP), DI
+	MOVQ ends_base+88(FP), R8
 	MOVQ stride+24(FP), R9
-	MOVQ starts_len+64(FP), R10
+	MOVQ starts_len+72(FP), R10
 	XORL R11, R11
 	ANDQ $-1, R10
-	JZ   end17
+	JZ   end18
 
-loop16:
+loop17:
 	MOVL    (DI)(R11*4), R12
 	MOVL    (R8)(R11*4), R13
 	SUBQ    R12, R13
-	JB      stop15
+	JB      stop16
 	CMPQ    R12, SI
-	JG      stop15
-	ORQ     R13, DX
+	JG      stop16
+	ORQ     R13, BX
 	ANDQ    $0x1f, R13
-	VMOVDQU (CX)(R12*1), Y0
-	MOVQ    R13, R12
-	NEGQ    R12
-	VPAND   64(BX)(R12*1), Y0, Y0
+	MOVQ    R13, R14
+	NEGQ    R14
+	VMOVDQU (DX)(R12*1), Y0
+	VPAND   64(CX)(R14*1), Y0, Y0
 	VMOVDQU Y0, (AX)
 	MOVB    R13, 31(AX)
 	ADDQ    R9, AX
 	ADDQ    $+1, R11
 	CMPQ    R11, R10
-	JB      loop16
+	JB      loop17
 
-end17:
-stop15:
-	MOVQ R11, done+112(FP)
-	MOVQ DX, lengths+120(FP)
+end18:
+stop16:
+	MOVQ R11, done+120(FP)
+	MOVQ BX, lengths+128(FP)
+	VZEROUPPER
+	RET
+
+next15:
+	CMPQ AX, $+64
+	JNE  next19
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+40(FP), DX
+	MOVQ before+112(FP), BX
+	MOVQ src_len+48(FP), SI
+	SUBQ $0x40, SI
+	MOVQ starts_base+64(FP), DI
+	MOVQ ends_base+88(FP), R8
+	MOVQ stride+24(FP), R9
+	MOVQ starts_len+72(FP), R10
+	XORL R11, R11
+	ANDQ $-1, R10
+	JZ   end22
+
+loop21:
+	MOVL    (DI)(R11*4), R12
+	MOVL    (R8)(R11*4), R13
+	SUBQ    R12, R13
+	JB      stop20
+	CMPQ    R12, SI
+	JG      stop20
+	ORQ     R13, BX
+	ANDQ    $0x3f, R13
+	MOVQ    R13, R14
+	NEGQ    R14
+	VMOVDQU (DX)(R12*1), Y0
+	VPAND   64(CX)(R14*1), Y0, Y0
+	VMOVDQU Y0, (AX)
+	VMOVDQU 32(DX)(R12*1), Y0
+	VPAND   96(CX)(R14*1), Y0, Y0
+	VMOVDQU Y0, 32(AX)
+	MOVB    R13, 63(AX)
+	ADDQ    R9, AX
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
+	JB      loop21
+
+end22:
+stop20:
+	MOVQ R11, done+120(FP)
+	MOVQ BX, lengths+128(FP)
+	VZEROUPPER
+	RET
+
+next19:
+	XORL AX, AX
+	MOVQ before+112(FP), CX
+	MOVQ AX, done+120(FP)
+	MOVQ CX, lengths+128(FP)
 	VZEROUPPER
 	RET
 
@@ -317,9 +374,9 @@ TEXT ·hexAVX2(SB), NOSPLIT, $0-64
 	MOVQ           src_len+32(FP), DX
 	XORL           BX, BX
 	ANDQ           $-16, DX
-	JZ             end19
+	JZ             end24
 
-loop18:
+loop23:
 	VPMOVZXBW (CX)(BX*1), Y2
 	VPSLLW    $0x08, Y2, Y3
 	VPSRLW    $0x04, Y2, Y2
@@ -329,9 +386,9 @@ loop18:
 	VMOVDQU   Y3, (AX)(BX*2)
 	ADDQ      $+16, BX
 	CMPQ      BX, DX
-	JB        loop18
+	JB        loop23
 
-end19:
+end24:
 	MOVQ BX, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -349,9 +406,9 @@ TEXT ·spansEqualAVX2(SB), NOSPLIT, $0-128
 	MOVQ lengths_len+104(FP), DI
 	XORL R8, R8
 	ANDQ $-1, DI
-	JZ   end22
+	JZ   end27
 
-loop21:
+loop26:
 	MOVQ inA_base+48(FP), R9
 	MOVL (R9)(R8*4), R9
 	MOVQ inB_base+72(FP), R10
@@ -360,40 +417,40 @@ loop21:
 	MOVL (R11)(R8*4), R11
 	NEGQ R11
 
-block23:
+block28:
 	CMPQ    R9, AX
-	JG      stop20
+	JG      stop25
 	CMPQ    R10, CX
-	JG      stop20
+	JG      stop25
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU 32(DX)(R9*1), Y1
 	VPXOR   (BX)(R10*1), Y0, Y0
 	VPXOR   32(BX)(R10*1), Y1, Y1
 	CMPQ    R11, $-64
-	JL      more24
+	JL      more29
 	VPAND   64(SI)(R11*1), Y0, Y0
 	VPAND   96(SI)(R11*1), Y1, Y1
 	VPOR    Y0, Y1, Y1
 	VPTEST  Y1, Y1
-	JNZ     stop20
-	JMP     next25
+	JNZ     stop25
+	JMP     next30
 
-more24:
+more29:
 	VPOR   Y0, Y1, Y1
 	VPTEST Y1, Y1
-	JNZ    stop20
+	JNZ    stop25
 	ADDQ   $0x40, R9
 	ADDQ   $0x40, R10
 	ADDQ   $0x40, R11
-	JMP    block23
+	JMP    block28
 
-next25:
+next30:
 	ADDQ $+1, R8
 	CMPQ R8, DI
-	JB   loop21
+	JB   loop26
 
-end22:
-stop20:
+end27:
+stop25:
 	MOVQ R8, ret+120(FP)
 	VZEROUPPER
 	RET
@@ -434,16 +491,16 @@ TEXT ·prefixesAVX2(SB), NOSPLIT, $0-112
 	MOVQ           indexes_len+56(FP), SI
 	XORL           DI, DI
 	ANDQ           $-32, SI
-	JZ             end28
+	JZ             end33
 
-loop27:
+loop32:
 	VPMAXUD      (BX)(DI*4), Y2, Y3
 	VPMAXUD      32(BX)(DI*4), Y3, Y3
 	VPMAXUD      64(BX)(DI*4), Y3, Y3
 	VPMAXUD      96(BX)(DI*4), Y3, Y3
 	VPXOR        Y2, Y3, Y3
 	VPTEST       Y3, Y3
-	JNZ          stop26
+	JNZ          stop31
 	MOVQ         (BX)(DI*4), R8
 	MOVL         R8, R9
 	VPBROADCASTQ (CX)(R9*1), Y3
@@ -614,10 +671,10 @@ loop27:
 	VMOVDQU      Y3, 224(AX)(DI*8)
 	ADDQ         $+32, DI
 	CMPQ         DI, SI
-	JB           loop27
+	JB           loop32
 
-end28:
-stop26:
+end33:
+stop31:
 	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET

@@ -12,7 +12,7 @@ func packStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends
 	panic("no assembly")
 }
 
-func padStringsAVX2(dst []uint64, stride int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int) {
+func padStringsAVX2(dst []uint64, stride int, size int, src []byte, starts []uint32, ends []uint32, before int) (done int, lengths int) {
 	panic("no assembly")
 }
 

@@ -72,17 +72,18 @@ func TestPackStrings(t *testing.T) {
 
 func TestPadStrings(t *testing.T) {
 	forLengths(t, func(c *trial) {
-		width, lengths := 4+c.n%3, 0
+		words := 4 + c.n/2%2*4
+		width, lengths := words+c.n%3, 0
 		src, got := noise[byte](c, 1000), noise[uint64](c, c.n*width)
-		starts, ends := randomSpans(c, 1000, []uint32{31, 40}[c.n%2])
+		starts, ends := randomSpans(c, 1000, uint32(8*words-1+c.n%2*9))
 		want := slices.Clone(got)
 		for i, start := range starts {
-			text, key := src[start:ends[i]], want[i*width:][:4]
+			text, key := src[start:ends[i]], want[i*width:][:words]
 			lengths |= len(text)
 			clear(key)
-			bytesOf(key)[31] = byte(copy(bytesOf(key), text[:len(text)%32]))
+			bytesOf(key)[8*words-1] = byte(copy(bytesOf(key), text[:len(text)%(8*words)]))
 		}
-		same(c, []int{PadStrings(got, width, src, starts, ends)}, []int{lengths})
+		same(c, []int{PadStrings(got, words, width, src, starts, ends)}, []int{lengths})
 		same(c, got, want)
 	})
 }

@@ -126,29 +126,37 @@ func packStrings() {
 
 // padStrings stops where it would read past the end.
 func padStrings() {
-	function("padStrings", "func(dst []uint64, stride int, src []byte, starts, ends []uint32, before int) (done, lengths int)")
-	dst, src, lengths, stop := base("dst"), base("src"), Load(Param("before"), GP64()), newLabel("stop")
-	masks, last, starts, ends, stride := firstBytes("padMasks"), lastStart("src", 32), base("starts"), base("ends"), Load(Param("stride"), GP64())
-	done := eachBlock(length("starts"), 1, func(i Register) {
-		start, size := GP64(), GP64()
-		MOVL(starts.Idx(i, 4), start.As32())
-		MOVL(ends.Idx(i, 4), size.As32())
-		SUBQ(start, size)
-		JB(LabelRef(stop))
-		CMPQ(start, last)
-		JG(LabelRef(stop))
-		ORQ(size, lengths)
-		ANDQ(U8(31), size)
-		text := load(src.Idx(start, 1))
-		MOVQ(size, start)
-		NEGQ(start)
-		VPAND(masks.Idx(start, 1), text, text)
-		VMOVDQU(text, dst)
-		MOVB(size.As8(), dst.Offset(31))
-		ADDQ(stride, dst.Base)
-	})
-	Label(stop)
-	finish(done, lengths)
+	function("padStrings", "func(dst []uint64, stride, size int, src []byte, starts, ends []uint32, before int) (done, lengths int)")
+	selector, masks := Load(Param("size"), GP64()), firstBytes("padMasks")
+	for _, size := range []int{32, 64} {
+		when(selector, size, func() {
+			dst, src, lengths, stop := base("dst"), base("src"), Load(Param("before"), GP64()), newLabel("stop")
+			last, starts, ends, stride := lastStart("src", size), base("starts"), base("ends"), Load(Param("stride"), GP64())
+			done := eachBlock(length("starts"), 1, func(i Register) {
+				start, n, negated := GP64(), GP64(), GP64()
+				MOVL(starts.Idx(i, 4), start.As32())
+				MOVL(ends.Idx(i, 4), n.As32())
+				SUBQ(start, n)
+				JB(LabelRef(stop))
+				CMPQ(start, last)
+				JG(LabelRef(stop))
+				ORQ(n, lengths)
+				ANDQ(U8(size-1), n)
+				MOVQ(n, negated)
+				NEGQ(negated)
+				for offset := 0; offset < size; offset += 32 {
+					text := load(src.Idx(start, 1).Offset(offset))
+					VPAND(masks.Idx(negated, 1).Offset(offset), text, text)
+					VMOVDQU(text, dst.Offset(offset))
+				}
+				MOVB(n.As8L(), dst.Offset(size-1))
+				ADDQ(stride, dst.Base)
+			})
+			Label(stop)
+			finish(done, lengths)
+		})
+	}
+	finish(zero(), Load(Param("before"), GP64()))
 }
 
 // hashSpan overwrites at. The span's last 16 bytes start at lastPair.
