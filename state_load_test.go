@@ -201,8 +201,10 @@ func TestANewStateDoesNotOverwriteTheTotalsOfArchivedFiles(t *testing.T) {
 	f.load(plainly, 1, "a|30")
 	f.folder = t.TempDir()
 	f.fail(plainly, "were made with other", sluice.Text(scan.TextOptions{Nulls: []string{"a"}}))
+	f.folder, f.query = t.TempDir(), strings.Replace(totals, "'t'", "'t/2*'", 1)
+	f.load(plainly, 1, "a|20") // which is another share of the folder
 	delete(f.files, "t/1.csv")
-	f.folder = t.TempDir()
+	f.folder, f.query = t.TempDir(), totals
 	f.fail(sluice.Destination{Archived: true}, "1.csv, which has changed or is gone")
 	f.load(sluice.Destination{Again: true}, 1, "a|20")
 }

@@ -77,8 +77,12 @@ func (a *admission) checkNewState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	missing, err := c.Missing(ctx)
+	if err != nil {
+		return permanent{err}
+	}
 	var cause string
-	switch missing := c.Missing(); {
+	switch {
 	case len(missing) > 0:
 		cause = "count " + inventory.Names(missing) + ", which has changed or is gone"
 	case a.entry.Settings != "" && a.entry.Settings != j.settings && slices.ContainsFunc(c.Matches, func(m inventory.Match) bool { return !m.IsNew() }):
@@ -150,6 +154,29 @@ func (a *admission) rivalFiles(own []inventory.File) (files []inventory.File) {
 	return files
 }
 
+// askOfShares asks about the listed files of which the table has had only a share, and returns them.
+// SkipKnown is an answer only if it can be meant for no other file.
+func (a *admission) askOfShares(c *inventory.Comparison, own int, o *inventory.Outcome) (partial []int) {
+	hasShare, hasOthers := a.onlyShares(), false
+	for file, m := range c.Matches {
+		if m.Same >= own && hasShare(c.Known[m.Same]) {
+			partial = append(partial, file)
+		} else if m.Same >= own {
+			hasOthers = true
+		}
+	}
+	if partial == nil || a.answers.SkipKnown && !hasOthers {
+		return nil
+	}
+	otherwise := wording.Of("; if it has no other rows, pass --skip-known")
+	if hasOthers {
+		otherwise = ""
+	}
+	o.Ask(a.answers.Again, "%s is new, but for the rows that a --replace-where has taken from it; pass --again to load all of it, "+
+		"and then replace that part once more%s", inventory.Names(a.job.Listing.Pick(partial)), otherwise)
+	return partial
+}
+
 // onlyShares returns a test of whether the table has had no more than a share of any file at that one's location.
 func (a *admission) onlyShares() func(inventory.File) bool {
 	isWhole := make(map[string]bool)
@@ -169,13 +196,12 @@ func (a *admission) onlyShares() func(inventory.File) bool {
 // askOfKnown asks about the listed files that the table has had, unless it surely has
 // this job's rows of them. It returns those that are to be skipped.
 func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Outcome) (skipped []int) {
-	var foreign, doubted, partial []int
-	hasShare := a.onlyShares()
+	var foreign, doubted []int
+	partial := a.askOfShares(c, own, o)
 	for file, m := range c.Matches {
 		switch {
 		case m.Same == inventory.None || c.Files[file].Empty || slices.Contains(o.Fresh, file):
-		case m.Same >= own && hasShare(c.Known[m.Same]):
-			partial = append(partial, file)
+		case partial != nil && m.Same >= own: // the next run asks about the others, since their answer may be the opposite
 		case a.answers.SkipKnown:
 			o.Known[m.Same].Doubted = false
 			skipped = append(skipped, file)
@@ -186,11 +212,6 @@ func (a *admission) askOfKnown(c *inventory.Comparison, own int, o *inventory.Ou
 		default:
 			skipped = append(skipped, file)
 		}
-	}
-	if len(partial) > 0 {
-		o.Ask(a.answers.Again, "%s is new, but for the rows that a --replace-where has taken from it; pass --again to load all of it, "+
-			"and then replace that part once more", inventory.Names(a.job.Listing.Pick(partial)))
-		foreign = nil // the next run asks, since the answer may be the opposite
 	}
 	if len(foreign) > 0 {
 		o.Ask(a.answers.Again, "the table has had %s from another query; if this is that query edited, pass --skip-known "+

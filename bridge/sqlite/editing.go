@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/bridge"
 	"github.com/sluice/sluice/bridge/internal/sqljob"
 	"github.com/sluice/sluice/internal/sql"
+	"github.com/sluice/sluice/internal/twin"
 )
 
 func editing() *sqljob.Editing {
@@ -36,6 +37,7 @@ func describe(_ context.Context, _ sqljob.Conn, _ sqljob.Name, loaded []bridge.C
 		declared := [...]string{asNumber: "NUMERIC", asFloat: "REAL", asText: "TEXT", asGiven: "BLOB"}[a]
 		columns = append(columns, sqljob.Column{
 			Declared: declared, Exact: declared, Order: momentOrder, IsText: a == asText, IsNumber: twinKind(column.Type).IsNumber(),
+			IsTime: timeKinds[strings.ToUpper(column.Type)] != twin.Inferred,
 		})
 	}
 	return columns, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/bridge/sqldb"
 	"github.com/sluice/sluice/internal/format"
+	"github.com/sluice/sluice/internal/lazy"
 	"github.com/sluice/sluice/internal/mem"
 	"github.com/sluice/sluice/internal/parse"
 	"github.com/sluice/sluice/internal/twin"
@@ -44,8 +45,13 @@ func toTime(from arrow.DataType, kind twin.Kind) sqldb.Converter {
 	}
 }
 
+var fullYear = lazy.Regexp(`^ *(\d{4}|-?infinity)`)
+
 // respell gives a time the one spelling that its column has, so that it sorts among the others.
 func respell(text []byte, kind twin.Kind) (string, bool) {
+	if kind != twin.Time && !fullYear().Match(text) { // a cast would take 03/04/26 for a day of the year 3
+		return "", false
+	}
 	switch kind {
 	case twin.Date:
 		days, fit := parse.Date(text)

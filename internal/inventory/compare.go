@@ -79,14 +79,19 @@ func (c *Comparison) findSame(ctx context.Context, forms []File, knownAt, knownW
 func (c *Comparison) ListedAs(known int) int { return c.listedAs[known] }
 
 // Missing returns the known files that have rows, and are no longer in the listing's folder as they were.
-func (c *Comparison) Missing() (files []File) {
+func (c *Comparison) Missing(ctx context.Context) (files []File, _ error) {
 	ruledOut := c.ruledOut()
 	for k, known := range c.Known {
-		if c.listedAs[k] == None && !known.Empty && known.Feed() == "" && c.covers(known.Place) && !ruledOut(known.Place) {
+		if c.listedAs[k] != None || known.Empty || known.Feed() != "" || !c.covers(known.Place) || ruledOut(known.Place) {
+			continue
+		}
+		if size, err := c.sizeAtOldPlace(ctx, known); err != nil {
+			return nil, err
+		} else if size <= 0 {
 			files = append(files, known)
 		}
 	}
-	return files
+	return files, nil
 }
 
 func (c *Comparison) pair(file, known int) {

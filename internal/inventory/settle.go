@@ -57,7 +57,10 @@ func (c *Comparison) Settle(ctx context.Context, p Policy) (Outcome, error) {
 	}
 	accounted, moved := make(map[int]bool, len(c.Known)), make(map[int]bool)
 	for k, known := range c.Known { // one that was corrected in place has not vanished
-		isCorrection := func(file int) bool { return c.Matches[file].Same != None && c.Files[file].sharesLocation(known) }
+		isCorrection := func(file int) bool {
+			same := c.Matches[file].Same
+			return same != None && c.Known[same].sharesLocation(known)
+		}
 		if c.listedAs[k] == None && !c.isFeedsOwn(known) && slices.ContainsFunc(c.listedAt[known.Location], isCorrection) {
 			o.Known[k].Archived, accounted[k] = true, true
 		}

@@ -104,12 +104,13 @@ func (t *twinColumn) plainNumeral(scratch *[]byte, text []byte) ([]byte, bool) {
 }
 
 // numberOrSpan matches what else a column of times may hold: SQLite's count of days or seconds, and MySQL's -100:00:00.
-var numberOrSpan = lazy.Regexp(`^ *-?[\d: ]+(\.\d*)?(Z|[-+]\d\d:\d\d)? *$`)
+var numberOrSpan = lazy.Regexp(`^ *-?[\d: ]+(\.\d*)?(Z|[-+]\d\d(:\d\d)?)? *$`)
 
 // isoText leaves what is ISO 8601 already.
 func (t *twinColumn) isoText(scratch *[]byte, text []byte) ([]byte, bool) {
+	text = usualMoment(text)
 	_, seen := readMoment(scratch, text, t.order)
-	if seen.has(infinite) || seen.has(date) && startsAsISO(text) {
+	if seen.has(infinite) || startsAsISO(text) {
 		return nil, true
 	} else if text[len(text)-1]|0x20 == 'm' { // as in 1:05 PM
 		if ticks, fit := parse.Time(isoClock(nil, text), arrow.Microsecond); fit == parse.Exact {
@@ -218,7 +219,9 @@ func (t *twinColumn) misfit(text []byte) error {
 	case twin.Numeral, twin.Decimal:
 		wanted, advice = "a number", wording.Of("--decimal")
 	case twin.ISO:
-		wanted = "a date or a time"
+		if wanted = "a date or a time"; !seen.has(date | ordered) {
+			advice = t.declaring("text") + " to keep it as it is"
+		}
 	case twin.Instant:
 		wanted = "a timestamp with an offset"
 		if seen.has(unzoned) {

@@ -196,7 +196,9 @@ func wrongChanges(t trial) {
 	t.refuse(position("0/9FFFFFF")+" UNION ALL "+position("0/10000000"), to, "only at one length")
 	t.load(1, position("9"), to)
 	t.refuse(position("10"), to, `the versions "9" and "10"`)
-	t.Exec(t, "DELETE FROM t", "DROP TABLE sluice_deleted_t")
+	t.load(1, strings.Replace(position("9"), "false", "true", 1), to)
+	t.refuse(position("10"), to, `the versions "9" and "10"`)
+	t.Exec(t, "DROP TABLE sluice_deleted_t")
 
 	// Another rule makes another attempt.
 	to = Changing

@@ -99,8 +99,9 @@ func filteredDay(t trial) {
 	t.refuse(folder, with{}, "1.csv from another query")
 	t.load(0, folder, with{SkipKnown: true})
 
-	// Without a filter it is.
-	t.load(40, strings.Replace(t.day("4.csv", 4, 40), "*", "day, n", 1), onDay(4))
+	// Unless the user says that it has no other rows.
+	t.load(40, t.day("4.csv", 4, 40)+" WHERE day = '2026-01-04'", onDay(4))
+	t.refuse(folder, with{}, "4.csv is new", "--again", "--skip-known")
 	t.load(0, folder, with{SkipKnown: true})
 	t.wantDays("8 20 30 40")
 }

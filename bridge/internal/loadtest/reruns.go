@@ -199,6 +199,12 @@ func goneFiles(t trial) {
 	fixture.Must(0, os.Remove(second))
 	t.file("e.csv", 10, 20)
 	t.refuse(query, with{Archived: true}, "e.csv has the content of", "b.csv")
+
+	// One that another was renamed over is gone too.
+	fixture.Must(0, os.Rename(t.folder+"/e.csv", second))
+	fixture.Must(0, os.Rename(third, t.folder+"/d.csv"))
+	t.file("f.csv", 30, 50)
+	t.refuse(query, with{}, "d.csv was read before, and is gone")
 	t.wantNumbers(40, 1)
 }
 

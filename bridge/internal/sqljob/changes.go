@@ -64,10 +64,8 @@ func (j *Job) BindChanges(ctx context.Context, request bridge.Request, loaded []
 	suffix := hash(c.definition()) // a caller's connection may have served another table
 	c.Packet, c.winners = Name{"sluice_changes_" + suffix, "sluice_changes_" + suffix}, "sluice_winners_"+suffix
 	j.Changes = c
-	if v := j.Edits.Version; j.Edits.HasVersion && columns[v].IsText && request.Schema.Field(v).Type.ID() == arrow.STRING {
-		if j.lengths, err = c.storedLengths(ctx, loaded[v].Name, request.DryRun); err != nil {
-			return err
-		}
+	if v := j.Edits.Version; j.Edits.HasVersion && columns[v].IsText && !columns[v].IsTime && request.Schema.Field(v).Type.ID() == arrow.STRING {
+		j.lengths = &versionLengths{column: loaded[v].Name, ordersTimes: columns[v].Order != ""}
 	}
 	if request.DryRun {
 		return nil
@@ -77,7 +75,10 @@ func (j *Job) BindChanges(ctx context.Context, request bridge.Request, loaded []
 			return err
 		}
 	}
-	return c.ensureDeleted(ctx)
+	if err := c.ensureDeleted(ctx); err != nil || j.lengths == nil {
+		return err
+	}
+	return c.recallLength(ctx)
 }
 
 // Overlaps implements the loader's editor.

@@ -53,6 +53,7 @@ type Column struct {
 	// Order, if not empty, is a format that makes its values compare as versions.
 	Order                       string
 	IsText, IsNumber, IsFloat32 bool
+	IsTime                      bool // whether it is text that takes only dates or times, each in one spelling
 }
 
 // Edit implements the loader's editor.

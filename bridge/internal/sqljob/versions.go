@@ -17,30 +17,36 @@ type versionLengths struct {
 	first       atomic.Pointer[string]
 }
 
-// storedLengths starts from a version that the table has. That of a dry run may not exist.
-func (c *Changes) storedLengths(ctx context.Context, column string, dryRun bool) (*versionLengths, error) {
-	j, v := c.job, c.job.Edits.Version
-	l := &versionLengths{column: column, ordersTimes: c.columns[v].Order != ""}
-	if dryRun {
-		return l, nil
+// recallLength finds a version that the table has, or else one of its deleted keys.
+func (c *Changes) recallLength(ctx context.Context) error {
+	j := c.job
+	const query = "SELECT %[1]s FROM %[2]s WHERE %[1]s <> '' LIMIT 1"
+	version := c.Names[j.Edits.Version]
+	stored, err := j.Query(ctx, fmt.Sprintf(query, version, j.Table.Quoted))
+	if len(stored) == 0 && err == nil {
+		var ok bool
+		if ok, err = c.hasDeleted(ctx); ok {
+			stored, err = j.Query(ctx, fmt.Sprintf(query, version, j.Deleted.Quoted))
+		}
 	}
-	stored, err := j.Query(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s WHERE %[1]s <> '' LIMIT 1", c.Names[v], j.Table.Quoted))
 	if len(stored) > 0 {
-		l.first.Store(&stored[0][0])
+		j.lengths.first.Store(&stored[0][0])
 	}
-	return l, err
+	return err
 }
 
 // check fails the load, since it cannot tell which of two rows is the bad one.
 func (l *versionLengths) check(versions *vector.Vector) error {
 	for row := range versions.Len {
 		version := versions.Bytes(row)
-		if l.first.Load() == nil {
+		if len(version) == 0 { // which is surely the oldest
+			continue
+		} else if l.first.Load() == nil {
 			l.first.CompareAndSwap(nil, new(string(version)))
 		}
 		if first := *l.first.Load(); len(version) != len(first) && !l.isTime(version) {
 			return wording.Errorf("--newest-by: column %q holds text, which has a sure order only at one length, but there are the versions "+
-				"%.40q and %.40q; cast them to numbers or timestamps in the query, or pad them with lpad", l.column, first, version)
+				"%.40q and %.40q; keep them in a column of numbers or timestamps, or pad them with lpad, in the table too", l.column, first, version)
 		}
 	}
 	return nil
