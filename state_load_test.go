@@ -201,6 +201,8 @@ func TestANewStateDoesNotOverwriteTheTotalsOfArchivedFiles(t *testing.T) {
 	f.load(plainly, 1, "a|30")
 	f.folder = t.TempDir()
 	f.fail(plainly, "were made with other", sluice.Text(scan.TextOptions{Nulls: []string{"a"}}))
+	f.folder, f.query = t.TempDir(), "SELECT upper(k) AS k, sum(v) FROM 't' GROUP BY 1"
+	f.fail(plainly, "were made by another query")
 	f.folder, f.query = t.TempDir(), strings.Replace(totals, "'t'", "'t/2*'", 1)
 	f.load(plainly, 1, "a|20") // which is another share of the folder
 	delete(f.files, "t/1.csv")

@@ -70,13 +70,19 @@ func (a *admission) chooseFiles(ctx context.Context, asked inventory.Outcome) ([
 // checkNewState stops the first upsert of a state whose totals would not take the place of an earlier state's.
 func (a *admission) checkNewState(ctx context.Context) error {
 	j := &a.job
-	if j.Run == nil || !j.Run.First || j.RowByRow || a.request.Mode != Upsert || len(a.entry.Files) == 0 || a.answers.Again {
+	if j.Run == nil || !j.Run.First || j.RowByRow || a.request.Mode != Upsert || a.answers.Again {
 		return nil
 	}
-	c, err := a.compare(ctx, a.history.filesOf(a.entry.Files))
+	known := a.history.filesOf(a.entry.Files)
+	isEdited := len(known) == 0 && len(a.history.Receipts) > 0 // only another query's state has filled the table
+	if isEdited {
+		known = a.rivalFiles(nil)
+	}
+	c, err := a.compare(ctx, known)
 	if err != nil {
 		return err
 	}
+	overlaps := slices.ContainsFunc(c.Matches, func(m inventory.Match) bool { return !m.IsNew() && !m.Repeats })
 	missing, err := c.Missing(ctx)
 	if err != nil {
 		return permanent{err}
@@ -85,7 +91,9 @@ func (a *admission) checkNewState(ctx context.Context) error {
 	switch {
 	case len(missing) > 0:
 		cause = "count " + inventory.Names(missing) + ", which has changed or is gone"
-	case a.entry.Settings != "" && a.entry.Settings != j.settings && slices.ContainsFunc(c.Matches, func(m inventory.Match) bool { return !m.IsNew() }):
+	case overlaps && isEdited:
+		cause = "were made by another query"
+	case overlaps && a.entry.Settings != "" && a.entry.Settings != j.settings:
 		cause = "were made with other flags or lookups"
 	default:
 		return nil
